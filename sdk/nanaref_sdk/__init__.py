@@ -1,0 +1,56 @@
+"""All that a Nana Toridori bot imports. Extend `Bot` and write `play`."""
+
+from nanaref_sdk.bot import Bot
+from nanaref_sdk.rules import (
+    DISCARD,
+    PASS,
+    Cards,
+    Choice,
+    Discard,
+    Event,
+    EventKind,
+    Game,
+    IllegalMove,
+    Mode,
+    Outcome,
+    Pass,
+    Play,
+    Rules,
+    View,
+    hand_after,
+    hand_with,
+    legal_plays,
+    runs,
+    unseen,
+)
+from nanaref_sdk.sampling import known_cards, sample_game
+from nanaref_sdk.testing import PlayedMatch, make_view, play_match
+
+__all__ = [
+    "DISCARD",
+    "PASS",
+    "Bot",
+    "Cards",
+    "Choice",
+    "Discard",
+    "Event",
+    "EventKind",
+    "Game",
+    "IllegalMove",
+    "Mode",
+    "Outcome",
+    "Pass",
+    "Play",
+    "PlayedMatch",
+    "Rules",
+    "View",
+    "hand_after",
+    "hand_with",
+    "known_cards",
+    "legal_plays",
+    "make_view",
+    "play_match",
+    "runs",
+    "sample_game",
+    "unseen",
+]

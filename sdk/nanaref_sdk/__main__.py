@@ -1,0 +1,28 @@
+"""`python -m nanaref_sdk FILE` serves the bot in FILE. This is how the referee starts one."""
+
+import faulthandler
+import signal
+import sys
+from pathlib import Path
+
+# Imported before the bot's folder is on the path, where its files could shadow these modules.
+from nanaref_sdk.loading import format_failure, load_bot
+from nanaref_sdk.server import serve
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit("usage: python -m nanaref_sdk FILE")
+    # A bot that crashes, or that the referee signals after a time-out, logs where it was.
+    faulthandler.enable(all_threads=False)
+    faulthandler.register(signal.SIGUSR1, all_threads=False)
+    path = Path(sys.argv.pop())
+    try:
+        bot_class = load_bot(path)
+    except Exception as error:
+        sys.exit(format_failure(error))
+    serve(bot_class)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""The class that a Python bot extends."""
+
+import random
+from functools import cached_property
+
+from nanaref_sdk.rules import DISCARD, Cards, Discard, Event, Outcome, Pass, Play, View
+
+
+class Bot:
+    """One seat in one match. Only `play` is required.
+
+    Each match gets its own instance, made with no arguments, so state on `self` is safe although
+    matches interleave. Load models at import, where the move clock does not run.
+    """
+
+    _decision_seed = 0
+
+    @cached_property
+    def rng(self) -> random.Random:
+        """Randomness that is seeded afresh for each decision, so that seeded runs repeat."""
+        return random.Random(self._decision_seed)
+
+    def play(self, view: View) -> Play | Pass:
+        """Return one of `view.legal_plays`, which is never empty, or `PASS` if `view.can_pass`."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method play(self, view)")
+
+    def place(self, view: View, cards: Cards) -> int | Discard:
+        """Return the position in `view.hand` at which to keep beaten or drawn cards, or `DISCARD`.
+
+        They go before the card now at that position; `len(view.hand)` puts them last.
+        """
+        return DISCARD
+
+    def on_event(self, event: Event) -> None:
+        """Hear of a public event. Each is told once, in order, before the next decision."""
+
+    def on_match_end(self, outcome: Outcome) -> None:
+        """Hear how the match ended. The instance is dropped afterwards."""

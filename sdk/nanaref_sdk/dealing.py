@@ -1,0 +1,56 @@
+"""All the chance in a match, derived from one secret by a keyed hash.
+
+Stored matches are verified against these functions, so what they return must never change.
+"""
+
+import hashlib
+import hmac
+import secrets
+import struct
+from dataclasses import dataclass
+
+from nanaref_sdk.rules import DECK
+
+
+def make_secret(seed: int | str | None) -> bytes:
+    """The secret that a seed stands for or, with no seed, a fresh one."""
+    if seed is None:
+        return secrets.token_bytes(32)
+    return hashlib.sha256(f"nanaref seed {seed}".encode(errors="surrogateescape")).digest()
+
+
+def numbers(secret: bytes, label: str, count: int) -> tuple[int, ...]:
+    """`count` 64-bit numbers that tell nothing of the secret, or of any other label's numbers."""
+    key = hmac.digest(secret, label.encode(), "sha256")
+    return struct.unpack(f">{count}Q", hashlib.shake_256(key).digest(8 * count))
+
+
+@dataclass(frozen=True)
+class Deal:
+    """The decks and the bots' random seeds for one match."""
+
+    secret: bytes
+    number: int
+
+    def deck(self, round_number: int) -> tuple[int, ...]:
+        cards = list(DECK)
+        draws = numbers(self.secret, f"deck {self.number} {round_number}", len(cards) - 1)
+        for last, draw in zip(range(len(cards) - 1, 0, -1), draws, strict=True):
+            other = draw % (last + 1)
+            cards[last], cards[other] = cards[other], cards[last]
+        return tuple(cards)
+
+    def seat_seeds(self, seats: int) -> tuple[int, ...]:
+        # 48 bits, so that they survive JSON readers that hold numbers as doubles.
+        return tuple(seed >> 16 for seed in numbers(self.secret, f"seeds {self.number}", seats))
+
+    def seating(self, seats: int) -> list[int]:
+        """For a single match: which of the bots, as they were named, sits in each seat."""
+        first = numbers(self.secret, f"seating {self.number}", 1)[0]
+        return [(first + seat) % seats for seat in range(seats)]
+
+
+def decision_seed(seat_seed: int, events_so_far: int) -> int:
+    """A 32-bit seed for one decision. It depends on nothing that the seat may not know."""
+    mixed = (seat_seed + events_so_far) * 0x9E3779B97F4A7C15 & 0xFFFFFFFFFFFFFFFF
+    return ((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> 32) & 0xFFFFFFFF

@@ -1,0 +1,85 @@
+"""Driving one Bot instance through one match: the same over gRPC, in process and in a debugger."""
+
+import operator
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+from nanaref_sdk.bot import Bot
+from nanaref_sdk.rules import DISCARD, PASS, Choice, Event, IllegalMove, Outcome, Play, View
+
+_WIRE_INT_LIMIT = 2**31
+
+
+class NotAMove(IllegalMove):
+    """A bot's method returned something that is no answer to the question."""
+
+
+class Seat:
+    """Makes the bot's instance at its first decision, and keeps it told of events."""
+
+    def __init__(self, bot_class: type[Bot]) -> None:
+        self._bot = bot_class.__new__(bot_class)
+        self._initialised = False
+        self._listens = bot_class.on_event is not Bot.on_event
+        self._events_told = 0
+
+    def decide(self, view: View, seed: int) -> Choice:
+        """The bot's answer. Raises `NotAMove`, or whatever the bot's code raises."""
+        bot = self._bot
+        state = bot.__dict__
+        state["_decision_seed"] = seed
+        state.pop("rng", None)
+        if not self._initialised:
+            self._initialised = True
+            type(bot).__init__(bot)
+        if self._listens:
+            self._tell(view.history)
+        if view.offered:
+            return _as_placement(bot.place(view, view.offered))
+        return _as_play(bot.play(view))
+
+    def finish(self, outcome: Outcome, history: Sequence[Event]) -> None:
+        if self._listens:
+            self._tell(history)
+        self._bot.on_match_end(outcome)
+
+    def _tell(self, history: Sequence[Event]) -> None:
+        for event in history[self._events_told :]:
+            self._events_told += 1
+            self._bot.on_event(event)
+
+
+def _as_play(answer: object) -> Choice:
+    if answer is PASS:
+        return PASS
+    if isinstance(answer, Play):
+        try:
+            return Play._make(map(_as_int, answer))
+        except TypeError:
+            pass
+    raise _not_a_move("play", answer, "a Play from view.legal_plays, or PASS")
+
+
+def _as_placement(answer: object) -> Choice:
+    if answer is DISCARD:
+        return DISCARD
+    try:
+        return _as_int(answer)
+    except TypeError:
+        raise _not_a_move("place", answer, "a position in view.hand, or DISCARD") from None
+
+
+def _as_int(number: Any) -> int:
+    """Accepts numpy's integers, but not True, which is more likely "yes, keep" than position 1."""
+    whole = operator.index(number)
+    if number is True or number is False or not -_WIRE_INT_LIMIT <= whole < _WIRE_INT_LIMIT:
+        raise TypeError
+    return whole
+
+
+def _not_a_move(method: str, answer: object, expected: str) -> NotAMove:
+    hint = ". Is a `return` missing on some path?" if answer is None else ""
+    return NotAMove(
+        f"returned {reprlib.repr(answer)} from {method}(), which must return {expected}{hint}"
+    )

@@ -1,0 +1,128 @@
+"""Trying bots without the referee: a view in one line, and whole matches in this process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from nanaref_sdk.bot import Bot
+from nanaref_sdk.dealing import Deal, decision_seed, make_secret
+from nanaref_sdk.rules import (
+    DECK,
+    VALUES,
+    Cards,
+    Game,
+    Mode,
+    Move,
+    Rules,
+    View,
+    legal_plays,
+    unseen,
+)
+from nanaref_sdk.seat import Seat
+
+CardsLike: TypeAlias = str | Sequence[int]
+"""Cards as "5 5", "55", [5, 5] or Cards(2, 5)."""
+
+
+def make_view(
+    hand: CardsLike,
+    table: CardsLike | None = None,
+    *,
+    offered: CardsLike | None = None,
+    discards: CardsLike = (),
+    seats: int = 4,
+    **fields: Any,
+) -> View:
+    """A view for a unit test: `make_view("3 5 3", table="4")`.
+
+    Any other field of `View` may be named. The rest are as at the start of a match, and the pile
+    holds whatever cards are left over.
+    """
+    seats = len(fields.get("hand_sizes", ())) or seats
+    start = Game(Rules(seats), lambda _: DECK).view()
+    view = start._replace(
+        hand=_values(hand),
+        table=_one_value(table),
+        offered=_one_value(offered),
+        discards=_values(discards),
+        **fields,
+    )
+    hidden = unseen(view)
+    if min(hidden.values()) < 0:
+        raise ValueError("the deck has only nine cards of each value")
+    sizes = list(view.hand_sizes)
+    sizes[view.seat] = len(view.hand)
+    left_over = sum(hidden.values()) - sum(sizes) + len(view.hand)
+    if left_over < fields.get("pile_size", 0):
+        raise ValueError("that takes more than 63 cards: give smaller hand_sizes or pile_size")
+    just_played = view.offered and not view.drawn
+    derived: dict[str, Any] = {
+        "legal_plays": () if view.offered else legal_plays(view.hand, view.table),
+        "can_pass": bool(view.table and not view.offered),
+        "table_seat": (view.seat - (not just_played)) % seats if view.table else None,
+        "passes": int(view.drawn),
+        "pile_size": left_over,
+    }
+    return view._replace(**derived | fields | {"hand_sizes": tuple(sizes), "mode": Mode(view.mode)})
+
+
+def _values(cards: CardsLike) -> tuple[int, ...]:
+    written = str(cards) if isinstance(cards, Cards) else cards
+    values = tuple(int(card) for card in written if card not in (" ", ","))
+    if not all(value in VALUES for value in values):
+        raise ValueError(f"cards have the values 1 to 7, unlike {cards!r}")
+    return values
+
+
+def _one_value(cards: CardsLike | None) -> Cards | None:
+    values = _values(cards or ())
+    if len(set(values)) > 1:
+        raise ValueError(f"{cards!r} is not cards of one value")
+    return Cards(len(values), values[0]) if values else None
+
+
+@dataclass(frozen=True)
+class PlayedMatch:
+    """`points`, `penguins` and `winners` follow the order in which the bots were given.
+
+    `seats` says where each of them sat, for reading `moves`.
+    """
+
+    points: tuple[int, ...]
+    penguins: tuple[int, ...]
+    winners: tuple[int, ...]
+    seats: tuple[int, ...]
+    moves: tuple[Move, ...]
+
+
+def play_match(
+    bots: Sequence[type[Bot]],
+    *,
+    seed: int | str | None = None,
+    mode: Mode | str = Mode.ADVANCED,
+    highest_wins: bool = False,
+    move_time: float = 1.0,
+) -> PlayedMatch:
+    """Play 3 to 6 Bot classes here, with the moves of `nanaref match --seed SEED`.
+
+    No clock runs, and nothing forfeits: a bot's exception or `IllegalMove` reaches the caller.
+    """
+    deal = Deal(make_secret(seed), 1)
+    game = Game(Rules(len(bots), Mode(mode), highest_wins), deal.deck)
+    seating = deal.seating(len(bots))
+    seeds = deal.seat_seeds(len(bots))
+    seated = [Seat(bots[index]) for index in seating]
+    while not game.over:
+        seed_now = decision_seed(seeds[game.turn], len(game.history))
+        game.apply(seated[game.turn].decide(game.view(move_time), seed_now))
+        game.pass_while_forced()
+    for number, seat in enumerate(seated):
+        seat.finish(game.outcome(number), game.history)
+    seats = tuple(seating.index(index) for index in range(len(bots)))
+    return PlayedMatch(
+        points=tuple(game.points[seat] for seat in seats),
+        penguins=tuple(game.penguins[seat] for seat in seats),
+        winners=tuple(sorted(seating[seat] for seat in game.winners)),
+        seats=seats,
+        moves=tuple(game.moves),
+    )

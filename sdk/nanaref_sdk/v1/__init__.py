@@ -1,0 +1,1 @@
+"""Generated from bot.proto by scripts/generate_stubs.py."""
