@@ -1,0 +1,1 @@
+"""Finding, launching, confining and calling bots."""

@@ -1,0 +1,64 @@
+"""How many decisions to put in a bot's next call."""
+
+from nanaref.bots.limits import Limits
+
+LARGEST_BATCH = 400
+_MEMORY_IN_DECISIONS = 2000
+_FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
+
+
+class _RecentMean:
+    """Seconds per decision, over about the last few thousand decisions."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._decisions = 0.0
+
+    def add(self, seconds: float, decisions: int) -> None:
+        kept = _MEMORY_IN_DECISIONS / (_MEMORY_IN_DECISIONS + decisions)
+        self._seconds = self._seconds * kept + seconds
+        self._decisions = self._decisions * kept + decisions
+
+    @property
+    def value(self) -> float:
+        return self._seconds / max(1.0, self._decisions)
+
+
+class Pace:
+    """A batch is what the bot can answer in one time slice, at its measured speed.
+
+    All of its call time counts, so a bot that uses much of its move time is asked singly, and has
+    no batch to pool time across. A strike also has it asked singly, for far longer each time.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._mean = _RecentMean()
+        self._size = 1
+        self._strikes = 0
+        self._singles_owed = 0
+
+    @property
+    def batch_size(self) -> int:
+        return 1 if self._singles_owed else self._size
+
+    def record(self, asked: int, answered: int, seconds: float) -> None:
+        """Count a call. One that failed has answered nothing."""
+        self._mean.add(seconds, answered)
+        self._singles_owed = max(0, self._singles_owed - answered)
+        slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
+        fits = int(self._limits.time_slice / slowest) if answered else 1
+        self._size = max(1, min(fits, 2 * self._size, LARGEST_BATCH))
+        # Those left unanswered were in its sight all that time, and get a full move time yet.
+        if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
+            self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
+            self._strikes += 1
+
+    def charge(self, seconds: float) -> None:
+        """Count time in which the bot was awake for something other than a decision."""
+        self._mean.add(seconds, 0)
+
+    def pardon(self) -> None:
+        """The last failed batch is explained: one of its decisions has failed alone."""
+        self._strikes = max(0, self._strikes - 1)
+        self._singles_owed = 0

@@ -1,0 +1,105 @@
+"""The Python that bots run on, and the other programs that they may need to find."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import nanaref_sdk
+from nanaref.errors import BadInput
+
+SDK_FOLDER = Path(nanaref_sdk.__file__).parent
+
+# Any Python gets this SDK, and nothing else from the environment that the SDK is installed in.
+_IMPORT_SDK = (
+    f"import sys; sys.path.insert(0, {str(SDK_FOLDER.parent)!r}); "
+    "import nanaref_sdk; del sys.path[0]"
+)
+_SERVE = f"{_IMPORT_SDK}; from nanaref_sdk.__main__ import main; main()"
+_DESCRIBE = f"""{_IMPORT_SDK}
+import json, nanaref_sdk.server
+print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path]))"""
+
+# Often installed under the home folder, and often started by a script that does not name them.
+_COMMON_RUNTIMES = ("node", "npm", "npx", "bun", "deno", "java", "ruby")
+
+
+@dataclass(frozen=True)
+class PythonRuntime:
+    executable: Path
+    paths: tuple[Path, ...]
+    """What it needs to read."""
+    user_base: str
+
+    def serve_command(self, file_name: str) -> list[str]:
+        return [str(self.executable), "-P", "-c", _SERVE, f"./{file_name}"]
+
+
+def find_python(python: Path | None) -> PythonRuntime:
+    """Describe nanaref's own Python, or the interpreter or environment that `python` names."""
+    user_base = os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local")
+    if python is None:
+        # The first entry is the script's folder, and PYTHONPATH is not handed on to bots.
+        own = {str(Path(p).absolute()) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+        import_path = [p for p in sys.path[0 if sys.flags.safe_path else 1 :] if p not in own]
+        executable, prefixes = sys.executable, [sys.prefix, sys.base_prefix]
+    else:
+        executable, prefixes, import_path = _ask_python(python, user_base)
+    paths = [SDK_FOLDER, *map(Path, import_path), *_links(Path(executable))]
+    for prefix in map(Path, prefixes):
+        # Not the whole prefix: `python -m venv .` makes one of a project's folder.
+        paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    return PythonRuntime(Path(executable), tuple(paths), user_base)
+
+
+def _ask_python(python: Path, user_base: str) -> tuple[str, list[str], list[str]]:
+    program = shutil.which(python / "bin/python" if python.is_dir() else python)
+    if not program:
+        raise BadInput(f"--python {python} is not a Python interpreter or a virtual environment.")
+    try:
+        answer = subprocess.run(
+            [program, "-P", "-c", _DESCRIBE],
+            env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+            | {"PYTHONUSERBASE": user_base},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=60,
+            check=True,
+        )
+        executable, prefixes, import_path = json.loads(answer.stdout.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
+        said = str(getattr(error, "stderr", "") or "it did not answer as Python does").strip()
+        raise BadInput(
+            f"--python {python} cannot run bots: {said.splitlines()[-1]}\n"
+            f"It must be Python 3.11 or later, after: {program} -m pip install -U grpcio protobuf"
+        ) from None
+    return executable, prefixes, import_path
+
+
+def _links(path: Path) -> Iterator[Path]:
+    """`path` and each step of its chain of symbolic links."""
+    yield path
+    while path.is_symlink():
+        path = Path(os.path.normpath(path.parent / path.readlink()))
+        yield path
+
+
+def installed_programs(name: str) -> dict[str, Path]:
+    """Where `name` and the common runtimes really are, if they are on the referee's PATH."""
+    names = {name, *_COMMON_RUNTIMES} - {"python", "python3"}
+    found = {name: shutil.which(name) for name in sorted(names) if "/" not in name}
+    return {name: Path(path).resolve() for name, path in found.items() if path}
+
+
+def needed_by(program: Path) -> list[Path]:
+    """A program and the libraries installed with it."""
+    prefix = program.parent.parent
+    if prefix in (Path.home(), Path.home() / ".local"):
+        return [program]
+    return [program, *(prefix / part for part in ("lib", "lib64", "libexec", "conf"))]

@@ -1,0 +1,56 @@
+"""Small pieces of wording, and making other people's text safe to show."""
+
+import re
+import shlex
+from pathlib import Path
+
+# Controls, line and paragraph separators, bidirectional overrides and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(text: str) -> str:
+    """`text` with whatever could steer a terminal written out as an escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def printable(text: str) -> str:
+    """Like `one_line`, but lines and tabs stay."""
+    return _UNSAFE.sub(
+        lambda found: found[0] if found[0] in "\n\t" else one_line(found[0]),
+        text.replace("\r\n", "\n"),
+    )
+
+
+def shell_word(path: Path | str) -> str:
+    """A path as it must be typed in a command."""
+    text = str(path)
+    return shlex.quote(f"./{text}" if text.startswith("-") else text)
+
+
+def file_stem(name: str, number: int) -> str:
+    """A short, harmless and unique file name for the bot with this name and number."""
+    return re.sub(r"[^\w-]+", "_", name).strip("_-")[:40] + f"-{number}" if name else str(number)
+
+
+def count(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def matches(number: int) -> str:
+    return count(number, "match", "matches")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.000_9995:
+        return f"{seconds * 1e6:.0f} µs"
+    if seconds < 0.9995:
+        return f"{seconds * 1e3:.3g} ms"
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def size(byte_count: int) -> str:
+    if byte_count >= 1 << 30:
+        return f"{byte_count / (1 << 30):.3g} GB"
+    return f"{byte_count / (1 << 20):.4g} MB"
