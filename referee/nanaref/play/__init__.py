@@ -1,0 +1,1 @@
+"""Dealing, running matches, and the fault policy."""

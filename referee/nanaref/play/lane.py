@@ -1,0 +1,155 @@
+"""One bot's place in an arena: its process, and the decisions that wait for it."""
+
+import time
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from nanaref.bots.connection import CallFailure, Connection, NotServed
+from nanaref.bots.launcher import Launcher, StartFailure
+from nanaref.bots.limits import LOG_BYTES
+from nanaref.bots.pace import Pace
+from nanaref.bots.snapshot import Snapshot
+from nanaref.play.match import Match
+from nanaref.results.record import FaultKind
+from nanaref_sdk.v1 import bot_pb2 as pb
+
+_ENDS_PER_CALL = 64
+_MOST_FAILED_ENDS = 3
+_by_age = attrgetter("id")
+
+
+@dataclass
+class Activity:
+    """What a bot has done since it was last reported."""
+
+    begun: list[int] = field(default_factory=list)
+    """The matches in which it made its first decision."""
+    broke: list[int] = field(default_factory=list)
+    """The matches that it lost by a time-out or a crash."""
+    output: bytearray = field(default_factory=bytearray)
+
+
+class Lane:
+    def __init__(self, bot: Snapshot, launcher: Launcher) -> None:
+        self.bot = bot
+        self.waiting: list[Match] = []
+        self.seats_in_flight = 0
+        self.disqualified = False
+        self.activity = Activity()
+        self.connection: Connection | None = None
+        self.last_used = 0.0
+        self._launcher = launcher
+        self._pace = Pace(launcher.limits)
+        self._suspects: list[Match] = []
+        self._ends: list[pb.MatchEnd] = []
+        self._failed_ends = 0
+        self._log_room = LOG_BYTES + 1  # one over, so that whoever keeps the log sees it overflow
+
+    def connect(self) -> Connection:
+        """The running bot, started if need be. Raises `StartFailure`."""
+        self.last_used = time.monotonic()
+        if not self.connection:
+            self.connection = Connection(self.bot, self._launcher, self._log)
+        return self.connection
+
+    def stop(self) -> None:
+        if self.connection:
+            self.connection.close()
+        self.connection = None
+        self._ends.clear()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.waiting or self._suspects)
+
+    @property
+    def has_news(self) -> bool:
+        return self.activity != Activity()
+
+    def take_activity(self) -> Activity:
+        activity, self.activity = self.activity, Activity()
+        return activity
+
+    def serve(self) -> list[Match]:
+        """Make one call. Returns the matches that it settled, by a move or by a forfeit."""
+        if self.disqualified:
+            settled, self.waiting, self._suspects = self.waiting + self._suspects, [], []
+            for match in settled:
+                match.forfeit(FaultKind.DISQUALIFIED, "was disqualified")
+            return settled
+        batch = self._next_batch()
+        try:
+            connection = self.connect()
+        except StartFailure as failure:
+            self.waiting += batch[1:]
+            reason = f"could not be started again: {failure.reason}"
+            return self._blame(batch[0], CallFailure("crash", reason, failure.detail), 0.0)
+        try:
+            answers = connection.decide([match.question for match in batch])
+        except CallFailure as failure:
+            self._pace.record(len(batch), 0, connection.last_call_seconds)
+            if len(batch) == 1:
+                return self._blame(batch[0], failure, connection.last_call_seconds)
+            self.stop()
+            self._suspects = batch
+            for match in batch:
+                match.suspect = True
+            return []
+        self._pace.record(len(batch), len(answers), connection.last_call_seconds)
+        self.waiting += batch[len(answers) :]
+        del batch[len(answers) :]
+        seconds_each = connection.last_call_seconds / len(batch)
+        for match, answer in zip(batch, answers, strict=True):
+            if not match.decisions[match.game.turn]:
+                self.activity.begun.append(match.id)
+            match.take_answer(answer, seconds_each)
+        return batch
+
+    def leave(self, match: Match, seat: int) -> None:
+        """Note that a match of this bot is over. The bot is told of several at once."""
+        self.seats_in_flight -= 1
+        if self.connection and match.decisions[seat] and self._failed_ends < _MOST_FAILED_ENDS:
+            self._ends.append(match.encoder.end(seat))
+        if len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
+            self._tell_ends()
+
+    def _tell_ends(self) -> None:
+        while self._ends and (connection := self.connection):
+            try:
+                del self._ends[: connection.end_matches(self._ends)]
+            except NotServed:
+                self._failed_ends = _MOST_FAILED_ENDS
+                self._ends.clear()
+            except CallFailure as failure:
+                # The match is over, so there is nothing to forfeit.
+                self._log(f"\n[nanaref] Told of a match's end, it {failure.reason}.\n".encode())
+                self._failed_ends += 1
+                self._ends.clear()
+                if failure.is_fatal:
+                    self.stop()
+            self._pace.charge(connection.last_call_seconds)
+
+    def _next_batch(self) -> list[Match]:
+        if self._suspects:
+            return [self._suspects.pop(0)]
+        size = self._pace.batch_size
+        self.waiting.sort(key=_by_age)
+        batch, self.waiting = self.waiting[:size], self.waiting[size:]
+        return batch
+
+    def _blame(self, match: Match, failure: CallFailure, seconds: float) -> list[Match]:
+        if match.suspect:
+            self._pace.pardon()
+        if not match.decisions[match.game.turn]:
+            self.activity.begun.append(match.id)
+        if failure.is_fatal:
+            self.activity.broke.append(match.id)
+            self.stop()
+        match.charge(seconds)
+        match.forfeit(FaultKind(failure.kind), failure.reason, detail=failure.detail)
+        return [match]
+
+    def _log(self, output: bytes) -> None:
+        kept = output[: self._log_room]
+        self._log_room -= len(kept)
+        self.activity.output += kept

@@ -1,0 +1,1 @@
+"""Match records, the store, and verification."""

@@ -1,0 +1,97 @@
+"""What a tournament keeps besides its matches: settings, entrants, runs and the plan."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from nanaref.results.record import FaultKind, Timing
+from nanaref_sdk.rules import Mode, Rules
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What must be the same for every match of one tournament. Each is named after its flag."""
+
+    seats: int
+    mode: Mode
+    highest_wins: bool
+    move_time: float
+    memory: int
+    seed: str | None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.seats, self.mode, self.highest_wins)
+
+    def describe(self) -> str:
+        variant = ", highest score wins" if self.highest_wins else ""
+        return f"{self.seats} seats, {self.mode} mode{variant}"
+
+
+class Status(StrEnum):
+    OK = "ok"
+    DISQUALIFIED = "disqualified"
+    DID_NOT_START = "did_not_start"
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One version of one bot."""
+
+    id: int
+    name: str
+    files_hash: str
+    status: Status
+    retired: bool
+    reason: str = ""
+    """Why its status is not ok, in the referee's words."""
+    detail: str = ""
+    """What the bot said as it failed to start, which can expose its code."""
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One secret, and so one stretch of the plan."""
+
+    id: int
+    commitment: str
+    secret: bytes | None
+    finished: bool
+
+    @property
+    def revealed_secret(self) -> str | None:
+        return self.secret.hex() if self.secret and self.finished else None
+
+
+def commitment_to(secret: bytes) -> str:
+    """The SHA-256 of the secret as it is printed, so that `printf SECRET | sha256sum` checks it."""
+    return hashlib.sha256(secret.hex().encode()).hexdigest()
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    PLAYED = "played"
+    CANCELLED = "cancelled"
+
+
+class Planned(NamedTuple):
+    id: int
+    run: int
+    lineup: tuple[int, ...]
+    """Entrants' ids, by seat."""
+    heat: int
+    state: State
+
+
+class Result(NamedTuple):
+    """As much of a match as the ranking needs."""
+
+    id: int
+    lineup: tuple[int, ...]
+    scores: tuple[int, ...]
+    winners: tuple[int, ...]
+    faults: dict[int, FaultKind]
+    sandboxed: bool
+    timings: tuple[Timing, ...]

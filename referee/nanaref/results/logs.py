@@ -1,0 +1,23 @@
+"""Each bot's output, in a file of bounded size that is safe to print."""
+
+from pathlib import Path
+
+from nanaref.results.ledger import Entrant
+from nanaref.text import file_stem, printable, size
+
+
+def log_path(folder: Path, entrant: Entrant) -> Path:
+    return folder / "logs" / f"{file_stem(entrant.name, entrant.id)}.log"
+
+
+def append_to_log(path: Path, output: bytes, most_bytes: int) -> None:
+    room = most_bytes - (path.stat().st_size if path.exists() else 0)
+    if not output or room < 0:
+        return
+    text = printable(output.decode(errors="backslashreplace")).encode()
+    if len(text) > room:
+        text = text[:room].decode(errors="ignore").encode()
+        text += f"\n[nanaref] The log stops here, at {size(most_bytes)}.\n".encode()
+    path.parent.mkdir(exist_ok=True)
+    with path.open("ab") as log:
+        log.write(text)

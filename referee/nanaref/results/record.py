@@ -1,0 +1,144 @@
+"""What happened in one match."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from nanaref_sdk.rules import Mode, Move, Rules
+
+
+class FaultKind(StrEnum):
+    ILLEGAL = "illegal"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+    DISQUALIFIED = "disqualified"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a seat forfeited. `move` counts the match's moves from 1; the autopilot made that one."""
+
+    seat: int
+    kind: FaultKind
+    move: int
+    reason: str = ""
+    """In the referee's words, fit to publish. It reads on from the bot's name."""
+    position: str = ""
+    reply: str = ""
+    detail: str = ""
+    """The bot's own traceback or last output. It and `reply` can expose the bot's code."""
+
+
+class Round(NamedTuple):
+    deck: bytes
+    leader: int
+    packed_moves: bytes
+
+    @property
+    def moves(self) -> list[Move]:
+        return list(unpack_moves(self.packed_moves))
+
+
+class Timing(NamedTuple):
+    """One seat's share of the calls to its bot. In a batch each decision gets the mean."""
+
+    decisions: int = 0
+    micros: int = 0
+    slowest_micros: int = 0
+
+
+@dataclass(frozen=True)
+class MatchRecord:
+    id: int
+    rules: Rules
+    move_time: float
+    bots: tuple[str, ...]
+    seeds: tuple[int, ...]
+    rounds: tuple[Round, ...]
+    scores: tuple[int, ...]
+    """Points or, in basic mode, penguins."""
+    winners: tuple[int, ...]
+    faults: tuple[Fault, ...]
+    sandboxed: bool
+    timings: tuple[Timing, ...] = ()
+    scripted_moves: int = 0
+    """How many opening moves no bot was asked for. Only `check` sets up positions so."""
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        return rank_seats(self.scores, self.winners, {fault.seat for fault in self.faults})
+
+    def fault_of(self, seat: int) -> Fault | None:
+        return next((fault for fault in self.faults if fault.seat == seat), None)
+
+    def to_json(self) -> str:
+        """The match's line in an export. Its digest is taken of this, so it must not change."""
+        line: dict[str, Any] = {
+            "id": self.id,
+            "mode": self.rules.mode,
+            "bots": self.bots,
+            score_name(self.rules): self.scores,
+            "winners": self.winners,
+            "ranks": self.ranks,
+            "faults": [{"seat": f.seat, "kind": f.kind, "move": f.move} for f in self.faults],
+            "highest_wins": self.rules.highest_wins,
+            "move_time": self.move_time,
+            "sandboxed": self.sandboxed,
+            "seeds": self.seeds,
+            "rounds": [
+                {"deck": list(round_.deck), "leader": round_.leader, "moves": round_.moves}
+                for round_ in self.rounds
+            ],
+        }
+        if self.scripted_moves:
+            line["scripted_moves"] = self.scripted_moves
+        return json.dumps(line, separators=(",", ":"))
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.to_json().encode()).digest()
+
+
+def score_name(rules: Rules) -> str:
+    return "points" if rules.mode is Mode.ADVANCED else "penguins"
+
+
+def rank_seats(
+    scores: Sequence[int], winners: Sequence[int], forfeited: Iterable[int]
+) -> tuple[int, ...]:
+    """How many seats did better than each: winners tie, the rest go by score, forfeits are last."""
+    merit: list[float] = [*scores]
+    for seat in winners:
+        merit[seat] = float("inf")
+    for seat in forfeited:
+        merit[seat] = -1
+    best_first = sorted(merit, reverse=True)
+    return tuple(map(best_first.index, merit))
+
+
+# A packed move is one byte for its kind and seat, and then one for each of its numbers.
+_MOVE_KINDS = (("pass", 0), ("discard", 0), ("keep", 1), ("play", 2))
+_KIND_BITS = {name: number << 3 for number, (name, _) in enumerate(_MOVE_KINDS)}
+
+
+def pack_moves(moves: Iterable[Sequence[Any]]) -> bytes:
+    packed = bytearray()
+    for move in moves:
+        packed.append(_KIND_BITS[move[0]] | move[1])
+        packed.extend(move[2:])
+    return bytes(packed)
+
+
+def unpack_moves(packed: bytes) -> Iterator[Any]:
+    numbers = iter(packed)
+    for first in numbers:
+        name, length = _MOVE_KINDS[first >> 3] if first < 32 else ("unknown", 0)
+        if length == 0:
+            yield (name, first & 7)
+        elif length == 1:
+            yield (name, first & 7, next(numbers, -1))
+        else:
+            yield (name, first & 7, next(numbers, -1), next(numbers, -1))

@@ -1,0 +1,76 @@
+"""Playing a record's moves through the rules again."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from nanaref.results.record import MatchRecord
+from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, IllegalMove, Move, Play
+
+
+class BrokenRecord(Exception):
+    """A record that the rules cannot have produced. The text reads on from "match 17"."""
+
+
+def choice_of(move: Sequence[Any], hand: Sequence[int]) -> Choice:
+    """The answer that makes `move` from `hand`."""
+    if move[0] == "play":
+        return Play(move[2], move[3], hand[move[2]] if 0 <= move[2] < len(hand) else 0)
+    if move[0] == "keep":
+        return int(move[2])
+    if move[0] not in ("pass", "discard"):
+        raise BrokenRecord("has a move of no known kind")
+    return PASS if move[0] == "pass" else DISCARD
+
+
+def new_game(record: MatchRecord) -> Game:
+    def deck(round_number: int) -> bytes:
+        if round_number >= len(record.rounds):
+            raise ValueError(f"there is no deck for round {round_number + 1}")
+        return record.rounds[round_number].deck
+
+    try:
+        return Game(record.rules, deck)
+    except ValueError as error:
+        raise BrokenRecord(f"has a bad deck: {error}") from None
+
+
+def replay(record: MatchRecord, game: Game) -> Iterator[tuple[Move, Choice]]:
+    """Yield each move while `game` stands just before it, and then make it.
+
+    Raises `BrokenRecord` unless the moves are legal and make exactly one whole match.
+    """
+    for round_number, round_ in enumerate(record.rounds):
+        if (game.round, game.turn) != (round_number, round_.leader):
+            raise BrokenRecord(f"does not start round {round_number + 1} as the rules do")
+        for move in round_.moves:
+            number = len(game.moves) + 1
+            if game.over or move[1] != game.turn or game.round != round_number:
+                raise BrokenRecord(f"has move {number} out of turn")
+            choice = choice_of(move, game.hands[game.turn])
+            yield move, choice
+            try:
+                game.apply(choice)
+            except IllegalMove as error:
+                raise BrokenRecord(f"has an illegal move {number}: it {error}") from None
+            except ValueError as error:
+                raise BrokenRecord(f"has a bad deck: {error}") from None
+    if not game.over:
+        raise BrokenRecord("stops before its end")
+
+
+def marked_hand(game: Game, choice: Choice | None = None) -> str:
+    """The hand on turn, with the cards that `choice` plays or keeps in brackets."""
+    words = [str(card) for card in game.hands[game.turn]]
+    if isinstance(choice, Play) and 0 <= choice.start < choice.start + choice.count <= len(words):
+        words[choice.start] = f"[{words[choice.start]}"
+        words[choice.start + choice.count - 1] += "]"
+    elif isinstance(choice, int) and game.offered and 0 <= choice <= len(words):
+        words.insert(choice, f"[{game.offered}]")
+    return " ".join(words)
+
+
+def describe_position(game: Game, choice: Choice | None = None) -> str:
+    facing = f"table  {game.table or 'empty'}"
+    if game.offered:
+        facing = f"{'drew' if game.drawn else 'beat'}  {game.offered}"
+    return f"hand  {marked_hand(game, choice)}      {facing}"

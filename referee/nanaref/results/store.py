@@ -1,0 +1,254 @@
+"""Reading and writing a tournament's results."""
+
+import contextlib
+import dataclasses
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from nanaref.errors import BadInput
+from nanaref.results import database
+from nanaref.results.ledger import (
+    Entrant,
+    Planned,
+    Result,
+    Run,
+    Settings,
+    State,
+    Status,
+    commitment_to,
+)
+from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, Timing
+from nanaref.results.replay import BrokenRecord
+from nanaref_sdk.rules import DECK, Mode
+
+_ROUND_BREAK = b"\xff"  # no packed move holds this byte
+_PAGE = 2000
+UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+class Store:
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder = folder
+        self._db = connection
+        self._has_written = False
+
+    @classmethod
+    @contextlib.contextmanager
+    def reading(cls, folder: Path) -> Iterator[Self]:
+        with database.reading(folder) as connection:
+            store = cls(folder, connection)
+            if store.fact("settings") is None:
+                raise BadInput(f"The tournament in {folder} has not started, so it has no results.")
+            yield store
+
+    @classmethod
+    @contextlib.contextmanager
+    def writing(cls, folder: Path) -> Iterator[Self]:
+        with database.writing(folder) as connection:
+            yield cls(folder, connection)
+
+    @contextlib.contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Report values that make no sense as damage."""
+        try:
+            yield
+        except (*UNREADABLE, BrokenRecord) as error:
+            raise database.damaged(self.folder / database.FILE_NAME, error) from None
+
+    def fact(self, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        with self.decoding():
+            return json.loads(row[0]) if row else None
+
+    @property
+    def settings(self) -> Settings:
+        with self.decoding():
+            stored = self.fact("settings")
+            return Settings(**stored | {"mode": Mode(stored["mode"])})
+
+    def entrants(self) -> list[Entrant]:
+        with self.decoding():
+            return [
+                Entrant(id_, name, files_hash, Status(status), bool(retired), *rest)
+                for id_, name, files_hash, status, retired, *rest in self._db.execute(
+                    "SELECT * FROM bots ORDER BY id"
+                )
+            ]
+
+    def runs(self) -> list[Run]:
+        rows = self._db.execute("SELECT * FROM runs ORDER BY id")
+        return [Run(id_, commitment, secret, bool(done)) for id_, commitment, secret, done in rows]
+
+    def plan(self, state: State | None = None, after: int = 0) -> Iterator[Planned]:
+        """The plan in order, read a page at a time so that matches can be stored meanwhile."""
+        query = "SELECT * FROM plan WHERE id > ?1 AND (?2 IS NULL OR state = ?2) ORDER BY id"
+        while rows := self._db.execute(f"{query} LIMIT {_PAGE}", (after, state)).fetchall():
+            with self.decoding():
+                page = [
+                    Planned(id_, run, tuple(json.loads(lineup)), heat, State(row_state))
+                    for id_, run, lineup, heat, row_state in rows
+                ]
+            yield from page
+            after = page[-1].id
+
+    def count(self, state: State) -> int:
+        query = "SELECT count(*) FROM plan WHERE state = ?"
+        return int(self._db.execute(query, (state,)).fetchone()[0])
+
+    def digests(self) -> dict[int, bytes]:
+        return dict(self._db.execute("SELECT id, digest FROM matches"))
+
+    def results(self) -> Iterator[Result]:
+        rows = self._db.execute(
+            "SELECT id, lineup, scores, winners, sandboxed, timings "
+            "FROM matches JOIN plan USING (id) ORDER BY id"
+        )
+        with self.decoding():
+            faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
+            for match, seat, kind in self._db.execute("SELECT match, seat, kind FROM faults"):
+                faults[match][seat] = FaultKind(kind)
+            for id_, lineup, scores, winners, sandboxed, timings in rows:
+                lineup, scores, winners, timings = json.loads(
+                    f"[{lineup},{scores},{winners},{timings}]"
+                )
+                yield Result(
+                    id_,
+                    tuple(lineup),
+                    tuple(scores),
+                    tuple(winners),
+                    faults.get(id_, {}),
+                    bool(sandboxed),
+                    tuple(map(Timing._make, timings)),
+                )
+
+    def stored_matches(
+        self, only: int | None = None
+    ) -> Iterator[tuple[int, MatchRecord | None, bytes]]:
+        """Each match's id, its record (None if that cannot be read) and its stored digest."""
+        settings = self.settings
+        names = {entrant.id: entrant.name for entrant in self.entrants()}
+        query = "SELECT lineup, matches.* FROM matches LEFT JOIN plan USING (id)"
+        rows = self._db.execute(
+            *((f"{query} ORDER BY id",) if only is None else (f"{query} WHERE id = ?", (only,)))
+        )
+        for row in rows:
+            try:
+                yield row[1], self._record(row, settings, names), row[7]
+            except UNREADABLE:
+                yield row[1], None, b""
+
+    def records(self, only: int | None = None) -> Iterator[MatchRecord]:
+        for id_, record, _ in self.stored_matches(only):
+            if record is None:
+                raise database.damaged(self.folder / database.FILE_NAME, f"at match {id_}")
+            yield record
+
+    def record(self, match_id: int) -> MatchRecord:
+        record = next(self.records(match_id), None) if 0 < match_id < 2**63 else None
+        if record is None:
+            first, last = self._db.execute("SELECT min(id), max(id) FROM matches").fetchone()
+            held = f"Its matches are numbered {first} to {last}." if last else "It has none yet."
+            raise BadInput(f"There is no match {match_id} in {self.folder}. {held}")
+        return record
+
+    def first_faults(self) -> dict[int, list[tuple[int, Fault]]]:
+        """For each entrant, its first fault of each kind with that match's id, earliest first."""
+        rows = self._db.execute(
+            "SELECT json_extract(lineup, '$[' || seat || ']') AS bot, min(match), seat, kind, "
+            "move, reason, position, reply, detail FROM faults JOIN plan ON plan.id = match "
+            "GROUP BY bot, kind ORDER BY kind = 'disqualified', 2"
+        )
+        firsts = defaultdict(list)
+        with self.decoding():
+            for bot, match, seat, kind, *rest in rows:
+                firsts[bot].append((match, Fault(seat, FaultKind(kind), *rest)))
+        return firsts
+
+    def _record(self, row: Sequence[Any], settings: Settings, names: dict[int, str]) -> MatchRecord:
+        lineup, id_, scores, winners, sandboxed, timings, seeds, _, leaders, decks, moves = row
+        faults = self._db.execute("SELECT * FROM faults WHERE match = ? ORDER BY seat", (id_,))
+        each_deck = [decks[at : at + len(DECK)] for at in range(0, len(decks), len(DECK))]
+        rounds = zip(each_deck, leaders, moves.split(_ROUND_BREAK), strict=True)
+        return MatchRecord(
+            id=id_,
+            rules=settings.rules,
+            move_time=settings.move_time,
+            bots=tuple(names[bot] for bot in json.loads(lineup)),
+            seeds=tuple(json.loads(seeds)),
+            rounds=tuple(map(Round._make, rounds)),
+            scores=tuple(json.loads(scores)),
+            winners=tuple(json.loads(winners)),
+            faults=tuple(Fault(seat, FaultKind(kind), *rest) for _, seat, kind, *rest in faults),
+            sandboxed=bool(sandboxed),
+            timings=tuple(map(Timing._make, json.loads(timings))),
+        )
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Every write goes in one of these, and happens wholly or not at all."""
+        if not self._has_written:
+            # Readers then neither wait for a run nor hold it up.
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._has_written = True
+        with self._db:
+            yield
+
+    def set_fact(self, name: str, value: object) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, _json(value)))
+
+    def save_entrant(self, entrant: Entrant) -> None:
+        self._unseal()
+        self._db.execute("REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant))
+
+    def add_run(self, secret: bytes) -> Run:
+        self._unseal()
+        query = "INSERT INTO runs (commitment, secret, finished) VALUES (?, ?, 0)"
+        self._db.execute(query, (commitment_to(secret), secret))
+        return self.runs()[-1]
+
+    def finish_runs(self) -> None:
+        """Cancel whatever is unplayed, so that the secrets can be revealed."""
+        self.cancel([planned.id for planned in self.plan(State.PENDING)])
+        self._db.execute("UPDATE runs SET finished = 1")
+
+    def extend_plan(self, run: Run, lineups: Iterable[tuple[Sequence[int], int]]) -> None:
+        """Append each lineup, with its heat."""
+        self._db.executemany(
+            "INSERT INTO plan (run, lineup, heat, state) VALUES (?, ?, ?, ?)",
+            ((run.id, _json(lineup), heat, State.PENDING) for lineup, heat in lineups),
+        )
+        self.set_fact("planned", self._db.execute("SELECT max(id) FROM plan").fetchone()[0])
+
+    def cancel(self, match_ids: Iterable[int]) -> None:
+        query = "UPDATE plan SET state = ? WHERE id = ?"
+        self._db.executemany(query, ((State.CANCELLED, id_) for id_ in match_ids))
+
+    def add_match(self, record: MatchRecord, digest: bytes) -> None:
+        """Store a planned match, unless it is stored already."""
+        query = "UPDATE plan SET state = ? WHERE id = ? AND state = ?"
+        if not self._db.execute(query, (State.PLAYED, record.id, State.PENDING)).rowcount:
+            return
+        decks, leaders, moves = zip(*record.rounds, strict=True)
+        self._db.execute(
+            "INSERT INTO matches VALUES (?,?,?,?,?,?,?,?,?,?)",
+            (
+                *(record.id, _json(record.scores), _json(record.winners), record.sandboxed),
+                *(_json(record.timings), _json(record.seeds), digest),
+                *(bytes(leaders), b"".join(decks), _ROUND_BREAK.join(moves)),
+            ),
+        )
+        for fault in record.faults:
+            values = (record.id, *dataclasses.astuple(fault))
+            self._db.execute("INSERT INTO faults VALUES (?,?,?,?,?,?,?,?)", values)
+
+    def _unseal(self) -> None:
+        """The overall digest no longer covers the tournament."""
+        self._db.execute("DELETE FROM facts WHERE name = 'digest'")
