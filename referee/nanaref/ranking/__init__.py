@@ -1,0 +1,1 @@
+"""TrueSkill, statistics, and comparing two versions of a bot."""

@@ -1,0 +1,1 @@
+"""The schedule, and running it here or on a cluster."""

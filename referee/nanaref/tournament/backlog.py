@@ -1,0 +1,45 @@
+"""The matches that wait for a worker."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from nanaref.play.match import Fixture
+
+
+class Backlog:
+    """Matches go out in order, except that a heat goes to one worker while there are enough."""
+
+    def __init__(self, fixtures: Iterable[Fixture], count: int | None = None) -> None:
+        self.count = count
+        """How many are left, if that is known."""
+        self._source = iter(fixtures)
+        self._upcoming = next(self._source, None)
+        self._taken: dict[object, deque[Fixture]] = {}
+        self._general: deque[Fixture] = deque()
+
+    def peek(self, worker: object) -> Fixture | None:
+        queue = self._queue_for(worker)
+        return queue[0] if queue else None
+
+    def pop(self, worker: object) -> Fixture:
+        if self.count is not None:
+            self.count -= 1
+        return self._queue_for(worker).popleft()
+
+    def put_back(self, fixtures: Iterable[Fixture]) -> None:
+        for fixture in sorted(fixtures, key=lambda fixture: -fixture.id):
+            self._general.appendleft(fixture)
+            if self.count is not None:
+                self.count += 1
+
+    def _queue_for(self, worker: object) -> deque[Fixture]:
+        if queue := self._general or self._taken.get(worker):
+            return queue
+        if self._upcoming is None:
+            return max(self._taken.values(), key=len, default=self._general)
+        heat = self._upcoming.heat
+        queue = self._taken.setdefault(worker, deque()) if heat else self._general
+        while self._upcoming and self._upcoming.heat == heat and (heat or not queue):
+            queue.append(self._upcoming)
+            self._upcoming = next(self._source, None)
+        return queue

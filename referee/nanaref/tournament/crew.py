@@ -1,0 +1,53 @@
+"""The workers that play a run's matches."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import psutil
+
+from nanaref.bots.limits import Limits
+from nanaref.bots.workspace import Workspace
+from nanaref.errors import NanarefError
+from nanaref.play.worker import LocalWorker, Worker
+
+_MOST_LOSSES = 3
+
+
+class Crew(Protocol):
+    memory_per_worker: float
+
+    def workers(self) -> Sequence[Worker]:
+        """Those at work now. They may come and go."""
+
+    def dismiss(self, worker: Worker) -> None:
+        """Forget a worker that was lost."""
+
+    def close(self) -> None: ...
+
+
+class LocalCrew:
+    def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
+        self.memory_per_worker = psutil.virtual_memory().available / jobs
+        self._hire = lambda: LocalWorker(limits, workspace.path)
+        self._workers = [self._hire() for _ in range(jobs)]
+        self._losses = 0
+
+    def workers(self) -> Sequence[Worker]:
+        return self._workers
+
+    def dismiss(self, worker: Worker) -> None:
+        assert isinstance(worker, LocalWorker)
+        worker.close()
+        self._losses += 1
+        if self._losses > _MOST_LOSSES:
+            raise NanarefError(
+                "The referee's worker processes keep being killed: the machine may be out of "
+                "memory, or an unconfined bot may be killing them. Try fewer --jobs, or a sandbox."
+            )
+        self._workers[self._workers.index(worker)] = self._hire()
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.dismiss()
+        for worker in self._workers:
+            worker.close()

@@ -1,0 +1,223 @@
+"""Keeping every worker supplied with as many matches as it can finish in a few seconds."""
+
+import math
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Generic, TypeVar
+
+from nanaref.bots.launcher import StartFailure
+from nanaref.bots.snapshot import Snapshot
+from nanaref.play.arena import MOST_LIVE_BOTS, Arena, Progress, Trial
+from nanaref.play.conduct import Conduct
+from nanaref.play.match import Fixture
+from nanaref.play.worker import Worker, WorkerLost
+from nanaref.results.record import MatchRecord
+from nanaref.tournament.backlog import Backlog
+from nanaref.tournament.crew import Crew
+from nanaref_sdk.rules import MAX_SEATS
+
+T = TypeVar("T")
+
+# More matches in flight make larger batches, but they are what a kill loses.
+_SECONDS_IN_FLIGHT = 6.0
+_MOST_IN_FLIGHT = 1200
+_REFEREE_SECONDS_PER_MATCH = 0.003
+_MEMORY_IN_MATCHES = 20
+_SHARE_OF_MEMORY_FOR_BOTS = 0.7
+
+
+class _Errands(Generic[T]):
+    """One call at a time to each worker, all workers at once."""
+
+    def __init__(self, crew: Crew) -> None:
+        self.busy: set[Worker] = set()
+        self._crew = crew
+        self._replies: SimpleQueue[tuple[Worker, T | Exception]] = SimpleQueue()
+
+    def idle(self) -> list[Worker]:
+        return [worker for worker in self._crew.workers() if worker not in self.busy]
+
+    def send(self, worker: Worker, bots: Iterable[Snapshot], call: Callable[[], T]) -> None:
+        def run() -> None:
+            try:
+                worker.supply(bots)
+                self._replies.put((worker, call()))
+            except Exception as error:
+                self._replies.put((worker, error))
+
+        self.busy.add(worker)
+        threading.Thread(target=run, daemon=True).start()
+
+    def replies(self) -> Iterator[tuple[Worker, T | None]]:
+        """Those that come within a moment. A lost worker's is None."""
+        try:
+            waiting = [self._replies.get(timeout=0.25)]
+        except Empty:
+            return
+        waiting += [self._replies.get() for _ in range(self._replies.qsize())]
+        for worker, reply in waiting:
+            self.busy.remove(worker)
+            if isinstance(reply, WorkerLost):
+                self._crew.dismiss(worker)
+                yield worker, None
+            elif isinstance(reply, Exception):
+                raise reply
+            else:
+                yield worker, reply
+
+
+@dataclass
+class _Load:
+    fixtures: dict[int, Fixture] = field(default_factory=dict)
+    seats: Counter[Snapshot] = field(default_factory=Counter)
+
+    def add(self, fixture: Fixture) -> None:
+        self.fixtures[fixture.id] = fixture
+        self.seats.update(fixture.bots)
+
+    def remove(self, match_id: int) -> Fixture:
+        fixture = self.fixtures.pop(match_id)
+        for bot in fixture.bots:
+            self.seats[bot] -= 1
+            if not self.seats[bot]:
+                del self.seats[bot]
+        return fixture
+
+
+class Dispatcher:
+    """Runs matches on a crew, and disqualifies bots by what all the workers see."""
+
+    def __init__(self, crew: Crew) -> None:
+        self.conduct: dict[Snapshot, Conduct] = defaultdict(Conduct)
+        self.disqualified: dict[Snapshot, str] = {}
+        self.output: dict[Snapshot, bytearray] = defaultdict(bytearray)
+        """What bots have printed. The caller may empty it."""
+        self._crew = crew
+        self._residents: list[int] = []
+        self._seconds_per_seat: dict[Snapshot, float] = {}
+        self._seats_measured: Counter[Snapshot] = Counter()
+
+    def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, StartFailure | None]]:
+        """Start each bot once, and tell how that went as soon as it is known."""
+        errands: _Errands[Trial] = _Errands(self._crew)
+        waiting = list(reversed(bots))
+        starting: dict[Worker, Snapshot] = {}
+        while waiting or starting:
+            for worker in errands.idle()[: len(waiting)]:
+                bot = starting[worker] = waiting.pop()
+                errands.send(
+                    worker, [bot], partial(worker.call, Arena.try_start, bot, self._most_live)
+                )
+            for worker, trial in errands.replies():
+                bot = starting.pop(worker)
+                if trial is None:
+                    waiting.append(bot)
+                    continue
+                self._residents.append(trial.resident)
+                self.output[bot] += trial.output
+                yield bot, trial.failure
+
+    def play(
+        self, backlog: Backlog, deadline: float = math.inf
+    ) -> Iterator[list[tuple[MatchRecord, bytes]]]:
+        """Yield matches and their digests as they finish, several times a second.
+
+        After the first, no match is begun that is not expected to end by `deadline`, a
+        `time.monotonic()`.
+        """
+        errands: _Errands[Progress] = _Errands(self._crew)
+        loads: dict[Worker, _Load] = defaultdict(_Load)
+        finished: list[tuple[MatchRecord, bytes]] = []
+        has_begun = False
+        while True:
+            idle = errands.idle()
+            for worker in idle:
+                time_left = deadline - time.monotonic() if has_begun else _SECONDS_IN_FLIGHT
+                fresh = self._top_up(
+                    worker, loads, backlog, len(idle) + len(errands.busy), time_left
+                )
+                if loads[worker].fixtures:
+                    has_begun = True
+                    step = partial(
+                        worker.call, Arena.step, fresh, set(self.disqualified), self._most_live
+                    )
+                    errands.send(worker, list(loads[worker].seats), step)
+            yield finished  # only now, so that the workers play while the caller stores
+            if idle and not errands.busy:
+                return
+            finished = []
+            for worker, progress in errands.replies():
+                finished += self._absorb(progress or Progress(), loads[worker], backlog)
+
+    @property
+    def _most_live(self) -> int:
+        resident = sum(self._residents) / max(1, len(self._residents))
+        fit = _SHARE_OF_MEMORY_FOR_BOTS * self._crew.memory_per_worker / max(1, resident)
+        return int(max(MAX_SEATS, min(MOST_LIVE_BOTS, fit)))
+
+    def _seconds_for(self, bots: Iterable[Snapshot]) -> float:
+        known = self._seconds_per_seat
+        return sum(known.get(bot, 0.0) for bot in bots) + _REFEREE_SECONDS_PER_MATCH
+
+    def _top_up(
+        self,
+        worker: Worker,
+        loads: dict[Worker, _Load],
+        backlog: Backlog,
+        workers: int,
+        time_left: float,
+    ) -> list[Fixture]:
+        load = loads[worker]
+        seconds = len(load.fixtures) * _REFEREE_SECONDS_PER_MATCH
+        seconds += sum(self._seconds_per_seat.get(bot, 0.0) * n for bot, n in load.seats.items())
+        most = _MOST_IN_FLIGHT
+        if backlog.count is not None:  # near the end, leave the other workers their share
+            unfinished = backlog.count + sum(len(each.fixtures) for each in loads.values())
+            most = min(most, math.ceil(unfinished / workers))
+        most_live = self._most_live
+        fresh = []
+        while len(load.fixtures) < most and (fixture := backlog.peek(worker)):
+            bots = fixture.bots
+            seconds += self._seconds_for(bots)
+            strangers = [bot for bot in bots if bot not in load.seats]
+            is_full = (
+                seconds > _SECONDS_IN_FLIGHT
+                or len(load.seats) + len(strangers) > most_live
+                # A bot of unknown speed may take minutes over a match.
+                or any(bot not in self._seconds_per_seat for bot in bots)
+            )
+            if seconds > time_left or (load.fixtures and is_full):
+                break
+            fresh.append(backlog.pop(worker))
+            load.add(fixture)
+        return fresh
+
+    def _absorb(
+        self, progress: Progress, load: _Load, backlog: Backlog
+    ) -> list[tuple[MatchRecord, bytes]]:
+        for bot, activity in progress.activity.items():
+            self.output[bot] += activity.output
+            conduct = self.conduct[bot]
+            conduct.note(activity.begun, activity.broke)
+            if conduct.verdict:
+                self.disqualified.setdefault(bot, conduct.verdict)
+                self._seconds_per_seat[bot] = 0.0
+        # A cluster may run a step twice. Only matches that are still owed count.
+        finished = [done for done in progress.finished if done[0].id in load.fixtures]
+        for record, _ in finished:
+            for bot, timing in zip(load.remove(record.id).bots, record.timings, strict=True):
+                self.conduct[bot].forget(record.id)
+                self._measure(bot, timing.micros / 1e6)
+        backlog.put_back([load.remove(lost) for lost in load.fixtures.keys() - progress.in_flight])
+        return finished
+
+    def _measure(self, bot: Snapshot, seconds: float) -> None:
+        self._seats_measured[bot] += 1
+        mean = self._seconds_per_seat.get(bot, 0.0)
+        weight = 1 / min(self._seats_measured[bot], _MEMORY_IN_MATCHES)
+        self._seconds_per_seat[bot] = mean + weight * (seconds - mean)

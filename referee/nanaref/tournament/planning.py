@@ -1,0 +1,93 @@
+"""Appending to a tournament's stored plan."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from nanaref.bots.snapshot import Snapshot
+from nanaref.play.match import Fixture
+from nanaref.results.ledger import Run, State
+from nanaref.results.store import Store
+from nanaref.text import count, matches
+from nanaref.tournament.schedule import Schedule, make_schedule
+from nanaref_sdk.dealing import Deal, make_secret, numbers
+
+_FIRST_STAGE = 24
+
+
+class Planner:
+    """Plans matches among `contenders`, which are entrants' ids in order of name."""
+
+    def __init__(self, store: Store, contenders: Sequence[int]) -> None:
+        self._store = store
+        self._settings = store.settings
+        self._contenders = np.array(contenders)
+        self._run: Run | None = None
+        index = {bot: at for at, bot in enumerate(contenders)}
+        seats, others = self._settings.seats, len(contenders)
+        lineups = (
+            [index.get(bot, others) for bot in planned.lineup]
+            for planned in store.plan()
+            if planned.state is not State.CANCELLED
+        )
+        # The last row and column gather the bots that are no longer contenders.
+        self._meetings = np.zeros((others + 1, others + 1), dtype=np.int64)
+        self._count(np.fromiter(lineups, np.dtype((np.int64, seats))))
+
+    @property
+    def fewest_planned(self) -> int:
+        return int(self._meetings.diagonal()[:-1].min())
+
+    def extend_to(self, target: int) -> Schedule | None:
+        """Plan what it takes for every contender to have `target` matches, if anything."""
+        needs = np.maximum(0, target - self._meetings.diagonal()[:-1])
+        if not needs.any():
+            return None
+        secret = self._run.secret if self._run else make_secret(self._settings.seed)
+        assert secret
+        [seed] = numbers(secret, f"plan {self._store.fact('planned') or 0}", 1)
+        meetings = self._meetings[:-1, :-1]
+        schedule = make_schedule(needs.tolist(), self._settings.seats, seed, meetings)
+        with self._store.transaction():
+            self._run = self._run or self._store.add_run(secret)
+            lineups = (lineup.tolist() for lineup in self._contenders[schedule.lineups])
+            self._store.extend_plan(self._run, zip(lineups, schedule.heats.tolist(), strict=True))
+        self._count(schedule.lineups)
+        return schedule
+
+    def stages(self, most: int | None) -> Iterator[Schedule]:
+        """Extend the plan bit by bit, for a run that does not know how far it will get."""
+        stage = _FIRST_STAGE
+        while schedule := self.extend_to(min(self.fewest_planned + stage, most or 2**31)):
+            yield schedule
+            # Larger stages are more even in pairs; smaller ones are quicker to plan.
+            stage = min(2 * stage, math.ceil(20_000 / len(self._contenders)) + _FIRST_STAGE)
+
+    def _count(self, lineups: np.ndarray) -> None:
+        np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), 1)
+
+
+def pending_fixtures(
+    store: Store, bots: Mapping[int, Snapshot], stages: Iterator[Schedule]
+) -> Iterator[Fixture]:
+    """The plan's unplayed matches. When they run out, the next of `stages` is planned."""
+    rules = store.settings.rules
+    last = 0
+    while True:
+        secrets = {run.id: run.secret or b"" for run in store.runs()}
+        for planned in store.plan(State.PENDING, after=last):
+            last = planned.id
+            lineup = tuple(bots[bot] for bot in planned.lineup)
+            yield Fixture(last, rules, lineup, Deal(secrets[planned.run], last), planned.heat)
+        if not next(stages, None):
+            return
+
+
+def describe(schedule: Schedule) -> str:
+    parts = []
+    if schedule.cycles:
+        parts.append(f"{count(schedule.cycles, 'whole cycle')} of every lineup in every rotation")
+    if schedule.balanced:
+        parts.append(f"{matches(schedule.balanced)} as a balanced round-robin of pairs")
+    return ", then ".join(parts)

@@ -1,0 +1,192 @@
+"""A tournament, from a request to stored matches."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Iterator
+
+from nanaref.bots.discovery import BotSource, sample_bots
+from nanaref.bots.limits import LOG_BYTES
+from nanaref.bots.snapshot import Snapshot
+from nanaref.errors import NanarefError
+from nanaref.play.arena import MOST_LIVE_BOTS
+from nanaref.results.audit import overall_digest
+from nanaref.results.ledger import Settings, State, Status
+from nanaref.results.logs import append_to_log, log_path
+from nanaref.results.record import FaultKind
+from nanaref.results.store import Store
+from nanaref.text import count, duration, matches
+from nanaref.tournament.backlog import Backlog
+from nanaref.tournament.enrolment import enrol
+from nanaref.tournament.observer import Observer
+from nanaref.tournament.planning import Planner, describe, pending_fixtures
+from nanaref.tournament.request import DEFAULT_MATCHES, Request
+from nanaref.tournament.schedule import Schedule
+from nanaref.tournament.venue import Arrival, Venue, open_venue
+from nanaref_sdk.rules import MIN_SEATS
+
+
+def run_tournament(request: Request, store: Store, observer: Observer) -> None:
+    """Play whatever `request` still needs. The store is whole at every moment in between."""
+    started = time.monotonic()
+    stored = store.settings if store.fact("settings") else None
+    settings = request.settings(stored)
+    limits = dataclasses.replace(
+        request.limits, move_time=settings.move_time, memory=settings.memory
+    )
+    with open_venue(
+        limits,
+        request.bots,
+        observer.note,
+        jobs=request.jobs,
+        scheduler=request.scheduler,
+        results=request.out,
+    ) as venue:
+        arrivals = _admit(venue, request.bots, observer)
+        starters = sum(arrival.failure is None for arrival in arrivals)
+        if not starters:
+            raise NanarefError("No bot started.\n" + "\n".join(map(_why_not, arrivals)))
+        if starters == MIN_SEATS and not stored and "seats" not in request.given:
+            settings = dataclasses.replace(settings, seats=MIN_SEATS)
+        arrivals += _fill_field(venue, arrivals, settings.seats - starters, observer)
+        with store.transaction():
+            store.set_fact("settings", dataclasses.asdict(settings))
+            bots = enrol(store, arrivals, observer.note)
+        _Run(request, settings, store, venue, bots, observer).play(started)
+    with store.transaction():
+        store.finish_runs()
+        store.set_fact("digest", overall_digest(store))
+
+
+def _admit(venue: Venue, sources: list[BotSource], observer: Observer) -> list[Arrival]:
+    arrivals = []
+    observer.progress("Starting bots", 0, len(sources))
+    for arrival in venue.admit(sources):
+        arrivals.append(arrival)
+        observer.progress("Starting bots", len(arrivals), len(sources))
+        if arrival.failure:
+            observer.note(f"{arrival.source.typed_path} did not start, and is left out.")
+    return arrivals
+
+
+def _why_not(arrival: Arrival) -> str:
+    assert arrival.failure
+    return (
+        f"{arrival.source.typed_path}: {arrival.failure.reason}.\n{arrival.failure.detail}".strip()
+    )
+
+
+def _fill_field(
+    venue: Venue, arrivals: list[Arrival], missing: int, observer: Observer
+) -> list[Arrival]:
+    if missing <= 0:
+        return []
+    present = {arrival.source.name for arrival in arrivals}
+    samples = [sample for sample in sample_bots() if sample.name not in present][:missing]
+    names = ", ".join(sample.name for sample in samples)
+    observer.note(f"There are too few bots for a match, so sample bots fill the field: {names}.")
+    started = venue.admit_all(samples)
+    return [Arrival(source, bot, None) for source, bot in zip(samples, started, strict=True)]
+
+
+class _Run:
+    def __init__(
+        self,
+        request: Request,
+        settings: Settings,
+        store: Store,
+        venue: Venue,
+        bots: dict[int, Snapshot],
+        observer: Observer,
+    ) -> None:
+        self._request, self._settings, self._store = request, settings, store
+        self._dispatcher, self._bots, self._observer = venue.dispatcher, bots, observer
+        self._entrants = {e.name: e for e in store.entrants() if not e.retired}
+
+    def play(self, started: float) -> None:
+        self._restore_conduct()
+        budget = self._request.budget
+        stages, total = self._plan()
+        for run in self._store.runs():
+            if not run.finished and self._settings.seed is None:
+                self._observer.note(f"SHA-256 of the secret behind the deals:\n  {run.commitment}")
+        backlog = Backlog(pending_fixtures(self._store, self._bots, stages), total)
+        done = 0
+        play_began = time.monotonic()
+        self._write_logs()
+        for finished in self._dispatcher.play(backlog, started + (budget or math.inf)):
+            with self._store.transaction():
+                self._record_disqualifications()
+                for record, digest in finished:
+                    self._store.add_match(record, digest)
+            self._write_logs()
+            done += len(finished)
+            if budget:
+                spent = max((time.monotonic() - started) / budget, done / (total or math.inf))
+                self._observer.progress("Playing", min(spent, 1), 1, matches(done))
+            elif total:
+                self._observer.progress("Playing", done, total)
+        if done:
+            seconds = duration(time.monotonic() - play_began)
+            self._observer.note(f"Played {matches(done)} in {seconds}.")
+
+    def _plan(self) -> tuple[Iterator[Schedule], int | None]:
+        """Plan, and say so. Returns the stages to come, and the matches to play if that is known."""
+        request, store, note = self._request, self._store, self._observer.note
+        in_good_standing = [
+            id_ for id_, bot in self._bots.items() if bot not in self._dispatcher.disqualified
+        ]
+        has_enough = len(in_good_standing) >= self._settings.seats
+        contenders = in_good_standing if has_enough else list(self._bots)
+        planner = Planner(store, contenders)
+        field = f"{count(len(contenders), 'bot')}, {self._settings.describe()}"
+        if left_over := store.count(State.PENDING):
+            note(f"Resuming: {matches(store.count(State.PLAYED))} stored, {left_over:,} to go.")
+
+        # A large field plays in long heats, which a budget must not cut short unevenly.
+        if request.budget and (not request.matches or len(contenders) > MOST_LIVE_BOTS):
+            stages = planner.stages(request.matches)
+            next(stages, None)
+            note(f"Plan: {field}; a balanced round-robin for {duration(request.budget)}.")
+            return stages, None
+
+        target = (
+            request.matches or store.fact("target") or planner.fewest_planned or DEFAULT_MATCHES
+        )
+        with store.transaction():
+            store.set_fact("target", target)
+        if schedule := planner.extend_to(target):
+            note(f"Plan: {field}; {matches(len(schedule.lineups))}, for {target:,} each.")
+            note(f"  {describe(schedule)}")
+        elif not left_over:
+            note(f"Every bot has its {matches(target)}. To play more, raise --matches.")
+        return iter(()), store.count(State.PENDING)
+
+    def _restore_conduct(self) -> None:
+        conduct = self._dispatcher.conduct
+        for result in self._store.results():
+            for seat, id_ in enumerate(result.lineup):
+                if (bot := self._bots.get(id_)) and result.timings[seat].decisions:
+                    broke = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
+                    conduct[bot].restore(broke)
+        for entrant in self._store.entrants():
+            if entrant.status is Status.DISQUALIFIED and entrant.id in self._bots:
+                self._dispatcher.disqualified[self._bots[entrant.id]] = entrant.reason
+
+    def _record_disqualifications(self) -> None:
+        for bot, reason in self._dispatcher.disqualified.items():
+            if self._entrants[bot.name].status is not Status.DISQUALIFIED:
+                entrant = dataclasses.replace(
+                    self._entrants[bot.name], status=Status.DISQUALIFIED, reason=reason
+                )
+                self._store.save_entrant(entrant)
+                self._entrants[bot.name] = entrant
+                self._observer.note(f"{bot.name} is disqualified: {reason}.")
+
+    def _write_logs(self) -> None:
+        output = self._dispatcher.output
+        for bot, printed in output.items():
+            if printed:
+                path = log_path(self._store.folder, self._entrants[bot.name])
+                append_to_log(path, bytes(printed), LOG_BYTES)
+        output.clear()

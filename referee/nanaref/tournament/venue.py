@@ -1,0 +1,92 @@
+"""Everything that a command needs in order to run bots, set up and taken down together."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nanaref.bots.cores import usable_cores
+from nanaref.bots.discovery import BotSource
+from nanaref.bots.launcher import StartFailure
+from nanaref.bots.limits import Limits
+from nanaref.bots.manifest import UnusableBot
+from nanaref.bots.snapshot import Snapshot, take_snapshot
+from nanaref.bots.workspace import Workspace
+from nanaref.errors import NanarefError
+from nanaref.play.arena import Arena
+from nanaref.text import count
+from nanaref.tournament.crew import Crew, LocalCrew
+from nanaref.tournament.dispatch import Dispatcher
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A bot that has been tried. If its files were unusable, its snapshot has no hash."""
+
+    source: BotSource
+    snapshot: Snapshot
+    failure: StartFailure | None
+
+
+@dataclass(frozen=True)
+class Venue:
+    workspace: Workspace
+    crew: Crew
+    dispatcher: Dispatcher
+
+    def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
+        """Snapshot and start each bot, yielding it when that is done."""
+        taken: dict[Snapshot, list[BotSource]] = {}
+        for source in sources:
+            try:
+                snapshot = take_snapshot(source, self.workspace.snapshots)
+                taken.setdefault(snapshot, []).append(source)
+            except UnusableBot as error:
+                failure = StartFailure("its files cannot be used", str(error))
+                yield Arrival(source, Snapshot(source.name, ""), failure)
+        for snapshot, start_failure in self.dispatcher.try_start(list(taken)):
+            yield from (Arrival(source, snapshot, start_failure) for source in taken[snapshot])
+
+    def admit_all(self, sources: Sequence[BotSource]) -> list[Snapshot]:
+        """The bots in the order given. It is an error if one does not start."""
+        started = {}
+        for arrival in self.admit(list(dict.fromkeys(sources))):
+            if failure := arrival.failure:
+                said = f"{arrival.source.typed_path} did not start: {failure.reason}."
+                raise NanarefError(f"{said}\n{failure.detail}".strip())
+            started[arrival.source] = arrival.snapshot
+        return [started[source] for source in sources]
+
+
+@contextlib.contextmanager
+def open_venue(
+    limits: Limits,
+    bots: Iterable[BotSource],
+    note: Callable[[str], None],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    results: Path | None = None,
+) -> Iterator[Venue]:
+    """`bots` and `results` are kept out of every bot's sight."""
+    hidden = {bot.path.absolute().parent for bot in bots} | {bot.path.resolve() for bot in bots}
+    hidden |= {results.absolute()} if results else set()
+    limits = dataclasses.replace(limits, hidden=tuple(path for path in hidden if path.is_dir()))
+    with Workspace() as workspace:
+        crew: Crew
+        if scheduler:
+            from nanaref.tournament.cluster import ClusterCrew
+
+            crew = ClusterCrew(scheduler, limits, workspace, jobs, note)
+        else:
+            cores = usable_cores()
+            if jobs and jobs > cores:
+                note(
+                    f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down."
+                )
+            crew = LocalCrew(limits, workspace, min(jobs or cores, cores))
+        with contextlib.closing(crew):
+            if not scheduler:
+                note(crew.workers()[0].call(Arena.sandbox_line))
+            yield Venue(workspace, crew, Dispatcher(crew))
