@@ -1,0 +1,3 @@
+from nanaref.cli import main
+
+main()

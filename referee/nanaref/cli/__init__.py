@@ -1,0 +1,71 @@
+"""The `nanaref` command. Commands import what they need when they run, so `--help` is quick."""
+
+import errno
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import nanaref
+from nanaref.cli import check as check_command
+from nanaref.cli import compare, debug, match, new, play, results, tournament
+from nanaref.cli.terminal import note
+from nanaref.errors import NanarefError
+
+app = typer.Typer(
+    help="Tournaments for bots that play Nana Toridori.\n\n"
+    "Write a bot: nanaref new my_bot.py. Rank a folder of them: nanaref tournament bots/",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(tournament.tournament, results.ranking, results.report, results.export, results.verify),
+    *(new.new, check_command.check, match.match, match.replay, debug.debug, compare.compare),
+    play.play,
+):
+    app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"nanaref {nanaref.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Its matrices are small, and spare threads would only take time from the bots.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except NanarefError as error:
+        note(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "Check the path and its permissions."
+        if is_full:
+            advice = "The disk is full. Stored matches are safe: free some space and run it again."
+        where = f"{error.filename}: " if error.filename else ""
+        note(f"{where}{error.strerror or error}. {advice}")
+        sys.exit(2 if error.filename and not is_full else 1)

@@ -1,0 +1,74 @@
+"""`nanaref check`."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import typer
+
+from nanaref.bots.limits import Limits, SandboxPolicy
+from nanaref.cli import options
+from nanaref.cli.terminal import note, say
+from nanaref.text import count, shell_word
+
+if TYPE_CHECKING:
+    from nanaref.bots.discovery import BotSource
+    from nanaref.tournament.venue import Venue
+
+
+def check(
+    bots: options.Bots,
+    move_time: options.MoveTime = None,
+    start_time: options.StartTime = None,
+    memory: options.Memory = None,
+    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    python: options.Python = None,
+    share: options.Share = None,
+    offline_builds: options.OfflineBuilds = False,
+) -> None:
+    """Start bots as a tournament would, and try them in awkward positions."""
+    from nanaref.bots.discovery import find_bots
+    from nanaref.tournament.venue import open_venue
+
+    sources = list(dict.fromkeys(find_bots(bots, note)))
+    limits = options.make_limits(
+        move_time, start_time, memory, sandbox, python, share, offline_builds
+    )
+    with open_venue(limits, sources, note, jobs=1) as venue:
+        failed = [source.name for source in sources if not _passes(source, venue, limits)]
+    if failed:
+        say(f"{len(failed)} of {count(len(sources), 'bot')} failed: {', '.join(failed)}")
+        raise typer.Exit(1)
+    if len(sources) > 1:
+        say(f"All {len(sources)} bots passed.")
+    else:
+        say(f"Passed. Watch it play: nanaref match {shell_word(sources[0].typed_path)}")
+
+
+def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
+    from nanaref.cli.forfeits import explain_forfeit
+    from nanaref.play.checkup import Checkup
+    from nanaref.report.faults import excerpt
+
+    say(source.typed_path)
+    [arrival] = venue.admit([source])
+    if failure := arrival.failure:
+        say(f"  FAIL  starts\n\n{source.typed_path} did not start: {failure.reason}.")
+        say(f"{excerpt(failure.detail)}\n" if failure.detail else "")
+        return False
+    say("  ok    starts")
+    checkup = Checkup(venue.crew.workers()[0], arrival.snapshot, limits)
+    passed = True
+    for step in checkup.steps():
+        passed = step.passed
+        say(f"  {'FAIL' if not passed else 'note' if step.advice else 'ok':4}  {step.name}")
+        if record := step.forfeited:
+            say(f"\n{explain_forfeit(record, record.faults[0], source.typed_path)}")
+        elif step.advice:
+            say(textwrap.indent(textwrap.fill(step.advice, 72) if passed else step.advice, " " * 8))
+    printed = (venue.dispatcher.output.pop(arrival.snapshot) + checkup.stop()).decode(
+        errors="replace"
+    )
+    if printed.strip() and not passed:
+        say(f"Its last output:\n{excerpt(printed)}")
+    say()
+    return passed

@@ -1,0 +1,26 @@
+"""Showing a fault from a match that no store keeps."""
+
+import tempfile
+from pathlib import Path
+
+from nanaref.report.faults import debug_command, describe_fault
+from nanaref.results.record import Fault, MatchRecord
+
+
+def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
+    """Saves the match, so that the `debug` command in the text works."""
+    name = f"match-{record.digest().hex()[:8]}.json"
+    try:
+        file = _save(Path("results", "faults", name), record)
+    except OSError:
+        file = _save(Path(tempfile.mkdtemp(prefix="nanaref-faults-"), name), record)
+    seat = fault.seat if len(record.faults) > 1 else None
+    return describe_fault(bot_path, fault, debug_command(file, None, bot_path, seat))
+
+
+def _save(file: Path, record: MatchRecord) -> Path:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # This keeps the folder out of a snapshot, should it be inside the bot's own folder.
+    (file.parent / "CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
+    file.write_text(record.to_json() + "\n")
+    return file

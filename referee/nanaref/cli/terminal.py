@@ -1,0 +1,89 @@
+"""Results go to stdout, and progress and notes to stderr. Nothing printed can steer a terminal."""
+
+import shutil
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+from nanaref.text import duration, printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_SECONDS_BETWEEN_PLAIN_LINES = 5
+_PLAIN_LINES = 5
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
+
+
+class Reporter:
+    """A progress bar on a terminal, and a few plain lines elsewhere."""
+
+    def __init__(self) -> None:
+        self._bar: Progress | None = None
+        self._task = ""
+        self._began = self._last_line = 0.0
+        self._lines = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._clear()
+
+    def note(self, text: str) -> None:
+        self._clear()
+        note(text)
+
+    def progress(self, task: str, done: float, total: float, detail: str = "") -> None:
+        now = time.monotonic()
+        if task != self._task:
+            self._clear()
+            self._task, self._began, self._last_line, self._lines = task, now, now, 0
+        detail = detail or f"{done:,} of {total:,}"
+        if done:
+            detail += (
+                f", ETA {duration(max(1, round((now - self._began) * (total - done) / done)))}"
+            )
+        if sys.stderr.isatty():
+            bar = self._bar = self._bar or _new_bar(task)
+            bar.update(bar.task_ids[0], completed=done, total=total, detail=detail)
+        elif now - self._last_line > _SECONDS_BETWEEN_PLAIN_LINES:
+            lines_due = int(_PLAIN_LINES * done / total)
+            if self._lines < lines_due < _PLAIN_LINES:
+                self._last_line, self._lines = now, lines_due
+                note(f"{task}: {detail}")
+
+    def _clear(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        self._bar = None
+
+
+def _new_bar(task: str) -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    bar = Progress(
+        TextColumn(task, markup=False),
+        BarColumn(bar_width=24),
+        TextColumn("{task.fields[detail]}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task(task, detail="")
+    bar.start()
+    return bar

@@ -1,0 +1,100 @@
+"""`nanaref tournament`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nanaref.bots.limits import SandboxPolicy
+from nanaref.cli import options
+from nanaref.cli.results import print_table
+from nanaref.cli.terminal import Reporter, note, say
+
+if TYPE_CHECKING:
+    from nanaref.results.store import Store
+
+
+def tournament(
+    bots: options.Bots,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Results. [default: results/FOLDER]")
+    ] = None,
+    matches: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Per bot. [default: 400]")
+    ] = None,
+    budget: options.Budget = None,
+    seats: options.Seats = None,
+    mode: options.ModeOption = None,
+    highest_wins: options.HighestWins = False,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    move_time: options.MoveTime = None,
+    start_time: options.StartTime = None,
+    memory: options.Memory = None,
+    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    python: options.Python = None,
+    share: options.Share = None,
+    offline_builds: options.OfflineBuilds = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Play a round-robin and rank the bots.
+
+    The same command again resumes, tops up to a higher --matches, or takes in new bots.
+    """
+    from nanaref.bots.discovery import distinct_bots, find_bots
+    from nanaref.results.store import Store
+    from nanaref.tournament.request import Request
+    from nanaref.tournament.run import run_tournament
+
+    options.make_rules(seats, mode, highest_wins)
+    out = out or _default_out(bots[0])
+    given = {"seats": seats, "mode": mode, "highest_wins": highest_wins or None, "seed": seed}
+    given |= {"move_time": move_time, "memory": memory}
+    request = Request(
+        bots=distinct_bots(find_bots(bots, note, ignore=out)),
+        out=out,
+        limits=options.make_limits(
+            move_time, start_time, memory, sandbox, python, share, offline_builds
+        ),
+        given={name: value for name, value in given.items() if value is not None},
+        matches=matches,
+        budget=budget,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    request.check_size()
+    with Store.writing(out) as store:
+        try:
+            with Reporter() as reporter:
+                run_tournament(request, store, reporter)
+        except KeyboardInterrupt:
+            if store.fact("planned"):
+                _show_results(store)
+            note("\nInterrupted. Run the same command to resume.")
+            raise typer.Exit(130) from None
+        _show_results(store, with_site=True)
+
+
+def _default_out(first: Path) -> Path:
+    folder = first.absolute().parent if first.is_file() else first
+    return Path("results", folder.resolve().name or "bots")
+
+
+def _show_results(store: "Store", with_site: bool = False) -> None:
+    from nanaref.ranking.standings import current_standings, save_standings
+    from nanaref.report.faults import fault_summaries
+    from nanaref.report.site import write_site
+
+    standings = current_standings(store)
+    with store.transaction():
+        save_standings(store, standings)
+    note("")
+    print_table(standings, store.settings)
+    for summary in fault_summaries(store, standings):
+        say(f"\n{summary}")
+    if with_site:
+        say()
+        for run in store.runs() if store.settings.seed is None else ():
+            say(f"Secret  {run.revealed_secret}")
+        say(f"Digest  {store.fact('digest')}")
+        say(f"Report  {write_site(store, standings, store.folder / 'report')}")

@@ -1,0 +1,69 @@
+"""Telling an author what went wrong, and how to see it again."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from nanaref.ranking.standings import Standing, Standings
+from nanaref.results.ledger import Entrant, Status
+from nanaref.results.logs import log_path
+from nanaref.results.record import Fault, FaultKind
+from nanaref.results.store import Store
+from nanaref.text import count, shell_word
+
+_LONGEST_LINE = 300
+
+
+def excerpt(detail: str, most_lines: int = 12) -> str:
+    """The end of a traceback or a log, indented."""
+    lines = detail.strip("\n").splitlines()
+    kept = lines if len(lines) <= most_lines else ["[...]", *lines[-most_lines:]]
+    short = [
+        line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [...]" for line in kept
+    ]
+    return textwrap.indent("\n".join(short), "  ")
+
+
+def debug_command(source: Path, match_id: int | None, bot: str, seat: int | None = None) -> str:
+    which = f" {match_id}" if match_id else ""
+    where = "" if seat is None else f" --seat {seat}"
+    return f"nanaref debug {shell_word(source)}{which} --bot {shell_word(bot)}{where}"
+
+
+def describe_fault(bot: str, fault: Fault, command: str) -> str:
+    parts = (
+        f"{bot} {fault.reason}.",
+        f"  {fault.position}",
+        excerpt(fault.detail),
+        f"  See it again: {command}",
+    )
+    return "\n".join(filter(None, parts))
+
+
+def tally_of_faults(bot: Standing) -> str:
+    return ", ".join(f"{number:,} {kind}" for kind, number in bot.fault_kinds.items())
+
+
+def fault_summaries(
+    store: Store, standings: Standings, only: Standing | None = None
+) -> Iterator[str]:
+    """A paragraph for each bot that failed to start or forfeited."""
+    entrants = {entrant.id: entrant for entrant in store.entrants()}
+    first_faults = store.first_faults()
+    for bot in [only] if only else standings.bots:
+        entrant = entrants[bot.id]
+        if entrant.status is Status.DID_NOT_START:
+            heading = f"{entrant.path} did not start: {entrant.reason}."
+            yield "\n".join(filter(None, (heading, excerpt(entrant.detail))))
+        own = [f for f in first_faults.get(bot.id, []) if f[1].kind is not FaultKind.DISQUALIFIED]
+        if bot.faults and own:
+            lines = [f"{bot.name}: {count(bot.faults, 'fault')} ({tally_of_faults(bot)})."]
+            for match, fault in own if only else own[:1]:
+                command = debug_command(store.folder, match, entrant.path)
+                lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
+            yield "\n".join(lines + _log_line(store.folder, entrant))
+
+
+def _log_line(folder: Path, entrant: Entrant) -> list[str]:
+    log = log_path(folder, entrant)
+    return [f"  Its output: {log}"] if log.exists() else []

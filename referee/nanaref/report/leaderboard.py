@@ -1,0 +1,150 @@
+"""The standings as tables and as JSON."""
+
+from typing import Any
+
+from nanaref.ranking.standings import Standing, Standings
+from nanaref.report.tables import Cell, Table
+from nanaref.results.ledger import Settings, Status
+from nanaref.results.record import score_name
+from nanaref.text import count, duration, matches
+
+_COLUMNS = (
+    *("name", "rank", "mu", "sigma", "matches", "wins", "faults", "status", "interval_low"),
+    *("interval_high", "best_rank", "worst_rank", "win_rate", "mean_score", "move_time"),
+)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return "-" if share is None else f"{share:.{digits}%}"
+
+
+def rating(bot: Standing) -> str:
+    return "-" if bot.mu is None else f"{bot.mu:.1f} ± {bot.margin:.1f}"
+
+
+def rank_range(bot: Standing) -> str:
+    if bot.status != Status.OK:
+        return "DQ"
+    return str(bot.rank) if bot.best_rank == bot.worst_rank else f"{bot.best_rank}-{bot.worst_rank}"
+
+
+def ranking_table(standings: Standings, settings: Settings) -> Table:
+    score = score_name(settings.rules).title()
+    rows: list[list[Cell]] = [
+        [
+            *(bot.rank, bot.name, rating(bot), rank_range(bot), bot.matches, percent(bot.win_rate)),
+            None if bot.mean_score is None else f"{bot.mean_score:.1f}",
+            bot.faults,
+            None if bot.move_time is None else duration(bot.move_time),
+        ]
+        for bot in standings.rated
+    ]
+    headings = ["#", "Bot", "Rating", "Ranks", "Matches", "Wins", score, "Faults", "Move"]
+    return Table(headings, rows, left=(1,))
+
+
+def footnotes(standings: Standings, settings: Settings) -> list[str]:
+    notes = [
+        f"{matches(standings.matches)}, {settings.describe()}.",
+        "Rating is TrueSkill with a 95% interval. Ranks are those that a bot could hold.",
+    ]
+    if standings.retired:
+        notes.append(f"{count(standings.retired, 'retired version')} in the ratings, not shown.")
+    for bot in standings.bots:
+        if bot.status != Status.OK:
+            what = "was disqualified" if bot.status == Status.DISQUALIFIED else "did not start"
+            notes.append(f"{bot.name} {what}: {bot.reason}.")
+    return notes + sandbox_warning(standings)
+
+
+def sandbox_warning(standings: Standings) -> list[str]:
+    if not standings.unconfined:
+        return []
+    which = "All" if standings.unconfined == standings.matches else f"{standings.unconfined:,}"
+    return [f"{which} were played unconfined (no sandbox): a bot could have read the deals."]
+
+
+def bot_json(bot: Standing) -> dict[str, Any]:
+    low, high = (None if bot.mu is None else bot.mu + sign * bot.margin for sign in (-1, 1))
+    derived = {"interval_low": low, "interval_high": high}
+    values = {name: derived[name] if name in derived else getattr(bot, name) for name in _COLUMNS}
+    return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
+
+
+def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
+    return {
+        "bots": [bot_json(bot) | {"reason": bot.reason or None} for bot in standings.bots],
+        "matches": standings.matches,
+        "seats": settings.seats,
+        "mode": settings.mode,
+        "highest_wins": settings.highest_wins,
+        "sandboxed": not standings.unconfined,
+    }
+
+
+def ranking_sheet(standings: Standings) -> Table:
+    rows = [[*bot_json(bot).values(), not standings.unconfined] for bot in standings.bots]
+    return Table([*_COLUMNS, "sandboxed"], rows)
+
+
+def head_to_head_shares(standings: Standings) -> list[list[float | None]]:
+    indexes = range(len(standings.rated))
+    return [[standings.head_to_head(row, column) for column in indexes] for row in indexes]
+
+
+def head_to_head_table(standings: Standings) -> Table:
+    rows: list[list[Cell]] = [
+        [bot.rank, bot.name, *(percent(share, 0) for share in shares)]
+        for bot, shares in zip(standings.rated, head_to_head_shares(standings), strict=True)
+    ]
+    return Table(["#", "Bot", *(str(bot.rank) for bot in standings.rated)], rows, left=(1,))
+
+
+def head_to_head_sheet(standings: Standings) -> Table:
+    rows: list[list[Cell]] = [
+        [bot.name, *(None if s is None else round(s, 4) for s in shares), not standings.unconfined]
+        for bot, shares in zip(standings.rated, head_to_head_shares(standings), strict=True)
+    ]
+    return Table(["name", *(bot.name for bot in standings.rated), "sandboxed"], rows)
+
+
+def bot_detail(standings: Standings, bot: Standing) -> dict[str, Any]:
+    row = standings.bots.index(bot)
+    return bot_json(bot) | {
+        "slowest_move": bot.slowest,
+        "decisions": bot.decisions,
+        "places": bot.places,
+        "fault_kinds": bot.fault_kinds,
+        "by_seat": [
+            {"seat": seat, "matches": played, "wins": wins}
+            for seat, (played, wins) in enumerate(zip(bot.seat_matches, bot.seat_wins, strict=True))
+        ],
+        "by_opponent": [
+            {
+                "name": other.name,
+                "matches": bot.met[column],
+                "ahead": bot.ahead[column],
+                "tied": bot.met[column] - bot.ahead[column] - other.ahead[row],
+                "behind": other.ahead[row],
+            }
+            for column, other in enumerate(standings.bots)
+            if bot.met[column]
+        ],
+        "sandboxed": not standings.unconfined,
+    }
+
+
+def detail_tables(detail: dict[str, Any]) -> list[Table]:
+    by_seat = [
+        [
+            f"seat {s['seat']}",
+            s["matches"],
+            percent(s["wins"] / s["matches"] if s["matches"] else None),
+        ]
+        for s in detail["by_seat"]
+    ]
+    by_opponent = [list(opponent.values()) for opponent in detail["by_opponent"]]
+    return [
+        Table(["From", "Matches", "Wins"], by_seat),
+        Table(["Against", "Matches", "Ahead", "Tied", "Behind"], by_opponent),
+    ]

@@ -1,0 +1,2 @@
+def write_site(store, standings, out):
+    return out

@@ -1,0 +1,71 @@
+"""One table, written for a terminal, as Markdown or as CSV. A cell is only ever text."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from rich.cells import cell_len, chop_cells
+
+Cell: TypeAlias = str | int | float | bool | None
+
+_GAP = "  "
+_NARROWEST_NAMES = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    left: Sequence[int] = field(default=(0,))
+    """The columns that hold words. The first of them is folded if the table is too wide."""
+
+    def as_text(self, width: int = 80) -> str:
+        rows = [[_shown(cell) for cell in row] for row in (self.headings, *self.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        names = self.left[0]
+        too_wide_by = sum(widths) + len(_GAP) * (len(widths) - 1) - width
+        widths[names] = min(widths[names], max(_NARROWEST_NAMES, widths[names] - too_wide_by))
+        lines = []
+        for row in rows:
+            row[names], *folded = chop_cells(row[names], widths[names]) or [""]
+            lines.append(self._line(row, widths))
+            lines += [self._line([""] * names + [part], widths) for part in folded]
+        return "\n".join(lines)
+
+    def as_markdown(self) -> str:
+        rule = [":--" if at in self.left else "--:" for at in range(len(self.headings))]
+        head, *rows = (
+            [markdown_text(_shown(cell)) for cell in row] for row in (self.headings, *self.rows)
+        )
+        return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
+
+    def as_csv(self) -> str:
+        text = io.StringIO()
+        rows = ([_inert(cell) for cell in row] for row in (self.headings, *self.rows))
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        return text.getvalue().removesuffix("\n")
+
+    def _line(self, row: Sequence[str], widths: Sequence[int]) -> str:
+        cells = []
+        for at, (cell, width) in enumerate(zip(row, widths, strict=False)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if at in self.left else padding + cell)
+        return _GAP.join(cells).rstrip()
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text)
+
+
+def _shown(cell: Cell) -> str:
+    return "-" if cell is None else str(cell)
+
+
+def _inert(cell: Cell) -> Cell:
+    """A spreadsheet runs text that starts like a formula, also after a `;` that it splits at."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return re.sub(r"(^|;)(?=[\s\"]*[=+@-])", r"\1'", cell) if isinstance(cell, str) else cell
