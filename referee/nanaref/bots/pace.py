@@ -7,21 +7,22 @@ _MEMORY_IN_DECISIONS = 2000
 _FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
 
 
-class _RecentMean:
-    """Seconds per decision, over about the last few thousand decisions."""
+class RecentMean:
+    """A mean over about the last `memory` items."""
 
-    def __init__(self) -> None:
-        self._seconds = 0.0
-        self._decisions = 0.0
+    def __init__(self, memory: int) -> None:
+        self._memory = memory
+        self._total = 0.0
+        self.items = 0.0
 
-    def add(self, seconds: float, decisions: int) -> None:
-        kept = _MEMORY_IN_DECISIONS / (_MEMORY_IN_DECISIONS + decisions)
-        self._seconds = self._seconds * kept + seconds
-        self._decisions = self._decisions * kept + decisions
+    def add(self, total: float, items: int) -> None:
+        kept = self._memory / (self._memory + items)
+        self._total = self._total * kept + total
+        self.items = self.items * kept + items
 
     @property
     def value(self) -> float:
-        return self._seconds / max(1.0, self._decisions)
+        return self._total / max(1.0, self.items)
 
 
 class Pace:
@@ -33,7 +34,7 @@ class Pace:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._mean = _RecentMean()
+        self._mean = RecentMean(_MEMORY_IN_DECISIONS)
         self._size = 1
         self._strikes = 0
         self._singles_owed = 0

@@ -99,17 +99,17 @@ def replay(
 def _check_html_target(html: Path | None) -> None:
     from nanaref.report.pages import is_our_page
 
-    if html and html.exists() and not is_our_page(html):
+    if html and html.exists() and not is_our_page(html, "replay"):
         raise BadInput(f"{html} exists and is not a replay page. Choose another name.")
 
 
 def _show(record: "MatchRecord", seat: int | None, html: Path | None) -> None:
-    from nanaref.report.pages import standalone_replay
+    from nanaref.report.pages import replay_page
     from nanaref.report.story import tell_match
 
     if html:
         html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(standalone_replay(record, seat), encoding="utf-8")
+        html.write_text(replay_page(record, None, seat), encoding="utf-8")
         say(str(html))
     else:
         say("\n".join(tell_match(record, seat)))

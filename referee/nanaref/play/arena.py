@@ -14,7 +14,7 @@ from nanaref.play.match import Fixture, Match
 from nanaref.results.record import MatchRecord
 
 MOST_LIVE_BOTS = 64
-STEP_SECONDS = 0.5
+_FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
 
 
 @dataclass
@@ -47,6 +47,7 @@ class Arena:
         self._seated: dict[int, dict[int, Lane]] = {}
         self._turns: deque[Lane] = deque()
         self._finished: list[MatchRecord] = []
+        self._step_seconds = _FIRST_STEP_SECONDS
 
     def sandbox_line(self) -> str:
         return self.launcher.sandbox_line
@@ -89,10 +90,12 @@ class Arena:
                 self._turns.append(lane)
             for match in settled:
                 self._route(match)
-            out_of_time = time.monotonic() - started > STEP_SECONDS
+            out_of_time = time.monotonic() - started > self._step_seconds
             if out_of_time or lane.activity.broke or len(self.matches) <= room_at:
                 break
 
+        # Early steps are short, so that the caller soon learns how quick the bots are.
+        self._step_seconds = min(1.3 * self._step_seconds, _LONGEST_STEP_SECONDS)
         finished, self._finished = self._finished, []
         return Progress(
             [(record, record.digest()) for record in finished],

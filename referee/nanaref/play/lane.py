@@ -22,6 +22,8 @@ _by_age = attrgetter("id")
 class Activity:
     """What a bot has done since it was last reported."""
 
+    decisions: int = 0
+    seconds: float = 0.0
     begun: list[int] = field(default_factory=list)
     """The matches in which it made its first decision."""
     broke: list[int] = field(default_factory=list)
@@ -87,7 +89,7 @@ class Lane:
         try:
             answers = connection.decide([match.question for match in batch])
         except CallFailure as failure:
-            self._pace.record(len(batch), 0, connection.last_call_seconds)
+            self._count_call(len(batch), 0, connection.last_call_seconds)
             if len(batch) == 1:
                 return self._blame(batch[0], failure, connection.last_call_seconds)
             self.stop()
@@ -95,7 +97,7 @@ class Lane:
             for match in batch:
                 match.suspect = True
             return []
-        self._pace.record(len(batch), len(answers), connection.last_call_seconds)
+        self._count_call(len(batch), len(answers), connection.last_call_seconds)
         self.waiting += batch[len(answers) :]
         del batch[len(answers) :]
         seconds_each = connection.last_call_seconds / len(batch)
@@ -136,6 +138,11 @@ class Lane:
         self.waiting.sort(key=_by_age)
         batch, self.waiting = self.waiting[:size], self.waiting[size:]
         return batch
+
+    def _count_call(self, asked: int, answered: int, seconds: float) -> None:
+        self._pace.record(asked, answered, seconds)
+        self.activity.decisions += max(1, answered)
+        self.activity.seconds += seconds
 
     def _blame(self, match: Match, failure: CallFailure, seconds: float) -> list[Match]:
         if match.suspect:

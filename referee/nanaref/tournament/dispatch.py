@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
 from nanaref.bots.launcher import StartFailure
+from nanaref.bots.pace import RecentMean
 from nanaref.bots.snapshot import Snapshot
 from nanaref.play.arena import MOST_LIVE_BOTS, Arena, Progress, Trial
 from nanaref.play.conduct import Conduct
@@ -26,8 +27,8 @@ T = TypeVar("T")
 # More matches in flight make larger batches, but they are what a kill loses.
 _SECONDS_IN_FLIGHT = 6.0
 _MOST_IN_FLIGHT = 1200
-_REFEREE_SECONDS_PER_MATCH = 0.003
-_MEMORY_IN_MATCHES = 20
+_REFEREE_SECONDS_PER_DECISION = 15e-6
+_USUAL_DECISIONS_PER_SEAT = 50
 _SHARE_OF_MEMORY_FOR_BOTS = 0.7
 
 
@@ -89,6 +90,21 @@ class _Load:
         return fixture
 
 
+class _Speed:
+    def __init__(self) -> None:
+        self.per_decision = RecentMean(memory=200)
+        self.per_match = RecentMean(memory=20)
+
+    @property
+    def is_known(self) -> bool:
+        return self.per_decision.items > 0
+
+    @property
+    def seconds_per_match(self) -> float:
+        decisions = self.per_match.value if self.per_match.items else _USUAL_DECISIONS_PER_SEAT
+        return decisions * (self.per_decision.value + _REFEREE_SECONDS_PER_DECISION)
+
+
 class Dispatcher:
     """Runs matches on a crew, and disqualifies bots by what all the workers see."""
 
@@ -99,8 +115,7 @@ class Dispatcher:
         """What bots have printed. The caller may empty it."""
         self._crew = crew
         self._residents: list[int] = []
-        self._seconds_per_seat: dict[Snapshot, float] = {}
-        self._seats_measured: Counter[Snapshot] = Counter()
+        self._speeds: dict[Snapshot, _Speed] = defaultdict(_Speed)
 
     def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, StartFailure | None]]:
         """Start each bot once, and tell how that went as soon as it is known."""
@@ -160,9 +175,8 @@ class Dispatcher:
         fit = _SHARE_OF_MEMORY_FOR_BOTS * self._crew.memory_per_worker / max(1, resident)
         return int(max(MAX_SEATS, min(MOST_LIVE_BOTS, fit)))
 
-    def _seconds_for(self, bots: Iterable[Snapshot]) -> float:
-        known = self._seconds_per_seat
-        return sum(known.get(bot, 0.0) for bot in bots) + _REFEREE_SECONDS_PER_MATCH
+    def _seconds_for(self, bot: Snapshot) -> float:
+        return 0.0 if bot in self.disqualified else self._speeds[bot].seconds_per_match
 
     def _top_up(
         self,
@@ -173,8 +187,7 @@ class Dispatcher:
         time_left: float,
     ) -> list[Fixture]:
         load = loads[worker]
-        seconds = len(load.fixtures) * _REFEREE_SECONDS_PER_MATCH
-        seconds += sum(self._seconds_per_seat.get(bot, 0.0) * n for bot, n in load.seats.items())
+        seconds = sum(self._seconds_for(bot) * seats for bot, seats in load.seats.items())
         most = _MOST_IN_FLIGHT
         if backlog.count is not None:  # near the end, leave the other workers their share
             unfinished = backlog.count + sum(len(each.fixtures) for each in loads.values())
@@ -183,13 +196,15 @@ class Dispatcher:
         fresh = []
         while len(load.fixtures) < most and (fixture := backlog.peek(worker)):
             bots = fixture.bots
-            seconds += self._seconds_for(bots)
+            seconds += sum(map(self._seconds_for, bots))
             strangers = [bot for bot in bots if bot not in load.seats]
             is_full = (
                 seconds > _SECONDS_IN_FLIGHT
                 or len(load.seats) + len(strangers) > most_live
                 # A bot of unknown speed may take minutes over a match.
-                or any(bot not in self._seconds_per_seat for bot in bots)
+                or any(
+                    not self._speeds[bot].is_known for bot in bots if bot not in self.disqualified
+                )
             )
             if seconds > time_left or (load.fixtures and is_full):
                 break
@@ -202,22 +217,16 @@ class Dispatcher:
     ) -> list[tuple[MatchRecord, bytes]]:
         for bot, activity in progress.activity.items():
             self.output[bot] += activity.output
+            self._speeds[bot].per_decision.add(activity.seconds, activity.decisions)
             conduct = self.conduct[bot]
             conduct.note(activity.begun, activity.broke)
             if conduct.verdict:
                 self.disqualified.setdefault(bot, conduct.verdict)
-                self._seconds_per_seat[bot] = 0.0
         # A cluster may run a step twice. Only matches that are still owed count.
         finished = [done for done in progress.finished if done[0].id in load.fixtures]
         for record, _ in finished:
             for bot, timing in zip(load.remove(record.id).bots, record.timings, strict=True):
                 self.conduct[bot].forget(record.id)
-                self._measure(bot, timing.micros / 1e6)
+                self._speeds[bot].per_match.add(timing.decisions, 1)
         backlog.put_back([load.remove(lost) for lost in load.fixtures.keys() - progress.in_flight])
         return finished
-
-    def _measure(self, bot: Snapshot, seconds: float) -> None:
-        self._seats_measured[bot] += 1
-        mean = self._seconds_per_seat.get(bot, 0.0)
-        weight = 1 / min(self._seats_measured[bot], _MEMORY_IN_MATCHES)
-        self._seconds_per_seat[bot] = mean + weight * (seconds - mean)

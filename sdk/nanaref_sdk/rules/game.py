@@ -37,8 +37,10 @@ class Game:
     """The full state of a match, hidden cards included.
 
     `deal(round)` gives each round's 63 cards: seat 0's hand, then seat 1's and so on, then the
-    pile from its top. The seat `turn` moves next: it keeps or discards if cards are `offered`,
-    and otherwise plays or passes. A move that raises `IllegalMove` changes nothing.
+    pile from its top. It is called while the last round's cards still lie as they fell.
+
+    The seat `turn` moves next: it keeps or discards if cards are `offered`, and otherwise plays
+    or passes. A move that raises `IllegalMove` changes nothing.
     """
 
     def __init__(self, rules: Rules, deal: Callable[[int], Sequence[int]]) -> None:
