@@ -1,11 +1,12 @@
-"""Count runs, not cards: a play from between equal cards joins them, and saves a turn."""
+"""Count runs, not cards: each run costs one turn, so build them up and never break one."""
 
-from nanaref_sdk import DISCARD, Bot, Cards, Discard, Play, View, hand_after, runs
+from nanaref_sdk import DISCARD, Bot, Cards, Discard, Play, View, runs
 
 
 class Builder(Bot):
     def play(self, view: View) -> Play:
-        return min(view.legal_plays, key=lambda play: len(runs(hand_after(view.hand, play))))
+        whole = runs(view.hand)
+        return next(play for play in view.legal_plays if play in whole)
 
     def place(self, view: View, cards: Cards) -> int | Discard:
         equals = [run for run in runs(view.hand) if run.value == cards.value]

@@ -37,7 +37,11 @@ class Seat:
             self._tell(view.history)
         if view.offered:
             return _as_placement(bot.place(view, view.offered))
-        return _as_play(bot.play(view))
+        answer = bot.play(view)
+        for play in view.legal_plays:
+            if answer is play:  # nearly always, and then there is nothing to check
+                return play
+        return _as_play(answer)
 
     def finish(self, outcome: Outcome, history: Sequence[Event]) -> None:
         if self._listens:

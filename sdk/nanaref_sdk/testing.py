@@ -63,7 +63,8 @@ def make_view(
         "passes": int(view.drawn),
         "pile_size": left_over,
     }
-    return view._replace(**derived | fields | {"hand_sizes": tuple(sizes), "mode": Mode(view.mode)})
+    derived |= fields
+    return view._replace(**derived)._replace(hand_sizes=tuple(sizes), mode=Mode(view.mode))
 
 
 def _values(cards: CardsLike) -> tuple[int, ...]:

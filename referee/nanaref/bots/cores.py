@@ -42,6 +42,10 @@ def claim_core() -> None:
     """Hold this process and its children to one core, if possible one that no other worker has."""
     if not hasattr(os, "sched_setaffinity"):
         return
+    # The threads of a call take turns on one core. If they do not interrupt each other, calls are
+    # about a fifth quicker.
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     cores = sorted(os.sched_getaffinity(0))
     for sharers in range(64):
         for core in cores:

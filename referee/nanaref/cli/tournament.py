@@ -48,8 +48,14 @@ def tournament(
 
     options.make_rules(seats, mode, highest_wins)
     out = out or _default_out(bots[0])
-    given = {"seats": seats, "mode": mode, "highest_wins": highest_wins or None, "seed": seed}
-    given |= {"move_time": move_time, "memory": memory}
+    given = {
+        "seats": seats,
+        "mode": mode,
+        "highest_wins": highest_wins or None,
+        "seed": seed,
+        "move_time": move_time,
+        "memory": memory,
+    }
     request = Request(
         bots=distinct_bots(find_bots(bots, note, ignore=out)),
         out=out,

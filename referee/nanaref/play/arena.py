@@ -83,13 +83,12 @@ class Arena:
         room_at = len(self.matches) * 7 // 8
         while self._turns:
             lane = self._turns.popleft()
-            if not lane.connection:
-                self._make_room(most_live - 1)
-            settled = lane.serve()
-            if lane.has_work:
-                self._turns.append(lane)
-            for match in settled:
-                self._route(match)
+            self._serve(lane, most_live)
+            # Most plays and passes leave the same bot cards to place. Asking now, and not a lap
+            # later, finishes matches sooner and so makes the other bots' batches larger.
+            if lane.has_work and not lane.activity.broke:
+                self._turns.remove(lane)
+                self._serve(lane, most_live)
             out_of_time = time.monotonic() - started > self._step_seconds
             if out_of_time or lane.activity.broke or len(self.matches) <= room_at:
                 break
@@ -122,6 +121,18 @@ class Arena:
         if bot not in self._lanes:
             self._lanes[bot] = Lane(bot, self.launcher)
         return self._lanes[bot]
+
+    def _serve(self, lane: Lane, most_live: int) -> None:
+        started = time.perf_counter()
+        if not lane.connection:
+            self._make_room(most_live - 1)
+        settled = lane.serve()
+        if lane.has_work:
+            self._turns.append(lane)
+        for match in settled:
+            self._route(match)
+        lane.activity.decisions += len(settled)
+        lane.activity.seconds += time.perf_counter() - max(started, lane.connected_at)
 
     def _route(self, match: Match) -> None:
         """Take a match to the bot that must decide next, or to its end."""

@@ -1,5 +1,6 @@
 """One bot's place in an arena: its process, and the decisions that wait for it."""
 
+import math
 import time
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -24,6 +25,8 @@ class Activity:
 
     decisions: int = 0
     seconds: float = 0.0
+    """What those decisions took, the referee's work on them included."""
+    quickest_call: float = math.inf
     begun: list[int] = field(default_factory=list)
     """The matches in which it made its first decision."""
     broke: list[int] = field(default_factory=list)
@@ -39,7 +42,7 @@ class Lane:
         self.disqualified = False
         self.activity = Activity()
         self.connection: Connection | None = None
-        self.last_used = 0.0
+        self.connected_at = self.last_used = 0.0
         self._launcher = launcher
         self._pace = Pace(launcher.limits)
         self._suspects: list[Match] = []
@@ -49,9 +52,10 @@ class Lane:
 
     def connect(self) -> Connection:
         """The running bot, started if need be. Raises `StartFailure`."""
-        self.last_used = time.monotonic()
         if not self.connection:
             self.connection = Connection(self.bot, self._launcher, self._log)
+            self.connected_at = time.perf_counter()
+        self.last_used = time.perf_counter()
         return self.connection
 
     def stop(self) -> None:
@@ -89,7 +93,7 @@ class Lane:
         try:
             answers = connection.decide([match.question for match in batch])
         except CallFailure as failure:
-            self._count_call(len(batch), 0, connection.last_call_seconds)
+            self._pace.record(len(batch), 0, connection.last_call_seconds)
             if len(batch) == 1:
                 return self._blame(batch[0], failure, connection.last_call_seconds)
             self.stop()
@@ -97,7 +101,8 @@ class Lane:
             for match in batch:
                 match.suspect = True
             return []
-        self._count_call(len(batch), len(answers), connection.last_call_seconds)
+        self._pace.record(len(batch), len(answers), connection.last_call_seconds)
+        self.activity.quickest_call = min(self.activity.quickest_call, connection.last_call_seconds)
         self.waiting += batch[len(answers) :]
         del batch[len(answers) :]
         seconds_each = connection.last_call_seconds / len(batch)
@@ -138,11 +143,6 @@ class Lane:
         self.waiting.sort(key=_by_age)
         batch, self.waiting = self.waiting[:size], self.waiting[size:]
         return batch
-
-    def _count_call(self, asked: int, answered: int, seconds: float) -> None:
-        self._pace.record(asked, answered, seconds)
-        self.activity.decisions += max(1, answered)
-        self.activity.seconds += seconds
 
     def _blame(self, match: Match, failure: CallFailure, seconds: float) -> list[Match]:
         if match.suspect:

@@ -58,7 +58,7 @@ class Fit:
         outcomes, self._weights = np.unique(outcomes, axis=0, return_counts=True)
         self._players = np.ascontiguousarray(outcomes[:, :seats].T)
         self._ranks = np.ascontiguousarray(outcomes[:, seats:].T)
-        # TrueSkill treats tied players unequally by their place in the list, so list them both ways.
+        # TrueSkill treats tied players unequally by their order, so list them both ways.
         self._ties_reversed = np.argsort(self._ranks * seats - np.arange(seats)[:, None], axis=0)
 
     def _beliefs(self) -> Gaussians:
@@ -93,7 +93,7 @@ class Fit:
         return _MOST_SWEEPS
 
     def disagreement_with_package(self, sample: int = 200) -> float:
-        """The most that the `trueskill` package moves a mu, rating a sample of the matches again."""
+        """The most that the `trueskill` package moves a mu, rating some matches again."""
         beliefs = self._beliefs()
         worst = 0.0
         for column in np.unique(

@@ -99,7 +99,7 @@ class Standings:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"bots": [Standing(**bot) for bot in stored["bots"]]})
+        return cls([Standing(**bot) for bot in stored.pop("bots")], **stored)
 
     @property
     def rated(self) -> list[Standing]:

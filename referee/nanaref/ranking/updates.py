@@ -34,7 +34,7 @@ def mills_ratio(x: Floats) -> Floats:
         ratio += coefficient
         ratio *= t
     mirrored = math.sqrt(2 * math.pi) * np.exp(np.minimum(x * x / 2, 300)) - ratio
-    return np.where(x < 0, mirrored, ratio)
+    return np.asarray(np.where(x < 0, mirrored, ratio))
 
 
 class Chains:
@@ -87,11 +87,12 @@ class Chains:
         pull = (1 - far_density) / mass
         shrink = np.clip(pull**2 - (near - far * far_density) / mass, 0, 1 - 1e-9)
         pull = np.where(self._tied, -np.sign(lead) * pull, pull)
-        return np.stack([shrink, spread * pull + mean * shrink]) / (variance * (1 - shrink))
+        scale = variance * (1 - shrink)
+        return np.asarray([shrink / scale, (spread * pull + mean * shrink) / scale])
 
 
 def _shifted(known: Gaussians, difference: Gaussians, sign: int) -> Gaussians:
     """`known + sign * difference`, as random variables."""
     weighted_mean = known[1] * difference[0] + sign * difference[1] * known[0]
-    shifted: Gaussians = np.stack([known[0] * difference[0], weighted_mean])
-    return shifted / (known[0] + difference[0])
+    total = known[0] + difference[0]
+    return np.asarray([known[0] * difference[0] / total, weighted_mean / total])

@@ -51,8 +51,7 @@ def scoreline(game: Game, names: Sequence[str]) -> str:
 
 
 def describe_forfeit(fault: Fault, name: str) -> str:
-    why = f"{fault.kind}: it {fault.reason}" if fault.reason else fault.kind
-    return f"{name} forfeits ({why}). The autopilot takes its seat."
+    return f"{name} forfeits ({fault.summary}). The autopilot takes its seat."
 
 
 def verdict(record: MatchRecord, names: Sequence[str]) -> str:

@@ -32,6 +32,11 @@ class Fault:
     detail: str = ""
     """The bot's own traceback or last output. It and `reply` can expose the bot's code."""
 
+    @property
+    def summary(self) -> str:
+        """A match file has no reason, only the kind."""
+        return f"{self.kind}: it {self.reason}" if self.reason else self.kind
+
 
 class Round(NamedTuple):
     deck: bytes

@@ -1,6 +1,7 @@
 """The workers that play a run's matches."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import psutil
@@ -28,7 +29,7 @@ class Crew(Protocol):
 class LocalCrew:
     def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
         self.memory_per_worker = psutil.virtual_memory().available / jobs
-        self._hire = lambda: LocalWorker(limits, workspace.path)
+        self._hire = partial(LocalWorker, limits, workspace.path)
         self._workers = [self._hire() for _ in range(jobs)]
         self._losses = 0
 

@@ -3,15 +3,13 @@
 import math
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
 from nanaref.bots.launcher import StartFailure
-from nanaref.bots.pace import RecentMean
 from nanaref.bots.snapshot import Snapshot
 from nanaref.play.arena import MOST_LIVE_BOTS, Arena, Progress, Trial
 from nanaref.play.conduct import Conduct
@@ -20,15 +18,11 @@ from nanaref.play.worker import Worker, WorkerLost
 from nanaref.results.record import MatchRecord
 from nanaref.tournament.backlog import Backlog
 from nanaref.tournament.crew import Crew
+from nanaref.tournament.workload import MOST_IN_FLIGHT, Load, Speed
 from nanaref_sdk.rules import MAX_SEATS
 
 T = TypeVar("T")
 
-# More matches in flight make larger batches, but they are what a kill loses.
-_SECONDS_IN_FLIGHT = 6.0
-_MOST_IN_FLIGHT = 1200
-_REFEREE_SECONDS_PER_DECISION = 15e-6
-_USUAL_DECISIONS_PER_SEAT = 50
 _SHARE_OF_MEMORY_FOR_BOTS = 0.7
 
 
@@ -72,39 +66,6 @@ class _Errands(Generic[T]):
                 yield worker, reply
 
 
-@dataclass
-class _Load:
-    fixtures: dict[int, Fixture] = field(default_factory=dict)
-    seats: Counter[Snapshot] = field(default_factory=Counter)
-
-    def add(self, fixture: Fixture) -> None:
-        self.fixtures[fixture.id] = fixture
-        self.seats.update(fixture.bots)
-
-    def remove(self, match_id: int) -> Fixture:
-        fixture = self.fixtures.pop(match_id)
-        for bot in fixture.bots:
-            self.seats[bot] -= 1
-            if not self.seats[bot]:
-                del self.seats[bot]
-        return fixture
-
-
-class _Speed:
-    def __init__(self) -> None:
-        self.per_decision = RecentMean(memory=200)
-        self.per_match = RecentMean(memory=20)
-
-    @property
-    def is_known(self) -> bool:
-        return self.per_decision.items > 0
-
-    @property
-    def seconds_per_match(self) -> float:
-        decisions = self.per_match.value if self.per_match.items else _USUAL_DECISIONS_PER_SEAT
-        return decisions * (self.per_decision.value + _REFEREE_SECONDS_PER_DECISION)
-
-
 class Dispatcher:
     """Runs matches on a crew, and disqualifies bots by what all the workers see."""
 
@@ -115,7 +76,7 @@ class Dispatcher:
         """What bots have printed. The caller may empty it."""
         self._crew = crew
         self._residents: list[int] = []
-        self._speeds: dict[Snapshot, _Speed] = defaultdict(_Speed)
+        self._speeds: dict[Snapshot, Speed] = defaultdict(Speed)
 
     def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, StartFailure | None]]:
         """Start each bot once, and tell how that went as soon as it is known."""
@@ -146,13 +107,13 @@ class Dispatcher:
         `time.monotonic()`.
         """
         errands: _Errands[Progress] = _Errands(self._crew)
-        loads: dict[Worker, _Load] = defaultdict(_Load)
+        loads: dict[Worker, Load] = defaultdict(Load)
         finished: list[tuple[MatchRecord, bytes]] = []
         has_begun = False
         while True:
             idle = errands.idle()
             for worker in idle:
-                time_left = deadline - time.monotonic() if has_begun else _SECONDS_IN_FLIGHT
+                time_left = deadline - time.monotonic() if has_begun else math.inf
                 fresh = self._top_up(
                     worker, loads, backlog, len(idle) + len(errands.busy), time_left
                 )
@@ -181,26 +142,26 @@ class Dispatcher:
     def _top_up(
         self,
         worker: Worker,
-        loads: dict[Worker, _Load],
+        loads: dict[Worker, Load],
         backlog: Backlog,
         workers: int,
         time_left: float,
     ) -> list[Fixture]:
         load = loads[worker]
         seconds = sum(self._seconds_for(bot) * seats for bot, seats in load.seats.items())
-        most = _MOST_IN_FLIGHT
+        most = MOST_IN_FLIGHT
         if backlog.count is not None:  # near the end, leave the other workers their share
             unfinished = backlog.count + sum(len(each.fixtures) for each in loads.values())
             most = min(most, math.ceil(unfinished / workers))
+        window = load.seconds_allowed(self._speeds)
         most_live = self._most_live
         fresh = []
         while len(load.fixtures) < most and (fixture := backlog.peek(worker)):
             bots = fixture.bots
             seconds += sum(map(self._seconds_for, bots))
-            strangers = [bot for bot in bots if bot not in load.seats]
             is_full = (
-                seconds > _SECONDS_IN_FLIGHT
-                or len(load.seats) + len(strangers) > most_live
+                seconds > window
+                or load.bots_with(bots) > most_live
                 # A bot of unknown speed may take minutes over a match.
                 or any(
                     not self._speeds[bot].is_known for bot in bots if bot not in self.disqualified
@@ -213,11 +174,11 @@ class Dispatcher:
         return fresh
 
     def _absorb(
-        self, progress: Progress, load: _Load, backlog: Backlog
+        self, progress: Progress, load: Load, backlog: Backlog
     ) -> list[tuple[MatchRecord, bytes]]:
         for bot, activity in progress.activity.items():
             self.output[bot] += activity.output
-            self._speeds[bot].per_decision.add(activity.seconds, activity.decisions)
+            self._speeds[bot].note_activity(activity)
             conduct = self.conduct[bot]
             conduct.note(activity.begun, activity.broke)
             if conduct.verdict:
@@ -227,6 +188,6 @@ class Dispatcher:
         for record, _ in finished:
             for bot, timing in zip(load.remove(record.id).bots, record.timings, strict=True):
                 self.conduct[bot].forget(record.id)
-                self._speeds[bot].per_match.add(timing.decisions, 1)
+                self._speeds[bot].note_match(timing.decisions)
         backlog.put_back([load.remove(lost) for lost in load.fixtures.keys() - progress.in_flight])
         return finished

@@ -131,7 +131,7 @@ class _Run:
             self._observer.note(f"Played {matches(done)} in {seconds}.")
 
     def _plan(self) -> tuple[Iterator[Schedule], int | None]:
-        """Plan, and say so. Returns the stages to come, and the matches to play if that is known."""
+        """Plan, and say so. Returns the stages to come, and how many matches if that is known."""
         request, store, note = self._request, self._store, self._observer.note
         in_good_standing = [
             id_ for id_, bot in self._bots.items() if bot not in self._dispatcher.disqualified

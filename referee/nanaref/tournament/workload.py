@@ -1,0 +1,86 @@
+"""How many matches a worker should have in flight.
+
+More make larger batches, but the work done on them is what a kill loses: about half of the time
+that they will take in all.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from nanaref.bots.pace import RecentMean
+from nanaref.bots.snapshot import Snapshot
+from nanaref.play.lane import Activity
+from nanaref.play.match import Fixture
+
+MOST_IN_FLIGHT = 1200
+
+# The first matches all near their end together, so there must be fewer of them.
+_SECONDS_AT_FIRST, _SECONDS_LATER, _RAMP_SECONDS = 12.0, 18.0, 12.0
+_MOST_SECONDS = 34.0
+_USUAL_DECISIONS_PER_SEAT = 50
+_CALLS_TO_EACH_BOT_DURING_A_MATCH = 250
+_SLOWEST_BARE_CALL = 0.004
+
+
+class Speed:
+    """What is known of how long one bot takes."""
+
+    def __init__(self) -> None:
+        self._per_decision = RecentMean(memory=200)
+        self._per_match = RecentMean(memory=20)
+        self._quickest_call = math.inf
+
+    def note_activity(self, activity: Activity) -> None:
+        self._per_decision.add(activity.seconds, activity.decisions)
+        self._quickest_call = min(self._quickest_call, activity.quickest_call)
+
+    def note_match(self, decisions: int) -> None:
+        self._per_match.add(decisions, 1)
+
+    @property
+    def is_known(self) -> bool:
+        return self._per_decision.items > 0
+
+    @property
+    def seconds_per_match(self) -> float:
+        decisions = self._per_match.value if self._per_match.items else _USUAL_DECISIONS_PER_SEAT
+        return decisions * self._per_decision.value
+
+    @property
+    def call_overhead(self) -> float:
+        """What batching can save on each call. For a bot that thinks, that is next to nothing."""
+        return self._quickest_call if self._quickest_call < _SLOWEST_BARE_CALL else 0.0
+
+
+class Load:
+    """The matches that one worker has in flight."""
+
+    def __init__(self) -> None:
+        self.fixtures: dict[int, Fixture] = {}
+        self.seats: Counter[Snapshot] = Counter()
+        self._since = time.monotonic()
+
+    def add(self, fixture: Fixture) -> None:
+        self.fixtures[fixture.id] = fixture
+        self.seats.update(fixture.bots)
+
+    def remove(self, match_id: int) -> Fixture:
+        fixture = self.fixtures.pop(match_id)
+        for bot in fixture.bots:
+            self.seats[bot] -= 1
+            if not self.seats[bot]:
+                del self.seats[bot]
+        return fixture
+
+    def bots_with(self, more: Iterable[Snapshot]) -> int:
+        return len(self.seats) + sum(bot not in self.seats for bot in more)
+
+    def seconds_allowed(self, speeds: Mapping[Snapshot, Speed]) -> float:
+        """How long all its matches together may be expected to take."""
+        ramp = min(1, (time.monotonic() - self._since) / _RAMP_SECONDS)
+        # Going round many bots takes this long however few matches there are. With no allowance
+        # for it, a large field would be left with tiny batches.
+        laps = _CALLS_TO_EACH_BOT_DURING_A_MATCH * sum(speeds[b].call_overhead for b in self.seats)
+        return min(_MOST_SECONDS, (1 - ramp) * _SECONDS_AT_FIRST + ramp * _SECONDS_LATER + laps)

@@ -1,0 +1,10 @@
+"""Ends its process."""
+
+import os
+
+from nanaref_sdk import Bot
+
+
+class Bad(Bot):
+    def play(self, view):
+        os._exit(7)

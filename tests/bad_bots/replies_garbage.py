@@ -1,0 +1,11 @@
+"""Sends bytes that are no message."""
+
+from nanaref_sdk import Bot, server
+
+
+class Bad(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+
+
+server._Service.decide = lambda *_: b"\xff" * 20

@@ -1,0 +1,11 @@
+"""Sends 5 MB."""
+
+from nanaref_sdk import Bot, server
+
+
+class Bad(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+
+
+server._Service.decide = lambda *_: bytes(5 << 20)

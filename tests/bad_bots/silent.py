@@ -1,0 +1,5 @@
+"""Never gets as far as answering."""
+
+import time
+
+time.sleep(1000)

@@ -1,0 +1,11 @@
+"""Speaks protocol version 2."""
+
+from nanaref_sdk import Bot, server
+
+
+class Bad(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+
+
+server._Service.hello = lambda *_: b"\x08\x02"

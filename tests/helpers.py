@@ -1,0 +1,124 @@
+"""Running the real command, and writing bots for it."""
+
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from nanaref.bots.limits import SandboxPolicy
+from nanaref.bots.sandbox import choose_sandbox
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "sample_bots"
+BAD_BOTS = ROOT / "tests/bad_bots"
+FORMAT_1 = ROOT / "tests/fixtures/format-1"
+NANAREF = [sys.executable, "-m", "nanaref"]
+# For tests that are not about time: no pause of a busy machine should become a time-out.
+PATIENT = ("--move-time", "20s")
+
+
+def nanaref(*arguments, exit_code=0, **options):
+    command = [*NANAREF, *map(str, arguments)]
+    options.setdefault("input", "")
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == exit_code, done.stdout + done.stderr
+    assert "referee/nanaref/" not in done.stderr and "nanaref/cli/" not in done.stderr, done.stderr
+    return done
+
+
+def refused(*arguments, exit_code=2, **options):
+    """The message of a command that must fail."""
+    done = nanaref(*arguments, exit_code=exit_code, **options)
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+def start(*arguments, **options):
+    command = [*NANAREF, *map(str, arguments)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def export(out):
+    return [json.loads(line) for line in nanaref("export", out).stdout.splitlines()]
+
+
+def ranking(out):
+    table = json.loads(nanaref("ranking", out, "--format", "json").stdout)
+    return {bot["name"]: bot for bot in table["bots"]}
+
+
+def query(out, sql, *values, mode="ro"):
+    address = f"{Path(out, 'results.sqlite').absolute().as_uri()}?mode={mode}"
+    with contextlib.closing(sqlite3.connect(address, uri=True)) as db, db:
+        return db.execute(sql, values).fetchall()
+
+
+def stored_count(out):
+    try:
+        return query(out, "SELECT count(*) FROM matches")[0][0]
+    except sqlite3.OperationalError:
+        return 0
+
+
+def wait_until(condition, process=None, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def field(folder, *names):
+    """A folder of copies of sample and misbehaving bots. `NAME=SAMPLE` renames one."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        name, _, source = name.rpartition("=")
+        if (BAD_BOTS / source).is_dir():
+            shutil.copytree(BAD_BOTS / source, folder / (name or source))
+        else:
+            home = SAMPLES if (SAMPLES / f"{source}.py").exists() else BAD_BOTS
+            shutil.copy(home / f"{source}.py", folder / f"{name or source}.py")
+    return folder
+
+
+def write_bot(path, play="return view.legal_plays[0]", top=""):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    body = textwrap.indent(textwrap.dedent(play).strip(), " " * 8)
+    header = f"import os, sys, time\nfrom nanaref_sdk import *\n{textwrap.dedent(top)}"
+    path.write_text(f"{header}\nclass Mine(Bot):\n    def play(self, view):\n{body}\n")
+    return path
+
+
+def needs(found, what):
+    """A user's machine may lack a system program. CI may not."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+    return found
+
+
+def needs_sandbox():
+    needs(choose_sandbox(SandboxPolicy.AUTO)[0], "a working bubblewrap")
+
+
+def processes_using(folder):
+    """Every worker and bot has its run's temporary folder in its command or its environment."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            words = " ".join([*process.cmdline(), *process.environ().values()])
+            if str(folder) in words and process.pid != os.getpid():
+                found.append(process)
+    return found

@@ -1,0 +1,85 @@
+"""The pure parts of the fault policy and of running bots."""
+
+import math
+
+from nanaref.bots.cores import cpu_quota
+from nanaref.bots.limits import Limits
+from nanaref.bots.pace import LARGEST_BATCH, Pace
+from nanaref.play.conduct import Conduct
+
+
+def warmed_up(seconds_each):
+    pace, sizes = Pace(Limits()), []
+    for _ in range(30):
+        sizes.append(pace.batch_size)
+        pace.record(sizes[-1], sizes[-1], sizes[-1] * seconds_each)
+    return pace, sizes
+
+
+def test_a_batch_starts_at_one_and_grows_to_what_fits_the_time_slice():
+    assert warmed_up(1e-5)[1][:4] == [1, 2, 4, 8]
+    assert warmed_up(1e-5)[1][-1] == LARGEST_BATCH
+    assert warmed_up(0.0039)[1][-1] == 5
+    assert set(warmed_up(0.1)[1]) == {1}
+
+
+def singles_before_a_batch(pace):
+    singles = 0
+    while pace.batch_size == 1:
+        pace.record(1, 1, 1e-5)
+        singles += 1
+    return singles
+
+
+def test_unexplained_failures_of_batches_mean_ever_longer_spells_of_single_calls():
+    pace, spells = warmed_up(1e-5)[0], []
+    for _ in range(3):
+        pace.record(pace.batch_size, 0, 0.001)
+        spells.append(singles_before_a_batch(pace))
+    assert spells == [50, 400, 3200]
+
+
+def test_a_failure_that_one_decision_explains_is_no_strike():
+    pace = warmed_up(1e-5)[0]
+    pace.record(pace.batch_size, 0, 0.001)
+    pace.pardon()
+    assert singles_before_a_batch(pace) == 1
+
+
+def test_a_long_look_at_unanswered_decisions_is_a_strike():
+    pace = warmed_up(1e-5)[0]
+    pace.record(400, 399, 0.5)
+    assert singles_before_a_batch(pace) == 50
+
+
+def verdict(begun, broke):
+    conduct = Conduct()
+    conduct.note(range(begun), broke)
+    return conduct.verdict
+
+
+def test_ten_breakdowns_running_disqualify():
+    assert verdict(1000, range(9)) is None
+    assert "10 matches running" in verdict(1000, [0, 1, 2, 3, 9, 8, 7, 6, 5, 4])
+
+
+def test_scattered_breakdowns_must_exceed_both_ten_and_two_percent():
+    assert verdict(30, range(0, 20, 2)) is None
+    assert "11 of the 30" in verdict(30, range(0, 22, 2))
+    assert verdict(1000, range(0, 40, 2)) is None
+    assert "21 of the 1,000" in verdict(1000, range(0, 42, 2))
+
+
+def test_a_containers_cpu_quota_is_found_in_either_kind_of_control_group(tmp_path):
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    write("proc/self/cgroup", "0::/outer/inner\n3:cpu,cpuacct:/\n")
+    write("sys/fs/cgroup/outer/inner/cpu.max", "max 100000\n")
+    assert cpu_quota(tmp_path) == math.inf
+    write("sys/fs/cgroup/outer/cpu.max", "400000 100000\n")
+    assert cpu_quota(tmp_path) == 4
+    write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n")
+    write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n")
+    assert cpu_quota(tmp_path) == 1.5

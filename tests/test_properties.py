@@ -1,0 +1,151 @@
+"""What holds in every position of random matches."""
+
+import contextlib
+import random
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nanaref_sdk import (
+    DISCARD,
+    PASS,
+    Game,
+    IllegalMove,
+    Mode,
+    Play,
+    Rules,
+    known_cards,
+    sample_game,
+    wire,
+)
+from nanaref_sdk.dealing import Deal, decision_seed
+from nanaref_sdk.rules import DECK
+from nanaref_sdk.v1 import bot_pb2 as pb
+
+variants = st.builds(Rules, st.integers(3, 6), st.sampled_from(Mode), st.booleans())
+seeds = st.integers(0, 2**32)
+
+
+def random_choice(game, rng):
+    hand = game.hands[game.turn]
+    if game.offered and game.offered.value in hand and rng.random() < 0.7:
+        return hand.index(game.offered.value)
+    if game.offered:
+        return rng.choice([DISCARD, DISCARD, rng.randint(0, len(hand))])
+    return rng.choice([*game.legal_plays()[-3:], *[PASS] * bool(game.table)])
+
+
+def positions(rules, seed, share=1.0):
+    """Yields the game before each move, with that move."""
+    rng = random.Random(seed)
+    game = Game(rules, Deal(b"properties", seed).deck)
+    while not game.over:
+        choice = random_choice(game, rng)
+        if rng.random() < share:
+            yield game, choice
+        game.apply(choice)
+
+
+def all_cards(game):
+    loose = [
+        cards.value for cards in (game.table, game.offered) if cards for _ in range(cards.count)
+    ]
+    return tuple(sorted([*sum(game.hands, ()), *game.pile, *game.discards, *loose]))
+
+
+def encoded(game):
+    encoder = wire.MatchEncoder(game, ["token"] * game.rules.seats, 0.25)
+    return encoder.decision(game.legal_plays(), decision_seed(5, len(game.history)))
+
+
+@given(variants, seeds)
+def test_all_63_cards_are_always_accounted_for(rules, seed):
+    for game, _ in positions(rules, seed):
+        assert all_cards(game) == DECK
+
+
+@given(variants, seeds)
+def test_no_hand_is_ever_reordered(rules, seed):
+    for game, choice in positions(rules, seed):
+        after = game.copy()
+        after.apply(choice)
+        for old, new in zip(game.hands, after.hands, strict=True):
+            short, long = sorted((old, new), key=len)
+            cuts = (long[:at] + long[at + len(long) - len(short) :] for at in range(len(short) + 1))
+            assert after.round > game.round or short in cuts
+
+
+@given(variants, seeds)
+def test_the_legal_plays_are_those_that_brute_force_finds(rules, seed):
+    for game, _ in positions(rules, seed, share=0.05):
+        hand, accepted = game.hands[game.turn], []
+        for start in range(-1, len(hand) + 1):
+            for count in range(-1, 11):
+                with contextlib.suppress(IllegalMove):
+                    game.copy().play(start, count)
+                    accepted.append(Play(start, count, hand[start]))
+        assert list(game.legal_plays()) == sorted(accepted, key=lambda p: (p.cards, p.start))
+
+
+@given(variants, seeds)
+def test_every_match_ends(rules, seed):
+    for moves, (game, _) in enumerate(positions(rules, seed)):  # noqa: B007
+        assert moves < 20_000
+    assert game.winners
+    assert 3 <= game.round + 1 <= 5 or rules.mode is Mode.BASIC
+
+
+@given(variants, seeds)
+def test_games_that_differ_only_in_hidden_cards_send_identical_bytes(rules, seed):
+    rng = random.Random(seed)
+    for game, _ in positions(rules, seed, share=0.05):
+        twin = game.copy()
+        rivals = [seat for seat in range(rules.seats) if seat != game.turn]
+        hidden = [*game.pile, *(card for seat in rivals for card in game.hands[seat])]
+        rng.shuffle(hidden)
+        for seat in rivals:
+            twin.hands[seat] = tuple(hidden.pop() for _ in game.hands[seat])
+        twin.pile, twin.moves, twin.deal = tuple(hidden), [], None
+        assert encoded(twin) == encoded(game)
+
+
+def test_a_forced_pass_a_drawn_card_and_positions_leave_no_trace():
+    def what_seat_2_is_sent(hands, top_card, play, position):
+        game = Game(Rules(3), lambda _: DECK)
+        game.hands, game.pile = [*hands, (7, 1)], (top_card, 1)
+        for choice in (play, PASS, position):
+            game.apply(choice)
+        return encoded(game)
+
+    forced = what_seat_2_is_sent([(5, 1), (1, 2)], 3, Play(0, 1, 5), 0)
+    chosen = what_seat_2_is_sent([(2, 5), (7, 7)], 6, Play(1, 1, 5), 2)
+    assert forced == chosen
+    assert forced != what_seat_2_is_sent([(4, 1), (1, 2)], 3, Play(0, 1, 4), 0)
+
+
+@given(variants, seeds)
+def test_the_wire_carries_the_whole_view(rules, seed):
+    for game, choice in positions(rules, seed, share=0.05):
+        request = pb.DecideRequest.FromString(wire.encode_request([encoded(game)], 0.02))
+        [decision] = request.decisions
+        assert wire.decode_view(decision) == game.view(0.25)
+        assert (
+            tuple((p.start, p.count, p.value) for p in decision.legal_plays) == game.legal_plays()
+        )
+        [answer] = pb.DecideResponse.FromString(wire.encode_choice(choice)).answers
+        assert wire.decode_choice(answer) == choice
+
+
+@given(variants, seeds)
+def test_a_sampled_game_fits_the_view_and_its_history(rules, seed):
+    rng = random.Random(seed)
+    for game, choice in positions(rules, seed, share=0.05):
+        view = game.view()
+        guess = sample_game(view, rng)
+        assert guess.view() == view
+        assert all_cards(guess) == DECK
+        for seat, known in enumerate(known_cards(view)):
+            assert known <= Counter(game.hands[seat])
+            assert known <= Counter(guess.hands[seat])
+        guess.apply(choice)

@@ -1,0 +1,166 @@
+"""Work is never lost or repeated."""
+
+import json
+import re
+import resource
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from helpers import (
+    PATIENT,
+    export,
+    field,
+    nanaref,
+    query,
+    ranking,
+    refused,
+    start,
+    stored_count,
+    wait_until,
+    write_bot,
+)
+
+
+def kill_after_progress(*arguments, out):
+    """Run until one more match is stored, and kill -9. Returns what it had said."""
+    before = stored_count(out)
+    run = start("tournament", *arguments, "--out", out)
+    wait_until(lambda: stored_count(out) > before, run)
+    run.kill()
+    return run.communicate()[1]
+
+
+def test_a_seeded_run_that_is_killed_ends_as_an_uninterrupted_one():
+    arguments = (
+        field("bots", "a=dice", "b=dice", "lowest"),
+        "--matches",
+        40,
+        "--seed",
+        5,
+        *PATIENT,
+    )
+    nanaref("tournament", *arguments, "--out", "whole")
+    for _ in range(3):
+        kill_after_progress(*arguments, out="killed")
+    assert stored_count("killed") < 40
+    assert "Resuming" in nanaref("tournament", *arguments, "--out", "killed").stderr
+    assert export("killed") == export("whole")
+
+
+def test_sixty_bots_survive_three_kills_take_a_late_entry_and_verify():
+    arguments = (field("bots", *(f"bot{n}=lowest" for n in range(60))), "--matches", 3, *PATIENT)
+    said, seen = [], []
+    for _ in range(3):
+        said.append(kill_after_progress(*arguments, out="out"))
+        seen += query("out", "SELECT id, digest FROM matches")
+    [(secret, commitment)] = query("out", "SELECT lower(hex(secret)), commitment FROM runs")
+    assert all(commitment in text for text in said)
+
+    nanaref("export", "out", "--audit", "early.jsonl")
+    nanaref("report", "out")
+    shown = [nanaref("verify", source).stdout for source in ("out", "early.jsonl")]
+    assert "cannot be checked until the secret is revealed" in shown[1]
+    shown += [Path(file).read_text() for file in ("early.jsonl", "out/report/index.html")]
+    assert not any(secret in text for text in said + shown)
+
+    field("bots", "late=greedy")
+    assert secret in nanaref("tournament", *arguments, "--out", "out").stdout
+    assert set(seen) <= set(query("out", "SELECT id, digest FROM matches"))
+    assert ranking("out")["late"]["matches"] == 3
+    assert query("out", "SELECT run, count(*) FROM plan GROUP BY run") == [(1, 45), (2, 3)]
+    assert "Verified 48 matches" in nanaref("verify", "out").stdout
+
+
+def test_top_ups_newcomers_edits_and_removals_append_to_the_plan():
+    bots = field("bots", "dice", "greedy", "lowest", "collector")
+
+    def run(*flags):
+        before = export("out") if Path("out").exists() else []
+        done = nanaref("tournament", bots, "--out", "out", *flags)
+        matches = export("out")
+        assert matches[: len(before)] == before
+        return done, Counter(name for match in matches[len(before) :] for name in match["bots"])
+
+    run("--matches", 4, "--seats", 3, *PATIENT)
+    assert set(run("--matches", 10)[1].values()) <= {5, 6}
+
+    field("bots", "late=builder")
+    assert sorted(run()[1].values()) == [5, 5, 5, 5, 10]
+
+    Path("bots/dice.py").unlink()
+    write_bot("bots/lowest.py")
+    done, played = run()
+    assert played["lowest"] == 10
+    assert "lowest has changed" in done.stderr
+    assert "2 retired versions" in done.stdout
+    table = ranking("out")
+    assert (table.keys(), table["lowest"]["matches"]) == (
+        {"greedy", "lowest", "collector", "late"},
+        10,
+    )
+    assert f"Verified {stored_count('out')} matches" in nanaref("verify", "out").stdout
+
+    done, played = run()
+    assert not played
+    assert "raise --matches" in done.stderr
+
+
+def test_during_a_run_edits_change_nothing_ranking_works_and_a_second_run_is_refused():
+    # It waits for this test to finish looking, and its crashes make the referee start it afresh.
+    gate = Path("gate").absolute()
+    write_bot(
+        "bots/restarts.py",
+        f"""
+        while os.path.exists("{gate}") and self.rng.random() < 0.999:
+            time.sleep(0.001)
+        if view.round == 2 and self.rng.random() < 0.02:
+            os._exit(1)
+        return view.legal_plays[0]
+        """,
+    )
+    arguments = (
+        "tournament",
+        field("bots", "dice", "lowest"),
+        "--sandbox",
+        "off",
+        "--seed",
+        1,
+        *PATIENT,
+    )
+    nanaref(*arguments, "--matches", 1)
+    run = start(*arguments, "--matches", 30)
+    wait_until(lambda: stored_count("results/bots") > 1, run)
+    gate.touch()
+    Path("bots/restarts.py").write_text("this is not Python")
+    assert "Another tournament is running" in refused(*arguments)
+    stale = nanaref("ranking", "results/bots", "--format", "json")
+    assert "stale" in stale.stderr
+    assert json.loads(stale.stdout)["matches"] == 1
+    fresh = nanaref("ranking", "results/bots", "--format", "json", "--refit")
+    assert json.loads(fresh.stdout)["matches"] > 1
+    gate.unlink()
+    run.communicate()
+    assert set(query("results/bots", "SELECT reason FROM faults")) == {("exited with status 1",)}
+    assert stored_count("results/bots") == 30
+
+
+def test_a_full_disk_is_explained_and_the_run_resumes():
+    arguments = ("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--matches", 60)
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))
+
+    message = refused(*arguments, "--sandbox", "off", preexec_fn=small_disk, exit_code=1)
+    assert re.search("disk is full.*same command", message)
+    nanaref(*arguments)
+    assert "Verified 60 matches" in nanaref("verify", "results/bots").stdout
+
+
+def test_matches_planned_for_a_bot_that_has_left_are_cancelled():
+    bots = field("bots", "dice", "greedy", "lowest", "collector")
+    kill_after_progress(bots, "--matches", 20, "--seats", 3, out="out")
+    shutil.move("bots/dice.py", "dice.py")
+    assert "Cancelled" in nanaref("tournament", bots, "--out", "out").stderr
+    assert min(bot["matches"] for bot in ranking("out").values()) == 20
+    assert "planned but cancelled" in nanaref("verify", "out").stdout

@@ -1,0 +1,194 @@
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from helpers import SAMPLES
+from nanaref_sdk import (
+    DISCARD,
+    Bot,
+    Cards,
+    Event,
+    EventKind,
+    IllegalMove,
+    Play,
+    hand_after,
+    hand_with,
+    known_cards,
+    make_view,
+    play_match,
+    runs,
+    sample_game,
+    unseen,
+)
+from nanaref_sdk.loading import NoBotClass, load_bot
+from nanaref_sdk.seat import NotAMove, Seat
+
+
+class Lowest(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+
+
+@pytest.fixture(autouse=True)
+def own_import_path(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+
+def test_hand_helpers():
+    assert runs((3, 5, 5, 3)) == (Play(0, 1, 3), Play(1, 2, 5), Play(3, 1, 3))
+    assert hand_after((3, 5, 5, 3), Play(1, 2, 5)) == (3, 3)
+    assert hand_with((3, 3), Cards(2, 4), 1) == (3, 4, 4, 3)
+
+
+def test_unseen_leaves_out_the_hand_the_table_the_offer_and_the_discards():
+    view = make_view("1 1 2", table="3 3", offered="4", discards="1 5")
+    assert unseen(view) == {1: 6, 2: 8, 3: 7, 4: 8, 5: 8, 6: 9, 7: 9}
+
+
+def test_known_cards_follow_what_was_kept_and_played_in_this_round():
+    history = [
+        Event(EventKind.KEEP, 2, Cards(3, 7)),
+        Event(EventKind.ROUND_START, 0),
+        Event(EventKind.KEEP, 1, Cards(3, 5)),
+        Event(EventKind.KEEP, 1),
+        Event(EventKind.PLAY, 1, Cards(1, 5)),
+    ]
+    view = make_view("1", seats=3, history=history)
+    assert known_cards(view) == [{}, {5: 2}, {}]
+    hands = {sample_game(view, random.Random(seed)).hands[1] for seed in range(20)}
+    assert len(hands) == 20
+    assert all("55" in "".join(map(str, hand)) for hand in hands)
+
+
+def test_a_view_in_one_line():
+    view = make_view("3 5 3", table="4")
+    assert (view.hand, view.table, view.can_pass) == ((3, 5, 3), Cards(1, 4), True)
+    assert (view.legal_plays, view.hand_sizes, view.pile_size) == (
+        (Play(1, 1, 5),),
+        (3, 8, 8, 8),
+        35,
+    )
+    assert make_view([3, 5, 3], Cards(1, 4)) == view
+    with pytest.raises(AttributeError):
+        view.hand = ()
+
+
+@pytest.mark.parametrize("arguments", [("8",), ("1", "45"), ("1" * 10,)])
+def test_an_impossible_view_is_refused(arguments):
+    with pytest.raises(ValueError, match=r"values 1 to 7|one value|only nine"):
+        make_view(*arguments)
+
+
+def test_hooks_hear_every_event_once_and_then_the_end():
+    heard = {}
+
+    class Listener(Lowest):
+        def __init__(self):
+            self.events = []
+
+        def play(self, view):
+            assert tuple(self.events) == view.history
+            return super().play(view)
+
+        def on_event(self, event):
+            self.events.append(event)
+
+        def on_match_end(self, outcome):
+            heard[outcome.seat] = (self.events[-1].kind, outcome.won)
+
+    match = play_match([Listener] * 3, seed=1)
+    expected = {
+        seat: (EventKind.ROUND_END, bot in match.winners) for bot, seat in enumerate(match.seats)
+    }
+    assert heard == expected
+
+
+def test_rng_depends_on_the_decision_alone():
+    class Drawer(Bot):
+        def place(self, view, cards):
+            return self.rng.randrange(10**9)
+
+    seat, view = Seat(Drawer), make_view("1", offered="2")
+    first, second, again = (seat.decide(view, seed) for seed in (1, 2, 1))
+    assert first == again != second
+
+
+def test_a_seed_repeats_a_match_and_zero_is_a_seed():
+    dice = [load_bot(SAMPLES / "dice.py")] * 3
+    assert play_match(dice, seed=0) == play_match(dice, seed=0) != play_match(dice, seed=1)
+
+
+def test_in_process_an_illegal_move_is_raised():
+    class Cheat(Bot):
+        def play(self, view):
+            return Play(0, 20, 1)
+
+    with pytest.raises(IllegalMove, match="only positions"):
+        play_match([Cheat, Lowest, Lowest])
+
+
+@pytest.mark.parametrize("answer", [None, True, 1.0, "0", 2**40, Play(0, 1, 1)])
+def test_place_must_return_a_position(answer):
+    bot = type("Odd", (Bot,), {"place": lambda *_: answer})
+    with pytest.raises(NotAMove, match="from place"):
+        Seat(bot).decide(make_view("1", offered="2"), 0)
+
+
+@pytest.mark.parametrize("answer", [None, 0, DISCARD, (0, 1, 1), Play(0.5, 1, 1)])
+def test_play_must_return_a_play(answer):
+    bot = type("Odd", (Bot,), {"play": lambda *_: answer})
+    with pytest.raises(NotAMove, match="from play"):
+        Seat(bot).decide(make_view("1"), 0)
+
+
+def test_numpy_integers_are_positions():
+    bot = type("Numeric", (Bot,), {"place": lambda *_: np.int64(1)})
+    assert type(Seat(bot).decide(make_view("1", offered="2"), 0)) is int
+
+
+BASE = "from nanaref_sdk import Bot\nclass A(Bot):\n    def play(self, view): ...  # é\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        (BASE.encode("utf-8-sig").replace(b"\n", b"\r\n"), "A"),
+        (BASE.encode("utf-16"), "A"),
+        (BASE.encode("cp1252"), "A"),
+        (f"{BASE}class B(A): ...".encode(), "B"),
+        (f"{BASE}class B(A): ...\nclass C(A): ...\nBOT = C".encode(), "C"),
+        (f"{BASE}if __name__ == '__main__': raise SystemExit".encode(), "A"),
+    ],
+)
+def test_the_bot_class_is_found(tmp_path, source, name):
+    (tmp_path / "mine.py").write_bytes(source)
+    assert load_bot(tmp_path / "mine.py").__name__ == name
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"),
+    [
+        ("", "has no Bot class"),
+        (f"{BASE}class B(A): ...\nclass C(A): ...", "BOT = B"),
+        (BASE.replace("play", "paly"), "needs a method play"),
+    ],
+)
+def test_an_unclear_bot_class_is_explained(tmp_path, source, advice):
+    (tmp_path / "mine.py").write_text(source)
+    with pytest.raises(NoBotClass, match=advice):
+        load_bot(tmp_path / "mine.py")
+
+
+def test_the_search_bot_plays_legally_when_time_is_short():
+    search = load_bot(SAMPLES / "extras/montecarlo.py")
+    assert play_match([search, Lowest, Lowest], seed=3, move_time=0.001).winners == (0,)
+
+
+def test_the_sdk_imports_nothing_of_the_referee():
+    code = "import sys, nanaref_sdk.__main__; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "grpc" in loaded
+    assert not {"nanaref", "typer", "rich", "numpy"} & set(loaded)
