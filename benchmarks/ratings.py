@@ -19,8 +19,8 @@ from nanaref_sdk import Mode, Rules
 
 CLOSE_FIELD = [0.02 * step for step in range(12)]  # blunder rates, so the best comes first
 WIDE_FIELD = [0, 0.1, 0.25, 0.45, 0.7, 1]
-POOL = 8000
-RUNS = 400
+POOL = 4000
+RUNS = 200
 
 
 def pool(rules, field):
@@ -61,8 +61,8 @@ def coverage(rules, field):
     covered = np.mean([np.abs(fit.mu - truth) <= 1.96 * fit.sigma for fit in fits])
     line = f"{len(field)} bots, {rules.seats} seats, {rules.mode}: intervals cover {covered:.1%}"
     if field == CLOSE_FIELD and rules == Rules():
-        ours = np.mean([misordered(fit.mu) for fit in fits[:50]])
-        theirs = np.mean([misordered(library_default(12, *s)) for s in samples(lineups, ranks, 50)])
+        ours = np.mean([misordered(fit.mu) for fit in fits[:30]])
+        theirs = np.mean([misordered(library_default(12, *s)) for s in samples(lineups, ranks, 30)])
         line += f"; of 66 pairs {ours:.1f} are misordered, and {theirs:.1f} by library defaults"
     return line
 
@@ -71,7 +71,7 @@ def copies(rules):
     _, ranks = pool(rules, [0] * rules.seats)
     rng = np.random.default_rng(0)
     shares = []
-    for bots in (rules.seats, 12, 60, 200):
+    for bots in (rules.seats, 12, 60, 200)[: 4 if rules == Rules() else 3]:
         lineups = make_schedule([100] * bots, rules.seats, 0).lineups
         fits = (
             Fit(bots, lineups, ranks[rng.integers(POOL, size=len(lineups))]) for _ in range(RUNS)

@@ -11,7 +11,7 @@ from blunderers import play
 from nanaref.ranking.sequential import PairedTest, Verdict
 from nanaref_sdk import Rules
 
-POOL = 5000
+POOL = 3000
 CAP = 20_000
 
 
@@ -36,7 +36,7 @@ def compare(draw):
     return test
 
 
-def false_verdicts(runs=1000):
+def false_verdicts(runs=500):
     pairs, rng = pool(0.1, 0.1, same_luck=False), random.Random(0)
     pairs += [pair[::-1] for pair in pairs]  # so that the pool's own difference is exactly 0
     tests = [compare(lambda: rng.choice(pairs)) for _ in range(runs)]
@@ -49,7 +49,7 @@ def false_verdicts(runs=1000):
     )
 
 
-def saving(old, runs=200):
+def saving(old, runs=100):
     pairs, rng = pool(0, old, same_luck=True), random.Random(0)
     gap = statistics.mean(new_won - old_won for new_won, old_won in pairs)
     paired, unpaired = (

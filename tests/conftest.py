@@ -1,3 +1,5 @@
+import fcntl
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -23,6 +25,17 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Every command would otherwise compile the sources again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Tests share a lock on this file, except those marked `alone`. Their queue is the folder."""
+    queue = os.open(Path(__file__).parent, os.O_RDONLY)
+    with Path(__file__).open() as lock:
+        fcntl.flock(queue, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        os.close(queue)
+        return (yield)
 
 
 @pytest.fixture

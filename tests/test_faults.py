@@ -148,7 +148,7 @@ def test_a_bot_that_always_dies_is_disqualified_and_stays_so():
 
 def test_a_decision_that_fails_in_a_batch_loses_its_own_match_and_no_other():
     """A bot that raises shows which matches must be lost, with no batch ever failing."""
-    trap = "if view.round == 2 and self.rng.random() < 0.012:\n    {}\nreturn view.legal_plays[0]"
+    trap = "if view.round == 2 and self.rng.random() < 0.025:\n    {}\nreturn view.legal_plays[0]"
     lost = {}
     for kind, deed in (("error", "1 / 0"), ("crash", "os._exit(1)"), ("timeout", "time.sleep(99)")):
         write_bot(f"{kind}/trapped.py", trap.format(deed))
@@ -161,6 +161,7 @@ def test_a_decision_that_fails_in_a_batch_loses_its_own_match_and_no_other():
     assert lost["error"] == lost["crash"] == lost["timeout"]
 
 
+@pytest.mark.alone
 def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner():
     write_bot(
         "bots/steady.py",
@@ -182,6 +183,7 @@ def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner()
     assert log.count("started") == 1
 
 
+@pytest.mark.alone
 def test_a_bot_is_suspended_between_its_calls():
     write_bot(
         "bots/dawdler.py", "time.sleep(0.3 * (self.rng.random() < 0.1))\nreturn view.legal_plays[0]"

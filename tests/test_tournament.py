@@ -179,7 +179,7 @@ def test_a_budget_ends_the_run_reveals_the_secret_and_verifies():
         (["missing"], "There is no file or folder missing"),
         (["empty"], "There are no bots in empty"),
         (["sample/nobody"], "The samples are sample/counter"),
-        ([SAMPLES, "--seats", 9], "3<=x<=6"),
+        ([SAMPLES, "--seats", 9], "3 to 6 seats, not 9"),
         ([SAMPLES, "--matches", 0], "--matches"),
         ([SAMPLES, "--matches", 10**9], "at most 1,000,000 matches"),
         ([SAMPLES, "--move-time", "soon"], "Write it like 1s or 250ms"),

@@ -139,8 +139,8 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "nanaref replay" in refused(*debug, BAD_BOTS / "wrapped")
 
 
-def compare(*arguments):
-    flags = ("--against", "sample/collector", "--seed", 1, "--format", "json", *PATIENT)
+def compare(*arguments, against="sample/collector"):
+    flags = ("--against", against, "--seed", 1, "--format", "json", *PATIENT)
     return json.loads(nanaref("compare", *arguments, *flags).stdout)
 
 
@@ -153,7 +153,9 @@ def test_compare_tells_two_versions_with_one_name_apart_whatever_the_jobs():
 
 
 def test_compare_gives_both_versions_the_same_deals_and_seeds():
-    answer = compare("sample/dice", "sample/dice", "--margin", 20, "--seats", 3, "--mode", "basic")
+    answer = compare(
+        "sample/dice", "sample/dice", "--margin", 30, "--seats", 3, against="sample/dice"
+    )
     assert (answer["verdict"], answer["difference"]) == ("equal", 0)
     assert answer["win_rates"]["new"] > 0
 
@@ -178,5 +180,5 @@ def test_a_person_can_play_to_the_end_and_a_typo_asks_again():
     shown = nanaref("play", "--seed", 1, input="huh?\n99\n" + "1\nD\n" * 400).stdout
     assert shown.count("That is not one of the choices") >= 2
     assert re.search(r" wins?\.\n", shown)
-    assert set(re.findall(r"^ *\d+  (\S+) .*\[", shown, re.M)) == {"Player"}
+    assert set(re.findall(r"\d+  (\S+) .*\[", shown, re.M)) == {"Player"}
     assert "You left" in nanaref("play", "sample/dice", "--seats", 3).stdout

@@ -46,7 +46,8 @@ def match(
     from nanaref_sdk.dealing import Deal, make_secret
 
     named = find_bots(bots, note)
-    seats = seats or (min(len(named), MAX_SEATS) if len(named) >= MIN_SEATS else Rules.seats)
+    if seats is None:
+        seats = min(len(named), MAX_SEATS) if len(named) >= MIN_SEATS else Rules.seats
     rules = options.make_rules(seats, mode, highest_wins)
     named = fill_seats(named, seats)
     # A short seed is easy to type again and easy to guess, which is harmless in a lone match.

@@ -59,7 +59,7 @@ MatchNumber = Annotated[
 ]
 Seats = Annotated[
     int | None,
-    typer.Option(min=MIN_SEATS, max=MAX_SEATS, help="Seats in a match: 4, or 3 for three bots."),
+    typer.Option(metavar="N", help="3 to 6. [default: 4, or 3 for three bots]"),
 ]
 ModeOption = Annotated[Mode | None, typer.Option("--mode", help="Scoring. [default: advanced]")]
 HighestWins = Annotated[
@@ -126,6 +126,10 @@ def make_limits(
 
 
 def make_rules(seats: int | None, mode: Mode | None, highest_wins: bool) -> Rules:
+    if seats is not None and not MIN_SEATS <= seats <= MAX_SEATS:
+        raise BadInput(
+            f"A match has {MIN_SEATS} to {MAX_SEATS} seats, not {seats}. Change --seats."
+        )
     if highest_wins and mode is Mode.BASIC:
         raise BadInput("--highest-wins is about points, and basic mode has none. Leave one out.")
     return Rules(seats or Rules.seats, mode or Rules.mode, highest_wins)

@@ -11,7 +11,7 @@ from nanaref.bots.limits import SandboxPolicy
 from nanaref.cli import options
 from nanaref.cli.match import fill_seats
 from nanaref.cli.terminal import note, say
-from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, Rules
+from nanaref_sdk.rules import DISCARD, MAX_SEATS, PASS, Choice, Game, Rules
 
 _HOW_TO_PLAY = """\
 Empty your hand first. You may never reorder it.
@@ -49,9 +49,9 @@ def play(
     from nanaref_sdk.dealing import Deal, make_secret
 
     named = find_bots(bots or [], note)
-    rules = options.make_rules(
-        seats or min(max(len(named) + 1, Rules.seats), 6), mode, highest_wins
-    )
+    if seats is None:
+        seats = min(max(len(named) + 1, Rules.seats), MAX_SEATS)
+    rules = options.make_rules(seats, mode, highest_wins)
     sources = fill_seats(named, rules.seats - 1)
     limits = options.make_limits(
         move_time, start_time, memory, sandbox, python, share, offline_builds

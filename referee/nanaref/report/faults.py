@@ -16,7 +16,7 @@ _LONGEST_LINE = 300
 
 def excerpt(detail: str, most_lines: int = 12) -> str:
     """The end of a traceback or a log, indented."""
-    lines = detail.strip("\n").splitlines()
+    lines = [line for line in detail.splitlines() if line.strip()]
     kept = lines if len(lines) <= most_lines else ["[...]", *lines[-most_lines:]]
     short = [
         line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [...]" for line in kept

@@ -9,7 +9,11 @@ from nanaref.play.match import Fixture
 class Backlog:
     """Matches go out in order, except that a heat goes to one worker while there are enough."""
 
-    def __init__(self, fixtures: Iterable[Fixture], count: int | None = None) -> None:
+    def __init__(
+        self, fixtures: Iterable[Fixture], count: int | None = None, may_stop_early: bool = False
+    ) -> None:
+        self.may_stop_early = may_stop_early
+        """Whether the first few results may make the rest needless."""
         self.count = count
         """How many are left, if that is known."""
         self._source = iter(fixtures)

@@ -23,6 +23,7 @@ from nanaref_sdk.rules import MAX_SEATS
 
 T = TypeVar("T")
 
+_FIRST_FEW = 40
 _SHARE_OF_MEMORY_FOR_BOTS = 0.7
 
 
@@ -150,6 +151,8 @@ class Dispatcher:
         load = loads[worker]
         seconds = sum(self._seconds_for(bot) * seats for bot, seats in load.seats.items())
         most = MOST_IN_FLIGHT
+        if backlog.may_stop_early:
+            most = min(most, _FIRST_FEW + load.finished)
         if backlog.count is not None:  # near the end, leave the other workers their share
             unfinished = backlog.count + sum(len(each.fixtures) for each in loads.values())
             most = min(most, math.ceil(unfinished / workers))
@@ -185,6 +188,7 @@ class Dispatcher:
                 self.disqualified.setdefault(bot, conduct.verdict)
         # A cluster may run a step twice. Only matches that are still owed count.
         finished = [done for done in progress.finished if done[0].id in load.fixtures]
+        load.finished += len(finished)
         for record, _ in finished:
             for bot, timing in zip(load.remove(record.id).bots, record.timings, strict=True):
                 self.conduct[bot].forget(record.id)

@@ -43,7 +43,9 @@ class Duel:
         named = zip([*labelled, *rivals], [*versions, *rivals], strict=True)
         paths = {bot.name: original.typed_path for bot, original in named}
         new, old, *opponents = venue.admit_all([*labelled, *rivals])
-        backlog = Backlog(self._fixtures(new, old, opponents), 2 * self._most_pairs)
+        backlog = Backlog(
+            self._fixtures(new, old, opponents), 2 * self._most_pairs, may_stop_early=True
+        )
         for pair in _in_scheduled_order(venue.dispatcher.play(backlog, deadline)):
             venue.dispatcher.output.clear()
             self._count(pair, paths)

@@ -60,6 +60,7 @@ class Load:
     def __init__(self) -> None:
         self.fixtures: dict[int, Fixture] = {}
         self.seats: Counter[Snapshot] = Counter()
+        self.finished = 0
         self._since = time.monotonic()
 
     def add(self, fixture: Fixture) -> None:
