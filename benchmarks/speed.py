@@ -13,6 +13,7 @@ import itertools
 import platform
 import resource
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
@@ -26,7 +27,7 @@ import psutil
 from baseline import calls_per_second
 from nanaref.bots.cores import usable_cores
 from nanaref.bots.discovery import samples_folder
-from nanaref.ranking.standings import fresh_standings
+from nanaref.ranking.standings import fresh_standings, save_standings
 from nanaref.results.store import Store
 
 QUICK = ("greedy", "collector", "lowest")
@@ -137,6 +138,22 @@ def throughput(bots, matches, repeats):
         f"{statistics.median(baselines):,.0f} calls/s, ratio {statistics.median(ratios):.1f} "
         f"({', '.join(f'{ratio:.1f}' for ratio in ratios)}); rating is {rating_share(runs[0]):.1%}"
     )
+    return runs[0]
+
+
+def grow(out, matches):
+    """Repeat a store's matches under new ids. Reading it then costs what a longer run's would."""
+    with contextlib.closing(sqlite3.connect(out / "results.sqlite")) as db, db:
+        [(last,)] = db.execute("SELECT max(id) FROM matches")
+        for table in ("plan", "matches"):
+            rest = ", ".join(row[1] for row in db.execute(f"PRAGMA table_info({table})") if row[0])
+            query = f"INSERT INTO {table} SELECT id + ?, {rest} FROM {table} WHERE id <= ?"
+            db.execute(query, (last, matches - last))
+    with Store.writing(out) as store:
+        standings = fresh_standings(store)
+        with store.transaction():
+            save_standings(store, standings)
+    return standings.matches
 
 
 def six(repeats):
@@ -144,7 +161,11 @@ def six(repeats):
 
 
 def sixty(repeats):
-    throughput(60, 15_000, repeats)
+    run = throughput(60, 15_000, repeats)
+    matches = grow(run.out, 20_000)
+    seconds = timed("report", run.out, repeats=3)
+    size = sum(path.stat().st_size for path in (run.out / "report").rglob("*"))
+    print(f"The site for 60 bots, {matches:,} matches: {size / 1e6:.1f} MB in {seconds:.1f} s")
 
 
 def thinking(_):
@@ -158,13 +179,15 @@ def thinking(_):
 
 def scale(_):
     folder = field(quick=6)
-    small, large = tournament(folder, 10_000), tournament(folder, 100_000)
+    small, large = tournament(folder, 5000), tournament(folder, 50_000)
     stored = (large.out / "results.sqlite").stat().st_size / large.matches
     print(
         f"10 times the matches ({large.matches:,}): {large.seconds / small.seconds:.1f} times the "
         f"time ({large.seconds:.0f} s), referee {large.referee_megabytes:.0f} MB over all its "
-        f"processes, store {stored:,.0f} bytes a match, ranking {timed('ranking', large.out):.2f} s"
+        f"processes, store {stored:,.0f} bytes a match"
     )
+    matches = grow(large.out, 100_000)
+    print(f"nanaref ranking on {matches:,} matches: {timed('ranking', large.out):.2f} s")
 
 
 def crowd(_):
@@ -178,19 +201,12 @@ def crowd(_):
     )
 
 
-def site(_):
-    run = tournament(field(quick=60), 20_000)
-    seconds = timed("report", run.out, repeats=3)
-    size = sum(path.stat().st_size for path in (run.out / "report").rglob("*"))
-    print(f"The site for 60 bots, {run.matches:,} matches: {size / 1e6:.1f} MB in {seconds:.1f} s")
-
-
 def startup(_):
     print(f"nanaref --help: {timed('--help', repeats=11):.2f} s")
 
 
 def main():
-    parts = {part.__name__: part for part in (startup, six, sixty, thinking, crowd, site, scale)}
+    parts = {part.__name__: part for part in (startup, six, sixty, thinking, crowd, scale)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=3, help="of each throughput")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -72,6 +73,24 @@ def test_when_the_workers_are_killed_too_the_next_run_removes_their_folder(temp_
     assert len(list(temp_folder.iterdir())) == 1
     nanaref("check", "sample/lowest")
     assert list(temp_folder.iterdir()) == []
+
+
+def test_restarted_bots_leave_no_zombies():
+    run = start(
+        "tournament",
+        field("bots", "replies_empty", "lowest", "hangs_at_match_end"),
+        "--move-time",
+        "300ms",
+        "--jobs",
+        1,
+    )
+    log = Path("results/bots/logs/hangs_at_match_end-1.log")
+    wait_until(lambda: log.exists() and log.read_text().count("Told of a match's end") == 3, run)
+    family = psutil.Process(run.pid).children(recursive=True)
+    zombies = [process for process in family if process.status() == psutil.STATUS_ZOMBIE]
+    run.terminate()
+    run.communicate()
+    assert zombies == []
 
 
 def test_a_killed_worker_is_replaced_and_no_bot_is_blamed(temp_folder):

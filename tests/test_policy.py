@@ -4,7 +4,7 @@ import math
 
 from nanaref.bots.cores import cpu_quota
 from nanaref.bots.limits import Limits
-from nanaref.bots.pace import LARGEST_BATCH, Pace
+from nanaref.bots.pace import LARGEST_BATCH, Pace, fitting
 from nanaref.play.conduct import Conduct
 
 
@@ -21,6 +21,10 @@ def test_a_batch_starts_at_one_and_grows_to_what_fits_the_time_slice():
     assert warmed_up(1e-5)[1][-1] == LARGEST_BATCH
     assert warmed_up(0.0039)[1][-1] == 5
     assert set(warmed_up(0.1)[1]) == {1}
+
+
+def test_a_batch_stays_well_under_the_message_limit_of_grpc():
+    assert (fitting([1000] * 400), fitting([30_000] * 400), fitting([3 << 20])) == (400, 69, 1)
 
 
 def singles_before_a_batch(pace):

@@ -167,6 +167,7 @@ def test_compare_is_undecided_at_the_cap_and_explains_forfeits():
         "sample/lowest",
         "--against",
         "sample/dice",
+        "sample/lowest",
         "--matches",
         3,
     )

@@ -123,7 +123,7 @@ class Connection:
                 f"it speaks protocol version {version}, and this referee speaks "
                 f"{wire.PROTOCOL_VERSION}"
             )
-        self.group.enforce_limits()
+        self.group.enforce_limits(thoroughly=True)
         if self.group.breach:
             raise StartFailure(f"it was stopped for {self.group.breach} while starting")
 

@@ -13,6 +13,14 @@ from nanaref.text import one_line
 SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
 _QUICK_SAMPLES = ("counter", "builder", "collector", "greedy", "lowest", "dice")
+_CLUTTER = frozenset(
+    {
+        *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"),
+        *(".ipynb_checkpoints", ".tox", ".nox", ".venv", ".idea", ".vscode"),
+        *(".git", ".gitignore", ".gitattributes", ".gitkeep", ".hg", ".svn"),
+        *(".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
+    }
+)
 _WHAT_A_BOT_IS = "A bot is a NAME.py file, a folder with bot.py, or a folder with bot.toml."
 
 
@@ -42,7 +50,7 @@ def sample_bots() -> list[BotSource]:
 
 def is_clutter(name: str) -> bool:
     """Whether a file or folder is one that tools leave behind."""
-    return name.startswith(".") or name in ("__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini")
+    return name in _CLUTTER or name.startswith("._") or name.endswith(":Zone.Identifier")
 
 
 def find_bots(
@@ -77,7 +85,7 @@ def _bots_at(path: Path, note: Callable[[str], None], ignore: Path | None) -> li
         return _named_samples(path)
     if path.is_file() and path.name in ("bot.py", MANIFEST):
         path = path.parent
-    if _is_bot(path):
+    if is_bot(path):
         if path.is_dir() and (others := _other_bots_beside(path)):
             note(f"{path} counts as one bot, since it holds bot.py; {others[0]} is a part of it.")
         return [BotSource(_name(path), path)]
@@ -110,16 +118,14 @@ def _named_samples(path: Path) -> list[BotSource]:
 
 def _bots_in(folder: Path, note: Callable[[str], None], ignore: Path | None) -> Iterator[BotSource]:
     for entry in _entries(folder):
-        if ignore and ignore.resolve().is_relative_to(entry.resolve()):
-            continue
         try:
             found = _unwrapped(entry)
             if found:
                 yield BotSource(_name(entry), found)
-            else:
-                note(f"Skipped {entry}: {_why_not_a_bot(entry)}")
+            elif not (ignore and ignore.resolve().is_relative_to(entry.resolve())):
+                note(f"Skipped {one_line(str(entry))}: {_why_not_a_bot(entry)}")
         except OSError as error:
-            note(f"Skipped {entry}: {error.strerror}.")
+            note(f"Skipped {one_line(str(entry))}: {error.strerror}.")
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -132,7 +138,7 @@ def _is_readme(path: Path) -> bool:
     return path.name.lower().split(".")[0] == "readme" and path.suffix != ".py" and path.is_file()
 
 
-def _is_bot(path: Path) -> bool:
+def is_bot(path: Path) -> bool:
     if path.is_dir():
         return (path / "bot.py").is_file() or (path / MANIFEST).is_file()
     return path.suffix.lower() == ".py" and path.is_file()
@@ -147,19 +153,23 @@ def _other_bots_beside(folder: Path) -> list[Path]:
 
 def _unwrapped(entry: Path) -> Path | None:
     """The bot at `entry`, even if an archive was unpacked into a folder of its own."""
-    while not _is_bot(entry):
+    while not is_bot(entry):
         if not entry.is_dir():
             return None
-        inside = [path for path in _entries(entry) if path.is_dir() or path.suffix == ".py"]
+        inside = [path for path in _entries(entry) if _could_be_a_bot(path)]
         if len(inside) != 1 or inside[0].is_symlink() or not inside[0].is_dir():
             return None
         entry = inside[0]
     return entry
 
 
+def _could_be_a_bot(path: Path) -> bool:
+    return path.suffix == ".py" or (path.is_dir() and not path.name.startswith("."))
+
+
 def _why_not_a_bot(entry: Path) -> str:
     if entry.is_dir():
-        inside = [path for path in _entries(entry) if _is_bot(path)]
+        inside = [path for path in _entries(entry) if is_bot(path)]
         if len(inside) == 1 and inside[0].is_file():
             return f"it has no bot.py or bot.toml. If {inside[0].name} is the bot, name it bot.py."
         if inside:

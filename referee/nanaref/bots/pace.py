@@ -1,10 +1,20 @@
 """How many decisions to put in a bot's next call."""
 
+from bisect import bisect
+from collections.abc import Iterable
+from itertools import accumulate
+
 from nanaref.bots.limits import Limits
 
 LARGEST_BATCH = 400
+_LARGEST_REQUEST = 2 << 20
 _MEMORY_IN_DECISIONS = 2000
 _FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
+
+
+def fitting(sizes: Iterable[int]) -> int:
+    """How many items of these sizes to send. Long matches could pass gRPC's usual 4 MiB."""
+    return max(1, bisect(list(accumulate(sizes)), _LARGEST_REQUEST))
 
 
 class RecentMean:

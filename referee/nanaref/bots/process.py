@@ -100,6 +100,9 @@ class ProcessGroup:
         with self._lock:
             self.send(signal.SIGKILL)
             self._popen.wait()
+            with contextlib.suppress(ChildProcessError):
+                while True:  # its orphans fall to this process, and would pile up as zombies
+                    os.waitpid(-self.pid, 0)
             self.read_output()
             self.output.close()
 
@@ -138,9 +141,11 @@ class ProcessGroup:
         frames = re.findall(r'^  File ".*', self.recent_output(), re.MULTILINE)
         return "\n".join(frame for frame in frames if not _SDK_FRAME.search(frame))
 
-    def enforce_limits(self) -> None:
-        """Kill it if it uses more than it may."""
+    def enforce_limits(self, thoroughly: bool = False) -> None:
+        """Kill it if it uses more than it may. All but memory is checked only now and then."""
         with self._lock:
+            if thoroughly:
+                self._next_survey = 0.0
             if self.breach or self.output.closed:
                 return
             self.breach = self._survey() or self._check_memory()
@@ -159,7 +164,7 @@ class ProcessGroup:
         if self.scratch_used() > self._allowance.scratch:
             return f"writing more than {size(self._allowance.scratch)} of files"
         # It shares the bot's core, so it may take only a small part of the time.
-        self._next_survey = time.monotonic() + 100 * (time.thread_time() - started)
+        self._next_survey = time.monotonic() + min(0.5, 100 * (time.thread_time() - started))
         return None
 
     def _check_memory(self) -> str | None:

@@ -9,20 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from nanaref.bots.discovery import BotSource
+from nanaref.bots.discovery import BotSource, is_clutter
 from nanaref.bots.manifest import MANIFEST, Manifest, UnusableBot, read_manifest
 from nanaref.text import size
 
 MOST_BYTES = 200 << 20
 MOST_FILES = 10_000
 
-_LEFT_OUT = frozenset(
-    {
-        *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"),
-        *(".ipynb_checkpoints", ".tox", ".nox", ".venv", ".git", ".hg", ".svn", ".idea"),
-        *(".vscode", ".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
-    }
-)
 # A folder that holds one of these is an environment, a cache, or nanaref's own output.
 _MARKS_A_FOLDER_LEFT_OUT = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "results.sqlite")
 
@@ -72,7 +65,7 @@ def _unreadable(error: OSError) -> UnusableBot:
 
 def _walk(folder: Path, root: Path, manifest: Manifest | None) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
-        if entry.name in _LEFT_OUT or entry.name.startswith("._"):
+        if is_clutter(entry.name):
             continue
         if entry.name == "node_modules" and manifest and manifest.build:
             continue  # the build makes it again

@@ -25,7 +25,7 @@ def check(
     share: options.Share = None,
     offline_builds: options.OfflineBuilds = False,
 ) -> None:
-    """Start bots as a tournament would, and try them in awkward positions."""
+    """Start bots and try them in awkward positions."""
     from nanaref.bots.discovery import find_bots
     from nanaref.tournament.venue import open_venue
 

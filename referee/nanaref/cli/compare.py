@@ -28,9 +28,10 @@ class Format(StrEnum):
 def compare(
     new: Annotated[Path, typer.Argument(help="The version to judge.")],
     old: Annotated[Path, typer.Argument(help="The version to beat.")],
+    more_opponents: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     against: Annotated[
         list[Path] | None,
-        typer.Option(metavar="BOTS", help="Opponents; repeat it for more. [default: samples]"),
+        typer.Option(metavar="BOTS", help="Opponents. [default: samples]"),
     ] = None,
     margin: Annotated[
         float, typer.Option(metavar="POINTS", help="The gap in win rate that counts as equal.")
@@ -54,7 +55,7 @@ def compare(
     offline_builds: options.OfflineBuilds = False,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Tell whether NEW wins more often than OLD, playing only as long as that takes."""
+    """Tell whether NEW wins more often than OLD."""
     from nanaref.bots.discovery import distinct_bots, find_bots, find_one_bot, sample_bots
     from nanaref.tournament.duel import Duel
     from nanaref.tournament.venue import open_venue
@@ -63,6 +64,10 @@ def compare(
     deadline = time.monotonic() + (budget or math.inf)
     if not 0 < margin < 100:
         raise BadInput("--margin is in points of win rate, above 0 and below 100. Try 2.")
+    if more_opponents:
+        if not against:
+            raise BadInput("compare takes two bots. Name their opponents after --against.")
+        against += more_opponents
     rules = options.make_rules(seats, mode, highest_wins)
     versions = [find_one_bot(path, note) for path in (new, old)]
     rivals = distinct_bots(find_bots(against, note) if against else sample_bots()[:4])

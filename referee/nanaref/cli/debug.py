@@ -31,9 +31,10 @@ def debug(
         ),
     ] = None,
 ) -> None:
-    """Ask a Python bot again what its seat was asked, in this process and with no clock.
+    """Retrace a seat's decisions with a Python bot.
 
-    print() and breakpoint() work. It stops at the seat's fault. Exit 1 if the bot fails again.
+    It runs in this process with no clock, so print() and breakpoint() work.
+    It stops at the seat's fault. Exit 1 if the bot fails again.
     """
     from nanaref.bots.discovery import find_one_bot
     from nanaref.cli.debugger import retrace

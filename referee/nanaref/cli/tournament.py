@@ -1,5 +1,6 @@
 """`nanaref tournament`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -82,7 +83,9 @@ def tournament(
 
 
 def _default_out(first: Path) -> Path:
-    folder = first.absolute().parent if first.is_file() else first
+    from nanaref.bots.discovery import is_bot
+
+    folder = Path(os.path.normpath(first.absolute())).parent if is_bot(first) else first
     return Path("results", folder.resolve().name or "bots")
 
 

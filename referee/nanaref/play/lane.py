@@ -8,7 +8,7 @@ from operator import attrgetter
 from nanaref.bots.connection import CallFailure, Connection, NotServed
 from nanaref.bots.launcher import Launcher, StartFailure
 from nanaref.bots.limits import LOG_BYTES
-from nanaref.bots.pace import Pace
+from nanaref.bots.pace import Pace, fitting
 from nanaref.bots.snapshot import Snapshot
 from nanaref.play.match import Match
 from nanaref.results.record import FaultKind
@@ -123,7 +123,8 @@ class Lane:
     def _tell_ends(self) -> None:
         while self._ends and (connection := self.connection):
             try:
-                del self._ends[: connection.end_matches(self._ends)]
+                size = fitting(end.ByteSize() for end in self._ends)
+                del self._ends[: connection.end_matches(self._ends[:size])]
             except NotServed:
                 self._failed_ends = _MOST_FAILED_ENDS
                 self._ends.clear()
@@ -139,8 +140,8 @@ class Lane:
     def _next_batch(self) -> list[Match]:
         if self._suspects:
             return [self._suspects.pop(0)]
-        size = self._pace.batch_size
         self.waiting.sort(key=_by_age)
+        size = fitting(len(match.question) for match in self.waiting[: self._pace.batch_size])
         batch, self.waiting = self.waiting[:size], self.waiting[size:]
         return batch
 

@@ -132,6 +132,8 @@ _KIND_BITS = {name: number << 3 for number, (name, _) in enumerate(_MOVE_KINDS)}
 def pack_moves(moves: Iterable[Sequence[Any]]) -> bytes:
     packed = bytearray()
     for move in moves:
+        if move[0] not in _KIND_BITS:
+            raise ValueError(f"{move[0]!r:.40} is no kind of move")
         packed.append(_KIND_BITS[move[0]] | move[1])
         packed.extend(move[2:])
     return bytes(packed)

@@ -14,7 +14,6 @@ import tarfile
 import threading
 import time
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -89,6 +88,7 @@ class ClusterCrew:
         self._address, self._limits, self._jobs, self._note = address, limits, jobs, note
         self._client = _connect(address)
         self._workers: list[_RemoteWorker] = []
+        self._cores: dict[str, int] = {}
         self._refused: set[str] = set()
         self._sandbox_lines: set[str] = set()
         self._next_look = 0.0
@@ -169,6 +169,10 @@ class ClusterCrew:
         self._next_look = time.monotonic() + _LOOK_EVERY
 
     def _greet(self, address: str, threads: int) -> None:
+        machine = address.rpartition(":")[0]
+        if self._room_on(machine) < 1:
+            return
+
         def ask(function: Callable[..., Any], *args: object) -> Any:
             answer = self._client.run(function, *args, workers=[address], on_error="return")[
                 address
@@ -184,14 +188,9 @@ class ClusterCrew:
                 f"it has {found}, and this is nanaref {nanaref.__version__}. "
                 "Install the same version on every worker."
             )
-        host = _Host(address, address.rpartition(":")[0])
-        # Bots that outnumber a machine's cores would lose time waiting for one.
-        on_machine = Counter(worker.host.machine for worker in self._workers)[host.machine]
-        room = (self._jobs or len(self._workers) + threads) - len(self._workers)
-        cores = ask(usable_cores)
-        slots = min(threads, cores - on_machine, room)
-        if slots < 1:
-            return
+        host = _Host(address, machine)
+        cores = self._cores[machine] = max(ask(usable_cores), self._cores.get(machine, 1))
+        slots = min(threads, self._room_on(machine))
         line = self.run(host, outpost.open_arenas, pickle.dumps((self._limits, slots)))
         if line not in self._sandbox_lines:
             self._sandbox_lines.add(line)
@@ -199,6 +198,12 @@ class ClusterCrew:
         memory = ask(psutil.virtual_memory).available / cores
         self.memory_per_worker = min(self.memory_per_worker, memory)
         self._workers += [_RemoteWorker(self, host, slot) for slot in range(slots)]
+
+    def _room_on(self, machine: str) -> int:
+        """Bots that outnumbered a machine's cores would lose time waiting for one."""
+        there = sum(worker.host.machine == machine for worker in self._workers)
+        room = self._cores.get(machine, 1) - there
+        return min(room, self._jobs - len(self._workers)) if self._jobs else room
 
 
 def _has_ended(future: Any) -> bool:
