@@ -169,6 +169,17 @@ def test_bots_import_from_the_python_that_is_named(tmp_path):
     assert "Passed" in nanaref("check", bot, "--python", "offered/bin/python").stdout
 
 
+def test_python_may_be_reached_through_a_link_in_the_home_folder_as_with_uv(tmp_path, monkeypatch):
+    needs_sandbox()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "cpython").symlink_to(sys.base_prefix)
+    [python] = (tmp_path / "cpython/bin").glob(f"python3.{sys.version_info.minor}")
+    subprocess.run([python, "-m", "venv", "--without-pip", "env"], check=True)
+    [packages] = Path("env").glob("lib/*/site-packages")
+    (packages / "grpc.pth").write_text(sysconfig.get_path("purelib"))
+    assert "Passed" in nanaref("check", "sample/lowest", "--python", "env").stdout
+
+
 def test_the_sandbox_works_for_a_user_other_than_root(tmp_path):
     needs_sandbox()
     # In a user namespace with no privileges, even root's files can be read as an ordinary user's.

@@ -49,8 +49,10 @@ def find_python(python: Path | None) -> PythonRuntime:
         executable, prefixes = sys.executable, [sys.prefix, sys.base_prefix]
     else:
         executable, prefixes, import_path = _ask_python(python, user_base)
-    paths = [SDK_FOLDER, *map(Path, import_path), *_links(Path(executable))]
-    for prefix in map(Path, prefixes):
+    paths = [SDK_FOLDER, *map(Path, import_path)]
+    paths += [path for link in _links(Path(executable)) for path in needed_by(link)]
+    # uv reaches its Pythons through a link to their folder, and either name may be used.
+    for prefix in {*map(Path, prefixes), *(Path(prefix).resolve() for prefix in prefixes)}:
         # Not the whole prefix: `python -m venv .` makes one of a project's folder.
         paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
     return PythonRuntime(Path(executable), tuple(paths), user_base)

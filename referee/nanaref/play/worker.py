@@ -108,7 +108,7 @@ class LocalWorker:
 
 def _serve(pipe: Connection, lifeline: int) -> NoReturn:
     claim_core()  # before any thread exists, since each inherits it
-    _prepare_process()
+    _set_resource_limits()
     limits, path = pipe.recv()
     workspace = Workspace(path)
 
@@ -138,7 +138,9 @@ def _answer_calls(pipe: Connection, limits: Limits, workspace: Workspace) -> Non
         function, args, kwargs = pipe.recv()
         reply: Any
         try:
-            arena = arena or Arena(limits, workspace)
+            if arena is None:
+                arena = Arena(limits, workspace)
+                _adopt_orphans()
             reply = function(arena, *args, **kwargs)
         except NanarefError as error:
             reply = error
@@ -151,10 +153,13 @@ def _answer_calls(pipe: Connection, limits: Limits, workspace: Workspace) -> Non
         pipe.send(reply)
 
 
-def _prepare_process() -> None:
+def _adopt_orphans() -> None:
+    """Keep what a bot starts and abandons among this process's descendants."""
     if sys.platform == "linux":
-        # What a bot starts and abandons then stays among this process's descendants.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _set_resource_limits() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     files, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most_files, 1024)), most_files))
