@@ -24,6 +24,7 @@ from nanaref_sdk.rules import MAX_SEATS
 T = TypeVar("T")
 
 _FIRST_FEW = 40
+_CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
 _SHARE_OF_MEMORY_FOR_BOTS = 0.7
 
 
@@ -170,7 +171,7 @@ class Dispatcher:
                     not self._speeds[bot].is_known for bot in bots if bot not in self.disqualified
                 )
             )
-            if seconds > time_left or (load.fixtures and is_full):
+            if seconds * _CAUTION > time_left or (load.fixtures and is_full):
                 break
             fresh.append(backlog.pop(worker))
             load.add(fixture)
