@@ -40,7 +40,6 @@ class Arena:
     """Each arena has its own process of each bot, so a match stays with one process."""
 
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
-        self.workspace = workspace
         self.launcher = Launcher(limits, workspace)
         self.matches: dict[int, Match] = {}
         self._lanes: dict[Snapshot, Lane] = {}

@@ -74,7 +74,8 @@ def write_private_pages(store: Store, standings: Standings, folder: Path) -> Ite
         ):
             raise BadInput(f"{folder} is in the public site. Give --out a folder outside it.")
     for name in _visible_entries(folder):
-        if not is_our_page(folder / name / "index.html", "bot"):
+        is_empty = (folder / name).is_dir() and not _visible_entries(folder / name)
+        if not (is_empty or is_our_page(folder / name / "index.html", "bot")):
             raise BadInput(
                 f"{folder} holds other files, such as {name}. Use a new or empty folder."
             )
@@ -193,5 +194,8 @@ def _visible_entries(folder: Path) -> list[str]:
 
 
 def _write(path: Path, content: str) -> None:
+    """Whole or not at all: a page cut short by a kill would not be known as ours next time."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content, encoding="utf-8", errors="backslashreplace")
+    draft = path.with_name(".draft")
+    draft.write_text(content, encoding="utf-8", errors="backslashreplace")
+    draft.replace(path)

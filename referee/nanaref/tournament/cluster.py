@@ -142,7 +142,8 @@ class ClusterCrew:
             if time.monotonic() > deadline:
                 raise NanarefError(
                     f"The cluster at {self._address} has no workers that can play. "
-                    f"Start one with: dask worker {self._address} --nthreads 1"
+                    f"Start one with: dask worker {self._address} --nthreads 1\n"
+                    "The scheduler needs nanaref installed too."
                 )
             time.sleep(0.25)
             self._recruit(is_strict)

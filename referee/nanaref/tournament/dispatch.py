@@ -163,14 +163,9 @@ class Dispatcher:
         while len(load.fixtures) < most and (fixture := backlog.peek(worker)):
             bots = fixture.bots
             seconds += sum(map(self._seconds_for, bots))
-            is_full = (
-                seconds > window
-                or load.bots_with(bots) > most_live
-                # A bot of unknown speed may take minutes over a match.
-                or any(
-                    not self._speeds[bot].is_known for bot in bots if bot not in self.disqualified
-                )
-            )
+            # A bot of unknown speed may take minutes over a match.
+            is_sized = all(self._speeds[b].is_known or b in self.disqualified for b in bots)
+            is_full = not is_sized or seconds > window or load.bots_with(bots) > most_live
             if seconds * _CAUTION > time_left or (load.fixtures and is_full):
                 break
             fresh.append(backlog.pop(worker))
