@@ -126,3 +126,24 @@ def test_an_unreachable_scheduler_is_explained():
         assert "No Dask scheduler answers" in refused(
             "tournament", "sample/", "--scheduler", address, exit_code=1
         )
+
+
+def test_a_bot_is_not_blamed_for_a_worker_that_lacks_its_runtime(cluster, tmp_path):
+    needs(usable_cores() > 1, "two cores")
+    runtime = tmp_path / "tools/bin/runtime"
+    runtime.parent.mkdir(parents=True)
+    runtime.write_text('#!/bin/sh\nexec python -m nanaref_sdk "$@"\n')
+    runtime.chmod(0o755)
+    write_bot("bots/exotic/player.py", "time.sleep(0.01)\nreturn view.legal_plays[0]")
+    Path("bots/exotic/bot.toml").write_text('run = "runtime player.py"')
+    equipped = cluster.add_worker(PATH=f"{runtime.parent}:{os.environ['PATH']}")
+    bots = field("bots", "dice", "greedy", "lowest")
+    flags = ("--seats", 3, "--matches", 90, "--scheduler", cluster.address, *PATIENT)
+    run = start("tournament", bots, *flags)
+    wait_until(lambda: stored_count("results/bots"), run)
+    cluster.add_worker()
+    assert any("exotic does not start on the worker" in line for line in run.stderr)
+    equipped.kill()
+    assert "No worker is left that can play a match of exotic" in run.stderr.read()
+    assert run.wait() == 1
+    assert not any(match["faults"] for match in export("results/bots"))

@@ -129,7 +129,7 @@ def test_no_harmless_bot_is_blamed_and_nothing_is_left(rogues):
 def test_a_log_is_capped_and_safe_to_print(rogues):
     [path] = (rogues["out"] / "logs").glob("noisy-*.log")
     log = path.read_text()
-    assert log.startswith("at import\n\\xff\\xfe\\x1b[31m on stderr\n")
+    assert re.match(r"(at import\n)+\\xff\\xfe\\x1b\[31m on stderr\n", log)  # one for each job
     assert log.endswith("The log stops here, at 1 MB.\n")
     assert 1 << 20 < len(log) < 1.001 * (1 << 20)
 

@@ -6,6 +6,7 @@ from nanaref.bots.cores import cpu_quota
 from nanaref.bots.limits import Limits
 from nanaref.bots.pace import LARGEST_BATCH, Pace, fitting
 from nanaref.play.conduct import Conduct
+from nanaref.tournament.capacity import jobs_that_fit, live_bots_that_fit
 
 
 def warmed_up(seconds_each):
@@ -87,3 +88,13 @@ def test_a_containers_cpu_quota_is_found_in_either_kind_of_control_group(tmp_pat
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n")
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n")
     assert cpu_quota(tmp_path) == 1.5
+
+
+def test_memory_caps_the_jobs_before_it_caps_the_live_bots():
+    memory, plain_bot = 12 << 30, 25 << 20
+    jobs = jobs_that_fit(memory, bots=60)
+    assert jobs == 5
+    assert live_bots_that_fit(memory / jobs, plain_bot) >= 60
+    assert live_bots_that_fit(memory / 8, plain_bot) < 60
+    assert jobs_that_fit(memory, bots=500) == jobs_that_fit(memory, bots=64)
+    assert (jobs_that_fit(1 << 20, bots=60), live_bots_that_fit(1 << 20, plain_bot)) == (1, 6)

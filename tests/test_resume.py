@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import shutil
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from helpers import (
     export,
     field,
     nanaref,
+    needs_sandbox,
     query,
     ranking,
     refused,
@@ -164,3 +166,30 @@ def test_matches_planned_for_a_bot_that_has_left_are_cancelled():
     assert "Cancelled" in nanaref("tournament", bots, "--out", "out").stderr
     assert min(bot["matches"] for bot in ranking("out").values()) == 20
     assert "planned but cancelled" in nanaref("verify", "out").stdout
+
+
+def test_a_few_of_a_folders_bots_do_not_retire_the_rest_by_default():
+    bots = field("bots", "dice", "greedy", "lowest", "collector")
+    nanaref("tournament", bots, "--matches", 1, "--seats", 3)
+    few = ("bots/dice.py", "bots/greedy.py", "bots/lowest.py")
+    assert "other bots, such as bots/collector.py" in refused("tournament", *few)
+    assert "collector" in ranking("results/bots")
+    Path("bots/collector.py").unlink()
+    assert "collector is no longer in the field" in nanaref("tournament", *few).stderr
+
+
+def test_a_later_run_hosts_the_bots_as_before_unless_told_otherwise():
+    needs_sandbox()
+    Path("library").mkdir()
+    write_bot("bots/reader.py", top=f"os.listdir({str(Path('library').absolute())!r})")
+    command = ("tournament", field("bots", "dice", "lowest"), "--matches")
+    flags = ("--start-time", "50s", "--sandbox", "require", "--offline-builds")
+    nanaref(*command, 1, *flags, "--python", sys.executable, "--share", "library")
+    assert re.search(
+        "As before: --start-time 50 s --sandbox require --python .* --share .*library --offline-b",
+        nanaref(*command, 2).stderr,
+    )
+    assert ranking("results/bots")["reader"]["matches"] == 2
+    nanaref(*command, 2, "--sandbox", "off", "--online-builds")
+    assert not re.search("--sandbox|--offline-builds", nanaref(*command, 3).stderr)
+    assert export("results/bots")[-1]["sandboxed"]

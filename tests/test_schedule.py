@@ -75,3 +75,11 @@ def test_a_large_field_plays_in_heats_of_few_bots():
     ]
     assert max(sizes) <= 64
     assert sum(sizes) < 7 * 200
+
+
+def test_an_uneven_top_up_of_a_large_field_plays_in_heats_too():
+    needs = [60] * 50 + [62] * 49 + [80]
+    schedule = make_schedule(needs, 4, seed=1)
+    assert (np.bincount(schedule.lineups.ravel()) >= needs).all()
+    assert len(schedule.lineups) < 1.05 * sum(needs) / 4
+    assert (schedule.heats > 0).mean() > 0.9

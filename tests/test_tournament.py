@@ -169,7 +169,7 @@ def test_a_budget_ends_the_run_reveals_the_secret_and_verifies():
     run = nanaref("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--budget", "7s")
     played = {bot["matches"] for bot in ranking("results/bots").values()}
     assert len(played) == 1
-    assert f"Verified {played.pop()} match" in nanaref("verify", "results/bots").stdout
+    assert f"Verified {played.pop():,} match" in nanaref("verify", "results/bots").stdout
     assert "Secret  " in run.stdout
 
 
@@ -197,3 +197,11 @@ def test_bad_usage_is_explained(tmp_path, arguments, message):
 
 def test_version():
     assert re.fullmatch(r"nanaref \d+\.\d+\.\d+\n", nanaref("--version").stdout)
+
+
+def test_a_slow_move_is_not_hidden_by_the_quick_ones_in_its_batch():
+    play = "time.sleep(0.3 * (next(asked) == 600))\nreturn view.legal_plays[0]"
+    write_bot("bots/spike.py", play, top="import itertools; asked = itertools.count()")
+    nanaref("tournament", field("bots", "dice", "lowest"), "--matches", 60, "--jobs", 1, *PATIENT)
+    detail = nanaref("ranking", "results/bots", "--bot", "spike", "--format", "json").stdout
+    assert json.loads(detail)["slowest_call"] >= 0.3

@@ -35,6 +35,20 @@ def test_new_never_writes_over_a_file(tmp_path, arguments):
     assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"] * 3
 
 
+@pytest.mark.parametrize("arguments", [["bots"], ["bots/bot.py"], ["bots", "--lang", "node"]])
+def test_new_does_not_turn_a_folder_of_bots_into_one_bot(arguments):
+    bots = field("bots", "dice")
+    assert "such as bots/mine" in refused("new", *arguments)
+    assert [path.name for path in bots.iterdir()] == ["dice.py"]
+
+
+def test_check_shows_a_failure_at_the_end_of_a_match():
+    bot = write_bot("ada.py")
+    bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): outcome.score\n")
+    shown = nanaref("check", bot, exit_code=1).stdout
+    assert re.search(r"FAIL  the end of a match\n(?s:.*)AttributeError", shown)
+
+
 def test_check_tries_a_whole_folder_and_shows_each_failure():
     bots = field("bots", "lowest", "fails_on_batches", "no_bot_class")
     write_bot("bots/fickle.py", "return random.choice(view.legal_plays)", top="import random")
@@ -175,6 +189,13 @@ def test_compare_is_undecided_at_the_cap_and_explains_forfeits():
         r"raises.py +0.0% +3\n(?s:.*)over 3 matches each.\nVerdict: undecided", run.stdout
     )
     assert "IndexError" in nanaref(*suggested(run.stderr), exit_code=1).stdout
+
+
+def test_the_debug_command_takes_the_faulty_seat_when_an_opponent_has_the_bots_name():
+    new = field("new", "ada=raises") / "ada.py"
+    old = field("old", "ada=lowest") / "ada.py"
+    run = nanaref("compare", new, old, "--against", old, "--matches", 1)
+    assert "Here it forfeited" in nanaref(*suggested(run.stderr), exit_code=1).stdout
 
 
 def test_a_person_can_play_to_the_end_and_a_typo_asks_again():

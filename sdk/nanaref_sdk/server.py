@@ -53,17 +53,17 @@ class _Service:
     def end_matches(self, encoded: bytes, context: object) -> bytes:
         request = pb.EndMatchesRequest.FromString(encoded)
         slice_end = time.perf_counter() + request.time_slice_micros / 1e6
-        unread = len(request.ends)
+        reply = pb.EndMatchesResponse(unread=len(request.ends))
         for end in request.ends:
-            unread -= 1
+            reply.unread -= 1
             if seat := self._seats.pop(end.match_token, None):
                 try:
                     seat.finish(wire.decode_outcome(end), wire.History(end.history))
                 except BaseException as error:
-                    print(format_failure(error), file=sys.stderr)
+                    reply.error = reply.error or format_failure(error)
             if time.perf_counter() >= slice_end:
                 break
-        return pb.EndMatchesResponse(unread=unread).SerializeToString()
+        return reply.SerializeToString()
 
 
 def _failure_answer(error: BaseException) -> pb.Answer:

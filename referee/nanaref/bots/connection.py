@@ -78,12 +78,11 @@ class Connection:
             raise CallFailure("illegal", f"sent {sent} to {asked}")
         return answers
 
-    def end_matches(self, ends: Sequence[pb.MatchEnd]) -> int:
-        """How many of the first `ends` the bot has read, at least one. Raises `CallFailure`."""
+    def end_matches(self, ends: Sequence[pb.MatchEnd]) -> pb.EndMatchesResponse:
+        """Raises `CallFailure`."""
         time_slice = round(self._limits.time_slice * 1e6)
         request = pb.EndMatchesRequest(ends=ends, time_slice_micros=time_slice)
-        reply = self._call(self._end_matches, request.SerializeToString(), pb.EndMatchesResponse)
-        return max(1, len(ends) - reply.unread)
+        return self._call(self._end_matches, request.SerializeToString(), pb.EndMatchesResponse)
 
     def close(self) -> None:
         self._watchdog.awake = None

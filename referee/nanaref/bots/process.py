@@ -63,7 +63,6 @@ class ProcessGroup:
         self.scratch_used: Callable[[], int] = lambda: 0
         self.breach: str | None = None
         """The limit for which it was killed, if any."""
-        self.resident = 0
         self._allowance = allowance
         self._log = log
         self._recent = b""
@@ -141,6 +140,15 @@ class ProcessGroup:
         frames = re.findall(r'^  File ".*', self.recent_output(), re.MULTILINE)
         return "\n".join(frame for frame in frames if not _SDK_FRAME.search(frame))
 
+    def private_bytes(self) -> int:
+        """The memory that one more copy of it would take, since copies share their libraries."""
+
+        def private(member: psutil.Process) -> int:
+            memory = member.memory_info()
+            return int(memory.rss - getattr(memory, "shared", 0))
+
+        return self._total(private)
+
     def enforce_limits(self, thoroughly: bool = False) -> None:
         """Kill it if it uses more than it may. All but memory is checked only now and then."""
         with self._lock:
@@ -168,8 +176,7 @@ class ProcessGroup:
         return None
 
     def _check_memory(self) -> str | None:
-        self.resident = self._total(lambda member: int(member.memory_info().rss))
-        if self.resident > self._allowance.memory:
+        if self._total(lambda member: int(member.memory_info().rss)) > self._allowance.memory:
             return f"using more than {size(self._allowance.memory)} of memory"
         return None
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from nanaref.bots.limits import Limits, SandboxPolicy
+from nanaref.bots.limits import Limits
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
 from nanaref.text import count, shell_word
@@ -14,16 +14,18 @@ if TYPE_CHECKING:
     from nanaref.bots.discovery import BotSource
     from nanaref.tournament.venue import Venue
 
+_LONGEST_ADVICE = 10_000  # it can quote the bot
+
 
 def check(
     bots: options.Bots,
     move_time: options.MoveTime = None,
     start_time: options.StartTime = None,
     memory: options.Memory = None,
-    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    sandbox: options.Sandbox = None,
     python: options.Python = None,
     share: options.Share = None,
-    offline_builds: options.OfflineBuilds = False,
+    offline_builds: options.OfflineBuilds = None,
 ) -> None:
     """Start bots and try them in awkward positions."""
     from nanaref.bots.discovery import find_bots
@@ -64,7 +66,8 @@ def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
         if record := step.forfeited:
             say(f"\n{explain_forfeit(record, record.faults[0], source.typed_path)}")
         elif step.advice:
-            say(textwrap.indent(textwrap.fill(step.advice, 72) if passed else step.advice, " " * 8))
+            advice = textwrap.fill(step.advice, 72) if passed else step.advice[:_LONGEST_ADVICE]
+            say(textwrap.indent(advice, " " * 8))
     printed = (venue.dispatcher.output.pop(arrival.snapshot) + checkup.stop()).decode(
         errors="replace"
     )

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nanaref.bots.limits import SandboxPolicy
 from nanaref.cli import options
 from nanaref.cli.terminal import Reporter, note, say
 from nanaref.errors import BadInput
@@ -49,10 +48,10 @@ def compare(
     move_time: options.MoveTime = None,
     start_time: options.StartTime = None,
     memory: options.Memory = None,
-    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    sandbox: options.Sandbox = None,
     python: options.Python = None,
     share: options.Share = None,
-    offline_builds: options.OfflineBuilds = False,
+    offline_builds: options.OfflineBuilds = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Tell whether NEW wins more often than OLD."""

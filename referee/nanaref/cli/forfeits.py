@@ -14,8 +14,10 @@ def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
         file = _save(Path("results", "faults", name), record)
     except OSError:
         file = _save(Path(tempfile.mkdtemp(prefix="nanaref-faults-"), name), record)
-    seat = fault.seat if len(record.faults) > 1 else None
-    return describe_fault(bot_path, fault, debug_command(file, None, bot_path, seat))
+    bot = record.bots[fault.seat]
+    only_name = bot if record.bots.count(bot) == 1 else None
+    command = debug_command(file, None, bot_path, fault.seat, only_name)
+    return describe_fault(bot_path, fault, command)
 
 
 def _save(file: Path, record: MatchRecord) -> Path:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nanaref.bots.limits import SandboxPolicy
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
 from nanaref.errors import BadInput
@@ -26,10 +25,10 @@ def match(
     move_time: options.MoveTime = None,
     start_time: options.StartTime = None,
     memory: options.Memory = None,
-    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    sandbox: options.Sandbox = None,
     python: options.Python = None,
     share: options.Share = None,
-    offline_builds: options.OfflineBuilds = False,
+    offline_builds: options.OfflineBuilds = None,
 ) -> None:
     """Play one match and tell it move by move.
 

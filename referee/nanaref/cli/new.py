@@ -23,7 +23,7 @@ def new(
     lang: Language = Language.PYTHON,
 ) -> None:
     """Write a working bot to start from."""
-    from nanaref.bots.discovery import samples_folder
+    from nanaref.bots.discovery import is_bot, samples_folder
 
     if lang is Language.NODE:
         if path.suffix in (".py", ".js"):
@@ -37,6 +37,13 @@ def new(
             raise BadInput(f"{target} exists already, and was left as it is. Choose another PATH.")
     if path.is_file():
         raise BadInput(f"{path} is a file, and was left as it is. Choose another PATH.")
+    # A bot.py or bot.toml makes one bot of its whole folder.
+    folder = path.parent if path.name == "bot.py" else path
+    if folder.is_dir() and (other := next(filter(is_bot, sorted(folder.iterdir())), None)):
+        raise BadInput(
+            f"That would make one bot of the whole folder, {other} included. "
+            f"Give the new bot a name, such as {folder / 'mine'}."
+        )
     for target, template in files.items():
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(template.read_bytes())

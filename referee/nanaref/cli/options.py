@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from nanaref.bots.hosting import Hosting
 from nanaref.bots.limits import Limits, SandboxPolicy
 from nanaref.errors import BadInput
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
@@ -85,7 +86,9 @@ StartTime = Annotated[
 Memory = Annotated[
     int | None, typer.Option(parser=_memory, metavar="SIZE", help="Per bot. [default: 1GB]")
 ]
-Sandbox = Annotated[SandboxPolicy, typer.Option(help="Confine bots with bubblewrap.")]
+Sandbox = Annotated[
+    SandboxPolicy | None, typer.Option(help="Confine bots with bubblewrap. [default: auto]")
+]
 Python = Annotated[
     Path | None, typer.Option(metavar="PATH", help="The Python, or the venv, that bots run on.")
 ]
@@ -94,7 +97,11 @@ Share = Annotated[
     typer.Option(metavar="DIR", exists=True, help="Let bots read this too, such as a toolchain."),
 ]
 OfflineBuilds = Annotated[
-    bool, typer.Option("--offline-builds", help="Give a bot.toml's build no network.")
+    bool | None,
+    typer.Option(
+        "--offline-builds/--online-builds",
+        help="Whether a bot.toml's build has a network. [default: online]",
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Play on a Dask cluster: tcp://HOST:8786.")
@@ -108,21 +115,13 @@ def make_limits(
     move_time: float | None,
     start_time: float | None,
     memory: int | None,
-    sandbox: SandboxPolicy,
+    sandbox: SandboxPolicy | None,
     python: Path | None,
     share: list[Path] | None,
-    offline_builds: bool,
+    offline_builds: bool | None,
 ) -> Limits:
-    is_path = python and (len(python.parts) > 1 or python.exists())
-    return Limits(
-        move_time=move_time or Limits.move_time,
-        start_time=start_time or Limits.start_time,
-        memory=memory or Limits.memory,
-        sandbox=sandbox,
-        python=python.absolute() if python and is_path else python,
-        build_network=not offline_builds,
-        shared=tuple(path.resolve() for path in share or ()),
-    )
+    hosting = Hosting.from_flags(start_time, sandbox, python, share, offline_builds)
+    return hosting.limits(move_time or Limits.move_time, memory or Limits.memory)
 
 
 def make_rules(seats: int | None, mode: Mode | None, highest_wins: bool) -> Rules:

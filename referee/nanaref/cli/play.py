@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from nanaref.bots.limits import SandboxPolicy
 from nanaref.cli import options
 from nanaref.cli.match import fill_seats
 from nanaref.cli.terminal import note, say
@@ -32,10 +31,10 @@ def play(
     move_time: options.MoveTime = None,
     start_time: options.StartTime = None,
     memory: options.Memory = None,
-    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    sandbox: options.Sandbox = None,
     python: options.Python = None,
     share: options.Share = None,
-    offline_builds: options.OfflineBuilds = False,
+    offline_builds: options.OfflineBuilds = None,
 ) -> None:
     """Play a match yourself, to learn the game."""
     from nanaref.bots.discovery import find_bots

@@ -126,7 +126,7 @@ def _print_detail(store: "Store", standings: "Standings", name: str, format_: Fo
         notes = [
             f"{bot.name}: rank {bot.rank or '-'}, rating {leaderboard.rating(bot)}, "
             f"{count(bot.wins, 'win')} in {matches(bot.matches)}, {count(bot.faults, 'fault')}.",
-            f"{count(bot.decisions, 'decision')}: mean {duration(bot.move_time or 0)}, slowest "
+            f"{count(bot.decisions, 'decision')}: mean {duration(bot.move_time or 0)}, none over "
             f"{duration(bot.slowest)}, of {duration(store.settings.move_time)} allowed.",
             *leaderboard.sandbox_warning(standings),
             *(f"\n{summary}" for summary in fault_summaries(store, standings, bot)),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nanaref.bots.limits import SandboxPolicy
+from nanaref.bots.hosting import Hosting
 from nanaref.cli import options
 from nanaref.cli.results import print_table
 from nanaref.cli.terminal import Reporter, note, say
@@ -32,10 +32,10 @@ def tournament(
     move_time: options.MoveTime = None,
     start_time: options.StartTime = None,
     memory: options.Memory = None,
-    sandbox: options.Sandbox = SandboxPolicy.AUTO,
+    sandbox: options.Sandbox = None,
     python: options.Python = None,
     share: options.Share = None,
-    offline_builds: options.OfflineBuilds = False,
+    offline_builds: options.OfflineBuilds = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Play a round-robin and rank the bots.
@@ -48,6 +48,7 @@ def tournament(
     from nanaref.tournament.run import run_tournament
 
     options.make_rules(seats, mode, highest_wins)
+    out_is_default = out is None
     out = out or _default_out(bots[0])
     given = {
         "seats": seats,
@@ -60,9 +61,8 @@ def tournament(
     request = Request(
         bots=distinct_bots(find_bots(bots, note, ignore=out)),
         out=out,
-        limits=options.make_limits(
-            move_time, start_time, memory, sandbox, python, share, offline_builds
-        ),
+        out_is_default=out_is_default,
+        hosting=Hosting.from_flags(start_time, sandbox, python, share, offline_builds),
         given={name: value for name, value in given.items() if value is not None},
         matches=matches,
         budget=budget,

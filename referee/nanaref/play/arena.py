@@ -32,7 +32,7 @@ class Trial:
     """The result of starting a bot."""
 
     failure: StartFailure | None
-    resident: int
+    private_bytes: int
     output: bytes
 
 
@@ -56,10 +56,10 @@ class Arena:
         lane = self.lane(bot)
         self._make_room(most_live - 1)
         try:
-            failure, resident = None, lane.connect().group.resident
+            failure, memory = None, lane.connect().group.private_bytes()
         except StartFailure as error:
-            failure, resident = error, 0
-        return Trial(failure, resident, bytes(lane.take_activity().output))
+            failure, memory = error, 0
+        return Trial(failure, memory, bytes(lane.take_activity().output))
 
     def step(
         self,

@@ -9,7 +9,7 @@ from nanaref.bots.limits import Limits
 from nanaref.bots.snapshot import Snapshot
 from nanaref.play.match import Fixture
 from nanaref.play.positions import POSITIONS, Position
-from nanaref.play.scripted import Exercise, ask_as_batch, restart, run_exercise
+from nanaref.play.scripted import Exercise, ask_as_batch, failure_at_end, restart, run_exercise
 from nanaref.play.worker import Worker
 from nanaref.results.record import MatchRecord
 from nanaref.text import duration, matches
@@ -60,6 +60,8 @@ class Checkup:
                 break
         opening = f", its first {decisions} moves of each" if decisions < 100 else ""
         yield _judge(matches(number + 1) + opening, record)
+        failure = self._worker.call(failure_at_end, self._bot)
+        yield Step("the end of a match", not failure, failure)
         yield self._repeatability()
 
         slowest, limit = self._slowest_micros / 1e6, self._limits.move_time

@@ -43,6 +43,7 @@ class Lane:
         self.activity = Activity()
         self.connection: Connection | None = None
         self.connected_at = self.last_used = 0.0
+        self.failure_at_end = ""
         self._launcher = launcher
         self._pace = Pace(launcher.limits)
         self._suspects: list[Match] = []
@@ -105,11 +106,11 @@ class Lane:
         self.activity.quickest_call = min(self.activity.quickest_call, connection.last_call_seconds)
         self.waiting += batch[len(answers) :]
         del batch[len(answers) :]
-        seconds_each = connection.last_call_seconds / len(batch)
         for match, answer in zip(batch, answers, strict=True):
             if not match.decisions[match.game.turn]:
                 self.activity.begun.append(match.id)
-            match.take_answer(answer, seconds_each)
+            match.charge(connection.last_call_seconds, len(batch))
+            match.take_answer(answer)
         return batch
 
     def leave(self, match: Match, seat: int) -> None:
@@ -124,18 +125,25 @@ class Lane:
         while self._ends and (connection := self.connection):
             try:
                 size = fitting(end.ByteSize() for end in self._ends)
-                del self._ends[: connection.end_matches(self._ends[:size])]
+                reply = connection.end_matches(self._ends[:size])
+                del self._ends[: max(1, size - reply.unread)]
+                if reply.error:
+                    self._note_failed_end("raised an exception", reply.error)
             except NotServed:
                 self._failed_ends = _MOST_FAILED_ENDS
                 self._ends.clear()
             except CallFailure as failure:
-                # The match is over, so there is nothing to forfeit.
-                self._log(f"\n[nanaref] Told of a match's end, it {failure.reason}.\n".encode())
+                self._note_failed_end(failure.reason, failure.detail)
                 self._failed_ends += 1
                 self._ends.clear()
                 if failure.is_fatal:
                     self.stop()
             self._pace.charge(connection.last_call_seconds)
+
+    def _note_failed_end(self, reason: str, detail: str) -> None:
+        """The match is over, so there is nothing to forfeit."""
+        self.failure_at_end = f"Told of a match's end, it {reason}.\n{detail}".strip()
+        self._log(f"\n[nanaref] {self.failure_at_end}\n".encode(errors="backslashreplace"))
 
     def _next_batch(self) -> list[Match]:
         if self._suspects:

@@ -75,9 +75,8 @@ class Match:
         if game.round == len(self._round_starts):
             self._round_starts.append(len(game.moves))
 
-    def take_answer(self, answer: pb.Answer, seconds: float) -> None:
+    def take_answer(self, answer: pb.Answer) -> None:
         """Make the bot's move, or forfeit its seat."""
-        self.charge(seconds)
         choice = wire.decode_choice(answer)
         if choice is not None:
             try:
@@ -91,12 +90,12 @@ class Match:
         else:
             self.forfeit(FaultKind.ILLEGAL, "sent an empty answer")
 
-    def charge(self, seconds: float) -> None:
-        """Count a decision against the seat on turn."""
+    def charge(self, seconds: float, batch: int = 1) -> None:
+        """Count a decision against the seat on turn, from a call that answered `batch` of them."""
         seat = self.game.turn
         self.suspect = False
         self.decisions[seat] += 1
-        self._seconds[seat] += seconds
+        self._seconds[seat] += seconds / batch
         if seconds > self._slowest[seat]:
             self._slowest[seat] = seconds
 

@@ -44,7 +44,7 @@ def ask_as_batch(arena: Arena, exercises: Sequence[Exercise]) -> str | None:
             match.advance()
         answers = lane.connect().decide([match.question for match in matches])
         for match, answer in zip(matches, answers, strict=False):
-            match.take_answer(answer, 0.0)
+            match.take_answer(answer)
         faults = [fault for match in matches for fault in match.faults.values()]
         return f"{faults[0].reason}\n{faults[0].position}\n{faults[0].detail}" if faults else None
     except (CallFailure, StartFailure) as failure:
@@ -55,6 +55,11 @@ def ask_as_batch(arena: Arena, exercises: Sequence[Exercise]) -> str | None:
             while match.advance() is not None:
                 match.apply(autopilot(match.game))
             arena.finish(match)
+
+
+def failure_at_end(arena: Arena, bot: Snapshot) -> str:
+    """What last went wrong when the bot was told of a match's end, if anything has."""
+    return arena.lane(bot).failure_at_end
 
 
 def restart(arena: Arena, bot: Snapshot) -> bytes:

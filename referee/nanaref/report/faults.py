@@ -24,9 +24,13 @@ def excerpt(detail: str, most_lines: int = 12) -> str:
     return textwrap.indent("\n".join(short), "  ")
 
 
-def debug_command(source: Path, match_id: int | None, bot: str, seat: int | None = None) -> str:
+def debug_command(
+    source: Path, match_id: int | None, bot: str, seat: int, only_name: str | None = None
+) -> str:
+    """`only_name` is the seat's name if no other seat has it. A bot of that name needs no seat."""
     which = f" {match_id}" if match_id else ""
-    where = "" if seat is None else f" --seat {seat}"
+    is_named = only_name is not None and Path(bot).name.removesuffix(".py") == only_name
+    where = "" if is_named else f" --seat {seat}"
     return f"nanaref debug {shell_word(source)}{which} --bot {shell_word(bot)}{where}"
 
 
@@ -59,7 +63,7 @@ def fault_summaries(
         if bot.faults and own:
             lines = [f"{bot.name}: {count(bot.faults, 'fault')} ({tally_of_faults(bot)})."]
             for match, fault in own if only else own[:1]:
-                command = debug_command(store.folder, match, entrant.path)
+                command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
                 lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
             yield "\n".join(lines + _log_line(store.folder, entrant))
 

@@ -111,7 +111,7 @@ def head_to_head_sheet(standings: Standings) -> Table:
 def bot_detail(standings: Standings, bot: Standing) -> dict[str, Any]:
     row = standings.bots.index(bot)
     return bot_json(bot) | {
-        "slowest_move": bot.slowest,
+        "slowest_call": bot.slowest,
         "decisions": bot.decisions,
         "places": bot.places,
         "fault_kinds": bot.fault_kinds,

@@ -49,11 +49,13 @@ class Round(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """One seat's share of the calls to its bot. In a batch each decision gets the mean."""
+    """The calls to one seat's bot."""
 
     decisions: int = 0
     micros: int = 0
+    """A batch's time is shared evenly among its decisions."""
     slowest_micros: int = 0
+    """Of a whole call: no decision took longer."""
 
 
 @dataclass(frozen=True)

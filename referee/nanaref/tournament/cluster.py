@@ -56,6 +56,9 @@ class _RemoteWorker:
     host: _Host
     slot: int
 
+    def __str__(self) -> str:
+        return f"the worker {self.host.address}"
+
     def supply(self, bots: Iterable[Snapshot]) -> None:
         with self.host.supplying:
             for files_hash in {bot.files_hash for bot in bots} - self.host.supplied:
@@ -75,6 +78,8 @@ class _RemoteWorker:
 
 
 class ClusterCrew:
+    is_one_machine = False
+
     def __init__(
         self,
         address: str,

@@ -16,6 +16,7 @@ _MOST_LOSSES = 3
 
 class Crew(Protocol):
     memory_per_worker: float
+    is_one_machine: bool
 
     def workers(self) -> Sequence[Worker]:
         """Those at work now. They may come and go."""
@@ -27,6 +28,8 @@ class Crew(Protocol):
 
 
 class LocalCrew:
+    is_one_machine = True
+
     def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
         self.memory_per_worker = psutil.virtual_memory().available / jobs
         self._hire = partial(LocalWorker, limits, workspace.path)

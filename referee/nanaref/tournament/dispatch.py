@@ -11,21 +11,21 @@ from typing import Generic, TypeVar
 
 from nanaref.bots.launcher import StartFailure
 from nanaref.bots.snapshot import Snapshot
-from nanaref.play.arena import MOST_LIVE_BOTS, Arena, Progress, Trial
+from nanaref.play.arena import Arena, Progress, Trial
 from nanaref.play.conduct import Conduct
 from nanaref.play.match import Fixture
 from nanaref.play.worker import Worker, WorkerLost
 from nanaref.results.record import MatchRecord
+from nanaref.tournament.auditions import Auditions
 from nanaref.tournament.backlog import Backlog
+from nanaref.tournament.capacity import live_bots_that_fit
 from nanaref.tournament.crew import Crew
 from nanaref.tournament.workload import MOST_IN_FLIGHT, Load, Speed
-from nanaref_sdk.rules import MAX_SEATS
 
 T = TypeVar("T")
 
 _FIRST_FEW = 40
 _CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
-_SHARE_OF_MEMORY_FOR_BOTS = 0.7
 
 
 class _Errands(Generic[T]):
@@ -71,13 +71,14 @@ class _Errands(Generic[T]):
 class Dispatcher:
     """Runs matches on a crew, and disqualifies bots by what all the workers see."""
 
-    def __init__(self, crew: Crew) -> None:
+    def __init__(self, crew: Crew, note: Callable[[str], None]) -> None:
         self.conduct: dict[Snapshot, Conduct] = defaultdict(Conduct)
         self.disqualified: dict[Snapshot, str] = {}
         self.output: dict[Snapshot, bytearray] = defaultdict(bytearray)
         """What bots have printed. The caller may empty it."""
         self._crew = crew
-        self._residents: list[int] = []
+        self._auditions = Auditions(note)
+        self._footprints: list[int] = []
         self._speeds: dict[Snapshot, Speed] = defaultdict(Speed)
 
     def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, StartFailure | None]]:
@@ -89,14 +90,15 @@ class Dispatcher:
             for worker in errands.idle()[: len(waiting)]:
                 bot = starting[worker] = waiting.pop()
                 errands.send(
-                    worker, [bot], partial(worker.call, Arena.try_start, bot, self._most_live)
+                    worker, [bot], partial(worker.call, Arena.try_start, bot, self.most_live)
                 )
             for worker, trial in errands.replies():
                 bot = starting.pop(worker)
                 if trial is None:
                     waiting.append(bot)
                     continue
-                self._residents.append(trial.resident)
+                self._auditions.record(worker, bot, trial.failure)
+                self._footprints.append(trial.private_bytes)
                 self.output[bot] += trial.output
                 yield bot, trial.failure
 
@@ -114,16 +116,13 @@ class Dispatcher:
         has_begun = False
         while True:
             idle = errands.idle()
+            workers = [*idle, *errands.busy]
             for worker in idle:
                 time_left = deadline - time.monotonic() if has_begun else math.inf
-                fresh = self._top_up(
-                    worker, loads, backlog, len(idle) + len(errands.busy), time_left
-                )
+                fresh = self._top_up(worker, loads, backlog, workers, time_left)
                 if loads[worker].fixtures:
                     has_begun = True
-                    step = partial(
-                        worker.call, Arena.step, fresh, set(self.disqualified), self._most_live
-                    )
+                    step = partial(self._step, worker, fresh, set(self.disqualified))
                     errands.send(worker, list(loads[worker].seats), step)
             yield finished  # only now, so that the workers play while the caller stores
             if idle and not errands.busy:
@@ -133,10 +132,18 @@ class Dispatcher:
                 finished += self._absorb(progress or Progress(), loads[worker], backlog)
 
     @property
-    def _most_live(self) -> int:
-        resident = sum(self._residents) / max(1, len(self._residents))
-        fit = _SHARE_OF_MEMORY_FOR_BOTS * self._crew.memory_per_worker / max(1, resident)
-        return int(max(MAX_SEATS, min(MOST_LIVE_BOTS, fit)))
+    def most_live(self) -> int:
+        """How many bots a worker may keep running."""
+        mean = sum(self._footprints) / max(1, len(self._footprints))
+        return live_bots_that_fit(self._crew.memory_per_worker, mean)
+
+    def _step(self, worker: Worker, fresh: list[Fixture], disqualified: set[Snapshot]) -> Progress:
+        """Runs on the worker's own thread. A fixture that is left out goes back to the backlog."""
+        if not self._crew.is_one_machine:
+            bots = dict.fromkeys(b for f in fresh for b in f.bots if b not in disqualified)
+            self._auditions.hold(worker, bots, self.most_live)
+            fresh = [fixture for fixture in fresh if not self._auditions.missing(worker, fixture)]
+        return worker.call(Arena.step, fresh, disqualified, self.most_live)
 
     def _seconds_for(self, bot: Snapshot) -> float:
         return 0.0 if bot in self.disqualified else self._speeds[bot].seconds_per_match
@@ -146,7 +153,7 @@ class Dispatcher:
         worker: Worker,
         loads: dict[Worker, Load],
         backlog: Backlog,
-        workers: int,
+        workers: Sequence[Worker],
         time_left: float,
     ) -> list[Fixture]:
         load = loads[worker]
@@ -156,11 +163,18 @@ class Dispatcher:
             most = min(most, _FIRST_FEW + load.finished)
         if backlog.count is not None:  # near the end, leave the other workers their share
             unfinished = backlog.count + sum(len(each.fixtures) for each in loads.values())
-            most = min(most, math.ceil(unfinished / workers))
+            most = min(most, math.ceil(unfinished / len(workers)))
         window = load.seconds_allowed(self._speeds)
-        most_live = self._most_live
-        fresh = []
+        most_live = self.most_live
+        fresh: list[Fixture] = []
+        for_others: list[Fixture] = []
         while len(load.fixtures) < most and (fixture := backlog.peek(worker)):
+            if self._auditions.missing(worker, fixture):
+                self._auditions.check_playable(workers, fixture)
+                for_others.append(backlog.pop(worker))
+                if len(for_others) == MOST_IN_FLIGHT:
+                    break
+                continue
             bots = fixture.bots
             seconds += sum(map(self._seconds_for, bots))
             # A bot of unknown speed may take minutes over a match.
@@ -170,6 +184,7 @@ class Dispatcher:
                 break
             fresh.append(backlog.pop(worker))
             load.add(fixture)
+        backlog.put_back(for_others)
         return fresh
 
     def _absorb(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.bots.discovery import BotSource
+from nanaref.bots.hosting import Hosting
 from nanaref.bots.limits import Limits
 from nanaref.errors import BadInput
 from nanaref.results.ledger import Settings
@@ -25,7 +26,8 @@ _SHOWN: dict[str, Callable[[Any], str]] = {"move_time": duration, "memory": size
 class Request:
     bots: list[BotSource]
     out: Path
-    limits: Limits
+    out_is_default: bool
+    hosting: Hosting
     given: dict[str, Any]
     """The fields of `Settings` that the user gave. The others are as stored, or the defaults."""
     matches: int | None = None
@@ -53,9 +55,8 @@ class Request:
 
     def settings(self, stored: Settings | None) -> Settings:
         if stored is None:
-            limits = self.limits
             defaults = Settings(
-                DEFAULT_SEATS, Mode.ADVANCED, False, limits.move_time, limits.memory, None
+                DEFAULT_SEATS, Mode.ADVANCED, False, Limits.move_time, Limits.memory, None
             )
             return dataclasses.replace(defaults, **self.given)
         for name, wanted in self.given.items():

@@ -4,18 +4,19 @@ import dataclasses
 import math
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from nanaref.bots.discovery import BotSource, sample_bots
+from nanaref.bots.discovery import BotSource, is_bot, sample_bots
 from nanaref.bots.limits import LOG_BYTES
 from nanaref.bots.snapshot import Snapshot
-from nanaref.errors import NanarefError
+from nanaref.errors import BadInput, NanarefError
 from nanaref.play.arena import MOST_LIVE_BOTS
 from nanaref.results.audit import overall_digest
 from nanaref.results.ledger import Settings, State, Status
 from nanaref.results.logs import append_to_log, log_path
 from nanaref.results.record import FaultKind
 from nanaref.results.store import Store
-from nanaref.text import count, duration, matches
+from nanaref.text import count, duration, matches, shell_word
 from nanaref.tournament.backlog import Backlog
 from nanaref.tournament.enrolment import enrol
 from nanaref.tournament.observer import Observer
@@ -31,9 +32,10 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
     started = time.monotonic()
     stored = store.settings if store.fact("settings") else None
     settings = request.settings(stored)
-    limits = dataclasses.replace(
-        request.limits, move_time=settings.move_time, memory=settings.memory
-    )
+    hosting = request.hosting.or_as_before(store.fact("hosting") or {}, observer.note)
+    limits = hosting.limits(settings.move_time, settings.memory)
+    if stored and request.out_is_default:
+        _refuse_another_field(request, store)
     with open_venue(
         limits,
         request.bots,
@@ -51,11 +53,24 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
         arrivals += _fill_field(venue, arrivals, settings.seats - starters, observer)
         with store.transaction():
             store.set_fact("settings", dataclasses.asdict(settings))
+            store.set_fact("hosting", hosting.to_remember())
             bots = enrol(store, arrivals, observer.note)
         _Run(request, settings, store, venue, bots, observer).play(started)
     with store.transaction():
         store.finish_runs()
         store.set_fact("digest", overall_digest(store))
+
+
+def _refuse_another_field(request: Request, store: Store) -> None:
+    """Trying out a few of a folder's bots must not retire the rest from its tournament."""
+    names = {bot.name for bot in request.bots}
+    for entrant in store.entrants():
+        if not entrant.retired and entrant.name not in names and is_bot(Path(entrant.path)):
+            raise BadInput(
+                f"{request.out} holds a tournament with other bots, such as {entrant.path}. "
+                "Use another --out for a new tournament, or give "
+                f"--out {shell_word(request.out)} to go on and retire them."
+            )
 
 
 def _admit(venue: Venue, sources: list[BotSource], observer: Observer) -> list[Arrival]:
@@ -110,6 +125,11 @@ class _Run:
         for run in self._store.runs():
             if not run.finished and self._settings.seed is None:
                 self._observer.note(f"SHA-256 of the secret behind the deals:\n  {run.commitment}")
+        if (fit := self._dispatcher.most_live) < min(len(self._bots), MOST_LIVE_BOTS):
+            self._observer.note(
+                f"Memory lets each job keep only {fit} bots running, so bots will often be "
+                "restarted. Unless they think for long, fewer --jobs are quicker."
+            )
         backlog = Backlog(pending_fixtures(self._store, self._bots, stages), total)
         done = 0
         play_began = time.monotonic()

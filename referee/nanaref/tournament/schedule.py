@@ -80,6 +80,12 @@ def _balanced(
     if not needs.any():
         return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
     is_level = np.ptp(needs) <= 1
+    if not is_level and bots > MOST_LIVE_BOTS and needs.min():
+        # Heats need a level field, so what every bot needs is planned first.
+        shared, heats = _balanced(np.full(bots, needs.min()), seats, meetings, rng)
+        left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
+        rest, _ = _balanced(left, seats, None, rng)
+        return np.vstack([shared, rest]), np.append(heats, np.zeros(len(rest), dtype=np.int64))
     if is_level:
         matches = max(needs.max(), math.ceil(needs.sum() / seats))
         wanted = np.full((bots, bots), matches * seats * (seats - 1) / (bots * (bots - 1)))
@@ -99,7 +105,7 @@ def _balanced(
     if is_level and meetings is not None:
         pairs = ~np.eye(bots, dtype=bool)
         excess += np.clip(meetings - meetings[pairs].mean(), -1, 1) * pairs
-    if is_level and bots > MOST_LIVE_BOTS:
+    if is_level and bots > MOST_LIVE_BOTS and needs.min():
         lineups, heats = choose_in_heats(quotas, seats, excess, rng)
     else:
         lineups = choose_lineups(quotas, seats, excess, rng)

@@ -2,9 +2,11 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from nanaref.bots.cores import usable_cores
 from nanaref.bots.discovery import BotSource
@@ -16,6 +18,7 @@ from nanaref.bots.workspace import Workspace
 from nanaref.errors import NanarefError
 from nanaref.play.arena import Arena
 from nanaref.text import count
+from nanaref.tournament.capacity import jobs_that_fit
 from nanaref.tournament.crew import Crew, LocalCrew
 from nanaref.tournament.dispatch import Dispatcher
 
@@ -62,7 +65,7 @@ class Venue:
 @contextlib.contextmanager
 def open_venue(
     limits: Limits,
-    bots: Iterable[BotSource],
+    bots: Sequence[BotSource],
     note: Callable[[str], None],
     *,
     jobs: int | None = None,
@@ -80,13 +83,21 @@ def open_venue(
 
             crew = ClusterCrew(scheduler, limits, workspace, jobs, note)
         else:
-            cores = usable_cores()
-            if jobs and jobs > cores:
-                note(
-                    f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down."
-                )
-            crew = LocalCrew(limits, workspace, min(jobs or cores, cores))
+            crew = LocalCrew(limits, workspace, _local_jobs(jobs, len(bots), note))
         with contextlib.closing(crew):
             if not scheduler:
                 note(crew.workers()[0].call(Arena.sandbox_line))
-            yield Venue(workspace, crew, Dispatcher(crew))
+            yield Venue(workspace, crew, Dispatcher(crew, note))
+
+
+def _local_jobs(asked: int | None, bots: int, note: Callable[[str], None]) -> int:
+    cores = usable_cores()
+    if asked and asked > cores:
+        note(f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down.")
+    fit = jobs_that_fit(psutil.virtual_memory().available, bots)
+    if not asked and fit < cores:
+        note(
+            f"Using --jobs {fit}: memory is too short for more jobs to keep their bots running. "
+            f"If the bots think for long, --jobs {cores} is still quicker."
+        )
+    return min(asked or fit, cores)
