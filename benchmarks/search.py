@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nanaref.bots.discovery import samples_folder
 
-MATCHES = 300
+MATCHES = 800
 
 
 def main():

@@ -91,9 +91,9 @@ def test_a_containers_cpu_quota_is_found_in_either_kind_of_control_group(tmp_pat
 
 
 def test_memory_caps_the_jobs_before_it_caps_the_live_bots():
-    memory, plain_bot = 12 << 30, 25 << 20
+    memory, plain_bot = 12 << 30, 20 << 20
     jobs = jobs_that_fit(memory, bots=60)
-    assert jobs == 5
+    assert jobs == 6
     assert live_bots_that_fit(memory / jobs, plain_bot) >= 60
     assert live_bots_that_fit(memory / 8, plain_bot) < 60
     assert jobs_that_fit(memory, bots=500) == jobs_that_fit(memory, bots=64)

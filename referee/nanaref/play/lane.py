@@ -1,6 +1,5 @@
 """One bot's place in an arena: its process, and the decisions that wait for it."""
 
-import math
 import time
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -26,7 +25,6 @@ class Activity:
     decisions: int = 0
     seconds: float = 0.0
     """What those decisions took, the referee's work on them included."""
-    quickest_call: float = math.inf
     begun: list[int] = field(default_factory=list)
     """The matches in which it made its first decision."""
     broke: list[int] = field(default_factory=list)
@@ -103,7 +101,6 @@ class Lane:
                 match.suspect = True
             return []
         self._pace.record(len(batch), len(answers), connection.last_call_seconds)
-        self.activity.quickest_call = min(self.activity.quickest_call, connection.last_call_seconds)
         self.waiting += batch[len(answers) :]
         del batch[len(answers) :]
         for match, answer in zip(batch, answers, strict=True):

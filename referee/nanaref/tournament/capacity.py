@@ -4,7 +4,7 @@ from nanaref.play.arena import MOST_LIVE_BOTS
 from nanaref_sdk.rules import MAX_SEATS
 
 _SHARE_FOR_BOTS = 0.7
-_PLAIN_PYTHON_BOT = 28 << 20
+_PLAIN_PYTHON_BOT = 22 << 20
 
 
 def jobs_that_fit(memory: float, bots: int) -> int:

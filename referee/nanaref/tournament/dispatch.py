@@ -76,6 +76,8 @@ class Dispatcher:
         self.disqualified: dict[Snapshot, str] = {}
         self.output: dict[Snapshot, bytearray] = defaultdict(bytearray)
         """What bots have printed. The caller may empty it."""
+        self.decisions = 0
+        """How many have been made, in finished matches or not."""
         self._crew = crew
         self._auditions = Auditions(note)
         self._footprints: list[int] = []
@@ -164,7 +166,7 @@ class Dispatcher:
         if backlog.count is not None:  # near the end, leave the other workers their share
             unfinished = backlog.count + sum(len(each.fixtures) for each in loads.values())
             most = min(most, math.ceil(unfinished / len(workers)))
-        window = load.seconds_allowed(self._speeds)
+        window = load.seconds_allowed
         most_live = self.most_live
         fresh: list[Fixture] = []
         for_others: list[Fixture] = []
@@ -191,6 +193,8 @@ class Dispatcher:
         self, progress: Progress, load: Load, backlog: Backlog
     ) -> list[tuple[MatchRecord, bytes]]:
         for bot, activity in progress.activity.items():
+            self.decisions += activity.decisions
+            load.seconds_played += activity.seconds
             self.output[bot] += activity.output
             self._speeds[bot].note_activity(activity)
             conduct = self.conduct[bot]

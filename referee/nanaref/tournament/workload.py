@@ -4,10 +4,8 @@ More make larger batches, but the work done on them is what a kill loses: about 
 that they will take in all.
 """
 
-import math
-import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from nanaref.bots.pace import RecentMean
 from nanaref.bots.snapshot import Snapshot
@@ -17,11 +15,8 @@ from nanaref.play.match import Fixture
 MOST_IN_FLIGHT = 1200
 
 # The first matches all near their end together, so there must be fewer of them.
-_SECONDS_AT_FIRST, _SECONDS_LATER, _RAMP_SECONDS = 12.0, 18.0, 12.0
-_MOST_SECONDS = 34.0
+_SECONDS_AT_FIRST, _SECONDS_LATER = 11.0, 18.0
 _USUAL_DECISIONS_PER_SEAT = 50
-_CALLS_TO_EACH_BOT_DURING_A_MATCH = 250
-_SLOWEST_BARE_CALL = 0.004
 
 
 class Speed:
@@ -30,11 +25,9 @@ class Speed:
     def __init__(self) -> None:
         self._per_decision = RecentMean(memory=200)
         self._per_match = RecentMean(memory=20)
-        self._quickest_call = math.inf
 
     def note_activity(self, activity: Activity) -> None:
         self._per_decision.add(activity.seconds, activity.decisions)
-        self._quickest_call = min(self._quickest_call, activity.quickest_call)
 
     def note_match(self, decisions: int) -> None:
         self._per_match.add(decisions, 1)
@@ -48,11 +41,6 @@ class Speed:
         decisions = self._per_match.value if self._per_match.items else _USUAL_DECISIONS_PER_SEAT
         return decisions * self._per_decision.value
 
-    @property
-    def call_overhead(self) -> float:
-        """What batching can save on each call. For a bot that thinks, that is next to nothing."""
-        return self._quickest_call if self._quickest_call < _SLOWEST_BARE_CALL else 0.0
-
 
 class Load:
     """The matches that one worker has in flight."""
@@ -61,7 +49,7 @@ class Load:
         self.fixtures: dict[int, Fixture] = {}
         self.seats: Counter[Snapshot] = Counter()
         self.finished = 0
-        self._since = time.monotonic()
+        self.seconds_played = 0.0
 
     def add(self, fixture: Fixture) -> None:
         self.fixtures[fixture.id] = fixture
@@ -78,10 +66,8 @@ class Load:
     def bots_with(self, more: Iterable[Snapshot]) -> int:
         return len(self.seats) + sum(bot not in self.seats for bot in more)
 
-    def seconds_allowed(self, speeds: Mapping[Snapshot, Speed]) -> float:
+    @property
+    def seconds_allowed(self) -> float:
         """How long all its matches together may be expected to take."""
-        ramp = min(1, (time.monotonic() - self._since) / _RAMP_SECONDS)
-        # Going round many bots takes this long however few matches there are. With no allowance
-        # for it, a large field would be left with tiny batches.
-        laps = _CALLS_TO_EACH_BOT_DURING_A_MATCH * sum(speeds[b].call_overhead for b in self.seats)
-        return min(_MOST_SECONDS, (1 - ramp) * _SECONDS_AT_FIRST + ramp * _SECONDS_LATER + laps)
+        ramp = min(1, self.seconds_played / _SECONDS_LATER)
+        return (1 - ramp) * _SECONDS_AT_FIRST + ramp * _SECONDS_LATER

@@ -1,0 +1,62 @@
+"""What a kill would cost: the play that has gone into matches that are not stored yet.
+
+It samples a run all the way through, so no kill is needed. Unstored decisions are turned into
+seconds at the run's own rate.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from contextlib import chdir
+
+from nanaref.bots.discovery import find_bots
+from nanaref.bots.limits import Limits
+from nanaref.play.match import Fixture
+from nanaref.tournament.backlog import Backlog
+from nanaref.tournament.schedule import make_schedule
+from nanaref.tournament.venue import open_venue
+from nanaref_sdk.dealing import Deal, make_secret
+from nanaref_sdk.rules import Rules
+from speed import field
+
+FIELDS = {
+    "6 quick bots": ({"quick": 6}, 5000),
+    "60 quick bots": ({"quick": 60}, 1000),
+    "4 bots that think for 20 ms": ({"thinkers": 4}, 40),
+}
+
+
+def seconds_at_risk(folder, matches_each):
+    sources = find_bots([folder], print)
+    with open_venue(Limits(), sources, lambda _: None) as venue:
+        bots, secret = venue.admit_all(sources), make_secret("kills")
+        lineups = make_schedule([matches_each] * len(bots), 4, seed=1).lineups.tolist()
+        fixtures = [
+            Fixture(number, Rules(), tuple(bots[at] for at in lineup), Deal(secret, number))
+            for number, lineup in enumerate(lineups, 1)
+        ]
+        stored, unstored = 0, []
+        started = time.monotonic()
+        for finished in venue.dispatcher.play(Backlog(fixtures, len(fixtures))):
+            stored += sum(timing.decisions for record, _ in finished for timing in record.timings)
+            if time.monotonic() - started > len(unstored):
+                unstored.append(venue.dispatcher.decisions - stored)
+        rate = stored / (time.monotonic() - started)
+    return [decisions / rate for decisions in unstored], rate
+
+
+def main():
+    argparse.ArgumentParser(description=__doc__.splitlines()[0]).parse_args()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name, (bots, matches_each) in FIELDS.items():
+            at_risk, rate = seconds_at_risk(field(**bots), matches_each)
+            print(
+                f"{name}: median {statistics.median(at_risk):.1f} s, at worst {max(at_risk):.1f} s "
+                f"({rate:,.0f} decisions/s)",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
