@@ -13,7 +13,18 @@ from pathlib import Path
 
 import pytest
 
-from helpers import NANAREF, PATIENT, SAMPLES, export, field, nanaref, ranking, refused, write_bot
+from helpers import (
+    NANAREF,
+    PATIENT,
+    SAMPLES,
+    export,
+    field,
+    nanaref,
+    ranking,
+    refused,
+    start,
+    write_bot,
+)
 from nanaref_sdk import Game, Mode, Rules
 
 
@@ -205,3 +216,11 @@ def test_a_slow_move_is_not_hidden_by_the_quick_ones_in_its_batch():
     nanaref("tournament", field("bots", "dice", "lowest"), "--matches", 60, "--jobs", 1, *PATIENT)
     detail = nanaref("ranking", "results/bots", "--bot", "spike", "--format", "json").stdout
     assert json.loads(detail)["slowest_call"] >= 0.3
+
+
+def test_the_site_is_written_though_nobody_reads_the_table():
+    run = start("tournament", field("bots", "dice", "greedy", "lowest"), "--matches", 1)
+    run.stdout.close()
+    assert "Traceback" not in run.stderr.read()
+    run.wait()
+    assert Path("results/bots/report/index.html").exists()

@@ -97,13 +97,16 @@ def _show_results(store: "Store", with_site: bool = False) -> None:
     standings = current_standings(store)
     with store.transaction():
         save_standings(store, standings)
-    note("")
-    print_table(standings, store.settings)
-    for summary in fault_summaries(store, standings):
-        say(f"\n{summary}")
-    if with_site:
+    try:
+        note("")
+        print_table(standings, store.settings)
+        for summary in fault_summaries(store, standings):
+            say(f"\n{summary}")
+    finally:  # even if the table was piped into `head`
+        site = write_site(store, standings, store.folder / "report") if with_site else None
+    if site:
         say()
         for run in store.runs() if store.settings.seed is None else ():
             say(f"Secret  {run.revealed_secret}")
         say(f"Digest  {store.fact('digest')}")
-        say(f"Report  {write_site(store, standings, store.folder / 'report')}")
+        say(f"Report  {site}")
