@@ -104,6 +104,7 @@ def test_a_fault_has_the_right_kind_and_its_author_learns_why(rogues, name):
     assert (bot["wins"], bot["mean_score"]) == (0, 0)
     summary = paragraph(rogues["run"], f"{name}: ")
     assert re.search(explanation, summary)
+    assert not re.search("nanaref_sdk/|/grpc/", summary)
     assert re.search(r"\n  hand  [\d\[]", summary)
     assert re.search(rf"nanaref debug results/bots \d+ --bot bots/{name}.py", summary)
 
@@ -153,7 +154,8 @@ def test_a_decision_that_fails_in_a_batch_loses_its_own_match_and_no_other():
     for kind, deed in (("error", "1 / 0"), ("crash", "os._exit(1)"), ("timeout", "time.sleep(99)")):
         write_bot(f"{kind}/trapped.py", trap.format(deed))
         bots = field(kind, "collector", "lowest")
-        nanaref("tournament", bots, "--matches", 40, "--seed", 2, "--move-time", "700ms")
+        run = nanaref("tournament", bots, "--matches", 40, "--seed", 2, "--move-time", "700ms")
+        assert "trapped was restarted" not in run.stdout
         matches = export(f"results/{kind}")
         assert {fault.pop("kind") for match in matches for fault in match["faults"]} == {kind}
         lost[kind] = matches
@@ -211,7 +213,8 @@ def test_a_bot_is_suspended_between_its_calls():
 
 def test_bots_that_abuse_batches_end_up_being_asked_singly():
     bots = field("bots", "fails_on_batches", "slow_on_batches", "lowest")
-    nanaref("tournament", bots, "--matches", 16, "--jobs", 1)
+    run = nanaref("tournament", bots, "--matches", 16, "--jobs", 1)
+    assert "The first time, it exited" in paragraph(run, "fails_on_batches was restarted")
     assert all(bot["faults"] == 0 for bot in ranking("results/bots").values())
     logs = Path("results/bots/logs")
     assert 1 <= (logs / "fails_on_batches-1.log").read_text().count("died on a batch") <= 3

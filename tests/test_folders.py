@@ -183,3 +183,11 @@ def test_the_node_bot_plays_sandboxed_just_as_its_python_twin_does():
         nanaref("tournament", bots, "--matches", 12, "--seed", 1, "--sandbox", "require")
     assert ranking("results/node")["twin"]["matches"] == 12
     assert export("results/node") == export("results/python")
+
+
+def test_a_glob_of_a_folder_gives_its_bots_the_same_names():
+    for name in ("ada/nana-main/bot.py", "bob/nana-main/bot.py", "cy.py"):
+        write_bot(f"bots/{name}")
+    globbed = find_bots(sorted(Path("bots").iterdir()), print)
+    assert globbed == find_bots([Path("bots")], print)
+    assert [bot.name for bot in find_bots([Path("bots/ada")], print)] == ["nana-main"]

@@ -174,8 +174,22 @@ def test_a_few_of_a_folders_bots_do_not_retire_the_rest_by_default():
     few = ("bots/dice.py", "bots/greedy.py", "bots/lowest.py")
     assert "other bots, such as bots/collector.py" in refused("tournament", *few)
     assert "collector" in ranking("results/bots")
+    namesake = field("other/bots", "dice=lowest", "greedy", "lowest", "collector")
+    assert "other bots, such as" in refused("tournament", namesake)
     Path("bots/collector.py").unlink()
     assert "collector is no longer in the field" in nanaref("tournament", *few).stderr
+
+
+def test_a_budget_run_resumes_on_its_secret_and_a_late_entry_then_only_catches_up():
+    bots = field("bots", "a=lowest", "b=lowest", "c=lowest", "d=lowest")
+    kill_after_progress(bots, "--budget", "1h", out="out")
+    nanaref("tournament", bots, "--out", "out", "--budget", "1s")
+    assert query("out", "SELECT count(*) FROM runs") == [(1,)]
+    Path("bots/d.py").rename("bots/late.py")
+    Path("bots/c.py").unlink()
+    played = stored_count("out")
+    nanaref("tournament", bots, "--out", "out", "--seats", 4)
+    assert ranking("out")["late"]["matches"] == played
 
 
 def test_a_later_run_hosts_the_bots_as_before_unless_told_otherwise():

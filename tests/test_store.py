@@ -166,6 +166,30 @@ def test_verify_names_what_was_changed_in_an_audit_file(tamper, problem):
     assert problem in nanaref("verify", "audit", exit_code=1).stdout
 
 
+@pytest.mark.parametrize(
+    ("tamper", "problem"),
+    [
+        *(
+            (lambda header, name=name: header["ranking"][0].update({name: 99}), "The ranking of")
+            for name in ("win_rate", "mean_score", "worst_rank", "interval_low")
+        ),
+        (lambda header: header.update(ranking=None), "does not list the bots"),
+        (lambda header: header["runs"][0].update(secret=None), "secret of run 1 is missing"),
+        (
+            lambda header: header["runs"][0].update(secret=None) or header.update(digest=None),
+            "A secret is missing",
+        ),
+    ],
+)
+def test_verify_refuses_an_audit_file_with_a_false_header(tamper, problem):
+    header, *lines = (FORMAT_1 / "audit.jsonl").read_text().splitlines()
+    header = json.loads(header)
+    digest = header["digest"]
+    tamper(header)
+    Path("audit").write_text("\n".join([json.dumps(header), *lines]))
+    assert problem in nanaref("verify", "audit", "--digest", digest, exit_code=1).stdout
+
+
 def test_an_audit_file_has_the_published_digest_and_nobodys_code(stored):
     nanaref("export", stored, "--audit", "audit")
     audit = Path("audit").read_text()

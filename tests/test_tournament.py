@@ -25,6 +25,7 @@ from helpers import (
     start,
     write_bot,
 )
+from nanaref.report.tables import Table
 from nanaref_sdk import Game, Mode, Rules
 
 
@@ -224,3 +225,9 @@ def test_the_site_is_written_though_nobody_reads_the_table():
     assert "Traceback" not in run.stderr.read()
     run.wait()
     assert Path("results/bots/report/index.html").exists()
+
+
+def test_a_table_closes_its_gaps_before_it_folds_a_name():
+    table = Table(["Bot", "Wins"], [["sample/collector", 100]])
+    assert table.as_text(21).splitlines()[1] == "sample/collector  100"
+    assert len(table.as_text(20).splitlines()) == 3

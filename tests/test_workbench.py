@@ -49,6 +49,15 @@ def test_check_shows_a_failure_at_the_end_of_a_match():
     assert re.search(r"FAIL  the end of a match\n(?s:.*)AttributeError", shown)
 
 
+def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
+    Path("helper.py").touch()
+    shown = nanaref("check", write_bot("early.py", top="import helper"), exit_code=1).stdout
+    assert "A one-file bot sees no other file" in shown
+    late = write_bot("late.py", "import helper\nreturn view.legal_plays[0]")
+    again = nanaref(*suggested(nanaref("check", late, exit_code=1).stdout)).stdout
+    assert re.search("It did not fail this time(?s:.*)A one-file bot sees no other file", again)
+
+
 def test_check_tries_a_whole_folder_and_shows_each_failure():
     bots = field("bots", "lowest", "fails_on_batches", "no_bot_class")
     write_bot("bots/fickle.py", "return random.choice(view.legal_plays)", top="import random")
@@ -150,7 +159,10 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert f"(Pdb) {match['bots'].index('raises') + 100}" in run.stdout
     fixed = write_bot("fixed.py", "breakpoint()\nreturn view.legal_plays[0]")
     assert "(Pdb) 1.0" in nanaref(*debug, fixed, input="p view.move_time\nc\n").stdout
-    assert "nanaref replay" in refused(*debug, BAD_BOTS / "wrapped")
+    assert "debugger.py" not in run.stdout
+    advice = refused(*debug, BAD_BOTS / "wrapped")
+    assert "nanaref replay" in advice
+    assert "legal answer" in nanaref(*suggested(advice)).stdout
 
 
 def compare(*arguments, against="sample/collector"):

@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError, Message
 
 from nanaref.bots.launcher import Launcher, StartFailure
 from nanaref.bots.limits import REPLY_BYTES
+from nanaref.bots.process import without_sdk_frames
 from nanaref.bots.snapshot import Snapshot
 from nanaref.bots.watchdog import INTERVAL
 from nanaref.text import count, duration, size
@@ -196,7 +197,7 @@ class Connection:
     def _explain(self, error: grpc.RpcError) -> CallFailure:
         code, said = error.code(), error.details() or ""
         if ending := self.group.ending(0.2 if code is grpc.StatusCode.UNAVAILABLE else 0):
-            return CallFailure("crash", ending, self.group.recent_output())
+            return CallFailure("crash", ending, without_sdk_frames(self.group.recent_output()))
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             reason = f"took longer than the move time of {duration(self._limits.move_time)}"
             return CallFailure("timeout", reason, self._where_it_is())

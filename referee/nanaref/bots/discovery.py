@@ -1,7 +1,7 @@
 """Finding the bots in the paths that a user names."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,9 @@ _CLUTTER = frozenset(
         *(".git", ".gitignore", ".gitattributes", ".gitkeep", ".hg", ".svn"),
         *(".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
     }
+)
+LONE_FILE_ADVICE = (
+    "A one-file bot sees no other file. Give it a folder of its own, and name it bot.py there."
 )
 _WHAT_A_BOT_IS = "A bot is a NAME.py file, a folder with bot.py, or a folder with bot.toml."
 
@@ -54,10 +57,21 @@ def is_clutter(name: str) -> bool:
 
 
 def find_bots(
-    paths: Iterable[Path], note: Callable[[str], None], ignore: Path | None = None
+    paths: Sequence[Path], note: Callable[[str], None], ignore: Path | None = None
 ) -> list[BotSource]:
     """The bots that `paths` name or hold, in order. Whatever is skipped is told to `note`."""
-    return [bot for path in paths for bot in _bots_at(path, note, ignore)]
+    bots = []
+    for path in paths:
+        if (
+            path.is_dir()
+            and not is_bot(path)
+            and _is_globbed(path, paths)
+            and (inner := _unwrapped(path))
+        ):
+            bots.append(BotSource(_name(path), inner))
+        else:
+            bots += _bots_at(path, note, ignore)
+    return bots
 
 
 def find_one_bot(path: Path, note: Callable[[str], None]) -> BotSource:
@@ -78,6 +92,11 @@ def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
                 "after its file or folder, so rename one of them."
             )
     return [by_name[name] for name in sorted(by_name)]
+
+
+def _is_globbed(path: Path, paths: Sequence[Path]) -> bool:
+    """Whether all that is beside it is named too. `bots/*` must give the names that `bots` does."""
+    return len(paths) > 2 and set(filter(_could_be_a_bot, _entries(path.parent))) <= set(paths)
 
 
 def _bots_at(path: Path, note: Callable[[str], None], ignore: Path | None) -> list[BotSource]:
@@ -165,6 +184,15 @@ def _unwrapped(entry: Path) -> Path | None:
 
 def _could_be_a_bot(path: Path) -> bool:
     return path.suffix == ".py" or (path.is_dir() and not path.name.startswith("."))
+
+
+def advice_on_siblings(bot: BotSource, failure: str) -> str:
+    """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
+    if bot.path.is_file():
+        for sibling in _entries(bot.path.parent):
+            if sibling != bot.path and f"'{sibling.name.removesuffix('.py')}'" in failure:
+                return f"\n{LONE_FILE_ADVICE}"
+    return ""
 
 
 def _why_not_a_bot(entry: Path) -> str:

@@ -18,7 +18,15 @@ from nanaref.text import size
 
 _RECENT_OUTPUT_BYTES = 8000
 _SANDBOX_PROCESSES = 2
-_SDK_FRAME = re.compile(r'/nanaref_sdk/|/grpc/|"<string>"')
+# As faulthandler writes them, after a crash or a time-out.
+_SDK_FRAME = re.compile(
+    r'^(  File "(.*/nanaref_sdk/.*|.*/grpc/.*|<string>)", line \d+ in |Extension modules: ).*\n?',
+    re.MULTILINE,
+)
+
+
+def without_sdk_frames(output: str) -> str:
+    return _SDK_FRAME.sub("", output).strip()
 
 
 class Allowance(NamedTuple):
@@ -137,8 +145,8 @@ class ProcessGroup:
         deadline = time.monotonic() + 0.2
         while "<string>" not in self.recent_output() and time.monotonic() < deadline:
             time.sleep(0.002)  # the outermost frame is that of `python -c`
-        frames = re.findall(r'^  File ".*', self.recent_output(), re.MULTILINE)
-        return "\n".join(frame for frame in frames if not _SDK_FRAME.search(frame))
+        stack = without_sdk_frames(self.recent_output())
+        return "\n".join(re.findall(r'^  File ".*', stack, re.MULTILINE))
 
     def private_bytes(self) -> int:
         """The memory that one more copy of it would take, since copies share their libraries."""

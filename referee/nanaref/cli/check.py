@@ -47,6 +47,7 @@ def check(
 
 
 def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
+    from nanaref.bots.process import without_sdk_frames
     from nanaref.cli.forfeits import explain_forfeit
     from nanaref.play.checkup import Checkup
     from nanaref.report.faults import excerpt
@@ -59,19 +60,19 @@ def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
         return False
     say("  ok    starts")
     checkup = Checkup(venue.crew.workers()[0], arrival.snapshot, limits)
-    passed = True
+    passed, shown = True, ""
     for step in checkup.steps():
         passed = step.passed
         say(f"  {'FAIL' if not passed else 'note' if step.advice else 'ok':4}  {step.name}")
         if record := step.forfeited:
+            shown = record.faults[0].detail
             say(f"\n{explain_forfeit(record, record.faults[0], source.typed_path)}")
         elif step.advice:
             advice = textwrap.fill(step.advice, 72) if passed else step.advice[:_LONGEST_ADVICE]
             say(textwrap.indent(advice, " " * 8))
-    printed = (venue.dispatcher.output.pop(arrival.snapshot) + checkup.stop()).decode(
-        errors="replace"
-    )
-    if printed.strip() and not passed:
+    output = venue.dispatcher.output.pop(arrival.snapshot) + checkup.stop()
+    printed = without_sdk_frames(output.decode(errors="replace"))
+    if printed not in shown and not passed:
         say(f"Its last output:\n{excerpt(printed)}")
     say()
     return passed

@@ -1,6 +1,7 @@
 """`nanaref debug`."""
 
 import contextlib
+import faulthandler
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,35 +37,50 @@ def debug(
     It runs in this process with no clock, so print() and breakpoint() work.
     It stops at the seat's fault. Exit 1 if the bot fails again.
     """
-    from nanaref.bots.discovery import find_one_bot
-    from nanaref.cli.debugger import retrace
+    import nanaref_sdk.server  # noqa: F401  # so that a bot's files shadow no more than in a match
+    from nanaref.bots.discovery import LONE_FILE_ADVICE, find_one_bot
+    from nanaref.cli.debugger import own_failure, retrace
+    from nanaref.report.faults import debug_command
     from nanaref.report.story import UNCONFINED
     from nanaref.results.matchfile import load_match
-    from nanaref_sdk.loading import format_failure, load_bot
+    from nanaref_sdk.loading import load_bot
 
     record = load_match(source, number)
     options.check_seat(seat, record.rules.seats)
     found = find_one_bot(bot, note)
-    seat = _seat_of(record, found.name) if seat is None else seat
+    seat = (
+        _seat_of(record, bot.name if bot.name in record.bots else found.name)
+        if seat is None
+        else seat
+    )
     file = (found.path / "bot.py" if found.path.is_dir() else found.path).absolute()
     if not file.is_file():
         which = f" {number}" if number else ""
-        raise BadInput(
-            f"{bot} is not a Python bot, so it cannot run in this process. See what it saw with: "
-            f"nanaref replay {shell_word(source)}{which} --seat {seat}"
-        )
+        advice = f"See what it saw with: nanaref replay {shell_word(source)}{which} --seat {seat}"
+        for script in sorted(found.path.glob("*.py")):
+            if script.is_file() and b"Bot)" in script.read_bytes():
+                advice += (
+                    f"\nOr name its Python file: {debug_command(source, number, str(script), seat)}"
+                )
+        raise BadInput(f"{bot} has no bot.py, so it cannot run in this process. {advice}")
     say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
     if not record.sandboxed:
         note(UNCONFINED)
     post_mortem = sys.stdin.isatty() and sys.stdout.isatty() if pdb is None else pdb
     sys.dont_write_bytecode = True
+    faulthandler.enable(all_threads=False)
     with contextlib.chdir(file.parent):
         try:
             bot_class = load_bot(file)
         except (Exception, SystemExit) as error:
-            raise NanarefError(f"{bot} did not start:\n{format_failure(error)}") from None
+            raise NanarefError(f"{bot} did not start:\n{own_failure(error)}") from None
         if not retrace(record, seat, bot_class, move, post_mortem):
             raise typer.Exit(1)
+    if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):
+        say("It did not fail this time. If its code is unchanged, the cause may be a limit, the")
+        say("sandbox or its other matches, none of which are here.")
+        if file.name != "bot.py" and fault.kind == "error":
+            say(LONE_FILE_ADVICE)
 
 
 def _seat_of(record: "MatchRecord", name: str) -> int:

@@ -37,8 +37,16 @@ def retrace(
             departed_at = question.move
             say(f"  It departs from the record, which has {question.recorded!r} and goes on so.")
     same = "as in the record" if departed_at is None else f"first departing at move {departed_at}"
+    if departed_at is None and fault and fault.move <= stop:
+        same += " up to its fault"
     say(f"\n{count(asked, 'legal answer')}, {same}.")
     return True
+
+
+def own_failure(error: BaseException) -> str:
+    """Its traceback, without the frame that caught it."""
+    assert error.__traceback__
+    return format_failure(error.with_traceback(error.__traceback__.tb_next or error.__traceback__))
 
 
 def _ask(driver: Seat, question: Question, post_mortem: bool) -> Choice | None:
@@ -51,7 +59,7 @@ def _ask(driver: Seat, question: Question, post_mortem: bool) -> Choice | None:
         say(f"  It {error}")
         return None
     except BaseException as error:  # Ctrl-C too, which shows where a bot is stuck
-        say(format_failure(error))
+        say(own_failure(error))
         if post_mortem:
             pdb.post_mortem(error.__traceback__)
         if isinstance(error, KeyboardInterrupt):

@@ -201,11 +201,14 @@ def verify(
     problems = findings.problems
     if digest and not problems and digest.strip().lower() != findings.digest:
         problems.append("These results do not have the digest that --digest gave.")
+    if digest and not problems and findings.deals_unchecked:
+        problems.append("A secret is missing, though a digest is printed only with every secret.")
     if problems:
         say("\n".join(problems[:_MOST_PROBLEMS_SHOWN]))
         raise NanarefError(f"{source} does not verify: {count(len(problems), 'problem')}.")
 
-    say(f"Verified {matches(len(findings.results))}: moves, scores, digests and the ranking.")
+    last = " and digests" if audit.ranking is None else ", digests and the ranking"
+    say(f"Verified {matches(len(findings.results))}: moves, scores{last}.")
     for run in audit.runs:
         state = f"secret      {run.revealed_secret}" if run.finished else "unfinished"
         say(f"Run {run.id}\n  commitment  {run.commitment}\n  {state}")

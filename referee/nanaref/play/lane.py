@@ -29,6 +29,8 @@ class Activity:
     """The matches in which it made its first decision."""
     broke: list[int] = field(default_factory=list)
     """The matches that it lost by a time-out or a crash."""
+    unblamed: list[str] = field(default_factory=list)
+    """Why each batch failed whose decisions all passed when they were asked alone."""
     output: bytearray = field(default_factory=bytearray)
 
 
@@ -45,6 +47,7 @@ class Lane:
         self._launcher = launcher
         self._pace = Pace(launcher.limits)
         self._suspects: list[Match] = []
+        self._unexplained = ""
         self._ends: list[pb.MatchEnd] = []
         self._failed_ends = 0
         self._log_room = LOG_BYTES + 1  # one over, so that whoever keeps the log sees it overflow
@@ -96,11 +99,15 @@ class Lane:
             if len(batch) == 1:
                 return self._blame(batch[0], failure, connection.last_call_seconds)
             self.stop()
-            self._suspects = batch
+            self._log(f"\n[nanaref] In a batch, it {failure.reason}. Restarted.\n".encode())
+            self._suspects, self._unexplained = batch, failure.reason
             for match in batch:
                 match.suspect = True
             return []
         self._pace.record(len(batch), len(answers), connection.last_call_seconds)
+        if self._unexplained and not self._suspects:
+            self.activity.unblamed.append(self._unexplained)
+            self._unexplained = ""
         self.waiting += batch[len(answers) :]
         del batch[len(answers) :]
         for match, answer in zip(batch, answers, strict=True):
@@ -153,6 +160,7 @@ class Lane:
     def _blame(self, match: Match, failure: CallFailure, seconds: float) -> list[Match]:
         if match.suspect:
             self._pace.pardon()
+            self._unexplained = ""
         if not match.decisions[match.game.turn]:
             self.activity.begun.append(match.id)
         if failure.is_fatal:

@@ -9,8 +9,8 @@ from nanaref.results.audit import Audit, audit_of, read_audit
 from nanaref.results.store import Store
 from nanaref.results.verification import Findings, check_matches
 
-_EXACT = ("name", "status", "rank", "matches", "wins", "faults")
-_NEAR = ("mu", "sigma")
+_EXACT = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
+_NEAR = ("mu", "sigma", "interval_low", "interval_high", "win_rate", "mean_score")
 _ROUNDING = 1e-3
 _PACKAGE_TOLERANCE = 0.02
 

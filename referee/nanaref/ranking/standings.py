@@ -71,6 +71,14 @@ class Standing:
         """Half the width of the 95% interval."""
         return _Z95 * (self.sigma or 0.0)
 
+    @property
+    def interval_low(self) -> float | None:
+        return None if self.mu is None else self.mu - self.margin
+
+    @property
+    def interval_high(self) -> float | None:
+        return None if self.mu is None else self.mu + self.margin
+
     def count_match(self, result: Result, seat: int, rank: int) -> None:
         self.seat_matches[seat] += 1
         if kind := result.faults.get(seat):

@@ -51,20 +51,28 @@ def tally_of_faults(bot: Standing) -> str:
 def fault_summaries(
     store: Store, standings: Standings, only: Standing | None = None
 ) -> Iterator[str]:
-    """A paragraph for each bot that failed to start or forfeited."""
+    """A paragraph for each bot that failed to start, forfeited or had to be restarted."""
     entrants = {entrant.id: entrant for entrant in store.entrants()}
-    first_faults = store.first_faults()
+    first_faults, restarts = store.first_faults(), store.restarts()
     for bot in [only] if only else standings.bots:
         entrant = entrants[bot.id]
         if entrant.status is Status.DID_NOT_START:
             heading = f"{entrant.path} did not start: {entrant.reason}."
             yield "\n".join(filter(None, (heading, excerpt(entrant.detail))))
         own = [f for f in first_faults.get(bot.id, []) if f[1].kind is not FaultKind.DISQUALIFIED]
+        lines = []
         if bot.faults and own:
-            lines = [f"{bot.name}: {count(bot.faults, 'fault')} ({tally_of_faults(bot)})."]
+            lines.append(f"{bot.name}: {count(bot.faults, 'fault')} ({tally_of_faults(bot)}).")
             for match, fault in own if only else own[:1]:
                 command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
                 lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
+        if bot.id in restarts:
+            times, reason = restarts[bot.id]
+            lines.append(
+                f"{bot.name} was restarted {count(times, 'time')} with no move to blame, so no "
+                f"forfeit.\n  The first time, it {reason}."
+            )
+        if lines:
             yield "\n".join(lines + _log_line(store.folder, entrant))
 
 

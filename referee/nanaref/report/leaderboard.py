@@ -65,9 +65,7 @@ def sandbox_warning(standings: Standings) -> list[str]:
 
 
 def bot_json(bot: Standing) -> dict[str, Any]:
-    low, high = (None if bot.mu is None else bot.mu + sign * bot.margin for sign in (-1, 1))
-    derived = {"interval_low": low, "interval_high": high}
-    values = {name: derived[name] if name in derived else getattr(bot, name) for name in _COLUMNS}
+    values = {name: getattr(bot, name) for name in _COLUMNS}
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
 

@@ -11,7 +11,6 @@ from rich.cells import cell_len, chop_cells
 
 Cell: TypeAlias = str | int | float | bool | None
 
-_GAP = "  "
 _NARROWEST_NAMES = 12
 
 
@@ -26,13 +25,16 @@ class Table:
         rows = [[_shown(cell) for cell in row] for row in (self.headings, *self.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         names = self.left[0]
-        too_wide_by = sum(widths) + len(_GAP) * (len(widths) - 1) - width
+        gaps = len(widths) - 1
+        is_a_squeeze = sum(widths) + gaps <= width < sum(widths) + 2 * gaps
+        gap = " " if is_a_squeeze else "  "
+        too_wide_by = sum(widths) + len(gap) * gaps - width
         widths[names] = min(widths[names], max(_NARROWEST_NAMES, widths[names] - too_wide_by))
         lines = []
         for row in rows:
             row[names], *folded = chop_cells(row[names], widths[names]) or [""]
-            lines.append(self._line(row, widths))
-            lines += [self._line([""] * names + [part], widths) for part in folded]
+            lines.append(self._line(row, widths, gap))
+            lines += [self._line([""] * names + [part], widths, gap) for part in folded]
         return "\n".join(lines)
 
     def as_markdown(self) -> str:
@@ -48,12 +50,12 @@ class Table:
         csv.writer(text, lineterminator="\n").writerows(rows)
         return text.getvalue().removesuffix("\n")
 
-    def _line(self, row: Sequence[str], widths: Sequence[int]) -> str:
+    def _line(self, row: Sequence[str], widths: Sequence[int], gap: str) -> str:
         cells = []
         for at, (cell, width) in enumerate(zip(row, widths, strict=False)):
             padding = " " * (width - cell_len(cell))
             cells.append(cell + padding if at in self.left else padding + cell)
-        return _GAP.join(cells).rstrip()
+        return gap.join(cells).rstrip()
 
 
 def markdown_text(text: str) -> str:

@@ -149,7 +149,7 @@ def read_audit(path: Path) -> Audit:
             ],
             int(header["planned"]),
             header["digest"] and str(header["digest"]),
-            header["ranking"] and [dict(row) for row in header["ranking"]],
+            [dict(row) for row in header["ranking"] or ()],
             _file_entries(lines),
         )
     except (*UNREADABLE, RecursionError):

@@ -172,6 +172,11 @@ class Store:
                 firsts[bot].append((match, Fault(seat, FaultKind(kind), *rest)))
         return firsts
 
+    def restarts(self) -> dict[int, tuple[int, str]]:
+        """For each entrant, how many failures cost it no match, and the reason for the first."""
+        with self.decoding():
+            return {int(bot): (n, why) for bot, (n, why) in (self.fact("restarts") or {}).items()}
+
     def _record(self, row: Sequence[Any], settings: Settings, names: dict[int, str]) -> MatchRecord:
         lineup, id_, scores, winners, sandboxed, timings, seeds, _, leaders, decks, moves = row
         faults = self._db.execute("SELECT * FROM faults WHERE match = ? ORDER BY seat", (id_,))
@@ -248,6 +253,11 @@ class Store:
         for fault in record.faults:
             values = (record.id, *dataclasses.astuple(fault))
             self._db.execute("INSERT INTO faults VALUES (?,?,?,?,?,?,?,?)", values)
+
+    def add_restart(self, entrant_id: int, reason: str) -> None:
+        restarts = self.restarts()
+        times, first_reason = restarts.get(entrant_id, (0, reason))
+        self.set_fact("restarts", restarts | {entrant_id: (times + 1, first_reason)})
 
     def _unseal(self) -> None:
         """The overall digest no longer covers the tournament."""

@@ -27,6 +27,8 @@ def check_matches(audit: Audit) -> Findings:
     for run in audit.runs:
         if run.secret is not None and commitment_to(run.secret) != run.commitment:
             findings.problems.append(f"The secret of run {run.id} does not fit its commitment.")
+        if run.secret is None and audit.digest is not None:
+            findings.problems.append(f"The secret of run {run.id} is missing, though it finished.")
     overall = OverallDigest(audit)
     runs = {run.id: run for run in audit.runs}
     names = {entrant.id: entrant.name for entrant in audit.entrants}

@@ -76,6 +76,8 @@ class Dispatcher:
         self.disqualified: dict[Snapshot, str] = {}
         self.output: dict[Snapshot, bytearray] = defaultdict(bytearray)
         """What bots have printed. The caller may empty it."""
+        self.unblamed: list[tuple[Snapshot, str]] = []
+        """Failed batches that cost no match, and why they failed. The caller may empty it."""
         self.decisions = 0
         """How many have been made, in finished matches or not."""
         self._crew = crew
@@ -196,6 +198,7 @@ class Dispatcher:
             self.decisions += activity.decisions
             load.seconds_played += activity.seconds
             self.output[bot] += activity.output
+            self.unblamed += [(bot, reason) for reason in activity.unblamed]
             self._speeds[bot].note_activity(activity)
             conduct = self.conduct[bot]
             conduct.note(activity.begun, activity.broke)

@@ -39,6 +39,16 @@ class Planner:
     def fewest_planned(self) -> int:
         return int(self._meetings.diagonal()[:-1].min())
 
+    @property
+    def fewest_of_a_veteran(self) -> int:
+        """Like `fewest_planned`, but leaving out the bots that have no match yet."""
+        return min(filter(None, self._meetings.diagonal()[:-1].tolist()), default=0)
+
+    def resume(self) -> bool:
+        """Plan on with the secret of an unfinished run. Returns whether there is one."""
+        self._run = next((run for run in reversed(self._store.runs()) if not run.finished), None)
+        return self._run is not None
+
     def extend_to(self, target: int) -> Schedule | None:
         """Plan what it takes for every contender to have `target` matches, if anything."""
         needs = np.maximum(0, target - self._meetings.diagonal()[:-1])

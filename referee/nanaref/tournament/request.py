@@ -10,6 +10,7 @@ from nanaref.bots.discovery import BotSource
 from nanaref.bots.hosting import Hosting
 from nanaref.bots.limits import Limits
 from nanaref.errors import BadInput
+from nanaref.results.database import FILE_NAME
 from nanaref.results.ledger import Settings
 from nanaref.text import count, duration, size
 from nanaref_sdk.rules import MIN_SEATS, Mode
@@ -41,7 +42,8 @@ class Request:
             raise BadInput(
                 f"That is {bots:,} bots, and the limit is {MOST_BOTS:,}. Split the field."
             )
-        if seats and MIN_SEATS <= bots < seats:
+        is_new = not (self.out / FILE_NAME).exists()
+        if is_new and seats and MIN_SEATS <= bots < seats:
             raise BadInput(
                 f"--seats {seats} needs {seats} bots, and there are {bots}. "
                 f"Use --seats {bots}, or add bots (sample/ names the bundled ones)."

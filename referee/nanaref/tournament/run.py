@@ -62,14 +62,15 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
 
 
 def _refuse_another_field(request: Request, store: Store) -> None:
-    """Trying out a few of a folder's bots must not retire the rest from its tournament."""
-    names = {bot.name for bot in request.bots}
+    """A few of a folder's bots, or a folder of the same name, must not take over its results."""
+    named = {bot.path.resolve() for bot in request.bots}
     for entrant in store.entrants():
-        if not entrant.retired and entrant.name not in names and is_bot(Path(entrant.path)):
+        path = Path(entrant.path)
+        if not entrant.retired and is_bot(path) and path.resolve() not in named:
             raise BadInput(
                 f"{request.out} holds a tournament with other bots, such as {entrant.path}. "
                 "Use another --out for a new tournament, or give "
-                f"--out {shell_word(request.out)} to go on and retire them."
+                f"--out {shell_word(request.out)} to go on with only the bots that you named."
             )
 
 
@@ -124,7 +125,8 @@ class _Run:
         stages, total = self._plan()
         for run in self._store.runs():
             if not run.finished and self._settings.seed is None:
-                self._observer.note(f"SHA-256 of the secret behind the deals:\n  {run.commitment}")
+                whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"
+                self._observer.note(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")
         if (fit := self._dispatcher.most_live) < min(len(self._bots), MOST_LIVE_BOTS):
             self._observer.note(
                 f"Memory lets each job keep only {fit} bots running, so bots will often be "
@@ -136,7 +138,7 @@ class _Run:
         self._write_logs()
         for finished in self._dispatcher.play(backlog, started + (budget or math.inf)):
             with self._store.transaction():
-                self._record_disqualifications()
+                self._record_conduct()
                 for record, digest in finished:
                     self._store.add_match(record, digest)
             self._write_logs()
@@ -166,14 +168,18 @@ class _Run:
         # A large field plays in long heats, which a budget must not cut short unevenly.
         if request.budget and (not request.matches or len(contenders) > MOST_LIVE_BOTS):
             stages = planner.stages(request.matches)
-            next(stages, None)
+            with store.transaction():
+                store.set_fact("open_ended", not request.matches)
+                store.set_fact("target", request.matches or store.fact("target"))
+            if not planner.resume():
+                next(stages, None)  # so that there is a commitment to print
             note(f"Plan: {field}; a balanced round-robin for {duration(request.budget)}.")
             return stages, None
 
-        target = (
-            request.matches or store.fact("target") or planner.fewest_planned or DEFAULT_MATCHES
-        )
+        reached = planner.fewest_of_a_veteran if store.fact("open_ended") else 0
+        target = request.matches or max(store.fact("target") or 0, reached) or DEFAULT_MATCHES
         with store.transaction():
+            store.set_fact("open_ended", False)
             store.set_fact("target", target)
         if schedule := planner.extend_to(target):
             note(f"Plan: {field}; {matches(len(schedule.lineups))}, for {target:,} each.")
@@ -193,7 +199,10 @@ class _Run:
             if entrant.status is Status.DISQUALIFIED and entrant.id in self._bots:
                 self._dispatcher.disqualified[self._bots[entrant.id]] = entrant.reason
 
-    def _record_disqualifications(self) -> None:
+    def _record_conduct(self) -> None:
+        for bot, reason in self._dispatcher.unblamed:
+            self._store.add_restart(self._entrants[bot.name].id, reason)
+        self._dispatcher.unblamed.clear()
         for bot, reason in self._dispatcher.disqualified.items():
             if self._entrants[bot.name].status is not Status.DISQUALIFIED:
                 entrant = dataclasses.replace(

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from nanaref.bots.cores import usable_cores
-from nanaref.bots.discovery import BotSource
+from nanaref.bots.discovery import BotSource, advice_on_siblings
 from nanaref.bots.launcher import StartFailure
 from nanaref.bots.limits import Limits
 from nanaref.bots.manifest import UnusableBot
@@ -49,7 +49,8 @@ class Venue:
                 failure = StartFailure("its files cannot be used", str(error))
                 yield Arrival(source, Snapshot(source.name, ""), failure)
         for snapshot, start_failure in self.dispatcher.try_start(list(taken)):
-            yield from (Arrival(source, snapshot, start_failure) for source in taken[snapshot])
+            for source in taken[snapshot]:
+                yield Arrival(source, snapshot, start_failure and _advised(start_failure, source))
 
     def admit_all(self, sources: Sequence[BotSource]) -> list[Snapshot]:
         """The bots in the order given. It is an error if one does not start."""
@@ -60,6 +61,10 @@ class Venue:
                 raise NanarefError(f"{said}\n{failure.detail}".strip())
             started[arrival.source] = arrival.snapshot
         return [started[source] for source in sources]
+
+
+def _advised(failure: StartFailure, source: BotSource) -> StartFailure:
+    return StartFailure(failure.reason, failure.detail + advice_on_siblings(source, failure.detail))
 
 
 @contextlib.contextmanager
