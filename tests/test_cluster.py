@@ -138,7 +138,7 @@ def test_a_bot_is_not_blamed_for_a_worker_that_lacks_its_runtime(cluster, tmp_pa
     Path("bots/exotic/bot.toml").write_text('run = "runtime player.py"')
     equipped = cluster.add_worker(PATH=f"{runtime.parent}:{os.environ['PATH']}")
     bots = field("bots", "dice", "greedy", "lowest")
-    flags = ("--seats", 3, "--matches", 90, "--scheduler", cluster.address, *PATIENT)
+    flags = ("--seats", 3, "--matches", 900, "--scheduler", cluster.address, *PATIENT)
     run = start("tournament", bots, *flags)
     wait_until(lambda: stored_count("results/bots"), run)
     cluster.add_worker()
