@@ -1,7 +1,7 @@
 """The options for running bots that may differ between the runs of one tournament."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -19,22 +19,6 @@ class Hosting:
     python: str | None = None
     share: list[str] | None = None
     offline_builds: bool | None = None
-
-    @classmethod
-    def from_flags(
-        cls,
-        start_time: float | None,
-        sandbox: SandboxPolicy | None,
-        python: Path | None,
-        share: Iterable[Path] | None,
-        offline_builds: bool | None,
-    ) -> Self:
-        if python and (len(python.parts) > 1 or python.exists()):  # or else it is on PATH
-            python = python.absolute()
-        shared = [str(path.resolve()) for path in share or ()]
-        return cls(
-            start_time, sandbox, str(python) if python else None, shared or None, offline_builds
-        )
 
     def or_as_before(self, before: Mapping[str, Any], note: Callable[[str], None]) -> Self:
         """Fill in what was not given from an earlier run's `to_remember`, and say so."""

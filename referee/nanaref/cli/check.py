@@ -7,6 +7,7 @@ import typer
 
 from nanaref.bots.limits import Limits
 from nanaref.cli import options
+from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.terminal import note, say
 from nanaref.text import count, shell_word
 
@@ -17,24 +18,18 @@ if TYPE_CHECKING:
 _LONGEST_ADVICE = 10_000  # it can quote the bot
 
 
+@with_limit_flags
 def check(
     bots: options.Bots,
-    move_time: options.MoveTime = None,
-    start_time: options.StartTime = None,
-    memory: options.Memory = None,
-    sandbox: options.Sandbox = None,
-    python: options.Python = None,
-    share: options.Share = None,
-    offline_builds: options.OfflineBuilds = None,
+    *,
+    flags: LimitFlags,
 ) -> None:
     """Start bots and try them in awkward positions."""
     from nanaref.bots.discovery import find_bots
     from nanaref.tournament.venue import open_venue
 
     sources = list(dict.fromkeys(find_bots(bots, note)))
-    limits = options.make_limits(
-        move_time, start_time, memory, sandbox, python, share, offline_builds
-    )
+    limits = flags.limits()
     with open_venue(limits, sources, note, jobs=1) as venue:
         failed = [source.name for source in sources if not _passes(source, venue, limits)]
     if failed:

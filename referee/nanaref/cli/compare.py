@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nanaref.cli import options
+from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.terminal import Reporter, note, say
 from nanaref.errors import BadInput
 from nanaref.text import matches as count_matches
@@ -24,6 +25,7 @@ class Format(StrEnum):
     JSON = "json"
 
 
+@with_limit_flags
 def compare(
     new: Annotated[Path, typer.Argument(help="The version to judge.")],
     old: Annotated[Path, typer.Argument(help="The version to beat.")],
@@ -45,13 +47,8 @@ def compare(
     highest_wins: options.HighestWins = False,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
-    move_time: options.MoveTime = None,
-    start_time: options.StartTime = None,
-    memory: options.Memory = None,
-    sandbox: options.Sandbox = None,
-    python: options.Python = None,
-    share: options.Share = None,
-    offline_builds: options.OfflineBuilds = None,
+    *,
+    flags: LimitFlags,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Tell whether NEW wins more often than OLD."""
@@ -70,9 +67,7 @@ def compare(
     rules = options.make_rules(seats, mode, highest_wins)
     versions = [find_one_bot(path, note) for path in (new, old)]
     rivals = distinct_bots(find_bots(against, note) if against else sample_bots()[:4])
-    limits = options.make_limits(
-        move_time, start_time, memory, sandbox, python, share, offline_builds
-    )
+    limits = flags.limits()
     duel = Duel(rules, make_secret(seed), margin / 100, matches)
     try:
         with (

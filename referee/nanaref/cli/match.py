@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nanaref.cli import options
+from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.terminal import note, say
 from nanaref.errors import BadInput
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Rules
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from nanaref.results.record import MatchRecord
 
 
+@with_limit_flags
 def match(
     bots: options.Bots,
     seats: options.Seats = None,
@@ -22,13 +24,8 @@ def match(
     highest_wins: options.HighestWins = False,
     seed: options.Seed = None,
     html: options.Html = None,
-    move_time: options.MoveTime = None,
-    start_time: options.StartTime = None,
-    memory: options.Memory = None,
-    sandbox: options.Sandbox = None,
-    python: options.Python = None,
-    share: options.Share = None,
-    offline_builds: options.OfflineBuilds = None,
+    *,
+    flags: LimitFlags,
 ) -> None:
     """Play one match and tell it move by move.
 
@@ -53,9 +50,7 @@ def match(
     drawn_seed = str(secrets.randbelow(10**9))
     deal = Deal(make_secret(drawn_seed if seed is None else seed), 1)
     sources = [named[index] for index in deal.seating(seats)]
-    limits = options.make_limits(
-        move_time, start_time, memory, sandbox, python, share, offline_builds
-    )
+    limits = flags.limits()
     _check_html_target(html)
     with open_venue(limits, sources, note, jobs=1) as venue:
         backlog = Backlog([Fixture(1, rules, tuple(venue.admit_all(sources)), deal)])

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nanaref.bots.hosting import Hosting
-from nanaref.bots.limits import Limits, SandboxPolicy
+from nanaref.bots.limits import SandboxPolicy
 from nanaref.errors import BadInput
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
 
@@ -109,19 +108,6 @@ Scheduler = Annotated[
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a self-contained replay page instead.")
 ]
-
-
-def make_limits(
-    move_time: float | None,
-    start_time: float | None,
-    memory: int | None,
-    sandbox: SandboxPolicy | None,
-    python: Path | None,
-    share: list[Path] | None,
-    offline_builds: bool | None,
-) -> Limits:
-    hosting = Hosting.from_flags(start_time, sandbox, python, share, offline_builds)
-    return hosting.limits(move_time or Limits.move_time, memory or Limits.memory)
 
 
 def make_rules(seats: int | None, mode: Mode | None, highest_wins: bool) -> Rules:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from nanaref.cli import options
+from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.match import fill_seats
 from nanaref.cli.terminal import note, say
 from nanaref_sdk.rules import DISCARD, MAX_SEATS, PASS, Choice, Game, Rules
@@ -20,6 +21,7 @@ Cards that you beat or draw, you keep anywhere in your hand, or discard.
 Type q to quit."""
 
 
+@with_limit_flags
 def play(
     bots: Annotated[
         list[Path] | None, typer.Argument(metavar="[BOTS]...", help="[default: sample bots]")
@@ -28,13 +30,8 @@ def play(
     mode: options.ModeOption = None,
     highest_wins: options.HighestWins = False,
     seed: options.Seed = None,
-    move_time: options.MoveTime = None,
-    start_time: options.StartTime = None,
-    memory: options.Memory = None,
-    sandbox: options.Sandbox = None,
-    python: options.Python = None,
-    share: options.Share = None,
-    offline_builds: options.OfflineBuilds = None,
+    *,
+    flags: LimitFlags,
 ) -> None:
     """Play a match yourself, to learn the game."""
     from nanaref.bots.discovery import find_bots
@@ -52,9 +49,7 @@ def play(
         seats = min(max(len(named) + 1, Rules.seats), MAX_SEATS)
     rules = options.make_rules(seats, mode, highest_wins)
     sources = fill_seats(named, rules.seats - 1)
-    limits = options.make_limits(
-        move_time, start_time, memory, sandbox, python, share, offline_builds
-    )
+    limits = flags.limits()
     deal = Deal(make_secret(seed), 1)
     seating = deal.seating(rules.seats)
     with open_venue(limits, sources, note, jobs=1) as venue:

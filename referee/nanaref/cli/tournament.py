@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nanaref.bots.hosting import Hosting
 from nanaref.cli import options
+from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.results import print_table
 from nanaref.cli.terminal import Reporter, note, say
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nanaref.results.store import Store
 
 
+@with_limit_flags
 def tournament(
     bots: options.Bots,
     out: Annotated[
@@ -29,13 +30,8 @@ def tournament(
     highest_wins: options.HighestWins = False,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
-    move_time: options.MoveTime = None,
-    start_time: options.StartTime = None,
-    memory: options.Memory = None,
-    sandbox: options.Sandbox = None,
-    python: options.Python = None,
-    share: options.Share = None,
-    offline_builds: options.OfflineBuilds = None,
+    *,
+    flags: LimitFlags,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Play a round-robin and rank the bots.
@@ -55,14 +51,14 @@ def tournament(
         "mode": mode,
         "highest_wins": highest_wins or None,
         "seed": seed,
-        "move_time": move_time,
-        "memory": memory,
+        "move_time": flags.move_time,
+        "memory": flags.memory,
     }
     request = Request(
         bots=distinct_bots(find_bots(bots, note, ignore=out)),
         out=out,
         out_is_default=out_is_default,
-        hosting=Hosting.from_flags(start_time, sandbox, python, share, offline_builds),
+        hosting=flags.hosting(),
         given={name: value for name, value in given.items() if value is not None},
         matches=matches,
         budget=budget,
