@@ -4,12 +4,20 @@ from dataclasses import dataclass
 from functools import cache
 
 from nanaref.bots.snapshot import Snapshot
-from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, Timing, pack_moves
+from nanaref.results.record import (
+    Fault,
+    FaultKind,
+    MatchRecord,
+    Round,
+    Timing,
+    pack_moves,
+    scores_of,
+)
 from nanaref.results.replay import describe_position
 from nanaref.text import one_line, printable
 from nanaref_sdk import wire
 from nanaref_sdk.dealing import Deal, decision_seed, numbers
-from nanaref_sdk.rules import Choice, Game, IllegalMove, Mode, Rules, autopilot
+from nanaref_sdk.rules import Choice, Game, IllegalMove, Rules, autopilot
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _LONGEST_DETAIL = 10_000
@@ -132,7 +140,7 @@ class Match:
                 Round(bytes(self._deck(n)), game.moves[start][1], pack_moves(game.moves[start:end]))
                 for n, (start, end) in enumerate(zip(starts, ends, strict=True))
             ),
-            scores=game.points if game.rules.mode is Mode.ADVANCED else game.penguins,
+            scores=scores_of(game),
             winners=game.winners,
             faults=tuple(self.faults[seat] for seat in sorted(self.faults)),
             sandboxed=sandboxed,

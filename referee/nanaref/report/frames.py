@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 from nanaref.report.story import consequences, describe_forfeit, describe_move, seat_names, verdict
-from nanaref.results.record import MatchRecord
+from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import new_game, replay
-from nanaref_sdk.rules import Cards, Choice, Game, Mode, Play
+from nanaref_sdk.rules import Cards, Choice, Game, Play
 
 Frame = dict[str, Any]
 
@@ -77,7 +77,7 @@ def _state(game: Game) -> Frame:
         "drawn": game.drawn,
         "pile": len(game.pile),
         "discards": "".join(map(str, game.discards)),
-        "scores": game.points if game.rules.mode is Mode.ADVANCED else game.penguins,
+        "scores": scores_of(game),
         "out": game.out,
     }
 

@@ -50,7 +50,7 @@ def replay_page(record: MatchRecord, root: str | None, seat: int | None = None) 
     data = {
         "names": seat_names(record.bots),
         "scoreName": score_name(record.rules),
-        "winners": [seat for seat in record.winners if not record.fault_of(seat)],
+        "winners": record.credited_winners,
         "forfeits": {fault.seat: fault.move for fault in record.faults},
         "viewer": seat,
         "frames": replay_frames(record),

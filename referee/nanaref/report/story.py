@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from nanaref.results.record import Fault, MatchRecord, score_name
+from nanaref.results.record import Fault, MatchRecord, score_name, scores_of
 from nanaref.results.replay import marked_hand, new_game, replay
 from nanaref.text import count
-from nanaref_sdk.rules import PASS, Choice, EventKind, Game, Mode, Play
+from nanaref_sdk.rules import PASS, Choice, EventKind, Game, Play
 
 UNCONFINED = "Played unconfined (no sandbox): a bot could have read the deals."
 
@@ -45,7 +45,7 @@ def consequences(game: Game, events_before: int, names: Sequence[str]) -> Iterat
 
 
 def scoreline(game: Game, names: Sequence[str]) -> str:
-    scores = game.points if game.rules.mode is Mode.ADVANCED else game.penguins
+    scores = scores_of(game)
     each = ", ".join(f"{name} {score}" for name, score in zip(names, scores, strict=True))
     return f"{score_name(game.rules).title()}: {each}."
 
@@ -55,7 +55,7 @@ def describe_forfeit(fault: Fault, name: str) -> str:
 
 
 def verdict(record: MatchRecord, names: Sequence[str]) -> str:
-    winners = [names[seat] for seat in record.winners if not record.fault_of(seat)]
+    winners = [names[seat] for seat in record.credited_winners]
     forfeits = "".join(f" {names[fault.seat]} forfeited." for fault in record.faults)
     if not winners:
         return f"Nobody wins, since a forfeit is no win.{forfeits}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from nanaref_sdk.rules import Mode, Move, Rules
+from nanaref_sdk.rules import Game, Mode, Move, Rules
 
 
 class FaultKind(StrEnum):
@@ -79,6 +79,11 @@ class MatchRecord:
     def ranks(self) -> tuple[int, ...]:
         return rank_seats(self.scores, self.winners, {fault.seat for fault in self.faults})
 
+    @property
+    def credited_winners(self) -> list[int]:
+        """The winners less those that forfeited, since a forfeit is no win."""
+        return [seat for seat in self.winners if not self.fault_of(seat)]
+
     def fault_of(self, seat: int) -> Fault | None:
         return next((fault for fault in self.faults if fault.seat == seat), None)
 
@@ -111,6 +116,10 @@ class MatchRecord:
 
 def score_name(rules: Rules) -> str:
     return "points" if rules.mode is Mode.ADVANCED else "penguins"
+
+
+def scores_of(game: Game) -> tuple[int, ...]:
+    return game.points if game.rules.mode is Mode.ADVANCED else game.penguins
 
 
 def rank_seats(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from nanaref.results.audit import Audit, Entry, OverallDigest
 from nanaref.results.ledger import Result, State, commitment_to
-from nanaref.results.record import MatchRecord
+from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import BrokenRecord, new_game, replay
 from nanaref.results.store import UNREADABLE
 from nanaref_sdk.dealing import Deal
-from nanaref_sdk.rules import Mode, autopilot
+from nanaref_sdk.rules import autopilot
 
 
 @dataclass
@@ -101,6 +101,5 @@ def _check_moves(record: MatchRecord) -> None:
         number = len(game.moves) + 1
         if number >= forfeited_at.get(game.turn, number + 1) and choice != autopilot(game):
             raise BrokenRecord(f"has a move {number} that the autopilot would not make")
-    scores = game.points if record.rules.mode is Mode.ADVANCED else game.penguins
-    if (record.scores, record.winners) != (scores, game.winners):
+    if (record.scores, record.winners) != (scores_of(game), game.winners):
         raise BrokenRecord("has a score that its moves do not give")

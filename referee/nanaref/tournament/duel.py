@@ -58,7 +58,7 @@ class Duel:
 
     def _count(self, pair: tuple[MatchRecord, MatchRecord], paths: dict[str, str]) -> None:
         seat = self.test.pairs % self._rules.seats
-        self.test.add(*(seat in r.winners and not r.fault_of(seat) for r in pair))
+        self.test.add(*(seat in record.credited_winners for record in pair))
         for side, record in enumerate(pair):
             self.faults[side] += record.fault_of(seat) is not None
             self.sandboxed &= record.sandboxed
