@@ -24,7 +24,7 @@ from helpers import (
     wait_until,
     write_bot,
 )
-from nanaref.bots.cores import usable_cores
+from nanaref.bots.allowance import usable_cores
 
 DASK = [sys.executable, "-m", "dask"]
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -18,10 +18,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-import psutil
-
 import nanaref
-from nanaref.bots.cores import usable_cores
+from nanaref.bots.allowance import usable_cores, usable_memory
 from nanaref.bots.limits import Limits
 from nanaref.bots.snapshot import Snapshot
 from nanaref.bots.workspace import Workspace
@@ -201,7 +199,7 @@ class ClusterCrew:
         if line not in self._sandbox_lines:
             self._sandbox_lines.add(line)
             self._note(line)
-        memory = ask(psutil.virtual_memory).available / cores
+        memory = ask(usable_memory) / cores
         self.memory_per_worker = min(self.memory_per_worker, memory)
         self._workers += [_RemoteWorker(self, host, slot) for slot in range(slots)]
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
-import psutil
-
+from nanaref.bots.allowance import usable_memory
 from nanaref.bots.limits import Limits
 from nanaref.bots.workspace import Workspace
 from nanaref.errors import NanarefError
@@ -31,7 +30,7 @@ class LocalCrew:
     is_one_machine = True
 
     def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
-        self.memory_per_worker = psutil.virtual_memory().available / jobs
+        self.memory_per_worker = usable_memory() / jobs
         self._hire = partial(LocalWorker, limits, workspace.path)
         self._workers = [self._hire() for _ in range(jobs)]
         self._losses = 0

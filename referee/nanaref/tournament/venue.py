@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
-from nanaref.bots.cores import usable_cores
+from nanaref.bots.allowance import usable_cores, usable_memory
 from nanaref.bots.discovery import BotSource, advice_on_siblings
 from nanaref.bots.launcher import StartFailure
 from nanaref.bots.limits import Limits
@@ -99,7 +97,7 @@ def _local_jobs(asked: int | None, bots: int, note: Callable[[str], None]) -> in
     cores = usable_cores()
     if asked and asked > cores:
         note(f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down.")
-    fit = jobs_that_fit(psutil.virtual_memory().available, bots)
+    fit = jobs_that_fit(usable_memory(), bots)
     if not asked and fit < cores:
         note(
             f"Using --jobs {fit}: memory is too short for more jobs to keep their bots running. "
