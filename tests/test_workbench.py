@@ -47,6 +47,21 @@ def test_check_shows_a_failure_at_the_end_of_a_match():
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): outcome.score\n")
     shown = nanaref("check", bot, exit_code=1).stdout
     assert re.search(r"FAIL  the end of a match\n(?s:.*)AttributeError", shown)
+    again = nanaref(*suggested(shown), exit_code=1).stdout
+    assert re.search(r"The match ends.\n(?s:.*)AttributeError", again)
+    assert "The match ends" not in nanaref(*suggested(shown), "--move", 20).stdout
+
+
+def test_check_shows_the_position_in_which_a_bot_fails_only_in_a_batch():
+    bot = write_bot(
+        "ada.py",
+        "OPEN.add(self)\nassert len(OPEN) == 1\nreturn view.legal_plays[0]",
+        top="OPEN = set()",
+    )
+    bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): OPEN.discard(self)\n")
+    shown = nanaref("check", bot, exit_code=1).stdout
+    assert re.search(r"FAIL  a batch.*\n\nada.py raised.*\n  hand  \d (?s:.*)AssertionError", shown)
+    assert "its other matches" in nanaref(*suggested(shown)).stdout
 
 
 def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
@@ -67,7 +82,7 @@ def test_check_tries_a_whole_folder_and_shows_each_failure():
     )
     shown = nanaref("check", bots, exit_code=1).stdout
     assert "3 of 5 bots failed: fails_on_batches, no_bot_class, small" in shown
-    assert "FAIL  a batch" in shown
+    assert re.search("FAIL  a batch(?s:.*)no move to debug", shown)
     assert "note  does not repeat itself" in shown
     assert re.search(
         r"FAIL  a huge hand\n\nbots/small.py raised.*\n  hand ( \d){18}(?s:.*)AssertionError", shown

@@ -43,7 +43,7 @@ def check(
 
 def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
     from nanaref.bots.process import without_sdk_frames
-    from nanaref.cli.forfeits import explain_forfeit
+    from nanaref.cli.forfeits import explain_forfeit, save_for_debug
     from nanaref.play.checkup import Checkup
     from nanaref.report.faults import excerpt
 
@@ -59,12 +59,17 @@ def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
     for step in checkup.steps():
         passed = step.passed
         say(f"  {'FAIL' if not passed else 'note' if step.advice else 'ok':4}  {step.name}")
-        if record := step.forfeited:
+        record = step.match
+        if record and record.faults:
             shown = record.faults[0].detail
             say(f"\n{explain_forfeit(record, record.faults[0], source.typed_path)}")
         elif step.advice:
+            shown = step.advice
             advice = textwrap.fill(step.advice, 72) if passed else step.advice[:_LONGEST_ADVICE]
             say(textwrap.indent(advice, " " * 8))
+            if record:
+                seat = next(at for at, timing in enumerate(record.timings) if timing.decisions)
+                say(f"        See it again: {save_for_debug(record, seat, source.typed_path)}")
     output = venue.dispatcher.output.pop(arrival.snapshot) + checkup.stop()
     printed = without_sdk_frames(output.decode(errors="replace"))
     if printed not in shown and not passed:

@@ -8,16 +8,19 @@ from nanaref.results.record import Fault, MatchRecord
 
 
 def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
-    """Saves the match, so that the `debug` command in the text works."""
+    return describe_fault(bot_path, fault, save_for_debug(record, fault.seat, bot_path))
+
+
+def save_for_debug(record: MatchRecord, seat: int, bot_path: str) -> str:
+    """Returns the `debug` command that retraces the seat."""
     name = f"match-{record.digest().hex()[:8]}.json"
     try:
         file = _save(Path("results", "faults", name), record)
     except OSError:
         file = _save(Path(tempfile.mkdtemp(prefix="nanaref-faults-"), name), record)
-    bot = record.bots[fault.seat]
+    bot = record.bots[seat]
     only_name = bot if record.bots.count(bot) == 1 else None
-    command = debug_command(file, None, bot_path, fault.seat, only_name)
-    return describe_fault(bot_path, fault, command)
+    return debug_command(file, None, bot_path, seat, only_name)
 
 
 def _save(file: Path, record: MatchRecord) -> Path:

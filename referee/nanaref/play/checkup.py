@@ -9,7 +9,7 @@ from nanaref.bots.limits import Limits
 from nanaref.bots.snapshot import Snapshot
 from nanaref.play.match import Fixture
 from nanaref.play.positions import POSITIONS, Position
-from nanaref.play.scripted import Exercise, ask_as_batch, failure_at_end, restart, run_exercise
+from nanaref.play.scripted import Exercise, ask_as_batch, restart, run_exercise, take_failure_at_end
 from nanaref.play.worker import Worker
 from nanaref.results.record import MatchRecord
 from nanaref.text import duration, matches
@@ -19,6 +19,12 @@ from nanaref_sdk.rules import Rules
 _WHOLE_MATCHES = 4
 _SECONDS_FOR_MATCHES = 4.0
 _SECONDS_FOR_REPEAT = 2.0
+_END = "the end of a match"
+_BATCH_ADVICE = (
+    "It answered each of these positions alone, so there is no move to debug.\n"
+    "Look at how it handles several decisions in one call, and at any state\n"
+    "that its matches share."
+)
 _find = cache(Position.find)
 
 
@@ -27,8 +33,9 @@ class Step:
     name: str
     passed: bool = True
     advice: str = ""
-    """Something to know although it passed, or why it failed when no match shows that."""
-    forfeited: MatchRecord | None = None
+    """Something to know although it passed, or why it failed when no forfeit shows that."""
+    match: MatchRecord | None = None
+    """The match in which it failed."""
 
 
 class Checkup:
@@ -36,6 +43,7 @@ class Checkup:
         self._worker, self._bot, self._limits = worker, bot, limits
         self._ids = count(1)
         self._decisions = self._micros = self._slowest_micros = 0
+        self._end = Step(_END)
 
     def steps(self) -> Iterator[Step]:
         """Stops at the first failure, since one bug usually fails many steps."""
@@ -60,8 +68,7 @@ class Checkup:
                 break
         opening = f", its first {decisions} moves of each" if decisions < 100 else ""
         yield _judge(matches(number + 1) + opening, record)
-        failure = self._worker.call(failure_at_end, self._bot)
-        yield Step("the end of a match", not failure, failure)
+        yield self._end
         yield self._repeatability()
 
         slowest, limit = self._slowest_micros / 1e6, self._limits.move_time
@@ -73,9 +80,11 @@ class Checkup:
         size = min(len(POSITIONS), self._decisions_in(self._limits.move_time / 2))
         if size < 2:
             return Step("no batch: a bot this slow is asked singly")
-        problem = self._worker.call(ask_as_batch, [self._at(p) for p in POSITIONS[:size]])
-        advice = f"It {problem}".strip() if problem else ""
-        return Step(f"a batch of {size}", problem is None, advice)
+        name = f"a batch of {size}"
+        problem, records = self._worker.call(ask_as_batch, [self._at(p) for p in POSITIONS[:size]])
+        if problem:
+            return Step(name, False, f"{problem}\n{_BATCH_ADVICE}")
+        return _judge(name, next((record for record in records if record.faults), records[0]))
 
     def _repeatability(self) -> Step:
         decisions = self._decisions_in(_SECONDS_FOR_REPEAT / 2)
@@ -113,8 +122,10 @@ class Checkup:
             self._decisions += timing.decisions
             self._micros += timing.micros
             self._slowest_micros = max(self._slowest_micros, timing.slowest_micros)
+        if failure := self._worker.call(take_failure_at_end, self._bot):
+            self._end = Step(_END, False, failure, record)
         return record
 
 
 def _judge(name: str, record: MatchRecord) -> Step:
-    return Step(name, False, forfeited=record) if record.faults else Step(name)
+    return Step(name, False, match=record) if record.faults else Step(name)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nanaref.results.record import MatchRecord
-from nanaref.results.replay import new_game, replay
+from nanaref.results.replay import replay
 from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import Choice, Game, View
 
@@ -20,9 +20,8 @@ class Question:
     """What the bot answered then, or None if the autopilot made this move."""
 
 
-def questions(record: MatchRecord, seat: int) -> Iterator[Question]:
-    """Each decision that the seat had, as the referee put it."""
-    game = new_game(record)
+def questions(record: MatchRecord, seat: int, game: Game) -> Iterator[Question]:
+    """Each decision that the seat had, as the referee put it, while the new `game` is played."""
     fault = record.fault_of(seat)
     for _, choice in replay(record, game):
         move = len(game.moves) + 1

@@ -32,34 +32,31 @@ def run_exercise(arena: Arena, exercise: Exercise, most_decisions: int) -> Match
             lane.serve()
         else:
             match.apply(autopilot(match.game))
-    return dataclasses.replace(arena.finish(match), scripted_moves=len(exercise.opening))
+    return _finish(arena, match, exercise)
 
 
-def ask_as_batch(arena: Arena, exercises: Sequence[Exercise]) -> str | None:
-    """Put each exercise's first decision in one call. Returns what went wrong, if anything."""
+def ask_as_batch(arena: Arena, exercises: Sequence[Exercise]) -> tuple[str, list[MatchRecord]]:
+    """Put each exercise's first decision in one call. Returns why the call failed, if it did."""
     matches = [_set_up(arena, exercise) for exercise in exercises]
     lane = arena.lane(exercises[0].fixture.bots[0])
+    problem = ""
     try:
         for match in matches:
             match.advance()
         answers = lane.connect().decide([match.question for match in matches])
         for match, answer in zip(matches, answers, strict=False):
             match.take_answer(answer)
-        faults = [fault for match in matches for fault in match.faults.values()]
-        return f"{faults[0].reason}\n{faults[0].position}\n{faults[0].detail}" if faults else None
     except (CallFailure, StartFailure) as failure:
         lane.stop()
-        return f"{failure.reason}\n{failure.detail}"
-    finally:
-        for match in matches:
-            while match.advance() is not None:
-                match.apply(autopilot(match.game))
-            arena.finish(match)
+        problem = f"It {failure.reason}.\n{failure.detail}".strip()
+    return problem, [_finish(arena, *each) for each in zip(matches, exercises, strict=True)]
 
 
-def failure_at_end(arena: Arena, bot: Snapshot) -> str:
-    """What last went wrong when the bot was told of a match's end, if anything has."""
-    return arena.lane(bot).failure_at_end
+def take_failure_at_end(arena: Arena, bot: Snapshot) -> str:
+    """What last went wrong when the bot was told of a match's end, if anything has since."""
+    lane = arena.lane(bot)
+    failure, lane.failure_at_end = lane.failure_at_end, ""
+    return failure
 
 
 def restart(arena: Arena, bot: Snapshot) -> bytes:
@@ -92,3 +89,9 @@ def _set_up(arena: Arena, exercise: Exercise) -> Match:
     for choice in exercise.opening:
         match.apply(choice)
     return match
+
+
+def _finish(arena: Arena, match: Match, exercise: Exercise) -> MatchRecord:
+    while match.advance() is not None:
+        match.apply(autopilot(match.game))
+    return dataclasses.replace(arena.finish(match), scripted_moves=len(exercise.opening))
