@@ -24,7 +24,9 @@ from nanaref_sdk import (
     unseen,
 )
 from nanaref_sdk.loading import NoBotClass, load_bot
+from nanaref_sdk.rules import DECK, Game, Rules, autopilot
 from nanaref_sdk.seat import NotAMove, Seat
+from nanaref_sdk.wire import History, MatchEncoder
 
 
 class Lowest(Bot):
@@ -80,6 +82,87 @@ def test_a_view_in_one_line():
 def test_an_impossible_view_is_refused(arguments):
     with pytest.raises(ValueError, match=r"values 1 to 7|one value|only nine"):
         make_view(*arguments)
+
+
+def test_a_view_of_an_endgame_knows_who_is_out_and_can_be_played_on():
+    view = make_view("3 5", hand_sizes=(2, 0, 0, 3))
+    assert view.out == (1, 2)
+    assert make_view("3 5", out=(2, 1)).hand_sizes == (2, 0, 0, 8)
+    game = sample_game(view, random.Random(1))
+    while not game.round:
+        game.apply(autopilot(game))
+    assert game.points[1:3] == (4, 2)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"hand_sizes": (2, 0, 3), "out": (2,)},
+        {"hand_sizes": (2, 0, 0)},
+        {"out": (0,)},
+        {"out": (7,)},
+        {"hand": ""},
+    ],
+)
+def test_a_view_that_is_unclear_on_who_is_out_is_refused(fields):
+    with pytest.raises(ValueError, match=r"`out` must be|must still hold cards"):
+        make_view(**{"hand": "3 5"} | fields)
+
+
+def test_a_history_from_the_wire_adds_like_a_tuple():
+    game = Game(Rules(), lambda _: DECK)
+    history = History(MatchEncoder(game, "abcd", 1).end(0).history)
+    events = (Event(EventKind.ROUND_START, 0),)
+    assert history + events == events + history == history + history == events * 2
+
+
+def test_a_bot_knows_its_seat_from_the_start():
+    seen = []
+
+    class Seated(Lowest):
+        def __init__(self):
+            self.first_known = self.seat, self.seats
+
+        def on_match_end(self, outcome):
+            seen.append((self.first_known, outcome.seat))
+
+    play_match([Seated] * 3, seed=1)
+    assert seen == [((seat, 3), seat) for seat in range(3)]
+
+
+def test_a_bot_whose_init_failed_is_not_told_of_the_end():
+    told = []
+
+    class Broken(Lowest):
+        def __init__(self):
+            raise KeyError
+
+        def on_match_end(self, outcome):
+            told.append(outcome)
+
+    seat = Seat(Broken)
+    with pytest.raises(KeyError):
+        seat.decide(make_view("1"), 0)
+    seat.finish(None, ())
+    assert not told
+
+
+def test_a_bots_own_rng_is_kept():
+    class Own(Bot):
+        def __init__(self):
+            self.rng = random.Random(self.rng.randrange(1) + 42)
+
+        def place(self, view, cards):
+            return self.rng.randrange(10**9)
+
+    seat, own = Seat(Own), random.Random(42)
+    drawn = [seat.decide(make_view("1", offered="2"), 0) for _ in range(3)]
+    assert drawn == [own.randrange(10**9) for _ in range(3)]
+
+
+def test_in_process_play_asks_for_classes():
+    with pytest.raises(TypeError, match="give the class itself"):
+        play_match([Lowest(), Lowest, Lowest])
 
 
 def test_hooks_hear_every_event_once_and_then_the_end():
@@ -173,6 +256,8 @@ def test_the_bot_class_is_found(tmp_path, source, name):
     [
         ("", "has no Bot class"),
         (f"{BASE}class B(A): ...\nclass C(A): ...", "BOT = B"),
+        (f"{BASE}BOT = A()", "BOT in mine.py is not a Bot class"),
+        (f"{BASE}BOT = lambda: A()", "BOT in mine.py is not a Bot class"),
         (BASE.replace("play", "paly"), "needs a method play"),
     ],
 )
@@ -180,6 +265,13 @@ def test_an_unclear_bot_class_is_explained(tmp_path, source, advice):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(NoBotClass, match=advice):
         load_bot(tmp_path / "mine.py")
+
+
+@pytest.mark.parametrize(("own", "name"), [("", "A"), ("class Mine(B): ...", "Mine")])
+def test_a_star_imported_choice_gives_way_to_the_files_own_class(tmp_path, own, name):
+    (tmp_path / "starred.py").write_text(f"{BASE}class B(A): ...\nBOT = A")
+    (tmp_path / "bot.py").write_text(f"from starred import *\n{own}")
+    assert load_bot(tmp_path / "bot.py").__name__ == name
 
 
 def test_the_search_bot_plays_legally_when_time_is_short():

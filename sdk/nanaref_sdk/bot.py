@@ -14,11 +14,26 @@ class Bot:
     """
 
     _decision_seed = 0
+    _seat_and_seats = (0, 4)
 
     @cached_property
     def rng(self) -> random.Random:
-        """Randomness that is seeded afresh for each decision, so that seeded runs repeat."""
-        return random.Random(self._decision_seed)
+        """Randomness that is seeded afresh for each decision, so that seeded runs repeat.
+
+        A bot that assigns its own `self.rng` keeps that.
+        """
+        self._decision_rng = random.Random(self._decision_seed)
+        return self._decision_rng
+
+    @cached_property
+    def seat(self) -> int:
+        """`view.seat`, for `__init__` and the hooks, which get no view."""
+        return self._seat_and_seats[0]
+
+    @cached_property
+    def seats(self) -> int:
+        """How many seats the match has."""
+        return self._seat_and_seats[1]
 
     def play(self, view: View) -> Play | Pass:
         """Return one of `view.legal_plays`, which is never empty, or `PASS` if `view.can_pass`."""

@@ -11,6 +11,10 @@ from nanaref_sdk.bot import Bot
 
 _SDK_FOLDER = str(Path(__file__).parent)
 _LONGEST_FAILURE = 8000
+ONLY_CLASSES = (
+    "Each match makes its own instance, so give the class itself, and put any settings in a "
+    "subclass."
+)
 
 
 class NoBotClass(Exception):
@@ -26,8 +30,9 @@ def load_bot(path: Path) -> type[Bot]:
     assert spec is not None
     module = sys.modules["bot"] = importlib.util.module_from_spec(spec)
     module.__file__ = str(path)
-    exec(compile(_read_source(path), path, "exec", dont_inherit=True), vars(module))
-    return _bot_class(vars(module), path.name)
+    code = compile(_read_source(path), path, "exec", dont_inherit=True)
+    exec(code, vars(module))
+    return _bot_class(vars(module), path.name, "BOT" in code.co_names)
 
 
 def _read_source(path: Path) -> bytes | str:
@@ -40,15 +45,19 @@ def _read_source(path: Path) -> bytes | str:
     return text
 
 
-def _bot_class(names: dict[str, object], file_name: str) -> type[Bot]:
+def _bot_class(names: dict[str, object], file_name: str, says_bot: bool) -> type[Bot]:
+    """Unless the file itself `says_bot`, any `BOT` came with an `import *`."""
     classes = {
         name: found
         for name, found in names.items()
         if isinstance(found, type) and issubclass(found, Bot) and found is not Bot
     }
-    if "BOT" in classes:
-        return classes["BOT"]
     candidates = {found for found in classes.values() if found.__module__ == "bot"}
+    if says_bot or not candidates:
+        if "BOT" in classes:
+            return classes["BOT"]
+        if isinstance(names.get("BOT"), Bot) or callable(names.get("BOT")):
+            raise NoBotClass(f"BOT in {file_name} is not a Bot class. {ONLY_CLASSES}")
     candidates = candidates or set(classes.values())
     leaves = candidates - {base for found in candidates for base in found.__mro__[1:]}
     if not leaves:

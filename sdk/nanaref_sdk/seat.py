@@ -29,10 +29,12 @@ class Seat:
         bot = self._bot
         state = bot.__dict__
         state["_decision_seed"] = seed
-        state.pop("rng", None)
+        if "_decision_rng" in state and state.pop("_decision_rng") is state.get("rng"):
+            del state["rng"]
         if not self._initialised:
-            self._initialised = True
+            state["_seat_and_seats"] = view.seat, len(view.hand_sizes)
             type(bot).__init__(bot)
+            self._initialised = True
         if self._listens:
             self._tell(view.history)
         if view.offered:
@@ -44,6 +46,8 @@ class Seat:
         return _as_play(answer)
 
     def finish(self, outcome: Outcome, history: Sequence[Event]) -> None:
+        if not self._initialised:
+            return
         if self._listens:
             self._tell(history)
         self._bot.on_match_end(outcome)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from nanaref_sdk.bot import Bot
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
+from nanaref_sdk.loading import ONLY_CLASSES
 from nanaref_sdk.rules import (
     DECK,
     VALUES,
@@ -18,6 +19,7 @@ from nanaref_sdk.rules import (
     legal_plays,
     unseen,
 )
+from nanaref_sdk.rules.cards import HAND_SIZE
 from nanaref_sdk.seat import Seat
 
 CardsLike: TypeAlias = str | Sequence[int]
@@ -39,6 +41,7 @@ def make_view(
     holds whatever cards are left over.
     """
     seats = len(fields.get("hand_sizes", ())) or seats
+    _agree_on_who_is_out(fields, seats)
     start = Game(Rules(seats), lambda _: DECK).view()
     view = start._replace(
         hand=_values(hand),
@@ -52,6 +55,8 @@ def make_view(
         raise ValueError("the deck has only nine cards of each value")
     sizes = list(view.hand_sizes)
     sizes[view.seat] = len(view.hand)
+    if not view.hand or view.seat in view.out or len(view.out) > seats - 2:
+        raise ValueError("the seat on turn and at least one other must still hold cards")
     left_over = sum(hidden.values()) - sum(sizes) + len(view.hand)
     if left_over < fields.get("pile_size", 0):
         raise ValueError("that takes more than 63 cards: give smaller hand_sizes or pile_size")
@@ -65,6 +70,18 @@ def make_view(
     }
     derived |= fields
     return view._replace(**derived)._replace(hand_sizes=tuple(sizes), mode=Mode(view.mode))
+
+
+def _agree_on_who_is_out(fields: dict[str, Any], seats: int) -> None:
+    """Either of `out` and `hand_sizes` settles the other."""
+    out = fields.get("out", ())
+    dealt = [0 if seat in out else HAND_SIZE for seat in range(seats)]
+    sizes = fields.setdefault("hand_sizes", dealt)
+    own = fields.get("seat", 0)
+    empty = [seat for seat, size in enumerate(sizes) if not size and (seat != own or seat in out)]
+    fields["out"] = tuple(fields.get("out", empty))
+    if sorted(fields["out"]) != empty:
+        raise ValueError("the seats in `out` must be those with no cards in `hand_sizes`")
 
 
 def _values(cards: CardsLike) -> tuple[int, ...]:
@@ -108,6 +125,9 @@ def play_match(
 
     No clock runs, and nothing forfeits: a bot's exception or `IllegalMove` reaches the caller.
     """
+    for bot in bots:
+        if not (isinstance(bot, type) and issubclass(bot, Bot)):
+            raise TypeError(f"{bot!r} is not a Bot class. {ONLY_CLASSES}")
     deal = Deal(make_secret(seed), 1)
     game = Game(Rules(len(bots), Mode(mode), highest_wins), deal.deck)
     seating = deal.seating(len(bots))

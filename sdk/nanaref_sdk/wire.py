@@ -201,7 +201,13 @@ class History(Sequence[Event]):
     def __iter__(self) -> Iterator[Event]:
         return map(_decode_event, self._messages)
 
-    # In process a history is a tuple, and a bot should not be able to tell the two apart.
+    # In process a history is a tuple, so this does what a tuple does.
+    def __add__(self, other: "History | tuple[Event, ...]") -> tuple[Event, ...]:
+        return (*self, *other)
+
+    def __radd__(self, other: tuple[Event, ...]) -> tuple[Event, ...]:
+        return (*other, *self)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, History | tuple) and tuple(self) == tuple(other)
 
