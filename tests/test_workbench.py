@@ -71,6 +71,38 @@ def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
     late = write_bot("late.py", "import helper\nreturn view.legal_plays[0]")
     again = nanaref(*suggested(nanaref("check", late, exit_code=1).stdout)).stdout
     assert re.search("It did not fail this time(?s:.*)A one-file bot sees no other file", again)
+    Path("weights.json").touch()
+    beside = write_bot("beside.py", top="open(os.path.dirname(__file__) + '/weights.json')")
+    assert "A one-file bot sees no other file" in nanaref("check", beside, exit_code=1).stdout
+
+
+def test_check_asks_for_a_play_before_it_asks_where_the_beaten_cards_go():
+    bot = write_bot("ada.py", "self.plan = 0\nreturn view.legal_plays[0]")
+    place = "    def place(self, view, cards): return DISCARD if view.drawn else self.plan\n"
+    bot.write_text(bot.read_text() + place)
+    assert "ok    beating several cards" in nanaref("check", bot).stdout
+    bot.write_text(bot.read_text().replace("self.plan = 0", "pass"))
+    shown = nanaref("check", bot, exit_code=1).stdout
+    assert re.search(r"FAIL  beating several cards(?s:.*)beat  (\d) \1(?s:.*)new instance", shown)
+
+
+def test_debug_gives_a_bot_the_surroundings_that_it_had_in_the_match():
+    write_bot(
+        "ada/bot.py",
+        """
+        if view.round:
+            json.dumps(view.history)
+        return view.legal_plays[hash(code.WORD) % len(view.legal_plays)]
+        """,
+        top="import argparse, code, json; argparse.ArgumentParser().parse_args()",
+    )
+    Path("ada/code.py").write_text("WORD = 'nana'")
+    told = nanaref("match", "ada", "--seed", 1, *PATIENT).stdout
+    again = nanaref(*suggested(told), "--pdb", input="p 6 * 7\nq\n", exit_code=1).stdout
+    assert re.search(r"Here it forfeited(?s:.*)not JSON serializable(?s:.*)\(Pdb\) 42", again)
+    assert "departs" not in again
+    write_bot("ada/bot.py", top="import absent")
+    assert "--python" in nanaref(*suggested(told), exit_code=1).stderr
 
 
 def test_check_tries_a_whole_folder_and_shows_each_failure():
@@ -173,7 +205,9 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "Here it forfeited (error" in run.stdout
     assert f"(Pdb) {match['bots'].index('raises') + 100}" in run.stdout
     fixed = write_bot("fixed.py", "breakpoint()\nreturn view.legal_plays[0]")
-    assert "(Pdb) 1.0" in nanaref(*debug, fixed, input="p view.move_time\nc\n").stdout
+    stopped = nanaref(*debug, fixed, input="p view.move_time\nc\n").stdout
+    assert "(Pdb) 1.0" in stopped
+    assert "one-file bot" not in stopped
     assert "debugger.py" not in run.stdout
     advice = refused(*debug, BAD_BOTS / "wrapped")
     assert "nanaref replay" in advice

@@ -190,7 +190,8 @@ def advice_on_siblings(bot: BotSource, failure: str) -> str:
     """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
     if bot.path.is_file():
         for sibling in _entries(bot.path.parent):
-            if sibling != bot.path and f"'{sibling.name.removesuffix('.py')}'" in failure:
+            quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
+            if sibling != bot.path and any(name in failure for name in quoted):
                 return f"\n{LONE_FILE_ADVICE}"
     return ""
 

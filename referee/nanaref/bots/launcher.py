@@ -15,6 +15,7 @@ from nanaref.bots.limits import (
     BUILD_BYTES,
     BUILD_MEMORY,
     BUILD_SECONDS,
+    HASH_SEED,
     LEAST_FILE_BYTES,
     SCRATCH_BYTES,
     Limits,
@@ -34,7 +35,7 @@ _FIXED_ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONIOENCODING": "utf-8:backslashreplace",
     "PYTHONDONTWRITEBYTECODE": "1",
-    "PYTHONHASHSEED": "0",  # or the order of a set would change a seeded run
+    "PYTHONHASHSEED": HASH_SEED,
     "GRPC_VERBOSITY": "ERROR",
     # A bot has one core, and a pool of threads for each core of the machine would break its limit.
     "OMP_NUM_THREADS": "1",

@@ -8,6 +8,7 @@ MOST_PROCESSES = 32
 MOST_THREADS = 256
 SCRATCH_BYTES = 64 << 20
 LEAST_FILE_BYTES = 4096  # what an empty file counts as
+HASH_SEED = "0"  # or the order of a set would change a seeded run
 LOG_BYTES = 1 << 20
 REPLY_BYTES = 1 << 20
 

@@ -49,6 +49,10 @@ def _options(
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["debug"]:
+        from nanaref.cli.stand_in import restart_with_hash_seed
+
+        restart_with_hash_seed()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Its matrices are small, and spare threads would only take time from the bots.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

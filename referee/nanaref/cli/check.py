@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from nanaref.tournament.venue import Venue
 
 _LONGEST_ADVICE = 10_000  # it can quote the bot
+_STARTED_MIDWAY = (
+    "  This position was put to a new instance, as happens after a restart.\n"
+    "  Give its attributes their first values in __init__."
+)
 
 
 @with_limit_flags
@@ -63,6 +67,8 @@ def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
         if record and record.faults:
             shown = record.faults[0].detail
             say(f"\n{explain_forfeit(record, record.faults[0], source.typed_path)}")
+            if record.scripted_moves and "AttributeError" in shown:
+                say(_STARTED_MIDWAY)
         elif step.advice:
             shown = step.advice
             advice = textwrap.fill(step.advice, 72) if passed else step.advice[:_LONGEST_ADVICE]

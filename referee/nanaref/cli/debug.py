@@ -16,6 +16,11 @@ from nanaref.text import shell_word
 if TYPE_CHECKING:
     from nanaref.results.record import MatchRecord
 
+_OTHER_PYTHON = (
+    "\ndebug runs the bot in nanaref's own Python. If it plays with --python, install nanaref\n"
+    "there too, and run this command with that nanaref."
+)
+
 
 def debug(
     source: options.MatchSource,
@@ -40,6 +45,7 @@ def debug(
     import nanaref_sdk.server  # noqa: F401  # so that a bot's files shadow no more than in a match
     from nanaref.bots.discovery import LONE_FILE_ADVICE, find_one_bot
     from nanaref.cli.debugger import own_failure, retrace
+    from nanaref.cli.stand_in import forget_namesakes, watch_siblings
     from nanaref.report.faults import debug_command
     from nanaref.report.story import UNCONFINED
     from nanaref.results.matchfile import load_match
@@ -69,17 +75,24 @@ def debug(
     post_mortem = sys.stdin.isatty() and sys.stdout.isatty() if pdb is None else pdb
     sys.dont_write_bytecode = True
     faulthandler.enable(all_threads=False)
+    del sys.argv[1:]
+    siblings_used: set[Path] = set()
+    if file.name == "bot.py":
+        forget_namesakes(file.parent)
+    else:
+        siblings_used = watch_siblings(file)
     with contextlib.chdir(file.parent):
         try:
             bot_class = load_bot(file)
         except (Exception, SystemExit) as error:
-            raise NanarefError(f"{bot} did not start:\n{own_failure(error)}") from None
+            advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
+            raise NanarefError(f"{bot} did not start:\n{own_failure(error)}{advice}") from None
         if not retrace(record, seat, bot_class, move, post_mortem):
             raise typer.Exit(1)
     if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):
         say("It did not fail this time. If its code is unchanged, the cause may be a limit, the")
         say("sandbox or its other matches, none of which are here.")
-        if file.name != "bot.py" and fault.kind == "error":
+        if siblings_used:
             say(LONE_FILE_ADVICE)
 
 

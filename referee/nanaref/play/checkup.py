@@ -58,7 +58,7 @@ class Checkup:
 
     def _all_steps(self) -> Iterator[Step]:
         for position in POSITIONS:
-            yield _judge(position.name, self._run(self._at(position), 1))
+            yield _judge(position.name, self._run(self._at(position), position.decisions))
         yield self._batch()
 
         decisions = self._decisions_in(_SECONDS_FOR_MATCHES / _WHOLE_MATCHES)

@@ -31,6 +31,8 @@ class Activity:
     """The matches that it lost by a time-out or a crash."""
     unblamed: list[str] = field(default_factory=list)
     """Why each batch failed whose decisions all passed when they were asked alone."""
+    failure_at_end: str = ""
+    """What last went wrong when it was told of a match's end."""
     output: bytearray = field(default_factory=bytearray)
 
 
@@ -43,7 +45,6 @@ class Lane:
         self.activity = Activity()
         self.connection: Connection | None = None
         self.connected_at = self.last_used = 0.0
-        self.failure_at_end = ""
         self._launcher = launcher
         self._pace = Pace(launcher.limits)
         self._suspects: list[Match] = []
@@ -146,8 +147,9 @@ class Lane:
 
     def _note_failed_end(self, reason: str, detail: str) -> None:
         """The match is over, so there is nothing to forfeit."""
-        self.failure_at_end = f"Told of a match's end, it {reason}.\n{detail}".strip()
-        self._log(f"\n[nanaref] {self.failure_at_end}\n".encode(errors="backslashreplace"))
+        failure = f"Told of a match's end, it {reason}.\n{detail}".strip()
+        self.activity.failure_at_end = failure
+        self._log(f"\n[nanaref] {failure}\n".encode(errors="backslashreplace"))
 
     def _next_batch(self) -> list[Match]:
         if self._suspects:

@@ -16,6 +16,7 @@ class Position:
     is_reached: Callable[[Game], bool]
     hoarding: bool = False
     """Whether to get there by having seat 0 keep every card that it can."""
+    decisions: int = 1
 
     def find(self) -> tuple[Deal, list[Choice], int]:
         """A deal, the moves that lead to the position, and the seat that is then on turn."""
@@ -24,7 +25,8 @@ class Position:
             game, rng = Game(self.rules, deal.deck), random.Random(number)
             moves: list[Choice] = []
             while not game.over:
-                if (game.offered or game.legal_plays()) and self.is_reached(game):
+                # A bot may plan where beaten cards go as it plays, so none starts between the two.
+                if (game.drawn or game.legal_plays()) and self.is_reached(game):
                     return deal, moves, game.turn
                 moves.append(self._choose(game, rng))
                 game.apply(moves[-1])
@@ -48,6 +50,10 @@ def _may_pass(game: Game) -> bool:
     return bool(game.table and not game.offered)
 
 
+def _may_beat_several(game: Game) -> bool:
+    return bool(game.table and game.table.count > 1 and not game.offered) and _hand(game) > 4
+
+
 POSITIONS = (
     Position("a forced lead", Rules(), lambda game: not game.table),
     Position("one card left", Rules(), lambda game: _hand(game) == 1 and _may_pass(game)),
@@ -55,7 +61,7 @@ POSITIONS = (
     Position("a huge hand", Rules(), lambda g: _hand(g) >= 18 and not g.offered, hoarding=True),
     Position("an empty pile", Rules(6), lambda game: not game.pile and _may_pass(game)),
     Position("a drawn card", Rules(), lambda game: game.drawn),
-    Position("several beaten cards", Rules(), lambda g: bool(g.offered and g.offered.count > 1)),
+    Position("beating several cards", Rules(), _may_beat_several, decisions=2),
     Position("two seats left in", Rules(), lambda game: len(game.out) == 2),
     Position("3 seats", Rules(3), lambda game: game.round == 1 and _may_pass(game)),
     Position("6 seats", Rules(6), lambda game: game.turn == 5 and _may_pass(game)),

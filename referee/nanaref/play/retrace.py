@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import replay
+from nanaref_sdk import wire
 from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import Choice, Game, View
+from nanaref_sdk.v1 import bot_pb2 as pb
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Question:
 def questions(record: MatchRecord, seat: int, game: Game) -> Iterator[Question]:
     """Each decision that the seat had, as the referee put it, while the new `game` is played."""
     fault = record.fault_of(seat)
+    encoder = wire.MatchEncoder(game, [""] * record.rules.seats, record.move_time)
     for _, choice in replay(record, game):
         move = len(game.moves) + 1
         if (
@@ -32,4 +35,5 @@ def questions(record: MatchRecord, seat: int, game: Game) -> Iterator[Question]:
         ):
             seed = decision_seed(record.seeds[seat], len(game.history))
             recorded = None if fault and move >= fault.move else choice
-            yield Question(move, game, game.view(record.move_time), seed, recorded)
+            sent = pb.Decision.FromString(encoder.decision(game.legal_plays(), seed))
+            yield Question(move, game, wire.decode_view(sent), seed, recorded)

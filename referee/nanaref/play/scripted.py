@@ -54,8 +54,8 @@ def ask_as_batch(arena: Arena, exercises: Sequence[Exercise]) -> tuple[str, list
 
 def take_failure_at_end(arena: Arena, bot: Snapshot) -> str:
     """What last went wrong when the bot was told of a match's end, if anything has since."""
-    lane = arena.lane(bot)
-    failure, lane.failure_at_end = lane.failure_at_end, ""
+    activity = arena.lane(bot).activity
+    failure, activity.failure_at_end = activity.failure_at_end, ""
     return failure
 
 

@@ -80,7 +80,8 @@ class Dispatcher:
         """Failed batches that cost no match, and why they failed. The caller may empty it."""
         self.decisions = 0
         """How many have been made, in finished matches or not."""
-        self._crew = crew
+        self._crew, self._note = crew, note
+        self._failed_at_end: set[Snapshot] = set()
         self._auditions = Auditions(note)
         self._footprints: list[int] = []
         self._speeds: dict[Snapshot, Speed] = defaultdict(Speed)
@@ -200,6 +201,12 @@ class Dispatcher:
             self.output[bot] += activity.output
             self.unblamed += [(bot, reason) for reason in activity.unblamed]
             self._speeds[bot].note_activity(activity)
+            if activity.failure_at_end and bot not in self._failed_at_end:
+                self._failed_at_end.add(bot)
+                self._note(
+                    f"{bot.name} failed when told of a match's end, which forfeits nothing. "
+                    "`nanaref check` shows why."
+                )
             conduct = self.conduct[bot]
             conduct.note(activity.begun, activity.broke)
             if conduct.verdict:
