@@ -135,3 +135,10 @@ def test_the_sequential_test_stops_with_the_truth_inside_its_interval(only_new, 
 def test_looking_after_every_pair_gives_few_false_verdicts():
     verdicts = [run_test(0.2, 0.2, seed, most=400).verdict for seed in range(200)]
     assert verdicts.count(Verdict.UNDECIDED) >= 190
+
+
+def test_the_package_agrees_with_a_fit_to_a_few_matches_full_of_ties():
+    rng = np.random.default_rng(0)
+    lineups = np.array([rng.permutation(30)[:6] for _ in range(15)])
+    ranks = np.array([rng.permutation([0, 0, 0, 0, 0, 5]) for _ in lineups])
+    assert Fit(30, lineups, ranks).disagreement_with_package() < 0.002

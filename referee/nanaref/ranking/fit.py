@@ -76,6 +76,7 @@ class Fit:
         as_listed, reversed_ = (Chains(tied, self._model.beta, margin) for _ in range(2))
         swap = self._ties_reversed[None]
         beliefs = self._beliefs()
+        is_centring = True
         for sweep in range(1, _MOST_SWEEPS + 1):
             others = beliefs[:, self._players] - self._evidence
             swapped = reversed_.evidence(np.take_along_axis(others, swap, 1))
@@ -83,13 +84,16 @@ class Fit:
             self._evidence += _STEP * (fresh - self._evidence)
 
             before, beliefs = beliefs, self._beliefs()
-            mu = beliefs[1] / beliefs[0]
-            # Results tell only differences, so the mean must end at the prior's. Go there at once.
-            self._evidence[1] += self._evidence[0] * (self._model.mu - mu.mean())
-            beliefs = self._beliefs()
+            # Results tell only differences, so the mean ends near the prior's. Go there at once.
+            if is_centring:
+                mu = beliefs[1] / beliefs[0]
+                self._evidence[1] += self._evidence[0] * (self._model.mu - mu.mean())
+                beliefs = self._beliefs()
             moved = np.abs(beliefs[1] / beliefs[0] - before[1] / before[0]).max()
             if max(moved, np.abs(beliefs[0] ** -0.5 - before[0] ** -0.5).max()) < _TOLERANCE:
-                return sweep
+                if not is_centring:
+                    return sweep
+                is_centring = False  # averaging over ties leaves it a little way off
         return _MOST_SWEEPS
 
     def disagreement_with_package(self, sample: int = 200) -> float:
@@ -104,13 +108,15 @@ class Fit:
             priors = [
                 trueskill.Rating(w / p, p**-0.5) for p, w in zip(precision, weighted, strict=True)
             ]
-            mu = np.zeros(len(players))
+            # The two listings are averaged as the fit averages them: weighted by precision.
+            both = np.zeros((len(players), 2))
             try:
                 for order in (np.arange(len(players)), self._ties_reversed[:, column]):
                     ranks = self._ranks[:, column].tolist()
                     rated = self._model.rate([(priors[at],) for at in order], ranks)
-                    mu[order] += [rating.mu / 2 for (rating,) in rated]
+                    both[order] += [(rating.pi, rating.tau) for (rating,) in rated]
             except FloatingPointError:
                 continue  # an upset too great for the package's arithmetic
+            mu = both[:, 1] / both[:, 0]
             worst = max(worst, float(np.abs(mu - self.mu[players]).max()))
         return worst
