@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -191,3 +192,15 @@ def test_a_glob_of_a_folder_gives_its_bots_the_same_names():
     globbed = find_bots(sorted(Path("bots").iterdir()), print)
     assert globbed == find_bots([Path("bots")], print)
     assert [bot.name for bot in find_bots([Path("bots/ada")], print)] == ["nana-main"]
+
+
+def test_a_glob_ignores_and_skips_what_its_folder_would(monkeypatch):
+    monkeypatch.chdir(field("class", "a=lowest", "b=lowest", "c=lowest"))
+    for name in ("README.md", "notes.txt", "__pycache__/a.pyc", "empty/.gitkeep"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).touch()
+    for played in (1, 2):
+        said = nanaref("tournament", *sorted(Path().iterdir()), "--matches", played).stderr
+        assert re.findall(r"Skipped (\S+):", said) == ["empty", "notes.txt"]
+        assert len(export("results/class")) == played
+    assert "no file or folder typo.py" in refused("check", *Path().iterdir(), "typo.py")

@@ -1,5 +1,6 @@
 """Finding the bots in the paths that a user names."""
 
+import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -62,16 +63,20 @@ def find_bots(
     """The bots that `paths` name or hold, in order. Whatever is skipped is told to `note`."""
     bots = []
     for path in paths:
-        if (
-            path.is_dir()
-            and not is_bot(path)
-            and _is_globbed(path, paths)
-            and (inner := _unwrapped(path))
-        ):
-            bots.append(BotSource(_name(path), inner))
-        else:
+        if not _is_globbed(path, paths) or _holds_bots(path, ignore):
             bots += _bots_at(path, note, ignore)
+        elif not _is_ignored(path):
+            bots += _bots_among([path], note, ignore)
+    if paths and not bots:
+        raise BadInput(f"None of these is a bot. {_WHAT_A_BOT_IS}")
     return bots
+
+
+def home_of(paths: Sequence[Path]) -> Path:
+    """The folder that the first of `paths` stands for, or comes from."""
+    first = paths[0]
+    is_entry = is_bot(first) or (_is_globbed(first, paths) and not _holds_bots(first, None))
+    return Path(os.path.normpath(first.absolute())).parent if is_entry else first
 
 
 def find_one_bot(path: Path, note: Callable[[str], None]) -> BotSource:
@@ -95,8 +100,17 @@ def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
 
 
 def _is_globbed(path: Path, paths: Sequence[Path]) -> bool:
-    """Whether all that is beside it is named too. `bots/*` must give the names that `bots` does."""
-    return len(paths) > 2 and set(filter(_could_be_a_bot, _entries(path.parent))) <= set(paths)
+    """Whether it is no bot, and all beside it is named too. `bots/*` must do as `bots` does."""
+    if len(paths) < 3 or is_bot(path) or not path.exists() or path.name == MANIFEST:
+        return False
+    return set(filter(_could_be_a_bot, _entries(path.parent))) <= set(paths)
+
+
+def _holds_bots(path: Path, ignore: Path | None) -> bool:
+    """Whether it is a folder of bots, and not one submission that was unpacked too deep."""
+    if not path.is_dir() or _is_ignored(path) or _unwrapped(path):
+        return False
+    return any(_bots_among(_entries(path), lambda _: None, ignore))
 
 
 def _bots_at(path: Path, note: Callable[[str], None], ignore: Path | None) -> list[BotSource]:
@@ -110,7 +124,7 @@ def _bots_at(path: Path, note: Callable[[str], None], ignore: Path | None) -> li
         return [BotSource(_name(path), path)]
     if not path.is_dir():
         raise BadInput(f"{path} is not a bot. {_WHAT_A_BOT_IS}")
-    bots = list(_bots_in(path, note, ignore))
+    bots = list(_bots_among(_entries(path), note, ignore))
     if not bots:
         raise BadInput(
             f"There are no bots in {path}. {_WHAT_A_BOT_IS} "
@@ -135,8 +149,10 @@ def _named_samples(path: Path) -> list[BotSource]:
     )
 
 
-def _bots_in(folder: Path, note: Callable[[str], None], ignore: Path | None) -> Iterator[BotSource]:
-    for entry in _entries(folder):
+def _bots_among(
+    entries: Sequence[Path], note: Callable[[str], None], ignore: Path | None
+) -> Iterator[BotSource]:
+    for entry in entries:
         try:
             found = _unwrapped(entry)
             if found:
@@ -148,13 +164,12 @@ def _bots_in(folder: Path, note: Callable[[str], None], ignore: Path | None) -> 
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(
-        entry for entry in folder.iterdir() if not is_clutter(entry.name) and not _is_readme(entry)
-    )
+    return sorted(entry for entry in folder.iterdir() if not _is_ignored(entry))
 
 
-def _is_readme(path: Path) -> bool:
-    return path.name.lower().split(".")[0] == "readme" and path.suffix != ".py" and path.is_file()
+def _is_ignored(path: Path) -> bool:
+    is_readme = path.name.lower().split(".")[0] == "readme" and path.suffix != ".py"
+    return is_clutter(path.name) or (is_readme and path.is_file())
 
 
 def is_bot(path: Path) -> bool:
@@ -201,6 +216,10 @@ def _why_not_a_bot(entry: Path) -> str:
         inside = [path for path in _entries(entry) if is_bot(path)]
         if len(inside) == 1 and inside[0].is_file():
             return f"it has no bot.py or bot.toml. If {inside[0].name} is the bot, name it bot.py."
+        if len(inside) == 1:
+            return (
+                f"it has no bot.py or bot.toml. If {inside[0].name} is the bot, move its files up."
+            )
         if inside:
             return "it has no bot.py or bot.toml. To play the bots in it, name it too."
         return "it has no bot.py or bot.toml."

@@ -1,6 +1,5 @@
 """`nanaref tournament`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,14 +37,14 @@ def tournament(
 
     The same command again resumes, tops up to a higher --matches, or takes in new bots.
     """
-    from nanaref.bots.discovery import distinct_bots, find_bots
+    from nanaref.bots.discovery import distinct_bots, find_bots, home_of
     from nanaref.results.store import Store
     from nanaref.tournament.request import Request
     from nanaref.tournament.run import run_tournament
 
     options.make_rules(seats, mode, highest_wins)
     out_is_default = out is None
-    out = out or _default_out(bots[0])
+    out = out or Path("results", home_of(bots).resolve().name or "bots")
     given = {
         "seats": seats,
         "mode": mode,
@@ -76,13 +75,6 @@ def tournament(
             note("\nInterrupted. Run the same command to resume.")
             raise typer.Exit(130) from None
         _show_results(store, with_site=True)
-
-
-def _default_out(first: Path) -> Path:
-    from nanaref.bots.discovery import is_bot
-
-    folder = Path(os.path.normpath(first.absolute())).parent if is_bot(first) else first
-    return Path("results", folder.resolve().name or "bots")
 
 
 def _show_results(store: "Store", with_site: bool = False) -> None:
