@@ -80,6 +80,15 @@ def test_a_newer_or_damaged_store_is_explained_and_left_alone(stored, spoil, mes
     assert file.read_bytes() == content
 
 
+@pytest.mark.parametrize(
+    "edit",
+    ["UPDATE runs SET secret = 'abc'", "UPDATE facts SET value = '[1]' WHERE name = 'planned'"],
+)
+def test_a_value_of_the_wrong_type_is_damage(stored, edit):
+    query(stored, edit, mode="rw")
+    assert "is damaged" in refused("verify", stored, exit_code=1)
+
+
 @pytest.mark.parametrize("was_killed", [False, True])
 def test_ranking_works_on_a_read_only_folder(stored, was_killed):
     needs_sandbox()
@@ -126,6 +135,11 @@ def test_ranking_works_on_a_read_only_folder(stored, was_killed):
         ("UPDATE bots SET files_hash = 'x' WHERE id = 1", "The overall digest"),
         (
             "UPDATE facts SET value = json_set(value, '$.bots[1].mu', 99) WHERE name = 'standings'",
+            "The ranking of",
+        ),
+        (
+            "UPDATE facts SET value = json_set(value, '$.bots[1].ahead[0]', 99) "
+            "WHERE name = 'standings'",
             "The ranking of",
         ),
     ],

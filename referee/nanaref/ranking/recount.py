@@ -10,6 +10,7 @@ from nanaref.results.store import Store
 from nanaref.results.verification import Findings, check_matches
 
 _EXACT = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
+_ONLY_IN_A_STORE = ("seat_matches", "seat_wins", "places", "fault_kinds", "met", "ahead")
 _NEAR = ("mu", "sigma", "interval_low", "interval_high", "win_rate", "mean_score")
 _ROUNDING = 1e-3
 _PACKAGE_TOLERANCE = 0.02
@@ -48,7 +49,7 @@ def _verify(audit: Audit) -> Findings:
 
 
 def _claim(bot: Standing) -> dict[str, Any]:
-    return {name: getattr(bot, name) for name in _EXACT + _NEAR}
+    return {name: getattr(bot, name) for name in _EXACT + _ONLY_IN_A_STORE + _NEAR}
 
 
 def _agrees(found: dict[str, Any], claimed: dict[str, Any]) -> bool:
@@ -57,6 +58,7 @@ def _agrees(found: dict[str, Any], claimed: dict[str, Any]) -> bool:
             return ours is theirs
         return abs(ours - theirs) < _ROUNDING
 
-    return all(found[name] == claimed.get(name) for name in _EXACT) and all(
+    exact = (*_EXACT, *claimed.keys() & _ONLY_IN_A_STORE)
+    return all(found[name] == claimed.get(name) for name in exact) and all(
         is_near(found[name], claimed.get(name)) for name in _NEAR
     )

@@ -27,6 +27,12 @@ from nanaref_sdk.rules import DECK, Mode
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
 _PAGE = 2000
+_FACT_TYPES: dict[str, type] = {
+    **dict.fromkeys(("settings", "hosting", "standings", "restarts"), dict),
+    **dict.fromkeys(("planned", "target"), int),
+    "open_ended": bool,
+    "digest": str,
+}
 UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
 
 
@@ -66,7 +72,10 @@ class Store:
     def fact(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         with self.decoding():
-            return json.loads(row[0]) if row else None
+            value = json.loads(row[0]) if row else None
+            if not isinstance(value, _FACT_TYPES[name] | None):
+                raise TypeError(f"its {name} has the wrong type")
+            return value
 
     @property
     def settings(self) -> Settings:
@@ -85,7 +94,8 @@ class Store:
 
     def runs(self) -> list[Run]:
         rows = self._db.execute("SELECT * FROM runs ORDER BY id")
-        return [Run(id_, commitment, secret, bool(done)) for id_, commitment, secret, done in rows]
+        with self.decoding():
+            return [Run(id_, hash_, b"" + secret, bool(done)) for id_, hash_, secret, done in rows]
 
     def plan(self, state: State | None = None, after: int = 0) -> Iterator[Planned]:
         """The plan in order, read a page at a time so that matches can be stored meanwhile."""
