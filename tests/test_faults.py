@@ -123,14 +123,14 @@ def test_no_harmless_bot_is_blamed_and_nothing_is_left(rogues):
         name for name, bot in rogues["table"].items() if bot["matches"] and not bot["faults"]
     } == HARMLESS
     assert rogues["left"] == []
+    assert "\x1b" not in rogues["run"].stdout
+    assert "Verified" in nanaref("verify", rogues["out"]).stdout
 
 
 def test_a_failure_at_the_end_of_a_match_is_noted_once(rogues):
     noted = re.findall(r"(\S+) failed when told of a match's end", rogues["run"].stderr)
     assert noted.count("hangs_at_match_end") == 1
     assert not {"greedy", "lowest"} & set(noted)
-    assert "\x1b" not in rogues["run"].stdout
-    assert "Verified" in nanaref("verify", rogues["out"]).stdout
 
 
 def test_a_log_is_capped_and_safe_to_print(rogues):

@@ -176,6 +176,10 @@ def test_a_few_of_a_folders_bots_do_not_retire_the_rest_by_default():
     assert "collector" in ranking("results/bots")
     namesake = field("other/bots", "dice=lowest", "greedy", "lowest", "collector")
     assert "other bots, such as" in refused("tournament", namesake)
+    bots.rename("last_year")
+    assert "other bots, such as" in refused("tournament", field("bots", "a=dice", "b=dice"))
+    shutil.rmtree(bots)
+    Path("last_year").rename(bots)
     Path("bots/collector.py").unlink()
     assert "collector is no longer in the field" in nanaref("tournament", *few).stderr
 
@@ -207,3 +211,58 @@ def test_a_later_run_hosts_the_bots_as_before_unless_told_otherwise():
     nanaref(*command, 2, "--sandbox", "off", "--online-builds")
     assert not re.search("--sandbox|--offline-builds", nanaref(*command, 3).stderr)
     assert export("results/bots")[-1]["sandboxed"]
+
+
+def test_a_late_entry_plays_under_a_budget_that_the_old_plan_would_use_up():
+    bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
+    kill_after_progress(bots, "--matches", 20_000, out="out")
+    field("bots", "late=lowest")
+    said = nanaref("tournament", bots, "--out", "out", "--matches", 20_000, "--budget", "1s").stderr
+    assert re.search("cancelled, to plan afresh(?s:.*)The budget ran out", said)
+    assert ranking("out")["late"]["matches"] > 0
+    assert "Verified" in nanaref("verify", "out").stdout
+
+
+def test_a_late_entry_that_a_budget_left_behind_catches_up_later():
+    bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
+    nanaref("tournament", bots, "--out", "out", "--matches", 30)
+    # As an open-ended budget leaves it, however much that would have played on this machine.
+    query("out", "REPLACE INTO facts VALUES ('open_ended', 'true'), ('target', 'null')", mode="rw")
+    write_bot("bots/late.py", top="time.sleep(1)")
+    nanaref("tournament", bots, "--out", "out", "--budget", "1s")
+    assert 0 < ranking("out")["late"]["matches"] < 30
+    nanaref("tournament", bots, "--out", "out")
+    assert ranking("out")["late"]["matches"] == 30
+
+
+def test_a_lower_matches_shortens_an_unfinished_plan():
+    bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
+    kill_after_progress(bots, "--matches", 20_000, out="out")
+    enough = stored_count("out") + 5
+    nanaref("tournament", bots, "--out", "out", "--matches", enough)
+    assert stored_count("out") == enough
+
+
+def test_a_disqualification_is_never_stored_without_its_grounds():
+    write_bot("bots/slow.py", "time.sleep(0.004)\nreturn view.legal_plays[0]")
+    run = start("tournament", field("bots", "dies", "lowest"), "--matches", 14, "--jobs", 1)
+    out, verdicts = "results/bots", "SELECT id FROM bots WHERE status = 'disqualified'"
+    wait_until(lambda: stored_count(out) and query(out, verdicts))
+    run.kill()
+    run.communicate()
+    assert query(out, "SELECT count(*) FROM faults WHERE kind = 'crash'") == [(10,)]
+
+
+def test_a_reverted_bot_returns_and_a_new_reason_for_not_starting_outdates_the_table():
+    bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
+    write_bot("bots/broken.py", top="import absent")
+    command = ("tournament", bots, "--matches", 1)
+    assert "Only 3 bots started" in nanaref(*command).stderr
+    query("results/bots", "UPDATE bots SET reason = 'it is shy' WHERE name = 'broken'", mode="rw")
+    assert "stale" in nanaref("ranking", "results/bots").stderr
+    Path("bots/broken.py").unlink()
+    field("bots", "a=dice")
+    nanaref(*command)
+    field("bots", "a=lowest")
+    assert "a is an earlier version again" in nanaref(*command).stderr
+    assert stored_count("results/bots") == 2

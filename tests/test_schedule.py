@@ -83,3 +83,9 @@ def test_an_uneven_top_up_of_a_large_field_plays_in_heats_too():
     assert (np.bincount(schedule.lineups.ravel()) >= needs).all()
     assert len(schedule.lineups) < 1.05 * sum(needs) / 4
     assert (schedule.heats > 0).mean() > 0.9
+
+
+def test_a_bot_that_is_behind_catches_up_before_the_whole_cycles():
+    schedule = make_schedule([120] + [60] * 5, 4, seed=1)
+    assert schedule.cycles == 1
+    assert (schedule.lineups[:60] == 0).any(axis=1).mean() > 0.9

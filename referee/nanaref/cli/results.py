@@ -215,7 +215,10 @@ def verify(
     unconfined = sum(not result.sandboxed for result in findings.results)
     for number, remark in (
         (findings.pending, "still to be played"),
-        (findings.cancelled, "planned but cancelled, by --budget or because a bot left"),
+        (
+            findings.cancelled,
+            "planned but cancelled, by --budget, a lower --matches or a bot leaving",
+        ),
         (findings.deals_unchecked, "whose deals cannot be checked until the secret is revealed"),
         (unconfined, "played unconfined (no sandbox): a bot could have read the deals"),
     ):

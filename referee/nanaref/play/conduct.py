@@ -14,6 +14,7 @@ class Conduct:
         self._turn_of: dict[int, int] = {}
         self._begun = 0
         self._broken_turns: set[int] = set()
+        self.broken_in_flight: set[int] = set()
         self.verdict: str | None = None
         """Why the bot is disqualified, if it is."""
 
@@ -25,6 +26,7 @@ class Conduct:
         for match in broke:
             if match in self._turn_of:
                 self._broken_turns.add(self._turn_of[match])
+                self.broken_in_flight.add(match)
                 self.verdict = self.verdict or self._judge(self._turn_of[match])
 
     def restore(self, broke: bool) -> None:
@@ -35,6 +37,7 @@ class Conduct:
 
     def forget(self, match: int) -> None:
         self._turn_of.pop(match, None)
+        self.broken_in_flight.discard(match)
 
     def _judge(self, turn: int) -> str | None:
         first = last = turn

@@ -215,8 +215,8 @@ def stored_standings(store: Store) -> tuple[Standings | None, bool]:
         return None, False
     with store.decoding():
         standings = Standings.from_json(stored)
-    field_then = {(bot.id, bot.status) for bot in standings.bots}
-    field_now = {(e.id, e.status.value) for e in store.entrants() if not e.retired}
+    field_then = {(bot.id, bot.status, bot.reason) for bot in standings.bots}
+    field_now = {(e.id, e.status.value, e.reason) for e in store.entrants() if not e.retired}
     return standings, field_then == field_now and standings.matches == store.count(State.PLAYED)
 
 

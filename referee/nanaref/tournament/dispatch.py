@@ -137,6 +137,11 @@ class Dispatcher:
                 finished += self._absorb(progress or Progress(), loads[worker], backlog)
 
     @property
+    def grounds_in_flight(self) -> bool:
+        """Whether a match that counted towards a disqualification has yet to finish."""
+        return any(self.conduct[bot].broken_in_flight for bot in self.disqualified)
+
+    @property
     def most_live(self) -> int:
         """How many bots a worker may keep running."""
         mean = sum(self._footprints) / max(1, len(self._footprints))

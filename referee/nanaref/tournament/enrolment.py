@@ -19,12 +19,14 @@ def enrol(
     """
     stored = {(entrant.name, entrant.files_hash): entrant for entrant in store.entrants()}
     next_id = len(stored) + 1
-    seatable = {}
+    seatable, returned = {}, set()
     for arrival in sorted(arrivals, key=lambda arrival: arrival.snapshot.name):
         bot = arrival.snapshot
         before = stored.pop((bot.name, bot.files_hash), None)
         entrant = _entrant(before.id if before else next_id, arrival, before)
         next_id += before is None
+        if before and before.retired:
+            returned.add(bot.name)
         if entrant != before:
             store.save_entrant(entrant)
         if entrant.status is not Status.DID_NOT_START:
@@ -34,7 +36,9 @@ def enrol(
     for absent in stored.values():
         if not absent.retired:
             store.save_entrant(dataclasses.replace(absent, retired=True))
-            if absent.name in names:
+            if absent.name in returned:
+                note(f"{absent.name} is an earlier version again, which keeps its record.")
+            elif absent.name in names:
                 note(f"{absent.name} has changed, so it enters as a new version.")
             else:
                 note(f"{absent.name} is no longer in the field, so it retires from the table.")

@@ -1,13 +1,13 @@
 """Appending to a tournament's stored plan."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from nanaref.bots.snapshot import Snapshot
 from nanaref.play.match import Fixture
-from nanaref.results.ledger import Run, State
+from nanaref.results.ledger import Planned, Run, State
 from nanaref.results.store import Store
 from nanaref.text import count, matches
 from nanaref.tournament.schedule import Schedule, make_schedule
@@ -24,16 +24,9 @@ class Planner:
         self._settings = store.settings
         self._contenders = np.array(contenders)
         self._run: Run | None = None
-        index = {bot: at for at, bot in enumerate(contenders)}
-        seats, others = self._settings.seats, len(contenders)
-        lineups = (
-            [index.get(bot, others) for bot in planned.lineup]
-            for planned in store.plan()
-            if planned.state is not State.CANCELLED
-        )
         # The last row and column gather the bots that are no longer contenders.
-        self._meetings = np.zeros((others + 1, others + 1), dtype=np.int64)
-        self._count(np.fromiter(lineups, np.dtype((np.int64, seats))))
+        self._meetings = np.zeros((len(contenders) + 1,) * 2, dtype=np.int64)
+        self._count(self._indexed(p for p in store.plan() if p.state is not State.CANCELLED))
 
     @property
     def fewest_planned(self) -> int:
@@ -43,6 +36,16 @@ class Planner:
     def fewest_of_a_veteran(self) -> int:
         """Like `fewest_planned`, but leaving out the bots that have no match yet."""
         return min(filter(None, self._meetings.diagonal()[:-1].tolist()), default=0)
+
+    @property
+    def is_level(self) -> bool:
+        return bool(np.ptp(self._meetings.diagonal()[:-1]) <= 1)
+
+    def cancel_pending(self) -> None:
+        pending = list(self._store.plan(State.PENDING))
+        with self._store.transaction():
+            self._store.cancel(planned.id for planned in pending)
+        self._count(self._indexed(pending), -1)
 
     def resume(self) -> bool:
         """Plan on with the secret of an unfinished run. Returns whether there is one."""
@@ -74,8 +77,13 @@ class Planner:
             # Larger stages are more even in pairs; smaller ones are quicker to plan.
             stage = min(2 * stage, math.ceil(20_000 / len(self._contenders)) + _FIRST_STAGE)
 
-    def _count(self, lineups: np.ndarray) -> None:
-        np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), 1)
+    def _indexed(self, plan: Iterable[Planned]) -> np.ndarray:
+        index = {bot: at for at, bot in enumerate(self._contenders.tolist())}
+        lineups = ([index.get(bot, len(index)) for bot in planned.lineup] for planned in plan)
+        return np.fromiter(lineups, np.dtype((np.int64, self._settings.seats)))
+
+    def _count(self, lineups: np.ndarray, change: int = 1) -> None:
+        np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), change)
 
 
 def pending_fixtures(
@@ -100,4 +108,4 @@ def describe(schedule: Schedule) -> str:
         parts.append(f"{count(schedule.cycles, 'whole cycle')} of every lineup in every rotation")
     if schedule.balanced:
         parts.append(f"{matches(schedule.balanced)} as a balanced round-robin of pairs")
-    return ", then ".join(parts)
+    return ", and ".join(parts)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from nanaref.bots.discovery import BotSource, is_bot, sample_bots
+from nanaref.bots.discovery import SAMPLE_PREFIX, BotSource, is_bot, sample_bots
 from nanaref.bots.limits import LOG_BYTES
 from nanaref.bots.snapshot import Snapshot
 from nanaref.errors import BadInput, NanarefError
@@ -14,7 +14,7 @@ from nanaref.play.arena import MOST_LIVE_BOTS
 from nanaref.results.audit import overall_digest
 from nanaref.results.ledger import Settings, State, Status
 from nanaref.results.logs import append_to_log, log_path
-from nanaref.results.record import FaultKind
+from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.results.store import Store
 from nanaref.text import count, duration, matches, shell_word
 from nanaref.tournament.backlog import Backlog
@@ -25,6 +25,8 @@ from nanaref.tournament.request import DEFAULT_MATCHES, Request
 from nanaref.tournament.schedule import Schedule
 from nanaref.tournament.venue import Arrival, Venue, open_venue
 from nanaref_sdk.rules import MIN_SEATS
+
+_Finished = tuple[MatchRecord, bytes]
 
 
 def run_tournament(request: Request, store: Store, observer: Observer) -> None:
@@ -50,6 +52,11 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
             raise NanarefError("No bot started.\n" + "\n".join(map(_why_not, arrivals)))
         if starters == MIN_SEATS and not stored and "seats" not in request.given:
             settings = dataclasses.replace(settings, seats=MIN_SEATS)
+            if starters < len(arrivals):
+                observer.note(
+                    "Only 3 bots started, so this tournament has 3 seats, now and in later runs. "
+                    "For 4, give --seats 4 and another --out."
+                )
         arrivals += _fill_field(venue, arrivals, settings.seats - starters, observer)
         with store.transaction():
             store.set_fact("settings", dataclasses.asdict(settings))
@@ -64,9 +71,11 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
 def _refuse_another_field(request: Request, store: Store) -> None:
     """A few of a folder's bots, or a folder of the same name, must not take over its results."""
     named = {bot.path.resolve() for bot in request.bots}
-    for entrant in store.entrants():
+    field = [e for e in store.entrants() if not e.retired and not e.name.startswith(SAMPLE_PREFIX)]
+    all_are_new = {entrant.name for entrant in field}.isdisjoint(bot.name for bot in request.bots)
+    for entrant in field:
         path = Path(entrant.path)
-        if not entrant.retired and is_bot(path) and path.resolve() not in named:
+        if all_are_new or (is_bot(path) and path.resolve() not in named):
             raise BadInput(
                 f"{request.out} holds a tournament with other bots, such as {entrant.path}. "
                 "Use another --out for a new tournament, or give "
@@ -118,6 +127,7 @@ class _Run:
         self._request, self._settings, self._store = request, settings, store
         self._dispatcher, self._bots, self._observer = venue.dispatcher, bots, observer
         self._entrants = {e.name: e for e in store.entrants() if not e.retired}
+        self._held: list[_Finished] = []
 
     def play(self, started: float) -> None:
         self._restore_conduct()
@@ -137,20 +147,22 @@ class _Run:
         play_began = time.monotonic()
         self._write_logs()
         for finished in self._dispatcher.play(backlog, started + (budget or math.inf)):
-            with self._store.transaction():
-                self._record_conduct()
-                for record, digest in finished:
-                    self._store.add_match(record, digest)
-            self._write_logs()
+            self._store_matches(finished, self._dispatcher.grounds_in_flight)
             done += len(finished)
             if budget:
                 spent = max((time.monotonic() - started) / budget, done / (total or math.inf))
                 self._observer.progress("Playing", min(spent, 1), 1, matches(done))
             elif total:
                 self._observer.progress("Playing", done, total)
+        self._store_matches([], hold_verdicts=False)
         if done:
             seconds = duration(time.monotonic() - play_began)
             self._observer.note(f"Played {matches(done)} in {seconds}.")
+        if budget and self._request.matches and self._store.count(State.PENDING):
+            self._observer.note(
+                f"The budget ran out before every bot had its {matches(self._request.matches)}. "
+                "The same command plays on."
+            )
 
     def _plan(self) -> tuple[Iterator[Schedule], int | None]:
         """Plan, and say so. Returns the stages to come, and how many matches if that is known."""
@@ -162,22 +174,25 @@ class _Run:
         contenders = in_good_standing if has_enough else list(self._bots)
         planner = Planner(store, contenders)
         field = f"{count(len(contenders), 'bot')}, {self._settings.describe()}"
-        if left_over := store.count(State.PENDING):
-            note(f"Resuming: {matches(store.count(State.PLAYED))} stored, {left_over:,} to go.")
+        left_over = self._take_up_old_plan(planner)
+        reached = planner.fewest_of_a_veteran if store.fact("open_ended") else 0
+        # What a budget may yet cut short is no level for a late entry to reach.
+        earlier_target = max(
+            store.fact("target") or 0, 0 if request.budget and left_over else reached
+        )
 
         # A large field plays in long heats, which a budget must not cut short unevenly.
         if request.budget and (not request.matches or len(contenders) > MOST_LIVE_BOTS):
             stages = planner.stages(request.matches)
             with store.transaction():
                 store.set_fact("open_ended", not request.matches)
-                store.set_fact("target", request.matches or store.fact("target"))
+                store.set_fact("target", request.matches or earlier_target)
             if not planner.resume():
                 next(stages, None)  # so that there is a commitment to print
             note(f"Plan: {field}; a balanced round-robin for {duration(request.budget)}.")
             return stages, None
 
-        reached = planner.fewest_of_a_veteran if store.fact("open_ended") else 0
-        target = request.matches or max(store.fact("target") or 0, reached) or DEFAULT_MATCHES
+        target = request.matches or earlier_target or DEFAULT_MATCHES
         with store.transaction():
             store.set_fact("open_ended", False)
             store.set_fact("target", target)
@@ -187,6 +202,21 @@ class _Run:
         elif not left_over:
             note(f"Every bot has its {matches(target)}. To play more, raise --matches.")
         return iter(()), store.count(State.PENDING)
+
+    def _take_up_old_plan(self, planner: Planner) -> int:
+        """Returns how many of its matches are still to be played."""
+        request, store, note = self._request, self._store, self._observer.note
+        if not (left_over := store.count(State.PENDING)):
+            return 0
+        stored = f"Resuming: {matches(store.count(State.PLAYED))} stored"
+        old_cap = math.inf if store.fact("open_ended") else store.fact("target") or 0
+        # A budget could run out on the old plan before a late entry had played.
+        if (request.matches or math.inf) < old_cap or (request.budget and not planner.is_level):
+            planner.cancel_pending()
+            note(f"{stored}. The other {left_over:,} are cancelled, to plan afresh.")
+            return 0
+        note(f"{stored}, {left_over:,} to go.")
+        return left_over
 
     def _restore_conduct(self) -> None:
         conduct = self._dispatcher.conduct
@@ -199,10 +229,26 @@ class _Run:
             if entrant.status is Status.DISQUALIFIED and entrant.id in self._bots:
                 self._dispatcher.disqualified[self._bots[entrant.id]] = entrant.reason
 
-    def _record_conduct(self) -> None:
-        for bot, reason in self._dispatcher.unblamed:
-            self._store.add_restart(self._entrants[bot.name].id, reason)
-        self._dispatcher.unblamed.clear()
+    def _store_matches(self, finished: list[_Finished], hold_verdicts: bool) -> None:
+        """A disqualification and its forfeits wait for the matches that are its grounds.
+
+        Otherwise a kill could leave it in the store with nothing to show for it.
+        """
+        waiting, self._held = self._held + finished, []
+        with self._store.transaction():
+            for bot, reason in self._dispatcher.unblamed:
+                self._store.add_restart(self._entrants[bot.name].id, reason)
+            self._dispatcher.unblamed.clear()
+            if not hold_verdicts:
+                self._store_verdicts()
+            for record, digest in waiting:
+                if hold_verdicts and any(f.kind is FaultKind.DISQUALIFIED for f in record.faults):
+                    self._held.append((record, digest))
+                else:
+                    self._store.add_match(record, digest)
+        self._write_logs()
+
+    def _store_verdicts(self) -> None:
         for bot, reason in self._dispatcher.disqualified.items():
             if self._entrants[bot.name].status is not Status.DISQUALIFIED:
                 entrant = dataclasses.replace(

@@ -18,9 +18,9 @@ class Schedule:
     lineups: Ints
     heats: Ints
     cycles: int
-    """Whole cycles, which come first: every lineup in every rotation."""
+    """Whole cycles: every lineup in every rotation."""
     balanced: int
-    """How many matches follow them, as a balanced round-robin of pairs."""
+    """How many matches there are besides, as a balanced round-robin of pairs."""
 
 
 def make_schedule(
@@ -36,8 +36,11 @@ def make_schedule(
     cycles = min(needs) // per_cycle
     whole = np.array(list(_cycles(bots, seats, cycles, rng)), dtype=np.int64).reshape(-1, seats)
     rest, heats = _balanced(np.array(needs) - cycles * per_cycle, seats, meetings, rng)
-    heats = np.append(np.zeros(len(whole), dtype=np.int64), heats)
-    return Schedule(np.vstack([whole, rest]), heats, cycles, len(rest))
+    # Bots that are behind catch up before the cycles, in case the run stops early.
+    order = -1 if np.ptp(needs) > 1 else 1
+    lineups = np.vstack([whole, rest][::order])
+    heats = np.concatenate([np.zeros(len(whole), dtype=np.int64), heats][::order])
+    return Schedule(lineups, heats, cycles, len(rest))
 
 
 def _cycles(bots: int, seats: int, cycles: int, rng: np.random.RandomState) -> Iterator[list[int]]:
