@@ -13,7 +13,8 @@ _LIST_MODULES = "import sys, nanaref_sdk.__main__; print(*sys.modules)"
 
 
 def restart_with_hash_seed() -> None:
-    """The order of a set of strings is fixed as Python starts. A debugger would not survive it."""
+    """The order of a set of strings is fixed as Python starts, so start it again."""
+    # An attached debugger would not survive the restart.
     if os.environ.get("PYTHONHASHSEED") != HASH_SEED and not sys.gettrace():
         environment = os.environ | {"PYTHONHASHSEED": HASH_SEED}
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)

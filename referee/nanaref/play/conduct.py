@@ -14,9 +14,13 @@ class Conduct:
         self._turn_of: dict[int, int] = {}
         self._begun = 0
         self._broken_turns: set[int] = set()
-        self.broken_in_flight: set[int] = set()
         self.verdict: str | None = None
         """Why the bot is disqualified, if it is."""
+
+    @property
+    def broken_in_flight(self) -> bool:
+        """Whether a match that it broke down in has yet to finish."""
+        return not self._broken_turns.isdisjoint(self._turn_of.values())
 
     def note(self, begun: Iterable[int], broke: Iterable[int]) -> None:
         """Count the ids of the matches that it has begun, and of those that it broke down in."""
@@ -26,7 +30,6 @@ class Conduct:
         for match in broke:
             if match in self._turn_of:
                 self._broken_turns.add(self._turn_of[match])
-                self.broken_in_flight.add(match)
                 self.verdict = self.verdict or self._judge(self._turn_of[match])
 
     def restore(self, broke: bool) -> None:
@@ -37,7 +40,6 @@ class Conduct:
 
     def forget(self, match: int) -> None:
         self._turn_of.pop(match, None)
-        self.broken_in_flight.discard(match)
 
     def _judge(self, turn: int) -> str | None:
         first = last = turn

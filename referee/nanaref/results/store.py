@@ -94,7 +94,7 @@ class Store:
 
     def runs(self) -> list[Run]:
         rows = self._db.execute("SELECT * FROM runs ORDER BY id")
-        with self.decoding():
+        with self.decoding():  # the addition fails unless the secret is bytes
             return [Run(id_, hash_, b"" + secret, bool(done)) for id_, hash_, secret, done in rows]
 
     def plan(self, state: State | None = None, after: int = 0) -> Iterator[Planned]:

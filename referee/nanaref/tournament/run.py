@@ -7,26 +7,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nanaref.bots.discovery import SAMPLE_PREFIX, BotSource, is_bot, sample_bots
-from nanaref.bots.limits import LOG_BYTES
 from nanaref.bots.snapshot import Snapshot
 from nanaref.errors import BadInput, NanarefError
 from nanaref.play.arena import MOST_LIVE_BOTS
 from nanaref.results.audit import overall_digest
-from nanaref.results.ledger import Settings, State, Status
-from nanaref.results.logs import append_to_log, log_path
-from nanaref.results.record import FaultKind, MatchRecord
+from nanaref.results.ledger import Settings, State
 from nanaref.results.store import Store
 from nanaref.text import count, duration, matches, shell_word
 from nanaref.tournament.backlog import Backlog
 from nanaref.tournament.enrolment import enrol
 from nanaref.tournament.observer import Observer
 from nanaref.tournament.planning import Planner, describe, pending_fixtures
+from nanaref.tournament.recorder import Recorder
 from nanaref.tournament.request import DEFAULT_MATCHES, Request
 from nanaref.tournament.schedule import Schedule
 from nanaref.tournament.venue import Arrival, Venue, open_venue
 from nanaref_sdk.rules import MIN_SEATS
-
-_Finished = tuple[MatchRecord, bytes]
 
 
 def run_tournament(request: Request, store: Store, observer: Observer) -> None:
@@ -126,11 +122,10 @@ class _Run:
     ) -> None:
         self._request, self._settings, self._store = request, settings, store
         self._dispatcher, self._bots, self._observer = venue.dispatcher, bots, observer
-        self._entrants = {e.name: e for e in store.entrants() if not e.retired}
-        self._held: list[_Finished] = []
 
     def play(self, started: float) -> None:
-        self._restore_conduct()
+        recorder = Recorder(self._store, self._dispatcher, self._observer.note)
+        recorder.restore_conduct(self._bots)
         budget = self._request.budget
         stages, total = self._plan()
         for run in self._store.runs():
@@ -145,16 +140,16 @@ class _Run:
         backlog = Backlog(pending_fixtures(self._store, self._bots, stages), total)
         done = 0
         play_began = time.monotonic()
-        self._write_logs()
+        recorder.write_logs()
         for finished in self._dispatcher.play(backlog, started + (budget or math.inf)):
-            self._store_matches(finished, self._dispatcher.grounds_in_flight)
+            recorder.store_matches(finished, self._dispatcher.grounds_in_flight)
             done += len(finished)
             if budget:
                 spent = max((time.monotonic() - started) / budget, done / (total or math.inf))
                 self._observer.progress("Playing", min(spent, 1), 1, matches(done))
             elif total:
                 self._observer.progress("Playing", done, total)
-        self._store_matches([], hold_verdicts=False)
+        recorder.store_matches([], hold_verdicts=False)
         if done:
             seconds = duration(time.monotonic() - play_began)
             self._observer.note(f"Played {matches(done)} in {seconds}.")
@@ -217,51 +212,3 @@ class _Run:
             return 0
         note(f"{stored}, {left_over:,} to go.")
         return left_over
-
-    def _restore_conduct(self) -> None:
-        conduct = self._dispatcher.conduct
-        for result in self._store.results():
-            for seat, id_ in enumerate(result.lineup):
-                if (bot := self._bots.get(id_)) and result.timings[seat].decisions:
-                    broke = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
-                    conduct[bot].restore(broke)
-        for entrant in self._store.entrants():
-            if entrant.status is Status.DISQUALIFIED and entrant.id in self._bots:
-                self._dispatcher.disqualified[self._bots[entrant.id]] = entrant.reason
-
-    def _store_matches(self, finished: list[_Finished], hold_verdicts: bool) -> None:
-        """A disqualification and its forfeits wait for the matches that are its grounds.
-
-        Otherwise a kill could leave it in the store with nothing to show for it.
-        """
-        waiting, self._held = self._held + finished, []
-        with self._store.transaction():
-            for bot, reason in self._dispatcher.unblamed:
-                self._store.add_restart(self._entrants[bot.name].id, reason)
-            self._dispatcher.unblamed.clear()
-            if not hold_verdicts:
-                self._store_verdicts()
-            for record, digest in waiting:
-                if hold_verdicts and any(f.kind is FaultKind.DISQUALIFIED for f in record.faults):
-                    self._held.append((record, digest))
-                else:
-                    self._store.add_match(record, digest)
-        self._write_logs()
-
-    def _store_verdicts(self) -> None:
-        for bot, reason in self._dispatcher.disqualified.items():
-            if self._entrants[bot.name].status is not Status.DISQUALIFIED:
-                entrant = dataclasses.replace(
-                    self._entrants[bot.name], status=Status.DISQUALIFIED, reason=reason
-                )
-                self._store.save_entrant(entrant)
-                self._entrants[bot.name] = entrant
-                self._observer.note(f"{bot.name} is disqualified: {reason}.")
-
-    def _write_logs(self) -> None:
-        output = self._dispatcher.output
-        for bot, printed in output.items():
-            if printed:
-                path = log_path(self._store.folder, self._entrants[bot.name])
-                append_to_log(path, bytes(printed), LOG_BYTES)
-        output.clear()
