@@ -215,6 +215,8 @@ def test_a_later_run_hosts_the_bots_as_before_unless_told_otherwise():
 
 def test_a_late_entry_plays_under_a_budget_that_the_old_plan_would_use_up():
     bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
+    # With a lead of only one match the field is level, and the first lineup may be any three.
+    nanaref("tournament", bots, "--out", "out", "--matches", 10)
     kill_after_progress(bots, "--matches", 20_000, out="out")
     field("bots", "late=lowest")
     said = nanaref("tournament", bots, "--out", "out", "--matches", 20_000, "--budget", "1s").stderr
