@@ -1,6 +1,7 @@
 """A real Dask scheduler and workers on loopback."""
 
 import contextlib
+import gc
 import json
 import os
 import socket
@@ -25,6 +26,10 @@ from helpers import (
     write_bot,
 )
 from nanaref.bots.allowance import usable_cores
+from nanaref.bots.limits import Limits
+from nanaref.bots.workspace import Workspace
+from nanaref.play.worker import WorkerLost
+from nanaref.tournament.cluster import ClusterCrew
 
 DASK = [sys.executable, "-m", "dask"]
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -107,6 +112,25 @@ def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path)
     cluster.add_worker()
     stdout, stderr = run.communicate()
     assert "Verdict: better" in stdout, stderr
+
+
+def test_a_worker_that_dies_holding_a_reply_is_lost_quietly(cluster, caplog):
+    class DiesWhenSent:
+        def __reduce__(self):
+            os._exit(1)
+
+    cluster.add_worker()
+    with (
+        Workspace() as workspace,
+        contextlib.closing(ClusterCrew(cluster.address, Limits(), workspace, 1, print)) as crew,
+    ):
+        [worker] = crew.workers()
+        with pytest.raises(WorkerLost) as lost:
+            crew.run(worker.host, lambda *_: DiesWhenSent(), b"")
+        assert not isinstance(lost.value.__cause__, TimeoutError)
+        crew.dismiss(worker)
+    gc.collect()
+    assert not [record for record in caplog.records if record.name == "asyncio"]
 
 
 def test_no_workers_and_another_version_are_explained(cluster, tmp_path):

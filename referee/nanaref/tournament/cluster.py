@@ -15,6 +15,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -127,11 +128,12 @@ class ClusterCrew:
             future = self._client.submit(
                 task, host.key, request, workers=[host.address], pure=False, priority=1
             )
-            while not _has_ended(future):
+            fetched = _fetch(future)
+            while not wait([fetched], _LOOK_EVERY).done:
                 if host.address not in self._client.nthreads():
                     future.cancel()
                     raise WorkerLost
-            reply = pickle.loads(future.result(timeout=60))
+            reply = pickle.loads(fetched.result())
         except Exception as error:
             raise WorkerLost from error
         if isinstance(reply, NanarefError):
@@ -210,12 +212,22 @@ class ClusterCrew:
         return min(room, self._jobs - len(self._workers)) if self._jobs else room
 
 
-def _has_ended(future: Any) -> bool:
-    try:
-        future.exception(timeout=_LOOK_EVERY)
-    except TimeoutError:
-        return False
-    return True
+def _fetch(future: Any) -> Future[bytes]:
+    """Wait for a task's result on a thread, so that the caller can watch its worker meanwhile.
+
+    A worker can die between finishing a task and handing over the result. Dask then waits for
+    ever, and its own time-out leaves a traceback on the terminal.
+    """
+    fetched: Future[bytes] = Future()
+
+    def fetch() -> None:
+        try:
+            fetched.set_result(future.result())
+        except Exception as error:
+            fetched.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    return fetched
 
 
 def _connect(address: str) -> Any:
