@@ -20,7 +20,8 @@ from nanaref.bots.sandbox import choose_sandbox
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_bots"
 BAD_BOTS = ROOT / "tests/bad_bots"
-FORMAT_1 = ROOT / "tests/fixtures/format-1"
+FIXTURES = ROOT / "tests/fixtures"
+FORMAT_1 = FIXTURES / "format-1"
 NANAREF = [sys.executable, "-m", "nanaref"]
 # For tests that are not about time: no pause of a busy machine should become a time-out.
 PATIENT = ("--move-time", "20s")

@@ -44,7 +44,7 @@ def test_the_tutorial():
             Path(label.split()[1]).write_text(text)
             continue
         for command, *shown in (part.splitlines() for part in text.split("$ ")[1:]):
-            printed = subprocess.run(
+            run = subprocess.run(
                 command,
                 shell=True,
                 env=os.environ | {"PATH": path},
@@ -52,7 +52,9 @@ def test_the_tutorial():
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
-            ).stdout
+            )
+            printed = run.stdout
+            assert run.returncode == int(command.endswith("# exits with 1")), printed
             for line in shown:
                 assert re.search(".*".join(map(re.escape, line.split("..."))), printed), printed
     assert "Verdict: better" in printed
