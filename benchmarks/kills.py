@@ -10,12 +10,12 @@ import tempfile
 import time
 from contextlib import chdir
 
-from nanaref.bots.discovery import find_bots
-from nanaref.bots.limits import Limits
-from nanaref.play.match import Fixture
-from nanaref.tournament.backlog import Backlog
-from nanaref.tournament.schedule import make_schedule
-from nanaref.tournament.venue import open_venue
+from nanaref.entries.discovery import find_bots
+from nanaref.match.state import MatchSpec
+from nanaref.pool.pool import open_pool
+from nanaref.pool.queue import MatchQueue
+from nanaref.process.limits import Limits
+from nanaref.schedule.round_robin import make_schedule
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
 from speed import field
@@ -29,19 +29,19 @@ FIELDS = {
 
 def seconds_at_risk(folder, matches_each):
     sources = find_bots([folder], print)
-    with open_venue(Limits(), sources, lambda _: None) as venue:
-        bots, secret = venue.admit_all(sources), make_secret("kills")
+    with open_pool(Limits(), sources, lambda _: None) as pool:
+        bots, secret = pool.admit_all(sources), make_secret("kills")
         lineups = make_schedule([matches_each] * len(bots), 4, seed=1).lineups.tolist()
-        fixtures = [
-            Fixture(number, Rules(), tuple(bots[at] for at in lineup), Deal(secret, number))
+        specs = [
+            MatchSpec(number, Rules(), tuple(bots[at] for at in lineup), Deal(secret, number))
             for number, lineup in enumerate(lineups, 1)
         ]
         stored, unstored = 0, []
         started = time.monotonic()
-        for finished in venue.dispatcher.play(Backlog(fixtures, len(fixtures))):
+        for finished in pool.dispatcher.play(MatchQueue(specs, len(specs))):
             stored += sum(timing.decisions for record, _ in finished for timing in record.timings)
             if time.monotonic() - started > len(unstored):
-                unstored.append(venue.dispatcher.decisions - stored)
+                unstored.append(pool.dispatcher.decisions - stored)
         rate = stored / (time.monotonic() - started)
     return [decisions / rate for decisions in unstored], rate
 

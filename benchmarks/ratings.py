@@ -11,10 +11,10 @@ from itertools import combinations
 import numpy as np
 
 from blunderers import play
-from nanaref.ranking.fit import Fit, trueskill
-from nanaref.ranking.standings import rank_ranges
+from nanaref.rating.fit import Fit, trueskill
+from nanaref.rating.standings import rank_ranges
 from nanaref.results.record import rank_seats
-from nanaref.tournament.schedule import make_schedule
+from nanaref.schedule.round_robin import make_schedule
 from nanaref_sdk import Mode, Rules
 
 CLOSE_FIELD = [0.02 * step for step in range(12)]  # blunder rates, so the best comes first

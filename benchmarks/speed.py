@@ -25,9 +25,9 @@ from pathlib import Path
 import psutil
 
 from baseline import calls_per_second
-from nanaref.bots.allowance import usable_cores
-from nanaref.bots.discovery import samples_folder
-from nanaref.ranking.standings import fresh_standings, save_standings
+from nanaref.entries.discovery import samples_folder
+from nanaref.pool.machine import usable_cores
+from nanaref.rating.standings import fresh_standings, save_standings
 from nanaref.results.store import Store
 
 QUICK = ("greedy", "collector", "lowest")

@@ -8,7 +8,7 @@ import statistics
 from concurrent.futures import ProcessPoolExecutor
 
 from blunderers import play
-from nanaref.ranking.sequential import PairedTest, Verdict
+from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref_sdk import Rules
 
 POOL = 3000

@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from nanaref.bots.limits import SandboxPolicy
-from nanaref.bots.sandbox import choose_sandbox
+from nanaref.process.limits import SandboxPolicy
+from nanaref.process.sandbox.bubblewrap import choose_sandbox
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_bots"

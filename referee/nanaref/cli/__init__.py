@@ -13,7 +13,7 @@ import nanaref
 from nanaref.cli import check as check_command
 from nanaref.cli import compare, debug, match, new, play, results, tournament
 from nanaref.cli.terminal import note
-from nanaref.errors import NanarefError
+from nanaref.errors import Error
 
 app = typer.Typer(
     help="Tournaments for bots that play Nana Toridori.\n\n"
@@ -50,7 +50,7 @@ def _options(
 
 def main() -> None:
     if sys.argv[1:2] == ["debug"]:
-        from nanaref.cli.stand_in import restart_with_hash_seed
+        from nanaref.workbench.debug_process import restart_with_hash_seed
 
         restart_with_hash_seed()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -63,7 +63,7 @@ def main() -> None:
         signal.signal(request_to_stop, signal.default_int_handler)
     try:
         app()
-    except NanarefError as error:
+    except Error as error:
         note(str(error))
         sys.exit(error.exit_code)
     except OSError as error:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from nanaref.bots.limits import Limits
 from nanaref.cli import options
 from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.terminal import note, say
+from nanaref.process.limits import Limits
 from nanaref.text import count, shell_word
 
 if TYPE_CHECKING:
-    from nanaref.bots.discovery import BotSource
-    from nanaref.tournament.venue import Venue
+    from nanaref.entries.discovery import BotSource
+    from nanaref.pool.pool import Pool
 
 _LONGEST_ADVICE = 10_000  # it can quote the bot
 _STARTED_MIDWAY = (
@@ -29,13 +29,13 @@ def check(
     flags: LimitFlags,
 ) -> None:
     """Start bots and try them in awkward positions."""
-    from nanaref.bots.discovery import find_bots
-    from nanaref.tournament.venue import open_venue
+    from nanaref.entries.discovery import find_bots
+    from nanaref.pool.pool import open_pool
 
     sources = list(dict.fromkeys(find_bots(bots, note)))
     limits = flags.limits()
-    with open_venue(limits, sources, note, jobs=1) as venue:
-        failed = [source.name for source in sources if not _passes(source, venue, limits)]
+    with open_pool(limits, sources, note, jobs=1) as pool:
+        failed = [source.name for source in sources if not _passes(source, pool, limits)]
     if failed:
         say(f"{len(failed)} of {count(len(sources), 'bot')} failed: {', '.join(failed)}")
         raise typer.Exit(1)
@@ -45,20 +45,20 @@ def check(
         say(f"Passed. Watch it play: nanaref match {shell_word(sources[0].typed_path)}")
 
 
-def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
-    from nanaref.bots.process import without_sdk_frames
-    from nanaref.cli.forfeits import explain_forfeit, save_for_debug
-    from nanaref.play.checkup import Checkup
+def _passes(source: "BotSource", pool: "Pool", limits: Limits) -> bool:
+    from nanaref.process.group import without_sdk_frames
     from nanaref.report.faults import excerpt
+    from nanaref.workbench.check import Checkup
+    from nanaref.workbench.forfeits import explain_forfeit, save_for_debug
 
     say(source.typed_path)
-    [arrival] = venue.admit([source])
+    [arrival] = pool.admit([source])
     if failure := arrival.failure:
         say(f"  FAIL  starts\n\n{source.typed_path} did not start: {failure.reason}.")
         say(f"{excerpt(failure.detail)}\n" if failure.detail else "")
         return False
     say("  ok    starts")
-    checkup = Checkup(venue.crew.workers()[0], arrival.snapshot, limits)
+    checkup = Checkup(pool.crew.workers()[0], arrival.snapshot, limits)
     passed, shown = True, ""
     for step in checkup.steps():
         passed = step.passed
@@ -76,7 +76,7 @@ def _passes(source: "BotSource", venue: "Venue", limits: Limits) -> bool:
             if record:
                 seat = next(at for at, timing in enumerate(record.timings) if timing.decisions)
                 say(f"        See it again: {save_for_debug(record, seat, source.typed_path)}")
-    output = venue.dispatcher.output.pop(arrival.snapshot) + checkup.stop()
+    output = pool.dispatcher.output.pop(arrival.snapshot) + checkup.stop()
     printed = without_sdk_frames(output.decode(errors="replace"))
     if printed not in shown and not passed:
         say(f"Its last output:\n{excerpt(printed)}")

@@ -16,8 +16,8 @@ from nanaref.errors import BadInput
 from nanaref.text import matches as count_matches
 
 if TYPE_CHECKING:
-    from nanaref.bots.discovery import BotSource
-    from nanaref.tournament.duel import Duel
+    from nanaref.entries.discovery import BotSource
+    from nanaref.workbench.compare import Duel
 
 
 class Format(StrEnum):
@@ -52,9 +52,9 @@ def compare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Tell whether NEW wins more often than OLD."""
-    from nanaref.bots.discovery import distinct_bots, find_bots, find_one_bot, sample_bots
-    from nanaref.tournament.duel import Duel
-    from nanaref.tournament.venue import open_venue
+    from nanaref.entries.discovery import distinct_bots, find_bots, find_one_bot, sample_bots
+    from nanaref.pool.pool import open_pool
+    from nanaref.workbench.compare import Duel
     from nanaref_sdk.dealing import make_secret
 
     deadline = time.monotonic() + (budget or math.inf)
@@ -72,11 +72,11 @@ def compare(
     try:
         with (
             Reporter() as reporter,
-            open_venue(
+            open_pool(
                 limits, versions + rivals, reporter.note, jobs=jobs, scheduler=scheduler
-            ) as venue,
+            ) as pool,
         ):
-            duel.play(venue, versions, rivals, deadline, reporter)
+            duel.play(pool, versions, rivals, deadline, reporter)
     except KeyboardInterrupt:
         _show(duel, versions, format_)
         raise
@@ -84,9 +84,9 @@ def compare(
 
 
 def _show(duel: "Duel", versions: list["BotSource"], format_: Format) -> None:
-    from nanaref.cli.forfeits import explain_forfeit
     from nanaref.report.story import UNCONFINED
     from nanaref.report.tables import Table
+    from nanaref.workbench.forfeits import explain_forfeit
 
     test = duel.test
     low, high = test.interval

@@ -10,7 +10,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
-from nanaref.errors import BadInput, NanarefError
+from nanaref.errors import BadInput, Error
 from nanaref.text import shell_word
 
 if TYPE_CHECKING:
@@ -43,12 +43,12 @@ def debug(
     It stops at the seat's fault. Exit 1 if the bot fails again.
     """
     import nanaref_sdk.server  # noqa: F401  # so that a bot's files shadow no more than in a match
-    from nanaref.bots.discovery import LONE_FILE_ADVICE, find_one_bot
     from nanaref.cli.debugger import own_failure, retrace
-    from nanaref.cli.stand_in import forget_namesakes, watch_siblings
+    from nanaref.entries.discovery import LONE_FILE_ADVICE, find_one_bot
     from nanaref.report.faults import debug_command
     from nanaref.report.story import UNCONFINED
     from nanaref.results.matchfile import load_match
+    from nanaref.workbench.debug_process import forget_namesakes, watch_siblings
     from nanaref_sdk.loading import load_bot
 
     record = load_match(source, number)
@@ -86,7 +86,7 @@ def debug(
             bot_class = load_bot(file)
         except (Exception, SystemExit) as error:
             advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
-            raise NanarefError(f"{bot} did not start:\n{own_failure(error)}{advice}") from None
+            raise Error(f"{bot} did not start:\n{own_failure(error)}{advice}") from None
         if not retrace(record, seat, bot_class, move, post_mortem):
             raise typer.Exit(1)
     if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):

@@ -6,10 +6,10 @@ import sys
 import time
 
 from nanaref.cli.terminal import say
-from nanaref.play.retrace import Question, questions
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import describe_position, new_game
 from nanaref.text import count, duration
+from nanaref.workbench.debug import Question, questions
 from nanaref_sdk import Bot, Choice, IllegalMove
 from nanaref_sdk.loading import format_failure
 from nanaref_sdk.seat import NotAMove, Seat

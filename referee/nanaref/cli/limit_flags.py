@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from nanaref.bots.hosting import Hosting
-from nanaref.bots.limits import Limits
 from nanaref.cli import options
+from nanaref.process.limits import Limits
+from nanaref.tournament.hosting import Hosting
 
 
 @dataclass(frozen=True)

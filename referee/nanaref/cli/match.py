@@ -12,7 +12,7 @@ from nanaref.errors import BadInput
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Rules
 
 if TYPE_CHECKING:
-    from nanaref.bots.discovery import BotSource
+    from nanaref.entries.discovery import BotSource
     from nanaref.results.record import MatchRecord
 
 
@@ -33,12 +33,12 @@ def match(
     """
     import secrets
 
-    from nanaref.bots.discovery import find_bots
-    from nanaref.cli.forfeits import explain_forfeit
-    from nanaref.play.match import Fixture
+    from nanaref.entries.discovery import find_bots
+    from nanaref.match.state import MatchSpec
+    from nanaref.pool.pool import open_pool
+    from nanaref.pool.queue import MatchQueue
     from nanaref.report.faults import excerpt
-    from nanaref.tournament.backlog import Backlog
-    from nanaref.tournament.venue import open_venue
+    from nanaref.workbench.forfeits import explain_forfeit
     from nanaref_sdk.dealing import Deal, make_secret
 
     named = find_bots(bots, note)
@@ -52,11 +52,11 @@ def match(
     sources = [named[index] for index in deal.seating(seats)]
     limits = flags.limits()
     _check_html_target(html)
-    with open_venue(limits, sources, note, jobs=1) as venue:
-        backlog = Backlog([Fixture(1, rules, tuple(venue.admit_all(sources)), deal)])
-        [record] = [record for done in venue.dispatcher.play(backlog) for record, _ in done]
+    with open_pool(limits, sources, note, jobs=1) as pool:
+        queue = MatchQueue([MatchSpec(1, rules, tuple(pool.admit_all(sources)), deal)])
+        [record] = [record for done in pool.dispatcher.play(queue) for record, _ in done]
     _show(record, None, html)
-    for bot, printed in venue.dispatcher.output.items():
+    for bot, printed in pool.dispatcher.output.items():
         if printed.strip():
             note(f"\n{bot.name} printed:\n{excerpt(printed.decode(errors='replace'), 200)}")
     for fault in record.faults:
@@ -66,7 +66,7 @@ def match(
 
 
 def fill_seats(bots: list["BotSource"], seats: int) -> list["BotSource"]:
-    from nanaref.bots.discovery import sample_bots
+    from nanaref.entries.discovery import sample_bots
 
     if len(bots) > seats:
         raise BadInput(f"That is {len(bots)} bots for {seats} seats. Name {seats} or fewer.")

@@ -23,7 +23,7 @@ def new(
     lang: Language = Language.PYTHON,
 ) -> None:
     """Write a working bot to start from."""
-    from nanaref.bots.discovery import is_bot, samples_folder
+    from nanaref.entries.discovery import is_bot, samples_folder
 
     if lang is Language.NODE:
         if path.suffix in (".py", ".js"):

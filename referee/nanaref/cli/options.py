@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from nanaref.bots.limits import SandboxPolicy
 from nanaref.errors import BadInput
+from nanaref.process.limits import SandboxPolicy
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
 
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}

@@ -34,14 +34,14 @@ def play(
     flags: LimitFlags,
 ) -> None:
     """Play a match yourself, to learn the game."""
-    from nanaref.bots.discovery import find_bots
-    from nanaref.cli.forfeits import explain_forfeit
-    from nanaref.play.match import Fixture
-    from nanaref.play.scripted import play_until_asked
+    from nanaref.entries.discovery import find_bots
+    from nanaref.match.scripted import play_until_asked
+    from nanaref.match.state import MatchSpec
+    from nanaref.pool.pool import open_pool
     from nanaref.report.story import Narrator, seat_names, verdict
     from nanaref.results.record import MatchRecord
     from nanaref.results.replay import choice_of
-    from nanaref.tournament.venue import open_venue
+    from nanaref.workbench.forfeits import explain_forfeit
     from nanaref_sdk.dealing import Deal, make_secret
 
     named = find_bots(bots or [], note)
@@ -52,16 +52,16 @@ def play(
     limits = flags.limits()
     deal = Deal(make_secret(seed), 1)
     seating = deal.seating(rules.seats)
-    with open_venue(limits, sources, note, jobs=1) as venue:
-        players = [None, *venue.admit_all(sources)]
-        fixture = Fixture(1, rules, tuple(players[index] for index in seating), deal)
-        names = seat_names([bot.name if bot else "Player" for bot in fixture.lineup])
+    with open_pool(limits, sources, note, jobs=1) as pool:
+        players = [None, *pool.admit_all(sources)]
+        spec = MatchSpec(1, rules, tuple(players[index] for index in seating), deal)
+        names = seat_names([bot.name if bot else "Player" for bot in spec.lineup])
         game = Game(rules, deal.deck)
         narrator = Narrator(game, names, viewer=seating.index(0))
         say(f"\n{_HOW_TO_PLAY}")
         choice = None
         while True:
-            reply = venue.crew.workers()[0].call(play_until_asked, fixture, choice)
+            reply = pool.crew.workers()[0].call(play_until_asked, spec, choice)
             moves = (
                 [m for r in reply.rounds for m in r.moves]
                 if isinstance(reply, MatchRecord)

@@ -9,13 +9,13 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say, width
-from nanaref.errors import BadInput, NanarefError
+from nanaref.errors import BadInput, Error
 from nanaref.text import count, duration, matches
 
 if TYPE_CHECKING:
-    from nanaref.ranking.standings import Standings
+    from nanaref.rating.standings import Standings
     from nanaref.report.tables import Table
-    from nanaref.results.ledger import Settings
+    from nanaref.results.model import Settings
     from nanaref.results.store import Store
 
 _MOST_PROBLEMS_SHOWN = 20
@@ -41,9 +41,9 @@ def ranking(
     ] = False,
 ) -> None:
     """Show a tournament's table."""
-    from nanaref.ranking.standings import fresh_standings, stored_standings
+    from nanaref.rating.standings import fresh_standings, stored_standings
     from nanaref.report import leaderboard
-    from nanaref.results.ledger import State
+    from nanaref.results.model import State
     from nanaref.results.store import Store
 
     if head_to_head and bot is not None:
@@ -144,7 +144,7 @@ def report(
     ] = False,
 ) -> None:
     """Write the leaderboard as a static site."""
-    from nanaref.ranking.standings import current_standings
+    from nanaref.rating.standings import current_standings
     from nanaref.report.site import write_private_pages, write_site
     from nanaref.results.store import Store
 
@@ -168,9 +168,9 @@ def export(
     ] = None,
 ) -> None:
     """Print every match as a line of JSON."""
-    from nanaref.ranking.standings import current_standings
+    from nanaref.audit.evidence import audit_of, is_audit_file, write_audit
+    from nanaref.rating.standings import current_standings
     from nanaref.report.leaderboard import bot_json
-    from nanaref.results.audit import audit_of, is_audit_file, write_audit
     from nanaref.results.store import Store
 
     if audit and match is not None:
@@ -195,7 +195,7 @@ def verify(
     ] = None,
 ) -> None:
     """Check the deals, every move, the scores and the ranking."""
-    from nanaref.ranking.recount import verify_source
+    from nanaref.audit.verify import verify_source
 
     audit, findings = verify_source(source)
     problems = findings.problems
@@ -205,7 +205,7 @@ def verify(
         problems.append("A secret is missing, though a digest is printed only with every secret.")
     if problems:
         say("\n".join(problems[:_MOST_PROBLEMS_SHOWN]))
-        raise NanarefError(f"{source} does not verify: {count(len(problems), 'problem')}.")
+        raise Error(f"{source} does not verify: {count(len(problems), 'problem')}.")
 
     last = " and digests" if audit.ranking is None else ", digests and the ranking"
     say(f"Verified {matches(len(findings.results))}: moves, scores{last}.")

@@ -37,9 +37,9 @@ def tournament(
 
     The same command again resumes, tops up to a higher --matches, or takes in new bots.
     """
-    from nanaref.bots.discovery import distinct_bots, find_bots, home_of
+    from nanaref.entries.discovery import distinct_bots, find_bots, home_of
     from nanaref.results.store import Store
-    from nanaref.tournament.request import Request
+    from nanaref.tournament.config import Request
     from nanaref.tournament.run import run_tournament
 
     options.make_rules(seats, mode, highest_wins)
@@ -78,7 +78,7 @@ def tournament(
 
 
 def _show_results(store: "Store", with_site: bool = False) -> None:
-    from nanaref.ranking.standings import current_standings, save_standings
+    from nanaref.rating.standings import current_standings, save_standings
     from nanaref.report.faults import fault_summaries
     from nanaref.report.site import write_site
 

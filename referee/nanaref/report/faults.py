@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from nanaref.ranking.standings import Standing, Standings
-from nanaref.results.ledger import Entrant, Status
+from nanaref.rating.standings import Standing, Standings
 from nanaref.results.logs import log_path
+from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, FaultKind
 from nanaref.results.store import Store
 from nanaref.text import count, shell_word

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from nanaref.ranking.standings import Standing, Standings
+from nanaref.rating.standings import Standing, Standings
 from nanaref.report.tables import Cell, Table
-from nanaref.results.ledger import Settings, Status
+from nanaref.results.model import Settings, Status
 from nanaref.results.record import score_name
 from nanaref.text import count, duration, matches
 

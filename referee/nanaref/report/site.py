@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.errors import BadInput
-from nanaref.ranking.standings import Standing, Standings
+from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import debug_command
 from nanaref.report.pages import STATIC, is_our_page, render, replay_page
-from nanaref.results.ledger import Entrant
 from nanaref.results.logs import log_path
+from nanaref.results.model import Entrant
 from nanaref.results.record import Fault, FaultKind, score_name
 from nanaref.results.store import Store
 from nanaref.text import file_stem

@@ -1,1 +1,1 @@
-"""Match records, the store, and verification."""
+"""Records of matches, and the store and files that hold them."""

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from nanaref.errors import BadInput, NanarefError
+from nanaref.errors import BadInput, Error
 
 FILE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
@@ -91,8 +91,8 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
                     connection.execute("PRAGMA journal_mode = DELETE")
 
 
-def damaged(file: Path, problem: object) -> NanarefError:
-    return NanarefError(
+def damaged(file: Path, problem: object) -> Error:
+    return Error(
         f"{file} is damaged ({' '.join(str(problem).split())[:200]}). It was left as it is. "
         "Restore it from a copy, or start again with another --out."
     )
@@ -152,7 +152,7 @@ def _explained(file: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise NanarefError(
+            raise Error(
                 f"{file} cannot be written: the disk is full or failing ({error}). Stored matches "
                 "are safe. Free some space, and run the same command to resume."
             ) from None
@@ -161,5 +161,5 @@ def _explained(file: Path) -> Iterator[None]:
                 f"{file} cannot be opened ({error}). Check its permissions, or use another --out."
             ) from None
         if code == sqlite3.SQLITE_BUSY:
-            raise NanarefError(f"Another program holds {file} open. Close it and retry.") from None
+            raise Error(f"Another program holds {file} open. Close it and retry.") from None
         raise damaged(file, error) from None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nanaref.results.ledger import Entrant
+from nanaref.results.model import Entrant
 from nanaref.text import file_stem, printable, size
 
 

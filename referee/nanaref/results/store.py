@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from nanaref.errors import BadInput
 from nanaref.results import database
-from nanaref.results.ledger import (
+from nanaref.results.model import (
     Entrant,
     Planned,
     Result,

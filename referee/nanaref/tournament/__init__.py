@@ -1,1 +1,1 @@
-"""The schedule, and running it here or on a cluster."""
+"""What a tournament is asked to do, what it plays next, and running it."""

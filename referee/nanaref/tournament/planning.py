@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from nanaref.bots.snapshot import Snapshot
-from nanaref.play.match import Fixture
-from nanaref.results.ledger import Planned, Run, State
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.state import MatchSpec
+from nanaref.results.model import Planned, Run, State
 from nanaref.results.store import Store
+from nanaref.schedule.round_robin import Schedule, make_schedule
 from nanaref.text import count, matches
-from nanaref.tournament.schedule import Schedule, make_schedule
 from nanaref_sdk.dealing import Deal, make_secret, numbers
 
 _FIRST_STAGE = 24
@@ -86,9 +86,9 @@ class Planner:
         np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), change)
 
 
-def pending_fixtures(
+def pending_specs(
     store: Store, bots: Mapping[int, Snapshot], stages: Iterator[Schedule]
-) -> Iterator[Fixture]:
+) -> Iterator[MatchSpec]:
     """The plan's unplayed matches. When they run out, the next of `stages` is planned."""
     rules = store.settings.rules
     last = 0
@@ -97,7 +97,7 @@ def pending_fixtures(
         for planned in store.plan(State.PENDING, after=last):
             last = planned.id
             lineup = tuple(bots[bot] for bot in planned.lineup)
-            yield Fixture(last, rules, lineup, Deal(secrets[planned.run], last), planned.heat)
+            yield MatchSpec(last, rules, lineup, Deal(secrets[planned.run], last), planned.heat)
         if not next(stages, None):
             return
 

@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 
-from nanaref.bots.limits import LOG_BYTES
-from nanaref.bots.snapshot import Snapshot
-from nanaref.results.ledger import Status
+from nanaref.entries.snapshot import Snapshot
+from nanaref.pool.dispatch import Dispatcher
+from nanaref.process.limits import LOG_BYTES
 from nanaref.results.logs import append_to_log, log_path
+from nanaref.results.model import Status
 from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.results.store import Store
-from nanaref.tournament.dispatch import Dispatcher
 
 _Finished = tuple[MatchRecord, bytes]
 

@@ -6,22 +6,22 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from nanaref.bots.discovery import SAMPLE_PREFIX, BotSource, is_bot, sample_bots
-from nanaref.bots.snapshot import Snapshot
-from nanaref.errors import BadInput, NanarefError
-from nanaref.play.arena import MOST_LIVE_BOTS
-from nanaref.results.audit import overall_digest
-from nanaref.results.ledger import Settings, State
+from nanaref.audit.evidence import overall_digest
+from nanaref.entries.discovery import SAMPLE_PREFIX, BotSource, is_bot, sample_bots
+from nanaref.entries.snapshot import Snapshot
+from nanaref.errors import BadInput, Error
+from nanaref.pool.pool import Arrival, Pool, open_pool
+from nanaref.pool.queue import MatchQueue
+from nanaref.process.limits import MOST_LIVE_BOTS
+from nanaref.progress import Observer
+from nanaref.results.model import Settings, State
 from nanaref.results.store import Store
+from nanaref.schedule.round_robin import Schedule
 from nanaref.text import count, duration, matches, shell_word
-from nanaref.tournament.backlog import Backlog
-from nanaref.tournament.enrolment import enrol
-from nanaref.tournament.observer import Observer
-from nanaref.tournament.planning import Planner, describe, pending_fixtures
+from nanaref.tournament.config import DEFAULT_MATCHES, Request
+from nanaref.tournament.entrants import enrol
+from nanaref.tournament.planning import Planner, describe, pending_specs
 from nanaref.tournament.recorder import Recorder
-from nanaref.tournament.request import DEFAULT_MATCHES, Request
-from nanaref.tournament.schedule import Schedule
-from nanaref.tournament.venue import Arrival, Venue, open_venue
 from nanaref_sdk.rules import MIN_SEATS
 
 
@@ -34,18 +34,18 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
     limits = hosting.limits(settings.move_time, settings.memory)
     if stored and request.out_is_default:
         _refuse_another_field(request, store)
-    with open_venue(
+    with open_pool(
         limits,
         request.bots,
         observer.note,
         jobs=request.jobs,
         scheduler=request.scheduler,
         results=request.out,
-    ) as venue:
-        arrivals = _admit(venue, request.bots, observer)
+    ) as pool:
+        arrivals = _admit(pool, request.bots, observer)
         starters = sum(arrival.failure is None for arrival in arrivals)
         if not starters:
-            raise NanarefError("No bot started.\n" + "\n".join(map(_why_not, arrivals)))
+            raise Error("No bot started.\n" + "\n".join(map(_why_not, arrivals)))
         if starters == MIN_SEATS and not stored and "seats" not in request.given:
             settings = dataclasses.replace(settings, seats=MIN_SEATS)
             if starters < len(arrivals):
@@ -53,12 +53,12 @@ def run_tournament(request: Request, store: Store, observer: Observer) -> None:
                     "Only 3 bots started, so this tournament has 3 seats, now and in later runs. "
                     "For 4, give --seats 4 and another --out."
                 )
-        arrivals += _fill_field(venue, arrivals, settings.seats - starters, observer)
+        arrivals += _fill_field(pool, arrivals, settings.seats - starters, observer)
         with store.transaction():
             store.set_fact("settings", dataclasses.asdict(settings))
             store.set_fact("hosting", hosting.to_remember())
             bots = enrol(store, arrivals, observer.note)
-        _Run(request, settings, store, venue, bots, observer).play(started)
+        _Run(request, settings, store, pool, bots, observer).play(started)
     with store.transaction():
         store.finish_runs()
         store.set_fact("digest", overall_digest(store))
@@ -79,10 +79,10 @@ def _refuse_another_field(request: Request, store: Store) -> None:
             )
 
 
-def _admit(venue: Venue, sources: list[BotSource], observer: Observer) -> list[Arrival]:
+def _admit(pool: Pool, sources: list[BotSource], observer: Observer) -> list[Arrival]:
     arrivals = []
     observer.progress("Starting bots", 0, len(sources))
-    for arrival in venue.admit(sources):
+    for arrival in pool.admit(sources):
         arrivals.append(arrival)
         observer.progress("Starting bots", len(arrivals), len(sources))
         if arrival.failure:
@@ -98,7 +98,7 @@ def _why_not(arrival: Arrival) -> str:
 
 
 def _fill_field(
-    venue: Venue, arrivals: list[Arrival], missing: int, observer: Observer
+    pool: Pool, arrivals: list[Arrival], missing: int, observer: Observer
 ) -> list[Arrival]:
     if missing <= 0:
         return []
@@ -106,7 +106,7 @@ def _fill_field(
     samples = [sample for sample in sample_bots() if sample.name not in present][:missing]
     names = ", ".join(sample.name for sample in samples)
     observer.note(f"There are too few bots for a match, so sample bots fill the field: {names}.")
-    started = venue.admit_all(samples)
+    started = pool.admit_all(samples)
     return [Arrival(source, bot, None) for source, bot in zip(samples, started, strict=True)]
 
 
@@ -116,12 +116,12 @@ class _Run:
         request: Request,
         settings: Settings,
         store: Store,
-        venue: Venue,
+        pool: Pool,
         bots: dict[int, Snapshot],
         observer: Observer,
     ) -> None:
         self._request, self._settings, self._store = request, settings, store
-        self._dispatcher, self._bots, self._observer = venue.dispatcher, bots, observer
+        self._dispatcher, self._bots, self._observer = pool.dispatcher, bots, observer
 
     def play(self, started: float) -> None:
         recorder = Recorder(self._store, self._dispatcher, self._observer.note)
@@ -137,11 +137,11 @@ class _Run:
                 f"Memory lets each job keep only {fit} bots running, so bots will often be "
                 "restarted. Unless they think for long, fewer --jobs are quicker."
             )
-        backlog = Backlog(pending_fixtures(self._store, self._bots, stages), total)
+        queue = MatchQueue(pending_specs(self._store, self._bots, stages), total)
         done = 0
         play_began = time.monotonic()
         recorder.write_logs()
-        for finished in self._dispatcher.play(backlog, started + (budget or math.inf)):
+        for finished in self._dispatcher.play(queue, started + (budget or math.inf)):
             recorder.store_matches(finished, self._dispatcher.grounds_in_flight)
             done += len(finished)
             if budget:

@@ -1,0 +1,1 @@
+"""Commitments, digests, and verifying a tournament."""

@@ -1,1 +1,0 @@
-"""Finding, launching, confining and calling bots."""

@@ -1,0 +1,1 @@
+"""The match loop, batch sizes, and who is blamed for a fault."""

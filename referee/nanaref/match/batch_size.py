@@ -1,0 +1,75 @@
+"""How many decisions to put in a bot's next call."""
+
+from bisect import bisect
+from collections.abc import Iterable
+from itertools import accumulate
+
+from nanaref.process.limits import Limits
+
+LARGEST_BATCH = 400
+_LARGEST_REQUEST = 2 << 20
+_MEMORY_IN_DECISIONS = 2000
+_FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
+
+
+def fitting(sizes: Iterable[int]) -> int:
+    """How many items of these sizes to send. Long matches could pass gRPC's usual 4 MiB."""
+    return max(1, bisect(list(accumulate(sizes)), _LARGEST_REQUEST))
+
+
+class RecentMean:
+    """A mean over about the last `memory` items."""
+
+    def __init__(self, memory: int) -> None:
+        self._memory = memory
+        self._total = 0.0
+        self.items = 0.0
+
+    def add(self, total: float, items: int) -> None:
+        kept = self._memory / (self._memory + items)
+        self._total = self._total * kept + total
+        self.items = self.items * kept + items
+
+    @property
+    def value(self) -> float:
+        return self._total / max(1.0, self.items)
+
+
+class BatchSizer:
+    """A batch is what the bot can answer in one time slice, at its measured speed.
+
+    All of its call time counts, so a bot that uses much of its move time is asked singly, and has
+    no batch to pool time across. A strike also has it asked singly, for far longer each time.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._mean = RecentMean(_MEMORY_IN_DECISIONS)
+        self._size = 1
+        self._strikes = 0
+        self._singles_owed = 0
+
+    @property
+    def batch_size(self) -> int:
+        return 1 if self._singles_owed else self._size
+
+    def record(self, asked: int, answered: int, seconds: float) -> None:
+        """Count a call. One that failed has answered nothing."""
+        self._mean.add(seconds, answered)
+        self._singles_owed = max(0, self._singles_owed - answered)
+        slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
+        fits = int(self._limits.time_slice / slowest) if answered else 1
+        self._size = max(1, min(fits, 2 * self._size, LARGEST_BATCH))
+        # Those left unanswered were in its sight all that time, and get a full move time yet.
+        if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
+            self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
+            self._strikes += 1
+
+    def charge(self, seconds: float) -> None:
+        """Count time in which the bot was awake for something other than a decision."""
+        self._mean.add(seconds, 0)
+
+    def pardon(self) -> None:
+        """The last failed batch is explained: one of its decisions has failed alone."""
+        self._strikes = max(0, self._strikes - 1)
+        self._singles_owed = 0

@@ -1,0 +1,153 @@
+"""One match in flight."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.results.record import (
+    Fault,
+    FaultKind,
+    MatchRecord,
+    Round,
+    Timing,
+    pack_moves,
+    scores_of,
+)
+from nanaref.results.replay import describe_position
+from nanaref.text import one_line, printable
+from nanaref_sdk import wire
+from nanaref_sdk.dealing import Deal, decision_seed, numbers
+from nanaref_sdk.rules import Choice, Game, IllegalMove, Rules, autopilot
+from nanaref_sdk.v1 import bot_pb2 as pb
+
+_LONGEST_DETAIL = 10_000
+_LONGEST_REPLY = 300
+
+
+@dataclass(frozen=True)
+class MatchSpec:
+    """A match to be played. A seat with no bot is one that the caller moves for."""
+
+    id: int
+    rules: Rules
+    lineup: tuple[Snapshot | None, ...]
+    deal: Deal
+    heat: int = 0
+    """Matches of one heat share a small set of bots. Heat 0 is every other match."""
+
+    @property
+    def bots(self) -> list[Snapshot]:
+        return [bot for bot in self.lineup if bot]
+
+
+class Match:
+    """The game, and the referee's notes on it."""
+
+    def __init__(self, spec: MatchSpec, move_time: float) -> None:
+        self.spec = spec
+        self.id = spec.id
+        seats = spec.rules.seats
+        self._deck = cache(spec.deal.deck)
+        self.game = Game(spec.rules, self._deck)
+        self._move_time = move_time
+        self._seeds = spec.deal.seat_seeds(seats)
+        tokens = numbers(spec.deal.secret, f"tokens {spec.id}", seats)
+        self.encoder = wire.MatchEncoder(self.game, [f"{t:016x}" for t in tokens], move_time)
+        self._round_starts = [0]
+        self.faults: dict[int, Fault] = {}
+        self.decisions = [0] * seats
+        self._seconds = [0.0] * seats
+        self._slowest = [0.0] * seats
+        self.question = b""
+        """The encoded decision for the seat on turn."""
+        self.suspect = False
+        """Whether that decision was in a batch that failed, and so must be asked alone."""
+
+    def advance(self) -> int | None:
+        """Make every move that needs no bot. Returns the seat that must decide, unless it ended."""
+        game = self.game
+        while True:
+            plays = game.pass_while_forced()
+            if game.winners:
+                return None
+            seat = game.turn
+            if seat not in self.faults:
+                seed = decision_seed(self._seeds[seat], len(game.history))
+                self.question = self.encoder.decision(plays, seed)
+                return seat
+            self.apply(autopilot(game))
+
+    def apply(self, choice: Choice) -> None:
+        game = self.game
+        game.apply(choice)
+        if game.round == len(self._round_starts):
+            self._round_starts.append(len(game.moves))
+
+    def take_answer(self, answer: pb.Answer) -> None:
+        """Make the bot's move, or forfeit its seat."""
+        choice = wire.decode_choice(answer)
+        if choice is not None:
+            try:
+                self.apply(choice)
+            except IllegalMove as error:
+                self.forfeit(FaultKind.ILLEGAL, str(error), repr(choice), attempt=choice)
+        elif answer.HasField("error"):
+            self.forfeit(FaultKind.ERROR, "raised an exception", detail=answer.error)
+        elif answer.HasField("invalid"):
+            self.forfeit(FaultKind.ILLEGAL, "gave no move", answer.invalid, f"It {answer.invalid}")
+        else:
+            self.forfeit(FaultKind.ILLEGAL, "sent an empty answer")
+
+    def charge(self, seconds: float, batch: int = 1) -> None:
+        """Count a decision against the seat on turn, from a call that answered `batch` of them."""
+        seat = self.game.turn
+        self.suspect = False
+        self.decisions[seat] += 1
+        self._seconds[seat] += seconds / batch
+        if seconds > self._slowest[seat]:
+            self._slowest[seat] = seconds
+
+    def forfeit(
+        self,
+        kind: FaultKind,
+        reason: str,
+        reply: str = "",
+        detail: str = "",
+        attempt: Choice | None = None,
+    ) -> None:
+        """Hand the seat on turn to the autopilot, from this move on."""
+        game = self.game
+        self.faults[game.turn] = Fault(
+            game.turn,
+            kind,
+            len(game.moves) + 1,
+            one_line(reason),
+            describe_position(game, attempt),
+            one_line(reply[:_LONGEST_REPLY]),
+            printable(detail[-_LONGEST_DETAIL:]),
+        )
+
+    def record(self, sandboxed: bool) -> MatchRecord:
+        game, starts = self.game, self._round_starts
+        ends = [*starts[1:], len(game.moves)]
+        return MatchRecord(
+            id=self.id,
+            rules=game.rules,
+            move_time=self._move_time,
+            bots=tuple(bot.name if bot else "autopilot" for bot in self.spec.lineup),
+            seeds=self._seeds,
+            rounds=tuple(
+                Round(bytes(self._deck(n)), game.moves[start][1], pack_moves(game.moves[start:end]))
+                for n, (start, end) in enumerate(zip(starts, ends, strict=True))
+            ),
+            scores=scores_of(game),
+            winners=game.winners,
+            faults=tuple(self.faults[seat] for seat in sorted(self.faults)),
+            sandboxed=sandboxed,
+            timings=tuple(
+                Timing(decisions, round(seconds * 1e6), round(slowest * 1e6))
+                for decisions, seconds, slowest in zip(
+                    self.decisions, self._seconds, self._slowest, strict=True
+                )
+            ),
+        )

@@ -1,1 +1,0 @@
-"""Dealing, running matches, and the fault policy."""

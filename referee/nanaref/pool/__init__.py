@@ -1,0 +1,1 @@
+"""Workers that take match specs and give back records."""

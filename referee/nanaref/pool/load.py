@@ -1,0 +1,73 @@
+"""How many matches a worker should have in flight.
+
+More make larger batches, but the work done on them is what a kill loses: about half of the time
+that they will take in all.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.batch_size import RecentMean
+from nanaref.match.bot_queue import Activity
+from nanaref.match.state import MatchSpec
+
+MOST_IN_FLIGHT = 1200
+
+# The first matches all near their end together, so there must be fewer of them.
+_SECONDS_AT_FIRST, _SECONDS_LATER = 11.0, 18.0
+_USUAL_DECISIONS_PER_SEAT = 50
+
+
+class Speed:
+    """What is known of how long one bot takes."""
+
+    def __init__(self) -> None:
+        self._per_decision = RecentMean(memory=200)
+        self._per_match = RecentMean(memory=20)
+
+    def note_activity(self, activity: Activity) -> None:
+        self._per_decision.add(activity.seconds, activity.decisions)
+
+    def note_match(self, decisions: int) -> None:
+        self._per_match.add(decisions, 1)
+
+    @property
+    def is_known(self) -> bool:
+        return self._per_decision.items > 0
+
+    @property
+    def seconds_per_match(self) -> float:
+        decisions = self._per_match.value if self._per_match.items else _USUAL_DECISIONS_PER_SEAT
+        return decisions * self._per_decision.value
+
+
+class Load:
+    """The matches that one worker has in flight."""
+
+    def __init__(self) -> None:
+        self.specs: dict[int, MatchSpec] = {}
+        self.seats: Counter[Snapshot] = Counter()
+        self.finished = 0
+        self.seconds_played = 0.0
+
+    def add(self, spec: MatchSpec) -> None:
+        self.specs[spec.id] = spec
+        self.seats.update(spec.bots)
+
+    def remove(self, match_id: int) -> MatchSpec:
+        spec = self.specs.pop(match_id)
+        for bot in spec.bots:
+            self.seats[bot] -= 1
+            if not self.seats[bot]:
+                del self.seats[bot]
+        return spec
+
+    def bots_with(self, more: Iterable[Snapshot]) -> int:
+        return len(self.seats) + sum(bot not in self.seats for bot in more)
+
+    @property
+    def seconds_allowed(self) -> float:
+        """How long all its matches together may be expected to take."""
+        ramp = min(1, self.seconds_played / _SECONDS_LATER)
+        return (1 - ramp) * _SECONDS_AT_FIRST + ramp * _SECONDS_LATER

@@ -1,0 +1,105 @@
+"""Everything that a command needs in order to run bots, set up and taken down together."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nanaref.entries.discovery import BotSource, advice_on_siblings
+from nanaref.entries.manifest import UnusableBot
+from nanaref.entries.snapshot import Snapshot, take_snapshot
+from nanaref.errors import Error
+from nanaref.match.loop import MatchLoop
+from nanaref.pool.dispatch import Dispatcher
+from nanaref.pool.local import Crew, LocalCrew
+from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
+from nanaref.process.launcher import StartFailure
+from nanaref.process.limits import Limits
+from nanaref.process.workspace import Workspace
+from nanaref.text import count
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A bot that has been tried. If its files were unusable, its snapshot has no hash."""
+
+    source: BotSource
+    snapshot: Snapshot
+    failure: StartFailure | None
+
+
+@dataclass(frozen=True)
+class Pool:
+    workspace: Workspace
+    crew: Crew
+    dispatcher: Dispatcher
+
+    def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
+        """Snapshot and start each bot, yielding it when that is done."""
+        taken: dict[Snapshot, list[BotSource]] = {}
+        for source in sources:
+            try:
+                snapshot = take_snapshot(source, self.workspace.snapshots)
+                taken.setdefault(snapshot, []).append(source)
+            except UnusableBot as error:
+                failure = StartFailure("its files cannot be used", str(error))
+                yield Arrival(source, Snapshot(source.name, ""), failure)
+        for snapshot, start_failure in self.dispatcher.try_start(list(taken)):
+            for source in taken[snapshot]:
+                yield Arrival(source, snapshot, start_failure and _advised(start_failure, source))
+
+    def admit_all(self, sources: Sequence[BotSource]) -> list[Snapshot]:
+        """The bots in the order given. It is an error if one does not start."""
+        started = {}
+        for arrival in self.admit(list(dict.fromkeys(sources))):
+            if failure := arrival.failure:
+                said = f"{arrival.source.typed_path} did not start: {failure.reason}."
+                raise Error(f"{said}\n{failure.detail}".strip())
+            started[arrival.source] = arrival.snapshot
+        return [started[source] for source in sources]
+
+
+def _advised(failure: StartFailure, source: BotSource) -> StartFailure:
+    return StartFailure(failure.reason, failure.detail + advice_on_siblings(source, failure.detail))
+
+
+@contextlib.contextmanager
+def open_pool(
+    limits: Limits,
+    bots: Sequence[BotSource],
+    note: Callable[[str], None],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    results: Path | None = None,
+) -> Iterator[Pool]:
+    """`bots` and `results` are kept out of every bot's sight."""
+    hidden = {bot.path.absolute().parent for bot in bots} | {bot.path.resolve() for bot in bots}
+    hidden |= {results.absolute()} if results else set()
+    limits = dataclasses.replace(limits, hidden=tuple(path for path in hidden if path.is_dir()))
+    with Workspace() as workspace:
+        crew: Crew
+        if scheduler:
+            from nanaref.pool.dask.cluster import ClusterCrew
+
+            crew = ClusterCrew(scheduler, limits, workspace, jobs, note)
+        else:
+            crew = LocalCrew(limits, workspace, _local_jobs(jobs, len(bots), note))
+        with contextlib.closing(crew):
+            if not scheduler:
+                note(crew.workers()[0].call(MatchLoop.sandbox_line))
+            yield Pool(workspace, crew, Dispatcher(crew, note))
+
+
+def _local_jobs(asked: int | None, bots: int, note: Callable[[str], None]) -> int:
+    cores = usable_cores()
+    if asked and asked > cores:
+        note(f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down.")
+    fit = jobs_that_fit(usable_memory(), bots)
+    if not asked and fit < cores:
+        note(
+            f"Using --jobs {fit}: memory is too short for more jobs to keep their bots running. "
+            f"If the bots think for long, --jobs {cores} is still quicker."
+        )
+    return min(asked or fit, cores)

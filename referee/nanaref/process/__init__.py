@@ -1,0 +1,1 @@
+"""Building, starting, limiting and ending a bot."""

@@ -1,1 +1,0 @@
-"""TrueSkill, statistics, and comparing two versions of a bot."""

@@ -1,0 +1,1 @@
+"""TrueSkill, rank ranges and the sequential test."""

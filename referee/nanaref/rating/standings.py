@@ -1,0 +1,225 @@
+"""The table: each bot's rating, how sure that is, and its record."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, Self
+
+from nanaref.results.model import Entrant, Result, State, Status
+from nanaref.results.record import rank_seats
+from nanaref.results.store import Store
+
+if TYPE_CHECKING:
+    from nanaref.rating.fit import Fit
+
+_Z95 = NormalDist().inv_cdf(0.975)
+
+
+@dataclass
+class Standing:
+    id: int
+    name: str
+    status: str
+    reason: str
+    seat_matches: list[int]
+    seat_wins: list[int]
+    places: list[int]
+    """How often it finished first, second and so on. Tied seats share the higher place."""
+    score: int = 0
+    fault_kinds: dict[str, int] = field(default_factory=dict)
+    decisions: int = 0
+    seconds: float = 0.0
+    slowest: float = 0.0
+    met: list[int] = field(default_factory=list)
+    """For each bot in the table's order, the matches that they shared."""
+    ahead: list[int] = field(default_factory=list)
+    """And those in which this bot finished ahead."""
+    rank: int | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    mu: float | None = None
+    sigma: float | None = None
+
+    @property
+    def matches(self) -> int:
+        return sum(self.seat_matches)
+
+    @property
+    def wins(self) -> int:
+        return sum(self.seat_wins)
+
+    @property
+    def faults(self) -> int:
+        return sum(self.fault_kinds.values())
+
+    @property
+    def win_rate(self) -> float | None:
+        return self.wins / self.matches if self.matches else None
+
+    @property
+    def mean_score(self) -> float | None:
+        return self.score / self.matches if self.matches else None
+
+    @property
+    def move_time(self) -> float | None:
+        return self.seconds / self.decisions if self.decisions else None
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the 95% interval."""
+        return _Z95 * (self.sigma or 0.0)
+
+    @property
+    def interval_low(self) -> float | None:
+        return None if self.mu is None else self.mu - self.margin
+
+    @property
+    def interval_high(self) -> float | None:
+        return None if self.mu is None else self.mu + self.margin
+
+    def count_match(self, result: Result, seat: int, rank: int) -> None:
+        self.seat_matches[seat] += 1
+        if kind := result.faults.get(seat):
+            self.fault_kinds[kind] = self.fault_kinds.get(kind, 0) + 1
+            self.places[-1] += 1
+        else:
+            self.seat_wins[seat] += seat in result.winners
+            self.score += result.scores[seat]
+            self.places[rank] += 1
+        if result.timings:
+            timing = result.timings[seat]
+            self.decisions += timing.decisions
+            self.seconds += timing.micros / 1e6
+            self.slowest = max(self.slowest, timing.slowest_micros / 1e6)
+
+
+@dataclass
+class Standings:
+    bots: list[Standing]
+    """Best first, then the disqualified, then those that did not start. None is retired."""
+    matches: int
+    unconfined: int
+    """How many matches were played with no sandbox."""
+    retired: int
+    draw_probability: float
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls([Standing(**bot) for bot in stored.pop("bots")], **stored)
+
+    @property
+    def rated(self) -> list[Standing]:
+        return [bot for bot in self.bots if bot.mu is not None]
+
+    def head_to_head(self, row: int, column: int) -> float | None:
+        """How often one bot finished ahead of another, a tie counting half. Both are indexes."""
+        met = self.bots[row].met[column]
+        lead = self.bots[row].ahead[column] - self.bots[column].ahead[row]
+        return 0.5 + lead / (2 * met) if met else None
+
+
+def compute_standings(
+    seats: int, entrants: Sequence[Entrant], results: Iterable[Result]
+) -> tuple[Standings, "Fit"]:
+    # Reading a stored table should not wait for numpy.
+    import numpy as np
+
+    from nanaref.rating.fit import CENTRE, Fit
+
+    index = {entrant.id: at for at, entrant in enumerate(entrants)}
+    rows = [
+        Standing(e.id, e.name, e.status, e.reason, [0] * seats, [0] * seats, [0] * seats)
+        for e in entrants
+    ]
+    seated: list[int] = []
+    placed: list[int] = []
+    unconfined = 0
+    for result in results:
+        ranks = rank_seats(result.scores, result.winners, result.faults)
+        for seat, bot in enumerate(result.lineup):
+            rows[index[bot]].count_match(result, seat, ranks[seat])
+            seated.append(index[bot])
+        placed += ranks
+        unconfined += not result.sandboxed
+    lineups, all_ranks = (np.array(a, dtype=np.int64).reshape(-1, seats) for a in (seated, placed))
+    fit = Fit(len(rows), lineups, all_ranks)
+
+    current = [at for at, entrant in enumerate(entrants) if not entrant.retired]
+    in_good_standing = [at for at in current if rows[at].status == Status.OK]
+    shift = CENTRE - fit.mu[in_good_standing].mean() if in_good_standing else 0.0
+    for at in current:
+        if rows[at].status != Status.DID_NOT_START:
+            rows[at].mu, rows[at].sigma = float(fit.mu[at] + shift), float(fit.sigma[at])
+    current.sort(key=lambda at: _table_order(rows[at]))
+    listed = [rows[at] for at in current]
+    _assign_ranks(listed)
+
+    met, ahead = np.zeros((2, len(rows), len(rows)), dtype=np.int64)
+    for first in range(seats):
+        for second in set(range(seats)) - {first}:
+            pairs = (lineups[:, first], lineups[:, second])
+            np.add.at(met, pairs, 1)
+            np.add.at(ahead, pairs, all_ranks[:, first] < all_ranks[:, second])
+    for at in current:
+        rows[at].met, rows[at].ahead = met[at, current].tolist(), ahead[at, current].tolist()
+    retired = sum(e.retired and row.matches > 0 for e, row in zip(entrants, rows, strict=True))
+    return Standings(listed, len(lineups), unconfined, retired, fit.draw_probability), fit
+
+
+def _table_order(bot: Standing) -> tuple[int, float, str]:
+    return list(Status).index(Status(bot.status)), -round(bot.mu or 0, 9), bot.name
+
+
+def _assign_ranks(listed: Sequence[Standing]) -> None:
+    for rank, bot in enumerate(listed, 1):
+        if bot.mu is not None:
+            bot.rank = bot.best_rank = bot.worst_rank = rank
+    contenders = [bot for bot in listed if bot.status == Status.OK]
+    ratings = [(bot.mu or 0.0, bot.sigma or 0.0) for bot in contenders]
+    for bot, ranks in zip(contenders, rank_ranges(ratings), strict=True):
+        bot.best_rank, bot.worst_rank = ranks
+
+
+def rank_ranges(ratings: Sequence[tuple[float, float]]) -> list[tuple[int, int]]:
+    """The best and worst rank that each (mu, sigma) could hold: all at once, at 95%.
+
+    The 5% is shared among all the pairs (Bonferroni), so a large field needs wider gaps.
+    """
+    pairs = len(ratings) * (len(ratings) - 1) // 2
+    z = NormalDist().inv_cdf(1 - 0.025 / max(1, pairs))
+    ranges = []
+    for mu, sigma in ratings:
+        clearly = Counter(
+            other_mu > mu
+            for other_mu, other_sigma in ratings
+            if (other_mu - mu) ** 2 > z * z * (sigma**2 + other_sigma**2)
+        )
+        ranges.append((1 + clearly[True], len(ratings) - clearly[False]))
+    return ranges
+
+
+def fresh_standings(store: Store) -> Standings:
+    with store.decoding():
+        return compute_standings(store.settings.seats, store.entrants(), store.results())[0]
+
+
+def save_standings(store: Store, standings: Standings) -> None:
+    store.set_fact("standings", dataclasses.asdict(standings))
+
+
+def stored_standings(store: Store) -> tuple[Standings | None, bool]:
+    """The table as it was last saved, if ever, and whether that is still current."""
+    if not (stored := store.fact("standings")):
+        return None, False
+    with store.decoding():
+        standings = Standings.from_json(stored)
+    field_then = {(bot.id, bot.status, bot.reason) for bot in standings.bots}
+    field_now = {(e.id, e.status.value, e.reason) for e in store.entrants() if not e.retired}
+    return standings, field_then == field_now and standings.matches == store.count(State.PLAYED)
+
+
+def current_standings(store: Store) -> Standings:
+    standings, is_current = stored_standings(store)
+    return standings if standings and is_current else fresh_standings(store)

@@ -1,0 +1,70 @@
+"""Splitting a large field into heats, so that a worker needs few bots running at a time.
+
+The bots are dealt onto a square grid whose side is prime. Each line of the grid is a heat, and
+each set of parallel lines is a wave in which every bot plays. Two cells lie on exactly one line,
+so every pair of bots gets its chance to meet.
+"""
+
+import math
+
+import numpy as np
+
+from nanaref.process.limits import MOST_LIVE_BOTS
+from nanaref.schedule.pairing import Floats, Ints, choose_lineups
+
+_PRIMES = (5, 7, 11, 13, 17, 19, 23, 29, 31)
+
+
+def choose_in_heats(
+    quotas: Ints, seats: int, excess: Floats, rng: np.random.RandomState
+) -> tuple[Ints, Ints]:
+    """Like `choose_lineups`, but with each match's heat too. The last few matches are in none."""
+    bots = len(quotas)
+    side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= MOST_LIVE_BOTS)
+    cells = rng.permutation(side**2)[rng.permutation(bots) % side**2]
+    column, row = np.divmod(cells, side)
+    waves = [column, *((row + slope * column) % side for slope in range(side))]
+    # When most pairs need not meet at all, fewer waves do, and fewer processes are started.
+    meetings_per_pair = quotas.mean() * (seats - 1) / (bots - 1)
+    waves = waves[: max(2, math.ceil(meetings_per_pair * len(waves)))]
+
+    # Bots in one cell share every heat, so their meetings are spread over the waves.
+    share_of_wave = np.where(cells[:, None] == cells, 1 / len(waves), 1.0)
+    np.fill_diagonal(share_of_wave, 0)
+    weights = np.array([(share_of_wave * (w[:, None] == w)).sum(axis=1) for w in waves])
+    due = quotas * np.cumsum(weights, axis=0) / weights.sum(axis=0)
+    held_back = np.where(cells[:, None] == cells, -excess / len(waves), 0)
+
+    parts = []
+    left = quotas.copy()
+    for number, wave in enumerate(waves):
+        for line in range(side):
+            members = np.flatnonzero(wave == line)
+            block = np.ix_(members, members)
+            owed = (due[number] - quotas + left)[members]
+            postponed = held_back[block] * (len(waves) - 1 - number)
+            local = excess[block] + postponed
+            chosen = choose_lineups(_whole_matches(owed, left[members], seats), seats, local, rng)
+            excess[block] = local - postponed
+            parts.append(members[chosen])
+            left -= np.bincount(parts[-1].ravel(), minlength=bots)
+    heats = np.repeat(np.arange(1, len(parts) + 1), [len(part) for part in parts])
+    lineups = np.vstack(parts)
+
+    # The leftovers may be too few bots to fill their matches: undo matches until they can.
+    while left.max() * seats > left.sum():
+        left[lineups[-1]] += 1
+        excess[np.ix_(lineups[-1], lineups[-1])] -= 1 - np.eye(seats)
+        lineups, heats = lineups[:-1], heats[:-1]
+    loose = choose_lineups(left, seats, excess, rng)
+    return np.vstack([lineups, loose]), np.append(heats, np.zeros(len(loose), dtype=np.int64))
+
+
+def _whole_matches(owed: Floats, most: Ints, seats: int) -> Ints:
+    """Quotas near `owed` that whole matches can meet."""
+    quotas: Ints = np.clip(np.ceil(owed - 1e-9), 0, most).astype(np.int64)
+    while quotas.sum() > max(0, owed.sum()) + seats / 2 or quotas.sum() % seats:
+        quotas[np.where(quotas > 0, quotas - owed, -np.inf).argmax()] -= 1
+    while quotas.max() * seats > quotas.sum() or quotas.sum() % seats:
+        quotas[quotas.argmax()] -= 1
+    return quotas

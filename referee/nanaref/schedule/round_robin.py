@@ -1,0 +1,137 @@
+"""Which bots meet, in which seats and in what order. Bots are numbers from 0 here."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, permutations
+
+import numpy as np
+
+from nanaref.process.limits import MOST_LIVE_BOTS
+from nanaref.schedule.heats import choose_in_heats
+from nanaref.schedule.pairing import Floats, Ints, choose_lineups, repair
+from nanaref.schedule.seating import seat_lineups
+
+
+@dataclass(frozen=True)
+class Schedule:
+    lineups: Ints
+    heats: Ints
+    cycles: int
+    """Whole cycles: every lineup in every rotation."""
+    balanced: int
+    """How many matches there are besides, as a balanced round-robin of pairs."""
+
+
+def make_schedule(
+    needs: Sequence[int], seats: int, seed: int, meetings: Ints | None = None
+) -> Schedule:
+    """Give each bot at least `needs[bot]` matches, with its opponents spread evenly.
+
+    `meetings` counts how often each pair has been scheduled before.
+    """
+    rng = np.random.RandomState(seed % 2**32)  # this generator is the same in every numpy
+    bots = len(needs)
+    per_cycle = math.comb(bots - 1, seats - 1) * seats
+    cycles = min(needs) // per_cycle
+    whole = np.array(list(_cycles(bots, seats, cycles, rng)), dtype=np.int64).reshape(-1, seats)
+    rest, heats = _balanced(np.array(needs) - cycles * per_cycle, seats, meetings, rng)
+    # Bots that are behind catch up before the cycles, in case the run stops early.
+    order = -1 if np.ptp(needs) > 1 else 1
+    lineups = np.vstack([whole, rest][::order])
+    heats = np.concatenate([np.zeros(len(whole), dtype=np.int64), heats][::order])
+    return Schedule(lineups, heats, cycles, len(rest))
+
+
+def _cycles(bots: int, seats: int, cycles: int, rng: np.random.RandomState) -> Iterator[list[int]]:
+    if not cycles:
+        return
+    orbits = _orbits(bots, seats)
+    circles = [(0, *rest) for rest in permutations(range(1, seats))]
+    circles = [circles[at] for at in rng.permutation(len(circles))]
+    labels = rng.permutation(bots).tolist()
+    for cycle in range(cycles):
+        for rotation in range(seats):
+            for at in rng.permutation(len(orbits)):
+                base, length = orbits[at]
+                circle = circles[(cycle + at) % len(circles)]
+                seated = [base[circle[(seat + rotation) % seats]] for seat in range(seats)]
+                for shift in range(length):
+                    yield [labels[(bot + shift) % bots] for bot in seated]
+
+
+def _orbits(bots: int, seats: int) -> list[tuple[tuple[int, ...], int]]:
+    """Every lineup, as bases and how often to add 1 to each bot of the base.
+
+    Each such orbit seats all bots equally often, which keeps a run that stops early even.
+    """
+    seen: set[frozenset[int]] = set()
+    orbits = []
+    for rest in combinations(range(1, bots), seats - 1):
+        base = (0, *rest)
+        if frozenset(base) not in seen:
+            orbit = {frozenset((bot + shift) % bots for bot in base) for shift in range(bots)}
+            seen |= orbit
+            orbits.append((base, len(orbit)))
+    return orbits
+
+
+def _balanced(
+    needs: Ints, seats: int, meetings: Ints | None, rng: np.random.RandomState
+) -> tuple[Ints, Ints]:
+    bots = len(needs)
+    if not needs.any():
+        return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
+    is_level = np.ptp(needs) <= 1
+    if not is_level and bots > MOST_LIVE_BOTS and needs.min():
+        # Heats need a level field, so what every bot needs is planned first.
+        shared, heats = _balanced(np.full(bots, needs.min()), seats, meetings, rng)
+        left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
+        rest, _ = _balanced(left, seats, None, rng)
+        return np.vstack([shared, rest]), np.append(heats, np.zeros(len(rest), dtype=np.int64))
+    if is_level:
+        matches = max(needs.max(), math.ceil(needs.sum() / seats))
+        wanted = np.full((bots, bots), matches * seats * (seats - 1) / (bots * (bots - 1)))
+        np.fill_diagonal(wanted, 0)
+    else:
+        wanted = _wanted_meetings(needs, seats)
+        matches = max(needs.max(), math.ceil(wanted.sum() / (seats * (seats - 1)) - 1e-6))
+
+    quotas = needs.copy()
+    fair = (needs.mean() if is_level else wanted.sum(axis=1) / (seats - 1)) + rng.random_sample(
+        bots
+    ) / 100
+    for _ in range(matches * seats - needs.sum()):
+        quotas[np.where(quotas < matches, fair - quotas, -np.inf).argmax()] += 1
+
+    excess = -wanted
+    if is_level and meetings is not None:
+        pairs = ~np.eye(bots, dtype=bool)
+        excess += np.clip(meetings - meetings[pairs].mean(), -1, 1) * pairs
+    if is_level and bots > MOST_LIVE_BOTS and needs.min():
+        lineups, heats = choose_in_heats(quotas, seats, excess, rng)
+    else:
+        lineups = choose_lineups(quotas, seats, excess, rng)
+        heats = np.zeros(len(lineups), dtype=np.int64)
+    repair(lineups, heats, excess, rng)
+    seat_lineups(lineups, bots)
+    return lineups, heats
+
+
+def _wanted_meetings(needs: Ints, seats: int) -> Floats:
+    """How often each pair would meet if a bot that needs matches drew its opponents at random.
+
+    Each level of need is met by lineups drawn evenly from those that hold a bot with that need.
+    """
+    bots = len(needs)
+    wanted = np.zeros((bots, bots))
+    covered = 0
+    for level in np.unique(needs[needs > 0]):
+        needy = needs >= level
+        others = bots - int(needy.sum())
+        without = math.comb(max(0, others - 2), seats - 2) / math.comb(bots - 2, seats - 2)
+        shares = np.where(needy[:, None] | needy, 1, 1 - without)
+        wanted += shares * (level - covered) * (seats - 1) / (bots - 1)
+        covered = level
+    np.fill_diagonal(wanted, 0)
+    return wanted

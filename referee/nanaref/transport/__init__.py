@@ -1,0 +1,1 @@
+"""Asking a bot. No other folder of the referee knows protobuf."""

@@ -1,0 +1,1 @@
+"""An author's tools: new, check, match, play, debug and compare."""

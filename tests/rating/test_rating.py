@@ -1,0 +1,144 @@
+import math
+import random
+from statistics import mean
+
+import numpy as np
+import pytest
+
+from nanaref.rating.fit import Fit, environment, trueskill
+from nanaref.rating.sequential import PairedTest, Verdict
+from nanaref.rating.standings import compute_standings, rank_ranges
+from nanaref.rating.updates import mills_ratio
+from nanaref.results.model import Entrant, Result, Status
+from nanaref.results.record import FaultKind, rank_seats
+
+
+def simulated(skills, matches, seats=4, seed=0):
+    rng = np.random.default_rng(seed)
+    lineups = np.array([rng.permutation(len(skills))[:seats] for _ in range(matches)])
+    scores = np.round((np.array(skills)[lineups] + rng.normal(0, 4, lineups.shape)) / 4)
+    return lineups, (scores[:, :, None] < scores[:, None, :]).sum(axis=2)
+
+
+def fitted_by_the_package(bots, lineups, ranks, draw_probability):
+    """Take each match's contribution out and rate it again, with nothing but `trueskill.rate`."""
+    model = environment(draw_probability)
+    beliefs = np.array([[1, model.mu]] * bots) / model.sigma**2
+    evidence = np.zeros((*lineups.shape, 2))
+    for _ in range(12):
+        for lineup, rank, old in zip(lineups, ranks, evidence, strict=True):
+            others = beliefs[lineup] - old
+            teams = [(trueskill.Rating(tau / pi, pi**-0.5),) for pi, tau in others]
+            rated = [model.rate(teams[::way], rank[::way].tolist())[::way] for way in (1, -1)]
+            beliefs[lineup] = np.mean([[(r.pi, r.tau) for (r,) in each] for each in rated], axis=0)
+            old[:] = beliefs[lineup] - others
+    mu = beliefs[:, 1] / beliefs[:, 0]
+    return mu - mu.mean() + 25, beliefs[:, 0] ** -0.5
+
+
+@pytest.mark.parametrize("seats", [3, 4, 6])
+def test_the_fit_is_the_trueskill_packages(seats):
+    lineups, ranks = simulated([0, 1, 2, 4, 6, 9], 40, seats)
+    fit = Fit(6, lineups, ranks)
+    mu, sigma = fitted_by_the_package(6, lineups, ranks, fit.draw_probability)
+    assert fit.mu == pytest.approx(mu, abs=0.02)
+    assert fit.sigma == pytest.approx(sigma, abs=0.02)
+    assert fit.disagreement_with_package() < 0.002
+    fit.mu[0] += 0.1
+    assert fit.disagreement_with_package() > 0.02
+
+
+def test_the_mills_ratio_is_accurate():
+    xs = np.linspace(-8, 30, 200)
+    exact = [math.erfc(x / 2**0.5) * math.exp(x * x / 2) * (math.pi / 2) ** 0.5 for x in xs]
+    assert mills_ratio(xs) == pytest.approx(exact, rel=1e-7)
+
+
+def test_neither_the_order_of_matches_nor_of_bots_matters():
+    lineups, ranks = simulated(range(12), 600)
+    rng = np.random.default_rng(1)
+    order, renamed = rng.permutation(600), rng.permutation(12)
+    again = Fit(12, renamed[lineups][order], ranks[order])
+    assert again.mu[renamed] == pytest.approx(Fit(12, lineups, ranks).mu, abs=1e-6)
+
+
+def test_tied_bots_get_equal_ratings():
+    fit = Fit(4, np.array([[0, 1, 2, 3]]), np.array([[0, 1, 1, 3]]))
+    assert fit.mu[1] == pytest.approx(fit.mu[2], abs=1e-6)
+
+
+def test_bots_that_win_or_lose_every_match_are_rated():
+    lineups, ranks = simulated([-1000, 0, 0, 0, 0, 1000], 5000)
+    fit = Fit(6, lineups, ranks)
+    assert fit.mu[0] + 10 < fit.mu[1:5].min() < fit.mu[1:5].max() < fit.mu[5] - 10 < 100
+    assert fit.sigma.max() < 8
+    assert fit.sweeps < 500
+
+
+@pytest.mark.parametrize("ranks", [[0, 0, 0], [0, 1, 2]])
+def test_all_ties_or_none_are_rated(ranks):
+    fit = Fit(3, np.array([[0, 1, 2]] * 500), np.array([ranks] * 500))
+    assert np.sign(np.round(np.diff(fit.mu), 2)).tolist() == [-ranks[1]] * 2
+
+
+@pytest.mark.parametrize(
+    ("points", "winners", "forfeits", "ranks"),
+    [
+        ((12, 10, 6, 6), (0, 1), (), (0, 0, 2, 2)),
+        ((12, 10, 6, 0), (0,), (), (0, 1, 2, 3)),
+        ((12, 8, 6, 0), (0,), (0,), (3, 0, 1, 2)),
+        ((12, 8, 6, 0), (0,), (1, 2), (0, 2, 2, 1)),
+    ],
+)
+def test_winners_tie_first_and_a_forfeit_is_last(points, winners, forfeits, ranks):
+    assert rank_seats(points, winners, forfeits) == ranks
+
+
+def test_a_forfeit_is_no_win_and_no_points_and_the_field_is_centred():
+    entrants = [Entrant(n, f"bot{n}", "", Status.OK, retired=n == 3) for n in range(4)]
+    result = Result(1, (0, 1, 2, 3), (12, 10, 4, 2), (0, 1), {0: FaultKind.CRASH}, True, ())
+    bots = compute_standings(4, entrants, [result])[0].bots
+    assert [(b.name, b.wins, b.score) for b in bots] == [
+        ("bot1", 1, 10),
+        ("bot2", 0, 4),
+        ("bot0", 0, 0),
+    ]
+    assert mean(bot.mu for bot in bots) == pytest.approx(25)
+
+
+def test_rank_ranges_separate_only_clear_gaps_and_allow_for_the_size_of_the_field():
+    assert rank_ranges([(30, 0.5), (25, 0.5), (24.5, 0.5)]) == [(1, 1), (2, 3), (2, 3)]
+    assert rank_ranges([(27, 0.5), (25, 0.5)])[0] == (1, 1)
+    assert rank_ranges([(27, 0.5), *[(25, 0.5)] * 49])[0] == (1, 50)
+
+
+def run_test(only_new, only_old, seed, margin=0.02, most=4000):
+    rng, test = random.Random(seed), PairedTest(margin)
+    while test.verdict is Verdict.UNDECIDED and test.pairs < most:
+        draw = rng.random()
+        test.add(draw < only_new, draw > 1 - only_old)
+    return test
+
+
+@pytest.mark.parametrize(
+    ("only_new", "only_old", "verdict"),
+    [(0.3, 0.15, "better"), (0.1, 0.3, "worse"), (0, 0, "equal")],
+)
+def test_the_sequential_test_stops_with_the_truth_inside_its_interval(only_new, only_old, verdict):
+    test = run_test(only_new, only_old, seed=1)
+    low, high = test.interval
+    assert test.verdict == verdict
+    assert low < only_new - only_old < high
+    assert {"better": low > 0, "worse": high < 0, "equal": -0.02 < low < high < 0.02}[verdict]
+
+
+def test_looking_after_every_pair_gives_few_false_verdicts():
+    verdicts = [run_test(0.2, 0.2, seed, most=400).verdict for seed in range(200)]
+    assert verdicts.count(Verdict.UNDECIDED) >= 190
+
+
+def test_the_package_agrees_with_a_fit_to_a_few_matches_full_of_ties():
+    rng = np.random.default_rng(0)
+    lineups = np.array([rng.permutation(30)[:6] for _ in range(15)])
+    ranks = np.array([rng.permutation([0, 0, 0, 0, 0, 5]) for _ in lineups])
+    assert Fit(30, lineups, ranks).disagreement_with_package() < 0.002
