@@ -11,11 +11,12 @@ import time
 from contextlib import chdir
 
 from nanaref.entries.discovery import find_bots
-from nanaref.match.state import MatchSpec
+from nanaref.match.spec import MatchSpec
 from nanaref.pool.pool import open_pool
 from nanaref.pool.queue import MatchQueue
 from nanaref.process.limits import Limits
 from nanaref.schedule.round_robin import make_schedule
+from nanaref.tournament.disqualification import Discipline
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
 from speed import field
@@ -30,18 +31,21 @@ FIELDS = {
 def seconds_at_risk(folder, matches_each):
     sources = find_bots([folder], print)
     with open_pool(Limits(), sources, lambda _: None) as pool:
-        bots, secret = pool.admit_all(sources), make_secret("kills")
+        bots, secret = [each.snapshot for each in pool.admit_all(sources)], make_secret("kills")
         lineups = make_schedule([matches_each] * len(bots), 4, seed=1).lineups.tolist()
         specs = [
             MatchSpec(number, Rules(), tuple(bots[at] for at in lineup), Deal(secret, number))
             for number, lineup in enumerate(lineups, 1)
         ]
-        stored, unstored = 0, []
+        made, stored, unstored = 0, 0, []
         started = time.monotonic()
-        for finished in pool.dispatcher.play(MatchQueue(specs, len(specs))):
-            stored += sum(timing.decisions for record, _ in finished for timing in record.timings)
+        for news in pool.dispatcher.play(MatchQueue(specs, len(specs)), Discipline()):
+            made += sum(activity.decisions for _, activity in news.activity)
+            stored += sum(
+                timing.decisions for record, _ in news.finished for timing in record.timings
+            )
             if time.monotonic() - started > len(unstored):
-                unstored.append(pool.dispatcher.decisions - stored)
+                unstored.append(made - stored)
         rate = stored / (time.monotonic() - started)
     return [decisions / rate for decisions in unstored], rate
 

@@ -27,7 +27,7 @@ import psutil
 from baseline import calls_per_second
 from nanaref.entries.discovery import samples_folder
 from nanaref.pool.machine import usable_cores
-from nanaref.rating.standings import fresh_standings, save_standings
+from nanaref.rating.standings import Standings, fresh_standings
 from nanaref.results.store import Store
 
 QUICK = ("greedy", "collector", "lowest")
@@ -97,11 +97,11 @@ def tournament(bots, matches, *flags):
     if run.returncode:
         sys.exit(Path("log").read_text())
     with Store.reading(out) as store:
-        table = store.fact("standings")
-    if any(bot["fault_kinds"] for bot in table["bots"]):
+        table = store.table(Standings)
+    if any(bot.faults for bot in table.bots):
         sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text()}")
-    decisions = sum(bot["decisions"] for bot in table["bots"])
-    return Measured(out, seconds, table["matches"], decisions, megabytes, most_bots)
+    decisions = sum(bot.decisions for bot in table.bots)
+    return Measured(out, seconds, table.matches, decisions, megabytes, most_bots)
 
 
 def timed(*arguments, repeats=5):
@@ -152,7 +152,7 @@ def grow(out, matches):
     with Store.writing(out) as store:
         standings = fresh_standings(store)
         with store.transaction():
-            save_standings(store, standings)
+            store.save_table(standings)
     return standings.matches
 
 

@@ -1,3 +1,52 @@
-"""The referee: runs tournaments of Nana Toridori bots. Bots import `nanaref_sdk` instead."""
+"""Tournaments of Nana Toridori bots. A bot imports `nanaref_sdk` instead.
 
-__version__ = "0.1.0"
+Each function here does what the command of its name does, and takes its flags as keywords.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from nanaref.errors import BadInput, Error
+from nanaref.progress import Progress
+
+if TYPE_CHECKING:
+    from nanaref.audit.verify import NotVerified, verify
+    from nanaref.tournament.results import Results, open_results
+    from nanaref.tournament.run import run_tournament
+    from nanaref.workbench.check import check
+    from nanaref.workbench.compare import compare
+
+__version__ = "0.2.0"
+__all__ = [
+    "BadInput",
+    "Error",
+    "NotVerified",
+    "Progress",
+    "Results",
+    "check",
+    "compare",
+    "open_results",
+    "run_tournament",
+    "verify",
+]
+
+# Imported when first used, so that `nanaref --help` waits for neither gRPC nor numpy.
+_HOMES = {
+    "NotVerified": "audit.verify",
+    "Results": "tournament.results",
+    "check": "workbench.check",
+    "compare": "workbench.compare",
+    "open_results": "tournament.results",
+    "run_tournament": "tournament.run",
+    "verify": "audit.verify",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nanaref' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"nanaref.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

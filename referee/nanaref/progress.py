@@ -1,10 +1,22 @@
-"""How long work tells a user what it is doing."""
+"""How long work tells its caller what it is doing."""
 
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
 
 
-class Observer(Protocol):
-    def note(self, text: str) -> None: ...
+@dataclass(frozen=True)
+class Progress:
+    task: str
+    done: float
+    total: float
+    detail: str = ""
+    """Words to show where "done of total" would mean nothing."""
 
-    def progress(self, task: str, done: float, total: float, detail: str = "") -> None:
-        """Called often. `detail` stands in for "done of total" when that would mean nothing."""
+
+OnNote: TypeAlias = Callable[[str], object]
+OnProgress: TypeAlias = Callable[[Progress], object]
+
+
+def ignore(news: object) -> None:
+    """The callback of a caller that does not listen."""

@@ -1,7 +1,7 @@
 """Finding the Bot class in a source file, and explaining its failures to its author."""
 
-import codecs
 import importlib.util
+import json
 import linecache
 import sys
 import traceback
@@ -35,14 +35,14 @@ def load_bot(path: Path) -> type[Bot]:
     return _bot_class(vars(module), path.name, "BOT" in code.co_names)
 
 
-def _read_source(path: Path) -> bytes | str:
-    source = path.read_bytes()
-    if not source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return source
-    # Windows tools save UTF-16, which Python cannot read, even to show a line in a traceback.
-    text = source.decode("utf-16")
-    linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
-    return text
+def _read_source(path: Path) -> bytes:
+    """Windows tools save UTF-16, which Python cannot read. Any other source passes unchanged."""
+    saved = path.read_bytes()
+    text = saved.decode(json.detect_encoding(saved), "surrogateescape")
+    source = text.encode(errors="surrogateescape")
+    lines = source.decode(errors="replace").split("\n")
+    linecache.cache[str(path)] = (len(source), None, [f"{line}\n" for line in lines], str(path))
+    return source
 
 
 def _bot_class(names: dict[str, object], file_name: str, says_bot: bool) -> type[Bot]:

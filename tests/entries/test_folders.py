@@ -204,3 +204,13 @@ def test_a_glob_ignores_and_skips_what_its_folder_would(monkeypatch):
         assert re.findall(r"Skipped (\S+):", said) == ["empty", "notes.txt"]
         assert len(export("results/class")) == played
     assert "no file or folder typo.py" in refused("check", *Path().iterdir(), "typo.py")
+
+
+def test_a_marked_folder_is_left_out_with_no_note_unless_it_is_named():
+    notes = []
+    assert len(find_bots([SAMPLES], notes.append)) == 6
+    assert [bot.name for bot in find_bots([SAMPLES / "extras"], notes.append)] == [
+        "montecarlo",
+        "node",
+    ]
+    assert notes == []

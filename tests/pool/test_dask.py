@@ -25,7 +25,7 @@ from helpers import (
     wait_until,
     write_bot,
 )
-from nanaref.pool.dask.cluster import ClusterCrew
+from nanaref.pool.dask.cluster import DaskWorkers
 from nanaref.pool.machine import usable_cores
 from nanaref.pool.worker import WorkerLost
 from nanaref.process.limits import Limits
@@ -122,13 +122,13 @@ def test_a_worker_that_dies_holding_a_reply_is_lost_quietly(cluster, caplog):
     cluster.add_worker()
     with (
         Workspace() as workspace,
-        contextlib.closing(ClusterCrew(cluster.address, Limits(), workspace, 1, print)) as crew,
+        contextlib.closing(DaskWorkers(cluster.address, Limits(), workspace, 1, print)) as workers,
     ):
-        [worker] = crew.workers()
+        [worker] = workers.current()
         with pytest.raises(WorkerLost) as lost:
-            crew.run(worker.host, lambda *_: DiesWhenSent(), b"")
+            workers.run(worker.host, lambda *_: DiesWhenSent(), b"")
         assert not isinstance(lost.value.__cause__, TimeoutError)
-        crew.dismiss(worker)
+        workers.dismiss(worker)
     gc.collect()
     assert not [record for record in caplog.records if record.name == "asyncio"]
 

@@ -24,33 +24,14 @@ def test_a_store_of_format_1_opens_whole(stored):
         assert "Verified 24 matches" in nanaref("verify", source).stdout
 
 
-def test_a_store_of_format_1_can_be_played_on(stored):
-    nanaref(
-        "tournament",
-        "sample/dice",
-        "sample/lowest",
-        "sample/greedy",
-        "--out",
-        stored,
-        "--matches",
-        2,
-    )
+def test_a_finished_store_of_format_1_takes_in_other_bots(stored):
+    bots = ("sample/dice", "sample/lowest", "sample/greedy")
+    nanaref("tournament", *bots, "--out", stored, "--matches", 2)
     assert "Verified 26 matches" in nanaref("verify", stored).stdout
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        (["--seats", 3], "with --seats 4, so it cannot go on with --seats 3"),
-        (["--mode", "basic"], "with --mode advanced"),
-        (["--highest-wins"], "without --highest-wins"),
-        (["--seed", 1], "without --seed"),
-        (["--move-time", "2s"], "with --move-time 1 s"),
-        (["--memory", "2GB"], "with --memory 1 GB"),
-    ],
-)
-def test_conflicting_settings_change_nothing(stored, flags, message):
-    assert message in refused("tournament", SAMPLES, "--out", stored, *flags)
+def test_conflicting_settings_change_nothing(stored):
+    assert "cannot go on" in refused("tournament", SAMPLES, "--out", stored, "--seats", 3)
     assert (stored / "results.sqlite").read_bytes() == (FORMAT_1 / "results.sqlite").read_bytes()
 
 

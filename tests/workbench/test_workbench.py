@@ -208,7 +208,7 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     stopped = nanaref(*debug, fixed, input="p view.move_time\nc\n").stdout
     assert "(Pdb) 1.0" in stopped
     assert "one-file bot" not in stopped
-    assert "debugger.py" not in run.stdout
+    assert "retrace.py" not in run.stdout
     advice = refused(*debug, BAD_BOTS / "wrapped")
     assert "nanaref replay" in advice
     assert "legal answer" in nanaref(*suggested(advice)).stdout

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from nanaref.audit.evidence import Audit, Entry, OverallDigest
+from nanaref.audit.digest import OverallDigest
+from nanaref.audit.evidence import Audit, Entry
 from nanaref.results.model import Result, State, commitment_to
 from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import BrokenRecord, new_game, replay

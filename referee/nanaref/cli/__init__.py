@@ -1,6 +1,5 @@
 """The `nanaref` command. Commands import what they need when they run, so `--help` is quick."""
 
-import errno
 import io
 import os
 import signal
@@ -13,7 +12,7 @@ import nanaref
 from nanaref.cli import check as check_command
 from nanaref.cli import compare, debug, match, new, play, results, tournament
 from nanaref.cli.terminal import note
-from nanaref.errors import Error
+from nanaref.errors import Error, os_errors_explained
 
 app = typer.Typer(
     help="Tournaments for bots that play Nana Toridori.\n\n"
@@ -62,15 +61,8 @@ def main() -> None:
     for request_to_stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request_to_stop, signal.default_int_handler)
     try:
-        app()
+        with os_errors_explained():
+            app()
     except Error as error:
         note(str(error))
         sys.exit(error.exit_code)
-    except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        advice = "Check the path and its permissions."
-        if is_full:
-            advice = "The disk is full. Stored matches are safe: free some space and run it again."
-        where = f"{error.filename}: " if error.filename else ""
-        note(f"{where}{error.strerror or error}. {advice}")
-        sys.exit(2 if error.filename and not is_full else 1)

@@ -1,84 +1,67 @@
 """`nanaref check`."""
 
+import dataclasses
+import json
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+import nanaref
 from nanaref.cli import options
-from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
 from nanaref.cli.terminal import note, say
-from nanaref.process.limits import Limits
 from nanaref.text import count, shell_word
 
 if TYPE_CHECKING:
-    from nanaref.entries.discovery import BotSource
-    from nanaref.pool.pool import Pool
-
-_LONGEST_ADVICE = 10_000  # it can quote the bot
-_STARTED_MIDWAY = (
-    "  This position was put to a new instance, as happens after a restart.\n"
-    "  Give its attributes their first values in __init__."
-)
+    from nanaref.workbench.check import CheckedBot, Step
 
 
-@with_limit_flags
+@options.with_flags(*options.LIMITS)
 def check(
     bots: options.Bots,
-    *,
-    flags: LimitFlags,
+    format_: Annotated[Literal["table", "json", "csv"], typer.Option("--format")] = "table",
+    **flags: Any,
 ) -> None:
     """Start bots and try them in awkward positions."""
-    from nanaref.entries.discovery import find_bots
-    from nanaref.pool.pool import open_pool
-
-    sources = list(dict.fromkeys(find_bots(bots, note)))
-    limits = flags.limits()
-    with open_pool(limits, sources, note, jobs=1) as pool:
-        failed = [source.name for source in sources if not _passes(source, pool, limits)]
-    if failed:
-        say(f"{len(failed)} of {count(len(sources), 'bot')} failed: {', '.join(failed)}")
-        raise typer.Exit(1)
-    if len(sources) > 1:
-        say(f"All {len(sources)} bots passed.")
+    on_step = _show_step if format_ == "table" else None
+    checked = nanaref.check(bots, note=note, on_step=on_step, **flags)
+    passed = all(bot.passed for bot in checked)
+    if format_ == "json":
+        say(
+            json.dumps({"passed": passed, "bots": list(map(dataclasses.asdict, checked))}, indent=2)
+        )
     else:
-        say(f"Passed. Watch it play: nanaref match {shell_word(sources[0].typed_path)}")
+        say(_sheet(checked) if format_ == "csv" else _summary(checked))
+    if not passed:
+        raise typer.Exit(1)
 
 
-def _passes(source: "BotSource", pool: "Pool", limits: Limits) -> bool:
-    from nanaref.process.group import without_sdk_frames
-    from nanaref.report.faults import excerpt
-    from nanaref.workbench.check import Checkup
-    from nanaref.workbench.forfeits import explain_forfeit, save_for_debug
+def _show_step(path: str, step: "Step") -> None:
+    if step.name == "starts":
+        say(path)
+    if not step.passed:
+        say(f"  FAIL  {step.name}\n\n{step.message}\n")
+    elif step.message:
+        say(f"  note  {step.name}\n{textwrap.indent(step.message, ' ' * 8)}")
+    else:
+        say(f"  ok    {step.name}")
 
-    say(source.typed_path)
-    [arrival] = pool.admit([source])
-    if failure := arrival.failure:
-        say(f"  FAIL  starts\n\n{source.typed_path} did not start: {failure.reason}.")
-        say(f"{excerpt(failure.detail)}\n" if failure.detail else "")
-        return False
-    say("  ok    starts")
-    checkup = Checkup(pool.crew.workers()[0], arrival.snapshot, limits)
-    passed, shown = True, ""
-    for step in checkup.steps():
-        passed = step.passed
-        say(f"  {'FAIL' if not passed else 'note' if step.advice else 'ok':4}  {step.name}")
-        record = step.match
-        if record and record.faults:
-            shown = record.faults[0].detail
-            say(f"\n{explain_forfeit(record, record.faults[0], source.typed_path)}")
-            if record.scripted_moves and "AttributeError" in shown:
-                say(_STARTED_MIDWAY)
-        elif step.advice:
-            shown = step.advice
-            advice = textwrap.fill(step.advice, 72) if passed else step.advice[:_LONGEST_ADVICE]
-            say(textwrap.indent(advice, " " * 8))
-            if record:
-                seat = next(at for at, timing in enumerate(record.timings) if timing.decisions)
-                say(f"        See it again: {save_for_debug(record, seat, source.typed_path)}")
-    output = pool.dispatcher.output.pop(arrival.snapshot) + checkup.stop()
-    printed = without_sdk_frames(output.decode(errors="replace"))
-    if printed not in shown and not passed:
-        say(f"Its last output:\n{excerpt(printed)}")
-    say()
-    return passed
+
+def _summary(checked: list["CheckedBot"]) -> str:
+    if failed := [bot.name for bot in checked if not bot.passed]:
+        return f"{len(failed)} of {count(len(checked), 'bot')} failed: {', '.join(failed)}"
+    if len(checked) > 1:
+        return f"\nAll {len(checked)} bots passed."
+    return f"\nPassed. Watch it play: nanaref match {shell_word(checked[0].path)}"
+
+
+def _sheet(checked: list["CheckedBot"]) -> str:
+    from nanaref.report.tables import Table
+
+    rows = []
+    for bot in checked:
+        messages = "\n".join(step.message for step in bot.steps if step.message)
+        rows.append(
+            (bot.name, bot.path, bot.passed, "" if bot.passed else bot.steps[-1].name, messages)
+        )
+    return Table(["name", "path", "passed", "failed_step", "message"], rows).as_csv()

@@ -1,25 +1,13 @@
 """`nanaref debug`."""
 
-import contextlib
-import faulthandler
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
-from nanaref.errors import BadInput, Error
-from nanaref.text import shell_word
-
-if TYPE_CHECKING:
-    from nanaref.results.record import MatchRecord
-
-_OTHER_PYTHON = (
-    "\ndebug runs the bot in nanaref's own Python. If it plays with --python, install nanaref\n"
-    "there too, and run this command with that nanaref."
-)
 
 
 def debug(
@@ -42,65 +30,11 @@ def debug(
     It runs in this process with no clock, so print() and breakpoint() work.
     It stops at the seat's fault. Exit 1 if the bot fails again.
     """
-    import nanaref_sdk.server  # noqa: F401  # so that a bot's files shadow no more than in a match
-    from nanaref.cli.debugger import own_failure, retrace
-    from nanaref.entries.discovery import LONE_FILE_ADVICE, find_one_bot
-    from nanaref.report.faults import debug_command
-    from nanaref.report.story import UNCONFINED
-    from nanaref.results.matchfile import load_match
-    from nanaref.workbench.debug_process import forget_namesakes, watch_siblings
-    from nanaref_sdk.loading import load_bot
+    from nanaref.workbench.debug import debug
 
-    record = load_match(source, number)
-    options.check_seat(seat, record.rules.seats)
-    found = find_one_bot(bot, note)
-    seat = (
-        _seat_of(record, bot.name if bot.name in record.bots else found.name)
-        if seat is None
-        else seat
-    )
-    file = (found.path / "bot.py" if found.path.is_dir() else found.path).absolute()
-    if not file.is_file():
-        which = f" {number}" if number else ""
-        advice = f"See what it saw with: nanaref replay {shell_word(source)}{which} --seat {seat}"
-        for script in sorted(found.path.glob("*.py")):
-            if script.is_file() and b"Bot)" in script.read_bytes():
-                advice += (
-                    f"\nOr name its Python file: {debug_command(source, number, str(script), seat)}"
-                )
-        raise BadInput(f"{bot} has no bot.py, so it cannot run in this process. {advice}")
-    say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
-    if not record.sandboxed:
-        note(UNCONFINED)
-    post_mortem = sys.stdin.isatty() and sys.stdout.isatty() if pdb is None else pdb
-    sys.dont_write_bytecode = True
-    faulthandler.enable(all_threads=False)
-    del sys.argv[1:]
-    siblings_used: set[Path] = set()
-    if file.name == "bot.py":
-        forget_namesakes(file.parent)
-    else:
-        siblings_used = watch_siblings(file)
-    with contextlib.chdir(file.parent):
-        try:
-            bot_class = load_bot(file)
-        except (Exception, SystemExit) as error:
-            advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
-            raise Error(f"{bot} did not start:\n{own_failure(error)}{advice}") from None
-        if not retrace(record, seat, bot_class, move, post_mortem):
-            raise typer.Exit(1)
-    if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):
-        say("It did not fail this time. If its code is unchanged, the cause may be a limit, the")
-        say("sandbox or its other matches, none of which are here.")
-        if siblings_used:
-            say(LONE_FILE_ADVICE)
-
-
-def _seat_of(record: "MatchRecord", name: str) -> int:
-    named = {seat for seat, bot in enumerate(record.bots) if bot == name}
-    faulty = {fault.seat for fault in record.faults}
-    for seats in (named & faulty, named, set() if named else faulty):
-        if len(seats) == 1:
-            return seats.pop()
-    listed = ", ".join(f"{seat} {bot}" for seat, bot in enumerate(record.bots))
-    raise BadInput(f"Say which seat {name} should take, with --seat. The seats are: {listed}")
+    is_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    post_mortem = is_terminal if pdb is None else pdb
+    if not debug(
+        source, number, bot, seat=seat, move=move, post_mortem=post_mortem, say=say, note=note
+    ):
+        raise typer.Exit(1)

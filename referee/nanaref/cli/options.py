@@ -1,47 +1,24 @@
-"""The options that several commands share."""
+"""The arguments and flags that several commands share."""
 
-import re
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from nanaref.errors import BadInput
 from nanaref.process.limits import SandboxPolicy
-from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
+from nanaref_sdk.rules import Mode
 
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_BYTES = {f"{p}{s}": 1 << bits for p, bits in (("m", 20), ("g", 30)) for s in ("", "b", "ib")}
-_AMOUNT = r"\s*(\d{1,12}\.?\d*|\.\d+)\s*([a-z]*)\s*"
+Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def _amount(text: str, units: Mapping[str, float], least: str, most: str, example: str) -> float:
-    def read(written: str) -> float:
-        parts = re.findall(_AMOUNT, written.lower())
-        if (
-            not parts
-            or re.sub(_AMOUNT, "", written.lower())
-            or any(u not in units for _, u in parts)
-        ):
-            raise typer.BadParameter(f"cannot read {written!r}. Write it like {example}.")
-        return sum(float(number) * units[unit] for number, unit in parts)
-
-    if not read(least) <= read(text) <= read(most):
-        raise typer.BadParameter(f"it must be from {least} to {most}, not {text}.")
-    return read(text)
-
-
-def _time_limit(text: str) -> float:
-    return round(_amount(text, _SECONDS, "10ms", "1h", "1s or 250ms"), 3)
-
-
-def _budget(text: str) -> float:
-    return _amount(text, _SECONDS, "1s", "30d", "90s, 30m or 1h30m")
-
-
-def _memory(text: str) -> int:
-    return int(_amount(text, _BYTES, "64MB", "1024GB", "512MB or 2GB"))
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
 
 
 Bots = Annotated[
@@ -57,69 +34,53 @@ MatchSource = Annotated[
 MatchNumber = Annotated[
     int | None, typer.Argument(metavar="[MATCH]", help="Its number. A one-match file needs none.")
 ]
-Seats = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="3 to 6. [default: 4, or 3 for three bots]"),
-]
-ModeOption = Annotated[Mode | None, typer.Option("--mode", help="Scoring. [default: advanced]")]
-HighestWins = Annotated[
-    bool, typer.Option("--highest-wins", help="Only the highest score wins, not all on 10 or more.")
-]
-Seed = Annotated[
-    str | None,
-    typer.Option(metavar="S", help="Repeatable deals, for experiments and not contests."),
-]
-Jobs = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Bots thinking at once. [default: all cores]")
-]
-Budget = Annotated[
-    float | None, typer.Option(parser=_budget, metavar="TIME", help="Play what fits, such as 30m.")
-]
-MoveTime = Annotated[
-    float | None, typer.Option(parser=_time_limit, metavar="TIME", help="Per move. [default: 1s]")
-]
-StartTime = Annotated[
-    float | None,
-    typer.Option(parser=_time_limit, metavar="TIME", help="For a bot to start. [default: 30s]"),
-]
-Memory = Annotated[
-    int | None, typer.Option(parser=_memory, metavar="SIZE", help="Per bot. [default: 1GB]")
-]
-Sandbox = Annotated[
-    SandboxPolicy | None, typer.Option(help="Confine bots with bubblewrap. [default: auto]")
-]
-Python = Annotated[
-    Path | None, typer.Option(metavar="PATH", help="The Python, or the venv, that bots run on.")
-]
-Share = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="DIR", exists=True, help="Let bots read this too, such as a toolchain."),
-]
-OfflineBuilds = Annotated[
-    bool | None,
-    typer.Option(
-        "--offline-builds/--online-builds",
-        help="Whether a bot.toml's build has a network. [default: online]",
-    ),
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Play on a Dask cluster: tcp://HOST:8786.")
-]
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a self-contained replay page instead.")
 ]
 
 
-def make_rules(seats: int | None, mode: Mode | None, highest_wins: bool) -> Rules:
-    if seats is not None and not MIN_SEATS <= seats <= MAX_SEATS:
-        raise BadInput(
-            f"A match has {MIN_SEATS} to {MAX_SEATS} seats, not {seats}. Change --seats."
-        )
-    if highest_wins and mode is Mode.BASIC:
-        raise BadInput("--highest-wins is about points, and basic mode has none. Leave one out.")
-    return Rules(seats or Rules.seats, mode or Rules.mode, highest_wins)
+def _flag(kind: Any, metavar: str | None, help: str, *names: str) -> Any:
+    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=help)]
 
 
-def check_seat(seat: int | None, seats: int) -> None:
-    if seat is not None and not 0 <= seat < seats:
-        raise BadInput(f"There is no seat {seat}. The seats of this match are 0 to {seats - 1}.")
+# `tournament.config` reads their values, so that the Python API refuses what the commands refuse.
+_FLAGS = {
+    "budget": _flag(str, "TIME", "Play what fits, such as 30m."),
+    "seats": _flag(int, "N", "3 to 6. [default: 4, or 3 for three bots]"),
+    "mode": _flag(Mode, None, "Scoring. [default: advanced]"),
+    "highest_wins": _flag(
+        bool, None, "Only the highest score wins, not all on 10 or more.", "--highest-wins"
+    ),
+    "seed": _flag(str, "S", "Repeatable deals, for experiments and not contests."),
+    "jobs": _flag(int, "N", "Bots thinking at once. [default: all cores]"),
+    "move_time": _flag(str, "TIME", "Per move. [default: 1s]"),
+    "start_time": _flag(str, "TIME", "For a bot to start. [default: 30s]"),
+    "memory": _flag(str, "SIZE", "Per bot. [default: 1GB]"),
+    "sandbox": _flag(SandboxPolicy, None, "How to confine bots. [default: auto]"),
+    "python": _flag(Path, "PATH", "The Python, or the venv, that bots run on."),
+    "share": _flag(list[Path], "DIR", "Let bots read this too, such as a toolchain."),
+    "offline_builds": _flag(
+        bool,
+        None,
+        "Whether a bot's build has a network. [default: online]",
+        "--offline-builds/--online-builds",
+    ),
+    "scheduler": _flag(str, "ADDRESS", "Play on a Dask cluster: tcp://HOST:8786."),
+}
+ALL = tuple(_FLAGS)
+RULES = ("seats", "mode", "highest_wins", "seed")
+LIMITS = ("move_time", "start_time", "memory", "sandbox", "python", "share", "offline_builds")
+
+
+def with_flags(*names: str) -> Callable[[Command], Command]:
+    """Show typer these flags in place of a command's `**flags`, since it has no option groups."""
+
+    def decorate(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        shared = [inspect.Parameter(n, keyword, default=None, annotation=_FLAGS[n]) for n in names]
+        vars(command)["__signature__"] = inspect.Signature(own + shared)
+        command.__annotations__ = {each.name: each.annotation for each in own + shared}
+        return command
+
+    return decorate

@@ -3,15 +3,13 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nanaref.cli import options
-from nanaref.cli.limit_flags import LimitFlags, with_limit_flags
-from nanaref.cli.match import fill_seats
 from nanaref.cli.terminal import note, say
-from nanaref_sdk.rules import DISCARD, MAX_SEATS, PASS, Choice, Game, Rules
+from nanaref_sdk.rules import DISCARD, PASS, Choice, Game
 
 _HOW_TO_PLAY = """\
 Empty your hand first. You may never reorder it.
@@ -21,64 +19,40 @@ Cards that you beat or draw, you keep anywhere in your hand, or discard.
 Type q to quit."""
 
 
-@with_limit_flags
+@options.with_flags(*options.RULES, *options.LIMITS)
 def play(
     bots: Annotated[
         list[Path] | None, typer.Argument(metavar="[BOTS]...", help="[default: sample bots]")
     ] = None,
-    seats: options.Seats = None,
-    mode: options.ModeOption = None,
-    highest_wins: options.HighestWins = False,
-    seed: options.Seed = None,
-    *,
-    flags: LimitFlags,
+    **flags: Any,
 ) -> None:
     """Play a match yourself, to learn the game."""
     from nanaref.entries.discovery import find_bots
-    from nanaref.match.scripted import play_until_asked
-    from nanaref.match.state import MatchSpec
-    from nanaref.pool.pool import open_pool
     from nanaref.report.story import Narrator, seat_names, verdict
-    from nanaref.results.record import MatchRecord
     from nanaref.results.replay import choice_of
-    from nanaref.workbench.forfeits import explain_forfeit
-    from nanaref_sdk.dealing import Deal, make_secret
+    from nanaref.tournament.config import Config
+    from nanaref.workbench.single import single_match
 
-    named = find_bots(bots or [], note)
-    if seats is None:
-        seats = min(max(len(named) + 1, Rules.seats), MAX_SEATS)
-    rules = options.make_rules(seats, mode, highest_wins)
-    sources = fill_seats(named, rules.seats - 1)
-    limits = flags.limits()
-    deal = Deal(make_secret(seed), 1)
-    seating = deal.seating(rules.seats)
-    with open_pool(limits, sources, note, jobs=1) as pool:
-        players = [None, *pool.admit_all(sources)]
-        spec = MatchSpec(1, rules, tuple(players[index] for index in seating), deal)
+    named = find_bots(bots, note) if bots else []
+    with single_match([None, *named], Config.of(**flags), note) as match:
+        spec = match.spec
         names = seat_names([bot.name if bot else "Player" for bot in spec.lineup])
-        game = Game(rules, deal.deck)
-        narrator = Narrator(game, names, viewer=seating.index(0))
+        game = Game(spec.rules, spec.deal.deck)
+        narrator = Narrator(game, names, viewer=spec.manual_seats[0])
         say(f"\n{_HOW_TO_PLAY}")
-        choice = None
         while True:
-            reply = pool.crew.workers()[0].call(play_until_asked, spec, choice)
-            moves = (
-                [m for r in reply.rounds for m in r.moves]
-                if isinstance(reply, MatchRecord)
-                else reply
-            )
-            for move in moves[len(game.moves) :]:
+            for move in match.moves()[len(game.moves) :]:
                 made = choice_of(move, game.hands[game.turn])
                 say("\n".join(narrator.before(made)))
                 game.apply(made)
             for line in narrator.catch_up():
                 say(line)
-            if isinstance(reply, MatchRecord):
+            if match.record:
                 break
-            choice = _ask(game, names)
-    say(f"\n{verdict(reply, names)}")
-    for fault in reply.faults:
-        note(f"\n{explain_forfeit(reply, fault, sources[seating[fault.seat] - 1].typed_path)}")
+            match.move(_ask(game, names))
+    say(f"\n{verdict(match.record, names)}")
+    for forfeit in match.forfeits():
+        note(f"\n{forfeit}")
 
 
 def _ask(game: Game, names: list[str]) -> Choice:

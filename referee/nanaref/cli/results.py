@@ -1,31 +1,18 @@
 """The commands that read a tournament's results."""
 
-import json
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
+import nanaref
 from nanaref.cli import options
+from nanaref.cli.options import Format
 from nanaref.cli.terminal import note, say, width
-from nanaref.errors import BadInput, Error
-from nanaref.text import count, duration, matches
-
-if TYPE_CHECKING:
-    from nanaref.rating.standings import Standings
-    from nanaref.report.tables import Table
-    from nanaref.results.model import Settings
-    from nanaref.results.store import Store
+from nanaref.errors import BadInput
+from nanaref.text import matches
 
 _MOST_PROBLEMS_SHOWN = 20
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
-    MARKDOWN = "markdown"
 
 
 def ranking(
@@ -42,7 +29,7 @@ def ranking(
 ) -> None:
     """Show a tournament's table."""
     from nanaref.rating.standings import fresh_standings, stored_standings
-    from nanaref.report import leaderboard
+    from nanaref.report import output
     from nanaref.results.model import State
     from nanaref.results.store import Store
 
@@ -60,78 +47,11 @@ def ranking(
         if pending := store.count(State.PENDING):
             note(f"The tournament is unfinished, with {matches(pending)} to go.")
         if bot is not None:
-            _print_detail(store, standings, bot, format_)
+            say(output.one_bot(store, standings, bot, format_, width()))
         elif head_to_head:
-            _print_head_to_head(standings, format_)
-        elif format_ is Format.JSON:
-            _print_json(
-                leaderboard.ranking_json(standings, store.settings) | {"stale": not is_current}
-            )
-        elif format_ is Format.CSV:
-            say(leaderboard.ranking_sheet(standings).as_csv())
+            say(output.head_to_head(standings, format_, width()))
         else:
-            print_table(standings, store.settings, format_)
-
-
-def print_table(
-    standings: "Standings", settings: "Settings", format_: Format = Format.TABLE
-) -> None:
-    from nanaref.report.leaderboard import footnotes, ranking_table
-
-    _print([ranking_table(standings, settings)], footnotes(standings, settings), format_)
-
-
-def _print(tables: list["Table"], notes: list[str], format_: Format) -> None:
-    from nanaref.report.tables import markdown_text
-
-    if format_ is Format.MARKDOWN:
-        say("\n\n".join([*(table.as_markdown() for table in tables), *map(markdown_text, notes)]))
-    else:
-        say("\n\n".join([*(table.as_text(width()) for table in tables), "\n".join(notes)]))
-
-
-def _print_json(value: object) -> None:
-    say(json.dumps(value, indent=2))
-
-
-def _print_head_to_head(standings: "Standings", format_: Format) -> None:
-    from nanaref.report import leaderboard
-
-    if format_ is Format.JSON:
-        names = [bot.name for bot in standings.rated]
-        shares = leaderboard.head_to_head_shares(standings)
-        _print_json({"bots": names, "ahead": shares, "sandboxed": not standings.unconfined})
-    elif format_ is Format.CSV:
-        say(leaderboard.head_to_head_sheet(standings).as_csv())
-    else:
-        key = "How often the row's bot finished ahead of the column's. A tie counts half."
-        notes = [key, *leaderboard.sandbox_warning(standings)]
-        _print([leaderboard.head_to_head_table(standings)], notes, format_)
-
-
-def _print_detail(store: "Store", standings: "Standings", name: str, format_: Format) -> None:
-    from nanaref.report import leaderboard
-    from nanaref.report.faults import fault_summaries
-
-    bot = next((bot for bot in standings.bots if bot.name == name), None)
-    if bot is None:
-        names = ", ".join(bot.name for bot in standings.bots)
-        raise BadInput(f"There is no bot {name} in {store.folder}. Its bots are: {names}")
-    detail = leaderboard.bot_detail(standings, bot)
-    if format_ is Format.JSON:
-        _print_json(detail)
-    elif format_ is Format.CSV:
-        raise BadInput("One bot's detail is several tables. Use --format json, table or markdown.")
-    else:
-        notes = [
-            f"{bot.name}: rank {bot.rank or '-'}, rating {leaderboard.rating(bot)}, "
-            f"{count(bot.wins, 'win')} in {matches(bot.matches)}, {count(bot.faults, 'fault')}.",
-            f"{count(bot.decisions, 'decision')}: mean {duration(bot.move_time or 0)}, none over "
-            f"{duration(bot.slowest)}, of {duration(store.settings.move_time)} allowed.",
-            *leaderboard.sandbox_warning(standings),
-            *(f"\n{summary}" for summary in fault_summaries(store, standings, bot)),
-        ]
-        _print(leaderboard.detail_tables(detail), notes, format_)
+            say(output.ranking(standings, store.settings, format_, width(), stale=not is_current))
 
 
 def report(
@@ -166,15 +86,20 @@ def export(
     audit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write what `verify FILE` needs instead.")
     ] = None,
+    format_: Annotated[
+        Literal["json", "csv"], typer.Option("--format", help="A line a match, or a row a seat.")
+    ] = "json",
 ) -> None:
-    """Print every match as a line of JSON."""
-    from nanaref.audit.evidence import audit_of, is_audit_file, write_audit
+    """Print every match."""
+    from nanaref.audit.evidence import audit_of
+    from nanaref.audit.file import is_audit_file, write_audit
     from nanaref.rating.standings import current_standings
     from nanaref.report.leaderboard import bot_json
+    from nanaref.report.output import seat_rows
     from nanaref.results.store import Store
 
-    if audit and match is not None:
-        raise BadInput("An audit file holds every match. Give --audit or --match, not both.")
+    if audit and (match is not None or format_ == "csv"):
+        raise BadInput("An audit file holds every match, as JSON. Give --audit alone.")
     if audit and audit.is_file() and audit.stat().st_size and not is_audit_file(audit):
         raise BadInput(f"{audit} exists and is not an audit file. Choose another name.")
     with Store.reading(folder) as store:
@@ -184,8 +109,10 @@ def export(
                 write_audit(audit_of(store, table), file)
             note(f"Wrote {audit}. Anyone can check it with: nanaref verify FILE")
             return
-        for record in store.records() if match is None else [store.record(match)]:
-            print(record.to_json())
+        records = store.records() if match is None else [store.record(match)]
+        as_json = (record.to_json() for record in records)
+        for line in seat_rows(records, store.settings.rules) if format_ == "csv" else as_json:
+            print(line)
 
 
 def verify(
@@ -195,35 +122,10 @@ def verify(
     ] = None,
 ) -> None:
     """Check the deals, every move, the scores and the ranking."""
-    from nanaref.audit.verify import verify_source
+    from nanaref.audit.verify import NotVerified
 
-    audit, findings = verify_source(source)
-    problems = findings.problems
-    if digest and not problems and digest.strip().lower() != findings.digest:
-        problems.append("These results do not have the digest that --digest gave.")
-    if digest and not problems and findings.deals_unchecked:
-        problems.append("A secret is missing, though a digest is printed only with every secret.")
-    if problems:
-        say("\n".join(problems[:_MOST_PROBLEMS_SHOWN]))
-        raise Error(f"{source} does not verify: {count(len(problems), 'problem')}.")
-
-    last = " and digests" if audit.ranking is None else ", digests and the ranking"
-    say(f"Verified {matches(len(findings.results))}: moves, scores{last}.")
-    for run in audit.runs:
-        state = f"secret      {run.revealed_secret}" if run.finished else "unfinished"
-        say(f"Run {run.id}\n  commitment  {run.commitment}\n  {state}")
-    unconfined = sum(not result.sandboxed for result in findings.results)
-    for number, remark in (
-        (findings.pending, "still to be played"),
-        (
-            findings.cancelled,
-            "planned but cancelled, by --budget, a lower --matches or a bot leaving",
-        ),
-        (findings.deals_unchecked, "whose deals cannot be checked until the secret is revealed"),
-        (unconfined, "played unconfined (no sandbox): a bot could have read the deals"),
-    ):
-        if number:
-            say(f"{matches(number)} {remark}.")
-    if audit.seeded:
-        say("The deals come from --seed, so anyone who knew the seed knew them.")
-    say(f"Digest  {findings.digest}" if audit.digest else "No overall digest until it finishes.")
+    try:
+        say(nanaref.verify(source, digest=digest).summary)
+    except NotVerified as failure:
+        say("\n".join(failure.problems[:_MOST_PROBLEMS_SHOWN]))
+        raise

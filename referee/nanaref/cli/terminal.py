@@ -5,10 +5,11 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
+from nanaref.progress import Progress
 from nanaref.text import duration, printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
 _SECONDS_BETWEEN_PLAIN_LINES = 5
 _PLAIN_LINES = 5
@@ -30,7 +31,7 @@ class Reporter:
     """A progress bar on a terminal, and a few plain lines elsewhere."""
 
     def __init__(self) -> None:
-        self._bar: Progress | None = None
+        self._bar: Bar | None = None
         self._task = ""
         self._began = self._last_line = 0.0
         self._lines = 0
@@ -45,12 +46,13 @@ class Reporter:
         self._clear()
         note(text)
 
-    def progress(self, task: str, done: float, total: float, detail: str = "") -> None:
+    def progress(self, news: Progress) -> None:
+        task, done, total = news.task, news.done, news.total
         now = time.monotonic()
         if task != self._task:
             self._clear()
             self._task, self._began, self._last_line, self._lines = task, now, now, 0
-        detail = detail or f"{done:,} of {total:,}"
+        detail = news.detail or f"{done:,} of {total:,}"
         if done:
             detail += (
                 f", ETA {duration(max(1, round((now - self._began) * (total - done) / done)))}"
@@ -70,11 +72,12 @@ class Reporter:
         self._bar = None
 
 
-def _new_bar(task: str) -> "Progress":
+def _new_bar(task: str) -> "Bar":
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Bar
 
-    bar = Progress(
+    bar = Bar(
         TextColumn(task, markup=False),
         BarColumn(bar_width=24),
         TextColumn("{task.fields[detail]}", markup=False),

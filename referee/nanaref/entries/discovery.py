@@ -2,16 +2,18 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import nanaref
 from nanaref.entries.manifest import MANIFEST
 from nanaref.errors import BadInput
+from nanaref.progress import OnNote
 from nanaref.text import one_line
 
 SAMPLE_PREFIX = "sample/"
+SKIP_MARK = ".nanaref-skip"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
 _QUICK_SAMPLES = ("counter", "builder", "collector", "greedy", "lowest", "dice")
 _CLUTTER = frozenset(
@@ -57,9 +59,7 @@ def is_clutter(name: str) -> bool:
     return name in _CLUTTER or name.startswith("._") or name.endswith(":Zone.Identifier")
 
 
-def find_bots(
-    paths: Sequence[Path], note: Callable[[str], None], ignore: Path | None = None
-) -> list[BotSource]:
+def find_bots(paths: Sequence[Path], note: OnNote, ignore: Path | None = None) -> list[BotSource]:
     """The bots that `paths` name or hold, in order. Whatever is skipped is told to `note`."""
     bots = []
     for path in paths:
@@ -67,19 +67,20 @@ def find_bots(
             bots += _bots_at(path, note, ignore)
         elif not _is_ignored(path):
             bots += _bots_among([path], note, ignore)
-    if paths and not bots:
+    if not bots:
         raise BadInput(f"None of these is a bot. {_WHAT_A_BOT_IS}")
     return bots
 
 
-def home_of(paths: Sequence[Path]) -> Path:
-    """The folder that the first of `paths` stands for, or comes from."""
-    first = paths[0]
-    is_entry = is_bot(first) or (_is_globbed(first, paths) and not _holds_bots(first, None))
-    return Path(os.path.normpath(first.absolute())).parent if is_entry else first
+def home_name(paths: Sequence[Path]) -> str:
+    """The name of the folder that the first of `paths` stands for, or comes from."""
+    home = paths[0] if paths else Path()
+    if is_bot(home) or (_is_globbed(home, paths) and not _holds_bots(home, None)):
+        home = Path(os.path.normpath(home.absolute())).parent
+    return home.resolve().name or "bots"
 
 
-def find_one_bot(path: Path, note: Callable[[str], None]) -> BotSource:
+def find_one_bot(path: Path, note: OnNote) -> BotSource:
     bots = find_bots([path], note)
     if len(bots) > 1:
         raise BadInput(f"{path} holds {len(bots)} bots. Name one, such as {bots[0].typed_path}.")
@@ -113,7 +114,7 @@ def _holds_bots(path: Path, ignore: Path | None) -> bool:
     return any(_bots_among(_entries(path), lambda _: None, ignore))
 
 
-def _bots_at(path: Path, note: Callable[[str], None], ignore: Path | None) -> list[BotSource]:
+def _bots_at(path: Path, note: OnNote, ignore: Path | None) -> list[BotSource]:
     if not path.exists():
         return _named_samples(path)
     if path.is_file() and path.name in ("bot.py", MANIFEST):
@@ -149,9 +150,7 @@ def _named_samples(path: Path) -> list[BotSource]:
     )
 
 
-def _bots_among(
-    entries: Sequence[Path], note: Callable[[str], None], ignore: Path | None
-) -> Iterator[BotSource]:
+def _bots_among(entries: Sequence[Path], note: OnNote, ignore: Path | None) -> Iterator[BotSource]:
     for entry in entries:
         try:
             found = _unwrapped(entry)
@@ -169,7 +168,8 @@ def _entries(folder: Path) -> list[Path]:
 
 def _is_ignored(path: Path) -> bool:
     is_readme = path.name.lower().split(".")[0] == "readme" and path.suffix != ".py"
-    return is_clutter(path.name) or (is_readme and path.is_file())
+    is_marked = path.name == SKIP_MARK or os.path.lexists(path / SKIP_MARK)
+    return is_clutter(path.name) or (is_readme and path.is_file()) or is_marked
 
 
 def is_bot(path: Path) -> bool:

@@ -1,11 +1,12 @@
 """Reading `bot.toml`."""
 
-import codecs
 import difflib
 import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+
+from nanaref.files import open_text
 
 MANIFEST = "bot.toml"
 _KEYS = ("run", "build")
@@ -28,7 +29,8 @@ def read_manifest(path: Path) -> Manifest:
     if path.stat().st_size > _LARGEST:
         raise UnusableBot(f"{path} is over 64 KB. It needs only a line such as: {_EXAMPLE}")
     try:
-        table = tomllib.loads(_decode(path.read_bytes()))
+        with open_text(path) as file:
+            table = tomllib.loads(file.read())
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UnusableBot(
             f"{path} is not valid TOML: {error}. It should read like this, with plain quotes: "
@@ -43,13 +45,6 @@ def read_manifest(path: Path) -> Manifest:
     if not run:
         raise UnusableBot(f"{path} does not say how to run the bot. Add a line such as: {_EXAMPLE}")
     return Manifest(run, build)
-
-
-def _decode(content: bytes) -> str:
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # An accent in a comment, saved in an old code page, should not matter.
-    text = content.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _command(path: Path, key: str, value: object) -> tuple[str, ...]:

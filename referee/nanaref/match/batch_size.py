@@ -1,20 +1,10 @@
 """How many decisions to put in a bot's next call."""
 
-from bisect import bisect
-from collections.abc import Iterable
-from itertools import accumulate
-
 from nanaref.process.limits import Limits
 
 LARGEST_BATCH = 400
-_LARGEST_REQUEST = 2 << 20
 _MEMORY_IN_DECISIONS = 2000
 _FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
-
-
-def fitting(sizes: Iterable[int]) -> int:
-    """How many items of these sizes to send. Long matches could pass gRPC's usual 4 MiB."""
-    return max(1, bisect(list(accumulate(sizes)), _LARGEST_REQUEST))
 
 
 class RecentMean:
@@ -36,10 +26,11 @@ class RecentMean:
 
 
 class BatchSizer:
-    """A batch is what the bot can answer in one time slice, at its measured speed.
+    """A batch is as many decisions as the bot can answer in one time slice.
 
-    All of its call time counts, so a bot that uses much of its move time is asked singly, and has
-    no batch to pool time across. A strike also has it asked singly, for far longer each time.
+    A bot must not get extra time by thinking about a whole batch and answering little of it. So a
+    slow bot is asked one decision at a time. So is a bot whose batch failed or was mostly left
+    unanswered (a strike), for a spell that grows with each strike.
     """
 
     def __init__(self, limits: Limits) -> None:
@@ -60,7 +51,7 @@ class BatchSizer:
         slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
         fits = int(self._limits.time_slice / slowest) if answered else 1
         self._size = max(1, min(fits, 2 * self._size, LARGEST_BATCH))
-        # Those left unanswered were in its sight all that time, and get a full move time yet.
+        # It has had a long look at the unanswered decisions, and will be asked them again.
         if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
             self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
             self._strikes += 1

@@ -1,17 +1,17 @@
-"""One bot's place in a loop: its process, and the decisions that wait for it."""
+"""One bot in the match loop: its process, and the decisions that wait for it."""
 
 import time
 from dataclasses import dataclass, field
 from operator import attrgetter
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.match.batch_size import BatchSizer, fitting
+from nanaref.match.batch_size import BatchSizer
 from nanaref.match.state import Match
 from nanaref.process.launcher import Launcher, StartFailure
 from nanaref.process.limits import LOG_BYTES
 from nanaref.results.record import FaultKind
 from nanaref.transport.grpc import CallFailure, Connection, NotServed
-from nanaref_sdk.v1 import bot_pb2 as pb
+from nanaref.transport.messages import Ending
 
 _ENDS_PER_CALL = 64
 _MOST_FAILED_ENDS = 3
@@ -49,7 +49,7 @@ class BotQueue:
         self._sizer = BatchSizer(launcher.limits)
         self._suspects: list[Match] = []
         self._unexplained = ""
-        self._ends: list[pb.MatchEnd] = []
+        self._ends: list[Ending] = []
         self._failed_ends = 0
         self._log_room = LOG_BYTES + 1  # one over, so that whoever keeps the log sees it overflow
 
@@ -79,14 +79,14 @@ class BotQueue:
         activity, self.activity = self.activity, Activity()
         return activity
 
-    def serve(self) -> list[Match]:
+    def serve(self, batch_size: int | None = None) -> list[Match]:
         """Make one call. Returns the matches that it settled, by a move or by a forfeit."""
         if self.disqualified:
             settled, self.waiting, self._suspects = self.waiting + self._suspects, [], []
             for match in settled:
                 match.forfeit(FaultKind.DISQUALIFIED, "was disqualified")
             return settled
-        batch = self._next_batch()
+        batch = self._next_batch(batch_size or self._sizer.batch_size)
         try:
             connection = self.connect()
         except StartFailure as failure:
@@ -122,18 +122,17 @@ class BotQueue:
         """Note that a match of this bot is over. The bot is told of several at once."""
         self.seats_in_flight -= 1
         if self.connection and match.decisions[seat] and self._failed_ends < _MOST_FAILED_ENDS:
-            self._ends.append(match.encoder.end(seat))
+            self._ends.append(Ending(match.briefing, seat))
         if len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
             self._tell_ends()
 
     def _tell_ends(self) -> None:
         while self._ends and (connection := self.connection):
             try:
-                size = fitting(end.ByteSize() for end in self._ends)
-                reply = connection.end_matches(self._ends[:size])
-                del self._ends[: max(1, size - reply.unread)]
-                if reply.error:
-                    self._note_failed_end("raised an exception", reply.error)
+                read, error = connection.end_matches(self._ends)
+                del self._ends[:read]
+                if error:
+                    self._note_failed_end("raised an exception", error)
             except NotServed:
                 self._failed_ends = _MOST_FAILED_ENDS
                 self._ends.clear()
@@ -151,11 +150,10 @@ class BotQueue:
         self.activity.failure_at_end = failure
         self._log(f"\n[nanaref] {failure}\n".encode(errors="backslashreplace"))
 
-    def _next_batch(self) -> list[Match]:
+    def _next_batch(self, size: int) -> list[Match]:
         if self._suspects:
             return [self._suspects.pop(0)]
         self.waiting.sort(key=_by_age)
-        size = fitting(len(match.question) for match in self.waiting[: self._sizer.batch_size])
         batch, self.waiting = self.waiting[:size], self.waiting[size:]
         return batch
 

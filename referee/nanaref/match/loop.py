@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.match.bot_queue import Activity, BotQueue
-from nanaref.match.state import Match, MatchSpec
+from nanaref.match.spec import MatchSpec
+from nanaref.match.state import Match
 from nanaref.process.launcher import Launcher, StartFailure
 from nanaref.process.limits import MOST_LIVE_BOTS, Limits
 from nanaref.process.workspace import Workspace
 from nanaref.results.record import MatchRecord
+from nanaref_sdk.rules import Choice, Move
 
 _FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
 
 
 @dataclass
-class Progress:
-    """What one step did."""
+class Report:
+    """What the loop has done since its last report."""
 
     finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)
     """Each with its digest, which is taken here so that the work is spread over the cores."""
@@ -40,7 +42,7 @@ class MatchLoop:
 
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.launcher = Launcher(limits, workspace)
-        self.matches: dict[int, Match] = {}
+        self._matches: dict[int, Match] = {}
         self._queues: dict[Snapshot, BotQueue] = {}
         self._seated: dict[int, dict[int, BotQueue]] = {}
         self._turns: deque[BotQueue] = deque()
@@ -52,7 +54,7 @@ class MatchLoop:
 
     def try_start(self, bot: Snapshot, most_live: int = MOST_LIVE_BOTS) -> Trial:
         """Start a bot, and leave it ready to play."""
-        queue = self.queue(bot)
+        queue = self._queue(bot)
         self._make_room(most_live - 1)
         try:
             failure, memory = None, queue.connect().group.private_bytes()
@@ -65,7 +67,7 @@ class MatchLoop:
         specs: Sequence[MatchSpec],
         disqualified: Collection[Snapshot] = (),
         most_live: int = MOST_LIVE_BOTS,
-    ) -> Progress:
+    ) -> Report:
         """Begin `specs`, and play for a moment. Unfinished matches wait for the next step.
 
         A step ends early when there is room for more matches, and after any time-out or crash,
@@ -73,12 +75,10 @@ class MatchLoop:
         """
         started = time.monotonic()
         for bot in disqualified:
-            self.queue(bot).disqualified = True
-            self.queue(bot).stop()
-        for spec in specs:
-            if spec.id not in self.matches:
-                self._route(self.begin(spec))
-        room_at = len(self.matches) * 7 // 8
+            self._queue(bot).disqualified = True
+            self._queue(bot).stop()
+        self._begin(specs)
+        room_at = len(self._matches) * 7 // 8
         while self._turns:
             queue = self._turns.popleft()
             self._serve(queue, most_live)
@@ -88,43 +88,69 @@ class MatchLoop:
                 self._turns.remove(queue)
                 self._serve(queue, most_live)
             out_of_time = time.monotonic() - started > self._step_seconds
-            if out_of_time or queue.activity.broke or len(self.matches) <= room_at:
+            if out_of_time or queue.activity.broke or len(self._matches) <= room_at:
                 break
 
         # Early steps are short, so that the caller soon learns how quick the bots are.
         self._step_seconds = min(1.3 * self._step_seconds, _LONGEST_STEP_SECONDS)
+        return self._report()
+
+    def play_out(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> Report:
+        """Begin `specs`, and play until no bot has anything to decide."""
+        self._begin(specs)
+        while self._turns:
+            self._serve(self._turns.popleft(), MOST_LIVE_BOTS, batch_size)
+        return self._report()
+
+    def move(self, match_id: int, choice: Choice) -> Report:
+        """Move for a manual seat, and let the bots reply."""
+        self._matches[match_id].apply(choice)
+        self._route(self._matches[match_id])
+        return self.play_out(())
+
+    def moves_of(self, match_id: int) -> list[Move]:
+        return self._matches[match_id].game.moves
+
+    def stop(self, bot: Snapshot) -> Report:
+        """End a bot's process. Its next decision starts it again."""
+        self._queue(bot).stop()
+        return self._report()
+
+    def _report(self) -> Report:
         finished, self._finished = self._finished, []
-        return Progress(
+        return Report(
             [(record, record.digest()) for record in finished],
-            set(self.matches),
+            set(self._matches),
             {bot: queue.take_activity() for bot, queue in self._queues.items() if queue.has_news},
         )
 
-    def begin(self, spec: MatchSpec) -> Match:
-        match = self.matches[spec.id] = Match(spec, self.launcher.limits.move_time)
-        self._seated[match.id] = {
-            seat: self.queue(bot) for seat, bot in enumerate(spec.lineup) if bot
-        }
-        for queue in self._seated[match.id].values():
-            queue.seats_in_flight += 1
-        return match
+    def _begin(self, specs: Sequence[MatchSpec]) -> None:
+        for spec in specs:
+            if spec.id in self._matches:  # a cluster may run a step twice
+                continue
+            match = self._matches[spec.id] = Match(spec, self.launcher.limits.move_time)
+            seated = {seat: self._queue(bot) for seat, bot in enumerate(spec.lineup) if bot}
+            self._seated[spec.id] = seated
+            for queue in seated.values():
+                queue.seats_in_flight += 1
+            self._route(match)
 
-    def finish(self, match: Match) -> MatchRecord:
-        del self.matches[match.id]
+    def _finish(self, match: Match) -> None:
+        del self._matches[match.id]
         for seat, queue in self._seated.pop(match.id).items():
             queue.leave(match, seat)
-        return match.record(sandboxed=self.launcher.bubblewrap is not None)
+        self._finished.append(match.record(sandboxed=self.launcher.bubblewrap is not None))
 
-    def queue(self, bot: Snapshot) -> BotQueue:
+    def _queue(self, bot: Snapshot) -> BotQueue:
         if bot not in self._queues:
             self._queues[bot] = BotQueue(bot, self.launcher)
         return self._queues[bot]
 
-    def _serve(self, queue: BotQueue, most_live: int) -> None:
+    def _serve(self, queue: BotQueue, most_live: int, batch_size: int | None = None) -> None:
         started = time.perf_counter()
         if not queue.connection:
             self._make_room(most_live - 1)
-        settled = queue.serve()
+        settled = queue.serve(batch_size)
         if queue.has_work:
             self._turns.append(queue)
         for match in settled:
@@ -136,12 +162,11 @@ class MatchLoop:
         """Take a match to the bot that must decide next, or to its end."""
         seat = match.advance()
         if seat is None:
-            self._finished.append(self.finish(match))
-            return
-        queue = self._seated[match.id][seat]
-        if not queue.has_work:
-            self._turns.append(queue)
-        queue.waiting.append(match)
+            self._finish(match)
+        elif queue := self._seated[match.id].get(seat):
+            if not queue.has_work:
+                self._turns.append(queue)
+            queue.waiting.append(match)
 
     def _make_room(self, most_live: int) -> None:
         """Stop the bots that have been idle longest. One with a match in flight keeps its state."""

@@ -1,9 +1,8 @@
 """One match in flight."""
 
-from dataclasses import dataclass
 from functools import cache
 
-from nanaref.entries.snapshot import Snapshot
+from nanaref.match.spec import MatchSpec
 from nanaref.results.record import (
     Fault,
     FaultKind,
@@ -15,29 +14,12 @@ from nanaref.results.record import (
 )
 from nanaref.results.replay import describe_position
 from nanaref.text import one_line, printable
-from nanaref_sdk import wire
-from nanaref_sdk.dealing import Deal, decision_seed, numbers
-from nanaref_sdk.rules import Choice, Game, IllegalMove, Rules, autopilot
-from nanaref_sdk.v1 import bot_pb2 as pb
+from nanaref.transport.messages import Answer, Briefing, NoMove, Question
+from nanaref_sdk.dealing import decision_seed, numbers
+from nanaref_sdk.rules import Choice, Game, IllegalMove, autopilot
 
 _LONGEST_DETAIL = 10_000
 _LONGEST_REPLY = 300
-
-
-@dataclass(frozen=True)
-class MatchSpec:
-    """A match to be played. A seat with no bot is one that the caller moves for."""
-
-    id: int
-    rules: Rules
-    lineup: tuple[Snapshot | None, ...]
-    deal: Deal
-    heat: int = 0
-    """Matches of one heat share a small set of bots. Heat 0 is every other match."""
-
-    @property
-    def bots(self) -> list[Snapshot]:
-        return [bot for bot in self.lineup if bot]
 
 
 class Match:
@@ -52,28 +34,32 @@ class Match:
         self._move_time = move_time
         self._seeds = spec.deal.seat_seeds(seats)
         tokens = numbers(spec.deal.secret, f"tokens {spec.id}", seats)
-        self.encoder = wire.MatchEncoder(self.game, [f"{t:016x}" for t in tokens], move_time)
+        self.briefing = Briefing(self.game, [f"{token:016x}" for token in tokens], move_time)
         self._round_starts = [0]
         self.faults: dict[int, Fault] = {}
         self.decisions = [0] * seats
         self._seconds = [0.0] * seats
         self._slowest = [0.0] * seats
-        self.question = b""
-        """The encoded decision for the seat on turn."""
+        self._autopiloted = {seat for seat, bot in enumerate(spec.lineup) if not bot}
+        self._autopiloted -= set(spec.manual_seats)
+        self.question = Question(self.briefing, (), 0)
+        """What the seat on turn must decide, after `advance`."""
         self.suspect = False
         """Whether that decision was in a batch that failed, and so must be asked alone."""
+        for choice in spec.opening:
+            self.apply(choice)
 
     def advance(self) -> int | None:
-        """Make every move that needs no bot. Returns the seat that must decide, unless it ended."""
+        """Make every move that is nobody's choice. Returns the seat to ask, or None at the end."""
         game = self.game
         while True:
             plays = game.pass_while_forced()
             if game.winners:
                 return None
             seat = game.turn
-            if seat not in self.faults:
+            if seat not in self._autopiloted:
                 seed = decision_seed(self._seeds[seat], len(game.history))
-                self.question = self.encoder.decision(plays, seed)
+                self.question = Question(self.briefing, plays, seed)
                 return seat
             self.apply(autopilot(game))
 
@@ -83,20 +69,15 @@ class Match:
         if game.round == len(self._round_starts):
             self._round_starts.append(len(game.moves))
 
-    def take_answer(self, answer: pb.Answer) -> None:
+    def take_answer(self, answer: Answer) -> None:
         """Make the bot's move, or forfeit its seat."""
-        choice = wire.decode_choice(answer)
-        if choice is not None:
-            try:
-                self.apply(choice)
-            except IllegalMove as error:
-                self.forfeit(FaultKind.ILLEGAL, str(error), repr(choice), attempt=choice)
-        elif answer.HasField("error"):
-            self.forfeit(FaultKind.ERROR, "raised an exception", detail=answer.error)
-        elif answer.HasField("invalid"):
-            self.forfeit(FaultKind.ILLEGAL, "gave no move", answer.invalid, f"It {answer.invalid}")
-        else:
-            self.forfeit(FaultKind.ILLEGAL, "sent an empty answer")
+        if isinstance(answer, NoMove):
+            self.forfeit(FaultKind(answer.kind), answer.reason, answer.reply, answer.detail)
+            return
+        try:
+            self.apply(answer)
+        except IllegalMove as error:
+            self.forfeit(FaultKind.ILLEGAL, str(error), repr(answer), attempt=answer)
 
     def charge(self, seconds: float, batch: int = 1) -> None:
         """Count a decision against the seat on turn, from a call that answered `batch` of them."""
@@ -106,6 +87,8 @@ class Match:
         self._seconds[seat] += seconds / batch
         if seconds > self._slowest[seat]:
             self._slowest[seat] = seconds
+        if self.decisions[seat] == self.spec.most_decisions:
+            self._autopiloted.add(seat)
 
     def forfeit(
         self,
@@ -117,6 +100,7 @@ class Match:
     ) -> None:
         """Hand the seat on turn to the autopilot, from this move on."""
         game = self.game
+        self._autopiloted.add(game.turn)
         self.faults[game.turn] = Fault(
             game.turn,
             kind,
@@ -144,6 +128,7 @@ class Match:
             winners=game.winners,
             faults=tuple(self.faults[seat] for seat in sorted(self.faults)),
             sandboxed=sandboxed,
+            scripted_moves=len(self.spec.opening),
             timings=tuple(
                 Timing(decisions, round(seconds * 1e6), round(slowest * 1e6))
                 for decisions, seconds, slowest in zip(

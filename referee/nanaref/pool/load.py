@@ -1,7 +1,7 @@
 """How many matches a worker should have in flight.
 
-More make larger batches, but the work done on them is what a kill loses: about half of the time
-that they will take in all.
+More matches make larger batches, which are quicker. But a kill loses the work that has gone into
+them, which is about half of the time that they take in all.
 """
 
 from collections import Counter
@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from nanaref.entries.snapshot import Snapshot
 from nanaref.match.batch_size import RecentMean
 from nanaref.match.bot_queue import Activity
-from nanaref.match.state import MatchSpec
+from nanaref.match.spec import MatchSpec
 
 MOST_IN_FLIGHT = 1200
 

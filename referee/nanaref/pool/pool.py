@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +12,12 @@ from nanaref.entries.snapshot import Snapshot, take_snapshot
 from nanaref.errors import Error
 from nanaref.match.loop import MatchLoop
 from nanaref.pool.dispatch import Dispatcher
-from nanaref.pool.local import Crew, LocalCrew
 from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
+from nanaref.pool.workers import LocalWorkers, Workers
 from nanaref.process.launcher import StartFailure
 from nanaref.process.limits import Limits
 from nanaref.process.workspace import Workspace
+from nanaref.progress import OnNote
 from nanaref.text import count
 
 
@@ -27,12 +28,19 @@ class Arrival:
     source: BotSource
     snapshot: Snapshot
     failure: StartFailure | None
+    output: bytes = b""
+
+    @property
+    def why_not(self) -> str:
+        assert self.failure
+        said = f"{self.source.typed_path} did not start: {self.failure.reason}."
+        return f"{said}\n{self.failure.detail}".strip()
 
 
 @dataclass(frozen=True)
 class Pool:
     workspace: Workspace
-    crew: Crew
+    workers: Workers
     dispatcher: Dispatcher
 
     def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
@@ -45,18 +53,18 @@ class Pool:
             except UnusableBot as error:
                 failure = StartFailure("its files cannot be used", str(error))
                 yield Arrival(source, Snapshot(source.name, ""), failure)
-        for snapshot, start_failure in self.dispatcher.try_start(list(taken)):
+        for snapshot, trial in self.dispatcher.try_start(list(taken)):
             for source in taken[snapshot]:
-                yield Arrival(source, snapshot, start_failure and _advised(start_failure, source))
+                advised = trial.failure and _advised(trial.failure, source)
+                yield Arrival(source, snapshot, advised, trial.output)
 
-    def admit_all(self, sources: Sequence[BotSource]) -> list[Snapshot]:
+    def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
         """The bots in the order given. It is an error if one does not start."""
         started = {}
         for arrival in self.admit(list(dict.fromkeys(sources))):
-            if failure := arrival.failure:
-                said = f"{arrival.source.typed_path} did not start: {failure.reason}."
-                raise Error(f"{said}\n{failure.detail}".strip())
-            started[arrival.source] = arrival.snapshot
+            if arrival.failure:
+                raise Error(arrival.why_not)
+            started[arrival.source] = arrival
         return [started[source] for source in sources]
 
 
@@ -68,7 +76,7 @@ def _advised(failure: StartFailure, source: BotSource) -> StartFailure:
 def open_pool(
     limits: Limits,
     bots: Sequence[BotSource],
-    note: Callable[[str], None],
+    note: OnNote,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -79,20 +87,20 @@ def open_pool(
     hidden |= {results.absolute()} if results else set()
     limits = dataclasses.replace(limits, hidden=tuple(path for path in hidden if path.is_dir()))
     with Workspace() as workspace:
-        crew: Crew
+        workers: Workers
         if scheduler:
-            from nanaref.pool.dask.cluster import ClusterCrew
+            from nanaref.pool.dask.cluster import DaskWorkers
 
-            crew = ClusterCrew(scheduler, limits, workspace, jobs, note)
+            workers = DaskWorkers(scheduler, limits, workspace, jobs, note)
         else:
-            crew = LocalCrew(limits, workspace, _local_jobs(jobs, len(bots), note))
-        with contextlib.closing(crew):
+            workers = LocalWorkers(limits, workspace, _local_jobs(jobs, len(bots), note))
+        with contextlib.closing(workers):
             if not scheduler:
-                note(crew.workers()[0].call(MatchLoop.sandbox_line))
-            yield Pool(workspace, crew, Dispatcher(crew, note))
+                note(workers.current()[0].call(MatchLoop.sandbox_line))
+            yield Pool(workspace, workers, Dispatcher(workers, note))
 
 
-def _local_jobs(asked: int | None, bots: int, note: Callable[[str], None]) -> int:
+def _local_jobs(asked: int | None, bots: int, note: OnNote) -> int:
     cores = usable_cores()
     if asked and asked > cores:
         note(f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down.")

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from nanaref.match.state import MatchSpec
+from nanaref.match.spec import MatchSpec
 
 
 class MatchQueue:

@@ -5,25 +5,26 @@ so its matches go to the other workers.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.match.loop import MatchLoop
-from nanaref.match.state import MatchSpec
+from nanaref.match.spec import MatchSpec
 from nanaref.pool.worker import Worker
 from nanaref.process.launcher import StartFailure
+from nanaref.progress import OnNote
 
 
 class StartTrials:
-    def __init__(self, note: Callable[[str], None]) -> None:
+    def __init__(self, note: OnNote) -> None:
         self._note = note
         self._tried: dict[Worker, dict[Snapshot, StartFailure | None]] = defaultdict(dict)
 
     def record(self, worker: Worker, bot: Snapshot, failure: StartFailure | None) -> None:
         self._tried[worker][bot] = failure
 
-    def hold(self, worker: Worker, bots: Iterable[Snapshot], most_live: int) -> None:
+    def try_new(self, worker: Worker, bots: Iterable[Snapshot], most_live: int) -> None:
         """Start those of `bots` that are new to `worker`, before any of them sees a card."""
         for bot in bots:
             if bot not in self._tried[worker]:

@@ -26,8 +26,8 @@ from nanaref.process.sandbox import bubblewrap as sandbox
 from nanaref.process.watchdog import Watchdog
 from nanaref.process.workspace import Workspace, remove_tree, temp_root
 from nanaref.text import duration
-from nanaref_sdk.wire import ADDRESS_VARIABLE
 
+ADDRESS_VARIABLE = "NANAREF_ADDRESS"
 _FIXED_ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "USER": "bot",

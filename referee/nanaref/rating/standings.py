@@ -1,11 +1,10 @@
 """The table: each bot's rating, how sure that is, and its record."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 from nanaref.results.model import Entrant, Result, State, Status
 from nanaref.results.record import rank_seats
@@ -105,10 +104,6 @@ class Standings:
     retired: int
     draw_probability: float
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls([Standing(**bot) for bot in stored.pop("bots")], **stored)
-
     @property
     def rated(self) -> list[Standing]:
         return [bot for bot in self.bots if bot.mu is not None]
@@ -205,16 +200,10 @@ def fresh_standings(store: Store) -> Standings:
         return compute_standings(store.settings.seats, store.entrants(), store.results())[0]
 
 
-def save_standings(store: Store, standings: Standings) -> None:
-    store.set_fact("standings", dataclasses.asdict(standings))
-
-
 def stored_standings(store: Store) -> tuple[Standings | None, bool]:
     """The table as it was last saved, if ever, and whether that is still current."""
-    if not (stored := store.fact("standings")):
+    if not (standings := store.table(Standings)):
         return None, False
-    with store.decoding():
-        standings = Standings.from_json(stored)
     field_then = {(bot.id, bot.status, bot.reason) for bot in standings.bots}
     field_now = {(e.id, e.status.value, e.reason) for e in store.entrants() if not e.retired}
     return standings, field_then == field_now and standings.matches == store.count(State.PLAYED)

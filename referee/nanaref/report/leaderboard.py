@@ -1,5 +1,6 @@
 """The standings as tables and as JSON."""
 
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from nanaref.rating.standings import Standing, Standings
@@ -8,10 +9,30 @@ from nanaref.results.model import Settings, Status
 from nanaref.results.record import score_name
 from nanaref.text import count, duration, matches
 
-_COLUMNS = (
-    *("name", "rank", "mu", "sigma", "matches", "wins", "faults", "status", "interval_low"),
-    *("interval_high", "best_rank", "worst_rank", "win_rate", "mean_score", "move_time"),
-)
+
+@dataclass(frozen=True)
+class RankedBot:
+    """A bot in `ranking --format json`."""
+
+    name: str
+    rank: int | None
+    mu: float | None
+    sigma: float | None
+    matches: int
+    wins: int
+    faults: int
+    status: str
+    interval_low: float | None
+    interval_high: float | None
+    best_rank: int | None
+    worst_rank: int | None
+    win_rate: float | None
+    mean_score: float | None
+    move_time: float | None
+    reason: str | None
+
+
+_COLUMNS = [field.name for field in fields(RankedBot) if field.name != "reason"]
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -69,9 +90,13 @@ def bot_json(bot: Standing) -> dict[str, Any]:
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
 
+def ranked(bot: Standing) -> RankedBot:
+    return RankedBot(**bot_json(bot), reason=bot.reason or None)
+
+
 def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
     return {
-        "bots": [bot_json(bot) | {"reason": bot.reason or None} for bot in standings.bots],
+        "bots": [asdict(ranked(bot)) for bot in standings.bots],
         "matches": standings.matches,
         "seats": settings.seats,
         "mode": settings.mode,

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from nanaref import text
+from nanaref.errors import BadInput
 from nanaref.report import leaderboard
 from nanaref.report.frames import replay_frames
 from nanaref.report.story import UNCONFINED, seat_names
@@ -57,6 +58,11 @@ def replay_page(record: MatchRecord, root: str | None, seat: int | None = None) 
     }
     warnings = [] if record.sandboxed else [UNCONFINED]
     return render("replay.html", root=root, record=record, data=data, warnings=warnings)
+
+
+def check_replay_target(file: Path) -> None:
+    if file.exists() and not is_our_page(file, "replay"):
+        raise BadInput(f"{file} exists and is not a replay page. Choose another name.")
 
 
 def is_our_page(path: Path, kind: str) -> bool:

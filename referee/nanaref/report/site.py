@@ -116,7 +116,7 @@ class _Reader:
             ticks=list(ticks),
             shares=[[self._standings.head_to_head(a, b) for b in mapped] for a in mapped],
             runs=self._store.runs(),
-            digest=self._store.fact("digest"),
+            digest=self._store.digest,
             **self._shared,
         )
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -45,10 +45,7 @@ class Table:
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
 
     def as_csv(self) -> str:
-        text = io.StringIO()
-        rows = ([_inert(cell) for cell in row] for row in (self.headings, *self.rows))
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        return text.getvalue().removesuffix("\n")
+        return "\n".join(map(csv_line, (self.headings, *self.rows)))
 
     def _line(self, row: Sequence[str], widths: Sequence[int], gap: str) -> str:
         cells = []
@@ -56,6 +53,12 @@ class Table:
             padding = " " * (width - cell_len(cell))
             cells.append(cell + padding if at in self.left else padding + cell)
         return gap.join(cells).rstrip()
+
+
+def csv_line(row: Iterable[Cell]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(_inert, row))
+    return line.getvalue().removesuffix("\n")
 
 
 def markdown_text(text: str) -> str:

@@ -1,81 +1,94 @@
 """Reading a match back from its line in an export."""
 
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeAlias
+
+import msgspec
 
 from nanaref.errors import BadInput
-from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, pack_moves, score_name
-from nanaref.results.replay import BrokenRecord, new_game, replay
-from nanaref.results.store import UNREADABLE, Store
+from nanaref.files import open_text
+from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, pack_moves
+from nanaref.results.store import UNREADABLE
 from nanaref.text import one_line, size
 from nanaref_sdk.rules import Mode, Rules
 
 _LARGEST_FILE = 20 << 20
+_Whole: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 
 
-def parse_record(line: dict[str, Any]) -> MatchRecord:
+@dataclass(frozen=True)
+class ExportedFault:
+    seat: _Whole
+    kind: FaultKind
+    move: _Whole
+
+
+@dataclass(frozen=True)
+class ExportedRound:
+    deck: list[_Whole]
+    leader: _Whole
+    moves: list[list[Any]]
+
+
+@dataclass(frozen=True)
+class ExportedMatch:
+    """A line of `nanaref export`. Of `points` and `penguins`, the mode uses one."""
+
+    id: _Whole
+    mode: Mode
+    bots: list[str]
+    winners: list[_Whole]
+    faults: list[ExportedFault]
+    rounds: list[ExportedRound] = field(repr=False)
+    points: list[_Whole] | None = None
+    penguins: list[_Whole] | None = None
+    ranks: list[int] = field(default_factory=list)
+    highest_wins: bool = False
+    move_time: float = 1.0
+    sandboxed: bool = False
+    seeds: list[_Whole] = field(default_factory=list)
+    scripted_moves: _Whole = 0
+
+
+def exported(record: MatchRecord) -> ExportedMatch:
+    return msgspec.json.decode(record.to_json(), type=ExportedMatch)
+
+
+def parse_record(line: object) -> MatchRecord:
     """Raises one of `UNREADABLE` if `line` is not shaped like a match."""
-    rules = Rules(len(line["bots"]), Mode(line["mode"]), bool(line.get("highest_wins")))
+    match = msgspec.convert(line, ExportedMatch, strict=False)
+    rules = Rules(len(match.bots), match.mode, match.highest_wins)
     record = MatchRecord(
-        id=_whole(line["id"]),
+        id=match.id,
         rules=rules,
-        move_time=float(line.get("move_time", 1.0)),
-        bots=tuple(map(one_line, line["bots"])),
-        seeds=tuple(map(_whole, line.get("seeds", [0] * rules.seats))),
-        rounds=tuple(
-            Round(bytes(list(each["deck"])), _whole(each["leader"]), pack_moves(each["moves"]))
-            for each in line["rounds"]
-        ),
-        scores=tuple(map(_whole, line[score_name(rules)])),
-        winners=tuple(map(_whole, line["winners"])),
-        faults=tuple(
-            Fault(_whole(fault["seat"]), FaultKind(fault["kind"]), _whole(fault["move"]))
-            for fault in line["faults"]
-        ),
-        sandboxed=bool(line.get("sandboxed")),
-        scripted_moves=_whole(line.get("scripted_moves", 0)),
+        move_time=match.move_time,
+        bots=tuple(map(one_line, match.bots)),
+        seeds=tuple(match.seeds or [0] * rules.seats),
+        rounds=tuple(Round(bytes(r.deck), r.leader, pack_moves(r.moves)) for r in match.rounds),
+        scores=tuple((match.points if rules.mode is Mode.ADVANCED else match.penguins) or ()),
+        winners=tuple(match.winners),
+        faults=tuple(Fault(fault.seat, fault.kind, fault.move) for fault in match.faults),
+        sandboxed=match.sandboxed,
+        scripted_moves=match.scripted_moves,
     )
     seats = [*record.winners, *(fault.seat for fault in record.faults)]
     if {len(record.seeds), len(record.scores)} != {rules.seats} or max(seats) >= rules.seats:
         raise ValueError("its seats do not add up")
-    if [list(map(list, r.moves)) for r in record.rounds] != [r["moves"] for r in line["rounds"]]:
+    if [list(map(list, r.moves)) for r in record.rounds] != [r.moves for r in match.rounds]:
         raise ValueError("a move is malformed")
     return record
 
 
-def _whole(number: object) -> int:
-    if not isinstance(number, int) or number < 0:
-        raise ValueError(f"{number!r:.40} is not a whole number")
-    return number
-
-
-def load_match(source: Path, match_id: int | None) -> MatchRecord:
-    """A match from a results folder or from a file, checked against the rules."""
-    if source.is_file():
-        record = _from_file(source, match_id)
-    elif not source.exists():
-        raise BadInput(f"There is no results folder or match file {source}.")
-    elif match_id is None:
-        raise BadInput(f"Say which match of {source}: give its number after the folder.")
-    else:
-        with Store.reading(source) as store:
-            record = store.record(match_id)
-    try:
-        for _ in replay(record, new_game(record)):
-            pass
-    except BrokenRecord as error:
-        raise BadInput(f"Match {record.id} in {source} {error}. Get a fresh copy of it.") from None
-    return record
-
-
-def _from_file(path: Path, match_id: int | None) -> MatchRecord:
+def read_match_file(path: Path, match_id: int | None) -> MatchRecord:
+    """The match with this id, or the only one, from a line or lines of an export."""
     advice = "Make a match file with: nanaref export DIR --match N > match.json"
     if path.stat().st_size > _LARGEST_FILE:
         raise BadInput(f"{path} is over {size(_LARGEST_FILE)}. {advice}")
-    content = path.read_bytes()
+    with open_text(path) as file:
+        text = file.read()
     try:
-        text = content.decode(json.detect_encoding(content))
         try:
             lines = [json.loads(text)]
         except ValueError:

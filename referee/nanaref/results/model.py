@@ -11,14 +11,21 @@ from nanaref_sdk.rules import Mode, Rules
 
 @dataclass(frozen=True)
 class Settings:
-    """What must be the same for every match of one tournament. Each is named after its flag."""
+    """The flags that a tournament keeps from one run to the next."""
 
+    # These are the same for every match.
     seats: int
     mode: Mode
     highest_wins: bool
     move_time: float
     memory: int
     seed: str | None
+    # These hold until a run gives another value.
+    start_time: float | None = None
+    sandbox: str | None = None
+    python: str | None = None
+    share: tuple[str, ...] | None = None
+    offline_builds: bool | None = None
 
     @property
     def rules(self) -> Rules:
@@ -27,6 +34,14 @@ class Settings:
     def describe(self) -> str:
         variant = ", highest score wins" if self.highest_wins else ""
         return f"{self.seats} seats, {self.mode} mode{variant}"
+
+
+class Goal(NamedTuple):
+    """How many matches each bot is to have."""
+
+    matches: int = 0
+    is_open_ended: bool = False
+    """Whether the last run was to play for its budget, however many matches that came to."""
 
 
 class Status(StrEnum):

@@ -7,12 +7,15 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+import msgspec
 
 from nanaref.errors import BadInput
 from nanaref.results import database
 from nanaref.results.model import (
     Entrant,
+    Goal,
     Planned,
     Result,
     Run,
@@ -23,16 +26,12 @@ from nanaref.results.model import (
 )
 from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, Timing
 from nanaref.results.replay import BrokenRecord
-from nanaref_sdk.rules import DECK, Mode
+from nanaref_sdk.rules import DECK
+
+T = TypeVar("T")
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
 _PAGE = 2000
-_FACT_TYPES: dict[str, type] = {
-    **dict.fromkeys(("settings", "hosting", "standings", "restarts"), dict),
-    **dict.fromkeys(("planned", "target"), int),
-    "open_ended": bool,
-    "digest": str,
-}
 UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
 
 
@@ -46,12 +45,16 @@ class Store:
         self._db = connection
         self._has_written = False
 
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / database.FILE_NAME).exists()
+
     @classmethod
     @contextlib.contextmanager
     def reading(cls, folder: Path) -> Iterator[Self]:
         with database.reading(folder) as connection:
             store = cls(folder, connection)
-            if store.fact("settings") is None:
+            if not store.has_started:
                 raise BadInput(f"The tournament in {folder} has not started, so it has no results.")
             yield store
 
@@ -69,19 +72,40 @@ class Store:
         except (*UNREADABLE, BrokenRecord) as error:
             raise database.damaged(self.folder / database.FILE_NAME, error) from None
 
-    def fact(self, name: str) -> Any:
+    def _fact(self, name: str, kind: Any) -> Any:
+        """The value as a `kind`, or None if there is none."""
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         with self.decoding():
-            value = json.loads(row[0]) if row else None
-            if not isinstance(value, _FACT_TYPES[name] | None):
-                raise TypeError(f"its {name} has the wrong type")
-            return value
+            return msgspec.convert(json.loads(row[0]), kind | None) if row else None
+
+    @property
+    def has_started(self) -> bool:
+        return self._fact("settings", dict) is not None
 
     @property
     def settings(self) -> Settings:
+        # Format 1 keeps some of them apart.
+        stored = (self._fact("hosting", dict) or {}) | self._fact("settings", dict)
         with self.decoding():
-            stored = self.fact("settings")
-            return Settings(**stored | {"mode": Mode(stored["mode"])})
+            return msgspec.convert(stored, Settings)
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self._fact("target", int) or 0, bool(self._fact("open_ended", bool)))
+
+    @property
+    def planned(self) -> int:
+        """How many matches have ever been planned."""
+        return self._fact("planned", int) or 0
+
+    @property
+    def digest(self) -> str | None:
+        """The overall digest, unless a run is unfinished."""
+        return self._fact("digest", str) or None
+
+    def table(self, kind: type[T]) -> T | None:
+        """The ranking as it was last saved."""
+        return self._fact("standings", kind) or None
 
     def entrants(self) -> list[Entrant]:
         with self.decoding():
@@ -184,8 +208,8 @@ class Store:
 
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
-        with self.decoding():
-            return {int(bot): (n, why) for bot, (n, why) in (self.fact("restarts") or {}).items()}
+        stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}
+        return {int(bot): restarts for bot, restarts in stored.items()}
 
     def _record(self, row: Sequence[Any], settings: Settings, names: dict[int, str]) -> MatchRecord:
         lineup, id_, scores, winners, sandboxed, timings, seeds, _, leaders, decks, moves = row
@@ -216,15 +240,29 @@ class Store:
         with self._db:
             yield
 
-    def set_fact(self, name: str, value: object) -> None:
+    def _set_fact(self, name: str, value: object) -> None:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, _json(value)))
 
+    def save_settings(self, settings: Settings) -> None:
+        self._db.execute("DELETE FROM facts WHERE name = 'hosting'")
+        self._set_fact("settings", dataclasses.asdict(settings))
+
+    def save_goal(self, goal: Goal) -> None:
+        self._set_fact("target", goal.matches)
+        self._set_fact("open_ended", goal.is_open_ended)
+
+    def save_digest(self, digest: str) -> None:
+        self._set_fact("digest", digest)
+
+    def save_table(self, table: object) -> None:
+        self._set_fact("standings", msgspec.to_builtins(table))
+
     def save_entrant(self, entrant: Entrant) -> None:
-        self._unseal()
+        self._drop_digest()
         self._db.execute("REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant))
 
     def add_run(self, secret: bytes) -> Run:
-        self._unseal()
+        self._drop_digest()
         query = "INSERT INTO runs (commitment, secret, finished) VALUES (?, ?, 0)"
         self._db.execute(query, (commitment_to(secret), secret))
         return self.runs()[-1]
@@ -240,7 +278,7 @@ class Store:
             "INSERT INTO plan (run, lineup, heat, state) VALUES (?, ?, ?, ?)",
             ((run.id, _json(lineup), heat, State.PENDING) for lineup, heat in lineups),
         )
-        self.set_fact("planned", self._db.execute("SELECT max(id) FROM plan").fetchone()[0])
+        self._set_fact("planned", self._db.execute("SELECT max(id) FROM plan").fetchone()[0])
 
     def cancel(self, match_ids: Iterable[int]) -> None:
         query = "UPDATE plan SET state = ? WHERE id = ?"
@@ -267,8 +305,8 @@ class Store:
     def add_restart(self, entrant_id: int, reason: str) -> None:
         restarts = self.restarts()
         times, first_reason = restarts.get(entrant_id, (0, reason))
-        self.set_fact("restarts", restarts | {entrant_id: (times + 1, first_reason)})
+        self._set_fact("restarts", restarts | {entrant_id: (times + 1, first_reason)})
 
-    def _unseal(self) -> None:
+    def _drop_digest(self) -> None:
         """The overall digest no longer covers the tournament."""
         self._db.execute("DELETE FROM facts WHERE name = 'digest'")

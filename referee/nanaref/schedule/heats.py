@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from nanaref.process.limits import MOST_LIVE_BOTS
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups
 
+LARGEST_HEAT = 64  # as many bots as a worker keeps running
 _PRIMES = (5, 7, 11, 13, 17, 19, 23, 29, 31)
 
 
@@ -20,7 +20,7 @@ def choose_in_heats(
 ) -> tuple[Ints, Ints]:
     """Like `choose_lineups`, but with each match's heat too. The last few matches are in none."""
     bots = len(quotas)
-    side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= MOST_LIVE_BOTS)
+    side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= LARGEST_HEAT)
     cells = rng.permutation(side**2)[rng.permutation(bots) % side**2]
     column, row = np.divmod(cells, side)
     waves = [column, *((row + slope * column) % side for slope in range(side))]

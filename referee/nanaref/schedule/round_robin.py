@@ -7,8 +7,8 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from nanaref.process.limits import MOST_LIVE_BOTS
-from nanaref.schedule.heats import choose_in_heats
+from nanaref import text
+from nanaref.schedule.heats import LARGEST_HEAT, choose_in_heats
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups, repair
 from nanaref.schedule.seating import seat_lineups
 
@@ -21,6 +21,11 @@ class Schedule:
     """Whole cycles: every lineup in every rotation."""
     balanced: int
     """How many matches there are besides, as a balanced round-robin of pairs."""
+
+    def describe(self) -> str:
+        cycles = f"{text.count(self.cycles, 'whole cycle')} of every lineup in every rotation"
+        rest = f"{text.matches(self.balanced)} as a balanced round-robin of pairs"
+        return ", and ".join([cycles] * bool(self.cycles) + [rest] * bool(self.balanced))
 
 
 def make_schedule(
@@ -83,7 +88,7 @@ def _balanced(
     if not needs.any():
         return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
     is_level = np.ptp(needs) <= 1
-    if not is_level and bots > MOST_LIVE_BOTS and needs.min():
+    if not is_level and bots > LARGEST_HEAT and needs.min():
         # Heats need a level field, so what every bot needs is planned first.
         shared, heats = _balanced(np.full(bots, needs.min()), seats, meetings, rng)
         left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
@@ -108,7 +113,7 @@ def _balanced(
     if is_level and meetings is not None:
         pairs = ~np.eye(bots, dtype=bool)
         excess += np.clip(meetings - meetings[pairs].mean(), -1, 1) * pairs
-    if is_level and bots > MOST_LIVE_BOTS and needs.min():
+    if is_level and bots > LARGEST_HEAT and needs.min():
         lineups, heats = choose_in_heats(quotas, seats, excess, rng)
     else:
         lineups = choose_lineups(quotas, seats, excess, rng)

@@ -1,78 +1,164 @@
-"""What an organiser asks for, and squaring that with a tournament that already exists."""
+"""What a caller asks for: the flags of the commands, which are the keywords of the Python API."""
 
-import dataclasses
-from collections.abc import Callable
+import operator
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
-from nanaref.entries.discovery import BotSource
+from nanaref.amounts import BYTES, SECONDS, read_amount
 from nanaref.errors import BadInput
-from nanaref.process.limits import Limits
-from nanaref.results.database import FILE_NAME
-from nanaref.results.model import Settings
-from nanaref.text import count, duration, size
-from nanaref.tournament.hosting import Hosting
-from nanaref_sdk.rules import MIN_SEATS, Mode
+from nanaref.process.limits import Limits, SandboxPolicy
+from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
 
-DEFAULT_MATCHES = 400
-DEFAULT_SEATS = 4
-MOST_BOTS = 1000
-MOST_MATCHES = 1_000_000
+PathLike: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = PathLike | Iterable[PathLike]
+Word = TypeVar("Word", bound=StrEnum)
 
-_SHOWN: dict[str, Callable[[Any], str]] = {"move_time": duration, "memory": size}
+
+class LimitFlags(TypedDict, total=False):
+    """For whatever starts bots. A time is "250ms" or seconds, and a size is "2GB" or bytes."""
+
+    move_time: str | float | None
+    start_time: str | float | None
+    memory: str | int | None
+    sandbox: str | None
+    python: PathLike | None
+    share: Paths | None
+    offline_builds: bool | None
+
+
+class Flags(LimitFlags, total=False):
+    matches: int | None
+    budget: str | float | None
+    seats: int | None
+    mode: str | None
+    highest_wins: bool | None
+    seed: str | int | None
+    jobs: int | None
+    scheduler: str | None
 
 
 @dataclass(frozen=True)
-class Request:
-    bots: list[BotSource]
-    out: Path
-    out_is_default: bool
-    hosting: Hosting
-    given: dict[str, Any]
-    """The fields of `Settings` that the user gave. The others are as stored, or the defaults."""
+class Config:
+    """The flags, read and checked. One that was not given is None."""
+
     matches: int | None = None
     budget: float | None = None
+    seats: int | None = None
+    mode: Mode | None = None
+    highest_wins: bool | None = None
+    seed: str | None = None
     jobs: int | None = None
     scheduler: str | None = None
+    move_time: float | None = None
+    start_time: float | None = None
+    memory: int | None = None
+    sandbox: str | None = None
+    python: str | None = None
+    share: tuple[str, ...] | None = None
+    offline_builds: bool | None = None
 
-    def check_size(self) -> None:
-        bots, seats = len(self.bots), self.given.get("seats")
-        if bots > MOST_BOTS:
+    @classmethod
+    def of(cls, **flags: Unpack[Flags]) -> Self:
+        if unknown := flags.keys() - _READERS.keys():
+            raise BadInput(f"There is no option {min(unknown)}. They are: {', '.join(_READERS)}.")
+        given = {name: value for name, value in flags.items() if value is not None}
+        config = cls(**{name: _READERS[name](flag(name), value) for name, value in given.items()})
+        if config.highest_wins and config.mode is Mode.BASIC:
             raise BadInput(
-                f"That is {bots:,} bots, and the limit is {MOST_BOTS:,}. Split the field."
+                "--highest-wins is about points, and basic mode has none. Leave one out."
             )
-        is_new = not (self.out / FILE_NAME).exists()
-        if is_new and seats and MIN_SEATS <= bots < seats:
-            raise BadInput(
-                f"--seats {seats} needs {seats} bots, and there are {bots}. "
-                f"Use --seats {bots}, or add bots (sample/ names the bundled ones)."
-            )
-        most = MOST_MATCHES * (seats or MIN_SEATS) // max(bots, seats or MIN_SEATS)
-        if (self.matches or 0) > most:
-            raise BadInput(
-                f"A run plans at most {MOST_MATCHES:,} matches. "
-                f"With {count(bots, 'bot')}, use --matches {most} or fewer."
-            )
+        return config
 
-    def settings(self, stored: Settings | None) -> Settings:
-        if stored is None:
-            defaults = Settings(
-                DEFAULT_SEATS, Mode.ADVANCED, False, Limits.move_time, Limits.memory, None
-            )
-            return dataclasses.replace(defaults, **self.given)
-        for name, wanted in self.given.items():
-            if wanted != getattr(stored, name):
-                raise BadInput(
-                    f"The tournament in {self.out} is played {_flag(name, getattr(stored, name))}, "
-                    f"so it cannot go on {_flag(name, wanted)}. Leave the option out to go on, "
-                    "or use another --out for a new tournament."
-                )
-        return stored
+    def rules(self, usual_seats: int = Rules.seats) -> Rules:
+        return Rules(self.seats or usual_seats, self.mode or Rules.mode, bool(self.highest_wins))
+
+    def limits(self) -> Limits:
+        return Limits(
+            move_time=self.move_time or Limits.move_time,
+            start_time=self.start_time or Limits.start_time,
+            memory=self.memory or Limits.memory,
+            sandbox=SandboxPolicy(self.sandbox or Limits.sandbox),
+            python=Path(self.python) if self.python else None,
+            build_network=not self.offline_builds,
+            shared=tuple(map(Path, self.share or ())),
+        )
 
 
-def _flag(name: str, value: object) -> str:
-    flag = "--" + name.replace("_", "-")
-    if value is None or value is False:
-        return f"without {flag}"
-    return f"with {flag}" if value is True else f"with {flag} {_SHOWN.get(name, str)(value)}"
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def as_paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+def _count(flag: str, given: Any) -> int:
+    if not hasattr(given, "__index__") or given < 1:
+        raise BadInput(f"{flag} must be a whole number from 1 up, not {given!r}.")
+    return operator.index(given)
+
+
+def _seats(flag: str, given: Any) -> int:
+    if given not in range(MIN_SEATS, MAX_SEATS + 1):
+        raise BadInput(
+            f"A match has {MIN_SEATS} to {MAX_SEATS} seats, not {given!r}. Change {flag}."
+        )
+    return int(given)
+
+
+def _one_of(words: type[Word]) -> Callable[[str, str], Word]:
+    def read(flag: str, given: str) -> Word:
+        if given not in list(words):
+            raise BadInput(f"{flag} is one of {', '.join(words)}, not {given!r}.")
+        return words(given)
+
+    return read
+
+
+def _time_limit(flag: str, given: str | float) -> float:
+    return round(read_amount(flag, given, SECONDS, ("10ms", "1h"), "1s or 250ms"), 3)
+
+
+def _budget(flag: str, given: str | float) -> float:
+    return read_amount(flag, given, SECONDS, ("1s", "30d"), "90s, 30m or 1h30m")
+
+
+def _memory(flag: str, given: str | int) -> int:
+    return int(read_amount(flag, given, BYTES, ("64MB", "1024GB"), "512MB or 2GB"))
+
+
+def _python(flag: str, given: PathLike) -> str:
+    python = Path(given)
+    is_on_path = len(python.parts) == 1 and not python.exists()
+    return str(python if is_on_path else python.absolute())
+
+
+def _share(flag: str, given: Paths) -> tuple[str, ...] | None:
+    paths = as_paths(given)
+    for path in paths:
+        if not path.exists():
+            raise BadInput(f"{flag} {path} does not exist.")
+    return tuple(str(path.resolve()) for path in paths) or None
+
+
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    "matches": _count,
+    "budget": _budget,
+    "seats": _seats,
+    "mode": _one_of(Mode),
+    "highest_wins": lambda _, given: bool(given),
+    "seed": lambda _, given: str(given),
+    "jobs": _count,
+    "scheduler": lambda _, given: str(given),
+    "move_time": _time_limit,
+    "start_time": _time_limit,
+    "memory": _memory,
+    "sandbox": _one_of(SandboxPolicy),
+    "python": _python,
+    "share": _share,
+    "offline_builds": lambda _, given: bool(given),
+}

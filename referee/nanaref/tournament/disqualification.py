@@ -1,6 +1,14 @@
 """When a bot's time-outs and crashes disqualify it."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.bot_queue import Activity
+from nanaref.match.spec import MatchSpec
+from nanaref.results.model import Entrant, Result, Status
+from nanaref.results.record import FaultKind
 
 MOST_IN_A_ROW = 10
 TOLERATED_COUNT = 10
@@ -8,7 +16,7 @@ TOLERATED_SHARE = 0.02
 
 
 class Conduct:
-    """Matches overlap, so "in a row" goes by the order in which the bot began them."""
+    """One bot's record. Matches overlap, so "in a row" goes by the order that it began them in."""
 
     def __init__(self) -> None:
         self._turn_of: dict[int, int] = {}
@@ -53,3 +61,43 @@ class Conduct:
         if broken > max(TOLERATED_COUNT, TOLERATED_SHARE * self._begun):
             return f"it timed out or crashed in {broken} of the {self._begun:,} matches it began"
         return None
+
+
+class Discipline:
+    """The conduct of a whole field. It is the dispatcher's judge."""
+
+    def __init__(self) -> None:
+        self._conduct: dict[Snapshot, Conduct] = defaultdict(Conduct)
+        self.disqualified: dict[Snapshot, str] = {}
+        """Each such bot, with the reason."""
+
+    @classmethod
+    def resumed(
+        cls, bots: Mapping[int, Snapshot], entrants: Iterable[Entrant], results: Iterable[Result]
+    ) -> Self:
+        """Go on from a tournament's stored matches. `bots` is by entrant's id."""
+        discipline = cls()
+        for result in results:
+            for seat, id_ in enumerate(result.lineup):
+                if (bot := bots.get(id_)) and result.timings[seat].decisions:
+                    broke = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
+                    discipline._conduct[bot].restore(broke)
+        for entrant in entrants:
+            if entrant.status is Status.DISQUALIFIED and entrant.id in bots:
+                discipline.disqualified[bots[entrant.id]] = entrant.reason
+        return discipline
+
+    @property
+    def grounds_in_flight(self) -> bool:
+        """Whether a match that counted towards a disqualification has yet to finish."""
+        return any(self._conduct[bot].broken_in_flight for bot in self.disqualified)
+
+    def hear(self, bot: Snapshot, activity: Activity) -> None:
+        conduct = self._conduct[bot]
+        conduct.note(activity.begun, activity.broke)
+        if conduct.verdict:
+            self.disqualified.setdefault(bot, conduct.verdict)
+
+    def close_match(self, spec: MatchSpec) -> None:
+        for bot in spec.bots:
+            self._conduct[bot].forget(spec.id)

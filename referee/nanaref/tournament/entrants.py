@@ -1,53 +1,39 @@
 """Bringing the stored field in line with the bots that have turned up."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
-from nanaref.entries.snapshot import Snapshot
 from nanaref.pool.pool import Arrival
-from nanaref.results.model import Entrant, State, Status
-from nanaref.results.store import Store
-from nanaref.text import matches, printable
+from nanaref.results.model import Entrant, Status
+from nanaref.text import printable
 
 
-def enrol(
-    store: Store, arrivals: Sequence[Arrival], note: Callable[[str], None]
-) -> dict[int, Snapshot]:
-    """Enter new bots and versions, and retire the absent. Returns those that can be seated, by id.
-
-    Call it inside a transaction.
-    """
-    stored = {(entrant.name, entrant.files_hash): entrant for entrant in store.entrants()}
+def enter(stored: Sequence[Entrant], arrivals: Sequence[Arrival]) -> list[Entrant]:
+    """The field of this run, in order of name. A new bot or version gets the next id."""
+    known = {(entrant.name, entrant.files_hash): entrant for entrant in stored}
+    field = []
     next_id = len(stored) + 1
-    seatable, returned = {}, set()
     for arrival in sorted(arrivals, key=lambda arrival: arrival.snapshot.name):
-        bot = arrival.snapshot
-        before = stored.pop((bot.name, bot.files_hash), None)
-        entrant = _entrant(before.id if before else next_id, arrival, before)
+        before = known.get((arrival.snapshot.name, arrival.snapshot.files_hash))
+        field.append(_entrant(before.id if before else next_id, arrival, before))
         next_id += before is None
-        if before and before.retired:
-            returned.add(bot.name)
-        if entrant != before:
-            store.save_entrant(entrant)
-        if entrant.status is not Status.DID_NOT_START:
-            seatable[entrant.id] = bot
+    return field
 
-    names = {arrival.snapshot.name for arrival in arrivals}
-    for absent in stored.values():
-        if not absent.retired:
-            store.save_entrant(dataclasses.replace(absent, retired=True))
-            if absent.name in returned:
-                note(f"{absent.name} is an earlier version again, which keeps its record.")
-            elif absent.name in names:
-                note(f"{absent.name} has changed, so it enters as a new version.")
-            else:
-                note(f"{absent.name} is no longer in the field, so it retires from the table.")
 
-    unplayable = [p.id for p in store.plan(State.PENDING) if not seatable.keys() >= set(p.lineup)]
-    if unplayable:
-        store.cancel(unplayable)
-        note(f"Cancelled {matches(len(unplayable))} planned for bots that are no longer here.")
-    return seatable
+def retire(stored: Sequence[Entrant], field: Sequence[Entrant]) -> Iterator[tuple[Entrant, str]]:
+    """Each version that leaves the table, and a note of why."""
+    present = {entrant.name: entrant for entrant in field}
+    for entrant in stored:
+        successor = present.get(entrant.name)
+        if entrant.retired or (successor and successor.id == entrant.id):
+            continue
+        if not successor:
+            why = "is no longer in the field, so it retires from the table"
+        elif successor.id <= len(stored):
+            why = "is an earlier version again, which keeps its record"
+        else:
+            why = "has changed, so it enters as a new version"
+        yield dataclasses.replace(entrant, retired=True), f"{entrant.name} {why}."
 
 
 def _entrant(id_: int, arrival: Arrival, before: Entrant | None) -> Entrant:

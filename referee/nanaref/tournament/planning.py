@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.match.state import MatchSpec
+from nanaref.match.spec import MatchSpec
 from nanaref.results.model import Planned, Run, State
 from nanaref.results.store import Store
 from nanaref.schedule.round_robin import Schedule, make_schedule
-from nanaref.text import count, matches
 from nanaref_sdk.dealing import Deal, make_secret, numbers
 
 _FIRST_STAGE = 24
@@ -32,21 +31,6 @@ class Planner:
     def fewest_planned(self) -> int:
         return int(self._meetings.diagonal()[:-1].min())
 
-    @property
-    def fewest_of_a_veteran(self) -> int:
-        """Like `fewest_planned`, but leaving out the bots that have no match yet."""
-        return min(filter(None, self._meetings.diagonal()[:-1].tolist()), default=0)
-
-    @property
-    def is_level(self) -> bool:
-        return bool(np.ptp(self._meetings.diagonal()[:-1]) <= 1)
-
-    def cancel_pending(self) -> None:
-        pending = list(self._store.plan(State.PENDING))
-        with self._store.transaction():
-            self._store.cancel(planned.id for planned in pending)
-        self._count(self._indexed(pending), -1)
-
     def resume(self) -> bool:
         """Plan on with the secret of an unfinished run. Returns whether there is one."""
         self._run = next((run for run in reversed(self._store.runs()) if not run.finished), None)
@@ -59,7 +43,7 @@ class Planner:
             return None
         secret = self._run.secret if self._run else make_secret(self._settings.seed)
         assert secret
-        [seed] = numbers(secret, f"plan {self._store.fact('planned') or 0}", 1)
+        [seed] = numbers(secret, f"plan {self._store.planned}", 1)
         meetings = self._meetings[:-1, :-1]
         schedule = make_schedule(needs.tolist(), self._settings.seats, seed, meetings)
         with self._store.transaction():
@@ -82,8 +66,8 @@ class Planner:
         lineups = ([index.get(bot, len(index)) for bot in planned.lineup] for planned in plan)
         return np.fromiter(lineups, np.dtype((np.int64, self._settings.seats)))
 
-    def _count(self, lineups: np.ndarray, change: int = 1) -> None:
-        np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), change)
+    def _count(self, lineups: np.ndarray) -> None:
+        np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), 1)
 
 
 def pending_specs(
@@ -100,12 +84,3 @@ def pending_specs(
             yield MatchSpec(last, rules, lineup, Deal(secrets[planned.run], last), planned.heat)
         if not next(stages, None):
             return
-
-
-def describe(schedule: Schedule) -> str:
-    parts = []
-    if schedule.cycles:
-        parts.append(f"{count(schedule.cycles, 'whole cycle')} of every lineup in every rotation")
-    if schedule.balanced:
-        parts.append(f"{matches(schedule.balanced)} as a balanced round-robin of pairs")
-    return ", and ".join(parts)

@@ -1,214 +1,222 @@
-"""A tournament, from a request to stored matches."""
+"""A tournament, from a folder of bots to stored results."""
 
 import dataclasses
 import math
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Unpack
 
-from nanaref.audit.evidence import overall_digest
-from nanaref.entries.discovery import SAMPLE_PREFIX, BotSource, is_bot, sample_bots
-from nanaref.entries.snapshot import Snapshot
-from nanaref.errors import BadInput, Error
+from nanaref.audit.digest import overall_digest
+from nanaref.entries import discovery
+from nanaref.entries.discovery import BotSource
+from nanaref.errors import Error, os_errors_explained
+from nanaref.pool.dispatch import Dispatcher, News
 from nanaref.pool.pool import Arrival, Pool, open_pool
 from nanaref.pool.queue import MatchQueue
 from nanaref.process.limits import MOST_LIVE_BOTS
-from nanaref.progress import Observer
-from nanaref.results.model import Settings, State
+from nanaref.progress import OnNote, OnProgress, Progress, ignore
+from nanaref.rating.standings import current_standings
+from nanaref.report.site import write_site
+from nanaref.results.model import State
 from nanaref.results.store import Store
 from nanaref.schedule.round_robin import Schedule
-from nanaref.text import count, duration, matches, shell_word
-from nanaref.tournament.config import DEFAULT_MATCHES, Request
-from nanaref.tournament.entrants import enrol
-from nanaref.tournament.planning import Planner, describe, pending_specs
+from nanaref.text import count, duration, matches
+from nanaref.tournament import settings
+from nanaref.tournament.changes import Cancel, Change, Note, Plan, Save, Stored, changes
+from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_paths
+from nanaref.tournament.disqualification import Discipline
+from nanaref.tournament.planning import Planner, pending_specs
 from nanaref.tournament.recorder import Recorder
+from nanaref.tournament.results import Results
 from nanaref_sdk.rules import MIN_SEATS
 
 
-def run_tournament(request: Request, store: Store, observer: Observer) -> None:
-    """Play whatever `request` still needs. The store is whole at every moment in between."""
-    started = time.monotonic()
-    stored = store.settings if store.fact("settings") else None
-    settings = request.settings(stored)
-    hosting = request.hosting.or_as_before(store.fact("hosting") or {}, observer.note)
-    limits = hosting.limits(settings.move_time, settings.memory)
-    if stored and request.out_is_default:
-        _refuse_another_field(request, store)
-    with open_pool(
-        limits,
-        request.bots,
-        observer.note,
-        jobs=request.jobs,
-        scheduler=request.scheduler,
-        results=request.out,
-    ) as pool:
-        arrivals = _admit(pool, request.bots, observer)
-        starters = sum(arrival.failure is None for arrival in arrivals)
-        if not starters:
-            raise Error("No bot started.\n" + "\n".join(map(_why_not, arrivals)))
-        if starters == MIN_SEATS and not stored and "seats" not in request.given:
-            settings = dataclasses.replace(settings, seats=MIN_SEATS)
-            if starters < len(arrivals):
-                observer.note(
-                    "Only 3 bots started, so this tournament has 3 seats, now and in later runs. "
-                    "For 4, give --seats 4 and another --out."
-                )
-        arrivals += _fill_field(pool, arrivals, settings.seats - starters, observer)
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run that had planned its matches. Those that finished are in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"The results so far are in {folder}. Run it again to resume.")
+        self.folder = folder
+
+
+@os_errors_explained()
+def run_tournament(
+    bots: Paths,
+    *,
+    out: PathLike | None = None,
+    progress: OnProgress | None = None,
+    note: OnNote | None = None,
+    **flags: Unpack[Flags],
+) -> Results:
+    """Play what the tournament in `out` still needs, rate the bots and write the site."""
+    config, paths = Config.of(**flags), as_paths(bots)
+    folder = Path("results", discovery.home_name(paths)) if out is None else Path(out)
+    sources = discovery.distinct_bots(discovery.find_bots(paths, note or ignore, ignore=folder))
+    settings.check_size(config, len(sources), is_new=not Store.exists(folder))
+    with Store.writing(folder) as store:
+        try:
+            _Run(store, config, note or ignore, progress or ignore).play(sources, out is None)
+        except KeyboardInterrupt:
+            if not store.planned:
+                raise
+            with store.transaction():
+                store.save_table(current_standings(store))
+            raise Interrupted(folder) from None
+        standings = current_standings(store)
         with store.transaction():
-            store.set_fact("settings", dataclasses.asdict(settings))
-            store.set_fact("hosting", hosting.to_remember())
-            bots = enrol(store, arrivals, observer.note)
-        _Run(request, settings, store, pool, bots, observer).play(started)
-    with store.transaction():
-        store.finish_runs()
-        store.set_fact("digest", overall_digest(store))
-
-
-def _refuse_another_field(request: Request, store: Store) -> None:
-    """A few of a folder's bots, or a folder of the same name, must not take over its results."""
-    named = {bot.path.resolve() for bot in request.bots}
-    field = [e for e in store.entrants() if not e.retired and not e.name.startswith(SAMPLE_PREFIX)]
-    all_are_new = {entrant.name for entrant in field}.isdisjoint(bot.name for bot in request.bots)
-    for entrant in field:
-        path = Path(entrant.path)
-        if all_are_new or (is_bot(path) and path.resolve() not in named):
-            raise BadInput(
-                f"{request.out} holds a tournament with other bots, such as {entrant.path}. "
-                "Use another --out for a new tournament, or give "
-                f"--out {shell_word(request.out)} to go on with only the bots that you named."
-            )
-
-
-def _admit(pool: Pool, sources: list[BotSource], observer: Observer) -> list[Arrival]:
-    arrivals = []
-    observer.progress("Starting bots", 0, len(sources))
-    for arrival in pool.admit(sources):
-        arrivals.append(arrival)
-        observer.progress("Starting bots", len(arrivals), len(sources))
-        if arrival.failure:
-            observer.note(f"{arrival.source.typed_path} did not start, and is left out.")
-    return arrivals
-
-
-def _why_not(arrival: Arrival) -> str:
-    assert arrival.failure
-    return (
-        f"{arrival.source.typed_path}: {arrival.failure.reason}.\n{arrival.failure.detail}".strip()
-    )
-
-
-def _fill_field(
-    pool: Pool, arrivals: list[Arrival], missing: int, observer: Observer
-) -> list[Arrival]:
-    if missing <= 0:
-        return []
-    present = {arrival.source.name for arrival in arrivals}
-    samples = [sample for sample in sample_bots() if sample.name not in present][:missing]
-    names = ", ".join(sample.name for sample in samples)
-    observer.note(f"There are too few bots for a match, so sample bots fill the field: {names}.")
-    started = pool.admit_all(samples)
-    return [Arrival(source, bot, None) for source, bot in zip(samples, started, strict=True)]
+            store.save_table(standings)
+        write_site(store, standings, folder / "report")
+        return Results(store, standings)
 
 
 class _Run:
-    def __init__(
-        self,
-        request: Request,
-        settings: Settings,
-        store: Store,
-        pool: Pool,
-        bots: dict[int, Snapshot],
-        observer: Observer,
-    ) -> None:
-        self._request, self._settings, self._store = request, settings, store
-        self._dispatcher, self._bots, self._observer = pool.dispatcher, bots, observer
+    """One run of a tournament. The store is whole at every moment of it."""
 
-    def play(self, started: float) -> None:
-        recorder = Recorder(self._store, self._dispatcher, self._observer.note)
-        recorder.restore_conduct(self._bots)
-        budget = self._request.budget
-        stages, total = self._plan()
-        for run in self._store.runs():
-            if not run.finished and self._settings.seed is None:
-                whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"
-                self._observer.note(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")
-        if (fit := self._dispatcher.most_live) < min(len(self._bots), MOST_LIVE_BOTS):
-            self._observer.note(
-                f"Memory lets each job keep only {fit} bots running, so bots will often be "
-                "restarted. Unless they think for long, fewer --jobs are quicker."
+    def __init__(self, store: Store, config: Config, note: OnNote, progress: OnProgress) -> None:
+        self._store, self._config, self._note, self._progress = store, config, note, progress
+        self._started = time.monotonic()
+
+    def play(self, sources: list[BotSource], out_is_default: bool) -> None:
+        store = self._store
+        if store.has_started:
+            self._config, carried = settings.continued(self._config, store.settings, store.folder)
+            if carried:
+                self._note(f"As before: {carried}")
+            if out_is_default:
+                self._refuse_another_field(sources)
+        config = self._config
+        with open_pool(
+            config.limits(),
+            sources,
+            self._note,
+            jobs=config.jobs,
+            scheduler=config.scheduler,
+            results=store.folder,
+        ) as pool:
+            arrivals = self._admit(pool, sources)
+            plan = self._apply(changes(_read(store), self._config, arrivals))
+            self._play(pool.dispatcher, arrivals, *self._extend_plan(plan))
+        with store.transaction():
+            store.finish_runs()
+            store.save_digest(overall_digest(store))
+
+    def _refuse_another_field(self, sources: list[BotSource]) -> None:
+        entrants, named = self._store.entrants(), {source.path.resolve() for source in sources}
+        still_there = (e.path for e in entrants if discovery.is_bot(Path(e.path)))
+        left_out = {path for path in still_there if Path(path).resolve() not in named}
+        names = {source.name for source in sources}
+        settings.refuse_another_field(entrants, names, left_out, self._store.folder)
+
+    def _admit(self, pool: Pool, sources: list[BotSource]) -> list[Arrival]:
+        """Start the bots, settle the number of seats, and fill any that are empty."""
+        arrivals = []
+        self._progress(Progress("Starting bots", 0, len(sources)))
+        for arrival in pool.admit(sources):
+            arrivals.append(arrival)
+            self._progress(Progress("Starting bots", len(arrivals), len(sources)))
+            if arrival.failure:
+                self._note(f"{arrival.source.typed_path} did not start, and is left out.")
+        starters = sum(arrival.failure is None for arrival in arrivals)
+        if not starters:
+            raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
+        if starters == MIN_SEATS and not self._config.seats:
+            self._config = dataclasses.replace(self._config, seats=MIN_SEATS)
+            if starters < len(arrivals):
+                self._note(
+                    "Only 3 bots started, so this tournament has 3 seats, now and in later runs. "
+                    "For 4, give --seats 4 and another --out."
+                )
+        present = {source.name for source in sources}
+        samples = [sample for sample in discovery.sample_bots() if sample.name not in present]
+        if fillers := samples[: max(0, self._config.rules().seats - starters)]:
+            names = ", ".join(sample.name for sample in fillers)
+            self._note(
+                f"There are too few bots for a match, so sample bots fill the field: {names}."
             )
-        queue = MatchQueue(pending_specs(self._store, self._bots, stages), total)
-        done = 0
-        play_began = time.monotonic()
-        recorder.write_logs()
-        for finished in self._dispatcher.play(queue, started + (budget or math.inf)):
-            recorder.store_matches(finished, self._dispatcher.grounds_in_flight)
-            done += len(finished)
-            if budget:
-                spent = max((time.monotonic() - started) / budget, done / (total or math.inf))
-                self._observer.progress("Playing", min(spent, 1), 1, matches(done))
+        return arrivals + pool.admit_all(fillers)
+
+    def _apply(self, wanted: Iterable[Change]) -> Plan:
+        store = self._store
+        with store.transaction():
+            store.save_settings(settings.to_store(self._config))
+            for change in wanted:
+                match change:
+                    case Note(text):
+                        self._note(text)
+                    case Save(entrant):
+                        store.save_entrant(entrant)
+                    case Cancel(match_ids):
+                        store.cancel(match_ids)
+                    case Plan(goal) as plan:
+                        store.save_goal(goal)
+        return plan
+
+    def _extend_plan(self, plan: Plan) -> tuple[Iterator[Schedule], int | None]:
+        """Returns the stages that are yet to be planned, and how many matches if that is known."""
+        config, store = self._config, self._store
+        planner = Planner(store, plan.contenders)
+        field = f"{count(len(plan.contenders), 'bot')}, {store.settings.describe()}"
+        if plan.in_stages:
+            stages = planner.stages(config.matches)
+            if not planner.resume():
+                next(stages, None)  # so that there is a commitment to print
+            self._note(f"Plan: {field}; a balanced round-robin for {duration(config.budget or 0)}.")
+            return stages, None
+        each = plan.goal.matches
+        if schedule := planner.extend_to(each):
+            self._note(f"Plan: {field}; {matches(len(schedule.lineups))}, for {each:,} each.")
+            self._note(f"  {schedule.describe()}")
+        elif not store.count(State.PENDING):
+            self._note(f"Every bot has its {matches(each)}. To play more, raise --matches.")
+        return iter(()), store.count(State.PENDING)
+
+    def _play(
+        self,
+        dispatcher: Dispatcher,
+        arrivals: list[Arrival],
+        stages: Iterator[Schedule],
+        total: int | None,
+    ) -> None:
+        store, config, note = self._store, self._config, self._note
+        started = {each.snapshot.name: each.snapshot for each in arrivals}
+        bots = {e.id: started[e.name] for e in store.entrants() if not e.retired}
+        discipline = Discipline.resumed(bots, store.entrants(), store.results())
+        recorder = Recorder(store, discipline, note)
+        for arrival in arrivals:
+            recorder.log(arrival.snapshot, arrival.output)
+        for run in store.runs():
+            if not run.finished and config.seed is None:
+                whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"
+                note(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")
+        if dispatcher.most_live < min(len(bots), MOST_LIVE_BOTS):
+            note(
+                f"Memory lets each job keep only {dispatcher.most_live} bots running, so bots will "
+                "often be restarted. Unless they think for long, fewer --jobs are quicker."
+            )
+
+        queue = MatchQueue(pending_specs(store, bots, stages), total)
+        done, play_began = 0, time.monotonic()
+        for news in dispatcher.play(queue, discipline, self._started + (config.budget or math.inf)):
+            recorder.record(news)
+            done += len(news.finished)
+            if config.budget:
+                spent = (time.monotonic() - self._started) / config.budget
+                share = min(1, max(spent, done / (total or math.inf)))
+                self._progress(Progress("Playing", share, 1, matches(done)))
             elif total:
-                self._observer.progress("Playing", done, total)
-        recorder.store_matches([], hold_verdicts=False)
+                self._progress(Progress("Playing", done, total))
+        recorder.record(News(), is_last=True)
         if done:
-            seconds = duration(time.monotonic() - play_began)
-            self._observer.note(f"Played {matches(done)} in {seconds}.")
-        if budget and self._request.matches and self._store.count(State.PENDING):
-            self._observer.note(
-                f"The budget ran out before every bot had its {matches(self._request.matches)}. "
+            note(f"Played {matches(done)} in {duration(time.monotonic() - play_began)}.")
+        if config.budget and config.matches and store.count(State.PENDING):
+            note(
+                f"The budget ran out before every bot had its {matches(config.matches)}. "
                 "The same command plays on."
             )
 
-    def _plan(self) -> tuple[Iterator[Schedule], int | None]:
-        """Plan, and say so. Returns the stages to come, and how many matches if that is known."""
-        request, store, note = self._request, self._store, self._observer.note
-        in_good_standing = [
-            id_ for id_, bot in self._bots.items() if bot not in self._dispatcher.disqualified
-        ]
-        has_enough = len(in_good_standing) >= self._settings.seats
-        contenders = in_good_standing if has_enough else list(self._bots)
-        planner = Planner(store, contenders)
-        field = f"{count(len(contenders), 'bot')}, {self._settings.describe()}"
-        left_over = self._take_up_old_plan(planner)
-        reached = planner.fewest_of_a_veteran if store.fact("open_ended") else 0
-        # What a budget may yet cut short is no level for a late entry to reach.
-        earlier_target = max(
-            store.fact("target") or 0, 0 if request.budget and left_over else reached
-        )
 
-        # A large field plays in long heats, which a budget must not cut short unevenly.
-        if request.budget and (not request.matches or len(contenders) > MOST_LIVE_BOTS):
-            stages = planner.stages(request.matches)
-            with store.transaction():
-                store.set_fact("open_ended", not request.matches)
-                store.set_fact("target", request.matches or earlier_target)
-            if not planner.resume():
-                next(stages, None)  # so that there is a commitment to print
-            note(f"Plan: {field}; a balanced round-robin for {duration(request.budget)}.")
-            return stages, None
-
-        target = request.matches or earlier_target or DEFAULT_MATCHES
-        with store.transaction():
-            store.set_fact("open_ended", False)
-            store.set_fact("target", target)
-        if schedule := planner.extend_to(target):
-            note(f"Plan: {field}; {matches(len(schedule.lineups))}, for {target:,} each.")
-            note(f"  {describe(schedule)}")
-        elif not left_over:
-            note(f"Every bot has its {matches(target)}. To play more, raise --matches.")
-        return iter(()), store.count(State.PENDING)
-
-    def _take_up_old_plan(self, planner: Planner) -> int:
-        """Returns how many of its matches are still to be played."""
-        request, store, note = self._request, self._store, self._observer.note
-        if not (left_over := store.count(State.PENDING)):
-            return 0
-        stored = f"Resuming: {matches(store.count(State.PLAYED))} stored"
-        old_cap = math.inf if store.fact("open_ended") else store.fact("target") or 0
-        # A budget could run out on the old plan before a late entry had played.
-        if (request.matches or math.inf) < old_cap or (request.budget and not planner.is_level):
-            planner.cancel_pending()
-            note(f"{stored}. The other {left_over:,} are cancelled, to plan afresh.")
-            return 0
-        note(f"{stored}, {left_over:,} to go.")
-        return left_over
+def _read(store: Store) -> Stored:
+    played = Counter(bot for planned in store.plan(State.PLAYED) for bot in planned.lineup)
+    return Stored(store.entrants(), store.goal, played, list(store.plan(State.PENDING)))

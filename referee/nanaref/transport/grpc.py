@@ -16,6 +16,8 @@ from nanaref.process.launcher import Launcher, StartFailure
 from nanaref.process.limits import REPLY_BYTES
 from nanaref.process.watchdog import INTERVAL
 from nanaref.text import count, duration, size
+from nanaref.transport import messages
+from nanaref.transport.messages import Answer, Ending, Question
 from nanaref_sdk import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
@@ -70,20 +72,20 @@ class Connection:
             raise
         self._suspend()
 
-    def decide(self, decisions: Sequence[bytes]) -> Sequence[pb.Answer]:
-        """Answers to at least the first of the decisions. Raises `CallFailure`."""
-        request = wire.encode_request(decisions, self._limits.time_slice)
+    def decide(self, questions: Sequence[Question]) -> list[Answer]:
+        """Answers to at least the first of the questions. Raises `CallFailure`."""
+        request, asked = messages.decide_request(questions, self._limits.time_slice)
         answers = self._call(self._decide, request, pb.DecideResponse).answers
-        if not 0 < len(answers) <= len(decisions):
-            sent, asked = count(len(answers), "answer"), count(len(decisions), "decision")
-            raise CallFailure("illegal", f"sent {sent} to {asked}")
-        return answers
+        if not 0 < len(answers) <= asked:
+            reason = f"sent {count(len(answers), 'answer')} to {count(asked, 'decision')}"
+            raise CallFailure("illegal", reason)
+        return list(map(messages.read_answer, answers))
 
-    def end_matches(self, ends: Sequence[pb.MatchEnd]) -> pb.EndMatchesResponse:
-        """Raises `CallFailure`."""
-        time_slice = round(self._limits.time_slice * 1e6)
-        request = pb.EndMatchesRequest(ends=ends, time_slice_micros=time_slice)
-        return self._call(self._end_matches, request.SerializeToString(), pb.EndMatchesResponse)
+    def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
+        """How many of the endings the bot read, and any traceback. Raises `CallFailure`."""
+        request, told = messages.end_request(endings, self._limits.time_slice)
+        reply = self._call(self._end_matches, request, pb.EndMatchesResponse)
+        return max(1, told - reply.unread), reply.error
 
     def close(self) -> None:
         self._watchdog.awake = None

@@ -1,23 +1,26 @@
-"""What `check` puts one bot through."""
+"""Trying bots as a tournament would, and in awkward positions."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
+from typing import Unpack
 
-from nanaref.entries.snapshot import Snapshot
-from nanaref.match.scripted import (
-    Exercise,
-    ask_as_batch,
-    restart,
-    run_exercise,
-    take_failure_at_end,
-)
-from nanaref.match.state import MatchSpec
+from nanaref.entries.discovery import find_bots
+from nanaref.errors import os_errors_explained
+from nanaref.match.bot_queue import Activity
+from nanaref.match.loop import MatchLoop
+from nanaref.match.spec import MatchSpec
+from nanaref.pool.pool import Arrival, open_pool
 from nanaref.pool.worker import Worker
-from nanaref.process.limits import Limits
+from nanaref.process.group import without_sdk_frames
+from nanaref.progress import OnNote, OnProgress, Progress, ignore
+from nanaref.report.faults import excerpt
 from nanaref.results.record import MatchRecord
 from nanaref.text import duration, matches
+from nanaref.tournament.config import Config, LimitFlags, Paths, as_paths
+from nanaref.workbench.forfeits import explain_forfeit, save_for_debug
 from nanaref.workbench.positions import POSITIONS, Position
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
@@ -25,12 +28,15 @@ from nanaref_sdk.rules import Rules
 _WHOLE_MATCHES = 4
 _SECONDS_FOR_MATCHES = 4.0
 _SECONDS_FOR_REPEAT = 2.0
+_LONGEST_QUOTE = 10_000
 _END = "the end of a match"
-_BATCH_ADVICE = (
-    "It answered each of these positions alone, so there is no move to debug.\n"
-    "Look at how it handles several decisions in one call, and at any state\n"
-    "that its matches share."
-)
+_BATCH_ADVICE = """\
+It answered each of these positions alone, so there is no move to debug.
+Look at how it handles several decisions in one call, and at any state
+that its matches share."""
+_STARTED_MIDWAY = """
+  This position was put to a new instance, as happens after a restart.
+  Give its attributes their first values in __init__."""
 _find = cache(Position.find)
 
 
@@ -38,98 +44,153 @@ _find = cache(Position.find)
 class Step:
     name: str
     passed: bool = True
-    advice: str = ""
-    """Something to know although it passed, or why it failed when no forfeit shows that."""
-    match: MatchRecord | None = None
-    """The match in which it failed."""
+    message: str = ""
+    """Why it failed, or something to know although it passed."""
 
 
-class Checkup:
-    def __init__(self, worker: Worker, bot: Snapshot, limits: Limits) -> None:
-        self._worker, self._bot, self._limits = worker, bot, limits
+@dataclass(frozen=True)
+class CheckedBot:
+    name: str
+    path: str
+    passed: bool
+    steps: list[Step]
+    """They stop at the first failure, since one bug usually fails many."""
+
+
+@os_errors_explained()
+def check(
+    bots: Paths,
+    *,
+    progress: OnProgress | None = None,
+    note: OnNote | None = None,
+    on_step: Callable[[str, Step], object] | None = None,
+    **flags: Unpack[LimitFlags],
+) -> list[CheckedBot]:
+    """Try each bot. `on_step` hears of a bot's path and each of its steps, as they end."""
+    limits = Config.of(**flags).limits()
+    sources = list(dict.fromkeys(find_bots(as_paths(bots), note or ignore)))
+    checked = []
+    with open_pool(limits, sources, note or ignore, jobs=1) as pool:
+        for source in sources:
+            [arrival] = pool.admit([source])
+            steps = []
+            for step in _Checkup(pool.workers.current()[0], arrival, limits.move_time).steps():
+                steps.append(step)
+                if on_step:
+                    on_step(source.typed_path, step)
+            checked.append(CheckedBot(source.name, source.typed_path, steps[-1].passed, steps))
+            (progress or ignore)(Progress("Checking", len(checked), len(sources)))
+    return checked
+
+
+class _Checkup:
+    def __init__(self, worker: Worker, arrival: Arrival, move_time: float) -> None:
+        self._worker, self._arrival, self._move_time = worker, arrival, move_time
+        self._bot, self._path = arrival.snapshot, arrival.source.typed_path
+        self._output = arrival.output
         self._ids = count(1)
         self._decisions = self._micros = self._slowest_micros = 0
         self._end = Step(_END)
+        self._quoted = ""
 
     def steps(self) -> Iterator[Step]:
-        """Stops at the first failure, since one bug usually fails many steps."""
+        if failure := self._arrival.failure:
+            said = f"{self._path} did not start: {failure.reason}.\n{excerpt(failure.detail)}"
+            yield Step("starts", False, said.strip())
+            return
         for step in self._all_steps():
-            yield step
             if not step.passed:
-                return
-
-    def stop(self) -> bytes:
-        """Returns what the bot has printed."""
-        return self._worker.call(restart, self._bot)
+                break
+            yield step
+        last = self._worker.call(MatchLoop.stop, self._bot).activity.get(self._bot, Activity())
+        printed = without_sdk_frames((self._output + last.output).decode(errors="replace"))
+        if not step.passed:
+            output = "" if printed in self._quoted else f"\nIts last output:\n{excerpt(printed)}"
+            yield replace(step, message=step.message + output)
 
     def _all_steps(self) -> Iterator[Step]:
+        yield Step("starts")
         for position in POSITIONS:
-            yield _judge(position.name, self._run(self._at(position), position.decisions))
+            yield self._judge(
+                position.name, self._play([self._at(position, position.decisions)])[0]
+            )
         yield self._batch()
 
         decisions = self._decisions_in(_SECONDS_FOR_MATCHES / _WHOLE_MATCHES)
         for number in range(_WHOLE_MATCHES):
-            record = self._run(self._from_the_start(number), decisions)
+            [record], _ = self._play([self._from_the_start(number, decisions)])
             if record.faults:
                 break
         opening = f", its first {decisions} moves of each" if decisions < 100 else ""
-        yield _judge(matches(number + 1) + opening, record)
+        yield self._judge(matches(number + 1) + opening, [record])
         yield self._end
         yield self._repeatability()
 
-        slowest, limit = self._slowest_micros / 1e6, self._limits.move_time
+        slowest, limit = self._slowest_micros / 1e6, self._move_time
         advice = "That leaves little room on a slower machine." if slowest > 0.8 * limit else ""
-        yield Step(f"slowest move {duration(slowest)}, of {duration(limit)} allowed", advice=advice)
+        yield Step(f"slowest move {duration(slowest)}, of {duration(limit)} allowed", True, advice)
 
     def _batch(self) -> Step:
         # A tournament sends no more than fits the time slice, so a slow bot never sees a batch.
-        size = min(len(POSITIONS), self._decisions_in(self._limits.move_time / 2))
+        size = min(len(POSITIONS), self._decisions_in(self._move_time / 2))
         if size < 2:
             return Step("no batch: a bot this slow is asked singly")
         name = f"a batch of {size}"
-        problem, records = self._worker.call(ask_as_batch, [self._at(p) for p in POSITIONS[:size]])
-        if problem:
-            return Step(name, False, f"{problem}\n{_BATCH_ADVICE}")
-        return _judge(name, next((record for record in records if record.faults), records[0]))
+        records, activity = self._play([self._at(position, 1) for position in POSITIONS[:size]])
+        if activity.unblamed:
+            return Step(name, False, f"It {activity.unblamed[0]}.\n{_BATCH_ADVICE}")
+        return self._judge(name, records)
 
     def _repeatability(self) -> Step:
         decisions = self._decisions_in(_SECONDS_FOR_REPEAT / 2)
-        first, second = (self._run(self._from_the_start(0), decisions) for _ in range(2))
+        first, second = (self._play([self._from_the_start(0, decisions)])[0][0] for _ in range(2))
         if first.faults or second.faults:
-            return _judge("a match played twice", first if first.faults else second)
+            return self._judge("a match played twice", [first, second])
         if first.rounds == second.rounds:
             return Step("repeats itself under a seed")
-        return Step(
-            "does not repeat itself under a seed",
-            advice="That is allowed, but `debug` cannot then retrace its moves. Draw on self.rng "
-            "(the decision's seed), and not on the clock or on other matches.",
+        advice = (
+            "That is allowed, but `debug` cannot then retrace its moves. Draw on self.rng "
+            "(the decision's seed), and not on the clock or on other matches."
         )
+        return Step("does not repeat itself under a seed", True, textwrap.fill(advice, 72))
 
     def _decisions_in(self, seconds: float) -> int:
         return max(1, int(seconds * 1e6 * self._decisions / max(1, self._micros)))
 
-    def _at(self, position: Position) -> Exercise:
+    def _at(self, position: Position, decisions: int) -> MatchSpec:
         deal, opening, seat = _find(position)
-        return Exercise(self._spec(position.rules, deal, seat), opening)
+        return replace(self._spec(position.rules, deal, seat, decisions), opening=opening)
 
-    def _from_the_start(self, number: int) -> Exercise:
-        rules = Rules()
-        return Exercise(self._spec(rules, Deal(make_secret("check"), number), number % rules.seats))
+    def _from_the_start(self, number: int, decisions: int) -> MatchSpec:
+        deal = Deal(make_secret("check"), number)
+        return self._spec(Rules(), deal, number % Rules.seats, decisions)
 
-    def _spec(self, rules: Rules, deal: Deal, seat: int) -> MatchSpec:
+    def _spec(self, rules: Rules, deal: Deal, seat: int, decisions: int) -> MatchSpec:
         lineup = tuple(self._bot if at == seat else None for at in range(rules.seats))
-        return MatchSpec(next(self._ids), rules, lineup, deal)
+        return MatchSpec(next(self._ids), rules, lineup, deal, most_decisions=decisions)
 
-    def _run(self, exercise: Exercise, most_decisions: int) -> MatchRecord:
-        record = self._worker.call(run_exercise, exercise, most_decisions)
-        for timing in record.timings:
+    def _play(self, specs: Sequence[MatchSpec]) -> tuple[list[MatchRecord], Activity]:
+        """The first decisions of the matches go in one call."""
+        report = self._worker.call(MatchLoop.play_out, specs, len(specs))
+        records = [record for record, _ in report.finished]
+        activity = report.activity.get(self._bot, Activity())
+        self._output += activity.output
+        if len(specs) == 1:
+            [timing] = (timing for timing in records[0].timings if timing.decisions)
             self._decisions += timing.decisions
             self._micros += timing.micros
             self._slowest_micros = max(self._slowest_micros, timing.slowest_micros)
-        if failure := self._worker.call(take_failure_at_end, self._bot):
-            self._end = Step(_END, False, failure, record)
-        return record
+            if failure := activity.failure_at_end[:_LONGEST_QUOTE]:
+                command = save_for_debug(records[0], records[0].timings.index(timing), self._path)
+                self._end = Step(_END, False, f"{failure}\nSee it again: {command}")
+                self._quoted += failure
+        return records, activity
 
-
-def _judge(name: str, record: MatchRecord) -> Step:
-    return Step(name, False, match=record) if record.faults else Step(name)
+    def _judge(self, name: str, records: Sequence[MatchRecord]) -> Step:
+        for record in records:
+            for fault in record.faults:
+                self._quoted += fault.detail
+                is_midway = record.scripted_moves and "AttributeError" in fault.detail
+                said = explain_forfeit(record, fault, self._path)
+                return Step(name, False, said + (_STARTED_MIDWAY if is_midway else ""))
+        return Step(name)

@@ -1,39 +1,87 @@
-"""Asking a Bot class, in this process, the decisions of one seat of a recorded match."""
+"""Running a Python bot in this process, on one seat of a recorded match."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import contextlib
+import faulthandler
+import sys
+from pathlib import Path
 
+import nanaref_sdk.server  # noqa: F401 (so that a bot's files shadow no more than in a match)
+from nanaref.entries.discovery import LONE_FILE_ADVICE, find_one_bot
+from nanaref.errors import BadInput, Error
+from nanaref.progress import OnNote
+from nanaref.report.faults import debug_command
+from nanaref.report.story import UNCONFINED
 from nanaref.results.record import MatchRecord
-from nanaref.results.replay import replay
-from nanaref_sdk import wire
-from nanaref_sdk.dealing import decision_seed
-from nanaref_sdk.rules import Choice, Game, View
-from nanaref_sdk.v1 import bot_pb2 as pb
+from nanaref.text import shell_word
+from nanaref.tournament.results import load_match
+from nanaref.workbench.debug_process import forget_namesakes, watch_siblings
+from nanaref.workbench.retrace import Retrace, own_failure
+from nanaref_sdk.loading import load_bot
+
+_OTHER_PYTHON = (
+    "\ndebug runs the bot in nanaref's own Python. If it plays with --python, install nanaref\n"
+    "there too, and run this command with that nanaref."
+)
 
 
-@dataclass(frozen=True)
-class Question:
-    move: int
-    game: Game
-    """As it stands before the move. It changes when the next question is drawn."""
-    view: View
-    seed: int
-    recorded: Choice | None
-    """What the bot answered then, or None if the autopilot made this move."""
+def debug(
+    source: Path,
+    number: int | None,
+    bot: Path,
+    *,
+    seat: int | None,
+    move: int | None,
+    post_mortem: bool,
+    say: OnNote,
+    note: OnNote,
+) -> bool:
+    """Returns whether the bot came through with no fault. It takes this process over."""
+    record = load_match(source, number, seat)
+    found = find_one_bot(bot, note)
+    if seat is None:
+        seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
+    file = (found.path / "bot.py" if found.path.is_dir() else found.path).absolute()
+    if not file.is_file():
+        which = f" {number}" if number else ""
+        advice = f"See what it saw with: nanaref replay {shell_word(source)}{which} --seat {seat}"
+        for script in sorted(found.path.glob("*.py")):
+            if script.is_file() and b"Bot)" in script.read_bytes():
+                advice += (
+                    f"\nOr name its Python file: {debug_command(source, number, str(script), seat)}"
+                )
+        raise BadInput(f"{bot} has no bot.py, so it cannot run in this process. {advice}")
+    say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
+    if not record.sandboxed:
+        note(UNCONFINED)
+    sys.dont_write_bytecode = True
+    faulthandler.enable(all_threads=False)
+    del sys.argv[1:]
+    siblings_used: set[Path] = set()
+    if file.name == "bot.py":
+        forget_namesakes(file.parent)
+    else:
+        siblings_used = watch_siblings(file)
+    with contextlib.chdir(file.parent):
+        try:
+            bot_class = load_bot(file)
+        except (Exception, SystemExit) as error:
+            advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
+            raise Error(f"{bot} did not start:\n{own_failure(error)}{advice}") from None
+        if not Retrace(bot_class, say, post_mortem).passes(record, seat, move):
+            return False
+    if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):
+        say("It did not fail this time. If its code is unchanged, the cause may be a limit, the")
+        say("sandbox or its other matches, none of which are here.")
+        if siblings_used:
+            say(LONE_FILE_ADVICE)
+    return True
 
 
-def questions(record: MatchRecord, seat: int, game: Game) -> Iterator[Question]:
-    """Each decision that the seat had, as the referee put it, while the new `game` is played."""
-    fault = record.fault_of(seat)
-    encoder = wire.MatchEncoder(game, [""] * record.rules.seats, record.move_time)
-    for _, choice in replay(record, game):
-        move = len(game.moves) + 1
-        if (
-            game.turn == seat
-            and move > record.scripted_moves
-            and (game.offered or game.legal_plays())
-        ):
-            seed = decision_seed(record.seeds[seat], len(game.history))
-            recorded = None if fault and move >= fault.move else choice
-            sent = pb.Decision.FromString(encoder.decision(game.legal_plays(), seed))
-            yield Question(move, game, wire.decode_view(sent), seed, recorded)
+def _seat_of(record: MatchRecord, name: str) -> int:
+    named = {seat for seat, bot in enumerate(record.bots) if bot == name}
+    faulty = {fault.seat for fault in record.faults}
+    for seats in (named & faulty, named, set() if named else faulty):
+        if len(seats) == 1:
+            return seats.pop()
+    listed = ", ".join(f"{seat} {bot}" for seat, bot in enumerate(record.bots))
+    raise BadInput(f"Say which seat {name} should take, with --seat. The seats are: {listed}")

@@ -18,7 +18,7 @@ class Position:
     """Whether to get there by having seat 0 keep every card that it can."""
     decisions: int = 1
 
-    def find(self) -> tuple[Deal, list[Choice], int]:
+    def find(self) -> tuple[Deal, tuple[Choice, ...], int]:
         """A deal, the moves that lead to the position, and the seat that is then on turn."""
         for number in count(1):
             deal = Deal(make_secret(self.name), number)
@@ -27,7 +27,7 @@ class Position:
             while not game.over:
                 # A bot may plan where beaten cards go as it plays, so none starts between the two.
                 if (game.drawn or game.legal_plays()) and self.is_reached(game):
-                    return deal, moves, game.turn
+                    return deal, tuple(moves), game.turn
                 moves.append(self._choose(game, rng))
                 game.apply(moves[-1])
         raise AssertionError

@@ -1,7 +1,7 @@
-"""A crew on a `dask.distributed` cluster: one loop for each thread of each Dask worker.
+"""Workers on a `dask.distributed` cluster: a match loop for each thread of each Dask worker.
 
-A step of a loop is a task pinned to its Dask worker, where `outpost` hands it to the same kind
-of process that plays matches locally.
+A step of a loop is a task pinned to its Dask worker. There `host.py` hands it to the same kind of
+process that plays matches locally.
 """
 
 import contextlib
@@ -23,11 +23,12 @@ import nanaref
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.match.loop import MatchLoop
-from nanaref.pool.dask import host as outpost
+from nanaref.pool.dask import host as on_host
 from nanaref.pool.machine import usable_cores, usable_memory
 from nanaref.pool.worker import Worker, WorkerLost
 from nanaref.process.limits import Limits
 from nanaref.process.workspace import Workspace
+from nanaref.progress import OnNote
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class _Host:
 
 @dataclass(eq=False)
 class _RemoteWorker:
-    crew: "ClusterCrew"
+    cluster: "DaskWorkers"
     host: _Host
     slot: int
 
@@ -63,8 +64,8 @@ class _RemoteWorker:
             for files_hash in {bot.files_hash for bot in bots} - self.host.supplied:
                 archive = io.BytesIO()
                 with tarfile.open(fileobj=archive, mode="w") as tar:
-                    tar.add(self.crew.workspace.snapshots / files_hash, files_hash)
-                self.crew.run(self.host, outpost.unpack, archive.getvalue())
+                    tar.add(self.cluster.workspace.snapshots / files_hash, files_hash)
+                self.cluster.run(self.host, on_host.unpack, archive.getvalue())
                 self.host.supplied.add(files_hash)
 
     def call(
@@ -72,11 +73,11 @@ class _RemoteWorker:
     ) -> T:
         # As bytes, or Dask would walk every spec looking for tasks.
         request = pickle.dumps((self.slot, function, args, kwargs))
-        reply: T = self.crew.run(self.host, outpost.relay, request)
+        reply: T = self.cluster.run(self.host, on_host.relay, request)
         return reply
 
 
-class ClusterCrew:
+class DaskWorkers:
     is_one_machine = False
 
     def __init__(
@@ -85,7 +86,7 @@ class ClusterCrew:
         limits: Limits,
         workspace: Workspace,
         jobs: int | None,
-        note: Callable[[str], None],
+        note: OnNote,
     ) -> None:
         self.workspace = workspace
         self.memory_per_worker = float("inf")
@@ -102,7 +103,7 @@ class ClusterCrew:
             self.close()
             raise
 
-    def workers(self) -> Sequence[Worker]:
+    def current(self) -> Sequence[Worker]:
         if not self._workers:
             self._note(f"The cluster has no workers. Waiting {_NO_WORKERS_SECONDS} s for one.")
             self._wait_for_workers(_NO_WORKERS_SECONDS, is_strict=False)
@@ -118,12 +119,12 @@ class ClusterCrew:
 
     def close(self) -> None:
         for address, key in {(w.host.address, w.host.key) for w in self._workers}:
-            with contextlib.suppress(Exception):  # an outpost that is not reached closes itself
-                self._client.run(outpost.close, key, workers=[address], callback_timeout=10)
+            with contextlib.suppress(Exception):  # a host that is not reached cleans up by itself
+                self._client.run(on_host.close, key, workers=[address], callback_timeout=10)
         self._client.close()
 
     def run(self, host: _Host, task: Callable[[str, bytes], bytes], request: bytes) -> Any:
-        """Run one of `outpost`'s tasks on a host."""
+        """Run one of `on_host`'s tasks on a host."""
         try:
             future = self._client.submit(
                 task, host.key, request, workers=[host.address], pure=False, priority=1
@@ -197,7 +198,7 @@ class ClusterCrew:
         host = _Host(address, machine)
         cores = self._cores[machine] = max(ask(usable_cores), self._cores.get(machine, 1))
         slots = min(threads, self._room_on(machine))
-        line = self.run(host, outpost.open_loops, pickle.dumps((self._limits, slots)))
+        line = self.run(host, on_host.open_loops, pickle.dumps((self._limits, slots)))
         if line not in self._sandbox_lines:
             self._sandbox_lines.add(line)
             self._note(line)

@@ -20,7 +20,7 @@ from nanaref.process.workspace import Workspace
 _ABANDONED_AFTER = 60.0
 
 
-class _Outpost:
+class _Run:
     def __init__(self, limits: Limits, slots: int) -> None:
         self.workspace = Workspace()
         self.workers = [LocalWorker(limits, self.workspace.path) for _ in range(slots)]
@@ -28,23 +28,23 @@ class _Outpost:
         self.last_heard = time.monotonic()
 
 
-_outposts: dict[str, _Outpost] = {}
+_runs: dict[str, _Run] = {}
 
 
 def open_loops(key: str, request: bytes) -> bytes:
     """Replies with the line that says whether bots are confined here."""
-    if key not in _outposts:
-        _outposts[key] = _Outpost(*pickle.loads(request))
+    if key not in _runs:
+        _runs[key] = _Run(*pickle.loads(request))
         threading.Thread(target=_close_when_abandoned, args=(key,), daemon=True).start()
     return relay(key, pickle.dumps((0, MatchLoop.sandbox_line, (), {})))
 
 
 def unpack(key: str, archive: bytes) -> bytes:
-    def extract(outpost: _Outpost) -> None:
+    def extract(run: _Run) -> None:
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
             # A snapshot's links were checked when it was taken.
             tar.extraction_filter = lambda member, _: member
-            tar.extractall(outpost.workspace.snapshots)
+            tar.extractall(run.workspace.snapshots)
 
     return _reply(key, extract)
 
@@ -52,37 +52,37 @@ def unpack(key: str, archive: bytes) -> bytes:
 def relay(key: str, request: bytes) -> bytes:
     slot, function, args, kwargs = pickle.loads(request)
 
-    def call(outpost: _Outpost) -> object:
-        with outpost.in_use[slot]:
-            return outpost.workers[slot].call(function, *args, **kwargs)
+    def call(run: _Run) -> object:
+        with run.in_use[slot]:
+            return run.workers[slot].call(function, *args, **kwargs)
 
     return _reply(key, call)
 
 
 def close(key: str) -> None:
-    if outpost := _outposts.pop(key, None):
-        for worker in outpost.workers:
+    if run := _runs.pop(key, None):
+        for worker in run.workers:
             worker.close()
-        outpost.workspace.close()
+        run.workspace.close()
 
 
-def _reply(key: str, work: Callable[[_Outpost], object]) -> bytes:
-    outpost = _outposts.get(key)
-    if outpost is None:  # the Dask worker was restarted
+def _reply(key: str, work: Callable[[_Run], object]) -> bytes:
+    run = _runs.get(key)
+    if run is None:  # the Dask worker was restarted
         return pickle.dumps(WorkerLost())
     try:
-        return pickle.dumps(work(outpost))
+        return pickle.dumps(work(run))
     except Error as error:
         return pickle.dumps(error)
     except OSError as error:
         return pickle.dumps(Error(f"A worker cannot store a bot: {error}."))
     finally:
-        outpost.last_heard = time.monotonic()
+        run.last_heard = time.monotonic()
 
 
 def _close_when_abandoned(key: str) -> None:
-    while outpost := _outposts.get(key):
-        is_silent = time.monotonic() - outpost.last_heard > _ABANDONED_AFTER
-        if is_silent and not any(lock.locked() for lock in outpost.in_use):
+    while run := _runs.get(key):
+        is_silent = time.monotonic() - run.last_heard > _ABANDONED_AFTER
+        if is_silent and not any(lock.locked() for lock in run.in_use):
             close(key)
         time.sleep(1)

@@ -13,11 +13,11 @@ from nanaref.process.workspace import Workspace
 _MOST_LOSSES = 3
 
 
-class Crew(Protocol):
+class Workers(Protocol):
     memory_per_worker: float
     is_one_machine: bool
 
-    def workers(self) -> Sequence[Worker]:
+    def current(self) -> Sequence[Worker]:
         """Those at work now. They may come and go."""
 
     def dismiss(self, worker: Worker) -> None:
@@ -26,16 +26,16 @@ class Crew(Protocol):
     def close(self) -> None: ...
 
 
-class LocalCrew:
+class LocalWorkers:
     is_one_machine = True
 
     def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
         self.memory_per_worker = usable_memory() / jobs
-        self._hire = partial(LocalWorker, limits, workspace.path)
-        self._workers = [self._hire() for _ in range(jobs)]
+        self._start = partial(LocalWorker, limits, workspace.path)
+        self._workers = [self._start() for _ in range(jobs)]
         self._losses = 0
 
-    def workers(self) -> Sequence[Worker]:
+    def current(self) -> Sequence[Worker]:
         return self._workers
 
     def dismiss(self, worker: Worker) -> None:
@@ -47,7 +47,7 @@ class LocalCrew:
                 "The referee's worker processes keep being killed: the machine may be out of "
                 "memory, or an unconfined bot may be killing them. Try fewer --jobs, or a sandbox."
             )
-        self._workers[self._workers.index(worker)] = self._hire()
+        self._workers[self._workers.index(worker)] = self._start()
 
     def close(self) -> None:
         for worker in self._workers:

@@ -1,0 +1,141 @@
+"""The audit file: a header line, and then a line for each planned match."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import msgspec
+
+from nanaref.audit.evidence import Audit, Entry
+from nanaref.errors import BadInput
+from nanaref.files import open_text
+from nanaref.results.matchfile import parse_record
+from nanaref.results.model import Entrant, Planned, Run, State, Status
+from nanaref.results.store import UNREADABLE
+from nanaref.text import one_line
+from nanaref_sdk.rules import Mode, Rules
+
+_AUDIT_FORMAT = 1
+_LONGEST_LINE = 4 << 20
+
+
+class _Bot(msgspec.Struct):
+    id: int
+    name: str
+    files_hash: str
+    status: Status
+    retired: bool
+
+
+class _Run(msgspec.Struct):
+    id: int
+    commitment: str
+    secret: str | None
+
+
+class _Header(msgspec.Struct):
+    nanaref_audit: int
+    seats: int
+    mode: Mode
+    highest_wins: bool
+    move_time: int | float  # the digest tells 1 from 1.0
+    seeded: bool
+    bots: list[_Bot]
+    runs: list[_Run]
+    planned: int
+    digest: str | None
+    ranking: list[dict[str, Any]] | None
+
+
+class _Plan(msgspec.Struct):
+    id: int
+    run: int
+    lineup: tuple[int, ...]
+    state: State
+
+
+def write_audit(audit: Audit, file: TextIO) -> None:
+    """It holds no code, no log and no secret of an unfinished run."""
+    header = _Header(
+        _AUDIT_FORMAT,
+        audit.rules.seats,
+        audit.rules.mode,
+        audit.rules.highest_wins,
+        audit.move_time,
+        audit.seeded,
+        msgspec.convert(audit.entrants, list[_Bot], from_attributes=True),
+        [_Run(run.id, run.commitment, run.revealed_secret) for run in audit.runs],
+        audit.planned,
+        audit.digest,
+        audit.ranking,
+    )
+    print(json.dumps(msgspec.to_builtins(header)), file=file)
+    for planned, record, digest in audit.entries:
+        line = json.dumps(planned._asdict() | {"digest": digest.hex()})
+        print(f'{line[:-1]}, "match": {record.to_json() if record else "null"}}}', file=file)
+
+
+def is_audit_file(path: Path) -> bool:
+    with open_text(path) as file:
+        return "nanaref_audit" in file.read(64)
+
+
+def read_audit(path: Path) -> Audit:
+    lines = _lines(path)
+    try:
+        first = json.loads(next(lines, ""))
+        if first["nanaref_audit"] > _AUDIT_FORMAT:
+            raise BadInput(f"{path} is from a newer release of nanaref. Upgrade to verify it.")
+        header = msgspec.convert(first, _Header)
+        return Audit(
+            Rules(header.seats, header.mode, header.highest_wins),
+            header.move_time,
+            header.seeded,
+            [
+                Entrant(b.id, one_line(b.name), b.files_hash, b.status, b.retired)
+                for b in header.bots
+            ],
+            [
+                Run(
+                    run.id,
+                    run.commitment,
+                    bytes.fromhex(run.secret or "") or None,
+                    bool(run.secret),
+                )
+                for run in header.runs
+            ],
+            header.planned,
+            header.digest,
+            header.ranking or [],
+            _entries(lines),
+        )
+    except (*UNREADABLE, RecursionError):
+        raise BadInput(
+            f"{path} is not an audit file. The organiser makes one with: "
+            "nanaref export DIR --audit FILE"
+        ) from None
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with open_text(path) as file:
+        while line := file.readline(_LONGEST_LINE):
+            if line.strip():
+                yield line
+
+
+def _entries(lines: Iterable[str]) -> Iterator[Entry]:
+    for text in lines:
+        try:
+            line = json.loads(text)
+            plan = msgspec.convert(line, _Plan)
+        except (*UNREADABLE, RecursionError):
+            continue  # the gap in the numbers names it
+        planned = Planned(plan.id, plan.run, plan.lineup, 0, plan.state)
+        try:
+            record = parse_record(line["match"])
+            # The ranks are derived, so a change to them shows only here.
+            is_faithful = json.loads(record.to_json()) == line["match"]
+            yield Entry(planned, record if is_faithful else None, bytes.fromhex(line["digest"]))
+        except UNREADABLE:
+            yield Entry(planned, None, b"")

@@ -1,0 +1,29 @@
+"""A match to be played."""
+
+import sys
+from dataclasses import dataclass
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref_sdk.dealing import Deal
+from nanaref_sdk.rules import Choice, Rules
+
+
+@dataclass(frozen=True)
+class MatchSpec:
+    id: int
+    rules: Rules
+    lineup: tuple[Snapshot | None, ...]
+    """The autopilot plays a seat with no bot, unless it is one of `manual_seats`."""
+    deal: Deal
+    heat: int = 0
+    """Matches of one heat share a small set of bots. Heat 0 is every other match."""
+    opening: tuple[Choice, ...] = ()
+    """Moves that are made before any bot is asked."""
+    most_decisions: int = sys.maxsize
+    """After this many, the autopilot finishes for a bot, which is no fault."""
+    manual_seats: tuple[int, ...] = ()
+    """The match waits for its caller to move for these."""
+
+    @property
+    def bots(self) -> list[Snapshot]:
+        return [bot for bot in self.lineup if bot]

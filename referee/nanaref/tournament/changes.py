@@ -1,0 +1,110 @@
+"""What a run does to a tournament: start, resume, top up, take in bots or retire them.
+
+It is a pure function from what is stored and what is asked to a list of changes.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from nanaref.pool.pool import Arrival
+from nanaref.results.model import Entrant, Goal, Planned, Status
+from nanaref.schedule.heats import LARGEST_HEAT
+from nanaref.text import matches
+from nanaref.tournament.config import Config
+from nanaref.tournament.entrants import enter, retire
+
+DEFAULT_MATCHES = 400
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A tournament as a run finds it."""
+
+    entrants: Sequence[Entrant] = ()
+    goal: Goal = Goal()  # noqa: RUF009 (it is a tuple)
+    played: Mapping[int, int] = field(default_factory=dict)
+    """Each entrant's matches, by its id."""
+    pending: Sequence[Planned] = ()
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Save:
+    entrant: Entrant
+
+
+@dataclass(frozen=True)
+class Cancel:
+    match_ids: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    goal: Goal
+    contenders: tuple[int, ...]
+    """The ids of the entrants to seat, in order of name."""
+    in_stages: bool = False
+    """Whether to plan a little at a time, because a budget will end the run."""
+
+
+Change: TypeAlias = Note | Save | Cancel | Plan
+
+
+def changes(stored: Stored, config: Config, arrivals: Sequence[Arrival]) -> Iterator[Change]:
+    """The last change is always a `Plan`."""
+    entrants = enter(stored.entrants, arrivals)
+    yield from (Save(entrant) for entrant in entrants if entrant not in stored.entrants)
+    for entrant, why in retire(stored.entrants, entrants):
+        yield from (Save(entrant), Note(why))
+
+    seatable = {e.id: e for e in entrants if e.status is not Status.DID_NOT_START}
+    pending = [p for p in stored.pending if seatable.keys() >= set(p.lineup)]
+    if unplayable := sorted({p.id for p in stored.pending} - {p.id for p in pending}):
+        yield Cancel(tuple(unplayable))
+        yield Note(
+            f"Cancelled {matches(len(unplayable))} planned for bots that are no longer here."
+        )
+
+    seats = config.rules().seats
+    in_good_standing = tuple(id_ for id_, e in seatable.items() if e.status is Status.OK)
+    contenders = in_good_standing if len(in_good_standing) >= seats else tuple(seatable)
+    if pending:
+        resuming = f"Resuming: {matches(sum(stored.played.values()) // seats)} stored"
+        if _must_plan_afresh(config, stored.goal, _matches_each(stored, pending, contenders)):
+            yield Cancel(tuple(planned.id for planned in pending))
+            yield Note(f"{resuming}. The other {len(pending):,} are cancelled, to plan afresh.")
+            pending = []
+        else:
+            yield Note(f"{resuming}, {len(pending):,} to go.")
+
+    # After an open-ended run, a late entry catches up with the bots that played in it. Matches
+    # that are only planned do not count if this run's budget may cancel them.
+    level = stored.goal.matches
+    if stored.goal.is_open_ended and not (config.budget and pending):
+        reached = filter(None, _matches_each(stored, pending, contenders))
+        level = max(level, min(reached, default=0))
+    # A large field plays in long heats, which a budget must not cut short unevenly.
+    if config.budget and (not config.matches or len(contenders) > LARGEST_HEAT):
+        yield Plan(Goal(config.matches or level, not config.matches), contenders, in_stages=True)
+    else:
+        yield Plan(Goal(config.matches or level or DEFAULT_MATCHES), contenders)
+
+
+def _matches_each(stored: Stored, pending: Sequence[Planned], bots: Sequence[int]) -> list[int]:
+    """How many matches each bot will have once `pending` is played."""
+    to_come = Counter(bot for planned in pending for bot in planned.lineup)
+    return [stored.played.get(bot, 0) + to_come[bot] for bot in bots]
+
+
+def _must_plan_afresh(config: Config, goal: Goal, matches_each: Sequence[int]) -> bool:
+    wants_fewer = (config.matches or math.inf) < (math.inf if goal.is_open_ended else goal.matches)
+    # The old plan could use up the whole budget before a late entry had played.
+    someone_is_behind = max(matches_each) - min(matches_each) > 1
+    return wants_fewer or bool(config.budget and someone_is_behind)

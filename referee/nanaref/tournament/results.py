@@ -1,0 +1,64 @@
+"""A tournament's results, as the Python API gives them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nanaref.errors import BadInput, os_errors_explained
+from nanaref.rating.standings import Standings, current_standings
+from nanaref.report.leaderboard import RankedBot, ranked
+from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
+from nanaref.results.model import State
+from nanaref.results.record import MatchRecord
+from nanaref.results.replay import BrokenRecord, new_game, replay
+from nanaref.results.store import Store
+from nanaref.tournament.config import PathLike
+
+
+class Results:
+    """The table as it stood when this was made. It holds no file open."""
+
+    def __init__(self, store: Store, standings: Standings) -> None:
+        self.folder = store.folder
+        self.ranking: list[RankedBot] = list(map(ranked, standings.bots))
+        self.sandboxed = not standings.unconfined
+        self.pending = store.count(State.PENDING)
+        """How many planned matches are still to be played."""
+        self.digest = store.digest
+        self.secrets = [run.revealed_secret for run in store.runs() if run.revealed_secret]
+        self._path = store.folder.absolute()
+
+    def matches(self) -> Iterator[ExportedMatch]:
+        """Every stored match, in order of id, each read when it is reached."""
+        with os_errors_explained(), Store.reading(self._path) as store:
+            yield from map(exported, store.records())
+
+    def __repr__(self) -> str:
+        return f"<Results of {len(self.ranking)} bots in {self.folder}>"
+
+
+@os_errors_explained()
+def open_results(folder: PathLike) -> Results:
+    """Read the folder that a tournament wrote, even while it runs."""
+    with Store.reading(Path(folder)) as store:
+        return Results(store, current_standings(store))
+
+
+def load_match(source: Path, match_id: int | None, seat: int | None = None) -> MatchRecord:
+    """A match from a results folder or a file. It must follow the rules, and have `seat`."""
+    if source.is_file():
+        record = read_match_file(source, match_id)
+    elif not source.exists():
+        raise BadInput(f"There is no results folder or match file {source}.")
+    elif match_id is None:
+        raise BadInput(f"Say which match of {source}: give its number after the folder.")
+    else:
+        with Store.reading(source) as store:
+            record = store.record(match_id)
+    try:
+        for _ in replay(record, new_game(record)):
+            pass
+    except BrokenRecord as error:
+        raise BadInput(f"Match {record.id} in {source} {error}. Get a fresh copy of it.") from None
+    if seat not in (None, *range(seats := record.rules.seats)):
+        raise BadInput(f"There is no seat {seat}. The seats of this match are 0 to {seats - 1}.")
+    return record

@@ -1,0 +1,112 @@
+"""What a second run does, with no process and no database."""
+
+import dataclasses
+from pathlib import Path
+
+import pytest
+
+from nanaref import BadInput
+from nanaref.entries.discovery import BotSource
+from nanaref.entries.snapshot import Snapshot
+from nanaref.pool.pool import Arrival
+from nanaref.process.launcher import StartFailure
+from nanaref.results.model import Entrant, Goal, Planned, State, Status
+from nanaref.tournament import settings
+from nanaref.tournament.changes import Cancel, Plan, Save, Stored, changes
+from nanaref.tournament.config import Config
+
+OUT = Path("out")
+ABC = [Entrant(n, name, "1", Status.OK, False, path=name) for n, name in enumerate("abc", 1)]
+FINISHED = Stored(ABC, Goal(10), {1: 10, 2: 10, 3: 10})
+KILLED = Stored(
+    ABC, Goal(10), {1: 8, 2: 8, 3: 8}, [Planned(n, 1, (1, 2, 3), 0, State.PENDING) for n in (9, 10)]
+)
+AFTER_A_BUDGET = dataclasses.replace(FINISHED, goal=Goal(0, True))
+KILLED_IN_A_BUDGET = dataclasses.replace(KILLED, goal=Goal(0, True))
+EDITED = Stored(
+    [dataclasses.replace(ABC[0], retired=True), *ABC[1:], Entrant(4, "a", "2", Status.OK, False)]
+)
+BANNED = Stored([*ABC, Entrant(4, "d", "1", Status.DISQUALIFIED, False, path="d")], Goal(10))
+
+
+def arrivals(field):
+    """`a2` is version 2 of a, and `a!` does not start."""
+    for word in field.split():
+        failure = StartFailure("it is shy") if "!" in word else None
+        name, version = word[0], word[1:].strip("!") or "1"
+        yield Arrival(BotSource(name, Path(name)), Snapshot(name, version), failure)
+
+
+def in_short(change):
+    match change:
+        case Save(entrant):
+            return f"{'retire' if entrant.retired else entrant.status} {entrant.id}"
+        case Cancel(ids):
+            return f"cancel {list(ids)}"
+        case Plan(goal, contenders, in_stages):
+            how = "stages" if in_stages else "plan"
+            return f"{how} {goal.matches}{'+' * goal.is_open_ended} for {list(contenders)}"
+
+
+@pytest.mark.parametrize(
+    ("stored", "field", "flags", "expected"),
+    [
+        (Stored(), "c a b", {}, "ok 1; ok 2; ok 3; plan 400 for [1, 2, 3]"),
+        (FINISHED, "a b c", {}, "plan 10 for [1, 2, 3]"),
+        (FINISHED, "a b c", {"matches": 20}, "plan 20 for [1, 2, 3]"),
+        (FINISHED, "a b c d", {}, "ok 4; plan 10 for [1, 2, 3, 4]"),
+        (FINISHED, "a b c d!", {}, "did_not_start 4; plan 10 for [1, 2, 3]"),
+        (FINISHED, "a2 b c", {}, "ok 4; retire 1; plan 10 for [4, 2, 3]"),
+        (FINISHED, "a b c", {"budget": 9}, "stages 10+ for [1, 2, 3]"),
+        (EDITED, "a b c", {"matches": 5}, "ok 1; retire 4; plan 5 for [1, 2, 3]"),
+        (BANNED, "a b c d", {}, "plan 10 for [1, 2, 3]"),
+        (BANNED, "a b d", {}, "retire 3; plan 10 for [1, 2, 4]"),
+        (KILLED, "a b c", {}, "plan 10 for [1, 2, 3]"),
+        (KILLED, "a b c", {"matches": 9}, "cancel [9, 10]; plan 9 for [1, 2, 3]"),
+        (KILLED, "a b d", {}, "ok 4; retire 3; cancel [9, 10]; plan 10 for [1, 2, 4]"),
+        (KILLED, "a b c d", {}, "ok 4; plan 10 for [1, 2, 3, 4]"),
+        (
+            KILLED,
+            "a b c d",
+            {"budget": 9, "matches": 10},
+            "ok 4; cancel [9, 10]; plan 10 for [1, 2, 3, 4]",
+        ),
+        (AFTER_A_BUDGET, "a b c d", {}, "ok 4; plan 10 for [1, 2, 3, 4]"),
+        (AFTER_A_BUDGET, "a b c d", {"budget": 9}, "ok 4; stages 10+ for [1, 2, 3, 4]"),
+        (KILLED_IN_A_BUDGET, "a b c", {"budget": 9}, "stages 0+ for [1, 2, 3]"),
+        (KILLED_IN_A_BUDGET, "a b c", {"matches": 50}, "cancel [9, 10]; plan 50 for [1, 2, 3]"),
+    ],
+)
+def test_what_a_run_changes(stored, field, flags, expected):
+    made = changes(stored, Config(seats=3, **flags), list(arrivals(field)))
+    assert "; ".join(filter(None, map(in_short, made))) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"seats": 3}, "with --seats 4, so it cannot go on with --seats 3"),
+        ({"mode": "basic"}, "with --mode advanced"),
+        ({"highest_wins": True}, "without --highest-wins"),
+        ({"seed": 1}, "without --seed"),
+        ({"move_time": "2s"}, "with --move-time 1 s"),
+        ({"memory": "2GB"}, "with --memory 1 GB"),
+    ],
+)
+def test_what_all_matches_share_cannot_change(flags, message):
+    with pytest.raises(BadInput, match=message):
+        settings.continued(Config.of(**flags), settings.to_store(Config()), OUT)
+
+
+def test_other_flags_carry_over_until_given_again_but_never_sandbox_off():
+    stored = settings.to_store(Config.of(seed=0, start_time=5, offline_builds=True, sandbox="off"))
+    config, carried = settings.continued(Config.of(start_time=9), stored, OUT)
+    assert (config.seed, config.start_time, config.sandbox) == ("0", 9, None)
+    assert carried == "--offline-builds"
+
+
+@pytest.mark.parametrize(("names", "left_out"), [("xyz", ""), ("ab", "c")])
+def test_another_field_does_not_take_over_the_default_folder(names, left_out):
+    settings.refuse_another_field(ABC, set("ab"), set(), OUT)
+    with pytest.raises(BadInput, match="holds a tournament with other bots"):
+        settings.refuse_another_field(ABC, set(names), set(left_out), OUT)
