@@ -56,8 +56,8 @@ def library_default(bots, lineups, ranks):
 
 def coverage(rules, field):
     lineups, ranks = pool(rules, field)
-    truth = Fit(len(field), lineups, ranks).mu
-    fits = [Fit(len(field), *sample) for sample in samples(lineups, ranks, RUNS)]
+    truth = Fit(len(field), lineups, ranks, method=2).mu
+    fits = [Fit(len(field), *sample, method=2) for sample in samples(lineups, ranks, RUNS)]
     covered = np.mean([np.abs(fit.mu - truth) <= 1.96 * fit.sigma for fit in fits])
     line = f"{len(field)} bots, {rules.seats} seats, {rules.mode}: intervals cover {covered:.1%}"
     if field == CLOSE_FIELD and rules == Rules():
@@ -74,7 +74,8 @@ def copies(rules):
     for bots in (rules.seats, 12, 60, 200)[: 4 if rules == Rules() else 3]:
         lineups = make_schedule([100] * bots, rules.seats, 0).lineups
         fits = (
-            Fit(bots, lineups, ranks[rng.integers(POOL, size=len(lineups))]) for _ in range(RUNS)
+            Fit(bots, lineups, ranks[rng.integers(POOL, size=len(lineups))], method=2)
+            for _ in range(RUNS)
         )
         ranges = (
             rank_ranges(list(zip(fit.mu.tolist(), fit.sigma.tolist(), strict=True))) for fit in fits

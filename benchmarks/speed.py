@@ -25,10 +25,11 @@ from pathlib import Path
 import psutil
 
 from baseline import calls_per_second
+from nanaref.audit.damage import read_store, write_store
 from nanaref.entries.discovery import samples_folder
 from nanaref.pool.machine import usable_cores
 from nanaref.rating.standings import Standings, fresh_standings
-from nanaref.results.store import Store
+from nanaref.results import schema
 
 QUICK = ("greedy", "collector", "lowest")
 THINKER = """
@@ -96,7 +97,7 @@ def tournament(bots, matches, *flags):
     seconds = time.perf_counter() - started
     if run.returncode:
         sys.exit(Path("log").read_text())
-    with Store.reading(out) as store:
+    with read_store(out) as store:
         table = store.table(Standings)
     if any(bot.faults for bot in table.bots):
         sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text()}")
@@ -114,7 +115,7 @@ def timed(*arguments, repeats=5):
 
 
 def rating_share(run):
-    with Store.reading(run.out) as store:
+    with read_store(run.out) as store:
         started = time.perf_counter()
         fresh_standings(store)
         return (time.perf_counter() - started) / run.seconds
@@ -149,7 +150,8 @@ def grow(out, matches):
             rest = ", ".join(row[1] for row in db.execute(f"PRAGMA table_info({table})") if row[0])
             query = f"INSERT INTO {table} SELECT id + ?, {rest} FROM {table} WHERE id <= ?"
             db.execute(query, (last, matches - last))
-    with Store.writing(out) as store:
+        schema.seal(db)
+    with write_store(out) as store:
         standings = fresh_standings(store)
         with store.transaction():
             store.save_table(standings)

@@ -4,13 +4,12 @@ Each function here does what the command of its name does, and takes its flags a
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
-from nanaref.errors import BadInput, Error
-from nanaref.progress import Progress
-
+TYPE_CHECKING = False  # importing `typing` would delay the command's handling of Ctrl-C
 if TYPE_CHECKING:
     from nanaref.audit.verify import NotVerified, verify
+    from nanaref.errors import BadInput, Error
+    from nanaref.progress import Progress
     from nanaref.tournament.results import Results, open_results
     from nanaref.tournament.run import run_tournament
     from nanaref.workbench.check import check
@@ -32,7 +31,10 @@ __all__ = [
 
 # Imported when first used, so that `nanaref --help` waits for neither gRPC nor numpy.
 _HOMES = {
+    "BadInput": "errors",
+    "Error": "errors",
     "NotVerified": "audit.verify",
+    "Progress": "progress",
     "Results": "tournament.results",
     "check": "workbench.check",
     "compare": "workbench.compare",

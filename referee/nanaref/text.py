@@ -6,6 +6,7 @@ from pathlib import Path
 
 # Controls, line and paragraph separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|[tnr])")
 
 
 def one_line(text: str) -> str:
@@ -19,6 +20,11 @@ def printable(text: str) -> str:
         lambda found: found[0] if found[0] in "\n\t" else one_line(found[0]),
         text.replace("\r\n", "\n"),
     )
+
+
+def unescaped(text: str) -> str:
+    """What `one_line` or `printable` was given, if it returned `text`."""
+    return _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
 
 
 def shell_word(path: Path | str) -> str:

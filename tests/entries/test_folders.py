@@ -114,6 +114,7 @@ def test_what_is_not_a_bot_gets_a_note_with_the_way_out():
         (b"\xef\xbb\xbfrun = \"node 'my bot.js'\"\r\n", ("node", "my bot.js")),
         ('run = "node bot.js"'.encode("utf-16"), ("node", "bot.js")),
         (b'# caf\xe9\rrun = "node bot.js"\r', ("node", "bot.js")),
+        ('run\xa0= "node\xa0bot.js\u200b"'.encode(), ("node", "bot.js")),
         (b'run = "cd src && node bot.js"', ("sh", "-c", "cd src && node bot.js")),
     ],
 )

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -25,11 +26,14 @@ from helpers import (
     wait_until,
     write_bot,
 )
+from nanaref import Error
+from nanaref.pool.dask import host
 from nanaref.pool.dask.cluster import DaskWorkers
 from nanaref.pool.machine import usable_cores
 from nanaref.pool.worker import WorkerLost
 from nanaref.process.limits import Limits
 from nanaref.process.workspace import Workspace
+from nanaref.tournament.config import Config
 
 DASK = [sys.executable, "-m", "dask"]
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -171,3 +175,15 @@ def test_a_bot_is_not_blamed_for_a_worker_that_lacks_its_runtime(cluster, tmp_pa
     assert "No worker is left that can play a match of exotic" in run.stderr.read()
     assert run.wait() == 1
     assert not any(match["faults"] for match in export("results/bots"))
+
+
+def test_a_task_that_fails_is_reported_and_no_message_holds_a_path(cluster):
+    cluster.add_worker()
+    limits = Config.of(python=sys.executable, share=["."]).limits()
+    assert b"pathlib" not in pickle.dumps(limits)  # Python 3.11 cannot load those of 3.13
+    with (
+        Workspace() as workspace,
+        contextlib.closing(DaskWorkers(cluster.address, limits, workspace, 1, print)) as workers,
+        pytest.raises(Error, match=r"No module named 'newer'.*same versions"),
+    ):
+        workers.run(workers.current()[0].host, host.relay, b"cnewer\nThing\n.")

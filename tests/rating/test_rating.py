@@ -1,5 +1,6 @@
 import math
 import random
+from itertools import permutations
 from statistics import mean
 
 import numpy as np
@@ -10,7 +11,7 @@ from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.rating.standings import compute_standings, rank_ranges
 from nanaref.rating.updates import mills_ratio
 from nanaref.results.model import Entrant, Result, Status
-from nanaref.results.record import FaultKind, rank_seats
+from nanaref.results.record import FaultKind, Host, rank_seats
 
 
 def simulated(skills, matches, seats=4, seed=0):
@@ -29,8 +30,11 @@ def fitted_by_the_package(bots, lineups, ranks, draw_probability):
         for lineup, rank, old in zip(lineups, ranks, evidence, strict=True):
             others = beliefs[lineup] - old
             teams = [(trueskill.Rating(tau / pi, pi**-0.5),) for pi, tau in others]
-            rated = [model.rate(teams[::way], rank[::way].tolist())[::way] for way in (1, -1)]
-            beliefs[lineup] = np.mean([[(r.pi, r.tau) for (r,) in each] for each in rated], axis=0)
+            orders = [o for o in permutations(range(len(rank))) if all(np.diff(rank[[*o]]) >= 0)]
+            beliefs[lineup] = 0
+            for order in map(list, orders):
+                rated = model.rate([teams[at] for at in order], rank[order].tolist())
+                beliefs[lineup[order]] += np.array([(r.pi, r.tau) for (r,) in rated]) / len(orders)
             old[:] = beliefs[lineup] - others
     mu = beliefs[:, 1] / beliefs[:, 0]
     return mu - mu.mean() + 25, beliefs[:, 0] ** -0.5
@@ -38,8 +42,8 @@ def fitted_by_the_package(bots, lineups, ranks, draw_probability):
 
 @pytest.mark.parametrize("seats", [3, 4, 6])
 def test_the_fit_is_the_trueskill_packages(seats):
-    lineups, ranks = simulated([0, 1, 2, 4, 6, 9], 40, seats)
-    fit = Fit(6, lineups, ranks)
+    lineups, ranks = simulated([0, 1, 2, 4, 6, 9], 20, seats)
+    fit = Fit(6, lineups, ranks, method=2)
     mu, sigma = fitted_by_the_package(6, lineups, ranks, fit.draw_probability)
     assert fit.mu == pytest.approx(mu, abs=0.02)
     assert fit.sigma == pytest.approx(sigma, abs=0.02)
@@ -58,18 +62,18 @@ def test_neither_the_order_of_matches_nor_of_bots_matters():
     lineups, ranks = simulated(range(12), 600)
     rng = np.random.default_rng(1)
     order, renamed = rng.permutation(600), rng.permutation(12)
-    again = Fit(12, renamed[lineups][order], ranks[order])
-    assert again.mu[renamed] == pytest.approx(Fit(12, lineups, ranks).mu, abs=1e-6)
+    again = Fit(12, renamed[lineups][order], ranks[order], method=2)
+    assert again.mu[renamed] == pytest.approx(Fit(12, lineups, ranks, method=2).mu, abs=1e-6)
 
 
 def test_tied_bots_get_equal_ratings():
-    fit = Fit(4, np.array([[0, 1, 2, 3]]), np.array([[0, 1, 1, 3]]))
+    fit = Fit(4, np.array([[0, 1, 2, 3]]), np.array([[0, 1, 1, 3]]), method=2)
     assert fit.mu[1] == pytest.approx(fit.mu[2], abs=1e-6)
 
 
 def test_bots_that_win_or_lose_every_match_are_rated():
     lineups, ranks = simulated([-1000, 0, 0, 0, 0, 1000], 5000)
-    fit = Fit(6, lineups, ranks)
+    fit = Fit(6, lineups, ranks, method=2)
     assert fit.mu[0] + 10 < fit.mu[1:5].min() < fit.mu[1:5].max() < fit.mu[5] - 10 < 100
     assert fit.sigma.max() < 8
     assert fit.sweeps < 500
@@ -77,7 +81,7 @@ def test_bots_that_win_or_lose_every_match_are_rated():
 
 @pytest.mark.parametrize("ranks", [[0, 0, 0], [0, 1, 2]])
 def test_all_ties_or_none_are_rated(ranks):
-    fit = Fit(3, np.array([[0, 1, 2]] * 500), np.array([ranks] * 500))
+    fit = Fit(3, np.array([[0, 1, 2]] * 500), np.array([ranks] * 500), method=2)
     assert np.sign(np.round(np.diff(fit.mu), 2)).tolist() == [-ranks[1]] * 2
 
 
@@ -96,8 +100,8 @@ def test_winners_tie_first_and_a_forfeit_is_last(points, winners, forfeits, rank
 
 def test_a_forfeit_is_no_win_and_no_points_and_the_field_is_centred():
     entrants = [Entrant(n, f"bot{n}", "", Status.OK, retired=n == 3) for n in range(4)]
-    result = Result(1, (0, 1, 2, 3), (12, 10, 4, 2), (0, 1), {0: FaultKind.CRASH}, True, ())
-    bots = compute_standings(4, entrants, [result])[0].bots
+    result = Result(1, (0, 1, 2, 3), (12, 10, 4, 2), (0, 1), {0: FaultKind.CRASH}, Host("none"), ())
+    bots = compute_standings(4, entrants, [result], 2)[0].bots
     assert [(b.name, b.wins, b.score) for b in bots] == [
         ("bot1", 1, 10),
         ("bot2", 0, 4),
@@ -141,4 +145,36 @@ def test_the_package_agrees_with_a_fit_to_a_few_matches_full_of_ties():
     rng = np.random.default_rng(0)
     lineups = np.array([rng.permutation(30)[:6] for _ in range(15)])
     ranks = np.array([rng.permutation([0, 0, 0, 0, 0, 5]) for _ in lineups])
-    assert Fit(30, lineups, ranks).disagreement_with_package() < 0.002
+    assert Fit(30, lineups, ranks, method=2).disagreement_with_package() < 0.002
+
+
+@pytest.mark.parametrize("ranks", [[0, 0, 0, 3], [1, 1, 1, 0], [0] * 4, [0] * 5 + [5], [0] * 6])
+def test_bots_that_tie_in_every_match_are_equal_wherever_they_sit(ranks):
+    fit = Fit(len(ranks), np.array([range(len(ranks))] * 30), np.array([ranks] * 30), method=2)
+    tied = np.array(ranks) == ranks[0]
+    assert np.ptp(fit.mu[tied]) < 1e-9
+    assert np.ptp(fit.sigma[tied]) < 1e-9
+
+
+def test_the_draw_probability_is_that_of_equal_bots_however_mixed_the_field():
+    rng, model = np.random.default_rng(0), environment(0.3)
+    lineups = np.array([rng.permutation(8)[:2] for _ in range(20_000)])
+    gaps = np.diff(3.0 * lineups + rng.normal(0, model.beta, lineups.shape))[:, 0]
+    margin = trueskill.calc_draw_margin(0.3, 2, model)
+    ranks = np.array([gaps > margin, gaps < -margin], dtype=int).T
+    assert Fit(8, lineups, ranks, method=1).draw_probability < 0.2
+    fit = Fit(8, lineups, ranks, method=2)
+    assert fit.draw_probability == pytest.approx(0.3, abs=0.015)
+    assert np.diff(fit.mu).mean() == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize("method", [1, 2])
+def test_a_bot_with_no_matches_has_no_rank(method):
+    entrants = [Entrant(n, f"bot{n}", "", Status.OK, False) for n in range(4)]
+    result = Result(1, (1, 2, 3), (12, 4, 2), (0,), {}, Host("none"), ())
+    bots = compute_standings(3, entrants, [result], method)[0].bots
+    assert [(bot.name, bot.rank) for bot in bots] == [
+        *[(f"bot{n}", n) for n in (1, 2, 3)],
+        ("bot0", None),
+    ]
+    assert (bots[-1].mu, bots[-1].best_rank, bots[-2].worst_rank) == (None, None, 3)

@@ -50,3 +50,12 @@ def test_the_published_layout_does_not_move():
     assert [rl.encode_action(choice) for choice in (PASS, DISCARD, 0)] == [567, 568, 569]
     vector = rl.encode_view(make_view("3 7", table="5 5"))
     assert vector[:473].nonzero()[0].tolist() == [2, 13, 442, 454]
+
+
+def test_a_truncated_agent_steps_with_none():
+    env = rl.env(seats=3)
+    env.reset(seed=1)
+    env.truncations.update(dict.fromkeys(env.agents, True))
+    for _ in env.agent_iter():
+        env.step(None)
+    assert env.agents == []

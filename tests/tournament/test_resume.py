@@ -1,5 +1,6 @@
 """Work is never lost or repeated."""
 
+import dataclasses
 import json
 import re
 import resource
@@ -22,6 +23,8 @@ from helpers import (
     wait_until,
     write_bot,
 )
+from nanaref.audit.damage import write_store
+from nanaref.results.model import Goal
 
 
 def kill_after_progress(*arguments, out):
@@ -151,7 +154,7 @@ def test_a_full_disk_is_explained_and_the_run_resumes():
     arguments = ("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--matches", 60)
 
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
 
     message = refused(*arguments, "--sandbox", "off", preexec_fn=small_disk, exit_code=1)
     assert re.search("disk is full.*same command", message)
@@ -229,7 +232,8 @@ def test_a_late_entry_that_a_budget_left_behind_catches_up_later():
     bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
     nanaref("tournament", bots, "--out", "out", "--matches", 30)
     # As an open-ended budget leaves it, however much that would have played on this machine.
-    query("out", "REPLACE INTO facts VALUES ('open_ended', 'true'), ('target', 'null')", mode="rw")
+    with write_store(Path("out")) as store, store.transaction():
+        store.save_goal(Goal(0, is_open_ended=True))
     write_bot("bots/late.py", top="time.sleep(1)")
     nanaref("tournament", bots, "--out", "out", "--budget", "1s")
     assert 0 < ranking("out")["late"]["matches"] < 30
@@ -260,7 +264,8 @@ def test_a_reverted_bot_returns_and_a_new_reason_for_not_starting_outdates_the_t
     write_bot("bots/broken.py", top="import absent")
     command = ("tournament", bots, "--matches", 1)
     assert "Only 3 bots started" in nanaref(*command).stderr
-    query("results/bots", "UPDATE bots SET reason = 'it is shy' WHERE name = 'broken'", mode="rw")
+    with write_store(Path("results/bots")) as store, store.transaction():
+        store.save_entrant(dataclasses.replace(store.entrants()[2], reason="it is shy"))
     assert "stale" in nanaref("ranking", "results/bots").stderr
     Path("bots/broken.py").unlink()
     field("bots", "a=dice")

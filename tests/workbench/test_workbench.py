@@ -265,3 +265,13 @@ def test_a_person_can_play_to_the_end_and_a_typo_asks_again():
     assert re.search(r" wins?\.\n", shown)
     assert set(re.findall(r"\d+  (\S+) .*\[", shown, re.M)) == {"Player"}
     assert "You left" in nanaref("play", "sample/dice", "--seats", 3).stdout
+
+
+def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
+    write_bot("slow.py", "time.sleep(0.5 * (view.round == 1))\nreturn view.legal_plays[0]")
+    told = nanaref("match", "slow.py", "--move-time", "300ms", "--seed", 1).stdout
+    again = nanaref(*suggested(told), exit_code=1).stdout
+    assert re.search(r"Here it forfeited \(timeout.*\n.*of 300 ms\n.*a time-out.\n$", again)
+    write_bot("slow.py", "view.round and breakpoint()\nreturn view.legal_plays[0]")
+    paused = nanaref(*suggested(told), input="!time.sleep(0.5)\nc\n").stdout
+    assert "It did not fail this time" in paused

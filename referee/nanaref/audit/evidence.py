@@ -28,6 +28,7 @@ class Audit:
     digest: str | None
     """The overall digest, once every run has finished."""
     ranking: list[dict[str, Any]] | None
+    rating_method: int
     entries: Iterable[Entry]
     """In order of id. It may be good for one pass only."""
 
@@ -43,6 +44,7 @@ def audit_of(store: Store, ranking: list[dict[str, Any]] | None = None) -> Audit
         store.planned,
         store.digest,
         ranking,
+        store.rating_method or 1,
         _stored_entries(store),
     )
 

@@ -3,20 +3,22 @@
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import msgspec
 
 from nanaref.audit.evidence import Audit, Entry
 from nanaref.errors import BadInput
 from nanaref.files import open_text
+from nanaref.rating.standings import NEWEST_METHOD
 from nanaref.results.matchfile import parse_record
 from nanaref.results.model import Entrant, Planned, Run, State, Status
+from nanaref.results.record import MatchRecord
 from nanaref.results.store import UNREADABLE
 from nanaref.text import one_line
 from nanaref_sdk.rules import Mode, Rules
 
-_AUDIT_FORMAT = 1
+_AUDIT_FORMAT = 2
 _LONGEST_LINE = 4 << 20
 
 
@@ -46,6 +48,7 @@ class _Header(msgspec.Struct):
     planned: int
     digest: str | None
     ranking: list[dict[str, Any]] | None
+    rating_method: Annotated[int, msgspec.Meta(ge=1, le=NEWEST_METHOD)] = 1
 
 
 class _Plan(msgspec.Struct):
@@ -58,7 +61,8 @@ class _Plan(msgspec.Struct):
 def write_audit(audit: Audit, file: TextIO) -> None:
     """It holds no code, no log and no secret of an unfinished run."""
     header = _Header(
-        _AUDIT_FORMAT,
+        # A reader of format 1 would rate by method 1, and call any other table false.
+        1 if audit.rating_method == 1 else _AUDIT_FORMAT,
         audit.rules.seats,
         audit.rules.mode,
         audit.rules.highest_wins,
@@ -69,6 +73,7 @@ def write_audit(audit: Audit, file: TextIO) -> None:
         audit.planned,
         audit.digest,
         audit.ranking,
+        audit.rating_method,
     )
     print(json.dumps(msgspec.to_builtins(header)), file=file)
     for planned, record, digest in audit.entries:
@@ -108,6 +113,7 @@ def read_audit(path: Path) -> Audit:
             header.planned,
             header.digest,
             header.ranking or [],
+            header.rating_method,
             _entries(lines),
         )
     except (*UNREADABLE, RecursionError):
@@ -115,6 +121,15 @@ def read_audit(path: Path) -> Audit:
             f"{path} is not an audit file. The organiser makes one with: "
             "nanaref export DIR --audit FILE"
         ) from None
+
+
+def match_in_audit(path: Path, match_id: int) -> MatchRecord:
+    for planned, record, digest in read_audit(path).entries:
+        if planned.id == match_id and planned.state is State.PLAYED:
+            if record is None or record.digest() != digest:
+                raise BadInput(f"Match {match_id} in {path} is damaged. Get a fresh copy of it.")
+            return record
+    raise BadInput(f"There is no played match {match_id} in {path}.")
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -82,9 +82,7 @@ def _check_entry(entry: Entry, audit: Audit, names: dict[int, str], secret: byte
     if record.digest() != digest:
         raise BrokenRecord("does not fit its digest")
     faults = {fault.seat: fault.kind for fault in record.faults}
-    return Result(
-        record.id, planned.lineup, record.scores, record.winners, faults, record.sandboxed, ()
-    )
+    return Result(record.id, planned.lineup, record.scores, record.winners, faults, record.host, ())
 
 
 def _check_deal(record: MatchRecord, deal: Deal) -> None:

@@ -2,8 +2,8 @@
 
 import io
 import os
-import signal
 import sys
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -12,7 +12,8 @@ import nanaref
 from nanaref.cli import check as check_command
 from nanaref.cli import compare, debug, match, new, play, results, tournament
 from nanaref.cli.terminal import note
-from nanaref.errors import Error, os_errors_explained
+from nanaref.errors import Error, os_errors_explained, refuse_blank
+from nanaref.text import unescaped
 
 app = typer.Typer(
     help="Tournaments for bots that play Nana Toridori.\n\n"
@@ -47,7 +48,7 @@ def _options(
     pass
 
 
-def main() -> None:
+def run() -> None:
     if sys.argv[1:2] == ["debug"]:
         from nanaref.workbench.debug_process import restart_with_hash_seed
 
@@ -58,11 +59,22 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    for request_to_stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(request_to_stop, signal.default_int_handler)
     try:
         with os_errors_explained():
-            app()
+            app(list(_arguments(sys.argv[1:])))
     except Error as error:
         note(str(error))
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), 1
+        )  # or a write that failed is tried again at exit
         sys.exit(error.exit_code)
+
+
+def _arguments(typed: list[str]) -> Iterator[str]:
+    for before, word in zip(["", *typed], typed, strict=False):
+        if word.startswith("--") and "=" in word:
+            refuse_blank(*word.split("=", 1))
+        refuse_blank(before if before.startswith("--") else "An argument", word)
+        # A file name that is not fit to show is printed with escapes, and may be typed back so.
+        is_escaped = not os.path.lexists(word) and os.path.lexists(unescaped(word))
+        yield unescaped(word) if is_escaped else word

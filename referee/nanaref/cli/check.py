@@ -9,7 +9,7 @@ import typer
 
 import nanaref
 from nanaref.cli import options
-from nanaref.cli.terminal import note, say
+from nanaref.cli.terminal import emit, format_for, note, say
 from nanaref.text import count, shell_word
 
 if TYPE_CHECKING:
@@ -19,32 +19,38 @@ if TYPE_CHECKING:
 @options.with_flags(*options.LIMITS)
 def check(
     bots: options.Bots,
-    format_: Annotated[Literal["table", "json", "csv"], typer.Option("--format")] = "table",
+    format_: Annotated[
+        Literal["table", "json", "csv"] | None, typer.Option("--format", help="[default: table]")
+    ] = None,
+    output: options.Output = None,
     **flags: Any,
 ) -> None:
     """Start bots and try them in awkward positions."""
-    on_step = _show_step if format_ == "table" else None
+    form = format_for(output, format_)
+    is_live = form not in ("json", "csv") and not output
+    on_step = (lambda *step: say(_line(*step))) if is_live else None
     checked = nanaref.check(bots, note=note, on_step=on_step, **flags)
     passed = all(bot.passed for bot in checked)
-    if format_ == "json":
-        say(
-            json.dumps({"passed": passed, "bots": list(map(dataclasses.asdict, checked))}, indent=2)
-        )
+    if form == "json":
+        lines = [
+            json.dumps({"passed": passed, "bots": [*map(dataclasses.asdict, checked)]}, indent=2)
+        ]
+    elif form == "csv":
+        lines = [_sheet(checked)]
     else:
-        say(_sheet(checked) if format_ == "csv" else _summary(checked))
+        lines = [_line(bot.path, step) for bot in checked for step in bot.steps if not is_live]
+        lines.append(_summary(checked))
+    emit(lines, output, form)
     if not passed:
         raise typer.Exit(1)
 
 
-def _show_step(path: str, step: "Step") -> None:
-    if step.name == "starts":
-        say(path)
+def _line(path: str, step: "Step") -> str:
+    heading = f"{path}\n" if step.name == "starts" else ""
     if not step.passed:
-        say(f"  FAIL  {step.name}\n\n{step.message}\n")
-    elif step.message:
-        say(f"  note  {step.name}\n{textwrap.indent(step.message, ' ' * 8)}")
-    else:
-        say(f"  ok    {step.name}")
+        return f"{heading}  FAIL  {step.name}\n\n{step.message}\n"
+    advice = textwrap.indent(f"\n{step.message}", " " * 8).rstrip()
+    return f"{heading}  {'note' if advice else 'ok':4}  {step.name}{advice}"
 
 
 def _summary(checked: list["CheckedBot"]) -> str:

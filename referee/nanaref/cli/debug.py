@@ -27,8 +27,8 @@ def debug(
 ) -> None:
     """Retrace a seat's decisions with a Python bot.
 
-    It runs in this process with no clock, so print() and breakpoint() work.
-    It stops at the seat's fault. Exit 1 if the bot fails again.
+    It runs in this process and is never cut short, so print() and breakpoint() work.
+    It stops at the seat's fault. Exit 1 if the bot fails or is too slow.
     """
     from nanaref.workbench.debug import debug
 

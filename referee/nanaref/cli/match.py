@@ -8,6 +8,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
+from nanaref.files import Drafts
 
 if TYPE_CHECKING:
     from nanaref.results.record import MatchRecord
@@ -62,8 +63,8 @@ def _show(record: "MatchRecord", seat: int | None, html: Path | None) -> None:
     from nanaref.report.story import tell_match
 
     if html:
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(replay_page(record, None, seat), encoding="utf-8")
+        with Drafts() as drafts:
+            drafts.write(html, replay_page(record, None, seat))
         say(str(html))
     else:
         say("\n".join(tell_match(record, seat)))

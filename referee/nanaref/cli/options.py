@@ -34,6 +34,10 @@ MatchSource = Annotated[
 MatchNumber = Annotated[
     int | None, typer.Argument(metavar="[MATCH]", help="Its number. A one-match file needs none.")
 ]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write to a file. Excel reads its CSV."),
+]
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a self-contained replay page instead.")
 ]

@@ -8,8 +8,9 @@ import typer
 import nanaref
 from nanaref.cli import options
 from nanaref.cli.options import Format
-from nanaref.cli.terminal import note, say, width
+from nanaref.cli.terminal import emit, format_for, note, say, width
 from nanaref.errors import BadInput
+from nanaref.files import Drafts
 from nanaref.text import matches
 
 _MOST_PROBLEMS_SHOWN = 20
@@ -17,7 +18,8 @@ _MOST_PROBLEMS_SHOWN = 20
 
 def ranking(
     folder: options.ResultsFolder,
-    format_: Annotated[Format, typer.Option("--format")] = Format.TABLE,
+    format_: Annotated[Format | None, typer.Option("--format", help="[default: table]")] = None,
+    output: options.Output = None,
     head_to_head: Annotated[
         bool,
         typer.Option("--head-to-head", help="How often each bot finished ahead of each other."),
@@ -28,14 +30,14 @@ def ranking(
     ] = False,
 ) -> None:
     """Show a tournament's table."""
+    from nanaref.audit.damage import read_store
     from nanaref.rating.standings import fresh_standings, stored_standings
-    from nanaref.report import output
+    from nanaref.report import formats
     from nanaref.results.model import State
-    from nanaref.results.store import Store
 
     if head_to_head and bot is not None:
         raise BadInput("Give --head-to-head or --bot, not both.")
-    with Store.reading(folder) as store:
+    with read_store(folder) as store:
         standings, is_current = stored_standings(store)
         if not standings or (refit and not is_current):
             standings, is_current = fresh_standings(store), True
@@ -46,12 +48,14 @@ def ranking(
             )
         if pending := store.count(State.PENDING):
             note(f"The tournament is unfinished, with {matches(pending)} to go.")
+        form = format_for(output, format_)
         if bot is not None:
-            say(output.one_bot(store, standings, bot, format_, width()))
+            text = formats.one_bot(store, standings, bot, form, width())
         elif head_to_head:
-            say(output.head_to_head(standings, format_, width()))
+            text = formats.head_to_head(standings, form, width())
         else:
-            say(output.ranking(standings, store.settings, format_, width(), stale=not is_current))
+            text = formats.ranking(standings, store.settings, form, width(), stale=not is_current)
+    emit([text], output, form)
 
 
 def report(
@@ -64,18 +68,18 @@ def report(
     ] = False,
 ) -> None:
     """Write the leaderboard as a static site."""
+    from nanaref.audit.damage import read_store
     from nanaref.rating.standings import current_standings
     from nanaref.report.site import write_private_pages, write_site
-    from nanaref.results.store import Store
 
-    with Store.reading(folder) as store:
+    with read_store(folder) as store:
         standings = current_standings(store)
         if private:
-            for page in write_private_pages(store, standings, out or folder / "private"):
+            for page in write_private_pages(store, standings, out or store.folder / "private"):
                 say(str(page))
             note("These pages can expose a bot's code. Hand each to its author alone.")
         else:
-            say(str(write_site(store, standings, out or folder / "report")))
+            say(str(write_site(store, standings, out or store.folder / "report")))
 
 
 def export(
@@ -87,32 +91,34 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="Write what `verify FILE` needs instead.")
     ] = None,
     format_: Annotated[
-        Literal["json", "csv"], typer.Option("--format", help="A line a match, or a row a seat.")
-    ] = "json",
+        Literal["json", "csv"] | None,
+        typer.Option("--format", help="A line a match (the default), or a row a seat."),
+    ] = None,
+    output: options.Output = None,
 ) -> None:
     """Print every match."""
+    from nanaref.audit.damage import read_store
     from nanaref.audit.evidence import audit_of
     from nanaref.audit.file import is_audit_file, write_audit
     from nanaref.rating.standings import current_standings
+    from nanaref.report.formats import seat_rows
     from nanaref.report.leaderboard import bot_json
-    from nanaref.report.output import seat_rows
-    from nanaref.results.store import Store
 
-    if audit and (match is not None or format_ == "csv"):
+    if audit and (match is not None or output or format_ == "csv"):
         raise BadInput("An audit file holds every match, as JSON. Give --audit alone.")
     if audit and audit.is_file() and audit.stat().st_size and not is_audit_file(audit):
         raise BadInput(f"{audit} exists and is not an audit file. Choose another name.")
-    with Store.reading(folder) as store:
+    with read_store(folder) as store:
         if audit:
             table = [bot_json(bot) for bot in current_standings(store).bots]
-            with audit.open("w", encoding="utf-8") as file, store.decoding():
+            with Drafts() as drafts, drafts.open(audit) as file:
                 write_audit(audit_of(store, table), file)
             note(f"Wrote {audit}. Anyone can check it with: nanaref verify FILE")
             return
         records = store.records() if match is None else [store.record(match)]
         as_json = (record.to_json() for record in records)
-        for line in seat_rows(records, store.settings.rules) if format_ == "csv" else as_json:
-            print(line)
+        form = format_for(output, format_)
+        emit(seat_rows(records, store.settings.rules) if form == "csv" else as_json, output, form)
 
 
 def verify(

@@ -3,8 +3,12 @@
 import shutil
 import sys
 import time
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from nanaref.errors import BadInput
+from nanaref.files import Drafts
 from nanaref.progress import Progress
 from nanaref.text import duration, printable
 
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_PLAIN_LINES = 5
 _PLAIN_LINES = 5
+_FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json", ".md": "markdown"}
 
 
 def say(text: str = "") -> None:
@@ -21,6 +26,26 @@ def say(text: str = "") -> None:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
+    """Print a command's result, or write it to `output`, whole or not at all."""
+    if output is None:
+        sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+        sys.stdout.flush()
+        return
+    if output.is_file() and output.suffix.lower() not in (*_FORMATS, ".txt"):
+        raise BadInput(f"{output} exists, and is not a kind of file that this writes. Rename one.")
+    # Without the byte order mark, Excel reads a CSV file in the system's old code page.
+    encoding = "utf-8-sig" if format_ == "csv" else "utf-8"
+    with Drafts() as drafts, drafts.open(output, encoding) as file:
+        file.writelines(f"{printable(line)}\n" for line in lines)
+    note(f"Wrote {output}")
+
+
+def format_for(output: Path | None, given: str | None) -> str:
+    """With no --format, the ending of --output decides."""
+    return given or _FORMATS.get(output.suffix.lower() if output else "", "table")
 
 
 def width() -> int:

@@ -43,16 +43,16 @@ def tournament(
 
 
 def _show(folder: Path, format_: Format, is_finished: bool) -> None:
+    from nanaref.audit.damage import read_store
     from nanaref.rating.standings import current_standings
-    from nanaref.report import output
+    from nanaref.report import formats
     from nanaref.report.faults import fault_summaries
-    from nanaref.results.store import Store
 
     aside = say if format_ is Format.TABLE else note  # a program may be reading the other formats
-    with Store.reading(folder) as store:
+    with read_store(folder) as store:
         standings = current_standings(store)
         note("")
-        say(output.ranking(standings, store.settings, format_, width(), stale=False))
+        say(formats.ranking(standings, store.settings, format_, width(), stale=False))
         for summary in fault_summaries(store, standings):
             aside(f"\n{summary}")
         if is_finished:

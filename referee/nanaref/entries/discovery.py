@@ -9,6 +9,7 @@ from pathlib import Path
 import nanaref
 from nanaref.entries.manifest import MANIFEST
 from nanaref.errors import BadInput
+from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.text import one_line
 
@@ -77,7 +78,7 @@ def home_name(paths: Sequence[Path]) -> str:
     home = paths[0] if paths else Path()
     if is_bot(home) or (_is_globbed(home, paths) and not _holds_bots(home, None)):
         home = Path(os.path.normpath(home.absolute())).parent
-    return home.resolve().name or "bots"
+    return real(home).name or "bots"
 
 
 def find_one_bot(path: Path, note: OnNote) -> BotSource:
@@ -92,7 +93,7 @@ def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
     by_name: dict[str, BotSource] = {}
     for bot in bots:
         first = by_name.setdefault(bot.name, bot)
-        if first.path.resolve() != bot.path.resolve():
+        if real(first.path) != real(bot.path):
             raise BadInput(
                 f"Two bots are named {bot.name}: {first.path} and {bot.path}. A bot is named "
                 "after its file or folder, so rename one of them."
@@ -156,7 +157,7 @@ def _bots_among(entries: Sequence[Path], note: OnNote, ignore: Path | None) -> I
             found = _unwrapped(entry)
             if found:
                 yield BotSource(_name(entry), found)
-            elif not (ignore and ignore.resolve().is_relative_to(entry.resolve())):
+            elif not (ignore and real(ignore).is_relative_to(real(entry))):
                 note(f"Skipped {one_line(str(entry))}: {_why_not_a_bot(entry)}")
         except OSError as error:
             note(f"Skipped {one_line(str(entry))}: {error.strerror}.")
@@ -231,5 +232,5 @@ def _why_not_a_bot(entry: Path) -> str:
 
 
 def _name(path: Path) -> str:
-    named = path.resolve() if path.name in ("", "..") else path
+    named = real(path) if path.name in ("", "..") else path
     return one_line(unicodedata.normalize("NFC", named.name if named.is_dir() else named.stem))

@@ -12,6 +12,9 @@ MANIFEST = "bot.toml"
 _KEYS = ("run", "build")
 _LARGEST = 64 * 1024
 _SHELL_SYNTAX = frozenset("|&;<>$*`\n")
+# Text that is pasted from a web page or a document brings these along unseen.
+_PASTED_SPACES = dict.fromkeys((0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), " ")
+_PASTED_SPACES |= dict.fromkeys((0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF), "")
 _EXAMPLE = 'run = ["node", "bot.js"]'
 
 
@@ -30,7 +33,7 @@ def read_manifest(path: Path) -> Manifest:
         raise UnusableBot(f"{path} is over 64 KB. It needs only a line such as: {_EXAMPLE}")
     try:
         with open_text(path) as file:
-            table = tomllib.loads(file.read())
+            table = tomllib.loads(file.read().translate(_PASTED_SPACES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UnusableBot(
             f"{path} is not valid TOML: {error}. It should read like this, with plain quotes: "

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from nanaref.entries.discovery import BotSource, is_clutter
 from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot, read_manifest
+from nanaref.files import real
 from nanaref.text import size
 
 MOST_BYTES = 200 << 20
@@ -83,7 +84,7 @@ def _walk(folder: Path, root: Path, manifest: Manifest | None) -> Iterator[Path]
 
 
 def _check_link(path: Path, root: Path) -> None:
-    if not Path(os.path.realpath(path)).is_relative_to(root.resolve()):
+    if not real(path).is_relative_to(real(root)):
         raise UnusableBot(
             f"{path} is a link to something outside the bot's folder. Replace it with a copy."
         )
@@ -107,7 +108,7 @@ def _copy(file: Path, target: Path, is_whole_bot: bool) -> bytes:
     """Returns the hash of what was copied."""
     target.parent.mkdir(parents=True, exist_ok=True)
     if file.is_symlink() and not is_whole_bot:
-        link = os.path.relpath(os.path.realpath(file), file.parent.resolve())
+        link = os.path.relpath(os.path.realpath(file), real(file.parent))
         target.symlink_to(link)
         return hashlib.sha256(b"link " + os.fsencode(link)).digest()
     try:

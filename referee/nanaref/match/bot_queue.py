@@ -81,10 +81,7 @@ class BotQueue:
 
     def serve(self, batch_size: int | None = None) -> list[Match]:
         """Make one call. Returns the matches that it settled, by a move or by a forfeit."""
-        if self.disqualified:
-            settled, self.waiting, self._suspects = self.waiting + self._suspects, [], []
-            for match in settled:
-                match.forfeit(FaultKind.DISQUALIFIED, "was disqualified")
+        if self.disqualified and (settled := self._forfeit_all()):
             return settled
         batch = self._next_batch(batch_size or self._sizer.batch_size)
         try:
@@ -149,6 +146,14 @@ class BotQueue:
         failure = f"Told of a match's end, it {reason}.\n{detail}".strip()
         self.activity.failure_at_end = failure
         self._log(f"\n[nanaref] {failure}\n".encode(errors="backslashreplace"))
+
+    def _forfeit_all(self) -> list[Match]:
+        asked, self._suspects = self.waiting + self._suspects, []
+        self.waiting = [match for match in asked if self.bot in match.spec.retried]
+        forfeited = [match for match in asked if self.bot not in match.spec.retried]
+        for match in forfeited:
+            match.forfeit(FaultKind.DISQUALIFIED, "was disqualified")
+        return forfeited
 
     def _next_batch(self, size: int) -> list[Match]:
         if self._suspects:

@@ -12,7 +12,7 @@ from nanaref.match.state import Match
 from nanaref.process.launcher import Launcher, StartFailure
 from nanaref.process.limits import MOST_LIVE_BOTS, Limits
 from nanaref.process.workspace import Workspace
-from nanaref.results.record import MatchRecord
+from nanaref.results.record import Host, MatchRecord
 from nanaref_sdk.rules import Choice, Move
 
 _FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
@@ -75,8 +75,9 @@ class MatchLoop:
         """
         started = time.monotonic()
         for bot in disqualified:
-            self._queue(bot).disqualified = True
-            self._queue(bot).stop()
+            if not self._queue(bot).disqualified:
+                self._queue(bot).disqualified = True
+                self._queue(bot).stop()
         self._begin(specs)
         room_at = len(self._matches) * 7 // 8
         while self._turns:
@@ -139,7 +140,7 @@ class MatchLoop:
         del self._matches[match.id]
         for seat, queue in self._seated.pop(match.id).items():
             queue.leave(match, seat)
-        self._finished.append(match.record(sandboxed=self.launcher.bubblewrap is not None))
+        self._finished.append(match.record(Host.of_export(self.launcher.bubblewrap is not None)))
 
     def _queue(self, bot: Snapshot) -> BotQueue:
         if bot not in self._queues:

@@ -23,6 +23,8 @@ class MatchSpec:
     """After this many, the autopilot finishes for a bot, which is no fault."""
     manual_seats: tuple[int, ...] = ()
     """The match waits for its caller to move for these."""
+    retried: tuple[Snapshot, ...] = ()
+    """Bots that are asked in this match even if they are disqualified."""
 
     @property
     def bots(self) -> list[Snapshot]:

@@ -6,6 +6,7 @@ from nanaref.match.spec import MatchSpec
 from nanaref.results.record import (
     Fault,
     FaultKind,
+    Host,
     MatchRecord,
     Round,
     Timing,
@@ -111,7 +112,7 @@ class Match:
             printable(detail[-_LONGEST_DETAIL:]),
         )
 
-    def record(self, sandboxed: bool) -> MatchRecord:
+    def record(self, host: Host) -> MatchRecord:
         game, starts = self.game, self._round_starts
         ends = [*starts[1:], len(game.moves)]
         return MatchRecord(
@@ -127,7 +128,7 @@ class Match:
             scores=scores_of(game),
             winners=game.winners,
             faults=tuple(self.faults[seat] for seat in sorted(self.faults)),
-            sandboxed=sandboxed,
+            host=host,
             scripted_moves=len(self.spec.opening),
             timings=tuple(
                 Timing(decisions, round(seconds * 1e6), round(slowest * 1e6))

@@ -36,6 +36,9 @@ class Judge(Protocol):
 
     def close_match(self, spec: MatchSpec) -> None: ...
 
+    def lose_match(self, spec: MatchSpec) -> MatchSpec:
+        """Its worker is gone. Returns the match as it is to be played again."""
+
 
 @dataclass
 class News:
@@ -182,5 +185,6 @@ class Dispatcher:
             judge.close_match(spec)
             for bot, timing in zip(spec.bots, record.timings, strict=True):
                 self._speeds[bot].note_match(timing.decisions)
-        queue.put_back([load.remove(lost) for lost in load.specs.keys() - report.in_flight])
+        lost = [load.remove(id_) for id_ in load.specs.keys() - report.in_flight]
+        queue.put_back(map(judge.lose_match, lost))
         return finished

@@ -10,6 +10,7 @@ from nanaref.entries.discovery import BotSource, advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Snapshot, take_snapshot
 from nanaref.errors import Error
+from nanaref.files import real
 from nanaref.match.loop import MatchLoop
 from nanaref.pool.dispatch import Dispatcher
 from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
@@ -83,9 +84,11 @@ def open_pool(
     results: Path | None = None,
 ) -> Iterator[Pool]:
     """`bots` and `results` are kept out of every bot's sight."""
-    hidden = {bot.path.absolute().parent for bot in bots} | {bot.path.resolve() for bot in bots}
+    hidden = {bot.path.absolute().parent for bot in bots} | {real(bot.path) for bot in bots}
     hidden |= {results.absolute()} if results else set()
-    limits = dataclasses.replace(limits, hidden=tuple(path for path in hidden if path.is_dir()))
+    limits = dataclasses.replace(
+        limits, hidden=tuple(str(path) for path in hidden if path.is_dir())
+    )
     with Workspace() as workspace:
         workers: Workers
         if scheduler:

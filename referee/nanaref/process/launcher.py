@@ -74,7 +74,7 @@ class Launcher:
         self.watchdog = Watchdog()
         self.bubblewrap, self.sandbox_line = sandbox.choose_sandbox(limits.sandbox)
         self._workspace = workspace
-        self._python = find_python(limits.python)
+        self._python = find_python(Path(limits.python) if limits.python else None)
 
     def launch(self, bot: Snapshot, log: Callable[[bytes], None]) -> Launched:
         """Start a bot, building it first if need be. Raises `StartFailure`."""
@@ -141,17 +141,20 @@ class Launcher:
             group.scratch_used = lambda: _folder_bytes(scratch)
             return Launched(group, socket, scratch)
 
-        readable = [*self._python.paths, *self.limits.shared]
+        readable = [*self._python.paths, *map(Path, self.limits.shared)]
         readable += [path for program in programs.values() for path in needed_by(program)]
         readable += [Path(environment[name]) for name in _CERTIFICATES if name in environment]
-        hidden = [*self.limits.hidden, Path.home(), temp_root(), self._workspace.path]
+        hidden = [*map(Path, self.limits.hidden), Path.home(), temp_root(), self._workspace.path]
         cell = sandbox.Cell(code, readable, hidden, programs, writable=build, network=network)
         group, root = self.bubblewrap.start(cell, command, environment, log, allowance)
         return Launched(group, root / socket.relative_to("/"), None)
 
     def _environment(self, network: bool) -> dict[str, str]:
         """Nothing of the referee's own environment but what a build needs to go online."""
-        search = [self._python.executable.parent, *(path / "bin" for path in self.limits.shared)]
+        search = [
+            self._python.executable.parent,
+            *(Path(path, "bin") for path in self.limits.shared),
+        ]
         rest = sandbox.SEARCH_PATH if self.bubblewrap else os.get_exec_path()
         environment = _FIXED_ENVIRONMENT | {
             "PATH": os.pathsep.join([*map(str, search), *rest]),

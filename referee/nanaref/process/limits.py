@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 MOST_LIVE_BOTS = 64  # for each job
 MOST_PROCESSES = 32
@@ -26,15 +25,17 @@ class SandboxPolicy(StrEnum):
 
 @dataclass(frozen=True)
 class Limits:
+    """It is pickled for other machines, so it holds no `Path`: 3.11 cannot load that of 3.13."""
+
     move_time: float = 1.0
     start_time: float = 30.0
     memory: int = 1 << 30
     sandbox: SandboxPolicy = SandboxPolicy.AUTO
-    python: Path | None = None
+    python: str | None = None
     build_network: bool = True
-    shared: tuple[Path, ...] = ()
+    shared: tuple[str, ...] = ()
     """Extra folders that bots may read."""
-    hidden: tuple[Path, ...] = ()
+    hidden: tuple[str, ...] = ()
     """Folders that bots must not see, even inside one that they may read."""
 
     @property

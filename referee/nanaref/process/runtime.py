@@ -11,6 +11,7 @@ from pathlib import Path
 
 import nanaref_sdk
 from nanaref.errors import BadInput
+from nanaref.files import real
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
@@ -52,7 +53,7 @@ def find_python(python: Path | None) -> PythonRuntime:
     paths = [SDK_FOLDER, *map(Path, import_path)]
     paths += [path for link in _links(Path(executable)) for path in needed_by(link)]
     # uv reaches its Pythons through a link to their folder, and either name may be used.
-    for prefix in {*map(Path, prefixes), *(Path(prefix).resolve() for prefix in prefixes)}:
+    for prefix in {*map(Path, prefixes), *(real(Path(prefix)) for prefix in prefixes)}:
         # Not the whole prefix: `python -m venv .` makes one of a project's folder.
         paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
     return PythonRuntime(Path(executable), tuple(paths), user_base)
@@ -96,7 +97,7 @@ def installed_programs(name: str) -> dict[str, Path]:
     """Where `name` and the common runtimes really are, if they are on the referee's PATH."""
     names = {name, *_COMMON_RUNTIMES} - {"python", "python3"}
     found = {name: shutil.which(name) for name in sorted(names) if "/" not in name}
-    return {name: Path(path).resolve() for name, path in found.items() if path}
+    return {name: real(Path(path)) for name, path in found.items() if path}
 
 
 def needed_by(program: Path) -> list[Path]:

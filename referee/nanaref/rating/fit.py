@@ -4,13 +4,17 @@ Every match is rated again and again, each time with its own earlier contributio
 (expectation propagation). This is the only module that imports `trueskill`.
 """
 
+import math
 import warnings
+from functools import cached_property
+from statistics import NormalDist
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nanaref.rating.updates import Chains, Floats, Gaussians
+from nanaref.rating.listings import listings
+from nanaref.rating.updates import Chains, Floats, Gaussians, normal_tail
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # its docstrings hold escapes that newer Pythons warn of
@@ -19,6 +23,7 @@ with warnings.catch_warnings():
 Ints: TypeAlias = NDArray[np.int64]
 
 CENTRE: float = trueskill.MU
+_FEWEST_TIES, _MOST_TIES = 0.05, 0.9
 _TOLERANCE = 2e-5
 _MOST_SWEEPS = 2000
 _STEP = 0.8  # all matches move at once, and full steps can swing back and forth
@@ -28,7 +33,7 @@ def tie_rate(ranks: Ints) -> float:
     """The share of pairs of seats that tied, kept clear of the values that break the model."""
     first, second = np.triu_indices(ranks.shape[1], 1)
     tied = ranks[:, first] == ranks[:, second]
-    return float(np.clip((tied.sum() + 1) / (tied.size + 4), 0.05, 0.9))
+    return float(np.clip((tied.sum() + 1) / (tied.size + 4), _FEWEST_TIES, _MOST_TIES))
 
 
 def environment(draw_probability: float) -> Any:
@@ -39,13 +44,14 @@ def environment(draw_probability: float) -> Any:
 class Fit:
     """Ratings of bots 0 to `bots - 1`. `lineups` and `ranks` have a row for each match."""
 
-    def __init__(self, bots: int, lineups: Ints, ranks: Ints) -> None:
-        self.draw_probability = tie_rate(ranks)
-        self._model = environment(self.draw_probability)
-        self._bots = bots
+    def __init__(self, bots: int, lineups: Ints, ranks: Ints, method: int) -> None:
+        self._tie_rate = tie_rate(ranks)
+        self._model = environment(self._tie_rate)
+        self._bots, self._method = bots, method
         self._group(lineups, ranks)
         self._evidence: Gaussians = np.zeros((2, *self._players.shape))
         self.sweeps = self._converge() if len(lineups) else 0
+        self.draw_probability: float = self._model.draw_probability
         beliefs = self._beliefs()
         self.mu: Floats = beliefs[1] / beliefs[0]
         self.sigma: Floats = beliefs[0] ** -0.5
@@ -58,8 +64,16 @@ class Fit:
         outcomes, self._weights = np.unique(outcomes, axis=0, return_counts=True)
         self._players = np.ascontiguousarray(outcomes[:, :seats].T)
         self._ranks = np.ascontiguousarray(outcomes[:, seats:].T)
-        # TrueSkill treats tied players unequally by their order, so list them both ways.
-        self._ties_reversed = np.argsort(self._ranks * seats - np.arange(seats)[:, None], axis=0)
+
+    def _listed(self) -> Ints:
+        """A column for each listing of each outcome, of indexes into the flattened players."""
+        columns = []
+        patterns, pattern_of = np.unique(self._ranks, axis=1, return_inverse=True)
+        for number, pattern in enumerate(patterns.T.tolist()):
+            outcomes = np.flatnonzero(pattern_of == number)
+            for order in listings(pattern, self._method):
+                columns.append(np.array(order)[:, None] * len(self._weights) + outcomes)
+        return np.hstack(columns)
 
     def _beliefs(self) -> Gaussians:
         prior = np.array([[1.0], [self._model.mu]]) / self._model.sigma**2
@@ -71,17 +85,18 @@ class Fit:
         return beliefs
 
     def _converge(self) -> int:
-        margin = trueskill.calc_draw_margin(self.draw_probability, 2, self._model)
-        tied = self._ranks[1:] == self._ranks[:-1]
-        as_listed, reversed_ = (Chains(tied, self._model.beta, margin) for _ in range(2))
-        swap = self._ties_reversed[None]
+        listed = self._listed()
+        ranks, places = self._ranks.take(listed), listed.ravel()
+        times_listed = np.bincount(places)
+        margin = trueskill.calc_draw_margin(self._tie_rate, 2, self._model)
+        chains = Chains(ranks[1:] == ranks[:-1], self._model.beta)
         beliefs = self._beliefs()
         is_centring = True
         for sweep in range(1, _MOST_SWEEPS + 1):
-            others = beliefs[:, self._players] - self._evidence
-            swapped = reversed_.evidence(np.take_along_axis(others, swap, 1))
-            fresh = (as_listed.evidence(others) + np.take_along_axis(swapped, swap, 1)) / 2
-            self._evidence += _STEP * (fresh - self._evidence)
+            others = (beliefs[:, self._players] - self._evidence).reshape(2, -1)
+            each = chains.evidence(others[:, listed], margin)
+            fresh = np.array([np.bincount(places, part.ravel()) / times_listed for part in each])
+            self._evidence += _STEP * (fresh.reshape(self._evidence.shape) - self._evidence)
 
             before, beliefs = beliefs, self._beliefs()
             # Results tell only differences, so the mean ends near the prior's. Go there at once.
@@ -90,11 +105,39 @@ class Fit:
                 self._evidence[1] += self._evidence[0] * (self._model.mu - mu.mean())
                 beliefs = self._beliefs()
             moved = np.abs(beliefs[1] / beliefs[0] - before[1] / before[0]).max()
+            if self._method > 1:
+                last_margin, margin = margin, self._refit_draws(margin, beliefs[1] / beliefs[0])
+                moved = max(moved, abs(margin - last_margin))
             if max(moved, np.abs(beliefs[0] ** -0.5 - before[0] ** -0.5).max()) < _TOLERANCE:
                 if not is_centring:
                     return sweep
                 is_centring = False  # averaging over ties leaves it a little way off
         return _MOST_SWEEPS
+
+    def _refit_draws(self, margin: float, mu: Floats) -> float:
+        """Move the draw margin towards the one at which these ratings give the ties that were seen.
+
+        The package's draw probability is for equal players, who tie more often than a mixed field.
+        """
+        spread = math.sqrt(2) * self._model.beta
+        first, second, shares = self._pairs
+        gaps = np.abs(mu[first] - mu[second])
+        expected = shares @ (
+            normal_tail((gaps - margin) / spread) - normal_tail((gaps + margin) / spread)
+        )
+        widest = spread * NormalDist().inv_cdf((1 + _MOST_TIES) / 2)
+        margin = min(widest, margin * self._tie_rate / max(float(expected), 1e-9))
+        self._model.draw_probability = 2 * NormalDist().cdf(margin / spread) - 1
+        return margin
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, Ints, Floats]:
+        """Each pair of bots that met, and its share of all meetings."""
+        upper, lower = (self._players[rows] for rows in np.triu_indices(len(self._players), 1))
+        weights = np.broadcast_to(self._weights, upper.shape).ravel()
+        meetings = np.bincount((upper * self._bots + lower).ravel(), weights)
+        met = np.flatnonzero(meetings)
+        return met // self._bots, met % self._bots, meetings[met] / meetings.sum()
 
     def disagreement_with_package(self, sample: int = 200) -> float:
         """The most that the `trueskill` package moves a mu, rating some matches again."""
@@ -108,15 +151,14 @@ class Fit:
             priors = [
                 trueskill.Rating(w / p, p**-0.5) for p, w in zip(precision, weighted, strict=True)
             ]
-            # The two listings are averaged as the fit averages them: weighted by precision.
-            both = np.zeros((len(players), 2))
+            # The listings are averaged as the fit averages them: weighted by precision.
+            total, ranks = np.zeros((len(players), 2)), self._ranks[:, column].tolist()
             try:
-                for order in (np.arange(len(players)), self._ties_reversed[:, column]):
-                    ranks = self._ranks[:, column].tolist()
+                for order in listings(ranks, self._method):
                     rated = self._model.rate([(priors[at],) for at in order], ranks)
-                    both[order] += [(rating.pi, rating.tau) for (rating,) in rated]
+                    total[list(order)] += [(rating.pi, rating.tau) for (rating,) in rated]
             except FloatingPointError:
                 continue  # an upset too great for the package's arithmetic
-            mu = both[:, 1] / both[:, 0]
+            mu = total[:, 1] / total[:, 0]
             worst = max(worst, float(np.abs(mu - self.mu[players]).max()))
         return worst

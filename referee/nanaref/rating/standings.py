@@ -7,12 +7,14 @@ from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 from nanaref.results.model import Entrant, Result, State, Status
-from nanaref.results.record import rank_seats
+from nanaref.results.record import Host, rank_seats
 from nanaref.results.store import Store
 
 if TYPE_CHECKING:
     from nanaref.rating.fit import Fit
 
+NEWEST_METHOD = 2
+"""A tournament keeps the method that it began with, so that its published tables verify."""
 _Z95 = NormalDist().inv_cdf(0.975)
 
 
@@ -97,12 +99,21 @@ class Standing:
 @dataclass
 class Standings:
     bots: list[Standing]
-    """Best first, then the disqualified, then those that did not start. None is retired."""
+    """Best first, then the disqualified, then those with no rank. None is retired."""
     matches: int
     unconfined: int
     """How many matches were played with no sandbox."""
     retired: int
     draw_probability: float
+    method: int = 1
+    hosts: list[Host] = field(default_factory=list)
+    """Each way in which matches were confined and timed. Format 1 did not store them."""
+
+    @property
+    def sandbox(self) -> str:
+        """The weakest that was used."""
+        used = {host.sandbox for host in self.hosts}
+        return "none" if self.unconfined else "landlock" if "landlock" in used else "bubblewrap"
 
     @property
     def rated(self) -> list[Standing]:
@@ -116,7 +127,11 @@ class Standings:
 
 
 def compute_standings(
-    seats: int, entrants: Sequence[Entrant], results: Iterable[Result]
+    seats: int,
+    entrants: Sequence[Entrant],
+    results: Iterable[Result],
+    method: int,
+    ranks_unplayed: bool = False,
 ) -> tuple[Standings, "Fit"]:
     # Reading a stored table should not wait for numpy.
     import numpy as np
@@ -130,22 +145,24 @@ def compute_standings(
     ]
     seated: list[int] = []
     placed: list[int] = []
-    unconfined = 0
+    hosts: Counter[Host] = Counter()
     for result in results:
         ranks = rank_seats(result.scores, result.winners, result.faults)
         for seat, bot in enumerate(result.lineup):
             rows[index[bot]].count_match(result, seat, ranks[seat])
             seated.append(index[bot])
         placed += ranks
-        unconfined += not result.sandboxed
+        hosts[result.host] += 1
     lineups, all_ranks = (np.array(a, dtype=np.int64).reshape(-1, seats) for a in (seated, placed))
-    fit = Fit(len(rows), lineups, all_ranks)
+    fit = Fit(len(rows), lineups, all_ranks, method)
 
     current = [at for at, entrant in enumerate(entrants) if not entrant.retired]
-    in_good_standing = [at for at in current if rows[at].status == Status.OK]
-    shift = CENTRE - fit.mu[in_good_standing].mean() if in_good_standing else 0.0
+    centred = [
+        at for at in current if rows[at].status == Status.OK and (rows[at].matches or method == 1)
+    ]
+    shift = CENTRE - fit.mu[centred].mean() if centred else 0.0
     for at in current:
-        if rows[at].status != Status.DID_NOT_START:
+        if rows[at].status != Status.DID_NOT_START and (rows[at].matches or ranks_unplayed):
             rows[at].mu, rows[at].sigma = float(fit.mu[at] + shift), float(fit.sigma[at])
     current.sort(key=lambda at: _table_order(rows[at]))
     listed = [rows[at] for at in current]
@@ -160,18 +177,20 @@ def compute_standings(
     for at in current:
         rows[at].met, rows[at].ahead = met[at, current].tolist(), ahead[at, current].tolist()
     retired = sum(e.retired and row.matches > 0 for e, row in zip(entrants, rows, strict=True))
-    return Standings(listed, len(lineups), unconfined, retired, fit.draw_probability), fit
+    unconfined = sum(played for host, played in hosts.items() if host.sandbox == "none")
+    totals = (len(lineups), unconfined, retired)
+    return Standings(listed, *totals, fit.draw_probability, method, sorted(hosts)), fit
 
 
-def _table_order(bot: Standing) -> tuple[int, float, str]:
-    return list(Status).index(Status(bot.status)), -round(bot.mu or 0, 9), bot.name
+def _table_order(bot: Standing) -> tuple[bool, int, float, str]:
+    return bot.mu is None, list(Status).index(Status(bot.status)), -round(bot.mu or 0, 9), bot.name
 
 
 def _assign_ranks(listed: Sequence[Standing]) -> None:
     for rank, bot in enumerate(listed, 1):
         if bot.mu is not None:
             bot.rank = bot.best_rank = bot.worst_rank = rank
-    contenders = [bot for bot in listed if bot.status == Status.OK]
+    contenders = [bot for bot in listed if bot.status == Status.OK and bot.rank]
     ratings = [(bot.mu or 0.0, bot.sigma or 0.0) for bot in contenders]
     for bot, ranks in zip(contenders, rank_ranges(ratings), strict=True):
         bot.best_rank, bot.worst_rank = ranks
@@ -196,17 +215,25 @@ def rank_ranges(ratings: Sequence[tuple[float, float]]) -> list[tuple[int, int]]
 
 
 def fresh_standings(store: Store) -> Standings:
-    with store.decoding():
-        return compute_standings(store.settings.seats, store.entrants(), store.results())[0]
+    method = store.rating_method or NEWEST_METHOD
+    return compute_standings(store.settings.seats, store.entrants(), store.results(), method)[0]
 
 
-def stored_standings(store: Store) -> tuple[Standings | None, bool]:
+def saved_standings(store: Store) -> tuple[Standings | None, bool]:
     """The table as it was last saved, if ever, and whether that is still current."""
     if not (standings := store.table(Standings)):
         return None, False
     field_then = {(bot.id, bot.status, bot.reason) for bot in standings.bots}
     field_now = {(e.id, e.status.value, e.reason) for e in store.entrants() if not e.retired}
     return standings, field_then == field_now and standings.matches == store.count(State.PLAYED)
+
+
+def stored_standings(store: Store) -> tuple[Standings | None, bool]:
+    """Like `saved_standings`, but not a table of format 1 that ranks a bot with no matches."""
+    standings, is_current = saved_standings(store)
+    if standings and any(not bot.matches for bot in standings.rated):
+        return None, False
+    return standings, is_current
 
 
 def current_standings(store: Store) -> Standings:

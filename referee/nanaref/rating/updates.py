@@ -37,6 +37,10 @@ def mills_ratio(x: Floats) -> Floats:
     return np.asarray(np.where(x < 0, mirrored, ratio))
 
 
+def normal_tail(x: Floats) -> Floats:
+    return np.asarray(mills_ratio(x) * np.exp(-x * x / 2) / math.sqrt(2 * math.pi))
+
+
 class Chains:
     """TrueSkill's factor graph for each match: neighbours in the finishing order tie or differ.
 
@@ -44,20 +48,19 @@ class Chains:
     with the ratings.
     """
 
-    def __init__(self, tied: NDArray[np.bool_], beta: float, draw_margin: float) -> None:
+    def __init__(self, tied: NDArray[np.bool_], beta: float) -> None:
         self._tied = tied
         self._noise = beta**2
-        self._margin = draw_margin
         self._differences: Gaussians = np.zeros((2, *tied.shape))
 
-    def evidence(self, skills: Gaussians) -> Gaussians:
+    def evidence(self, skills: Gaussians, draw_margin: float) -> Gaussians:
         """What each match says of each skill in it, given what all the other matches say."""
         performances = self._blurred(skills)
         from_above, from_below = self._pass_along(performances)
         upper = (performances + from_above)[:, :-1]
         lower = (performances + from_below)[:, 1:]
         mean = upper[1] / upper[0] - lower[1] / lower[0]
-        self._differences = self._observe(mean, 1 / upper[0] + 1 / lower[0])
+        self._differences = self._observe(mean, 1 / upper[0] + 1 / lower[0], draw_margin)
         from_above, from_below = self._pass_along(performances)
         return self._blurred(from_above + from_below)
 
@@ -76,10 +79,10 @@ class Chains:
             from_below[:, link] = _shifted(known, self._differences[:, link], +1)
         return from_above, from_below
 
-    def _observe(self, mean: Floats, variance: Floats) -> Gaussians:
+    def _observe(self, mean: Floats, variance: Floats, draw_margin: float) -> Gaussians:
         """The Gaussian that stands for "within the draw margin", or for "beyond it"."""
         spread = np.sqrt(variance)
-        lead, margin = mean / spread, self._margin / spread
+        lead, margin = mean / spread, draw_margin / spread
         near = np.where(self._tied, np.abs(lead) - margin, margin - lead)
         far = np.abs(lead) + margin
         far_density = np.where(self._tied, np.exp(-2 * np.abs(lead) * margin), 0)

@@ -75,6 +75,8 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
         if bot.status != Status.OK:
             what = "was disqualified" if bot.status == Status.DISQUALIFIED else "did not start"
             notes.append(f"{bot.name} {what}: {bot.reason}.")
+        elif not bot.matches:
+            notes.append(f"{bot.name} has played no match yet, so it has no rank.")
     return notes + sandbox_warning(standings)
 
 
@@ -102,6 +104,8 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
         "mode": settings.mode,
         "highest_wins": settings.highest_wins,
         "sandboxed": not standings.unconfined,
+        "sandbox": standings.sandbox,
+        "rating_method": standings.method,
     }
 
 

@@ -2,12 +2,12 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from nanaref.errors import BadInput
+from nanaref.files import Drafts, real
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import debug_command
@@ -55,38 +55,41 @@ def write_site(store: Store, standings: Standings, folder: Path) -> Path:
             replays.add(example.match)
             files[f"replays/{example.file_name}"] = store.record(example.match).to_json() + "\n"
 
-    for stale in (path for pattern in _OUR_FILES for path in list(folder.glob(pattern))):
+    pages = {f"replays/{match}.html": match for match in sorted(replays)}
+    with Drafts() as drafts:
+        for name, match in pages.items():
+            drafts.write(folder / name, replay_page(store.record(match), "../"))
+        for name, content in files.items():
+            drafts.write(folder / name, content)
+    ours = {path for pattern in _OUR_FILES for path in folder.glob(pattern)}
+    for stale in ours - {folder / name for name in (*files, *pages)}:
         stale.unlink()
-    for name, content in files.items():
-        _write(folder / name, content)
-    with store.decoding():
-        for match in sorted(replays):
-            _write(folder / f"replays/{match}.html", replay_page(store.record(match), "../"))
     return index
 
 
-def write_private_pages(store: Store, standings: Standings, folder: Path) -> Iterator[Path]:
+def write_private_pages(store: Store, standings: Standings, folder: Path) -> list[Path]:
     """A folder for each bot, with its page and the match files that the page also embeds."""
-    for place in (folder.resolve(), *folder.resolve().parents):
-        if (
-            is_our_page(place / "index.html", "leaderboard")
-            or place == (store.folder / "report").resolve()
+    for place in (real(folder), *real(folder).parents):
+        if is_our_page(place / "index.html", "leaderboard") or place == real(
+            store.folder / "report"
         ):
             raise BadInput(f"{folder} is in the public site. Give --out a folder outside it.")
     for name in _visible_entries(folder):
-        is_empty = (folder / name).is_dir() and not _visible_entries(folder / name)
-        if not (is_empty or is_our_page(folder / name / "index.html", "bot")):
+        if not is_our_page(folder / name / "index.html", "bot"):
             raise BadInput(
                 f"{folder} holds other files, such as {name}. Use a new or empty folder."
             )
     reader = _Reader(store, standings)
-    for bot in standings.bots:
-        own = folder / file_stem(bot.name, bot.id)
-        faults = reader.faults(bot, embedded=True)
-        _write(own / "index.html", reader.bot_page(bot, None, faults, {}))
-        for example in faults:
-            _write(own / example.file_name, store.record(example.match).to_json() + "\n")
-        yield own / "index.html"
+    pages = []
+    with Drafts() as drafts:
+        for bot in standings.bots:
+            own = folder / file_stem(bot.name, bot.id)
+            faults = reader.faults(bot, embedded=True)
+            pages.append(own / "index.html")
+            drafts.write(pages[-1], reader.bot_page(bot, None, faults, {}))
+            for example in faults:
+                drafts.write(own / example.file_name, store.record(example.match).to_json() + "\n")
+    return pages
 
 
 class _Reader:
@@ -97,7 +100,7 @@ class _Reader:
         self._entrants = {entrant.id: entrant for entrant in store.entrants()}
         self._first_faults = store.first_faults()
         self._shared: dict[str, Any] = {
-            "title": store.folder.resolve().name,
+            "title": real(store.folder).name,
             "standings": standings,
             "settings": store.settings,
             "score_name": score_name(store.settings.rules),
@@ -189,13 +192,7 @@ def _match_file(match: int) -> str:
 
 def _visible_entries(folder: Path) -> list[str]:
     """A checkout made for a static host has dotfiles and perhaps a CNAME, and counts as empty."""
-    names = sorted(entry.name for entry in folder.iterdir()) if folder.exists() else []
-    return [name for name in names if not name.startswith(".") and name != "CNAME"]
-
-
-def _write(path: Path, content: str) -> None:
-    """Whole or not at all: a page cut short by a kill would not be known as ours next time."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(".draft")
-    draft.write_text(content, encoding="utf-8", errors="backslashreplace")
-    draft.replace(path)
+    entries = sorted(folder.iterdir()) if folder.exists() else []
+    shown = (entry for entry in entries if not entry.name.startswith(".") and entry.name != "CNAME")
+    # A write that failed leaves empty folders.
+    return [e.name for e in shown if e.is_symlink() or not e.is_dir() or _visible_entries(e)]

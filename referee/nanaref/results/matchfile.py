@@ -9,7 +9,7 @@ import msgspec
 
 from nanaref.errors import BadInput
 from nanaref.files import open_text
-from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, pack_moves
+from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, pack_moves
 from nanaref.results.store import UNREADABLE
 from nanaref.text import one_line, size
 from nanaref_sdk.rules import Mode, Rules
@@ -70,7 +70,7 @@ def parse_record(line: object) -> MatchRecord:
         scores=tuple((match.points if rules.mode is Mode.ADVANCED else match.penguins) or ()),
         winners=tuple(match.winners),
         faults=tuple(Fault(fault.seat, fault.kind, fault.move) for fault in match.faults),
-        sandboxed=match.sandboxed,
+        host=Host.of_export(match.sandboxed),
         scripted_moves=match.scripted_moves,
     )
     seats = [*record.winners, *(fault.seat for fault in record.faults)]

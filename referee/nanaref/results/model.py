@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from nanaref.results.record import FaultKind, Timing
+from nanaref.results.record import FaultKind, Host, Timing
 from nanaref_sdk.rules import Mode, Rules
 
 
@@ -108,5 +108,5 @@ class Result(NamedTuple):
     scores: tuple[int, ...]
     winners: tuple[int, ...]
     faults: dict[int, FaultKind]
-    sandboxed: bool
+    host: Host
     timings: tuple[Timing, ...]

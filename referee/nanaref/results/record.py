@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from nanaref_sdk.rules import Game, Mode, Move, Rules
 
@@ -31,6 +31,10 @@ class Fault:
     reply: str = ""
     detail: str = ""
     """The bot's own traceback or last output. It and `reply` can expose the bot's code."""
+    used_micros: int | None = None
+    """For a time-out, the time that was charged to the bot."""
+    forgiven_micros: int | None = None
+    """And the time in which the machine kept it from running."""
 
     @property
     def summary(self) -> str:
@@ -58,6 +62,18 @@ class Timing(NamedTuple):
     """Of a whole call: no decision took longer."""
 
 
+class Host(NamedTuple):
+    """How a match's bots were confined and timed."""
+
+    sandbox: str
+    fair_clock: bool = False
+
+    @classmethod
+    def of_export(cls, sandboxed: bool) -> Self:
+        """An export says only whether there was a sandbox."""
+        return cls("bubblewrap" if sandboxed else "none")
+
+
 @dataclass(frozen=True)
 class MatchRecord:
     id: int
@@ -70,10 +86,14 @@ class MatchRecord:
     """Points or, in basic mode, penguins."""
     winners: tuple[int, ...]
     faults: tuple[Fault, ...]
-    sandboxed: bool
+    host: Host
     timings: tuple[Timing, ...] = ()
     scripted_moves: int = 0
     """How many opening moves no bot was asked for. Only `check` sets up positions so."""
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.host.sandbox != "none"
 
     @property
     def ranks(self) -> tuple[int, ...]:

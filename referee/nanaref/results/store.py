@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +12,9 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from nanaref.errors import BadInput
-from nanaref.results import database
+from nanaref.errors import BadInput, Error
+from nanaref.results import database, schema
+from nanaref.results.database import Damaged
 from nanaref.results.model import (
     Entrant,
     Goal,
@@ -24,14 +26,15 @@ from nanaref.results.model import (
     Status,
     commitment_to,
 )
-from nanaref.results.record import Fault, FaultKind, MatchRecord, Round, Timing
-from nanaref.results.replay import BrokenRecord
+from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing
 from nanaref_sdk.rules import DECK
 
 T = TypeVar("T")
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
 _PAGE = 2000
+_numbers = msgspec.json.Decoder(tuple[int, ...]).decode
+_timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
 UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
 
 
@@ -39,43 +42,55 @@ def _json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-class Store:
-    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
-        self.folder = folder
-        self._db = connection
-        self._has_written = False
+def _sandbox(sandboxed: int, name: str | None) -> str:
+    return name or Host.of_export(bool(sandboxed)).sandbox  # format 1 stored no name
 
-    @staticmethod
-    def exists(folder: Path) -> bool:
-        return (folder / database.FILE_NAME).exists()
+
+class Store:
+    """Open one through `audit.damage`, which first makes sure that it is sound."""
+
+    def __init__(self, file: Path, connection: sqlite3.Connection) -> None:
+        self.file, self.folder = file, file.parent
+        self._db = connection
+        self._identity, self._is_a_copy = file.stat(), True
+        self.has_checksums = schema.format_of(connection) > 1
 
     @classmethod
     @contextlib.contextmanager
-    def reading(cls, folder: Path) -> Iterator[Self]:
-        with database.reading(folder) as connection:
-            store = cls(folder, connection)
-            if not store.has_started:
-                raise BadInput(f"The tournament in {folder} has not started, so it has no results.")
+    def copied(cls, path: Path) -> Iterator[Self]:
+        """A private copy in the present format, from a results folder or its file."""
+        file = database.file_of(path)
+        with database.copy_of(file) as copy:
+            store = cls(file, copy)
+            if not store.has_checksums:
+                with store._decoding():
+                    schema.migrate(copy)
             yield store
 
-    @classmethod
     @contextlib.contextmanager
-    def writing(cls, folder: Path) -> Iterator[Self]:
-        with database.writing(folder) as connection:
-            yield cls(folder, connection)
+    def writable(self) -> Iterator[Self]:
+        """The first transaction swaps the copy for the file, so a refused run changes nothing."""
+        with contextlib.ExitStack() as self._writer:
+            yield self
+
+    def check_structure(self) -> None:
+        with self._decoding():
+            problem = schema.find_damage(self._db, self.has_checksums)
+        if problem:
+            raise Damaged(self.file, problem)
 
     @contextlib.contextmanager
-    def decoding(self) -> Iterator[None]:
-        """Report values that make no sense as damage."""
+    def _decoding(self) -> Iterator[None]:
+        """Report stored values that make no sense as damage."""
         try:
             yield
-        except (*UNREADABLE, BrokenRecord) as error:
-            raise database.damaged(self.folder / database.FILE_NAME, error) from None
+        except UNREADABLE as error:
+            raise Damaged(self.file, error) from None
 
     def _fact(self, name: str, kind: Any) -> Any:
         """The value as a `kind`, or None if there is none."""
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-        with self.decoding():
+        with self._decoding():
             return msgspec.convert(json.loads(row[0]), kind | None) if row else None
 
     @property
@@ -86,7 +101,7 @@ class Store:
     def settings(self) -> Settings:
         # Format 1 keeps some of them apart.
         stored = (self._fact("hosting", dict) or {}) | self._fact("settings", dict)
-        with self.decoding():
+        with self._decoding():
             return msgspec.convert(stored, Settings)
 
     @property
@@ -103,12 +118,17 @@ class Store:
         """The overall digest, unless a run is unfinished."""
         return self._fact("digest", str) or None
 
+    @property
+    def rating_method(self) -> int | None:
+        """None until the tournament has started."""
+        return self._fact("rating_method", int) or (1 if self.has_started else None)
+
     def table(self, kind: type[T]) -> T | None:
         """The ranking as it was last saved."""
         return self._fact("standings", kind) or None
 
     def entrants(self) -> list[Entrant]:
-        with self.decoding():
+        with self._decoding():
             return [
                 Entrant(id_, name, files_hash, Status(status), bool(retired), *rest)
                 for id_, name, files_hash, status, retired, *rest in self._db.execute(
@@ -118,16 +138,16 @@ class Store:
 
     def runs(self) -> list[Run]:
         rows = self._db.execute("SELECT * FROM runs ORDER BY id")
-        with self.decoding():  # the addition fails unless the secret is bytes
+        with self._decoding():  # the addition fails unless the secret is bytes
             return [Run(id_, hash_, b"" + secret, bool(done)) for id_, hash_, secret, done in rows]
 
     def plan(self, state: State | None = None, after: int = 0) -> Iterator[Planned]:
         """The plan in order, read a page at a time so that matches can be stored meanwhile."""
-        query = "SELECT * FROM plan WHERE id > ?1 AND (?2 IS NULL OR state = ?2) ORDER BY id"
+        query = "SELECT * FROM plan WHERE id > ? AND state = coalesce(?, state) ORDER BY id"
         while rows := self._db.execute(f"{query} LIMIT {_PAGE}", (after, state)).fetchall():
-            with self.decoding():
+            with self._decoding():
                 page = [
-                    Planned(id_, run, tuple(json.loads(lineup)), heat, State(row_state))
+                    Planned(id_, run, _numbers(lineup), heat, State(row_state))
                     for id_, run, lineup, heat, row_state in rows
                 ]
             yield from page
@@ -142,26 +162,17 @@ class Store:
 
     def results(self) -> Iterator[Result]:
         rows = self._db.execute(
-            "SELECT id, lineup, scores, winners, sandboxed, timings "
+            "SELECT id, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock "
             "FROM matches JOIN plan USING (id) ORDER BY id"
         )
-        with self.decoding():
+        with self._decoding():
             faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
             for match, seat, kind in self._db.execute("SELECT match, seat, kind FROM faults"):
                 faults[match][seat] = FaultKind(kind)
-            for id_, lineup, scores, winners, sandboxed, timings in rows:
-                lineup, scores, winners, timings = json.loads(
-                    f"[{lineup},{scores},{winners},{timings}]"
-                )
-                yield Result(
-                    id_,
-                    tuple(lineup),
-                    tuple(scores),
-                    tuple(winners),
-                    faults.get(id_, {}),
-                    bool(sandboxed),
-                    tuple(map(Timing._make, timings)),
-                )
+            for id_, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock in rows:
+                numbers = (_numbers(lineup), _numbers(scores), _numbers(winners))
+                host = Host(_sandbox(sandboxed, sandbox), bool(fair_clock))
+                yield Result(id_, *numbers, faults.get(id_, {}), host, _timings(timings))
 
     def stored_matches(
         self, only: int | None = None
@@ -180,9 +191,10 @@ class Store:
                 yield row[1], None, b""
 
     def records(self, only: int | None = None) -> Iterator[MatchRecord]:
-        for id_, record, _ in self.stored_matches(only):
-            if record is None:
-                raise database.damaged(self.folder / database.FILE_NAME, f"at match {id_}")
+        for id_, record, digest in self.stored_matches(only):
+            with self._decoding():
+                if record is None or not (self.has_checksums or record.digest() == digest):
+                    raise Damaged(self.file, f"at match {id_}")
             yield record
 
     def record(self, match_id: int) -> MatchRecord:
@@ -197,11 +209,12 @@ class Store:
         """For each entrant, its first fault of each kind with that match's id, earliest first."""
         rows = self._db.execute(
             "SELECT json_extract(lineup, '$[' || seat || ']') AS bot, min(match), seat, kind, "
-            "move, reason, position, reply, detail FROM faults JOIN plan ON plan.id = match "
+            "move, reason, position, reply, detail, used_micros, forgiven_micros "
+            "FROM faults JOIN plan ON plan.id = match "
             "GROUP BY bot, kind ORDER BY kind = 'disqualified', 2"
         )
         firsts = defaultdict(list)
-        with self.decoding():
+        with self._decoding():
             for bot, match, seat, kind, *rest in rows:
                 firsts[bot].append((match, Fault(seat, FaultKind(kind), *rest)))
         return firsts
@@ -212,7 +225,7 @@ class Store:
         return {int(bot): restarts for bot, restarts in stored.items()}
 
     def _record(self, row: Sequence[Any], settings: Settings, names: dict[int, str]) -> MatchRecord:
-        lineup, id_, scores, winners, sandboxed, timings, seeds, _, leaders, decks, moves = row
+        lineup, id_, scores, winners, sandboxed, timings, seeds, _, leaders, decks, moves = row[:11]
         faults = self._db.execute("SELECT * FROM faults WHERE match = ? ORDER BY seat", (id_,))
         each_deck = [decks[at : at + len(DECK)] for at in range(0, len(decks), len(DECK))]
         rounds = zip(each_deck, leaders, moves.split(_ROUND_BREAK), strict=True)
@@ -220,30 +233,36 @@ class Store:
             id=id_,
             rules=settings.rules,
             move_time=settings.move_time,
-            bots=tuple(names[bot] for bot in json.loads(lineup)),
-            seeds=tuple(json.loads(seeds)),
+            bots=tuple(names[bot] for bot in _numbers(lineup)),
+            seeds=_numbers(seeds),
             rounds=tuple(map(Round._make, rounds)),
-            scores=tuple(json.loads(scores)),
-            winners=tuple(json.loads(winners)),
+            scores=_numbers(scores),
+            winners=_numbers(winners),
             faults=tuple(Fault(seat, FaultKind(kind), *rest) for _, seat, kind, *rest in faults),
-            sandboxed=bool(sandboxed),
-            timings=tuple(map(Timing._make, json.loads(timings))),
+            host=Host(_sandbox(sandboxed, row[11]), bool(row[12])),
+            timings=_timings(timings),
         )
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Every write goes in one of these, and happens wholly or not at all."""
-        if not self._has_written:
-            # Readers then neither wait for a run nor hold it up.
-            self._db.execute("PRAGMA journal_mode = WAL")
-            self._has_written = True
+        if not (self.file.exists() and os.path.samestat(self.file.stat(), self._identity)):
+            raise Error(
+                f"{self.file} was deleted, moved or replaced during the run, which has stopped. "
+                "If it was moved, give --out its new folder to resume."
+            )
+        if self._is_a_copy:
+            self._db.close()
+            self._db = self._writer.enter_context(database.writing(self.file))
+            self._is_a_copy, self.has_checksums = False, True
         with self._db:
             yield
 
     def _set_fact(self, name: str, value: object) -> None:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, _json(value)))
 
-    def save_settings(self, settings: Settings) -> None:
+    def save_settings(self, settings: Settings, rating_method: int) -> None:
+        self._set_fact("rating_method", rating_method)
         self._db.execute("DELETE FROM facts WHERE name = 'hosting'")
         self._set_fact("settings", dataclasses.asdict(settings))
 
@@ -291,16 +310,16 @@ class Store:
             return
         decks, leaders, moves = zip(*record.rounds, strict=True)
         self._db.execute(
-            "INSERT INTO matches VALUES (?,?,?,?,?,?,?,?,?,?)",
+            "INSERT INTO matches VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
             (
                 *(record.id, _json(record.scores), _json(record.winners), record.sandboxed),
                 *(_json(record.timings), _json(record.seeds), digest),
-                *(bytes(leaders), b"".join(decks), _ROUND_BREAK.join(moves)),
+                *(bytes(leaders), b"".join(decks), _ROUND_BREAK.join(moves), *record.host),
             ),
         )
         for fault in record.faults:
             values = (record.id, *dataclasses.astuple(fault))
-            self._db.execute("INSERT INTO faults VALUES (?,?,?,?,?,?,?,?)", values)
+            self._db.execute("INSERT INTO faults VALUES (?,?,?,?,?,?,?,?,?,?)", values)
 
     def add_restart(self, entrant_id: int, reason: str) -> None:
         restarts = self.restarts()

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
 from nanaref.amounts import BYTES, SECONDS, read_amount
-from nanaref.errors import BadInput
+from nanaref.errors import BadInput, refuse_blank
+from nanaref.files import real
 from nanaref.process.limits import Limits, SandboxPolicy
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
 
@@ -66,6 +67,8 @@ class Config:
         if unknown := flags.keys() - _READERS.keys():
             raise BadInput(f"There is no option {min(unknown)}. They are: {', '.join(_READERS)}.")
         given = {name: value for name, value in flags.items() if value is not None}
+        for name, value in given.items():
+            refuse_blank(flag(name), value)
         config = cls(**{name: _READERS[name](flag(name), value) for name, value in given.items()})
         if config.highest_wins and config.mode is Mode.BASIC:
             raise BadInput(
@@ -82,9 +85,9 @@ class Config:
             start_time=self.start_time or Limits.start_time,
             memory=self.memory or Limits.memory,
             sandbox=SandboxPolicy(self.sandbox or Limits.sandbox),
-            python=Path(self.python) if self.python else None,
+            python=self.python,
             build_network=not self.offline_builds,
-            shared=tuple(map(Path, self.share or ())),
+            shared=self.share or (),
         )
 
 
@@ -92,8 +95,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def as_path(given: PathLike, what: str = "An argument") -> Path:
+    refuse_blank(what, given)
+    return Path(given)
+
+
 def as_paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+    return list(map(as_path, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 def _count(flag: str, given: Any) -> int:
@@ -142,7 +150,7 @@ def _share(flag: str, given: Paths) -> tuple[str, ...] | None:
     for path in paths:
         if not path.exists():
             raise BadInput(f"{flag} {path} does not exist.")
-    return tuple(str(path.resolve()) for path in paths) or None
+    return tuple(str(real(path)) for path in paths) or None
 
 
 _READERS: dict[str, Callable[[str, Any], Any]] = {

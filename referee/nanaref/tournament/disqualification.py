@@ -1,5 +1,6 @@
 """When a bot's time-outs and crashes disqualify it."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Self
@@ -26,19 +27,25 @@ class Conduct:
         """Why the bot is disqualified, if it is."""
 
     @property
-    def broken_in_flight(self) -> bool:
-        """Whether a match that it broke down in has yet to finish."""
-        return not self._broken_turns.isdisjoint(self._turn_of.values())
+    def broken_in_flight(self) -> set[int]:
+        """The unfinished matches that it broke down in."""
+        return {match for match, turn in self._turn_of.items() if turn in self._broken_turns}
 
     def note(self, begun: Iterable[int], broke: Iterable[int]) -> None:
         """Count the ids of the matches that it has begun, and of those that it broke down in."""
         for match in begun:
-            self._turn_of[match] = self._begun
-            self._begun += 1
+            if match not in self._turn_of:  # one that is played again keeps its turn
+                self._turn_of[match] = self._begun
+                self._begun += 1
         for match in broke:
             if match in self._turn_of:
                 self._broken_turns.add(self._turn_of[match])
                 self.verdict = self.verdict or self._judge(self._turn_of[match])
+
+    def withdraw(self, match: int) -> None:
+        """The match will be played again, so what happened in it does not count."""
+        if not self.verdict:
+            self._broken_turns.discard(self._turn_of.get(match, -1))
 
     def restore(self, broke: bool) -> None:
         """Count a stored match. It was judged when it was played."""
@@ -101,3 +108,10 @@ class Discipline:
     def close_match(self, spec: MatchSpec) -> None:
         for bot in spec.bots:
             self._conduct[bot].forget(spec.id)
+
+    def lose_match(self, spec: MatchSpec) -> MatchSpec:
+        """A disqualified bot plays again a match that was its grounds, so that they are stored."""
+        for bot in spec.bots:
+            self._conduct[bot].withdraw(spec.id)
+        on_trial = [bot for bot in spec.bots if spec.id in self._conduct[bot].broken_in_flight]
+        return dataclasses.replace(spec, retried=tuple(on_trial))

@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from nanaref.audit.damage import read_store
+from nanaref.audit.file import is_audit_file, match_in_audit
 from nanaref.errors import BadInput, os_errors_explained
 from nanaref.rating.standings import Standings, current_standings
 from nanaref.report.leaderboard import RankedBot, ranked
+from nanaref.results.database import is_store
 from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import BrokenRecord, new_game, replay
 from nanaref.results.store import Store
-from nanaref.tournament.config import PathLike
+from nanaref.tournament.config import PathLike, as_path
 
 
 class Results:
@@ -25,11 +28,11 @@ class Results:
         """How many planned matches are still to be played."""
         self.digest = store.digest
         self.secrets = [run.revealed_secret for run in store.runs() if run.revealed_secret]
-        self._path = store.folder.absolute()
+        self._path = store.file.absolute()
 
     def matches(self) -> Iterator[ExportedMatch]:
         """Every stored match, in order of id, each read when it is reached."""
-        with os_errors_explained(), Store.reading(self._path) as store:
+        with os_errors_explained(), read_store(self._path) as store:
             yield from map(exported, store.records())
 
     def __repr__(self) -> str:
@@ -39,21 +42,23 @@ class Results:
 @os_errors_explained()
 def open_results(folder: PathLike) -> Results:
     """Read the folder that a tournament wrote, even while it runs."""
-    with Store.reading(Path(folder)) as store:
+    with read_store(as_path(folder)) as store:
         return Results(store, current_standings(store))
 
 
 def load_match(source: Path, match_id: int | None, seat: int | None = None) -> MatchRecord:
     """A match from a results folder or a file. It must follow the rules, and have `seat`."""
-    if source.is_file():
-        record = read_match_file(source, match_id)
-    elif not source.exists():
+    if not source.exists():
         raise BadInput(f"There is no results folder or match file {source}.")
+    if not is_store(source) and not is_audit_file(source):
+        record = read_match_file(source, match_id)
     elif match_id is None:
-        raise BadInput(f"Say which match of {source}: give its number after the folder.")
-    else:
-        with Store.reading(source) as store:
+        raise BadInput(f"Say which match of {source}: give its number after that name.")
+    elif is_store(source):
+        with read_store(source) as store:
             record = store.record(match_id)
+    else:
+        record = match_in_audit(source, match_id)
     try:
         for _ in replay(record, new_game(record)):
             pass

@@ -8,24 +8,27 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Unpack
 
+from nanaref.audit.damage import write_store
 from nanaref.audit.digest import overall_digest
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
 from nanaref.errors import Error, os_errors_explained
+from nanaref.files import real
 from nanaref.pool.dispatch import Dispatcher, News
 from nanaref.pool.pool import Arrival, Pool, open_pool
 from nanaref.pool.queue import MatchQueue
 from nanaref.process.limits import MOST_LIVE_BOTS
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
-from nanaref.rating.standings import current_standings
+from nanaref.rating.standings import NEWEST_METHOD, current_standings
 from nanaref.report.site import write_site
+from nanaref.results.database import FILE_NAME
 from nanaref.results.model import State
 from nanaref.results.store import Store
 from nanaref.schedule.round_robin import Schedule
-from nanaref.text import count, duration, matches
+from nanaref.text import count, duration, matches, unescaped
 from nanaref.tournament import settings
 from nanaref.tournament.changes import Cancel, Change, Note, Plan, Save, Stored, changes
-from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_paths
+from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_path, as_paths
 from nanaref.tournament.disqualification import Discipline
 from nanaref.tournament.planning import Planner, pending_specs
 from nanaref.tournament.recorder import Recorder
@@ -52,10 +55,11 @@ def run_tournament(
 ) -> Results:
     """Play what the tournament in `out` still needs, rate the bots and write the site."""
     config, paths = Config.of(**flags), as_paths(bots)
-    folder = Path("results", discovery.home_name(paths)) if out is None else Path(out)
+    folder = Path("results", discovery.home_name(paths)) if out is None else as_path(out, "--out")
+    folder = folder.parent if folder.name == FILE_NAME and folder.is_file() else folder
     sources = discovery.distinct_bots(discovery.find_bots(paths, note or ignore, ignore=folder))
-    settings.check_size(config, len(sources), is_new=not Store.exists(folder))
-    with Store.writing(folder) as store:
+    settings.check_size(config, len(sources), is_new=not (folder / FILE_NAME).exists())
+    with write_store(folder) as store:
         try:
             _Run(store, config, note or ignore, progress or ignore).play(sources, out is None)
         except KeyboardInterrupt:
@@ -103,9 +107,11 @@ class _Run:
             store.save_digest(overall_digest(store))
 
     def _refuse_another_field(self, sources: list[BotSource]) -> None:
-        entrants, named = self._store.entrants(), {source.path.resolve() for source in sources}
-        still_there = (e.path for e in entrants if discovery.is_bot(Path(e.path)))
-        left_out = {path for path in still_there if Path(path).resolve() not in named}
+        entrants, named = self._store.entrants(), {real(source.path) for source in sources}
+        paths = {entrant.path: Path(unescaped(entrant.path)) for entrant in entrants}
+        left_out = {
+            k for k, path in paths.items() if discovery.is_bot(path) and real(path) not in named
+        }
         names = {source.name for source in sources}
         settings.refuse_another_field(entrants, names, left_out, self._store.folder)
 
@@ -140,7 +146,9 @@ class _Run:
     def _apply(self, wanted: Iterable[Change]) -> Plan:
         store = self._store
         with store.transaction():
-            store.save_settings(settings.to_store(self._config))
+            store.save_settings(
+                settings.to_store(self._config), store.rating_method or NEWEST_METHOD
+            )
             for change in wanted:
                 match change:
                     case Note(text):

@@ -5,7 +5,6 @@ import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Unpack
 
 from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, find_one_bot, sample_bots
@@ -68,7 +67,7 @@ def compare(
         raise BadInput("--margin is in points of win rate, above 0 and below 100. Try 2.")
     if (config.matches or 0) > _MOST_PAIRS:
         raise BadInput(f"A comparison takes at most --matches {_MOST_PAIRS}.")
-    versions = [find_one_bot(Path(path), note) for path in (new, old)]
+    versions = [find_one_bot(path, note) for path in as_paths([new, old])]
     rivals = distinct_bots(find_bots(as_paths(against), note) if against else sample_bots()[:4])
     pairs = _Pairs(config, margin / 100, versions, rivals)
     try:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from nanaref.files import real
 from nanaref.process.limits import HASH_SEED
 
 _LIST_MODULES = "import sys, nanaref_sdk.__main__; print(*sys.modules)"
@@ -34,8 +35,8 @@ def forget_namesakes(folder: Path) -> None:
 def watch_siblings(file: Path) -> set[Path]:
     """A set that gathers the files near a one-file bot that are opened from now on."""
     opened: set[Path] = set()
-    file = file.resolve()
-    libraries = [Path(entry).resolve() for entry in sys.path]
+    file = real(file)
+    libraries = [real(Path(entry)) for entry in sys.path]
     libraries = [folder for folder in libraries if not file.is_relative_to(folder)]
 
     def listen(event: str, arguments: tuple[Any, ...]) -> None:
@@ -47,3 +48,15 @@ def watch_siblings(file: Path) -> set[Path]:
 
     sys.addaudithook(listen)
     return opened
+
+
+def watch_breakpoints() -> list[str]:
+    """A list that grows whenever a debugger is entered from now on."""
+    entered: list[str] = []
+
+    def listen(event: str, arguments: object) -> None:
+        if event in ("builtins.breakpoint", "pdb.Pdb"):
+            entered.append(event)
+
+    sys.addaudithook(listen)
+    return entered

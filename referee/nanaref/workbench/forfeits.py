@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from nanaref.files import Drafts
 from nanaref.report.faults import debug_command, describe_fault
 from nanaref.results.record import Fault, MatchRecord
 
@@ -24,8 +25,8 @@ def save_for_debug(record: MatchRecord, seat: int, bot_path: str) -> str:
 
 
 def _save(file: Path, record: MatchRecord) -> Path:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    # This keeps the folder out of a snapshot, should it be inside the bot's own folder.
-    (file.parent / "CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
-    file.write_text(record.to_json() + "\n")
+    with Drafts() as drafts:
+        # This keeps the folder out of a snapshot, should it be inside the bot's own folder.
+        drafts.write(file.parent / "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
+        drafts.write(file, record.to_json() + "\n")
     return file

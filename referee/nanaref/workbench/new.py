@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nanaref.entries.discovery import is_bot, samples_folder
 from nanaref.errors import BadInput
+from nanaref.files import Drafts
 from nanaref.text import shell_word
 
 _PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
@@ -30,7 +31,7 @@ def write_starter(path: Path, language: str) -> list[Path]:
             f"That would make one bot of the whole folder, {other} included. "
             f"Give the new bot a name, such as {folder / 'mine'}."
         )
-    for target, template in files.items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(template.read_bytes())
+    with Drafts() as drafts:
+        for target, template in files.items():
+            drafts.write(target, template.read_text("utf-8"))
     return list(files)

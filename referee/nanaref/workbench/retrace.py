@@ -1,9 +1,11 @@
 """Taking a Bot class through a seat's recorded decisions, and telling what it does."""
 
 import bdb
+import contextlib
 import pdb
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nanaref.match.spec import MatchSpec
@@ -12,6 +14,7 @@ from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import describe_position, new_game, replay
 from nanaref.text import count, duration
+from nanaref.workbench.debug_process import watch_breakpoints
 from nanaref_sdk import Bot, Choice, IllegalMove
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.loading import format_failure
@@ -31,12 +34,24 @@ class _RecordedDeal(Deal):
         return self.record.seeds
 
 
+@dataclass
+class _Took:
+    limit: float
+    seconds: float = 0.0
+
+    @property
+    def remark(self) -> str:
+        is_close = self.seconds > self.limit / 2
+        return f", after {duration(self.seconds)} of {duration(self.limit)}" if is_close else ""
+
+
 class Retrace:
     def __init__(self, bot_class: type[Bot], say: OnNote, post_mortem: bool) -> None:
         self._bot, self._say, self._post_mortem = Seat(bot_class), say, post_mortem
+        self._breakpoints = watch_breakpoints()
 
     def passes(self, record: MatchRecord, seat: int, last_move: int | None) -> bool:
-        """Whether every answer was legal, and nothing was raised."""
+        """Whether every answer was legal and in time, and nothing was raised."""
         say, fault = self._say, record.fault_of(seat)
         stop = last_move or (fault.move if fault else sys.maxsize)
         recorded = tuple(choice for _, choice in replay(record, new_game(record)))
@@ -63,9 +78,12 @@ class Retrace:
         if asked and game.over:
             say("The match ends.")
             try:
-                self._bot.finish(game.outcome(seat), game.history)
+                with self._timed(record.move_time) as took:
+                    self._bot.finish(game.outcome(seat), game.history)
             except BaseException as error:
                 self._show_failure(error)
+                return False
+            if self._is_late(took):
                 return False
         same = f"first departing at move {departed_at}" if departed_at else "as in the record"
         if not departed_at and fault and fault.move <= stop:
@@ -75,24 +93,38 @@ class Retrace:
 
     def _ask(self, match: Match) -> Choice | None:
         view = match.question.view()
-        started = time.perf_counter()
         try:
-            choice = self._bot.decide(view, match.question.seed)
+            with self._timed(view.move_time) as took:
+                choice = self._bot.decide(view, match.question.seed)
         except NotAMove as error:
             self._say(f"  It {error}")
             return None
         except BaseException as error:
             self._show_failure(error)
             return None
-        seconds, limit = time.perf_counter() - started, view.move_time
-        slowly = f", after {duration(seconds)} of {duration(limit)}" if seconds > limit / 2 else ""
-        self._say(f"  {f'keep at {choice}' if isinstance(choice, int) else choice}{slowly}")
+        self._say(f"  {f'keep at {choice}' if isinstance(choice, int) else choice}{took.remark}")
+        if self._is_late(took):
+            return None
         try:
             match.game.copy().apply(choice)
         except IllegalMove as error:
             self._say(f"  It {error}.\n  {describe_position(match.game, choice)}")
             return None
         return choice
+
+    @contextlib.contextmanager
+    def _timed(self, limit: float) -> Iterator[_Took]:
+        """Time that a person spends in a debugger is not the bot's, so then nothing is counted."""
+        took, started = _Took(limit), time.perf_counter()
+        stops = len(self._breakpoints)
+        yield took
+        if not sys.gettrace() and len(self._breakpoints) == stops:
+            took.seconds = time.perf_counter() - started
+
+    def _is_late(self, took: _Took) -> bool:
+        if took.seconds > took.limit:
+            self._say(f"  It took longer than the move time of {duration(took.limit)}: a time-out.")
+        return took.seconds > took.limit
 
     def _show_failure(self, error: BaseException) -> None:
         """Ctrl-C too, which shows where a bot is stuck."""

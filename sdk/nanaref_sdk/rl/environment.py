@@ -79,7 +79,7 @@ class NanaToridoriEnv(AECEnv):  # type: ignore[misc]
         return {"observation": encode_view(view), "action_mask": action_mask(view)}
 
     def step(self, action: int | None) -> None:
-        if self.terminations[self.agent_selection]:
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
         if action is None:

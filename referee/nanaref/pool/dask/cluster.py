@@ -15,7 +15,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -37,6 +37,7 @@ _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 10
 _NO_WORKERS_SECONDS = 120
 _LOOK_EVERY = 1.0
+_SAME_VERSIONS = "Give every machine the same versions of Python, Dask and nanaref."
 
 
 @dataclass
@@ -134,9 +135,12 @@ class DaskWorkers:
                 if host.address not in self._client.nthreads():
                     future.cancel()
                     raise WorkerLost
-            reply = pickle.loads(fetched.result())
+            encoded = fetched.result()
         except Exception as error:
-            raise WorkerLost from error
+            if _is_a_loss(error):
+                raise WorkerLost from error
+            raise Error(f"A task failed on {host.address}: {error!r}. {_SAME_VERSIONS}") from None
+        reply = pickle.loads(encoded)
         if isinstance(reply, Error):
             raise reply
         return reply
@@ -211,6 +215,13 @@ class DaskWorkers:
         there = sum(worker.host.machine == machine for worker in self._workers)
         room = self._cores.get(machine, 1) - there
         return min(room, self._jobs - len(self._workers)) if self._jobs else room
+
+
+def _is_a_loss(error: Exception) -> bool:
+    """Whether the worker or the way to it has gone, as against a task that raised."""
+    from distributed import KilledWorker
+
+    return isinstance(error, WorkerLost | KilledWorker | CancelledError | OSError)
 
 
 def _fetch(future: Any) -> Future[bytes]:

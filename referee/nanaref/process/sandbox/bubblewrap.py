@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nanaref.errors import Error
+from nanaref.files import real
 from nanaref.process.group import Allowance, ProcessGroup
 from nanaref.process.limits import LEAST_FILE_BYTES, MOST_THREADS, SandboxPolicy
 from nanaref.process.sandbox.seccomp import compiled_filter
@@ -112,16 +113,18 @@ def _used(root: Path, folder: Path) -> int:
 
 def _mounts(readable: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
     """Mount what is readable and cover what is hidden. The deepest path decides."""
-    secret = {Path(os.path.realpath(path)) for path in hidden if path.exists()}
+    secret = {real(path) for path in hidden if path.exists()}
     wanted = {
         path: True
         for path in readable
-        if path.is_absolute() and path.exists() and path.resolve() not in secret
+        if path.is_absolute() and path.exists() and real(path) not in secret
     }
     for path in list(wanted):
         # A hidden folder is covered under every name that a mount gives it.
-        real = path.resolve()
-        wanted |= {path / s.relative_to(real): False for s in secret if s.is_relative_to(real)}
+        true_path = real(path)
+        wanted |= {
+            path / s.relative_to(true_path): False for s in secret if s.is_relative_to(true_path)
+        }
 
     words: list[str] = []
     covers: list[str] = []

@@ -1,0 +1,54 @@
+"""Checking that a published table is what its matches give."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from nanaref.rating.standings import Standing, Standings, compute_standings
+from nanaref.results.model import Entrant, Result
+
+_EXACT = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
+_ONLY_IN_A_STORE = ("seat_matches", "seat_wins", "places", "fault_kinds", "met", "ahead")
+_NEAR = ("mu", "sigma", "interval_low", "interval_high", "win_rate", "mean_score")
+_ROUNDING = 1e-3
+_PACKAGE_TOLERANCE = 0.02
+
+
+def claims_of(standings: Standings) -> list[dict[str, Any]]:
+    return list(map(_claim, standings.bots))
+
+
+def false_claims(
+    claims: Sequence[dict[str, Any]] | None,
+    seats: int,
+    entrants: Sequence[Entrant],
+    results: Sequence[Result],
+    method: int,
+) -> Iterator[str]:
+    # Format 1 ranked a bot that had no matches, and its audits must still verify.
+    ranks_unplayed = method == 1 and any(
+        c.get("rank") and not c.get("matches") for c in claims or ()
+    )
+    standings, fit = compute_standings(seats, entrants, results, method, ranks_unplayed)
+    if results and fit.disagreement_with_package() > _PACKAGE_TOLERANCE:
+        yield "The trueskill package does not agree with the ratings."
+    if claims is not None and len(claims) != len(standings.bots):
+        yield "The ranking does not list the bots of the field."
+    for bot, claimed in zip(standings.bots, claims or (), strict=False):
+        if not _agrees(_claim(bot), claimed):
+            yield f"The ranking of {bot.name} is not what the matches give."
+
+
+def _claim(bot: Standing) -> dict[str, Any]:
+    return {name: getattr(bot, name) for name in _EXACT + _ONLY_IN_A_STORE + _NEAR}
+
+
+def _agrees(found: dict[str, Any], claimed: dict[str, Any]) -> bool:
+    def is_near(ours: float | None, theirs: object) -> bool:
+        if ours is None or not isinstance(theirs, int | float):
+            return ours is theirs
+        return abs(ours - theirs) < _ROUNDING
+
+    exact = (*_EXACT, *claimed.keys() & _ONLY_IN_A_STORE)
+    return all(found[name] == claimed.get(name) for name in exact) and all(
+        is_near(found[name], claimed.get(name)) for name in _NEAR
+    )
