@@ -14,8 +14,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from nanaref import Error
 from nanaref.process.limits import SandboxPolicy
-from nanaref.process.sandbox.bubblewrap import choose_sandbox
+from nanaref.process.sandbox.choice import choose_sandbox
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_bots"
@@ -110,8 +111,28 @@ def needs(found, what):
     return found
 
 
-def needs_sandbox():
-    needs(choose_sandbox(SandboxPolicy.AUTO)[0], "a working bubblewrap")
+def needs_sandbox(name="bubblewrap"):
+    try:
+        return choose_sandbox(SandboxPolicy(name))[0]
+    except Error as error:
+        needs(False, f"a sandbox: {error}")
+
+
+def patch_referee(monkeypatch, code):
+    """Run `code` as each of the referee's processes starts. Bots do not get its environment."""
+    Path("patch").mkdir()
+    Path("patch/sitecustomize.py").write_text(textwrap.dedent(code))
+    monkeypatch.setenv("PYTHONPATH", str(Path("patch").absolute()))
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(
+            content if isinstance(content, bytes) else textwrap.dedent(content).encode()
+        )
+    return Path(folder)
 
 
 def processes_using(folder):

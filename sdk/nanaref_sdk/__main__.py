@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 # Imported before the bot's folder is on the path, where its files could shadow these modules.
-from nanaref_sdk.loading import format_failure, load_bot
+from nanaref_sdk.loading import bot_class_in, format_failure
+from nanaref_sdk.script import run_script
 from nanaref_sdk.server import serve
 
 
@@ -14,11 +15,12 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: python -m nanaref_sdk FILE")
     # A bot that crashes, or that the referee signals after a time-out, logs where it was.
-    faulthandler.enable(all_threads=False)
+    without_c_stack = {"c_stack": False} if sys.version_info >= (3, 14) else {}
+    faulthandler.enable(all_threads=False, **without_c_stack)
     faulthandler.register(signal.SIGUSR1, all_threads=False)
     path = Path(sys.argv.pop())
     try:
-        bot_class = load_bot(path)
+        bot_class = bot_class_in(*run_script(path))
     except Exception as error:
         sys.exit(format_failure(error))
     serve(bot_class)

@@ -6,6 +6,7 @@ import linecache
 import sys
 import traceback
 from pathlib import Path
+from types import CodeType, ModuleType
 
 from nanaref_sdk.bot import Bot
 
@@ -29,10 +30,15 @@ def load_bot(path: Path) -> type[Bot]:
     spec = importlib.util.spec_from_loader("bot", loader=None, origin=str(path))
     assert spec is not None
     module = sys.modules["bot"] = importlib.util.module_from_spec(spec)
+    return bot_class_in(module, run_file(module, path))
+
+
+def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> CodeType:
+    """Run the file as the body of `module`. Tracebacks and debuggers see it at `shown_as`."""
     module.__file__ = str(path)
-    code = compile(_read_source(path), path, "exec", dont_inherit=True)
+    code = compile(_read_source(shown_as or path), shown_as or path, "exec", dont_inherit=True)
     exec(code, vars(module))
-    return _bot_class(vars(module), path.name, "BOT" in code.co_names)
+    return code
 
 
 def _read_source(path: Path) -> bytes:
@@ -45,14 +51,15 @@ def _read_source(path: Path) -> bytes:
     return source
 
 
-def _bot_class(names: dict[str, object], file_name: str, says_bot: bool) -> type[Bot]:
-    """Unless the file itself `says_bot`, any `BOT` came with an `import *`."""
+def bot_class_in(module: ModuleType, code: CodeType) -> type[Bot]:
+    names, file_name = vars(module), Path(code.co_filename).name
+    says_bot = "BOT" in code.co_names  # or else any `BOT` came with an `import *`
     classes = {
         name: found
         for name, found in names.items()
         if isinstance(found, type) and issubclass(found, Bot) and found is not Bot
     }
-    candidates = {found for found in classes.values() if found.__module__ == "bot"}
+    candidates = {found for found in classes.values() if found.__module__ == module.__name__}
     if says_bot or not candidates:
         if "BOT" in classes:
             return classes["BOT"]

@@ -33,8 +33,11 @@ FAULTS = {
     "replies_garbage": ("illegal", "not a DecideResponse"),
     "replies_oversized": ("illegal", "over 1 MB"),
     "replies_surplus": ("illegal", "sent 2 answers to 1 decision"),
+    "says_deadline": ("error", "gRPC status DEADLINE_EXCEEDED"),
+    "says_unavailable": ("error", "gRPC status UNAVAILABLE"),
+    "says_too_much": ("error", "gRPC status UNKNOWN(?s:.*)xxx"),
     "hangs": ("timeout", 'hangs.py", line 10 in play'),
-    "spins": ("timeout", "longer than the move time of 2 s"),
+    "spins": ("timeout", "longer than the move time of 1 s"),
     "dies": ("crash", "exited with status 7"),
     "segfaults": ("crash", "killed by SIGSEGV"),
     "hogs_memory": ("crash", "more than 150 MB of memory"),
@@ -43,13 +46,13 @@ FAULTS = {
     "fills_scratch": ("error|crash", "No space left|more than 64 MB of files"),
 }
 CANNOT_START = {
-    "syntax_error": "SyntaxError",
+    "syntax_error": "did not start: SyntaxError in broken.txt, line 1.",
     "missing_import": "No module named 'no_such_package'",
     "no_bot_class": "has no Bot class",
     "no_such_program": "there is no program 'no-such-program'",
     "failed_build": "its build exited with status 3.\n  cannot compile",
     "wrong_version": "protocol version 2",
-    "silent": "still silent after 8 s",
+    "silent": "still silent after 5 s",
     "misspelt_key": "misspelt_key/bot.toml has the unknown key 'rnu'. Did you mean 'run'?",
 }
 HARMLESS = {
@@ -66,9 +69,9 @@ def rogues(tmp_path_factory):
         "--matches",
         2,
         "--move-time",
-        "2s",
+        "1s",
         "--start-time",
-        "8s",
+        "5s",
         "--memory",
         "150MB",
         "--seed",
@@ -210,7 +213,7 @@ def test_a_bot_is_suspended_between_its_calls():
         """,
     )
     nanaref("tournament", field("bots", "lowest"), "--matches", 2, "--seed", 1, "--jobs", 1)
-    ticks = [int(line) for line in Path("results/bots/logs/ponderer-3.log").read_text().split()]
+    ticks = [*map(int, re.findall(r"\d+", Path("results/bots/logs/ponderer-3.log").read_text()))]
     assert query(
         "results/bots", "SELECT count(*) FROM matches WHERE timings GLOB '*,3?????]*'"
     ) != [(0,)]

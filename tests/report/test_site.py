@@ -123,6 +123,7 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
     assert not [
         secret for secret in ("IndexError", "no_such_package", str(out)) if secret in public
     ]
+    assert "did not start: ModuleNotFoundError." in public
 
     pages = {
         Path(line).parent.name.rpartition("-")[0]: Path(line)

@@ -23,6 +23,7 @@ from helpers import (
     stored_count,
     wait_until,
 )
+from nanaref.audit.damage import read_store
 
 
 def test_a_store_of_format_1_opens_whole(stored):
@@ -136,3 +137,9 @@ def test_a_run_whose_folder_is_deleted_fails():
 def test_a_refused_run_leaves_nothing_behind(tmp_path):
     assert "not a Python" in refused("tournament", "sample/", "--python", "/nonexistent")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_sandbox_that_format_1_required_is_bubblewrap(stored):
+    query(stored, """REPLACE INTO facts VALUES ('hosting', '{"sandbox": "require"}')""", mode="rw")
+    with read_store(stored) as store:
+        assert store.settings.sandbox == "bubblewrap"

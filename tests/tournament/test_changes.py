@@ -9,7 +9,7 @@ from nanaref import BadInput
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.snapshot import Snapshot
 from nanaref.pool.pool import Arrival
-from nanaref.process.launcher import StartFailure
+from nanaref.process.failure import StartFailure
 from nanaref.results.model import Entrant, Goal, Planned, State, Status
 from nanaref.tournament import settings
 from nanaref.tournament.changes import Cancel, Plan, Save, Stored, changes

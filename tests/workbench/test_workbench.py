@@ -55,7 +55,7 @@ def test_check_shows_a_failure_at_the_end_of_a_match():
 def test_check_shows_the_position_in_which_a_bot_fails_only_in_a_batch():
     bot = write_bot(
         "ada.py",
-        "OPEN.add(self)\nassert len(OPEN) == 1\nreturn view.legal_plays[0]",
+        "view.round and OPEN.add(self)\nassert len(OPEN) <= 1\nreturn view.legal_plays[0]",
         top="OPEN = set()",
     )
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): OPEN.discard(self)\n")
@@ -69,8 +69,8 @@ def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
     shown = nanaref("check", write_bot("early.py", top="import helper"), exit_code=1).stdout
     assert "A one-file bot sees no other file" in shown
     late = write_bot("late.py", "import helper\nreturn view.legal_plays[0]")
-    again = nanaref(*suggested(nanaref("check", late, exit_code=1).stdout)).stdout
-    assert re.search("It did not fail this time(?s:.*)A one-file bot sees no other file", again)
+    again = nanaref(*suggested(nanaref("check", late, exit_code=1).stdout), exit_code=1).stdout
+    assert re.search("No module named 'helper'(?s:.*)A one-file bot sees no other file", again)
     Path("weights.json").touch()
     beside = write_bot("beside.py", top="open(os.path.dirname(__file__) + '/weights.json')")
     assert "A one-file bot sees no other file" in nanaref("check", beside, exit_code=1).stdout

@@ -60,7 +60,9 @@ _FLAGS = {
     "move_time": _flag(str, "TIME", "Per move. [default: 1s]"),
     "start_time": _flag(str, "TIME", "For a bot to start. [default: 30s]"),
     "memory": _flag(str, "SIZE", "Per bot. [default: 1GB]"),
-    "sandbox": _flag(SandboxPolicy, None, "How to confine bots. [default: auto]"),
+    "sandbox": _flag(
+        SandboxPolicy, "HOW", "auto, require, off, bubblewrap or landlock. [default: auto]"
+    ),
     "python": _flag(Path, "PATH", "The Python, or the venv, that bots run on."),
     "share": _flag(list[Path], "DIR", "Let bots read this too, such as a toolchain."),
     "offline_builds": _flag(

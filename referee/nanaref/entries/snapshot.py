@@ -28,6 +28,8 @@ class Snapshot(NamedTuple):
     files_hash: str
     python_file: str | None = None
     manifest: Manifest | None = None
+    folder_name: str = ""
+    """What its author called the folder of its code, which that code may import by name."""
 
 
 def take_snapshot(source: BotSource, snapshots: Path) -> Snapshot:
@@ -57,7 +59,9 @@ def take_snapshot(source: BotSource, snapshots: Path) -> Snapshot:
         if not (snapshots / digest.hexdigest()).exists():
             copy.rename(snapshots / digest.hexdigest())
     python_file = "bot.py" if source.path.is_dir() else source.path.name
-    return Snapshot(source.name, digest.hexdigest(), None if manifest else python_file, manifest)
+    folder_name = real(source.path).name if source.path.is_dir() else ""
+    script = None if manifest else python_file
+    return Snapshot(source.name, digest.hexdigest(), script, manifest, folder_name)
 
 
 def _unreadable(error: OSError) -> UnusableBot:

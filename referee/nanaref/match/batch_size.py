@@ -15,7 +15,7 @@ class RecentMean:
         self._total = 0.0
         self.items = 0.0
 
-    def add(self, total: float, items: int) -> None:
+    def add(self, total: float, items: float) -> None:
         kept = self._memory / (self._memory + items)
         self._total = self._total * kept + total
         self.items = self.items * kept + items

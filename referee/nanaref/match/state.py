@@ -3,6 +3,7 @@
 from functools import cache
 
 from nanaref.match.spec import MatchSpec
+from nanaref.process.clock import Spent
 from nanaref.results.record import (
     Fault,
     FaultKind,
@@ -98,6 +99,7 @@ class Match:
         reply: str = "",
         detail: str = "",
         attempt: Choice | None = None,
+        spent: Spent | None = None,
     ) -> None:
         """Hand the seat on turn to the autopilot, from this move on."""
         game = self.game
@@ -110,6 +112,7 @@ class Match:
             describe_position(game, attempt),
             one_line(reply[:_LONGEST_REPLY]),
             printable(detail[-_LONGEST_DETAIL:]),
+            *((round(spent.used * 1e6), round(spent.forgiven * 1e6)) if spent else (None, None)),
         )
 
     def record(self, host: Host) -> MatchRecord:

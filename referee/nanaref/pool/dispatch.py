@@ -9,6 +9,7 @@ from functools import partial
 from typing import Protocol
 
 from nanaref.entries.snapshot import Snapshot
+from nanaref.match.batch_size import RecentMean
 from nanaref.match.bot_queue import Activity
 from nanaref.match.loop import MatchLoop, Report, Trial
 from nanaref.match.spec import MatchSpec
@@ -23,6 +24,7 @@ from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 
 _FIRST_FEW = 40
+_BUSY_SHARE, _BUSY_WINDOW = 0.3, 10  # of about this many seconds of calls
 _CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
 
 
@@ -49,9 +51,29 @@ class News:
     activity: list[tuple[Snapshot, Activity]] = field(default_factory=list)
 
 
+class _BusyMachine:
+    """Says so, once, when other programs take much of the bots' cores."""
+
+    def __init__(self, note: OnNote) -> None:
+        self._note = note
+        self._waiting = RecentMean(memory=_BUSY_WINDOW)
+        self._has_said = False
+
+    def count(self, activity: Activity) -> None:
+        self._waiting.add(activity.kept_waiting, activity.call_seconds)
+        share = self._waiting.value
+        if share > _BUSY_SHARE and self._waiting.items > _BUSY_WINDOW / 5 and not self._has_said:
+            self._has_said = True
+            self._note(
+                f"This machine is busy: other programs kept bots waiting for {share:.0%} of their "
+                "time. That is not charged to them, but the run takes longer."
+            )
+
+
 class Dispatcher:
     def __init__(self, workers: Workers, note: OnNote) -> None:
         self._workers, self._note = workers, note
+        self._busy = _BusyMachine(note)
         self._failed_at_end: set[Snapshot] = set()
         self._trials = StartTrials(note)
         self._footprints: list[int] = []
@@ -135,6 +157,8 @@ class Dispatcher:
 
         load = loads[worker]
         seconds = sum(seconds_for(bot) * seats for bot, seats in load.seats.items())
+        held_up = [spec for spec in load.specs.values() if load.waits_for_a_start(spec)]
+        seconds -= sum(seconds_for(bot) for spec in held_up for bot in spec.bots)
         most = MOST_IN_FLIGHT
         if queue.may_stop_early:
             most = min(most, _FIRST_FEW + load.finished)
@@ -144,12 +168,14 @@ class Dispatcher:
         window = load.seconds_allowed
         most_live = self.most_live
         fresh: list[MatchSpec] = []
-        for_others: list[MatchSpec] = []
+        for_later: list[MatchSpec] = []
         while len(load.specs) < most and (spec := queue.peek(worker)):
-            if self._trials.missing(worker, spec):
+            if is_unplayable := self._trials.missing(worker, spec):
                 self._trials.check_playable(workers, spec)
-                for_others.append(queue.pop(worker))
-                if len(for_others) == MOST_IN_FLIGHT:
+            # A heat stays in its order, or a worker would have to start yet more bots.
+            if is_unplayable or (load.specs and not spec.heat and load.waits_for_a_start(spec)):
+                for_later.append(queue.pop(worker))
+                if len(for_later) == MOST_IN_FLIGHT:
                     break
                 continue
             bots = spec.bots
@@ -157,17 +183,21 @@ class Dispatcher:
             # A bot of unknown speed may take minutes over a match.
             is_sized = all(self._speeds[b].is_known or b in disqualified for b in bots)
             is_full = not is_sized or seconds > window or load.bots_with(bots) > most_live
-            if seconds * _CAUTION > time_left or (load.specs and is_full):
+            if load.specs and load.waits_for_a_start(spec):
+                break
+            if seconds * _CAUTION > time_left or (len(load.specs) > len(held_up) and is_full):
                 break
             fresh.append(queue.pop(worker))
             load.add(spec)
-        queue.put_back(for_others)
+        queue.put_back(for_later)
         return fresh
 
     def _absorb(
         self, report: Report, load: Load, queue: MatchQueue, judge: Judge
     ) -> list[tuple[MatchRecord, bytes]]:
+        load.starting = report.starting
         for bot, activity in report.activity.items():
+            self._busy.count(activity)
             load.seconds_played += activity.seconds
             self._speeds[bot].note_activity(activity)
             if activity.failure_at_end and bot not in self._failed_at_end:

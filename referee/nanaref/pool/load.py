@@ -50,6 +50,7 @@ class Load:
         self.seats: Counter[Snapshot] = Counter()
         self.finished = 0
         self.seconds_played = 0.0
+        self.starting: set[Snapshot] = set()
 
     def add(self, spec: MatchSpec) -> None:
         self.specs[spec.id] = spec
@@ -62,6 +63,9 @@ class Load:
             if not self.seats[bot]:
                 del self.seats[bot]
         return spec
+
+    def waits_for_a_start(self, spec: MatchSpec) -> bool:
+        return bool(self.starting) and not self.starting.isdisjoint(spec.bots)
 
     def bots_with(self, more: Iterable[Snapshot]) -> int:
         return len(self.seats) + sum(bot not in self.seats for bot in more)

@@ -15,7 +15,7 @@ from nanaref.match.loop import MatchLoop
 from nanaref.pool.dispatch import Dispatcher
 from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.pool.workers import LocalWorkers, Workers
-from nanaref.process.launcher import StartFailure
+from nanaref.process.failure import StartFailure
 from nanaref.process.limits import Limits
 from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
@@ -70,7 +70,8 @@ class Pool:
 
 
 def _advised(failure: StartFailure, source: BotSource) -> StartFailure:
-    return StartFailure(failure.reason, failure.detail + advice_on_siblings(source, failure.detail))
+    detail = failure.detail + advice_on_siblings(source, failure.detail)
+    return StartFailure(failure.reason, detail, failure.public_reason)
 
 
 @contextlib.contextmanager

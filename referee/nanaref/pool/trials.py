@@ -12,7 +12,7 @@ from nanaref.errors import Error
 from nanaref.match.loop import MatchLoop
 from nanaref.match.spec import MatchSpec
 from nanaref.pool.worker import Worker
-from nanaref.process.launcher import StartFailure
+from nanaref.process.failure import StartFailure
 from nanaref.progress import OnNote
 
 

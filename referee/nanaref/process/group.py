@@ -13,14 +13,15 @@ from typing import NamedTuple
 
 import psutil
 
+from nanaref.process import memory
 from nanaref.process.limits import MOST_PROCESSES, MOST_THREADS
 from nanaref.text import size
 
 _RECENT_OUTPUT_BYTES = 8000
-_SANDBOX_PROCESSES = 2
 # As faulthandler writes them, after a crash or a time-out.
 _SDK_FRAME = re.compile(
-    r'^(  File "(.*/nanaref_sdk/.*|.*/grpc/.*|<string>)", line \d+ in |Extension modules: ).*\n?',
+    r'^(  File "(.*/nanaref_sdk/.*|.*/grpc/.*|<string>)", line \d+ in |Extension modules: '
+    r"|Current thread's C stack trace|  Binary file |  <truncated rest of calls>).*\n?",
     re.MULTILINE,
 )
 
@@ -36,27 +37,24 @@ class Allowance(NamedTuple):
     scratch: int
 
 
-class ProcessGroup:
-    """A command and all that it starts. Its output goes to `log`.
+class Command(NamedTuple):
+    words: Sequence[str]
+    environment: Mapping[str, str]
+    log: Callable[[bytes], None]
+    allowance: Allowance
 
-    The thread that owns it shares it with the `Watchdog`.
-    """
+
+class ProcessGroup:
+    """A command and all that it starts. Its owner's thread shares it with the `Watchdog`."""
 
     def __init__(
-        self,
-        command: Sequence[str],
-        folder: Path,
-        environment: Mapping[str, str],
-        log: Callable[[bytes], None],
-        allowance: Allowance,
-        *,
-        sandboxed: bool = False,
-        pass_fds: Sequence[int] = (),
+        self, command: Command, folder: Path, helpers: int = 0, pass_fds: Sequence[int] = ()
     ) -> None:
+        """`helpers` is how many of its processes are the sandbox's own."""
         self._popen = subprocess.Popen(
-            command,
+            command.words,
             cwd=folder,
-            env=environment,
+            env=command.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -67,15 +65,13 @@ class ProcessGroup:
         self.output = self._popen.stdout
         os.set_blocking(self.output.fileno(), False)
         self.pid = self._popen.pid
-        self.sandboxed = sandboxed
         self.scratch_used: Callable[[], int] = lambda: 0
         self.breach: str | None = None
         """The limit for which it was killed, if any."""
-        self._allowance = allowance
-        self._log = log
+        self._allowance, self._log, self._helpers = command.allowance, command.log, helpers
         self._recent = b""
         self._members: list[psutil.Process] = []
-        self._next_survey = 0.0
+        self._next_time: dict[object, float] = {}
         self._lock = threading.RLock()
         # If the machine runs out of memory, the kernel should pick a bot and not the referee.
         with contextlib.suppress(OSError):
@@ -98,6 +94,10 @@ class ProcessGroup:
         if signal_number in set(signal.Signals):
             return f"was killed by {signal.Signals(signal_number).name}"
         return f"exited with status {status}"
+
+    @property
+    def has_ended(self) -> bool:
+        return self._popen.poll() is not None
 
     @property
     def succeeded(self) -> bool:
@@ -149,44 +149,47 @@ class ProcessGroup:
         return "\n".join(re.findall(r'^  File ".*', stack, re.MULTILINE))
 
     def private_bytes(self) -> int:
-        """The memory that one more copy of it would take, since copies share their libraries."""
+        return memory.private(self._members)
 
-        def private(member: psutil.Process) -> int:
-            memory = member.memory_info()
-            return int(memory.rss - getattr(memory, "shared", 0))
-
-        return self._total(private)
+    def pids(self, afresh: bool) -> list[int]:
+        if afresh or not self._members:
+            self._members = self._find_members()
+        return [member.pid for member in self._members]
 
     def enforce_limits(self, thoroughly: bool = False) -> None:
-        """Kill it if it uses more than it may. All but memory is checked only now and then."""
+        """Kill it if it uses more than it may. A slow check is made only now and then."""
         with self._lock:
-            if thoroughly:
-                self._next_survey = 0.0
             if self.breach or self.output.closed:
                 return
-            self.breach = self._survey() or self._check_memory()
+            for check, longest_rest in self._checks:
+                if thoroughly or time.monotonic() >= self._next_time.get(check, 0):
+                    started = time.thread_time()
+                    self.breach = self.breach or check()
+                    # The watchdog shares the bot's core, so it may take only a little of it.
+                    rest = min(longest_rest, 100 * (time.thread_time() - started))
+                    self._next_time[check] = time.monotonic() + rest
             if self.breach:
                 self.send(signal.SIGKILL)
 
-    def _survey(self) -> str | None:
-        started = time.thread_time()
-        if time.monotonic() < self._next_survey:
-            return None
-        self._members = self._find_members()
-        if len(self._members) > MOST_PROCESSES + _SANDBOX_PROCESSES * self.sandboxed:
+    @property
+    def _checks(self) -> list[tuple[Callable[[], str | None], float]]:
+        return [(self._check_tasks, 0.5), (self._check_files, 2.0), (self._check_memory, 0.1)]
+
+    def _check_tasks(self) -> str | None:
+        if len(self.pids(afresh=True)) > MOST_PROCESSES + self._helpers:
             return f"running more than {MOST_PROCESSES} processes"
-        if self._total(psutil.Process.num_threads) > MOST_THREADS:
+        if sum(memory.each(psutil.Process.num_threads, self._members)) > MOST_THREADS:
             return f"running more than {MOST_THREADS} threads"
-        if self.scratch_used() > self._allowance.scratch:
-            return f"writing more than {size(self._allowance.scratch)} of files"
-        # It shares the bot's core, so it may take only a small part of the time.
-        self._next_survey = time.monotonic() + min(0.5, 100 * (time.thread_time() - started))
         return None
 
+    def _check_files(self) -> str | None:
+        most = self._allowance.scratch
+        return f"writing more than {size(most)} of files" if self.scratch_used() > most else None
+
     def _check_memory(self) -> str | None:
-        if self._total(lambda member: int(member.memory_info().rss)) > self._allowance.memory:
-            return f"using more than {size(self._allowance.memory)} of memory"
-        return None
+        most = self._allowance.memory
+        is_over = memory.at_most(self._members) > most and memory.held(self._members) > most
+        return f"using more than {size(most)} of memory" if is_over else None
 
     def _find_members(self) -> list[psutil.Process]:
         known = {member.pid: member for member in self._members}
@@ -198,10 +201,3 @@ class ProcessGroup:
             except (OSError, psutil.Error):
                 continue
         return members
-
-    def _total(self, measure: Callable[[psutil.Process], int]) -> int:
-        total = 0
-        for member in self._members:
-            with contextlib.suppress(psutil.Error):
-                total += measure(member)
-        return total

@@ -21,6 +21,8 @@ class SandboxPolicy(StrEnum):
     AUTO = "auto"
     REQUIRE = "require"
     OFF = "off"
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "landlock"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Limits:
 
     @property
     def call_time(self) -> float:
-        """The deadline of every call, so that a batch buys no time.
+        """The time allowed for any call, so that a batch buys no time.
 
         It lets a decision that starts at the end of the slice take the whole move time, and
         allows for the wire.

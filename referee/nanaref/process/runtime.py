@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import site
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,15 +16,12 @@ from nanaref.files import real
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
-# Any Python gets this SDK, and nothing else from the environment that the SDK is installed in.
-_IMPORT_SDK = (
-    f"import sys; sys.path.insert(0, {str(SDK_FOLDER.parent)!r}); "
-    "import nanaref_sdk; del sys.path[0]"
-)
-_SERVE = f"{_IMPORT_SDK}; from nanaref_sdk.__main__ import main; main()"
-_DESCRIBE = f"""{_IMPORT_SDK}
-import json, nanaref_sdk.server
-print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path]))"""
+_SERVE = "from nanaref_sdk.__main__ import main; main()"
+_DESCRIBE = f"""
+import json, site, sys
+sys.path.insert(0, {str(SDK_FOLDER.parent)!r}); import nanaref_sdk; del sys.path[0]
+import nanaref_sdk.server
+print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path, site.getuserbase()]))"""
 
 # Often installed under the home folder, and often started by a script that does not name them.
 _COMMON_RUNTIMES = ("node", "npm", "npx", "bun", "deno", "java", "ruby")
@@ -35,6 +33,7 @@ class PythonRuntime:
     paths: tuple[Path, ...]
     """What it needs to read."""
     user_base: str
+    """Where `pip install --user` puts packages. A bot has another HOME, so it must be told."""
 
     def serve_command(self, file_name: str) -> list[str]:
         return [str(self.executable), "-P", "-c", _SERVE, f"./{file_name}"]
@@ -42,14 +41,14 @@ class PythonRuntime:
 
 def find_python(python: Path | None) -> PythonRuntime:
     """Describe nanaref's own Python, or the interpreter or environment that `python` names."""
-    user_base = os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local")
     if python is None:
         # The first entry is the script's folder, and PYTHONPATH is not handed on to bots.
         own = {str(Path(p).absolute()) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
         import_path = [p for p in sys.path[0 if sys.flags.safe_path else 1 :] if p not in own]
         executable, prefixes = sys.executable, [sys.prefix, sys.base_prefix]
+        user_base = site.getuserbase()
     else:
-        executable, prefixes, import_path = _ask_python(python, user_base)
+        executable, prefixes, import_path, user_base = _ask_python(python)
     paths = [SDK_FOLDER, *map(Path, import_path)]
     paths += [path for link in _links(Path(executable)) for path in needed_by(link)]
     # uv reaches its Pythons through a link to their folder, and either name may be used.
@@ -59,15 +58,14 @@ def find_python(python: Path | None) -> PythonRuntime:
     return PythonRuntime(Path(executable), tuple(paths), user_base)
 
 
-def _ask_python(python: Path, user_base: str) -> tuple[str, list[str], list[str]]:
+def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
     program = shutil.which(python / "bin/python" if python.is_dir() else python)
     if not program:
         raise BadInput(f"--python {python} is not a Python interpreter or a virtual environment.")
     try:
         answer = subprocess.run(
             [program, "-P", "-c", _DESCRIBE],
-            env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
-            | {"PYTHONUSERBASE": user_base},
+            env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -75,14 +73,14 @@ def _ask_python(python: Path, user_base: str) -> tuple[str, list[str], list[str]
             timeout=60,
             check=True,
         )
-        executable, prefixes, import_path = json.loads(answer.stdout.splitlines()[-1])
+        executable, prefixes, import_path, user_base = json.loads(answer.stdout.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
         said = str(getattr(error, "stderr", "") or "it did not answer as Python does").strip()
         raise BadInput(
             f"--python {python} cannot run bots: {said.splitlines()[-1]}\n"
             f"It must be Python 3.11 or later, after: {program} -m pip install -U grpcio protobuf"
         ) from None
-    return executable, prefixes, import_path
+    return executable, prefixes, import_path, user_base
 
 
 def _links(path: Path) -> Iterator[Path]:

@@ -13,9 +13,11 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
+from nanaref.process.limits import LEAST_FILE_BYTES
+
 _PREFIX = "nanaref-run-"
-# A unix socket's path must stay near 100 bytes, and about 50 are added to the temporary folder's.
-_LONGEST_TEMP_PATH = 52
+# A unix socket's path must stay near 100 bytes. A bot's multiprocessing adds about 70 to this.
+_LONGEST_TEMP_PATH = 32
 
 
 def temp_root() -> Path:
@@ -34,6 +36,15 @@ def remove_tree(folder: Path) -> None:
                     if not path.is_symlink():
                         path.chmod(stat.S_IRWXU)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def folder_bytes(folder: Path) -> int:
+    total = 0
+    for parent, folders, files in os.walk(folder):
+        for name in folders + files:
+            with contextlib.suppress(OSError):
+                total += max(LEAST_FILE_BYTES, os.lstat(f"{parent}/{name}").st_size)
+    return total
 
 
 class Workspace:

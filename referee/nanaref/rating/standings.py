@@ -110,6 +110,11 @@ class Standings:
     """Each way in which matches were confined and timed. Format 1 did not store them."""
 
     @property
+    def clock(self) -> str:
+        is_fair = bool(self.hosts or not self.matches) and all(h.fair_clock for h in self.hosts)
+        return "fair" if is_fair else "wall"
+
+    @property
     def sandbox(self) -> str:
         """The weakest that was used."""
         used = {host.sandbox for host in self.hosts}

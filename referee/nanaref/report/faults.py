@@ -9,7 +9,7 @@ from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, FaultKind
 from nanaref.results.store import Store
-from nanaref.text import count, shell_word
+from nanaref.text import count, duration, shell_word
 
 _LONGEST_LINE = 300
 
@@ -38,10 +38,18 @@ def describe_fault(bot: str, fault: Fault, command: str) -> str:
     parts = (
         f"{bot} {fault.reason}.",
         f"  {fault.position}",
+        _clock_reading(fault),
         excerpt(fault.detail),
         f"  See it again: {command}",
     )
     return "\n".join(filter(None, parts))
+
+
+def _clock_reading(fault: Fault) -> str:
+    if not fault.used_micros or (fault.forgiven_micros or 0) < fault.used_micros / 20:
+        return ""
+    used, forgiven = (duration((n or 0) / 1e6) for n in (fault.used_micros, fault.forgiven_micros))
+    return f"  It used {used}. Another {forgiven} of waiting for the machine was not counted."
 
 
 def tally_of_faults(bot: Standing) -> str:

@@ -47,6 +47,10 @@ def one_bot(store: Store, standings: Standings, name: str, format_: str, width: 
         names = ", ".join(bot.name for bot in standings.bots)
         raise BadInput(f"There is no bot {name} in {store.folder}. Its bots are: {names}")
     detail = leaderboard.bot_detail(standings, bot)
+    detail["timeouts"] = [
+        {"match": match, "move": move, "used": used and used / 1e6, "forgiven": free and free / 1e6}
+        for match, move, used, free in store.timeouts(bot.id)
+    ]
     if format_ == "json":
         return json.dumps(detail, indent=2)
     if format_ == "csv":

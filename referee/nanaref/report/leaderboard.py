@@ -77,6 +77,8 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
             notes.append(f"{bot.name} {what}: {bot.reason}.")
         elif not bot.matches:
             notes.append(f"{bot.name} has played no match yet, so it has no rank.")
+    if standings.clock == "wall":
+        notes.append("Moves were timed by the wall clock, so a busy machine counted against a bot.")
     return notes + sandbox_warning(standings)
 
 
@@ -105,6 +107,7 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
         "highest_wins": settings.highest_wins,
         "sandboxed": not standings.unconfined,
         "sandbox": standings.sandbox,
+        "clock": standings.clock,
         "rating_method": standings.method,
     }
 
@@ -171,7 +174,13 @@ def detail_tables(detail: dict[str, Any]) -> list[Table]:
         for s in detail["by_seat"]
     ]
     by_opponent = [list(opponent.values()) for opponent in detail["by_opponent"]]
+    timeouts = [
+        [f"match {late['match']}", late["move"]]
+        + [late[key] if late[key] is None else duration(late[key]) for key in ("used", "forgiven")]
+        for late in detail["timeouts"]
+    ]
     return [
         Table(["From", "Matches", "Wins"], by_seat),
         Table(["Against", "Matches", "Ahead", "Tied", "Behind"], by_opponent),
+        *([Table(["Timed out in", "Move", "Used", "Forgiven"], timeouts)] if timeouts else []),
     ]

@@ -104,6 +104,7 @@ class _Reader:
             "standings": standings,
             "settings": store.settings,
             "score_name": score_name(store.settings.rules),
+            "public_reasons": {e.id: e.public_reason or e.reason for e in self._entrants.values()},
             "warnings": leaderboard.sandbox_warning(standings),
         }
 

@@ -60,10 +60,12 @@ class Entrant:
     status: Status
     retired: bool
     reason: str = ""
-    """Why its status is not ok, in the referee's words."""
+    """Why its status is not ok."""
     detail: str = ""
     """What the bot said as it failed to start, which can expose its code."""
     path: str = ""
+    public_reason: str = ""
+    """What to publish in place of `reason`, if that quotes the bot."""
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ CREATE TABLE faults (
 """
 _TO_FORMAT_2 = """
 CREATE TABLE checksums (name TEXT PRIMARY KEY, total INTEGER NOT NULL);
+ALTER TABLE bots ADD public_reason TEXT NOT NULL DEFAULT '';
 ALTER TABLE matches ADD sandbox TEXT;
 ALTER TABLE matches ADD fair_clock INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE faults ADD used_micros INTEGER;

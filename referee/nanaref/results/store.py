@@ -99,10 +99,11 @@ class Store:
 
     @property
     def settings(self) -> Settings:
-        # Format 1 keeps some of them apart.
-        stored = (self._fact("hosting", dict) or {}) | self._fact("settings", dict)
+        # Format 1 keeps some of them apart, and the only sandbox that it could require was this.
+        apart = self._fact("hosting", dict) or {}
+        apart |= {"sandbox": "bubblewrap"} if apart.get("sandbox") else {}
         with self._decoding():
-            return msgspec.convert(stored, Settings)
+            return msgspec.convert(apart | self._fact("settings", dict), Settings)
 
     @property
     def goal(self) -> Goal:
@@ -219,6 +220,15 @@ class Store:
                 firsts[bot].append((match, Fault(seat, FaultKind(kind), *rest)))
         return firsts
 
+    def timeouts(self, entrant_id: int) -> list[tuple[int, int, int | None, int | None]]:
+        """Each one's match, move, and microseconds used and forgiven."""
+        return self._db.execute(
+            "SELECT match, move, used_micros, forgiven_micros "
+            "FROM faults JOIN plan ON plan.id = match WHERE kind = 'timeout' "
+            "AND json_extract(lineup, '$[' || seat || ']') = ? ORDER BY match",
+            (entrant_id,),
+        ).fetchall()
+
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
         stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}
@@ -278,7 +288,9 @@ class Store:
 
     def save_entrant(self, entrant: Entrant) -> None:
         self._drop_digest()
-        self._db.execute("REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant))
+        self._db.execute(
+            "REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant)
+        )
 
     def add_run(self, secret: bytes) -> Run:
         self._drop_digest()

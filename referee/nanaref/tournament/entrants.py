@@ -37,11 +37,12 @@ def retire(stored: Sequence[Entrant], field: Sequence[Entrant]) -> Iterator[tupl
 
 
 def _entrant(id_: int, arrival: Arrival, before: Entrant | None) -> Entrant:
-    status, reason, detail = Status.OK, "", ""
+    status, reason, detail, public = Status.OK, "", "", ""
     if before and before.status is Status.DISQUALIFIED:
         status, reason = before.status, before.reason
     elif failure := arrival.failure:
         status, reason, detail = Status.DID_NOT_START, failure.reason, failure.detail
+        public = failure.public_reason
     bot, path = arrival.snapshot, arrival.source.typed_path
-    said = map(printable, (reason, detail, path))
+    said = map(printable, (reason, detail, path, public))
     return Entrant(id_, bot.name, bot.files_hash, status, False, *said)

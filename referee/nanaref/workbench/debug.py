@@ -2,21 +2,28 @@
 
 import contextlib
 import faulthandler
+import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-import nanaref_sdk.server  # noqa: F401 (so that a bot's files shadow no more than in a match)
-from nanaref.entries.discovery import LONE_FILE_ADVICE, find_one_bot
+from nanaref.entries.discovery import advice_on_siblings, find_one_bot
+from nanaref.entries.hints import hint
+from nanaref.entries.manifest import UnusableBot
+from nanaref.entries.snapshot import take_snapshot
 from nanaref.errors import BadInput, Error
+from nanaref.files import real
+from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
 from nanaref.report.faults import debug_command
 from nanaref.report.story import UNCONFINED
 from nanaref.results.record import MatchRecord
 from nanaref.text import shell_word
 from nanaref.tournament.results import load_match
-from nanaref.workbench.debug_process import forget_namesakes, watch_siblings
 from nanaref.workbench.retrace import Retrace, own_failure
-from nanaref_sdk.loading import load_bot
+from nanaref_sdk import Bot
+from nanaref_sdk.loading import bot_class_in
+from nanaref_sdk.script import FOLDER_VARIABLE, run_script
 
 _OTHER_PYTHON = (
     "\ndebug runs the bot in nanaref's own Python. If it plays with --python, install nanaref\n"
@@ -53,28 +60,41 @@ def debug(
     say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
     if not record.sandboxed:
         note(UNCONFINED)
-    sys.dont_write_bytecode = True
-    faulthandler.enable(all_threads=False)
-    del sys.argv[1:]
-    siblings_used: set[Path] = set()
-    if file.name == "bot.py":
-        forget_namesakes(file.parent)
-    else:
-        siblings_used = watch_siblings(file)
-    with contextlib.chdir(file.parent):
+    with Workspace() as workspace:
         try:
-            bot_class = load_bot(file)
-        except (Exception, SystemExit) as error:
-            advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
-            raise Error(f"{bot} did not start:\n{own_failure(error)}{advice}") from None
-        if not Retrace(bot_class, say, post_mortem).passes(record, seat, move):
-            return False
+            snapshot = take_snapshot(found, workspace.snapshots)
+        except UnusableBot as error:
+            raise BadInput(str(error)) from None
+        copy = workspace.snapshots / snapshot.files_hash
+
+        def advised(text: str) -> str:
+            text = text.replace(str(copy), str(real(file).parent))
+            return text + hint(text, copy) + advice_on_siblings(found, text)
+
+        # It runs in a copy, as in a match: what it writes must not change the entry.
+        with contextlib.chdir(copy):
+            bot_class = _load(copy / file.name, file, snapshot.folder_name, bot, advised)
+            retrace = Retrace(bot_class, lambda text: say(advised(text)), post_mortem)
+            if not retrace.passes(record, seat, move):
+                return False
     if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):
         say("It did not fail this time. If its code is unchanged, the cause may be a limit, the")
         say("sandbox or its other matches, none of which are here.")
-        if siblings_used:
-            say(LONE_FILE_ADVICE)
     return True
+
+
+def _load(
+    script: Path, original: Path, folder_name: str, bot: Path, advised: Callable[[str], str]
+) -> type[Bot]:
+    sys.dont_write_bytecode = True
+    faulthandler.enable(all_threads=False)
+    del sys.argv[1:]
+    os.environ[FOLDER_VARIABLE] = folder_name
+    try:
+        return bot_class_in(*run_script(script, shown_as=original))
+    except (Exception, SystemExit) as error:
+        advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
+        raise Error(f"{bot} did not start:\n{advised(own_failure(error))}{advice}") from None
 
 
 def _seat_of(record: MatchRecord, name: str) -> int:

@@ -1,100 +1,107 @@
-"""Confining a bot with bubblewrap."""
+"""Confining a bot with bubblewrap, in namespaces of its own."""
 
 import os
 import platform
 import re
 import shutil
+import stat
 import subprocess
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
 
-from nanaref.errors import Error
 from nanaref.files import real
-from nanaref.process.group import Allowance, ProcessGroup
-from nanaref.process.limits import LEAST_FILE_BYTES, MOST_THREADS, SandboxPolicy
-from nanaref.process.sandbox.seccomp import compiled_filter
+from nanaref.process.group import Command, ProcessGroup
+from nanaref.process.limits import LEAST_FILE_BYTES, MOST_THREADS
+from nanaref.process.sandbox import seccomp
+from nanaref.process.sandbox.base import Cell, Sandbox, real_paths
 
-CODE = Path("/bot")
-SCRATCH = Path("/tmp")
-_SHARED_MEMORY = Path("/dev/shm")
-_PROGRAMS = "/run/programs"
-SEARCH_PATH = (_PROGRAMS, "/usr/local/bin", "/usr/bin", "/bin")
-
-_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
-_SYSTEM_SETTINGS = ("ld.so.*", "alternatives", "localtime", "java*", "mono", "ssl/openssl.cnf")
-_NETWORK_SETTINGS = (
-    *("resolv.conf", "hosts", "nsswitch.conf"),
-    *("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs"),
-)
+_CODE, _SCRATCH, _SHARED_MEMORY = Path("/bot"), Path("/tmp"), Path("/dev/shm")
+_ATTACHED = Path("/run/nanaref")
+_OWN_PROCESSES = 2
+_NOT_WHEN_SETUID = {"--size", "--disable-userns"}
+_HOST_FILES = {
+    "/etc/hosts": "127.0.0.1 localhost nanaref\n::1 localhost\n",
+    "/etc/nsswitch.conf": "hosts: files\n",
+}
 
 
-@dataclass(frozen=True)
-class Cell:
-    """What one confined command can reach, besides the system's programs and libraries."""
+class Bubblewrap(Sandbox):
+    name = "bubblewrap"
 
-    code: Path
-    readable: Sequence[Path] = ()
-    hidden: Sequence[Path] = ()
-    programs: Mapping[str, Path] = field(default_factory=dict)
-    writable: bool = False
-    network: bool = False
+    def __init__(self, program: str, options: set[str]) -> None:
+        self._program, self._options = program, options
 
+    def inside(self, cell: Cell, folder: Path) -> Path:
+        places = {path: _ATTACHED / name for name, path in cell.attached.items()}
+        return (places | {cell.code: _CODE, cell.scratch: _SCRATCH})[folder]
 
-@dataclass(frozen=True)
-class Bubblewrap:
-    program: str
-    options: frozenset[str]
-
-    def start(
-        self,
-        cell: Cell,
-        command: Sequence[str],
-        environment: Mapping[str, str],
-        log: Callable[[bytes], None],
-        allowance: Allowance,
-    ) -> tuple[ProcessGroup, Path]:
-        """Run `command` confined. Returns it, and its root folder as the referee can reach it."""
+    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
         info, info_end = os.pipe()
-        filter_end, filter_feed = os.pipe()
-        words = [*self.arguments(cell, allowance.scratch), "--info-fd", str(info_end)]
-        if call_filter := compiled_filter():
-            os.write(filter_feed, call_filter)
-            words += ["--seccomp", str(filter_end)]
-        os.close(filter_feed)
-        words += ["--", *_task_limit_command(), *command]
+        passed = [info_end]
+
+        def fed(content: bytes) -> str:
+            reader, writer = os.pipe()
+            passed.append(reader)
+            with os.fdopen(writer, "wb") as feed:
+                feed.write(content)
+            return str(reader)
+
+        files = {"/etc/passwd": f"bot:x:{os.getuid()}:{os.getgid()}::{_SCRATCH}:/bin/sh\n"}
+        files |= {} if cell.network else _HOST_FILES
         with os.fdopen(info) as report:
             try:
-                fds = (info_end, filter_end)
-                group = ProcessGroup(
-                    words, cell.code, environment, log, allowance, sandboxed=True, pass_fds=fds
-                )
+                extras = ["--info-fd", str(info_end)]
+                for name, text in files.items():
+                    extras += ["--file", fed(text.encode()), name]
+                if call_filter := seccomp.compiled(seccomp.FOR_EVERY_SANDBOX):
+                    extras += ["--seccomp", fed(call_filter)]
+                words = self._words(cell, command.allowance.scratch, extras)
+                confined = command._replace(words=[*words, *_task_limit_command(), *command.words])
+                group = ProcessGroup(confined, cell.code, _OWN_PROCESSES, passed)
             finally:
-                os.close(info_end)
-                os.close(filter_end)
+                for number in passed:
+                    os.close(number)
             child = re.search(r'"child-pid": (\d+)', report.read())
         # With no child, bubblewrap has failed: the caller sees it end, and reads why in its log.
         root = Path(f"/proc/{child[1] if child else 0}/root")
-        group.scratch_used = lambda: max(_used(root, SCRATCH), _used(root, _SHARED_MEMORY))
-        return group, root
+        group.scratch_used = lambda: max(_used(root, _SCRATCH), _used(root, _SHARED_MEMORY))
+        return group, root / _SCRATCH.relative_to("/")
 
-    def arguments(self, cell: Cell, scratch_bytes: int) -> list[str]:
-        words = [self.program, "--unshare-all", "--unshare-user", "--die-with-parent"]
+    def _words(self, cell: Cell, scratch_bytes: int, extras: Iterable[str] = ()) -> list[str]:
+        words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent"]
         words += ["--cap-drop", "ALL", "--hostname", "nanaref", "--proc", "/proc", "--dev", "/dev"]
-        words += ["--disable-userns"] if "--disable-userns" in self.options else []
+        words += ["--disable-userns"] if "--disable-userns" in self._options else []
         words += ["--share-net"] if cell.network else []
-        bounded = ["--size", str(scratch_bytes)] if "--size" in self.options else []
-        words += [*bounded, "--tmpfs", str(_SHARED_MEMORY), *bounded, "--tmpfs", str(SCRATCH)]
+        bounded = ["--size", str(scratch_bytes)] if "--size" in self._options else []
+        words += [*bounded, "--tmpfs", str(_SHARED_MEMORY), *bounded, "--tmpfs", str(_SCRATCH)]
+        words += extras
+        words += _mounts(cell.visible(), real_paths(cell.hidden))
+        for name, folder in cell.attached.items():
+            words += ["--ro-bind", str(folder), str(_ATTACHED / name)]
+        words += ["--bind", str(cell.code), str(_CODE), "--chdir", str(_CODE / cell.start_in)]
+        return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
 
-        settings = _SYSTEM_SETTINGS + (_NETWORK_SETTINGS if cell.network else ())
-        system = [Path("/", name) for name in _SYSTEM]
-        system += [path for pattern in settings for path in Path("/etc").glob(pattern)]
-        words += _mounts([*system, *cell.readable], cell.hidden)
-        for name, program in cell.programs.items():
-            words += ["--symlink", str(program), f"{_PROGRAMS}/{name}"]
-        words += ["--bind" if cell.writable else "--ro-bind", str(cell.code), str(CODE)]
-        return [*words, "--chdir", str(CODE), "--remount-ro", "/dev", "--remount-ro", "/"]
+
+def find_bubblewrap() -> Bubblewrap | str:
+    """One that works, or why there is none and how to get one."""
+    program = shutil.which("bwrap")
+    if not program:
+        return "bubblewrap is missing: install it (apt or dnf install bubblewrap)."
+    try:
+        usage = subprocess.run([program, "--help"], capture_output=True, text=True, timeout=20)
+        options = set(re.findall(r"--[\w-]+", usage.stdout))
+        is_setuid = Path(program).stat().st_mode & stat.S_ISUID
+        bubblewrap = Bubblewrap(program, options - _NOT_WHEN_SETUID if is_setuid else options)
+        command = [*bubblewrap._words(Cell(Path(__file__).parent, _SCRATCH), 1 << 20), "true"]
+        trial = subprocess.run(command, capture_output=True, text=True, timeout=20, env={})
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not run ({error}): install it again."
+    if trial.returncode:
+        return (
+            f"bubblewrap is blocked ({' '.join(trial.stderr.split())}): allow user namespaces "
+            "(on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0)."
+        )
+    return bubblewrap
 
 
 def _used(root: Path, folder: Path) -> int:
@@ -111,14 +118,9 @@ def _used(root: Path, folder: Path) -> int:
     return max((usage.f_blocks - usage.f_bfree) * usage.f_frsize, files * LEAST_FILE_BYTES)
 
 
-def _mounts(readable: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
-    """Mount what is readable and cover what is hidden. The deepest path decides."""
-    secret = {real(path) for path in hidden if path.exists()}
-    wanted = {
-        path: True
-        for path in readable
-        if path.is_absolute() and path.exists() and real(path) not in secret
-    }
+def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
+    """Mount what is readable and cover what is secret. The deepest path decides."""
+    wanted = dict.fromkeys(readable, True)
     for path in list(wanted):
         # A hidden folder is covered under every name that a mount gives it.
         true_path = real(path)
@@ -150,38 +152,3 @@ def _task_limit_command() -> list[str]:
     if version < (5, 14) or not prlimit.exists():
         return []
     return [str(prlimit), f"--nproc={2 * MOST_THREADS}"]
-
-
-def choose_sandbox(policy: SandboxPolicy) -> tuple[Bubblewrap | None, str]:
-    """The sandbox to use, if any, and one line that tells the user so."""
-    risk = "Bots can read your files and the deals."
-    if policy is SandboxPolicy.OFF:
-        return None, f"Sandbox off, as asked. {risk}"
-    found = _probe()
-    if isinstance(found, Bubblewrap):
-        return found, "Sandbox on: no network, read-only code, no sight of rivals or your files."
-    if policy is SandboxPolicy.REQUIRE:
-        raise Error(f"--sandbox require: there is no sandbox, because {found}")
-    return None, f"Sandbox off, because {found} {risk}"
-
-
-def _probe() -> Bubblewrap | str:
-    """A bubblewrap that works, or why there is none and how to get one."""
-    if sys.platform != "linux":
-        return "it needs Linux: use a Linux machine or VM for strangers' bots."
-    program = shutil.which("bwrap")
-    if not program:
-        return "bubblewrap is missing: install it (apt or dnf install bubblewrap)."
-    try:
-        usage = subprocess.run([program, "--help"], capture_output=True, text=True, timeout=20)
-        bubblewrap = Bubblewrap(program, frozenset(re.findall(r"--[\w-]+", usage.stdout)))
-        command = [*bubblewrap.arguments(Cell(Path(__file__).parent), 1 << 20), "true"]
-        trial = subprocess.run(command, capture_output=True, text=True, timeout=20, env={})
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"bubblewrap does not run ({error}): install it again."
-    if trial.returncode:
-        return (
-            f"bubblewrap is blocked ({' '.join(trial.stderr.split())}): allow user namespaces "
-            "(on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0)."
-        )
-    return bubblewrap

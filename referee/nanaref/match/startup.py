@@ -1,0 +1,108 @@
+"""Getting a bot ready to play: starting it, and warming it up on practice decisions.
+
+A first move can be slow, for a model to load or a JIT to compile, and that is start-up too.
+"""
+
+import threading
+from collections.abc import Iterator
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.spec import MatchSpec
+from nanaref.match.state import Match
+from nanaref.process.launcher import Launcher, Log
+from nanaref.text import duration
+from nanaref.transport.connection import Connection
+from nanaref.transport.line import CallFailure
+from nanaref_sdk.dealing import Deal, make_secret
+from nanaref_sdk.rules import PASS, Game, Rules
+
+PRACTICE_DECISIONS = 4
+_PRACTICE_DEAL = Deal(make_secret("practice"), 0)  # real matches are numbered from 1
+
+
+def practice(move_time: float) -> Iterator[Match]:
+    """A lead, a reply, a beaten card and a drawn card, each once. The caller answers each."""
+    game = Game(Rules(), _PRACTICE_DEAL.deck)
+    game.apply(lead := game.legal_plays()[0])
+    openings = ((), (lead,), (lead, game.legal_plays()[0]), (lead, PASS))
+    seen = set()
+    for number, opening in enumerate(openings, 1):
+        match = Match(MatchSpec(-number, Rules(), (), _PRACTICE_DEAL, opening=opening), move_time)
+        game, seat = match.game, match.game.turn
+        # A bot may plan where cards go as it plays, so it places them in the same match.
+        while match.advance() == seat and not match.faults:
+            kind = (game.offered is None and game.table is None, bool(game.offered), game.drawn)
+            if kind in seen:
+                break
+            seen.add(kind)
+            yield match
+
+
+class Startup:
+    """It goes on in a thread of its own, so that the other bots need not wait for it."""
+
+    def __init__(self, bot: Snapshot, launcher: Launcher, log: Log, most_practice: int) -> None:
+        """Raises `StartFailure`."""
+        self._limits, self._log, self._has_printed = launcher.limits, log, False
+        self._connection = Connection(bot, launcher, self._overhear)
+        self._failure: BaseException | None = None
+        self.safe_practice = most_practice
+        """How many practice decisions to ask next time: those that it came through."""
+        self._survived = True
+        self.greeted, self.done = threading.Event(), threading.Event()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def result(self) -> Connection | None:
+        """Once done: the bot, or None if practice was the end of it. Raises `StartFailure`."""
+        if self._failure or not self._survived:
+            self._connection.close()
+        if self._failure:
+            raise self._failure
+        return self._connection if self._survived else None
+
+    def private_bytes(self) -> int:
+        return self._connection.group.private_bytes()
+
+    def cancel(self) -> None:
+        self._connection.interrupt()
+        self.done.wait()
+        self._connection.close()
+
+    def _run(self) -> None:
+        try:
+            self._connection.greet()
+            self.greeted.set()
+            self._practise(self._limits.start_time - self._connection.last_call.used)
+        except BaseException as failure:
+            self._failure = failure
+        self.done.set()
+        self.greeted.set()
+
+    def _practise(self, seconds_left: float) -> None:
+        self._has_printed = False
+        positions = practice(self._limits.move_time)
+        for passed, match in zip(range(self.safe_practice), positions, strict=False):
+            if seconds_left < self._limits.call_time:  # a bot that keeps the rules could be late
+                break
+            try:
+                match.take_answer(self._connection.decide([match.question], seconds_left)[0])
+                problems = [(fault.reason, fault.detail) for fault in match.faults.values()]
+            except CallFailure as failure:
+                late = f"used up the start time of {duration(self._limits.start_time)}"
+                problems = [(late if failure.kind == "timeout" else failure.reason, failure.detail)]
+                if failure.is_fatal:
+                    self._survived, self.safe_practice = False, passed
+            for reason, detail in problems:
+                self._say(f"In practice, which forfeits nothing, it {reason}.\n{detail}".strip())
+            if not self._survived:
+                return
+            seconds_left -= self._connection.last_call.used
+        if self._has_printed:
+            self._say("That was practice, at start-up. Real matches follow.")
+
+    def _overhear(self, output: bytes) -> None:
+        self._has_printed |= bool(output)
+        self._log(output)
+
+    def _say(self, text: str) -> None:
+        self._log(f"[nanaref] {text}\n".encode(errors="backslashreplace"))

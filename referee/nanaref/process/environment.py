@@ -1,0 +1,30 @@
+"""A bot's environment variables. It gets none of the referee's, but what a build needs online."""
+
+import os
+from pathlib import Path
+
+from nanaref.process.limits import HASH_SEED
+
+CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_FIXED = {
+    "LANG": "C.UTF-8",
+    "USER": "bot",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONUTF8": "1",
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONHASHSEED": HASH_SEED,
+    "GRPC_VERBOSITY": "ERROR",
+    "GRPC_ENABLE_FORK_SUPPORT": "0",  # its fork handlers hang a bot that forks during a call
+    # A bot has one core, and a pool of threads for each core of the machine would break its limit.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+}
+
+
+def environment_for(scratch: Path, network: bool) -> dict[str, str]:
+    passed_on = (*_PROXIES, *CERTIFICATES) if network else ()
+    own = {name: value for name, value in os.environ.items() if name.upper() in passed_on}
+    return own | _FIXED | {"HOME": str(scratch), "TMPDIR": str(scratch)}

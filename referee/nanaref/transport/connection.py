@@ -1,0 +1,141 @@
+"""One running bot, as the match loop asks it. It is awake, and on the clock, only during a call."""
+
+import signal
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from google.protobuf.message import DecodeError, Message
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.process.clock import Clock, Spent
+from nanaref.process.failure import StartFailure
+from nanaref.process.group import without_sdk_frames
+from nanaref.process.launcher import Launcher, Log
+from nanaref.process.watchdog import INTERVAL
+from nanaref.text import count, duration
+from nanaref.transport import messages
+from nanaref.transport.grpc import GrpcLine
+from nanaref.transport.line import CallFailure, Line, LineDown, Method
+from nanaref.transport.messages import Answer, Ending, Question
+from nanaref_sdk import wire
+from nanaref_sdk.v1 import bot_pb2 as pb
+
+_CLOCK_SLACK = 0.02  # of the move time
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+class Connection:
+    def __init__(self, bot: Snapshot, launcher: Launcher, log: Log) -> None:
+        """Start the bot. Bubblewrap ends it when this thread ends. Raises `StartFailure`."""
+        self._limits, self._watchdog = launcher.limits, launcher.watchdog
+        self._uses_sdk = bot.manifest is None
+        self._launched = launcher.launch(bot, log)
+        self.group = self._launched.group
+        self._line: Line = GrpcLine(self._launched.socket, launcher.sandbox.name != "none")
+        slack = _CLOCK_SLACK * self._limits.move_time
+        self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
+        self.last_call = Spent()
+        self.kept_waiting = 0.0
+        """How much of the last call went to programs other than this bot and the referee."""
+
+    def greet(self) -> None:
+        """Wait until it is listening. Raises `StartFailure`."""
+        request = pb.HelloRequest(protocol_version=wire.PROTOCOL_VERSION).SerializeToString()
+        try:
+            reply = self._call("Hello", request, pb.HelloResponse, self._limits.start_time)
+        except CallFailure as failure:
+            if failure.kind == "timeout":
+                reason = f"it was still silent after {duration(self._limits.start_time)}"
+                raise StartFailure(reason, failure.detail) from None
+            symptom = f"it {failure.reason} while starting"
+            if self.group.has_ended and not self.group.breach:
+                raise self._launched.failure(symptom) from None
+            raise StartFailure(symptom, failure.detail) from None
+        if reply.protocol_version != wire.PROTOCOL_VERSION:
+            raise StartFailure(
+                f"it speaks protocol version {reply.protocol_version}, and this referee speaks "
+                f"{wire.PROTOCOL_VERSION}"
+            )
+
+    def decide(self, questions: Sequence[Question], limit: float | None = None) -> list[Answer]:
+        """Answers to at least the first of the questions. Raises `CallFailure`."""
+        request, asked = messages.decide_request(questions, self._limits.time_slice)
+        answers = self._call("Decide", request, pb.DecideResponse, limit).answers
+        if not 0 < len(answers) <= asked:
+            reason = f"sent {count(len(answers), 'answer')} to {count(asked, 'decision')}"
+            raise CallFailure("illegal", reason)
+        return list(map(messages.read_answer, answers))
+
+    def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
+        """How many of the endings the bot read, and any traceback. Raises `CallFailure`."""
+        request, told = messages.end_request(endings, self._limits.time_slice)
+        reply = self._call("EndMatches", request, pb.EndMatchesResponse, None)
+        return max(1, told - reply.unread), reply.error
+
+    def interrupt(self) -> None:
+        """Make a call on another thread fail."""
+        self._line.cut()
+
+    def close(self) -> None:
+        self._launched.stop()
+        self._line.close()
+
+    def _call(
+        self, method: Method, request: bytes, kind: type[Reply], limit: float | None
+    ) -> Reply:
+        group, limit = self.group, limit or self._limits.call_time
+        if method != "Hello":
+            group.forget_output()
+        self._watchdog.watched[group] = self._cut_if_over
+        try:
+            reply = self._timed(method, request, limit)
+            if self.last_call.used > limit:
+                reason = f"took longer than the move time of {duration(self._limits.move_time)}"
+                raise CallFailure("timeout", reason, self._where_it_is() if reply is None else "")
+            if reply is None:
+                ending = group.ending(0.2) or "stopped answering"
+                raise CallFailure("crash", ending, without_sdk_frames(group.recent_output()))
+        finally:
+            group.send(signal.SIGSTOP)
+            del self._watchdog.watched[group]
+            group.read_output()
+        if self.last_call.used > INTERVAL:
+            group.enforce_limits(thoroughly=method == "Hello")
+        if group.breach:
+            raise CallFailure("crash", f"was stopped for {group.breach}")
+        if isinstance(reply, CallFailure):
+            raise reply
+        try:
+            return kind.FromString(reply)
+        except DecodeError:
+            reason = f"sent a reply that is not a {kind.__name__}"
+            raise CallFailure("illegal", reason, f"It began {reply[:40]!r}") from None
+
+    def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:
+        """None if the line went down."""
+        own_work = time.process_time()
+        self._clock.start(limit)
+        self.group.send(signal.SIGCONT)
+        try:
+            return self._line.call(method, request)
+        except CallFailure as failure:
+            return None if self.group.has_ended else failure
+        except LineDown:
+            return None
+        finally:
+            self.last_call = self._clock.stop()
+            waited = self.last_call.forgiven - (time.process_time() - own_work)
+            self.kept_waiting = max(0, waited) if len(self._watchdog.watched) == 1 else 0
+
+    def _cut_if_over(self) -> None:
+        """The watchdog calls this. A child of a bot that has ended can keep its line open."""
+        if self._clock.has_run_out() or self.group.has_ended:
+            self._line.cut()
+
+    def _where_it_is(self) -> str:
+        if not self._uses_sdk:
+            return self.group.recent_output()
+        stack = self.group.ask_python_where_it_is()
+        return f"It was here (most recent call first):\n{stack}" if stack else ""

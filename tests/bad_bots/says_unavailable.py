@@ -1,0 +1,13 @@
+"""Lives on, and answers with a status that sounds like a crash."""
+
+from grpc import StatusCode
+
+from nanaref_sdk import Bot, server
+
+
+class Bad(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+
+
+server._Service.decide = lambda _, __, call: call.abort(StatusCode.UNAVAILABLE, "mine")
