@@ -76,9 +76,9 @@ def main():
     parser.add_argument("--move-time", type=float, default=0.1, help="in seconds")
     parser.add_argument("--decisions", type=int, default=1000)
     arguments = parser.parse_args()
-    few = arguments.decisions // 100
+    few = 20
     cases = [("spins", 0.6, arguments.decisions)]
-    cases += [(deed, 0.6, 5 * few) for deed in ("sleeps", "threads", "children")]
+    cases += [(deed, 0.6, few) for deed in ("sleeps", "threads", "children")]
     cases += [(deed, 1.5, few) for deed in ("spins", "sleeps", "threads", "children")]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for each_core, fraction in ((3, 1), (0, 10)):

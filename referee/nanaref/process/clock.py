@@ -8,11 +8,12 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 _LONGEST_HEARTBEAT = 0.05
 _LONGEST_WAIT = 0.1  # a wait is reported only when it ends, so it may explain time before a reading
+_NANOS_OF_WORK = 500_000
 _TICK = 1 / os.sysconf("SC_CLK_TCK")
 
 
@@ -39,22 +40,40 @@ def kernel_reports_waits() -> bool:
 
 
 class _Waits:
-    """A running total of some threads' time waiting for a core. Ended threads stay in it."""
+    """A running total of the time that some threads' work was held up for want of a core.
+
+    Threads that are at work may take turns, so their waits add up. Idle ones wake all at once, for
+    a signal or a timer, so among them only the longest wait counts.
+    """
 
     def __init__(self) -> None:
-        self._by_thread: dict[str, int] = {}
+        self._by_thread: dict[str, tuple[int, int]] = {}
         self.seconds = 0.0
 
     def update(self, pids: Iterable[int], except_threads: Collection[str] = ()) -> None:
-        waits = {}
-        for pid in pids:
-            with contextlib.suppress(OSError):
-                for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208 (it is quicker)
-                    if thread not in except_threads:
-                        with contextlib.suppress(OSError, IndexError):
-                            waits[thread] = int(_fields(f"/proc/{pid}/task/{thread}/schedstat")[1])
-        self.seconds += sum(max(0, n - self._by_thread.get(t, 0)) for t, n in waits.items()) / 1e9
-        self._by_thread = waits
+        before, self._by_thread = self._by_thread, {}
+        at_work = idle = 0
+        for thread, ran, waited in _threads(pids, except_threads):
+            self._by_thread[thread] = ran, waited
+            ran_before, waited_before = before.get(thread, (0, 0))
+            if ran - ran_before > _NANOS_OF_WORK:
+                at_work += waited - waited_before
+            else:
+                idle = max(idle, waited - waited_before)
+        self.seconds += max(at_work, idle) / 1e9
+
+
+def _threads(
+    pids: Iterable[int], except_threads: Collection[str]
+) -> Iterator[tuple[str, int, int]]:
+    """Each one's id, and its nanoseconds on a core and waiting for one."""
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208 (it is quicker)
+                if thread not in except_threads:
+                    with contextlib.suppress(OSError, ValueError):
+                        ran, waited, _ = _fields(f"/proc/{pid}/task/{thread}/schedstat")
+                        yield thread, int(ran), int(waited)
 
 
 def _cpu_seconds(pids: Iterable[int]) -> float:
@@ -156,8 +175,10 @@ class Clock:
         self._waits.update(pids)
         self._cpu, self._frozen = _cpu_seconds(pids), self._delays.frozen()
         cpu = max(0, self._cpu - before[0])
-        waited = self._waits.seconds - before[1] + max(0, self._frozen - before[2])
-        waited += self._wire_delay(is_last)
+        # One stall can show in all three, so they do not add up.
+        waited = max(
+            self._waits.seconds - before[1], self._frozen - before[2], self._wire_delay(is_last)
+        )
         idle = self._unread - cpu + self._unexplained
         forgiven = max(0, min(waited, idle))
         self._unexplained = min(_LONGEST_WAIT, idle - forgiven)
