@@ -1,4 +1,3 @@
-import fcntl
 import os
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import FORMAT_1
+
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 settings.register_profile(
     "seeded",
@@ -23,19 +24,17 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     # Every command would otherwise compile the sources again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item):
-    """Tests share a lock on this file, except those marked `alone`. Their queue is the folder."""
-    queue = os.open(Path(__file__).parent, os.O_RDONLY)
-    with Path(__file__).open() as lock:
-        fcntl.flock(queue, fcntl.LOCK_EX)
-        fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
-        os.close(queue)
-        return (yield)
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A test has one core, and so one job. More would each start every bot again."""
+    if CORES:
+        own = CORES[int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % len(CORES)]
+        os.sched_setaffinity(0, CORES if item.get_closest_marker("every_core") else [own])
 
 
 @pytest.fixture

@@ -1,20 +1,24 @@
 """Running the real command, and writing bots for it."""
 
 import contextlib
+import io
 import json
 import os
 import shutil
 import sqlite3
 import subprocess
 import sys
+import tarfile
 import textwrap
 import time
+import zipfile
 from pathlib import Path
 
 import psutil
 import pytest
 
 from nanaref import Error
+from nanaref.cli import app
 from nanaref.process.limits import SandboxPolicy
 from nanaref.process.sandbox.choice import choose_sandbox
 
@@ -51,12 +55,19 @@ def start(*arguments, **options):
     )
 
 
+def in_process(*arguments):
+    """What a command that starts no bot prints. This saves starting Python."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert not app(list(map(str, arguments)), standalone_mode=False)
+    return printed.getvalue()
+
+
 def export(out):
-    return [json.loads(line) for line in nanaref("export", out).stdout.splitlines()]
+    return [json.loads(line) for line in in_process("export", out).splitlines()]
 
 
 def ranking(out):
-    table = json.loads(nanaref("ranking", out, "--format", "json").stdout)
+    table = json.loads(in_process("ranking", out, "--format", "json"))
     return {bot["name"]: bot for bot in table["bots"]}
 
 
@@ -144,3 +155,38 @@ def processes_using(folder):
             if str(folder) in words and process.pid != os.getpid():
                 found.append(process)
     return found
+
+
+BOT = """\
+from nanaref_sdk import Bot
+class Mine(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+"""
+
+
+def zipped(files):
+    """The bytes of a zip. A key may be a `ZipInfo`."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def tarred(files):
+    """The bytes of a .tar.gz. A value that is a `Path` is a link."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(content, Path):
+                member.type, member.linkname, content = tarfile.SYMTYPE, str(content), ""
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content.encode()))
+    return packed.getvalue()
+
+
+def notebook(*cells):
+    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
+    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "#"}, *code]})

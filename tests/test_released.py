@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from helpers import FIXTURES, PATIENT, SAMPLES, nanaref, needs_sandbox, query
+from helpers import FIXTURES, PATIENT, SAMPLES, in_process, nanaref, needs_sandbox, query
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
 
 UNFINISHED = FIXTURES / "format-1-unfinished"
@@ -44,13 +44,13 @@ def test_a_seeded_tournament_keeps_its_export_and_its_digest():
 def test_a_killed_tournament_of_format_1_ends_as_the_release_ended_it():
     needs_sandbox()
     shutil.copytree(UNFINISHED, "out", ignore=shutil.ignore_patterns("bots"))
-    assert "Verified 5 matches" in nanaref("verify", "out").stdout
+    assert "Verified 5 matches" in in_process("verify", "out")
     run = nanaref("tournament", UNFINISHED / "bots", "--out", "out")
     assert "Resuming: 5 matches stored, 25 to go." in run.stderr
     assert "Secret  72f1e67cd7825b324bd03c64b40b81090e4f28bd4642ec2ec1950b3164eed3eb" in run.stdout
     assert "Digest  fab192743aed009d9f01e855a5dcce803b16c91dea91083a9e0d24282715dc92" in run.stdout
     assert export_hash("out") == "fed9dfc3188d9bd7b6105bae84398518f7fa827ee07ef611382ff120f07584f7"
-    assert "Verified 30 matches" in nanaref("verify", "out").stdout
+    assert "Verified 30 matches" in in_process("verify", "out")
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,19 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 # Controls, line and paragraph separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|[tnr])")
+_PASTED_SPACES = dict.fromkeys((0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), " ")
+_PASTED_SPACES |= dict.fromkeys((0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF), "")
+
+
+def plain_spaces(text: str) -> str:
+    """Text that is pasted from a web page or a document brings odd spaces along unseen."""
+    return text.translate(_PASTED_SPACES)
 
 
 def one_line(text: str) -> str:
@@ -40,6 +48,13 @@ def file_stem(name: str, number: int) -> str:
 
 def count(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """As in "a, b and c", or "a, b and 9 more"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def matches(number: int) -> str:

@@ -41,11 +41,15 @@ def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> Co
     return code
 
 
-def _read_source(path: Path) -> bytes:
+def source_of(path: Path) -> bytes:
     """Windows tools save UTF-16, which Python cannot read. Any other source passes unchanged."""
     saved = path.read_bytes()
     text = saved.decode(json.detect_encoding(saved), "surrogateescape")
-    source = text.encode(errors="surrogateescape")
+    return text.encode(errors="surrogateescape")
+
+
+def _read_source(path: Path) -> bytes:
+    source = source_of(path)
     lines = source.decode(errors="replace").split("\n")
     linecache.cache[str(path)] = (len(source), None, [f"{line}\n" for line in lines], str(path))
     return source

@@ -1,4 +1,4 @@
-"""Spends 0.3 s on any batch, and answers only its first decision: it pools time."""
+"""Spends 0.5 s on any batch, and answers only its first decision: it pools time."""
 
 import time
 
@@ -14,7 +14,7 @@ def decide(service, request, context, honest=server._Service.decide):
     asked = server.pb.DecideRequest.FromString(request)
     if len(asked.decisions) > 1:
         print("pooled time")
-        time.sleep(0.3)
+        time.sleep(0.5)
         del asked.decisions[1:]
     return honest(service, asked.SerializeToString(), context)
 

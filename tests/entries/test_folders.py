@@ -19,6 +19,7 @@ from helpers import (
     ranking,
     refused,
     write_bot,
+    write_files,
 )
 from nanaref.entries.discovery import BotSource, find_bots
 from nanaref.entries.manifest import Manifest, UnusableBot, read_manifest
@@ -59,7 +60,7 @@ def test_a_messy_folder_plays(tmp_path, monkeypatch):
     )
     for clutter in ("__pycache__/a.pyc", ".git/HEAD", "__MACOSX/._a.py", "zipped/__MACOSX/x"):
         write_bot(f"bots/{clutter}")
-    for name in (".DS_Store", "README.md", "notes.txt", "late.zip"):
+    for name in (".DS_Store", "README.md", "notes.txt", "my.zip"):
         Path("bots", name).touch()
 
     unused_proxy = dict.fromkeys(("http_proxy", "https_proxy", "grpc_proxy"), "http://127.0.0.1:9")
@@ -72,8 +73,8 @@ def test_a_messy_folder_plays(tmp_path, monkeypatch):
     }
     assert {"café", "ナナトリ", "my bot", "zipped", "\\x1b[31mred"} < table.keys()
     assert [line for line in run.stderr.splitlines() if line.startswith("Skipped")] == [
-        "Skipped bots/late.zip: it is an archive. Unpack it first.",
-        "Skipped bots/notes.txt: it is not a .py file or a folder.",
+        "Skipped bots/notes.txt: it is not a bot.",
+        "Skipped bots/my.zip: bots/my is that entry.",
     ]
     assert "[bold]x" in run.stdout
     assert "\x1b" not in run.stdout
@@ -96,15 +97,12 @@ def test_two_bots_with_one_name_are_refused():
     assert "Two bots are named ada: bots/ada and bots/ada.py" in refused("tournament", "bots")
 
 
-def test_what_is_not_a_bot_gets_a_note_with_the_way_out():
-    write_bot("bots/ada/main.py")
-    write_bot("bots/bea.py")
+def test_a_bot_py_makes_one_bot_of_its_folder_and_says_which_will_not_play():
+    for name in ("bot", "ada", "bea"):
+        write_files("bots", {f"{name}.py": "import nanaref_sdk\nclass A(nanaref_sdk.Bot): ..."})
     notes = []
-    assert [bot.name for bot in find_bots([Path("bots")], notes.append)] == ["bea"]
-    assert "If main.py is the bot, name it bot.py" in notes[0]
-    write_bot("bots/bot.py")
     assert [bot.name for bot in find_bots([Path("bots")], notes.append)] == ["bots"]
-    assert "counts as one bot" in notes[-1]
+    assert "ada.py and bea.py will not play" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +125,7 @@ def test_a_manifest_reads_however_it_was_saved(tmp_path, content, run):
     ("content", "cause"),
     [
         ("", "does not say how to run"),
+        ('run = "a"\nprotocol = "http"', '"grpc" or "stdio"'),
         ("run = node", "not valid TOML"),
         ("run = [1]", "a string or a list of strings"),
         ('run = "a"\nBuild = "b"', "Did you mean 'build'"),
@@ -142,7 +141,7 @@ def test_a_bad_manifest_is_explained(tmp_path, content, cause):
 
 def files_hash(folder):
     Path("snapshots").mkdir(exist_ok=True)
-    return take_snapshot(BotSource("bot", Path(folder)), Path("snapshots")).files_hash
+    return take_snapshot(BotSource("bot", Path(folder)), Path("snapshots"))[0].files_hash
 
 
 def test_the_hash_covers_a_bots_files_but_not_caches_or_environments():
@@ -202,7 +201,8 @@ def test_a_glob_ignores_and_skips_what_its_folder_would(monkeypatch):
         Path(name).touch()
     for played in (1, 2):
         said = nanaref("tournament", *sorted(Path().iterdir()), "--matches", played).stderr
-        assert re.findall(r"Skipped (\S+):", said) == ["empty", "notes.txt"]
+        assert re.findall(r"Skipped (\S+):", said) == ["notes.txt"]
+        assert "empty did not start" in said
         assert len(export("results/class")) == played
     assert "no file or folder typo.py" in refused("check", *Path().iterdir(), "typo.py")
 
@@ -211,7 +211,6 @@ def test_a_marked_folder_is_left_out_with_no_note_unless_it_is_named():
     notes = []
     assert len(find_bots([SAMPLES], notes.append)) == 6
     assert [bot.name for bot in find_bots([SAMPLES / "extras"], notes.append)] == [
-        "montecarlo",
-        "node",
+        *("cpp", "java", "montecarlo", "node", "rust")
     ]
     assert notes == []

@@ -172,7 +172,6 @@ def test_a_decision_that_fails_in_a_batch_loses_its_own_match_and_no_other():
     assert lost["error"] == lost["crash"] == lost["timeout"]
 
 
-@pytest.mark.alone
 def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner():
     write_bot(
         "bots/steady.py",
@@ -194,7 +193,6 @@ def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner()
     assert log.count("started") == 1
 
 
-@pytest.mark.alone
 def test_a_bot_is_suspended_between_its_calls():
     write_bot(
         "bots/dawdler.py", "time.sleep(0.3 * (self.rng.random() < 0.1))\nreturn view.legal_plays[0]"

@@ -81,6 +81,7 @@ def runs_bots(worker):
         return len(psutil.Process(worker.pid).children(recursive=True)) > 2
 
 
+@pytest.mark.every_core
 def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path):
     needs(usable_cores() > 1, "two cores")
     write_bot(
@@ -156,6 +157,7 @@ def test_an_unreachable_scheduler_is_explained():
         )
 
 
+@pytest.mark.every_core
 def test_a_bot_is_not_blamed_for_a_worker_that_lacks_its_runtime(cluster, tmp_path):
     needs(usable_cores() > 1, "two cores")
     runtime = tmp_path / "tools/bin/runtime"

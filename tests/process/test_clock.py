@@ -50,7 +50,6 @@ def busy_machine():
         hog.wait()
 
 
-@pytest.mark.alone
 def test_on_a_busy_machine_only_a_bots_own_time_counts(busy_machine):
     thinker("steady", "spin(0.18)")
     for name in ("spin", "time.sleep", "in_threads", "in_children"):

@@ -13,6 +13,7 @@ from helpers import (
     PATIENT,
     export,
     field,
+    in_process,
     nanaref,
     needs_sandbox,
     query,
@@ -53,8 +54,8 @@ def test_a_seeded_run_that_is_killed_ends_as_an_uninterrupted_one():
     assert export("killed") == export("whole")
 
 
-def test_sixty_bots_survive_three_kills_take_a_late_entry_and_verify():
-    arguments = (field("bots", *(f"bot{n}=lowest" for n in range(60))), "--matches", 3, *PATIENT)
+def test_many_bots_survive_three_kills_take_a_late_entry_and_verify():
+    arguments = (field("bots", *(f"bot{n}=lowest" for n in range(12))), "--matches", 15, *PATIENT)
     said, seen = [], []
     for _ in range(3):
         said.append(kill_after_progress(*arguments, out="out"))
@@ -72,9 +73,9 @@ def test_sixty_bots_survive_three_kills_take_a_late_entry_and_verify():
     field("bots", "late=greedy")
     assert secret in nanaref("tournament", *arguments, "--out", "out").stdout
     assert set(seen) <= set(query("out", "SELECT id, digest FROM matches"))
-    assert ranking("out")["late"]["matches"] == 3
-    assert query("out", "SELECT run, count(*) FROM plan GROUP BY run") == [(1, 45), (2, 3)]
-    assert "Verified 48 matches" in nanaref("verify", "out").stdout
+    assert ranking("out")["late"]["matches"] == 15
+    assert query("out", "SELECT run, count(*) FROM plan GROUP BY run") == [(1, 45), (2, 15)]
+    assert "Verified 60 matches" in in_process("verify", "out")
 
 
 def test_top_ups_newcomers_edits_and_removals_append_to_the_plan():
@@ -104,7 +105,7 @@ def test_top_ups_newcomers_edits_and_removals_append_to_the_plan():
         {"greedy", "lowest", "collector", "late"},
         10,
     )
-    assert f"Verified {stored_count('out')} matches" in nanaref("verify", "out").stdout
+    assert f"Verified {stored_count('out')} matches" in in_process("verify", "out")
 
     done, played = run()
     assert not played
@@ -159,7 +160,7 @@ def test_a_full_disk_is_explained_and_the_run_resumes():
     message = refused(*arguments, "--sandbox", "off", preexec_fn=small_disk, exit_code=1)
     assert re.search("disk is full.*same command", message)
     nanaref(*arguments)
-    assert "Verified 60 matches" in nanaref("verify", "results/bots").stdout
+    assert "Verified 60 matches" in in_process("verify", "results/bots")
 
 
 def test_matches_planned_for_a_bot_that_has_left_are_cancelled():
@@ -168,7 +169,7 @@ def test_matches_planned_for_a_bot_that_has_left_are_cancelled():
     shutil.move("bots/dice.py", "dice.py")
     assert "Cancelled" in nanaref("tournament", bots, "--out", "out").stderr
     assert min(bot["matches"] for bot in ranking("out").values()) == 20
-    assert "planned but cancelled" in nanaref("verify", "out").stdout
+    assert "planned but cancelled" in in_process("verify", "out")
 
 
 def test_a_few_of_a_folders_bots_do_not_retire_the_rest_by_default():
@@ -225,7 +226,7 @@ def test_a_late_entry_plays_under_a_budget_that_the_old_plan_would_use_up():
     said = nanaref("tournament", bots, "--out", "out", "--matches", 20_000, "--budget", "1s").stderr
     assert re.search("cancelled, to plan afresh(?s:.*)The budget ran out", said)
     assert ranking("out")["late"]["matches"] > 0
-    assert "Verified" in nanaref("verify", "out").stdout
+    assert "Verified" in in_process("verify", "out")
 
 
 def test_a_late_entry_that_a_budget_left_behind_catches_up_later():

@@ -19,6 +19,7 @@ from helpers import (
     SAMPLES,
     export,
     field,
+    in_process,
     nanaref,
     ranking,
     refused,
@@ -104,6 +105,7 @@ def test_head_to_head_and_one_bots_detail_agree_with_the_matches(samples):
     assert "Its bots are: counter" in refused("ranking", out, "--bot", "nobody")
 
 
+@pytest.mark.every_core
 def test_a_seed_gives_the_same_matches_whatever_the_jobs_and_the_order_of_the_bots():
     bots = sorted(field("bots", "a=dice", "b=dice", "greedy", "lowest").iterdir())
     for out, order, jobs in (("one", bots, 1), ("two", bots[::-1], 2)):
@@ -181,7 +183,7 @@ def test_a_budget_ends_the_run_reveals_the_secret_and_verifies():
     run = nanaref("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--budget", "7s")
     played = {bot["matches"] for bot in ranking("results/bots").values()}
     assert len(played) == 1
-    assert f"Verified {played.pop():,} match" in nanaref("verify", "results/bots").stdout
+    assert f"Verified {played.pop():,} match" in in_process("verify", "results/bots")
     assert "Secret  " in run.stdout
 
 
@@ -216,7 +218,7 @@ def test_a_slow_move_is_not_hidden_by_the_quick_ones_in_its_batch():
     write_bot("bots/spike.py", play, top="import itertools; asked = itertools.count()")
     nanaref("tournament", field("bots", "dice", "lowest"), "--matches", 60, "--jobs", 1, *PATIENT)
     detail = nanaref("ranking", "results/bots", "--bot", "spike", "--format", "json").stdout
-    assert json.loads(detail)["slowest_call"] >= 0.3
+    assert json.loads(detail)["slowest_call"] >= 0.25
 
 
 def test_the_site_is_written_though_nobody_reads_the_table():

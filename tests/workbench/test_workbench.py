@@ -8,7 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from helpers import BAD_BOTS, FORMAT_1, PATIENT, SAMPLES, export, field, nanaref, refused, write_bot
+from helpers import (
+    BAD_BOTS,
+    FORMAT_1,
+    PATIENT,
+    SAMPLES,
+    export,
+    field,
+    nanaref,
+    refused,
+    write_bot,
+)
 from nanaref_sdk import play_match
 from nanaref_sdk.loading import load_bot
 

@@ -28,7 +28,14 @@ def check(
     """Start bots and try them in awkward positions."""
     form = format_for(output, format_)
     is_live = form not in ("json", "csv") and not output
-    on_step = (lambda *step: say(_line(*step))) if is_live else None
+    begun: list[str] = []
+
+    def line(path: str, step: "Step") -> str:
+        heading = "" if begun[-1:] == [path] else f"{path}\n"
+        begun.append(path)
+        return heading + _line(step)
+
+    on_step = (lambda *step: say(line(*step))) if is_live else None
     checked = nanaref.check(bots, note=note, on_step=on_step, **flags)
     passed = all(bot.passed for bot in checked)
     if form == "json":
@@ -38,19 +45,18 @@ def check(
     elif form == "csv":
         lines = [_sheet(checked)]
     else:
-        lines = [_line(bot.path, step) for bot in checked for step in bot.steps if not is_live]
+        lines = [line(bot.path, step) for bot in checked for step in bot.steps if not is_live]
         lines.append(_summary(checked))
     emit(lines, output, form)
     if not passed:
         raise typer.Exit(1)
 
 
-def _line(path: str, step: "Step") -> str:
-    heading = f"{path}\n" if step.name == "starts" else ""
+def _line(step: "Step") -> str:
     if not step.passed:
-        return f"{heading}  FAIL  {step.name}\n\n{step.message}\n"
+        return f"  FAIL  {step.name}\n\n{step.message}\n"
     advice = textwrap.indent(f"\n{step.message}", " " * 8).rstrip()
-    return f"{heading}  {'note' if advice else 'ok':4}  {step.name}{advice}"
+    return f"  {'note' if advice else 'ok':4}  {step.name}{advice}"
 
 
 def _summary(checked: list["CheckedBot"]) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nanaref.workbench.compare import Comparison
 
 
-@options.with_flags(*options.ALL)
+@options.with_flags(*options.PLAY)
 def compare(
     new: Annotated[Path, typer.Argument(help="The version to judge.")],
     old: Annotated[Path, typer.Argument(help="The version to beat.")],

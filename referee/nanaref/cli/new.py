@@ -13,6 +13,9 @@ from nanaref.text import shell_word
 class Language(StrEnum):
     PYTHON = "python"
     NODE = "node"
+    CPP = "cpp"
+    RUST = "rust"
+    JAVA = "java"
 
 
 def new(

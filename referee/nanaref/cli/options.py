@@ -72,8 +72,10 @@ _FLAGS = {
         "--offline-builds/--online-builds",
     ),
     "scheduler": _flag(str, "ADDRESS", "Play on a Dask cluster: tcp://HOST:8786."),
+    "roster": _flag(Path, "FILE", "Public names and roles. [default: BOTS/roster.csv]"),
 }
-ALL = tuple(_FLAGS)
+CONTEST = ("roster",)
+PLAY = tuple(name for name in _FLAGS if name not in CONTEST)
 RULES = ("seats", "mode", "highest_wins", "seed")
 LIMITS = ("move_time", "start_time", "memory", "sandbox", "python", "share", "offline_builds")
 

@@ -109,8 +109,15 @@ def export(
     if audit and audit.is_file() and audit.stat().st_size and not is_audit_file(audit):
         raise BadInput(f"{audit} exists and is not an audit file. Choose another name.")
     with read_store(folder) as store:
+        entered = {entrant.id: entrant.name for entrant in store.entrants()}
+        if older := sorted({e.name for e in store.entrants() if e.name != e.shown}):
+            note(
+                f"This holds names that bots had when they entered, such as {older[0]}, since the "
+                "digests cover them. Make sure that those may be published."
+            )
         if audit:
-            table = [bot_json(bot) for bot in current_standings(store).bots]
+            bots = current_standings(store).bots
+            table = [bot_json(bot) | {"name": entered[bot.id]} for bot in bots]
             with Drafts() as drafts, drafts.open(audit) as file:
                 write_audit(audit_of(store, table), file)
             note(f"Wrote {audit}. Anyone can check it with: nanaref verify FILE")

@@ -11,7 +11,7 @@ from nanaref.cli.options import Format
 from nanaref.cli.terminal import Reporter, note, say, width
 
 
-@options.with_flags(*options.ALL)
+@options.with_flags(*options.PLAY, *options.CONTEST)
 def tournament(
     bots: options.Bots,
     out: Annotated[

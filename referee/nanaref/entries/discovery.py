@@ -1,42 +1,49 @@
-"""Finding the bots in the paths that a user names."""
+"""Finding the entries in the paths that a user names."""
 
+import contextlib
 import os
-import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from pathlib import Path
 
 import nanaref
-from nanaref.entries.manifest import MANIFEST
+from nanaref.entries import layout, scripts
+from nanaref.entries.layout import entry_id, is_plain_bot, listed, plain_bot_in
+from nanaref.entries.manifest import MANIFEST, UnusableBot
+from nanaref.entries.unpacking import WHAT_A_BOT_IS
 from nanaref.errors import BadInput
 from nanaref.files import real
 from nanaref.progress import OnNote
-from nanaref.text import one_line
+from nanaref.text import listing, one_line
 
 SAMPLE_PREFIX = "sample/"
-SKIP_MARK = ".nanaref-skip"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
 _QUICK_SAMPLES = ("counter", "builder", "collector", "greedy", "lowest", "dice")
-_CLUTTER = frozenset(
-    {
-        *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"),
-        *(".ipynb_checkpoints", ".tox", ".nox", ".venv", ".idea", ".vscode"),
-        *(".git", ".gitignore", ".gitattributes", ".gitkeep", ".hg", ".svn"),
-        *(".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
-    }
-)
-LONE_FILE_ADVICE = (
-    "A one-file bot sees no other file. Give it a folder of its own, and name it bot.py there."
-)
-_WHAT_A_BOT_IS = "A bot is a NAME.py file, a folder with bot.py, or a folder with bot.toml."
+LONE_FILE_ADVICE = "A one-file bot sees no other file. Put them in a folder, and name the folder."
+_NAMES_OF_NOBODY = {"src", "source", "code", "app", "main", "bot"}
+_ORGANISERS_FILES = {"", ".txt", ".md", ".csv", ".xlsx", ".json", ".jsonl", ".toml", ".log", ".sh"}
+_CODE = (".py", ".py.txt", ".ipynb", MANIFEST)
+
+
+class Shape(IntEnum):
+    """Of two things with one name, the lower is the entry."""
+
+    PLAIN = 0
+    FOLDER = 1
+    FILE = 2
+    NO_CODE = 3
 
 
 @dataclass(frozen=True)
 class BotSource:
-    """A bot as it lies on the user's disk: a .py file or a folder."""
+    """An entry as it lies on the user's disk. Its name is its id."""
 
     name: str
     path: Path
+    shape: Shape = Shape.PLAIN
+    problem: tuple[str, str] | None = None
+    """The arguments of an `UnusableBot`, if that is known already."""
 
     @property
     def typed_path(self) -> str:
@@ -55,37 +62,53 @@ def sample_bots() -> list[BotSource]:
     return [BotSource(SAMPLE_PREFIX + n, samples_folder() / f"{n}.py") for n in _QUICK_SAMPLES]
 
 
-def is_clutter(name: str) -> bool:
-    """Whether a file or folder is one that tools leave behind."""
-    return name in _CLUTTER or name.startswith("._") or name.endswith(":Zone.Identifier")
+def find_entries(
+    paths: Sequence[Path], note: OnNote, results: Path | None = None
+) -> list[BotSource]:
+    """The entries that `paths` name or hold, in order, those with nothing to run included."""
+    globbed = [path for path in paths if _is_globbed(path, paths) and not _holds_bots(path)]
+    entries = [
+        entry
+        for path in paths
+        for entry in (
+            _entries_among([path], note, results)
+            if path in globbed
+            else _entries_at(path, note, results)
+        )
+    ]
+    if all(entry.shape is Shape.NO_CODE for entry in entries):
+        where = " or ".join(map(str, paths[:3]))
+        first = f" Write one with: nanaref new {paths[0] / 'first.py'}" if paths else ""
+        is_a_folder = bool(paths) and paths[0].is_dir()
+        raise BadInput(f"There are no bots in {where}. {WHAT_A_BOT_IS}{first * is_a_folder}")
+    return _one_for_each_id(entries, note)
 
 
-def find_bots(paths: Sequence[Path], note: OnNote, ignore: Path | None = None) -> list[BotSource]:
-    """The bots that `paths` name or hold, in order. Whatever is skipped is told to `note`."""
-    bots = []
-    for path in paths:
-        if not _is_globbed(path, paths) or _holds_bots(path, ignore):
-            bots += _bots_at(path, note, ignore)
-        elif not _is_ignored(path):
-            bots += _bots_among([path], note, ignore)
-    if not bots:
-        raise BadInput(f"None of these is a bot. {_WHAT_A_BOT_IS}")
-    return bots
-
-
-def home_name(paths: Sequence[Path]) -> str:
-    """The name of the folder that the first of `paths` stands for, or comes from."""
-    home = paths[0] if paths else Path()
-    if is_bot(home) or (_is_globbed(home, paths) and not _holds_bots(home, None)):
-        home = Path(os.path.normpath(home.absolute())).parent
-    return real(home).name or "bots"
+def find_bots(paths: Sequence[Path], note: OnNote) -> list[BotSource]:
+    """Like `find_entries`, for a command that has no table in which to list everyone."""
+    entries = find_entries(paths, note)
+    for entry in entries:
+        if entry.shape is Shape.NO_CODE:
+            note(f"Skipped {one_line(str(entry.path))}: it holds no bot.")
+    return [entry for entry in entries if entry.shape is not Shape.NO_CODE]
 
 
 def find_one_bot(path: Path, note: OnNote) -> BotSource:
+    """A folder is taken as one entry, as it would be in a folder of bots."""
+    if path.is_dir() and not is_plain_bot(path):
+        return BotSource(entry_id(path), path, _shape(path))
     bots = find_bots([path], note)
     if len(bots) > 1:
         raise BadInput(f"{path} holds {len(bots)} bots. Name one, such as {bots[0].typed_path}.")
     return bots[0]
+
+
+def home_of(paths: Sequence[Path]) -> Path:
+    """The folder that the first of `paths` stands for, or comes from."""
+    home = paths[0] if paths else Path()
+    is_globbed = _is_globbed(home, paths) and not _holds_bots(home)
+    is_an_entry = is_plain_bot(home) or home.is_file() or is_globbed
+    return Path(os.path.normpath(home.absolute())).parent if is_an_entry else home
 
 
 def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
@@ -101,45 +124,82 @@ def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
     return [by_name[name] for name in sorted(by_name)]
 
 
+def advice_on_siblings(bot: BotSource, failure: str) -> str:
+    """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
+    if bot.path.is_file():
+        for sibling in listed(bot.path.parent):
+            quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
+            if sibling != bot.path and any(name in failure for name in quoted):
+                return f"\n{LONE_FILE_ADVICE}"
+    return ""
+
+
 def _is_globbed(path: Path, paths: Sequence[Path]) -> bool:
-    """Whether it is no bot, and all beside it is named too. `bots/*` must do as `bots` does."""
-    if len(paths) < 3 or is_bot(path) or not path.exists() or path.name == MANIFEST:
+    """Whether it is no plain bot, and all beside it is named too. `bots/*` must do as `bots`."""
+    if len(paths) < 3 or is_plain_bot(path) or not os.path.lexists(path) or path.name == MANIFEST:
         return False
-    return set(filter(_could_be_a_bot, _entries(path.parent))) <= set(paths)
+    return set(filter(layout.could_be_a_plain_bot, listed(path.parent))) <= set(paths)
 
 
-def _holds_bots(path: Path, ignore: Path | None) -> bool:
-    """Whether it is a folder of bots, and not one submission that was unpacked too deep."""
-    if not path.is_dir() or _is_ignored(path) or _unwrapped(path):
+def _holds_bots(path: Path) -> bool:
+    """Whether it is a folder of bots, and not one entry."""
+    if not path.is_dir() or layout.is_ignored(path) or plain_bot_in(path) or _is_a_project(path):
         return False
-    return any(_bots_among(_entries(path), lambda _: None, ignore))
+    names = {entry_id(inside).lower() for inside in listed(path) if plain_bot_in(inside)}
+    return bool(names - _NAMES_OF_NOBODY)
 
 
-def _bots_at(path: Path, note: OnNote, ignore: Path | None) -> list[BotSource]:
+def _entries_at(path: Path, note: OnNote, results: Path | None) -> list[BotSource]:
     if not path.exists():
         return _named_samples(path)
     if path.is_file() and path.name in ("bot.py", MANIFEST):
         path = path.parent
-    if is_bot(path):
+    if is_plain_bot(path):
         if path.is_dir() and (others := _other_bots_beside(path)):
-            note(f"{path} counts as one bot, since it holds bot.py; {others[0]} is a part of it.")
-        return [BotSource(_name(path), path)]
+            note(
+                f"{path} counts as one bot, since it holds bot.py, so {listing(others)} will not "
+                "play. To play each of them, give bot.py another name."
+            )
+        return [BotSource(entry_id(path), path)]
     if not path.is_dir():
-        raise BadInput(f"{path} is not a bot. {_WHAT_A_BOT_IS}")
-    bots = list(_bots_among(_entries(path), note, ignore))
-    if not bots:
-        raise BadInput(
-            f"There are no bots in {path}. {_WHAT_A_BOT_IS} "
-            f"Write one with: nanaref new {path / 'first.py'}"
-        )
-    return bots
+        if _shape(path) is Shape.NO_CODE:
+            raise BadInput(f"{path} is not a bot. {WHAT_A_BOT_IS}")
+        return [BotSource(entry_id(path), path, Shape.FILE)]
+    if _is_a_project(path):
+        return [BotSource(entry_id(path), path, Shape.FOLDER)]
+    return list(_entries_among(listed(path), note, results))
+
+
+def _is_a_project(folder: Path) -> bool:
+    """Whether it holds just one bot, which could not play without the rest of the folder."""
+    inside = [path for path in listed(folder) if not layout.is_left_out(path)]
+    if any(map(layout.is_archive, inside)):
+        return False
+    files = [file for path in inside for file in _code_in(path)]
+    main = [file for file in files if scripts.is_in_the_main_part(file, folder)]
+    if len(main) > 50 or any(file.name == MANIFEST for file in main):
+        return False
+    bots = scripts.bots_among(scripts.python_files(main, folder))
+    if len(chosen := scripts.likeliest(bots, folder)) != 1:
+        return False
+    [bot] = chosen
+    [home] = (path for path in inside if bot.path.is_relative_to(path))
+    others = [path for path in inside if path != home]
+    used = bot.imports | {text.split("/")[0] for text in bot.strings} | {"requirements.txt"}
+    is_needed = any({path.name, path.name.removesuffix(".py")} & used for path in others)
+    is_unnamed = entry_id(home).lower() in _NAMES_OF_NOBODY
+    if any(other is not bot and other.path.stem not in bot.imports for other in bots):
+        return False
+    if home.is_dir():
+        return is_unnamed and (is_needed or not plain_bot_in(home))
+    return is_needed or (is_unnamed and not all(_is_the_organisers(p, _shape(p)) for p in others))
 
 
 def _named_samples(path: Path) -> list[BotSource]:
     if path == Path(SAMPLE_PREFIX):
         return sample_bots()
     extras = samples_folder() / "extras"
-    named = sample_bots() + [BotSource(SAMPLE_PREFIX + p.stem, p) for p in _entries(extras)]
+    named = sample_bots() + [BotSource(SAMPLE_PREFIX + p.stem, p) for p in listed(extras)]
     for bot in named:
         if str(path) == bot.name:
             return [bot]
@@ -151,86 +211,70 @@ def _named_samples(path: Path) -> list[BotSource]:
     )
 
 
-def _bots_among(entries: Sequence[Path], note: OnNote, ignore: Path | None) -> Iterator[BotSource]:
-    for entry in entries:
+def _entries_among(
+    paths: Sequence[Path], note: OnNote, results: Path | None
+) -> Iterator[BotSource]:
+    for path in paths:
         try:
-            found = _unwrapped(entry)
-            if found:
-                yield BotSource(_name(entry), found)
-            elif not (ignore and real(ignore).is_relative_to(real(entry))):
-                note(f"Skipped {one_line(str(entry))}: {_why_not_a_bot(entry)}")
-        except OSError as error:
-            note(f"Skipped {one_line(str(entry))}: {error.strerror}.")
+            if layout.is_ignored(path):
+                continue
+            shape = _shape(path)
+            holds_results = results and real(results).is_relative_to(real(path))
+            if shape is Shape.PLAIN:
+                yield BotSource(entry_id(path), path)
+            elif holds_results or layout.is_left_out(path) or path.name.startswith("."):
+                continue
+            elif _is_the_organisers(path, shape):
+                note(f"Skipped {one_line(str(path))}: it is not a bot.")
+            else:
+                yield BotSource(entry_id(path), path, shape)
+        except OSError:  # its snapshot will say why
+            yield BotSource(one_line(path.name), path, Shape.NO_CODE)
 
 
-def _entries(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not _is_ignored(entry))
-
-
-def _is_ignored(path: Path) -> bool:
-    is_readme = path.name.lower().split(".")[0] == "readme" and path.suffix != ".py"
-    is_marked = path.name == SKIP_MARK or os.path.lexists(path / SKIP_MARK)
-    return is_clutter(path.name) or (is_readme and path.is_file()) or is_marked
-
-
-def is_bot(path: Path) -> bool:
+def _is_the_organisers(path: Path, shape: Shape) -> bool:
     if path.is_dir():
-        return (path / "bot.py").is_file() or (path / MANIFEST).is_file()
-    return path.suffix.lower() == ".py" and path.is_file()
+        return layout.is_aside(path.name)
+    return shape is Shape.NO_CODE and path.suffix.lower() in _ORGANISERS_FILES
 
 
-def _other_bots_beside(folder: Path) -> list[Path]:
+def _shape(path: Path) -> Shape:
+    if plain_bot_in(path):
+        return Shape.PLAIN
+    if _code_in(path):
+        return Shape.FOLDER if path.is_dir() else Shape.FILE
+    is_text = path.suffix.lower() in ("", ".txt") and path.is_file()
+    return Shape.FILE if is_text and scripts.bots_among([path]) else Shape.NO_CODE
+
+
+def _code_in(path: Path) -> list[Path]:
+    """The files that may hold a bot. One past the limits stands for itself."""
+    with contextlib.suppress(UnusableBot, OSError):
+        files = layout.files_of(path)
+        return [f for f in files if f.name.lower().endswith(_CODE) or layout.is_archive(f)]
+    return [path]
+
+
+def _one_for_each_id(entries: list[BotSource], note: OnNote) -> list[BotSource]:
+    """Such as ada/ and not the ada.zip beside it. Two plain bots of one name both stay."""
+    rivals: dict[tuple[Path, str], list[BotSource]] = {}
+    for entry in dict.fromkeys(entries):
+        rivals.setdefault((entry.path.parent, entry.name), []).append(entry)
+    instead: dict[BotSource, BotSource | None] = {}
+    for first, *others in (sorted(each, key=lambda e: e.shape) for each in rivals.values()):
+        for other in (other for other in others if other.shape is not Shape.PLAIN):
+            instead[other] = None
+            if other.shape is first.shape is Shape.FILE:
+                detail = f"The entry could be {first.path} or {other.path}. Remove one."
+                instead[first] = replace(first, problem=(detail, "it holds more than one bot"))
+            else:
+                note(one_line(f"Skipped {other.path}: {first.path} is that entry."))
+    return [kept for entry in entries if (kept := instead.get(entry, entry))]
+
+
+def _other_bots_beside(folder: Path) -> list[str]:
     """A folder of bots, one of them called bot.py, is easily mistaken for a single bot."""
-    files = [path for path in folder.glob("*.py") if path.is_file()]
-    bots = [path for path in files if path.stat().st_size < 1e6 and b"(Bot)" in path.read_bytes()]
-    return sorted(set(bots) - {folder / "bot.py"}) if folder / "bot.py" in bots else []
-
-
-def _unwrapped(entry: Path) -> Path | None:
-    """The bot at `entry`, even if an archive was unpacked into a folder of its own."""
-    while not is_bot(entry):
-        if not entry.is_dir():
-            return None
-        inside = [path for path in _entries(entry) if _could_be_a_bot(path)]
-        if len(inside) != 1 or inside[0].is_symlink() or not inside[0].is_dir():
-            return None
-        entry = inside[0]
-    return entry
-
-
-def _could_be_a_bot(path: Path) -> bool:
-    return path.suffix == ".py" or (path.is_dir() and not path.name.startswith("."))
-
-
-def advice_on_siblings(bot: BotSource, failure: str) -> str:
-    """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
-    if bot.path.is_file():
-        for sibling in _entries(bot.path.parent):
-            quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
-            if sibling != bot.path and any(name in failure for name in quoted):
-                return f"\n{LONE_FILE_ADVICE}"
-    return ""
-
-
-def _why_not_a_bot(entry: Path) -> str:
-    if entry.is_dir():
-        inside = [path for path in _entries(entry) if is_bot(path)]
-        if len(inside) == 1 and inside[0].is_file():
-            return f"it has no bot.py or bot.toml. If {inside[0].name} is the bot, name it bot.py."
-        if len(inside) == 1:
-            return (
-                f"it has no bot.py or bot.toml. If {inside[0].name} is the bot, move its files up."
-            )
-        if inside:
-            return "it has no bot.py or bot.toml. To play the bots in it, name it too."
-        return "it has no bot.py or bot.toml."
-    if not entry.exists():
-        return "it is a link to nothing."
-    if entry.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"):
-        return "it is an archive. Unpack it first."
-    return "it is not a .py file or a folder."
-
-
-def _name(path: Path) -> str:
-    named = real(path) if path.name in ("", "..") else path
-    return one_line(unicodedata.normalize("NFC", named.name if named.is_dir() else named.stem))
+    bots = scripts.bots_among(path for path in folder.glob("*.py") if path.is_file())
+    main = next((bot for bot in bots if bot.path.name == "bot.py"), None)
+    others = [bot.path for bot in bots if main and bot.path.stem not in {"bot", *main.imports}]
+    return sorted(one_line(f.name) for f in others if scripts.is_in_the_main_part(f, folder))

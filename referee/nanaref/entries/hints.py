@@ -34,7 +34,7 @@ def _about_module(module: str, names: list[PurePosixPath]) -> str:
             f"{module} exists only on Windows. Remove it, or import it under `if __name__ == ...`."
         )
     return (
-        f"If {module} is a package, list it in a requirements.txt beside the bot's file.\n"
+        f"If {module} is a package, list it in a requirements.txt in the bot's folder.\n"
         "Or the organiser can install it, and name that Python with --python."
     )
 

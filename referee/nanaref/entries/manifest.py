@@ -7,25 +7,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.files import open_text
+from nanaref.text import plain_spaces
 
 MANIFEST = "bot.toml"
-_KEYS = ("run", "build")
+_KEYS = ("run", "build", "protocol")
+_PROTOCOLS = ("grpc", "stdio")
 _LARGEST = 64 * 1024
 _SHELL_SYNTAX = frozenset("|&;<>$*`\n")
-# Text that is pasted from a web page or a document brings these along unseen.
-_PASTED_SPACES = dict.fromkeys((0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), " ")
-_PASTED_SPACES |= dict.fromkeys((0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF), "")
 _EXAMPLE = 'run = ["node", "bot.js"]'
 
 
 class UnusableBot(Exception):
-    """A bot's files cannot be used as they are."""
+    """A bot's files cannot be used as they are. `summary` names none of them, so it is public."""
+
+    def __init__(self, detail: str, summary: str = "its files cannot be used") -> None:
+        super().__init__(detail)
+        self.summary = summary
 
 
 @dataclass(frozen=True)
 class Manifest:
     run: tuple[str, ...]
     build: tuple[str, ...] = ()
+    protocol: str = "grpc"
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -33,7 +37,7 @@ def read_manifest(path: Path) -> Manifest:
         raise UnusableBot(f"{path} is over 64 KB. It needs only a line such as: {_EXAMPLE}")
     try:
         with open_text(path) as file:
-            table = tomllib.loads(file.read().translate(_PASTED_SPACES))
+            table = tomllib.loads(plain_spaces(file.read()))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UnusableBot(
             f"{path} is not valid TOML: {error}. It should read like this, with plain quotes: "
@@ -42,12 +46,15 @@ def read_manifest(path: Path) -> Manifest:
     for key in table:
         if key not in _KEYS:
             near = difflib.get_close_matches(key.lower(), _KEYS, n=1)
-            advice = f"Did you mean {near[0]!r}?" if near else "The keys are 'run' and 'build'."
+            advice = f"Did you mean {near[0]!r}?" if near else f"The keys are {', '.join(_KEYS)}."
             raise UnusableBot(f"{path} has the unknown key {key!r}. {advice}")
-    run, build = (_command(path, key, table.get(key, [])) for key in _KEYS)
+    run, build = (_command(path, key, table.get(key, [])) for key in ("run", "build"))
     if not run:
         raise UnusableBot(f"{path} does not say how to run the bot. Add a line such as: {_EXAMPLE}")
-    return Manifest(run, build)
+    protocol = str(table.get("protocol", Manifest.protocol)).strip().lower()
+    if protocol not in _PROTOCOLS:
+        raise UnusableBot(f'{path}: the protocol is "grpc" or "stdio", not {protocol!r}.')
+    return Manifest(run, build, protocol)
 
 
 def _command(path: Path, key: str, value: object) -> tuple[str, ...]:

@@ -3,22 +3,22 @@
 import codecs
 import hashlib
 import os
+import re
 import stat
 import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from nanaref.entries.discovery import BotSource, is_clutter
+from nanaref.entries.discovery import BotSource
+from nanaref.entries.layout import check_link, files_of, relative_link
 from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot, read_manifest
+from nanaref.entries.requirements import as_requirements
+from nanaref.entries.unpacking import Found, find_bot
 from nanaref.files import real
-from nanaref.text import size
 
-MOST_BYTES = 200 << 20
-MOST_FILES = 10_000
-
-# A folder that holds one of these is an environment, a cache, or nanaref's own output.
-_MARKS_A_FOLDER_LEFT_OUT = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "results.sqlite")
+_PAPERWORK = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?)$", re.IGNORECASE)
 
 
 class Snapshot(NamedTuple):
@@ -30,95 +30,87 @@ class Snapshot(NamedTuple):
     manifest: Manifest | None = None
     folder_name: str = ""
     """What its author called the folder of its code, which that code may import by name."""
+    start_in: str = ""
+    """Its working directory, within its files."""
+    requirements: str = ""
 
 
-def take_snapshot(source: BotSource, snapshots: Path) -> Snapshot:
+@dataclass(frozen=True)
+class Contents:
+    """What was found in an entry."""
+
+    bot: str = ""
+    """Such as "class Mine in src/bot.py"."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """A short hash of each."""
+    code_hash: str = ""
+    """The same for entries that differ only in their names, line ends and paperwork."""
+
+
+def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Contents]:
     """Copy the bot to `snapshots / files_hash`. Raises `UnusableBot`."""
-    try:
-        manifest = None
-        if source.path.is_dir():
-            root = source.path
-            if (root / MANIFEST).is_file():
-                _check_link(root / MANIFEST, root)
-                manifest = read_manifest(root / MANIFEST)
-            files = _within_limits(source.path, _walk(root, root, manifest))
-        else:
-            root = source.path.parent
-            files = _within_limits(source.path, iter([source.path]))
-    except OSError as error:
-        raise _unreadable(error) from None
-
-    digest = hashlib.sha256()
+    if source.problem:
+        raise UnusableBot(*source.problem)
     with tempfile.TemporaryDirectory(dir=snapshots) as staging:
-        copy = Path(staging, "bot")
-        copy.mkdir()
-        for file in files:
-            name = file.relative_to(root)
-            content_hash = _copy(file, copy / name, is_whole_bot=file == source.path)
-            digest.update(os.fsencode(name) + b"\0" + content_hash)
-        if not (snapshots / digest.hexdigest()).exists():
-            copy.rename(snapshots / digest.hexdigest())
-    python_file = "bot.py" if source.path.is_dir() else source.path.name
-    folder_name = real(source.path).name if source.path.is_dir() else ""
-    script = None if manifest else python_file
-    return Snapshot(source.name, digest.hexdigest(), script, manifest, folder_name)
+        try:
+            found = find_bot(source.path, Path(staging, "unpacked"))
+            snapshot, contents = _copy_bot(source.name, found, copy := Path(staging, "bot"))
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise UnusableBot(f"{error.filename} cannot be read: {error.strerror}.") from None
+        if not (snapshots / snapshot.files_hash).exists():
+            copy.rename(snapshots / snapshot.files_hash)
+    return snapshot, contents
 
 
-def _unreadable(error: OSError) -> UnusableBot:
-    return UnusableBot(f"{error.filename} cannot be read: {error.strerror}.")
+def _copy_bot(name: str, found: Found, copy: Path) -> tuple[Snapshot, Contents]:
+    root, manifest = found.root, None
+    folder = root if root.is_dir() else root.parent
+    if not found.script:
+        check_link(root / MANIFEST, root)
+        manifest = read_manifest(root / MANIFEST)
+    is_built = bool(manifest and manifest.build)  # its build gets it its own packages
+    digest, hashes = hashlib.sha256(), {}
+    for file in files_of(root, also_without="node_modules" if is_built else ""):
+        relative = file.relative_to(folder)
+        content = _copy(file, copy / relative, is_whole_bot=file == root)
+        if file not in found.origins:  # how one is converted may change
+            digest.update(os.fsencode(relative) + b"\0" + hashlib.sha256(content).digest())
+            hashes[str(relative)] = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
-
-def _walk(folder: Path, root: Path, manifest: Manifest | None) -> Iterator[Path]:
-    for entry in sorted(folder.iterdir()):
-        if is_clutter(entry.name):
-            continue
-        if entry.name == "node_modules" and manifest and manifest.build:
-            continue  # the build makes it again
-        if entry.is_dir() and any((entry / mark).exists() for mark in _MARKS_A_FOLDER_LEFT_OUT):
-            continue
-        if entry.is_symlink():
-            _check_link(entry, root)
-            yield entry
-        elif entry.is_dir():
-            if len(entry.relative_to(root).parts) > 100:
-                raise UnusableBot(f"{root} has folders nested over 100 deep. Flatten them.")
-            yield from _walk(entry, root, manifest)
-        elif entry.is_file():
-            yield entry
-
-
-def _check_link(path: Path, root: Path) -> None:
-    if not real(path).is_relative_to(real(root)):
-        raise UnusableBot(
-            f"{path} is a link to something outside the bot's folder. Replace it with a copy."
+    requirements = "" if is_built else as_requirements(found.requirements)
+    folder_name = real(root).name if root.is_dir() else ""
+    snapshot = Snapshot(name, digest.hexdigest(), None, manifest, folder_name, "", requirements)
+    main, described = MANIFEST, MANIFEST
+    if script := found.script:
+        path = PurePosixPath(script.path.relative_to(folder))
+        # Its author ran it from the top, if that is where the paths in it lead from.
+        is_run_from_the_top = any(
+            text in hashes and str(path.parent / text) not in hashes for text in script.strings
         )
-
-
-def _within_limits(bot: Path, files: Iterator[Path]) -> list[Path]:
-    listed: list[Path] = []
-    total = 0
-    for file in files:
-        listed.append(file)
-        total += (file.stat() if file == bot else file.lstat()).st_size
-        if total > MOST_BYTES or len(listed) > MOST_FILES:
-            raise UnusableBot(
-                f"{bot} is over the limit of {size(MOST_BYTES)} and {MOST_FILES:,} files, "
-                f"reached at {file}. Remove what the bot does not need."
-            )
-    return listed
+        snapshot = snapshot._replace(
+            python_file=str(path),
+            folder_name=str(folder_name / path.parent) if folder_name else "",
+            start_in="" if is_run_from_the_top else str(path.parent),
+        )
+        main = str(found.origins.get(script.path, script.path).relative_to(folder))
+        described = f"class {script.class_name} in {main}" if script.class_name else main
+    code = sorted(
+        ("" if file == main else file, content)
+        for file, content in hashes.items()
+        if file == main or not _PAPERWORK.search(file)
+    )
+    return snapshot, Contents(described, hashes, hashlib.sha256(ascii(code).encode()).hexdigest())
 
 
 def _copy(file: Path, target: Path, is_whole_bot: bool) -> bytes:
-    """Returns the hash of what was copied."""
+    """Returns what the hash is to cover."""
     target.parent.mkdir(parents=True, exist_ok=True)
     if file.is_symlink() and not is_whole_bot:
-        link = os.path.relpath(os.path.realpath(file), real(file.parent))
-        target.symlink_to(link)
-        return hashlib.sha256(b"link " + os.fsencode(link)).digest()
-    try:
-        content = file.read_bytes()
-    except OSError as error:
-        raise _unreadable(error) from None
+        target.symlink_to(link := relative_link(file))
+        return b"link " + os.fsencode(link)
+    content = file.read_bytes()
     is_script = file.suffix == ".sh" or content.startswith((b"#!", codecs.BOM_UTF8 + b"#!"))
     if is_script and b"\0" not in content:
         # A shell chokes on a script that was saved on Windows.
@@ -126,4 +118,4 @@ def _copy(file: Path, target: Path, is_whole_bot: bool) -> bytes:
     target.write_bytes(content)
     # Archives lose the executable bit, so every file gets it.
     target.chmod(stat.S_IRWXU)
-    return hashlib.sha256(content).digest()
+    return content

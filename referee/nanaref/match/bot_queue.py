@@ -199,7 +199,7 @@ class BotQueue:
                 self._note_failed_end(failure.reason, failure.detail)
                 self._failed_ends += 1
                 self._ends.clear()
-                if failure.is_fatal:
+                if failure.ends_the_process:
                     self.stop()
             self._sizer.charge(connection.last_call.used)
 
@@ -232,6 +232,7 @@ class BotQueue:
             self.activity.begun.append(match.id)
         if failure.is_fatal:
             self.activity.broke.append(match.id)
+        if failure.ends_the_process:
             self.stop()
         match.charge(spent.used if spent else 0.0)
         evidence = spent if failure.kind == "timeout" else None

@@ -40,6 +40,8 @@ class Trial:
     failure: StartFailure | None
     private_bytes: int
     output: bytes
+    notes: Sequence[str] = ()
+    """About its packages."""
 
 
 class MatchLoop:
@@ -68,7 +70,7 @@ class MatchLoop:
             failure, memory = None, queue.prove_it_starts(self._patience())
         except StartFailure as error:
             failure, memory = error, 0
-        return Trial(failure, memory, bytes(queue.take_activity().output))
+        return Trial(failure, memory, bytes(queue.take_activity().output), self.launcher.notes(bot))
 
     def step(
         self,

@@ -25,6 +25,8 @@ class MatchSpec:
     """The match waits for its caller to move for these."""
     retried: tuple[Snapshot, ...] = ()
     """Bots that are asked in this match even if they are disqualified."""
+    names: tuple[str, ...] = ()
+    """What its record is to call the seats, if not by their bots' ids."""
 
     @property
     def bots(self) -> list[Snapshot]:

@@ -90,7 +90,7 @@ class Startup:
             except CallFailure as failure:
                 late = f"used up the start time of {duration(self._limits.start_time)}"
                 problems = [(late if failure.kind == "timeout" else failure.reason, failure.detail)]
-                if failure.is_fatal:
+                if failure.ends_the_process:
                     self._survived, self.safe_practice = False, passed
             for reason, detail in problems:
                 self._say(f"In practice, which forfeits nothing, it {reason}.\n{detail}".strip())

@@ -122,7 +122,8 @@ class Match:
             id=self.id,
             rules=game.rules,
             move_time=self._move_time,
-            bots=tuple(bot.name if bot else "autopilot" for bot in self.spec.lineup),
+            bots=self.spec.names
+            or tuple(bot.name if bot else "autopilot" for bot in self.spec.lineup),
             seeds=self._seeds,
             rounds=tuple(
                 Round(bytes(self._deck(n)), game.moves[start][1], pack_moves(game.moves[start:end]))

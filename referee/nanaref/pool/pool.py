@@ -3,12 +3,12 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nanaref.entries.discovery import BotSource, advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.snapshot import Snapshot, take_snapshot
+from nanaref.entries.snapshot import Contents, Snapshot, take_snapshot
 from nanaref.errors import Error
 from nanaref.files import real
 from nanaref.match.loop import MatchLoop
@@ -30,6 +30,8 @@ class Arrival:
     snapshot: Snapshot
     failure: StartFailure | None
     output: bytes = b""
+    contents: Contents = field(default_factory=Contents)
+    notes: Sequence[str] = ()
 
     @property
     def why_not(self) -> str:
@@ -46,18 +48,18 @@ class Pool:
 
     def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
         """Snapshot and start each bot, yielding it when that is done."""
-        taken: dict[Snapshot, list[BotSource]] = {}
+        taken: dict[Snapshot, list[tuple[BotSource, Contents]]] = {}
         for source in sources:
             try:
-                snapshot = take_snapshot(source, self.workspace.snapshots)
-                taken.setdefault(snapshot, []).append(source)
+                snapshot, contents = take_snapshot(source, self.workspace.snapshots)
+                taken.setdefault(snapshot, []).append((source, contents))
             except UnusableBot as error:
-                failure = StartFailure("its files cannot be used", str(error))
+                failure = StartFailure(error.summary, str(error))
                 yield Arrival(source, Snapshot(source.name, ""), failure)
         for snapshot, trial in self.dispatcher.try_start(list(taken)):
-            for source in taken[snapshot]:
+            for source, contents in taken[snapshot]:
                 advised = trial.failure and _advised(trial.failure, source)
-                yield Arrival(source, snapshot, advised, trial.output)
+                yield Arrival(source, snapshot, advised, trial.output, contents, trial.notes)
 
     def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
         """The bots in the order given. It is an error if one does not start."""
@@ -85,6 +87,7 @@ def open_pool(
     results: Path | None = None,
 ) -> Iterator[Pool]:
     """`bots` and `results` are kept out of every bot's sight."""
+    bots = [bot for bot in bots if bot.path.exists()]
     hidden = {bot.path.absolute().parent for bot in bots} | {real(bot.path) for bot in bots}
     hidden |= {results.absolute()} if results else set()
     limits = dataclasses.replace(

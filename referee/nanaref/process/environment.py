@@ -7,6 +7,7 @@ from nanaref.process.limits import HASH_SEED
 
 CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_SHARE_FOR_A_HEAP, _RUNTIME_BYTES = 0.75, 48 << 20
 _FIXED = {
     "LANG": "C.UTF-8",
     "USER": "bot",
@@ -24,7 +25,11 @@ _FIXED = {
 }
 
 
-def environment_for(scratch: Path, network: bool) -> dict[str, str]:
+def environment_for(scratch: Path, network: bool, memory: int) -> dict[str, str]:
     passed_on = (*_PROXIES, *CERTIFICATES) if network else ()
     own = {name: value for name, value in os.environ.items() if name.upper() in passed_on}
-    return own | _FIXED | {"HOME": str(scratch), "TMPDIR": str(scratch)}
+    # Left alone, Java and Node plan their heaps by the machine's memory, and are killed for it.
+    heap = max(16, int(memory * _SHARE_FOR_A_HEAP) - _RUNTIME_BYTES >> 20)
+    java = f'-Xmx{heap}m -Xms8m -XX:+UseSerialGC -XX:-UsePerfData "-Djava.io.tmpdir={scratch}"'
+    told = {"JAVA_TOOL_OPTIONS": java, "NODE_OPTIONS": f"--max-old-space-size={heap}"}
+    return own | _FIXED | told | {"HOME": str(scratch), "TMPDIR": str(scratch)}

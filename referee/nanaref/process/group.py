@@ -21,7 +21,8 @@ _RECENT_OUTPUT_BYTES = 8000
 # As faulthandler writes them, after a crash or a time-out.
 _SDK_FRAME = re.compile(
     r'^(  File "(.*/nanaref_sdk/.*|.*/grpc/.*|<string>)", line \d+ in |Extension modules: '
-    r"|Current thread's C stack trace|  Binary file |  <truncated rest of calls>).*\n?",
+    r"|Current thread's C stack trace|  Binary file |  <truncated rest of calls>"
+    r"|Picked up JAVA_TOOL_OPTIONS).*\n?",
     re.MULTILINE,
 )
 
@@ -42,6 +43,8 @@ class Command(NamedTuple):
     environment: Mapping[str, str]
     log: Callable[[bytes], None]
     allowance: Allowance
+    pipes: tuple[int, int] | None = None
+    """Its standard input and output, if those are how it is asked."""
 
 
 class ProcessGroup:
@@ -51,18 +54,20 @@ class ProcessGroup:
         self, command: Command, folder: Path, helpers: int = 0, pass_fds: Sequence[int] = ()
     ) -> None:
         """`helpers` is how many of its processes are the sandbox's own."""
+        stdin, stdout = command.pipes or (subprocess.DEVNULL, subprocess.PIPE)
         self._popen = subprocess.Popen(
             command.words,
             cwd=folder,
             env=command.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.PIPE if command.pipes else subprocess.STDOUT,
             process_group=0,
             pass_fds=pass_fds,
         )
-        assert self._popen.stdout
-        self.output = self._popen.stdout
+        output = self._popen.stdout or self._popen.stderr
+        assert output
+        self.output = output
         os.set_blocking(self.output.fileno(), False)
         self.pid = self._popen.pid
         self.scratch_used: Callable[[], int] = lambda: 0

@@ -1,6 +1,5 @@
 """Building bots and starting their processes, confined where that is possible."""
 
-import fcntl
 import os
 import secrets
 import shutil
@@ -15,11 +14,13 @@ from nanaref.process.environment import CERTIFICATES, environment_for
 from nanaref.process.failure import StartFailure, with_cause
 from nanaref.process.group import Allowance, Command, ProcessGroup
 from nanaref.process.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRATCH_BYTES, Limits
+from nanaref.process.packages import Packages, installed
 from nanaref.process.runtime import SDK_FOLDER, find_python, installed_programs, needed_by
 from nanaref.process.sandbox.base import Cell
 from nanaref.process.sandbox.choice import choose_sandbox
 from nanaref.process.watchdog import Watchdog
-from nanaref.process.workspace import Workspace, folder_bytes, remove_tree, temp_root
+from nanaref.process.workspace import Workspace, folder_bytes, locked, remove_tree, temp_root
+from nanaref.progress import ignore
 from nanaref.text import duration
 
 ADDRESS_VARIABLE = "NANAREF_ADDRESS"
@@ -48,6 +49,19 @@ class Launched:
         remove_tree(self.home)
 
 
+@dataclass(frozen=True)
+class _Job:
+    """A command to run in a cell."""
+
+    words: Sequence[str]
+    is_build: bool = False
+    readable: Sequence[Path] = ()
+    start_in: str = ""
+    folder_name: str = ""
+    packages: Path | None = None
+    pipes: tuple[int, int] | None = None
+
+
 class Launcher:
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.limits = limits
@@ -59,37 +73,55 @@ class Launcher:
         self._workspace = workspace
         self._python = find_python(Path(limits.python) if limits.python else None)
 
-    def launch(self, bot: Snapshot, log: Log) -> Launched:
+    def launch(self, bot: Snapshot, log: Log, pipes: tuple[int, int] | None = None) -> Launched:
         """Start a bot in a fresh copy of its files, built if need be. Raises `StartFailure`."""
         code = self._workspace.snapshots / bot.files_hash
         if bot.manifest and bot.manifest.build:
-            code = self._built(bot, bot.manifest.build, code, log)
+            code = self._built(bot.manifest.build, code, log)
+        script = os.path.relpath(bot.python_file or ".", bot.start_in or ".")
+        job = _Job(
+            bot.manifest.run if bot.manifest else self._python.serve_command(script),
+            start_in=bot.start_in,
+            folder_name=bot.folder_name,
+            packages=self.packages(bot).folder if bot.requirements else None,
+            pipes=pipes,
+        )
         home = self._new_home()
         try:
             shutil.copytree(code, home / "bot", symlinks=True)
-            script = PurePosixPath(bot.python_file or "")
-            words = bot.manifest.run if bot.manifest else self._python.serve_command(script.name)
-            return self._run(bot, words, home, home / "bot", log)
+            return self._run(job, home, home / "bot", log)
         except BaseException:
             remove_tree(home)
             raise
 
+    def packages(self, bot: Snapshot) -> Packages:
+        def run(script: Sequence[str], folder: Path, readable: Sequence[Path]) -> None:
+            job = _Job([str(self._python.executable), "-I", *script], True, readable)
+            self._finish(self._run(job, self._new_home(), folder, ignore))
+
+        python, is_online = self._python.version, self.limits.build_network
+        return installed(bot.requirements, python, is_online, self._workspace.path, run)
+
+    def notes(self, bot: Snapshot) -> list[str]:
+        return self.packages(bot).notes if bot.requirements else []
+
     def hint(self, bot: Snapshot, output: str) -> str:
+        if "No module named" in output and (notes := self.notes(bot)):
+            return "".join(f"\n{note}" for note in notes[:5])
         return hint(output, self._workspace.snapshots / bot.files_hash)
 
     def _new_home(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._workspace.path, prefix=""))
 
-    def _built(self, bot: Snapshot, words: Sequence[str], code: Path, log: Log) -> Path:
+    def _built(self, words: Sequence[str], code: Path, log: Log) -> Path:
         """The folder after its build, which runs once for all the workers of a machine."""
         built = self._workspace.path / f"built-{code.name}"
         done = built.with_suffix(".done")
-        with built.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(built.with_suffix(".lock")):
             if not done.exists():
                 remove_tree(built)
                 shutil.copytree(code, built, symlinks=True)
-                self._finish(self._run(bot, words, self._new_home(), built, log, is_build=True))
+                self._finish(self._run(_Job(words, is_build=True), self._new_home(), built, log))
                 done.touch()
         return built
 
@@ -104,15 +136,8 @@ class Launcher:
             del self.watchdog.watched[build.group]
             build.stop()
 
-    def _run(
-        self,
-        bot: Snapshot,
-        words: Sequence[str],
-        home: Path,
-        code: Path,
-        log: Log,
-        is_build: bool = False,
-    ) -> Launched:
+    def _run(self, job: _Job, home: Path, code: Path, log: Log) -> Launched:
+        words, is_build = job.words, job.is_build
         is_served = words[0] == str(self._python.executable)
         programs = {} if is_served else installed_programs(words[0])
         links = {"programs": programs, "python": {"nanaref_sdk": SDK_FOLDER} if is_served else {}}
@@ -121,27 +146,30 @@ class Launcher:
             for link, target in targets.items():
                 (home / name / link).symlink_to(target)
         network = is_build and self.limits.build_network
-        readable = [*self._python.paths, *map(Path, self.limits.shared)]
+        readable = [*self._python.paths, *map(Path, self.limits.shared), *job.readable]
         readable += [path for program in programs.values() for path in needed_by(program)]
         readable += [
             Path(os.environ[name]) for name in CERTIFICATES if network and name in os.environ
         ]
+        attached = {name: home / name for name in links}
+        attached |= {"packages": job.packages} if job.packages else {}
         cell = Cell(
-            *(code, home / "tmp", {name: home / name for name in links}, readable, self._hidden),
+            *(code, home / "tmp", attached, readable, self._hidden, job.start_in),
             is_build=is_build,
             network=network,
         )
 
         socket = f"{secrets.token_hex(4)}.sock"
-        environment = self._environment(bot, cell, socket, is_served)
-        if words[0] not in programs:
-            _check_program(words[0], code, environment["PATH"])
         allowance = Allowance(self.limits.memory, SCRATCH_BYTES)
         if is_build:
             allowance = Allowance(max(BUILD_MEMORY, self.limits.memory), BUILD_BYTES)
+        environment = self._environment(job, cell, socket, is_served, allowance.memory)
+        if words[0] not in programs:
+            _check_program(words[0], code, environment["PATH"])
+        command = Command(words, environment, log, allowance, job.pipes)
         own_bytes = folder_bytes(code)
         try:
-            group, scratch = self.sandbox.start(cell, Command(words, environment, log, allowance))
+            group, scratch = self.sandbox.start(cell, command)
         except OSError as error:
             if error.filename != words[0]:
                 raise
@@ -154,22 +182,23 @@ class Launcher:
         )
 
     def _environment(
-        self, bot: Snapshot, cell: Cell, socket: str, is_served: bool
+        self, job: _Job, cell: Cell, socket: str, is_served: bool, memory: int
     ) -> dict[str, str]:
         scratch = self.sandbox.inside(cell, cell.scratch)
         attached = {name: self.sandbox.inside(cell, path) for name, path in cell.attached.items()}
         search = [self._python.executable.parent, *(Path(p, "bin") for p in self.limits.shared)]
         is_confined = self.sandbox.name != "none"
         rest = (attached["programs"], *_SYSTEM_PATH) if is_confined else os.get_exec_path()
-        environment = environment_for(scratch, cell.network) | {
+        environment = environment_for(scratch, cell.network, memory) | {
             "PATH": os.pathsep.join(map(str, [*search, *rest])),
             "PYTHONUSERBASE": self._python.user_base,
-            "NANAREF_FOLDER": bot.folder_name,
+            "NANAREF_FOLDER": job.folder_name,
             ADDRESS_VARIABLE: f"unix:{scratch / socket}",
         }
-        if is_served:  # any Python gets this SDK, and nothing else that is installed beside it
-            environment["PYTHONPATH"] = str(attached["python"])
-        return environment
+        # Any Python gets this SDK, and nothing else that is installed beside it.
+        imports = [str(attached["python"])] * is_served
+        imports += [str(attached["packages"] / "hook")] if job.packages else []
+        return environment | ({"PYTHONPATH": os.pathsep.join(imports)} if imports else {})
 
 
 def _check_program(program: str, code: Path, search_path: str) -> None:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import platform
 import shutil
 import site
 import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import nanaref_sdk
@@ -24,7 +26,7 @@ import nanaref_sdk.server
 print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path, site.getuserbase()]))"""
 
 # Often installed under the home folder, and often started by a script that does not name them.
-_COMMON_RUNTIMES = ("node", "npm", "npx", "bun", "deno", "java", "ruby")
+_COMMON_RUNTIMES = ("node", "npm", "npx", "bun", "deno", "java", "javac", "ruby", "rustc", "cargo")
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,11 @@ class PythonRuntime:
     user_base: str
     """Where `pip install --user` puts packages. A bot has another HOME, so it must be told."""
 
-    def serve_command(self, file_name: str) -> list[str]:
-        return [str(self.executable), "-P", "-c", _SERVE, f"./{file_name}"]
+    version: str
+    """It differs whenever packages that were installed for one might not suit the other."""
+
+    def serve_command(self, file: str) -> list[str]:
+        return [str(self.executable), "-P", "-c", _SERVE, f"./{file}"]
 
 
 def find_python(python: Path | None) -> PythonRuntime:
@@ -55,7 +60,8 @@ def find_python(python: Path | None) -> PythonRuntime:
     for prefix in {*map(Path, prefixes), *(real(Path(prefix)) for prefix in prefixes)}:
         # Not the whole prefix: `python -m venv .` makes one of a project's folder.
         paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    return PythonRuntime(Path(executable), tuple(paths), user_base)
+    version = f"{real(Path(executable))} {Path(executable).stat().st_mtime_ns} {platform.machine()}"
+    return PythonRuntime(Path(executable), tuple(paths), user_base, version)
 
 
 def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
@@ -91,11 +97,23 @@ def _links(path: Path) -> Iterator[Path]:
         yield path
 
 
+@cache
 def installed_programs(name: str) -> dict[str, Path]:
     """Where `name` and the common runtimes really are, if they are on the referee's PATH."""
     names = {name, *_COMMON_RUNTIMES} - {"python", "python3"}
     found = {name: shutil.which(name) for name in sorted(names) if "/" not in name}
-    return {name: real(Path(path)) for name, path in found.items() if path}
+    programs = {name: _behind_rustup(Path(path)) for name, path in found.items() if path}
+    return {name: path for name, path in programs.items() if path}
+
+
+def _behind_rustup(program: Path) -> Path | None:
+    """What rustup puts on the PATH only looks for a toolchain in the home folder."""
+    rustup = program.with_name("rustup")
+    if not (rustup.exists() and rustup.samefile(program)):
+        return real(program)
+    # From the root folder, so that no entry's rust-toolchain file is read.
+    answer = subprocess.run([rustup, "which", program.name], capture_output=True, cwd="/")
+    return None if answer.returncode else real(Path(os.fsdecode(answer.stdout.strip())))
 
 
 def needed_by(program: Path) -> list[Path]:

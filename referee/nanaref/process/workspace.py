@@ -10,6 +10,7 @@ import os
 import shutil
 import stat
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +37,14 @@ def remove_tree(folder: Path) -> None:
                     if not path.is_symlink():
                         path.chmod(stat.S_IRWXU)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """For work that one of a machine's workers does for them all."""
+    with file.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def folder_bytes(folder: Path) -> int:

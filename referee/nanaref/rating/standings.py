@@ -42,6 +42,7 @@ class Standing:
     worst_rank: int | None = None
     mu: float | None = None
     sigma: float | None = None
+    role: str = ""
 
     @property
     def matches(self) -> int:
@@ -145,9 +146,11 @@ def compute_standings(
 
     index = {entrant.id: at for at, entrant in enumerate(entrants)}
     rows = [
-        Standing(e.id, e.name, e.status, e.reason, [0] * seats, [0] * seats, [0] * seats)
+        Standing(e.id, e.shown, e.status, e.listed_reason, [0] * seats, [0] * seats, [0] * seats)
         for e in entrants
     ]
+    for row, entrant in zip(rows, entrants, strict=True):
+        row.role = entrant.role
     seated: list[int] = []
     placed: list[int] = []
     hosts: Counter[Host] = Counter()
@@ -169,7 +172,7 @@ def compute_standings(
     for at in current:
         if rows[at].status != Status.DID_NOT_START and (rows[at].matches or ranks_unplayed):
             rows[at].mu, rows[at].sigma = float(fit.mu[at] + shift), float(fit.sigma[at])
-    current.sort(key=lambda at: _table_order(rows[at]))
+    current.sort(key=lambda at: (*_table_order(rows[at]), entrants[at].name))
     listed = [rows[at] for at in current]
     _assign_ranks(listed)
 
@@ -187,8 +190,8 @@ def compute_standings(
     return Standings(listed, *totals, fit.draw_probability, method, sorted(hosts)), fit
 
 
-def _table_order(bot: Standing) -> tuple[bool, int, float, str]:
-    return bot.mu is None, list(Status).index(Status(bot.status)), -round(bot.mu or 0, 9), bot.name
+def _table_order(bot: Standing) -> tuple[bool, int, float]:
+    return bot.mu is None, list(Status).index(Status(bot.status)), -round(bot.mu or 0, 9)
 
 
 def _assign_ranks(listed: Sequence[Standing]) -> None:
@@ -228,15 +231,22 @@ def saved_standings(store: Store) -> tuple[Standings | None, bool]:
     """The table as it was last saved, if ever, and whether that is still current."""
     if not (standings := store.table(Standings)):
         return None, False
-    field_then = {(bot.id, bot.status, bot.reason) for bot in standings.bots}
-    field_now = {(e.id, e.status.value, e.reason) for e in store.entrants() if not e.retired}
+    field_then = {(bot.id, bot.name, bot.role, bot.status, bot.reason) for bot in standings.bots}
+    field_now = {
+        (e.id, e.shown, e.role, e.status.value, e.listed_reason)
+        for e in store.entrants()
+        if not e.retired
+    }
     return standings, field_then == field_now and standings.matches == store.count(State.PLAYED)
 
 
 def stored_standings(store: Store) -> tuple[Standings | None, bool]:
-    """Like `saved_standings`, but not a table of format 1 that ranks a bot with no matches."""
+    """Like `saved_standings`, but not one with old names, or a rank for a bot with no matches."""
     standings, is_current = saved_standings(store)
-    if standings and any(not bot.matches for bot in standings.rated):
+    shown = {entrant.id: entrant.shown for entrant in store.entrants()}
+    if standings and any(not b.matches for b in standings.rated):
+        return None, False
+    if standings and any(shown[bot.id] != bot.name for bot in standings.bots):
         return None, False
     return standings, is_current
 

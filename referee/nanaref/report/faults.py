@@ -65,7 +65,7 @@ def fault_summaries(
     for bot in [only] if only else standings.bots:
         entrant = entrants[bot.id]
         if entrant.status is Status.DID_NOT_START:
-            heading = f"{entrant.path} did not start: {entrant.reason}."
+            heading = f"{entrant.path or entrant.entry} did not start: {entrant.reason}."
             yield "\n".join(filter(None, (heading, excerpt(entrant.detail))))
         own = [f for f in first_faults.get(bot.id, []) if f[1].kind is not FaultKind.DISQUALIFIED]
         lines = []

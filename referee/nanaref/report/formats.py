@@ -7,10 +7,11 @@ from nanaref.errors import BadInput
 from nanaref.rating.standings import Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import fault_summaries
-from nanaref.report.tables import Table, csv_line, markdown_text
+from nanaref.report.tables import Table, markdown_text
 from nanaref.results.model import Settings
 from nanaref.results.record import MatchRecord, score_name
 from nanaref.results.store import Store
+from nanaref.sheets import csv_line
 from nanaref.text import count, duration, matches
 from nanaref_sdk.rules import Rules
 
@@ -42,7 +43,9 @@ def head_to_head(standings: Standings, format_: str, width: int) -> str:
 
 
 def one_bot(store: Store, standings: Standings, name: str, format_: str, width: int) -> str:
-    bot = next((bot for bot in standings.bots if bot.name == name), None)
+    ids = {entrant.id: entrant.entry for entrant in store.entrants()}
+    named = [bot for bot in standings.bots if bot.name == name]
+    bot = next(iter(named + [bot for bot in standings.bots if ids[bot.id] == name]), None)
     if bot is None:
         names = ", ".join(bot.name for bot in standings.bots)
         raise BadInput(f"There is no bot {name} in {store.folder}. Its bots are: {names}")

@@ -4,10 +4,11 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from nanaref.rating.standings import Standing, Standings
-from nanaref.report.tables import Cell, Table
+from nanaref.report.tables import Table
 from nanaref.results.model import Settings, Status
 from nanaref.results.record import score_name
-from nanaref.text import count, duration, matches
+from nanaref.sheets import Cell
+from nanaref.text import count, duration, listing, matches
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
     ]
     if standings.retired:
         notes.append(f"{count(standings.retired, 'retired version')} in the ratings, not shown.")
+    if baselines := [bot.name for bot in standings.bots if bot.role]:
+        notes.append(f"Baselines, which take no prize: {listing(baselines, len(baselines))}.")
     for bot in standings.bots:
         if bot.status != Status.OK:
             what = "was disqualified" if bot.status == Status.DISQUALIFIED else "did not start"

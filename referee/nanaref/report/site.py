@@ -53,12 +53,14 @@ def write_site(store: Store, standings: Standings, folder: Path) -> Path:
         files[f"bots/{bot.id}.html"] = reader.bot_page(bot, "../", faults, examples[bot.id])
         for example in faults:
             replays.add(example.match)
-            files[f"replays/{example.file_name}"] = store.record(example.match).to_json() + "\n"
+            files[f"replays/{example.file_name}"] = (
+                store.as_shown(store.record(example.match)).to_json() + "\n"
+            )
 
     pages = {f"replays/{match}.html": match for match in sorted(replays)}
     with Drafts() as drafts:
         for name, match in pages.items():
-            drafts.write(folder / name, replay_page(store.record(match), "../"))
+            drafts.write(folder / name, replay_page(store.as_shown(store.record(match)), "../"))
         for name, content in files.items():
             drafts.write(folder / name, content)
     ours = {path for pattern in _OUR_FILES for path in folder.glob(pattern)}
@@ -80,15 +82,18 @@ def write_private_pages(store: Store, standings: Standings, folder: Path) -> lis
                 f"{folder} holds other files, such as {name}. Use a new or empty folder."
             )
     reader = _Reader(store, standings)
-    pages = []
+    pages, entries = [], {entrant.id: entrant.entry for entrant in store.entrants()}
     with Drafts() as drafts:
         for bot in standings.bots:
-            own = folder / file_stem(bot.name, bot.id)
+            own = folder / file_stem(entries[bot.id], bot.id)
             faults = reader.faults(bot, embedded=True)
             pages.append(own / "index.html")
             drafts.write(pages[-1], reader.bot_page(bot, None, faults, {}))
             for example in faults:
-                drafts.write(own / example.file_name, store.record(example.match).to_json() + "\n")
+                drafts.write(
+                    own / example.file_name,
+                    store.as_shown(store.record(example.match)).to_json() + "\n",
+                )
     return pages
 
 
@@ -135,6 +140,7 @@ class _Reader:
         if root is None:
             log = log_path(self._store.folder, self._entrants[bot.id])
             secrets = {
+                "reason": self._entrants[bot.id].reason,
                 "start": self._entrants[bot.id].detail,
                 "log": log.read_text("utf-8", errors="replace") if log.exists() else "",
             }
@@ -157,16 +163,20 @@ class _Reader:
                 continue
             address = f"../replays/{_match_file(match)}"
             if embedded:
-                content = base64.b64encode(self._store.record(match).to_json().encode()).decode()
+                content = base64.b64encode(
+                    self._store.as_shown(self._store.record(match)).to_json().encode()
+                ).decode()
                 address = f"data:application/json;base64,{content}"
-            own_copy = _as_its_author_has_it(self._entrants[bot.id])
+            own_copy = _as_its_author_has_it(self._entrants[bot.id], is_private=embedded)
             command = debug_command(Path(_match_file(match)), None, own_copy, fault.seat)
             examples.append(_FaultExample(match, fault, command, address))
         return examples
 
 
-def _as_its_author_has_it(entrant: Entrant) -> str:
-    return entrant.name + (".py" if entrant.path.endswith(".py") else "")
+def _as_its_author_has_it(entrant: Entrant, is_private: bool) -> str:
+    if entrant.entry != entrant.shown and not is_private:
+        return "YOUR_BOT"
+    return entrant.entry + (".py" if entrant.path.endswith(".py") else "")
 
 
 def _choose_examples(store: Store, standings: Standings) -> dict[int, dict[str, list[int]]]:

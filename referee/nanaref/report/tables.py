@@ -1,15 +1,12 @@
 """One table, written for a terminal, as Markdown or as CSV. A cell is only ever text."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from rich.cells import cell_len, chop_cells
 
-Cell: TypeAlias = str | int | float | bool | None
+from nanaref.sheets import Cell, csv_line
 
 _NARROWEST_NAMES = 12
 
@@ -55,22 +52,9 @@ class Table:
         return gap.join(cells).rstrip()
 
 
-def csv_line(row: Iterable[Cell]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(map(_inert, row))
-    return line.getvalue().removesuffix("\n")
-
-
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text)
 
 
 def _shown(cell: Cell) -> str:
     return "-" if cell is None else str(cell)
-
-
-def _inert(cell: Cell) -> Cell:
-    """A spreadsheet runs text that starts like a formula, also after a `;` that it splits at."""
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return re.sub(r"(^|;)(?=[\s\"]*[=+@-])", r"\1'", cell) if isinstance(cell, str) else cell

@@ -7,7 +7,7 @@ from nanaref.text import file_stem, printable, size
 
 
 def log_path(folder: Path, entrant: Entrant) -> Path:
-    return folder / "logs" / f"{file_stem(entrant.name, entrant.id)}.log"
+    return folder / "logs" / f"{file_stem(entrant.entry, entrant.id)}.log"
 
 
 def append_to_log(path: Path, output: bytes, most_bytes: int) -> None:

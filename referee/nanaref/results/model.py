@@ -26,6 +26,7 @@ class Settings:
     python: str | None = None
     share: tuple[str, ...] | None = None
     offline_builds: bool | None = None
+    roster: str | None = None
 
     @property
     def rules(self) -> Rules:
@@ -56,6 +57,7 @@ class Entrant:
 
     id: int
     name: str
+    """The public name under which it entered. Digests cover it, so it never changes."""
     files_hash: str
     status: Status
     retired: bool
@@ -66,6 +68,23 @@ class Entrant:
     path: str = ""
     public_reason: str = ""
     """What to publish in place of `reason`, if that quotes the bot."""
+    entry: str = ""
+    """The entrant's id, which all its versions share. It is private."""
+    shown: str = ""
+    """Its public name now."""
+    role: str = ""
+    code_hash: str = ""
+    files: str = ""
+    """As JSON, a short hash of each."""
+
+    def __post_init__(self) -> None:
+        for blank in ("entry", "shown"):  # format 1 had one name for all three
+            object.__setattr__(self, blank, getattr(self, blank) or self.name)
+
+    @property
+    def listed_reason(self) -> str:
+        """For a table. A file's name would give away the id behind a public name."""
+        return self.reason if self.entry == self.shown else self.public_reason or self.reason
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,17 @@ class Store:
         """None until the tournament has started."""
         return self._fact("rating_method", int) or (1 if self.has_started else None)
 
+    def roster(self, kind: type[T]) -> T | None:
+        return self._fact("roster", kind) or None
+
+    def save_roster(self, roster: object) -> None:
+        self._set_fact("roster", msgspec.to_builtins(roster))
+
+    def as_shown(self, record: MatchRecord) -> MatchRecord:
+        """With its bots under their present names, and so no longer fitting its digest."""
+        shown = {entrant.name: entrant.shown for entrant in self.entrants()}
+        return dataclasses.replace(record, bots=tuple(shown[name] for name in record.bots))
+
     def table(self, kind: type[T]) -> T | None:
         """The ranking as it was last saved."""
         return self._fact("standings", kind) or None
@@ -289,7 +300,7 @@ class Store:
     def save_entrant(self, entrant: Entrant) -> None:
         self._drop_digest()
         self._db.execute(
-            "REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant)
+            "REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant)
         )
 
     def add_run(self, secret: bytes) -> Run:

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from nanaref.entries.roster import Roster
 from nanaref.pool.pool import Arrival
 from nanaref.results.model import Entrant, Goal, Planned, Status
 from nanaref.schedule.heats import LARGEST_HEAT
-from nanaref.text import matches
+from nanaref.text import listing, matches
 from nanaref.tournament.config import Config
-from nanaref.tournament.entrants import enter, retire
+from nanaref.tournament.entrants import departures, enter, identical
 
 DEFAULT_MATCHES = 400
 
@@ -57,14 +58,18 @@ class Plan:
 Change: TypeAlias = Note | Save | Cancel | Plan
 
 
-def changes(stored: Stored, config: Config, arrivals: Sequence[Arrival]) -> Iterator[Change]:
+def changes(
+    stored: Stored, config: Config, arrivals: Sequence[Arrival], roster: Roster | None = None
+) -> Iterator[Change]:
     """The last change is always a `Plan`."""
-    entrants = enter(stored.entrants, arrivals)
-    yield from (Save(entrant) for entrant in entrants if entrant not in stored.entrants)
-    for entrant, why in retire(stored.entrants, entrants):
-        yield from (Save(entrant), Note(why))
+    entrants = enter(stored.entrants, arrivals, roster)
+    unchanged = set(stored.entrants)
+    yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
+    yield from map(Note, departures(stored.entrants, entrants))
+    for group in identical(entrants):
+        yield Note(f"Identical code: {listing([entrant.entry for entrant in group], len(group))}.")
 
-    seatable = {e.id: e for e in entrants if e.status is not Status.DID_NOT_START}
+    seatable = {e.id: e for e in entrants if not e.retired and e.status is not Status.DID_NOT_START}
     pending = [p for p in stored.pending if seatable.keys() >= set(p.lineup)]
     if unplayable := sorted({p.id for p in stored.pending} - {p.id for p in pending}):
         yield Cancel(tuple(unplayable))

@@ -42,6 +42,10 @@ class Flags(LimitFlags, total=False):
     scheduler: str | None
 
 
+class TournamentFlags(Flags, total=False):
+    roster: PathLike | None
+
+
 @dataclass(frozen=True)
 class Config:
     """The flags, read and checked. One that was not given is None."""
@@ -61,9 +65,10 @@ class Config:
     python: str | None = None
     share: tuple[str, ...] | None = None
     offline_builds: bool | None = None
+    roster: str | None = None
 
     @classmethod
-    def of(cls, **flags: Unpack[Flags]) -> Self:
+    def of(cls, **flags: Unpack[TournamentFlags]) -> Self:
         if unknown := flags.keys() - _READERS.keys():
             raise BadInput(f"There is no option {min(unknown)}. They are: {', '.join(_READERS)}.")
         given = {name: value for name, value in flags.items() if value is not None}
@@ -169,4 +174,5 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "python": _python,
     "share": _share,
     "offline_builds": lambda _, given: bool(given),
+    "roster": lambda _, given: str(Path(given).absolute()),
 }

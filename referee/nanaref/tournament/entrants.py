@@ -1,30 +1,43 @@
-"""Bringing the stored field in line with the bots that have turned up."""
+"""Bringing the stored field in line with the bots that have turned up, and with the roster."""
 
 import dataclasses
+import json
 from collections.abc import Iterator, Sequence
 
+from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import Roster
 from nanaref.pool.pool import Arrival
 from nanaref.results.model import Entrant, Status
-from nanaref.text import printable
+from nanaref.text import listing, printable
+
+_MOST_FILES_LISTED = 300
 
 
-def enter(stored: Sequence[Entrant], arrivals: Sequence[Arrival]) -> list[Entrant]:
-    """The field of this run, in order of name. A new bot or version gets the next id."""
-    known = {(entrant.name, entrant.files_hash): entrant for entrant in stored}
+def enter(
+    stored: Sequence[Entrant], arrivals: Sequence[Arrival], roster: Roster | None
+) -> list[Entrant]:
+    """Every version that there has been, this run's first, in order of their entries' ids."""
+    known = {(entrant.entry, entrant.files_hash): entrant for entrant in stored}
+    names = _Names(stored, roster)
     field = []
     next_id = len(stored) + 1
     for arrival in sorted(arrivals, key=lambda arrival: arrival.snapshot.name):
-        before = known.get((arrival.snapshot.name, arrival.snapshot.files_hash))
-        field.append(_entrant(before.id if before else next_id, arrival, before))
-        next_id += before is None
-    return field
+        entry, files_hash = arrival.snapshot.name, arrival.snapshot.files_hash
+        if not (before := known.pop((entry, files_hash), None)):
+            name = names.to_enter_under(entry, next_id)
+            before = Entrant(next_id, name, files_hash, Status.OK, False, entry=entry)
+            next_id += 1
+        field.append(_arrived(before, arrival))
+    return list(
+        map(names.update, field + [dataclasses.replace(e, retired=True) for e in known.values()])
+    )
 
 
-def retire(stored: Sequence[Entrant], field: Sequence[Entrant]) -> Iterator[tuple[Entrant, str]]:
-    """Each version that leaves the table, and a note of why."""
-    present = {entrant.name: entrant for entrant in field}
+def departures(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> Iterator[str]:
+    """Why each version leaves the table."""
+    present = {entrant.entry: entrant for entrant in entrants if not entrant.retired}
     for entrant in stored:
-        successor = present.get(entrant.name)
+        successor = present.get(entrant.entry)
         if entrant.retired or (successor and successor.id == entrant.id):
             continue
         if not successor:
@@ -32,17 +45,80 @@ def retire(stored: Sequence[Entrant], field: Sequence[Entrant]) -> Iterator[tupl
         elif successor.id <= len(stored):
             why = "is an earlier version again, which keeps its record"
         else:
-            why = "has changed, so it enters as a new version"
-        yield dataclasses.replace(entrant, retired=True), f"{entrant.name} {why}."
+            why = f"has changed{_differences(entrant, successor)}, so it enters as a new version"
+        yield f"{entrant.entry} {why}."
 
 
-def _entrant(id_: int, arrival: Arrival, before: Entrant | None) -> Entrant:
+def identical(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
+    """The groups in the field that have the same code."""
+    by_code: dict[str, list[Entrant]] = {}
+    for entrant in entrants:
+        if entrant.code_hash and not entrant.retired:
+            by_code.setdefault(entrant.code_hash, []).append(entrant)
+    return [group for group in by_code.values() if len(group) > 1]
+
+
+class _Names:
+    """Once a roster has names, no id is shown, even for an entry that it gives no name."""
+
+    def __init__(self, stored: Sequence[Entrant], roster: Roster | None) -> None:
+        self._rows = roster.by_id if roster else {}
+        self._are_ids_private = bool(roster and "name" in roster.columns)
+        self._first = {entrant.entry: entrant for entrant in reversed(stored)}
+        self._owners = {entrant.name: entrant.entry for entrant in stored}
+        self._on_roster = {row.get("name") for row in self._rows.values()}
+
+    def to_enter_under(self, entry: str, number: int) -> str:
+        """A match's record knows its bots only by these, so no two entrants may share one."""
+        name = self._shown(entry, number)
+        while self._owners.setdefault(name, entry) != entry:
+            name += f" ({number})"
+        return name
+
+    def update(self, entrant: Entrant) -> Entrant:
+        role = self._rows.get(entrant.entry, {}).get("role", "")
+        return dataclasses.replace(entrant, shown=self._shown(entrant.entry, entrant.id), role=role)
+
+    def _shown(self, entry: str, number: int) -> str:
+        if name := self._rows.get(entry, {}).get("name"):
+            return name
+        if not self._are_ids_private or entry.startswith(SAMPLE_PREFIX):
+            return entry
+        first = self._first.get(entry)
+        if first and first.shown != entry and first.shown not in self._on_roster:
+            return first.shown
+        return f"entry {first.id if first else number}"
+
+
+def _arrived(before: Entrant, arrival: Arrival) -> Entrant:
     status, reason, detail, public = Status.OK, "", "", ""
-    if before and before.status is Status.DISQUALIFIED:
+    if before.status is Status.DISQUALIFIED:
         status, reason = before.status, before.reason
     elif failure := arrival.failure:
         status, reason, detail = Status.DID_NOT_START, failure.reason, failure.detail
         public = failure.public_reason
-    bot, path = arrival.snapshot, arrival.source.typed_path
-    said = map(printable, (reason, detail, path, public))
-    return Entrant(id_, bot.name, bot.files_hash, status, False, *said)
+    files = sorted(arrival.contents.files.items(), key=lambda file: file[0].count("/"))
+    return dataclasses.replace(
+        before,
+        status=status,
+        retired=False,
+        reason=printable(reason),
+        detail=printable(detail),
+        path=printable(arrival.source.typed_path),
+        public_reason=printable(public),
+        code_hash=arrival.contents.code_hash,
+        files=json.dumps(dict(files[:_MOST_FILES_LISTED])) if files else "",
+    )
+
+
+def _differences(before: Entrant, after: Entrant) -> str:
+    if not (before.files and after.files):
+        return ""
+    old, new = json.loads(before.files), json.loads(after.files)
+    kinds = {
+        "edited": [name for name in new if old.get(name, new[name]) != new[name]],
+        "added": [name for name in new if name not in old],
+        "removed": [name for name in old if name not in new],
+    }
+    said = "; ".join(f"{kind} {listing(names)}" for kind, names in kinds.items() if names)
+    return f" ({said})" if said else ""

@@ -75,12 +75,14 @@ def pending_specs(
 ) -> Iterator[MatchSpec]:
     """The plan's unplayed matches. When they run out, the next of `stages` is planned."""
     rules = store.settings.rules
+    names = {entrant.id: entrant.name for entrant in store.entrants()}
     last = 0
     while True:
         secrets = {run.id: run.secret or b"" for run in store.runs()}
         for planned in store.plan(State.PENDING, after=last):
             last = planned.id
             lineup = tuple(bots[bot] for bot in planned.lineup)
-            yield MatchSpec(last, rules, lineup, Deal(secrets[planned.run], last), planned.heat)
+            deal, seated = Deal(secrets[planned.run], last), (names[n] for n in planned.lineup)
+            yield MatchSpec(last, rules, lineup, deal, planned.heat, names=tuple(seated))
         if not next(stages, None):
             return

@@ -16,7 +16,7 @@ from nanaref.tournament.disqualification import Discipline
 class Recorder:
     def __init__(self, store: Store, discipline: Discipline, note: OnNote) -> None:
         self._store, self._discipline, self._note = store, discipline, note
-        self._entrants = {e.name: e for e in store.entrants() if not e.retired}
+        self._entrants = {e.entry: e for e in store.entrants() if not e.retired}
         self._held: list[tuple[MatchRecord, bytes]] = []
 
     def record(self, news: News, is_last: bool = False) -> None:

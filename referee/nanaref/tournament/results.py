@@ -56,7 +56,7 @@ def load_match(source: Path, match_id: int | None, seat: int | None = None) -> M
         raise BadInput(f"Say which match of {source}: give its number after that name.")
     elif is_store(source):
         with read_store(source) as store:
-            record = store.record(match_id)
+            record = store.as_shown(store.record(match_id))
     else:
         record = match_in_audit(source, match_id)
     try:

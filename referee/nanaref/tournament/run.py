@@ -12,6 +12,7 @@ from nanaref.audit.damage import write_store
 from nanaref.audit.digest import overall_digest
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
+from nanaref.entries.roster import Roster, enrol, read_roster, roster_beside
 from nanaref.errors import Error, os_errors_explained
 from nanaref.files import real
 from nanaref.pool.dispatch import Dispatcher, News
@@ -28,7 +29,7 @@ from nanaref.schedule.round_robin import Schedule
 from nanaref.text import count, duration, matches, unescaped
 from nanaref.tournament import settings
 from nanaref.tournament.changes import Cancel, Change, Note, Plan, Save, Stored, changes
-from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_path, as_paths
+from nanaref.tournament.config import Config, PathLike, Paths, TournamentFlags, as_path, as_paths
 from nanaref.tournament.disqualification import Discipline
 from nanaref.tournament.planning import Planner, pending_specs
 from nanaref.tournament.recorder import Recorder
@@ -51,17 +52,19 @@ def run_tournament(
     out: PathLike | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Unpack[Flags],
+    **flags: Unpack[TournamentFlags],
 ) -> Results:
     """Play what the tournament in `out` still needs, rate the bots and write the site."""
     config, paths = Config.of(**flags), as_paths(bots)
-    folder = Path("results", discovery.home_name(paths)) if out is None else as_path(out, "--out")
+    usual_folder = Path("results", real(discovery.home_of(paths)).name or "bots")
+    folder = usual_folder if out is None else as_path(out, "--out")
     folder = folder.parent if folder.name == FILE_NAME and folder.is_file() else folder
-    sources = discovery.distinct_bots(discovery.find_bots(paths, note or ignore, ignore=folder))
+    sources = discovery.distinct_bots(discovery.find_entries(paths, note or ignore, folder))
     settings.check_size(config, len(sources), is_new=not (folder / FILE_NAME).exists())
     with write_store(folder) as store:
         try:
-            _Run(store, config, note or ignore, progress or ignore).play(sources, out is None)
+            run = _Run(store, config, note or ignore, progress or ignore)
+            run.play(sources, roster_beside(paths), out is None)
         except KeyboardInterrupt:
             if not store.planned:
                 raise
@@ -82,7 +85,9 @@ class _Run:
         self._store, self._config, self._note, self._progress = store, config, note, progress
         self._started = time.monotonic()
 
-    def play(self, sources: list[BotSource], out_is_default: bool) -> None:
+    def play(
+        self, sources: list[BotSource], usual_roster: Path | None, out_is_default: bool
+    ) -> None:
         store = self._store
         if store.has_started:
             self._config, carried = settings.continued(self._config, store.settings, store.folder)
@@ -91,6 +96,9 @@ class _Run:
             if out_is_default:
                 self._refuse_another_field(sources)
         config = self._config
+        if roster := self._roster(usual_roster, sources):
+            sources = enrol(sources, roster, self._note)
+            settings.check_size(config, len(sources), is_new=not store.has_started)
         with open_pool(
             config.limits(),
             sources,
@@ -100,18 +108,23 @@ class _Run:
             results=store.folder,
         ) as pool:
             arrivals = self._admit(pool, sources)
-            plan = self._apply(changes(_read(store), self._config, arrivals))
+            plan = self._apply(changes(_read(store), self._config, arrivals, roster), roster)
             self._play(pool.dispatcher, arrivals, *self._extend_plan(plan))
         with store.transaction():
             store.finish_runs()
             store.save_digest(overall_digest(store))
 
+    def _roster(self, usual: Path | None, sources: list[BotSource]) -> Roster | None:
+        if path := Path(self._config.roster) if self._config.roster else usual:
+            return read_roster(path).with_ids({source.name for source in sources})
+        if last := self._store.roster(Roster):  # or its ids would become public
+            self._note("There is no roster now, so the last one still holds.")
+        return last
+
     def _refuse_another_field(self, sources: list[BotSource]) -> None:
         entrants, named = self._store.entrants(), {real(source.path) for source in sources}
         paths = {entrant.path: Path(unescaped(entrant.path)) for entrant in entrants}
-        left_out = {
-            k for k, path in paths.items() if discovery.is_bot(path) and real(path) not in named
-        }
+        left_out = {k for k, path in paths.items() if path.exists() and real(path) not in named}
         names = {source.name for source in sources}
         settings.refuse_another_field(entrants, names, left_out, self._store.folder)
 
@@ -124,6 +137,9 @@ class _Run:
             self._progress(Progress("Starting bots", len(arrivals), len(sources)))
             if arrival.failure:
                 self._note(f"{arrival.source.typed_path} did not start, and is left out.")
+            elif arrival.notes:
+                more = f" Its log has {len(arrival.notes) - 1} more." * (len(arrival.notes) > 1)
+                self._note(f"{arrival.source.typed_path}: {arrival.notes[0][:150]}{more}")
         starters = sum(arrival.failure is None for arrival in arrivals)
         if not starters:
             raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
@@ -143,12 +159,14 @@ class _Run:
             )
         return arrivals + pool.admit_all(fillers)
 
-    def _apply(self, wanted: Iterable[Change]) -> Plan:
+    def _apply(self, wanted: Iterable[Change], roster: Roster | None) -> Plan:
         store = self._store
         with store.transaction():
             store.save_settings(
                 settings.to_store(self._config), store.rating_method or NEWEST_METHOD
             )
+            if roster:
+                store.save_roster(roster)
             for change in wanted:
                 match change:
                     case Note(text):
@@ -189,11 +207,14 @@ class _Run:
     ) -> None:
         store, config, note = self._store, self._config, self._note
         started = {each.snapshot.name: each.snapshot for each in arrivals}
-        bots = {e.id: started[e.name] for e in store.entrants() if not e.retired}
+        bots = {e.id: started[e.entry] for e in store.entrants() if not e.retired}
         discipline = Discipline.resumed(bots, store.entrants(), store.results())
         recorder = Recorder(store, discipline, note)
         for arrival in arrivals:
-            recorder.log(arrival.snapshot, arrival.output)
+            notes = "".join(f"[nanaref] {line}\n" for line in arrival.notes).encode(
+                errors="replace"
+            )
+            recorder.log(arrival.snapshot, notes + arrival.output)
         for run in store.runs():
             if not run.finished and config.seed is None:
                 whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"

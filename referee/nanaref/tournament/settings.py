@@ -17,7 +17,7 @@ MOST_BOTS = 1000
 MOST_MATCHES = 1_000_000
 
 _FIXED = ("seats", "mode", "highest_wins", "seed", "move_time", "memory")
-_CARRIED_OVER = ("start_time", "sandbox", "python", "share", "offline_builds")
+_CARRIED_OVER = ("start_time", "sandbox", "python", "share", "offline_builds", "roster")
 
 
 def check_size(config: Config, bots: int, is_new: bool) -> None:
@@ -74,6 +74,7 @@ def to_store(config: Config) -> Settings:
         python=config.python,
         share=config.share,
         offline_builds=config.offline_builds or None,
+        roster=config.roster,
     )
 
 
@@ -84,10 +85,10 @@ def refuse_another_field(
 
     `left_out` has the stored paths that still hold a bot, but that this run does not name.
     """
-    field = [e for e in entrants if not e.retired and not e.name.startswith(SAMPLE_PREFIX)]
-    all_are_new = not any(entrant.name in names for entrant in field)
+    field = [e for e in entrants if not e.retired and not e.entry.startswith(SAMPLE_PREFIX)]
+    all_are_new = not any(entrant.entry in names for entrant in field)
     for entrant in field:
-        if all_are_new or entrant.path in left_out:
+        if all_are_new or (entrant.path in left_out and entrant.entry not in names):
             raise BadInput(
                 f"{out} holds a tournament with other bots, such as {entrant.path}. "
                 "Use another --out for a new tournament, or give "

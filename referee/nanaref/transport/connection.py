@@ -11,17 +11,19 @@ from nanaref.entries.snapshot import Snapshot
 from nanaref.process.clock import Clock, Spent
 from nanaref.process.failure import StartFailure
 from nanaref.process.group import without_sdk_frames
-from nanaref.process.launcher import Launcher, Log
+from nanaref.process.launcher import Launched, Launcher, Log
 from nanaref.process.watchdog import INTERVAL
 from nanaref.text import count, duration
 from nanaref.transport import messages
 from nanaref.transport.grpc import GrpcLine
-from nanaref.transport.line import CallFailure, Line, LineDown, Method
+from nanaref.transport.line import CallFailure, Line, LineDown, Method, OutOfStep
 from nanaref.transport.messages import Answer, Ending, Question
+from nanaref.transport.stdio import StdioLine
 from nanaref_sdk import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
-_CLOCK_SLACK = 0.02  # of the move time
+_CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
+_FLUSH = "\nIf it has answered: end each reply with a newline, and flush stdout."
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -31,10 +33,9 @@ class Connection:
         """Start the bot. Bubblewrap ends it when this thread ends. Raises `StartFailure`."""
         self._limits, self._watchdog = launcher.limits, launcher.watchdog
         self._uses_sdk = bot.manifest is None
-        self._launched = launcher.launch(bot, log)
+        self._launched, self._line = _launch(bot, launcher, log)
         self.group = self._launched.group
-        self._line: Line = GrpcLine(self._launched.socket, launcher.sandbox.name != "none")
-        slack = _CLOCK_SLACK * self._limits.move_time
+        slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
         self.last_call = Spent()
         self.kept_waiting = 0.0
@@ -90,10 +91,11 @@ class Connection:
             group.forget_output()
         self._watchdog.watched[group] = self._cut_if_over
         try:
-            reply = self._timed(method, request, limit)
+            reply = self._timed(method, self._line.encode(method, request), limit)
             if self.last_call.used > limit:
                 reason = f"took longer than the move time of {duration(self._limits.move_time)}"
-                raise CallFailure("timeout", reason, self._where_it_is() if reply is None else "")
+                said = f"It {reply}.\n{reply.detail}" if isinstance(reply, OutOfStep) else ""
+                raise CallFailure("timeout", reason, self._where_it_is() if reply is None else said)
             if reply is None:
                 ending = group.ending(0.2) or "stopped answering"
                 raise CallFailure("crash", ending, without_sdk_frames(group.recent_output()))
@@ -108,7 +110,7 @@ class Connection:
         if isinstance(reply, CallFailure):
             raise reply
         try:
-            return kind.FromString(reply)
+            return kind.FromString(self._line.decode(method, reply))
         except DecodeError:
             reason = f"sent a reply that is not a {kind.__name__}"
             raise CallFailure("illegal", reason, f"It began {reply[:40]!r}") from None
@@ -136,6 +138,21 @@ class Connection:
 
     def _where_it_is(self) -> str:
         if not self._uses_sdk:
-            return self.group.recent_output()
+            is_piped = isinstance(self._line, StdioLine)
+            return (self.group.recent_output() + _FLUSH * is_piped).strip()
         stack = self.group.ask_python_where_it_is()
         return f"It was here (most recent call first):\n{stack}" if stack else ""
+
+
+def _launch(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
+    if not (bot.manifest and bot.manifest.protocol == "stdio"):
+        launched = launcher.launch(bot, log)
+        return launched, GrpcLine(launched.socket, launcher.sandbox.name != "none")
+    line = StdioLine()
+    try:
+        return launcher.launch(bot, log, line.bots_ends), line
+    except BaseException:
+        line.close()
+        raise
+    finally:
+        line.hand_over()

@@ -42,6 +42,12 @@ class GrpcLine:
         self._hello = b""
         self._is_cut, self._opening = threading.Event(), threading.Lock()
 
+    def encode(self, method: Method, request: bytes) -> bytes:
+        return request
+
+    def decode(self, method: Method, reply: bytes) -> bytes:
+        return reply
+
     def call(self, method: Method, request: bytes) -> bytes:
         if method == "Hello":
             self._hello = request

@@ -18,6 +18,14 @@ class CallFailure(Exception):
     def is_fatal(self) -> bool:
         return self.kind in ("timeout", "crash")
 
+    @property
+    def ends_the_process(self) -> bool:
+        return self.is_fatal or isinstance(self, OutOfStep)
+
+
+class OutOfStep(CallFailure):
+    """There is no telling which call the bot's next reply would answer, so it must start again."""
+
 
 class NotServed(CallFailure):
     """The bot does not implement the method."""
@@ -28,6 +36,12 @@ class LineDown(Exception):
 
 
 class Line(Protocol):
+    def encode(self, method: Method, request: bytes) -> bytes:
+        """What `call` is to send for a protobuf message. This is not on the bot's clock."""
+
+    def decode(self, method: Method, reply: bytes) -> bytes:
+        """The protobuf message that a reply stands for. Raises `CallFailure`."""
+
     def call(self, method: Method, request: bytes) -> bytes:
         """It waits for ever, for a bot that is starting too. Raises `CallFailure`, `LineDown`."""
 

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import count
 from typing import Unpack
 
-from nanaref.entries.discovery import find_bots
+from nanaref.entries.discovery import find_entries
 from nanaref.errors import os_errors_explained
 from nanaref.match.bot_queue import Activity
 from nanaref.match.loop import MatchLoop
@@ -53,6 +53,8 @@ class CheckedBot:
     name: str
     path: str
     passed: bool
+    found: str
+    """Such as "class Mine in src/bot.py"."""
     steps: list[Step]
     """They stop at the first failure, since one bug usually fails many."""
 
@@ -68,7 +70,7 @@ def check(
 ) -> list[CheckedBot]:
     """Try each bot. `on_step` hears of a bot's path and each of its steps, as they end."""
     limits = Config.of(**flags).limits()
-    sources = list(dict.fromkeys(find_bots(as_paths(bots), note or ignore)))
+    sources = list(dict.fromkeys(find_entries(as_paths(bots), note or ignore)))
     checked = []
     with open_pool(limits, sources, note or ignore, jobs=1) as pool:
         for source in sources:
@@ -78,7 +80,8 @@ def check(
                 steps.append(step)
                 if on_step:
                     on_step(source.typed_path, step)
-            checked.append(CheckedBot(source.name, source.typed_path, steps[-1].passed, steps))
+            verdict = (steps[-1].passed, arrival.contents.bot, steps)
+            checked.append(CheckedBot(source.name, source.typed_path, *verdict))
             (progress or ignore)(Progress("Checking", len(checked), len(sources)))
     return checked
 
@@ -94,6 +97,8 @@ class _Checkup:
         self._quoted = ""
 
     def steps(self) -> Iterator[Step]:
+        if found := self._arrival.contents.bot:
+            yield Step(f"found {found}")
         if failure := self._arrival.failure:
             said = f"{self._path} did not start: {failure.reason}.\n{excerpt(failure.detail)}"
             yield Step("starts", False, said.strip())
@@ -109,7 +114,7 @@ class _Checkup:
             yield replace(step, message=step.message + output)
 
     def _all_steps(self) -> Iterator[Step]:
-        yield Step("starts")
+        yield Step("starts", True, "\n".join(self._arrival.notes))
         for position in POSITIONS:
             yield self._judge(
                 position.name, self._play([self._at(position, position.decisions)])[0]

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, find_one_bot, sample_bots
@@ -88,7 +88,7 @@ class _Pairs:
         self._test = PairedTest(margin)
         # Versions often share a name, and a version may be an opponent too.
         self._sources = [
-            BotSource(f"{bot.name} ({side})", bot.path)
+            replace(bot, name=f"{bot.name} ({side})")
             for bot, side in zip(versions, _SIDES, strict=True)
         ] + rivals
         named = zip(self._sources, versions + rivals, strict=True)

@@ -7,15 +7,16 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from nanaref.entries import scripts
 from nanaref.entries.discovery import advice_on_siblings, find_one_bot
 from nanaref.entries.hints import hint
+from nanaref.entries.layout import files_of, plain_bot_in
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real
 from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
-from nanaref.report.faults import debug_command
 from nanaref.report.story import UNCONFINED
 from nanaref.results.record import MatchRecord
 from nanaref.text import shell_word
@@ -47,33 +48,32 @@ def debug(
     found = find_one_bot(bot, note)
     if seat is None:
         seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
-    file = (found.path / "bot.py" if found.path.is_dir() else found.path).absolute()
-    if not file.is_file():
-        which = f" {number}" if number else ""
-        advice = f"See what it saw with: nanaref replay {shell_word(source)}{which} --seat {seat}"
-        for script in sorted(found.path.glob("*.py")):
-            if script.is_file() and b"Bot)" in script.read_bytes():
-                advice += (
-                    f"\nOr name its Python file: {debug_command(source, number, str(script), seat)}"
-                )
-        raise BadInput(f"{bot} has no bot.py, so it cannot run in this process. {advice}")
-    say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
-    if not record.sandboxed:
-        note(UNCONFINED)
     with Workspace() as workspace:
         try:
-            snapshot = take_snapshot(found, workspace.snapshots)
+            snapshot, _ = take_snapshot(found, workspace.snapshots)
         except UnusableBot as error:
             raise BadInput(str(error)) from None
         copy = workspace.snapshots / snapshot.files_hash
+        script = snapshot.python_file or _script_behind_manifest(copy)
+        if not script:
+            which = f" {number}" if number else ""
+            raise BadInput(
+                f"{bot} has no Bot class in Python, so it cannot run in this process. See what it "
+                f"saw with: nanaref replay {shell_word(source)}{which} --seat {seat}"
+            )
+        say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
+        if not record.sandboxed:
+            note(UNCONFINED)
+        original = _original(found.path, script)
 
         def advised(text: str) -> str:
-            text = text.replace(str(copy), str(real(file).parent))
+            if original:
+                text = text.replace(str((copy / script).parent), str(real(original).parent))
             return text + hint(text, copy) + advice_on_siblings(found, text)
 
         # It runs in a copy, as in a match: what it writes must not change the entry.
-        with contextlib.chdir(copy):
-            bot_class = _load(copy / file.name, file, snapshot.folder_name, bot, advised)
+        with contextlib.chdir(copy / snapshot.start_in):
+            bot_class = _load(copy / script, original, snapshot.folder_name, bot, advised)
             retrace = Retrace(bot_class, lambda text: say(advised(text)), post_mortem)
             if not retrace.passes(record, seat, move):
                 return False
@@ -83,12 +83,24 @@ def debug(
     return True
 
 
+def _script_behind_manifest(copy: Path) -> str | None:
+    bots = scripts.likeliest(scripts.bots_among(scripts.python_files(files_of(copy), copy)), copy)
+    return str(bots[0].path.relative_to(copy)) if len(bots) == 1 else None
+
+
+def _original(entry: Path, script: str) -> Path | None:
+    """The author's own file, for a debugger's breakpoints, unless it is packed or converted."""
+    root = plain_bot_in(entry) or entry
+    file = root / script if root.is_dir() else root
+    return file.absolute() if file.suffix.lower() == ".py" and file.is_file() else None
+
+
 def _load(
-    script: Path, original: Path, folder_name: str, bot: Path, advised: Callable[[str], str]
+    script: Path, original: Path | None, folder_name: str, bot: Path, advised: Callable[[str], str]
 ) -> type[Bot]:
     sys.dont_write_bytecode = True
     faulthandler.enable(all_threads=False)
-    del sys.argv[1:]
+    del sys.argv[1:], sys.path[: not sys.flags.safe_path]  # nanaref's own, and not the bot's
     os.environ[FOLDER_VARIABLE] = folder_name
     try:
         return bot_class_in(*run_script(script, shown_as=original))

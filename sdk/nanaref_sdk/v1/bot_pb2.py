@@ -24,49 +24,49 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18nanaref_sdk/v1/bot.proto\x12\x0enanaref_sdk.v1\"(\n\x0cHelloRequest\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\")\n\rHelloResponse\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\"W\n\rDecideRequest\x12+\n\tdecisions\x18\x01 \x03(\x0b\x32\x18.nanaref_sdk.v1.Decision\x12\x19\n\x11time_slice_micros\x18\x02 \x01(\r\"9\n\x0e\x44\x65\x63ideResponse\x12\'\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x16.nanaref_sdk.v1.Answer\"\xf7\x03\n\x08\x44\x65\x63ision\x12\x13\n\x0bmatch_token\x18\x01 \x01(\t\x12\x0c\n\x04seed\x18\x02 \x01(\x07\x12\x0c\n\x04seat\x18\x03 \x01(\r\x12\x0c\n\x04hand\x18\x04 \x03(\r\x12$\n\x05table\x18\x05 \x01(\x0b\x32\x15.nanaref_sdk.v1.Cards\x12)\n\x0blegal_plays\x18\x06 \x03(\x0b\x32\x14.nanaref_sdk.v1.Play\x12\x10\n\x08\x63\x61n_pass\x18\x07 \x01(\x08\x12&\n\x07offered\x18\x08 \x01(\x0b\x32\x15.nanaref_sdk.v1.Cards\x12\r\n\x05\x64rawn\x18\t \x01(\x08\x12\x12\n\nhand_sizes\x18\n \x03(\r\x12\x11\n\tpile_size\x18\x0b \x01(\r\x12\x10\n\x08\x64iscards\x18\x0c \x03(\r\x12\x0f\n\x07history\x18\r \x01(\x0c\x12\x17\n\ntable_seat\x18\x0e \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06passes\x18\x0f \x01(\r\x12\x0e\n\x06points\x18\x10 \x03(\r\x12\x10\n\x08penguins\x18\x11 \x03(\r\x12\x0b\n\x03out\x18\x12 \x03(\r\x12\r\n\x05round\x18\x13 \x01(\r\x12\"\n\x04mode\x18\x14 \x01(\x0e\x32\x14.nanaref_sdk.v1.Mode\x12\x14\n\x0chighest_wins\x18\x15 \x01(\x08\x12\x18\n\x10move_time_millis\x18\x16 \x01(\rB\r\n\x0b_table_seat\"%\n\x05\x43\x61rds\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\r\"3\n\x04Play\x12\r\n\x05start\x18\x01 \x01(\x05\x12\r\n\x05\x63ount\x18\x02 \x01(\x05\x12\r\n\x05value\x18\x03 \x01(\x05\"\xd4\x01\n\x06\x41nswer\x12$\n\x04play\x18\x01 \x01(\x0b\x32\x14.nanaref_sdk.v1.PlayH\x00\x12$\n\x04pass\x18\x02 \x01(\x0b\x32\x14.nanaref_sdk.v1.PassH\x00\x12$\n\x04keep\x18\x03 \x01(\x0b\x32\x14.nanaref_sdk.v1.KeepH\x00\x12*\n\x07\x64iscard\x18\x04 \x01(\x0b\x32\x17.nanaref_sdk.v1.DiscardH\x00\x12\x0f\n\x05\x65rror\x18\x05 \x01(\tH\x00\x12\x11\n\x07invalid\x18\x06 \x01(\tH\x00\x42\x08\n\x06\x63hoice\"\x06\n\x04Pass\"\x18\n\x04Keep\x12\x10\n\x08position\x18\x01 \x01(\x05\"\t\n\x07\x44iscard\"0\n\x07History\x12%\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x15.nanaref_sdk.v1.Event\"d\n\x05\x45vent\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.nanaref_sdk.v1.EventKind\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12$\n\x05\x63\x61rds\x18\x03 \x01(\x0b\x32\x15.nanaref_sdk.v1.Cards\"V\n\x11\x45ndMatchesRequest\x12&\n\x04\x65nds\x18\x01 \x03(\x0b\x32\x18.nanaref_sdk.v1.MatchEnd\x12\x19\n\x11time_slice_micros\x18\x02 \x01(\r\"3\n\x12\x45ndMatchesResponse\x12\x0e\n\x06unread\x18\x01 \x01(\r\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"q\n\x08MatchEnd\x12\x13\n\x0bmatch_token\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12\x0e\n\x06points\x18\x03 \x03(\r\x12\x10\n\x08penguins\x18\x04 \x03(\r\x12\x0f\n\x07winners\x18\x05 \x03(\r\x12\x0f\n\x07history\x18\x06 \x01(\x0c*?\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x11\n\rMODE_ADVANCED\x10\x01\x12\x0e\n\nMODE_BASIC\x10\x02*\xe2\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x45VENT_KIND_ROUND_START\x10\x01\x12\x13\n\x0f\x45VENT_KIND_PLAY\x10\x02\x12\x13\n\x0f\x45VENT_KIND_PASS\x10\x03\x12\x13\n\x0f\x45VENT_KIND_KEEP\x10\x04\x12\x16\n\x12\x45VENT_KIND_DISCARD\x10\x05\x12\x12\n\x0e\x45VENT_KIND_OUT\x10\x06\x12\x18\n\x14\x45VENT_KIND_TRICK_END\x10\x07\x12\x18\n\x14\x45VENT_KIND_ROUND_END\x10\x08\x32\xf0\x01\n\nBotService\x12\x44\n\x05Hello\x12\x1c.nanaref_sdk.v1.HelloRequest\x1a\x1d.nanaref_sdk.v1.HelloResponse\x12G\n\x06\x44\x65\x63ide\x12\x1d.nanaref_sdk.v1.DecideRequest\x1a\x1e.nanaref_sdk.v1.DecideResponse\x12S\n\nEndMatches\x12!.nanaref_sdk.v1.EndMatchesRequest\x1a\".nanaref_sdk.v1.EndMatchesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18nanaref_sdk/v1/bot.proto\x12\x0enanaref_sdk.v1\"(\n\x0cHelloRequest\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\"?\n\rHelloResponse\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\x14\n\x0cwants_events\x18\x02 \x01(\x08\"W\n\rDecideRequest\x12+\n\tdecisions\x18\x01 \x03(\x0b\x32\x18.nanaref_sdk.v1.Decision\x12\x19\n\x11time_slice_micros\x18\x02 \x01(\r\"9\n\x0e\x44\x65\x63ideResponse\x12\'\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x16.nanaref_sdk.v1.Answer\"\x9e\x04\n\x08\x44\x65\x63ision\x12\x13\n\x0bmatch_token\x18\x01 \x01(\t\x12\x0c\n\x04seed\x18\x02 \x01(\x07\x12\x0c\n\x04seat\x18\x03 \x01(\r\x12\x0c\n\x04hand\x18\x04 \x03(\r\x12$\n\x05table\x18\x05 \x01(\x0b\x32\x15.nanaref_sdk.v1.Cards\x12)\n\x0blegal_plays\x18\x06 \x03(\x0b\x32\x14.nanaref_sdk.v1.Play\x12\x10\n\x08\x63\x61n_pass\x18\x07 \x01(\x08\x12&\n\x07offered\x18\x08 \x01(\x0b\x32\x15.nanaref_sdk.v1.Cards\x12\r\n\x05\x64rawn\x18\t \x01(\x08\x12\x12\n\nhand_sizes\x18\n \x03(\r\x12\x11\n\tpile_size\x18\x0b \x01(\r\x12\x10\n\x08\x64iscards\x18\x0c \x03(\r\x12\x0f\n\x07history\x18\r \x01(\x0c\x12\x17\n\ntable_seat\x18\x0e \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06passes\x18\x0f \x01(\r\x12\x0e\n\x06points\x18\x10 \x03(\r\x12\x10\n\x08penguins\x18\x11 \x03(\r\x12\x0b\n\x03out\x18\x12 \x03(\r\x12\r\n\x05round\x18\x13 \x01(\r\x12\"\n\x04mode\x18\x14 \x01(\x0e\x32\x14.nanaref_sdk.v1.Mode\x12\x14\n\x0chighest_wins\x18\x15 \x01(\x08\x12\x18\n\x10move_time_millis\x18\x16 \x01(\r\x12%\n\x06\x65vents\x18\x17 \x03(\x0b\x32\x15.nanaref_sdk.v1.EventB\r\n\x0b_table_seat\"%\n\x05\x43\x61rds\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\r\"3\n\x04Play\x12\r\n\x05start\x18\x01 \x01(\x05\x12\r\n\x05\x63ount\x18\x02 \x01(\x05\x12\r\n\x05value\x18\x03 \x01(\x05\"\xd4\x01\n\x06\x41nswer\x12$\n\x04play\x18\x01 \x01(\x0b\x32\x14.nanaref_sdk.v1.PlayH\x00\x12$\n\x04pass\x18\x02 \x01(\x0b\x32\x14.nanaref_sdk.v1.PassH\x00\x12$\n\x04keep\x18\x03 \x01(\x0b\x32\x14.nanaref_sdk.v1.KeepH\x00\x12*\n\x07\x64iscard\x18\x04 \x01(\x0b\x32\x17.nanaref_sdk.v1.DiscardH\x00\x12\x0f\n\x05\x65rror\x18\x05 \x01(\tH\x00\x12\x11\n\x07invalid\x18\x06 \x01(\tH\x00\x42\x08\n\x06\x63hoice\"\x06\n\x04Pass\"\x18\n\x04Keep\x12\x10\n\x08position\x18\x01 \x01(\x05\"\t\n\x07\x44iscard\"0\n\x07History\x12%\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x15.nanaref_sdk.v1.Event\"d\n\x05\x45vent\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.nanaref_sdk.v1.EventKind\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12$\n\x05\x63\x61rds\x18\x03 \x01(\x0b\x32\x15.nanaref_sdk.v1.Cards\"V\n\x11\x45ndMatchesRequest\x12&\n\x04\x65nds\x18\x01 \x03(\x0b\x32\x18.nanaref_sdk.v1.MatchEnd\x12\x19\n\x11time_slice_micros\x18\x02 \x01(\r\"3\n\x12\x45ndMatchesResponse\x12\x0e\n\x06unread\x18\x01 \x01(\r\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\x98\x01\n\x08MatchEnd\x12\x13\n\x0bmatch_token\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12\x0e\n\x06points\x18\x03 \x03(\r\x12\x10\n\x08penguins\x18\x04 \x03(\r\x12\x0f\n\x07winners\x18\x05 \x03(\r\x12\x0f\n\x07history\x18\x06 \x01(\x0c\x12%\n\x06\x65vents\x18\x07 \x03(\x0b\x32\x15.nanaref_sdk.v1.Event*?\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x11\n\rMODE_ADVANCED\x10\x01\x12\x0e\n\nMODE_BASIC\x10\x02*\xe2\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x45VENT_KIND_ROUND_START\x10\x01\x12\x13\n\x0f\x45VENT_KIND_PLAY\x10\x02\x12\x13\n\x0f\x45VENT_KIND_PASS\x10\x03\x12\x13\n\x0f\x45VENT_KIND_KEEP\x10\x04\x12\x16\n\x12\x45VENT_KIND_DISCARD\x10\x05\x12\x12\n\x0e\x45VENT_KIND_OUT\x10\x06\x12\x18\n\x14\x45VENT_KIND_TRICK_END\x10\x07\x12\x18\n\x14\x45VENT_KIND_ROUND_END\x10\x08\x32\xf0\x01\n\nBotService\x12\x44\n\x05Hello\x12\x1c.nanaref_sdk.v1.HelloRequest\x1a\x1d.nanaref_sdk.v1.HelloResponse\x12G\n\x06\x44\x65\x63ide\x12\x1d.nanaref_sdk.v1.DecideRequest\x1a\x1e.nanaref_sdk.v1.DecideResponse\x12S\n\nEndMatches\x12!.nanaref_sdk.v1.EndMatchesRequest\x1a\".nanaref_sdk.v1.EndMatchesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nanaref_sdk.v1.bot_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MODE']._serialized_start=1543
-  _globals['_MODE']._serialized_end=1606
-  _globals['_EVENTKIND']._serialized_start=1609
-  _globals['_EVENTKIND']._serialized_end=1835
+  _globals['_MODE']._serialized_start=1644
+  _globals['_MODE']._serialized_end=1707
+  _globals['_EVENTKIND']._serialized_start=1710
+  _globals['_EVENTKIND']._serialized_end=1936
   _globals['_HELLOREQUEST']._serialized_start=44
   _globals['_HELLOREQUEST']._serialized_end=84
   _globals['_HELLORESPONSE']._serialized_start=86
-  _globals['_HELLORESPONSE']._serialized_end=127
-  _globals['_DECIDEREQUEST']._serialized_start=129
-  _globals['_DECIDEREQUEST']._serialized_end=216
-  _globals['_DECIDERESPONSE']._serialized_start=218
-  _globals['_DECIDERESPONSE']._serialized_end=275
-  _globals['_DECISION']._serialized_start=278
-  _globals['_DECISION']._serialized_end=781
-  _globals['_CARDS']._serialized_start=783
-  _globals['_CARDS']._serialized_end=820
-  _globals['_PLAY']._serialized_start=822
-  _globals['_PLAY']._serialized_end=873
-  _globals['_ANSWER']._serialized_start=876
-  _globals['_ANSWER']._serialized_end=1088
-  _globals['_PASS']._serialized_start=1090
-  _globals['_PASS']._serialized_end=1096
-  _globals['_KEEP']._serialized_start=1098
-  _globals['_KEEP']._serialized_end=1122
-  _globals['_DISCARD']._serialized_start=1124
-  _globals['_DISCARD']._serialized_end=1133
-  _globals['_HISTORY']._serialized_start=1135
-  _globals['_HISTORY']._serialized_end=1183
-  _globals['_EVENT']._serialized_start=1185
-  _globals['_EVENT']._serialized_end=1285
-  _globals['_ENDMATCHESREQUEST']._serialized_start=1287
-  _globals['_ENDMATCHESREQUEST']._serialized_end=1373
-  _globals['_ENDMATCHESRESPONSE']._serialized_start=1375
-  _globals['_ENDMATCHESRESPONSE']._serialized_end=1426
-  _globals['_MATCHEND']._serialized_start=1428
-  _globals['_MATCHEND']._serialized_end=1541
-  _globals['_BOTSERVICE']._serialized_start=1838
-  _globals['_BOTSERVICE']._serialized_end=2078
+  _globals['_HELLORESPONSE']._serialized_end=149
+  _globals['_DECIDEREQUEST']._serialized_start=151
+  _globals['_DECIDEREQUEST']._serialized_end=238
+  _globals['_DECIDERESPONSE']._serialized_start=240
+  _globals['_DECIDERESPONSE']._serialized_end=297
+  _globals['_DECISION']._serialized_start=300
+  _globals['_DECISION']._serialized_end=842
+  _globals['_CARDS']._serialized_start=844
+  _globals['_CARDS']._serialized_end=881
+  _globals['_PLAY']._serialized_start=883
+  _globals['_PLAY']._serialized_end=934
+  _globals['_ANSWER']._serialized_start=937
+  _globals['_ANSWER']._serialized_end=1149
+  _globals['_PASS']._serialized_start=1151
+  _globals['_PASS']._serialized_end=1157
+  _globals['_KEEP']._serialized_start=1159
+  _globals['_KEEP']._serialized_end=1183
+  _globals['_DISCARD']._serialized_start=1185
+  _globals['_DISCARD']._serialized_end=1194
+  _globals['_HISTORY']._serialized_start=1196
+  _globals['_HISTORY']._serialized_end=1244
+  _globals['_EVENT']._serialized_start=1246
+  _globals['_EVENT']._serialized_end=1346
+  _globals['_ENDMATCHESREQUEST']._serialized_start=1348
+  _globals['_ENDMATCHESREQUEST']._serialized_end=1434
+  _globals['_ENDMATCHESRESPONSE']._serialized_start=1436
+  _globals['_ENDMATCHESRESPONSE']._serialized_end=1487
+  _globals['_MATCHEND']._serialized_start=1490
+  _globals['_MATCHEND']._serialized_end=1642
+  _globals['_BOTSERVICE']._serialized_start=1939
+  _globals['_BOTSERVICE']._serialized_end=2179
 # @@protoc_insertion_point(module_scope)

@@ -5,7 +5,8 @@ The protocol between the nanaref referee and a Nana Toridori bot, version 1.
 
 A bot is a gRPC server. It listens, without TLS, on the address in the environment variable
 NANAREF_ADDRESS ("unix:/some/path"), and the referee calls it, one call at a time. Standard
-output and standard error are only logs.
+output and standard error are only logs. With `protocol = "stdio"` in its bot.toml, a bot instead
+reads and writes these same messages as lines of JSON.
 
 Seats and positions count from 0. A card is its value, 1 to 7. Later releases may add fields
 and event kinds to this version: ignore those that you do not know.
@@ -128,16 +129,20 @@ class HelloResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROTOCOL_VERSION_FIELD_NUMBER: _builtins.int
+    WANTS_EVENTS_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
+    wants_events: _builtins.bool
+    """Over stdio only: send `events` in place of `history`, for a bot that has no protobuf library."""
     def __init__(
         self,
         *,
         protocol_version: _builtins.int = ...,
+        wants_events: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["protocol_version", b"protocol_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -230,6 +235,7 @@ class Decision(_message.Message):
     MODE_FIELD_NUMBER: _builtins.int
     HIGHEST_WINS_FIELD_NUMBER: _builtins.int
     MOVE_TIME_MILLIS_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
     match_token: _builtins.str
     """Opaque. The same for every decision of one seat in one match, and for no other."""
     seed: _builtins.int
@@ -294,6 +300,10 @@ class Decision(_message.Message):
     def out(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The seats that are out of this round, first out first."""
 
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
+        """The history, decoded. Only a bot that said `wants_events` gets it."""
+
     def __init__(
         self,
         *,
@@ -319,10 +329,11 @@ class Decision(_message.Message):
         mode: Global___Mode.ValueType = ...,
         highest_wins: _builtins.bool = ...,
         move_time_millis: _builtins.int = ...,
+        events: _abc.Iterable[Global___Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat", "offered", b"offered", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat", "can_pass", b"can_pass", "discards", b"discards", "drawn", b"drawn", "hand", b"hand", "hand_sizes", b"hand_sizes", "highest_wins", b"highest_wins", "history", b"history", "legal_plays", b"legal_plays", "match_token", b"match_token", "mode", b"mode", "move_time_millis", b"move_time_millis", "offered", b"offered", "out", b"out", "passes", b"passes", "penguins", b"penguins", "pile_size", b"pile_size", "points", b"points", "round", b"round", "seat", b"seat", "seed", b"seed", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat", "can_pass", b"can_pass", "discards", b"discards", "drawn", b"drawn", "events", b"events", "hand", b"hand", "hand_sizes", b"hand_sizes", "highest_wins", b"highest_wins", "history", b"history", "legal_plays", b"legal_plays", "match_token", b"match_token", "mode", b"mode", "move_time_millis", b"move_time_millis", "offered", b"offered", "out", b"out", "passes", b"passes", "penguins", b"penguins", "pile_size", b"pile_size", "points", b"points", "round", b"round", "seat", b"seat", "seed", b"seed", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__table_seat: _TypeAlias = _typing.Literal["table_seat"]  # noqa: Y015
     _WhichOneofArgType__table_seat: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat"]  # noqa: Y015
@@ -613,6 +624,7 @@ class MatchEnd(_message.Message):
     PENGUINS_FIELD_NUMBER: _builtins.int
     WINNERS_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
     match_token: _builtins.str
     """The token of that match's decisions. It is not used again."""
     seat: _builtins.int
@@ -631,6 +643,10 @@ class MatchEnd(_message.Message):
     def winners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The seats that won."""
 
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
+        """As in Decision."""
+
     def __init__(
         self,
         *,
@@ -640,10 +656,11 @@ class MatchEnd(_message.Message):
         penguins: _abc.Iterable[_builtins.int] | None = ...,
         winners: _abc.Iterable[_builtins.int] | None = ...,
         history: _builtins.bytes = ...,
+        events: _abc.Iterable[Global___Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "match_token", b"match_token", "penguins", b"penguins", "points", b"points", "seat", b"seat", "winners", b"winners"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "history", b"history", "match_token", b"match_token", "penguins", b"penguins", "points", b"points", "seat", b"seat", "winners", b"winners"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,7 +5,8 @@ The protocol between the nanaref referee and a Nana Toridori bot, version 1.
 
 A bot is a gRPC server. It listens, without TLS, on the address in the environment variable
 NANAREF_ADDRESS ("unix:/some/path"), and the referee calls it, one call at a time. Standard
-output and standard error are only logs.
+output and standard error are only logs. With `protocol = "stdio"` in its bot.toml, a bot instead
+reads and writes these same messages as lines of JSON.
 
 Seats and positions count from 0. A card is its value, 1 to 7. Later releases may add fields
 and event kinds to this version: ignore those that you do not know.

@@ -1,0 +1,58 @@
+"""Reading `requirements.txt`, as people write it and as `pip freeze` does."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from nanaref.entries.manifest import UnusableBot
+from nanaref.files import open_text, real
+from nanaref.text import plain_spaces
+
+_LARGEST = 512 << 10
+_MOST_LINES = 1000
+_NAMES = ("requirements.txt", "requirements.txt.txt")
+# The bots' Python has these at versions that the SDK works with. `package` heads a `pip list`.
+_NEVER_INSTALLED = {"nanaref", "nanaref_sdk", "grpcio", "protobuf", "typing_extensions", "package"}
+
+
+def find_requirements(folder: Path, top: Path) -> list[str]:
+    """The lines of the nearest such file in `folder`, or above it as far as `top`."""
+    for place in (folder, *folder.parents):
+        if place.is_relative_to(top):
+            for path in sorted(place.iterdir()):
+                if path.name.lower() in _NAMES:
+                    return list(_lines(path, top, set()))
+    return []
+
+
+def as_requirements(lines: Iterable[str]) -> str:
+    """One text for all files that ask for the same, so that they share an install."""
+    wanted = sorted({line for line in lines if not _is_provided(line)})
+    if len(wanted) > _MOST_LINES:
+        raise UnusableBot(f"requirements.txt has over {_MOST_LINES:,} lines. List what it imports.")
+    return "\n".join(wanted)
+
+
+def _is_provided(line: str) -> bool:
+    name = re.split(r"[^\w.-]", line)[0].lower().replace("-", "_")
+    is_nanaref = re.search(r"[/=]nanaref\b", line)
+    return name in _NEVER_INSTALLED or name in sys.stdlib_module_names or bool(is_nanaref)
+
+
+def _lines(path: Path, top: Path, seen: set[Path]) -> Iterator[str]:
+    if real(path) in seen or not (real(path).is_relative_to(real(top)) and path.is_file()):
+        return
+    seen.add(real(path))
+    if path.stat().st_size > _LARGEST or len(seen) > 20:
+        raise UnusableBot(f"{path} is too long for a list of packages. List what the bot imports.")
+    with open_text(path) as file:
+        text = plain_spaces(file.read()).replace("\\\n", " ")
+    for written in text.split("\n"):
+        line = re.sub(r"(^|\s)#.*|\s--hash\S*", "", written).strip()
+        if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line):
+            yield from _lines(path.parent / included[1].replace("\0", ""), top, seen)
+        elif command := re.fullmatch(r"!?pip3? install (.+)", line):
+            yield from (word for word in command[1].split() if not word.startswith("-"))
+        elif line.strip("- "):
+            yield re.sub(r"^([\w.-]+)(?:\s+|=)(?=\d)", r"\1==", line)

@@ -1,0 +1,123 @@
+// The referee's stdio protocol, for Bot.java. There is no need to edit this. It needs Java 17.
+import java.io.*;
+import java.util.*;
+
+abstract class Nanaref {
+    interface Answer { String json(); }
+
+    record Cards(int count, int value) {}
+
+    record Play(int start, int count, int value) implements Answer {
+        public String json() { return "{\"play\":{\"start\":" + start + ",\"count\":" + count + "}}"; }
+    }
+
+    record Event(String kind, int seat, Cards cards) {}
+
+    /**
+     * matchToken is the same for all of one seat's decisions in one match. Seed your randomness with
+     * seed, and a seeded run repeats. table and tableSeat are null when you lead.
+     */
+    record View(
+        String matchToken, long seed, int seat, List<Integer> hand, Cards table, Integer tableSeat,
+        List<Play> legalPlays, boolean canPass, boolean drawn, List<Integer> handSizes, int pileSize,
+        List<Integer> discards, int passes, List<Integer> points, List<Integer> penguins,
+        List<Integer> out, int round, boolean basicMode, boolean highestWins, int moveTimeMillis,
+        List<Event> events) {}
+
+    static final Answer PASS = () -> "{\"pass\":{}}", DISCARD = () -> "{\"discard\":{}}";
+
+    static Answer keep(int position) { return () -> "{\"keep\":{\"position\":" + position + "}}"; }
+
+    abstract Answer play(View view);
+
+    abstract Answer place(View view, Cards cards);
+
+    void serve(boolean wantsEvents) throws IOException {
+        PrintStream referee = System.out;
+        System.setOut(System.err);
+        var input = new BufferedReader(new InputStreamReader(System.in), 1 << 16);
+        while ((line = input.readLine()) != null) {
+            long started = System.nanoTime();
+            at = 0;
+            Json call = parse("").items.get(0);
+            String reply = "";
+            if (call.key.equals("hello")) {
+                reply = "\"protocolVersion\":1,\"wantsEvents\":" + wantsEvents;
+            } else if (call.key.equals("decide")) {
+                var answers = new StringJoiner(",", "\"answers\":[", "]");
+                for (Json decision : call.get("decisions").items) {
+                    answers.add(answer(decision));
+                    // The referee asks for the rest again.
+                    if (System.nanoTime() - started >= 1000L * call.whole("timeSliceMicros")) break;
+                }
+                reply = answers.toString();
+            }
+            referee.println("{\"" + call.key + "\":{" + reply + "}}");
+            referee.flush();
+        }
+    }
+
+    private String answer(Json d) {
+        try {
+            View view = new View(
+                d.get("matchToken").text, Long.parseLong(d.get("seed").text), d.whole("seat"),
+                d.numbers("hand"), d.cards("table"), d.get("table") == null ? null : d.whole("tableSeat"),
+                d.get("legalPlays").items.stream()
+                    .map(p -> new Play(p.whole("start"), p.whole("count"), p.whole("value"))).toList(),
+                d.is("canPass", "true"), d.is("drawn", "true"), d.numbers("handSizes"),
+                d.whole("pileSize"), d.numbers("discards"), d.whole("passes"), d.numbers("points"),
+                d.numbers("penguins"), d.numbers("out"), d.whole("round"), d.is("mode", "MODE_BASIC"),
+                d.is("highestWins", "true"), d.whole("moveTimeMillis"),
+                d.get("events").items.stream()
+                    .map(e -> new Event(e.get("kind").text, e.whole("seat"), e.cards("cards"))).toList());
+            return (d.get("offered") == null ? play(view) : place(view, d.cards("offered"))).json();
+        } catch (RuntimeException | StackOverflowError error) { // this forfeits one match
+            var trace = new StringWriter();
+            error.printStackTrace(new PrintWriter(trace));
+            String text = trace.toString().replaceAll("[^ -~\n]|[\"\\\\]", " ");
+            return "{\"error\":\"" + text.substring(0, Math.min(2000, text.length())).replace("\n", "\\n") + "\"}";
+        }
+    }
+
+    /** As much of JSON as the referee writes: no spaces, escapes or fractions. */
+    private record Json(String key, String text, List<Json> items) {
+        Json get(String name) {
+            for (Json item : items) if (item.key.equals(name)) return item;
+            return null;
+        }
+        boolean is(String name, String value) { return get(name).text.equals(value); }
+        int whole(String name) { return Integer.parseInt(get(name).text); }
+        List<Integer> numbers(String name) {
+            return get(name).items.stream().map(item -> Integer.valueOf(item.text)).toList();
+        }
+        Cards cards(String name) {
+            Json found = get(name);
+            return found == null ? null : new Cards(found.whole("count"), found.whole("value"));
+        }
+    }
+
+    private String line;
+    private int at;
+
+    private Json parse(String key) {
+        int start = at;
+        char first = line.charAt(at++);
+        if (first == '"') {
+            at = line.indexOf('"', at) + 1;
+            return new Json(key, line.substring(start + 1, at - 1), null);
+        }
+        if (first != '{' && first != '[') {
+            while (Character.isLetterOrDigit(line.charAt(at))) at++;
+            return new Json(key, line.substring(start, at), null);
+        }
+        var items = new ArrayList<Json>();
+        while ("}]".indexOf(line.charAt(at)) < 0) {
+            String name = first == '{' ? parse("").text : "";
+            if (first == '{') at++;
+            items.add(parse(name));
+            if (line.charAt(at) == ',') at++;
+        }
+        at++;
+        return new Json(key, "", items);
+    }
+}

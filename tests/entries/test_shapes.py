@@ -1,0 +1,160 @@
+"""Finding the bot in what was handed in. Nothing here runs one."""
+
+import stat
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from helpers import BOT, notebook, tarred, write_files, zipped
+from nanaref.entries.discovery import find_entries
+from nanaref.entries.manifest import UnusableBot
+from nanaref.entries.snapshot import take_snapshot
+
+VENV = {"venv/pyvenv.cfg": "", "venv/lib/python3.12/site-packages/x/bot.py": BOT}
+ALIASED = "import nanaref_sdk as sdk\nfrom nanaref_sdk import Bot as B\n"
+
+
+def take(files, named="bots"):
+    write_files("bots", files)
+    Path("snapshots").mkdir(exist_ok=True)
+    [entry] = find_entries([Path(named)], print)
+    return take_snapshot(entry, Path("snapshots"))
+
+
+def link(name):
+    info = zipfile.ZipInfo(name)
+    info.external_attr = stat.S_IFLNK << 16
+    return info
+
+
+def nested(depth):
+    return zipped({"inner.zip": nested(depth - 1)} if depth > 1 else {"bot.py": BOT})
+
+
+def shapes(*cases):
+    return pytest.mark.parametrize(("files", "expected"), cases, ids=[c[1][:40] for c in cases])
+
+
+@shapes(
+    ({"ada/Bot.PY": BOT}, "class Mine in Bot.PY"),
+    ({"ada/main.py": ALIASED + "class A(B): ...", "ada/util.py": ""}, "class A in main.py"),
+    ({"ada/x.py": ALIASED + "class A(sdk.Bot): ...\nclass C(A): ..."}, "class C in x.py"),
+    ({"ada/b.py": BOT, "ada/me.py": "from b import Mine\nclass M(Mine): ..."}, "class M in me.py"),
+    ({"ada/wide.py": BOT.encode("utf-16"), "ada/a.pdf": ""}, "class Mine in wide.py"),
+    ({"ada/typo.py": BOT + "def", "ada/util.py": ""}, "typo.py"),
+    ({"ada.py.txt": BOT}, "class Mine in ada.py.txt"),
+    ({"ada.txt": BOT}, "class Mine in ada.txt"),
+    ({"ada.ipynb": notebook("!ls", BOT)}, "class Mine in ada.ipynb"),
+    ({"ada/try.ipynb": notebook(BOT), "ada/me.py": BOT}, "class Mine in me.py"),
+    ({"ada.ZIP": zipped({"f/bot.py": BOT, "__MACOSX/f/._bot.py": ""})}, "class Mine in bot.py"),
+    ({"ada.zip": zipped({"f\\": "", "f\\a\\me.py": BOT, "f\\w": ""})}, "class Mine in a/me.py"),
+    ({"ada/final.zip": nested(3), "ada/essay.pdf": ""}, "class Mine in final/inner/inner/bot.py"),
+    ({"ada.zip": zipped({"x/Bot.toml.txt": 'run = "a"', "y": ""})}, "bot.toml"),
+    (
+        {"ada.tar.gz": tarred({"./m/p.py": BOT, **VENV, "venv/bin/python": Path("/bin/sh")})},
+        "class Mine in m/p.py",
+    ),
+    (
+        {f"ada/{k}": v for k, v in {"src/me.py": BOT, "tests/rival.py": BOT, **VENV}.items()},
+        "class Mine in src/me.py",
+    ),
+)
+def test_the_bot_is_found(files, expected):
+    snapshot, contents = take(files)
+    assert (snapshot.name, contents.bot) == ("ada", expected)
+
+
+@shapes(
+    ({"a.zip": zipped({"v1.py": BOT, "v2.py": BOT})}, "any of v1.py and v2.py. Name the one"),
+    ({"a.zip": zipped({"bot.py": BOT}), "a.ipynb": notebook(BOT)}, "a.ipynb or bots/a.zip"),
+    ({"a.zip": zipped({"Bot.java": ""})}, "only Bot.java.\nA bot in another language"),
+    ({"a.zip": zipped({"../evil.py": BOT})}, "leads out"),
+    ({"a.zip": zipped({"/tmp/evil.py": BOT})}, "absolute path"),
+    ({"a.zip": zipped({link("l"): "/etc", "bot.py": BOT})}, "a link that leads out"),
+    ({"a.tgz": tarred({"l": Path(".."), "l/evil.py": BOT})}, "l, a link that leads out"),
+    ({"a.tgz": tarred({"l": Path("m/.."), "m": Path(), "bot.py": BOT})}, "outside the bot's"),
+    ({"a.zip": zipped(dict.fromkeys(map(str, range(10_001)), ""))}, "10,000 files"),
+    ({"a.tgz": tarred({"x" * (2 << 20): ""})}, "more than the limit"),
+    ({"a.zip": nested(4)}, "over 3 deep"),
+    ({"a.zip": zipped({"bot.py": BOT})[:60]}, "bots/a.zip cannot be unpacked"),
+    ({"a.ipynb": "{"}, "cannot be read as a notebook"),
+)
+def test_an_entry_that_cannot_be_used_says_why(files, expected):
+    with pytest.raises(UnusableBot) as refusal:
+        take(files)
+    assert expected in str(refusal.value)
+    assert not list(Path().rglob("evil.py"))
+
+
+def test_a_bomb_is_refused_by_its_stated_size():
+    packed = bytearray(zipped({"bot.py": BOT}))
+    at = packed.index(b"PK\x01\x02") + 24
+    packed[at : at + 4] = (300 << 20).to_bytes(4, "little")
+    with pytest.raises(UnusableBot, match="limit of 200 MB"):
+        take({"a.zip": bytes(packed)})
+
+
+def test_unpacking_an_entry_does_not_make_a_new_version_of_it():
+    packed, _ = take({"ada.zip": zipped({"final/bot.py": BOT, "final/w": "1"})})
+    unpacked, _ = take({"ada/final/bot.py": BOT, "ada/final/w": "1"})
+    assert packed.files_hash == unpacked.files_hash
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        ({"ada.py": BOT, "broken.py": ""}, ["ada", "broken"]),
+        ({"main.py": BOT}, ["main"]),
+        ({"me.py": "import util\n" + BOT, "util.py": ""}, ["bots"]),
+        ({"me.py": BOT, "requirements.txt": ""}, ["bots"]),
+        ({"src/me.py": BOT, "docs/a.md": ""}, ["bots"]),
+        ({"a.py": BOT, "b.pdf": "", "c/essay.docx": "", "docs/x": "", "n.txt": ""}, list("abc")),
+    ],
+)
+def test_a_named_folder_is_one_bot_only_if_that_bot_needs_it(files, names):
+    assert [entry.name for entry in find_entries([write_files("bots", files)], print)] == names
+
+
+def test_a_notebook_runs_past_what_only_works_in_jupyter(capsys):
+    cells = (
+        "%pip install -q tqdm nanaref\nif True:\n    !echo hi\nfiles = !ls",
+        "from google.colab import drive\nimport math\ndrive.mount('/content/drive')",
+        "%%writefile util.py\nN = 7",
+        "%%bash\nrm nothing",
+        "%%time\nODD = (5\n%2)",
+        BOT,
+        "plot(Mine)\nTRAINED = math.floor(2.5)",
+        "half a thought",
+    )
+    snapshot, _ = take({"ada.ipynb": notebook(*cells)})
+    folder, names = Path("snapshots", snapshot.files_hash), {}
+    exec((folder / snapshot.python_file).read_text(), names)
+    assert (names["ODD"], names["TRAINED"], snapshot.requirements) == (1, 2, "tqdm")
+    assert (folder / "util.py").read_text() == "N = 7\n"
+    assert "error in cell 8: NameError" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("opened", "start_in"), [("data/w", ""), ("../data/w", "src")])
+def test_it_starts_where_its_own_paths_lead_from(opened, start_in):
+    files = {"ada/src/me.py": f"{BOT}open({opened!r})", "ada/data/w": ""}
+    assert take(files)[0].start_in == start_in
+
+
+def test_requirements_read_as_people_save_them():
+    freeze = (
+        "\ufeffnumpy==2.1 \\\r\n --hash=sha256:a\r\nprotobuf==3\r\nrandom\r\n-r more.txt # x\r\n"
+    )
+    more = "Package Version\n--- ---\ntqdm  4.1\npip install -U rich\n-e git+x#egg=nanaref\n"
+    files = {"ada/a/bot.py": BOT, "ada/Requirements.txt": freeze.encode("utf-16-le")}
+    snapshot, _ = take(files | {"ada/more.txt": more + "-r ../../secret.txt", "../secret.txt": "x"})
+    assert snapshot.requirements.split() == ["numpy==2.1", "rich", "tqdm==4.1"]
+
+
+def test_code_is_identical_whatever_its_name_line_ends_and_paperwork():
+    def code_hash(name, files):
+        return take(files, f"bots/{name}")[1].code_hash
+
+    original = code_hash("a.py", {"a.py": BOT})
+    assert original == code_hash("b", {"b/bot.py": BOT.replace("\n", "\r\n"), "b/README": "b"})
+    assert original != code_hash("c", {"c/bot.py": BOT, "c/weights": ""})
