@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from nanaref.audit.verify import NotVerified, verify
     from nanaref.errors import BadInput, Error
     from nanaref.progress import Progress
+    from nanaref.tournament.appeals import appeal
+    from nanaref.tournament.grading import grade
     from nanaref.tournament.results import Results, open_results
     from nanaref.tournament.run import run_tournament
     from nanaref.workbench.check import check
@@ -22,8 +24,10 @@ __all__ = [
     "NotVerified",
     "Progress",
     "Results",
+    "appeal",
     "check",
     "compare",
+    "grade",
     "open_results",
     "run_tournament",
     "verify",
@@ -36,6 +40,8 @@ _HOMES = {
     "NotVerified": "audit.verify",
     "Progress": "progress",
     "Results": "tournament.results",
+    "appeal": "tournament.appeals",
+    "grade": "tournament.grading",
     "check": "workbench.check",
     "compare": "workbench.compare",
     "open_results": "tournament.results",

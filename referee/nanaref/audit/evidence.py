@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from nanaref.results.model import Entrant, Planned, Run
+from nanaref.rating.standings import Finals
+from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run
 from nanaref.results.record import MatchRecord
 from nanaref.results.store import Store
 from nanaref_sdk.rules import Rules
@@ -31,10 +32,16 @@ class Audit:
     rating_method: int
     entries: Iterable[Entry]
     """In order of id. It may be good for one pass only."""
+    rulings: list[Ruling]
+    checkpoints: list[Checkpoint]
+    """The digests from before the last ruling."""
+    finals: Finals | None = None
 
 
-def audit_of(store: Store, ranking: list[dict[str, Any]] | None = None) -> Audit:
-    settings = store.settings
+def audit_of(
+    store: Store, ranking: list[dict[str, Any]] | None = None, finals: Finals | None = None
+) -> Audit:
+    settings, rulings = store.settings, store.rulings()
     return Audit(
         settings.rules,
         settings.move_time,
@@ -46,6 +53,9 @@ def audit_of(store: Store, ranking: list[dict[str, Any]] | None = None) -> Audit
         ranking,
         store.rating_method or 1,
         _stored_entries(store),
+        rulings,
+        [then for then in store.checkpoints() if then.rulings < len(rulings)],
+        finals,
     )
 
 

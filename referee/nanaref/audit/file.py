@@ -10,9 +10,9 @@ import msgspec
 from nanaref.audit.evidence import Audit, Entry
 from nanaref.errors import BadInput
 from nanaref.files import open_text
-from nanaref.rating.standings import NEWEST_METHOD
+from nanaref.rating.standings import NEWEST_METHOD, Finals, players_of
 from nanaref.results.matchfile import parse_record
-from nanaref.results.model import Entrant, Planned, Run, State, Status
+from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run, State, Status
 from nanaref.results.record import MatchRecord
 from nanaref.results.store import UNREADABLE
 from nanaref.text import one_line
@@ -22,12 +22,14 @@ _AUDIT_FORMAT = 2
 _LONGEST_LINE = 4 << 20
 
 
-class _Bot(msgspec.Struct):
+class _Bot(msgspec.Struct, omit_defaults=True):
     id: int
     name: str
     files_hash: str
     status: Status
     retired: bool
+    role: str = ""
+    same_code_as: int = 0
 
 
 class _Run(msgspec.Struct):
@@ -49,6 +51,9 @@ class _Header(msgspec.Struct):
     digest: str | None
     ranking: list[dict[str, Any]] | None
     rating_method: Annotated[int, msgspec.Meta(ge=1, le=NEWEST_METHOD)] = 1
+    rulings: list[Ruling] = msgspec.field(default_factory=list)
+    earlier_digests: list[Checkpoint] = msgspec.field(default_factory=list)
+    finals: Finals | None = None
 
 
 class _Plan(msgspec.Struct):
@@ -56,28 +61,41 @@ class _Plan(msgspec.Struct):
     run: int
     lineup: tuple[int, ...]
     state: State
+    wave: int = 0
 
 
-def write_audit(audit: Audit, file: TextIO) -> None:
+def write_audit(audit: Audit, file: TextIO, has_waves: bool) -> None:
     """It holds no code, no log and no secret of an unfinished run."""
+    # Only finals and grades treat copies as one, so only they need to make that public.
+    players = players_of(audit.entrants) if has_waves else range(len(audit.entrants))
+    bots = [
+        _Bot(
+            e.id, e.name, e.files_hash, e.status, e.retired, e.role, 0 if first == at else first + 1
+        )
+        for at, (e, first) in enumerate(zip(audit.entrants, players, strict=True))
+    ]
     header = _Header(
         # A reader of format 1 would rate by method 1, and call any other table false.
-        1 if audit.rating_method == 1 else _AUDIT_FORMAT,
+        _AUDIT_FORMAT if audit.rating_method > 1 or audit.rulings or has_waves else 1,
         audit.rules.seats,
         audit.rules.mode,
         audit.rules.highest_wins,
         audit.move_time,
         audit.seeded,
-        msgspec.convert(audit.entrants, list[_Bot], from_attributes=True),
+        bots,
         [_Run(run.id, run.commitment, run.revealed_secret) for run in audit.runs],
         audit.planned,
         audit.digest,
         audit.ranking,
         audit.rating_method,
+        *(audit.rulings, audit.checkpoints, audit.finals),
     )
     print(json.dumps(msgspec.to_builtins(header)), file=file)
     for planned, record, digest in audit.entries:
-        line = json.dumps(planned._asdict() | {"digest": digest.hex()})
+        fields = {
+            name: value for name, value in planned._asdict().items() if name != "wave" or value
+        }
+        line = json.dumps(fields | {"digest": digest.hex()})
         print(f'{line[:-1]}, "match": {record.to_json() if record else "null"}}}', file=file)
 
 
@@ -97,10 +115,7 @@ def read_audit(path: Path) -> Audit:
             Rules(header.seats, header.mode, header.highest_wins),
             header.move_time,
             header.seeded,
-            [
-                Entrant(b.id, one_line(b.name), b.files_hash, b.status, b.retired)
-                for b in header.bots
-            ],
+            list(map(_entrant, header.bots)),
             [
                 Run(
                     run.id,
@@ -115,12 +130,18 @@ def read_audit(path: Path) -> Audit:
             header.ranking or [],
             header.rating_method,
             _entries(lines),
+            *(header.rulings, header.earlier_digests, header.finals),
         )
     except (*UNREADABLE, RecursionError):
         raise BadInput(
             f"{path} is not an audit file. The organiser makes one with: "
             "nanaref export DIR --audit FILE"
         ) from None
+
+
+def _entrant(bot: _Bot) -> Entrant:
+    stored = (bot.id, one_line(bot.name), bot.files_hash, bot.status, bot.retired)
+    return Entrant(*stored, role=bot.role, code_hash=str(bot.same_code_as or bot.id))
 
 
 def match_in_audit(path: Path, match_id: int) -> MatchRecord:
@@ -146,7 +167,7 @@ def _entries(lines: Iterable[str]) -> Iterator[Entry]:
             plan = msgspec.convert(line, _Plan)
         except (*UNREADABLE, RecursionError):
             continue  # the gap in the numbers names it
-        planned = Planned(plan.id, plan.run, plan.lineup, 0, plan.state)
+        planned = Planned(plan.id, plan.run, plan.lineup, 0, plan.state, plan.wave)
         try:
             record = parse_record(line["match"])
             # The ranks are derived, so a change to them shows only here.

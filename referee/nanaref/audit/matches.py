@@ -1,10 +1,11 @@
 """Checking that the matches of an audit are what the secrets and the rules make them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nanaref.audit.digest import OverallDigest
 from nanaref.audit.evidence import Audit, Entry
-from nanaref.results.model import Result, State, commitment_to
+from nanaref.results.model import Checkpoint, Result, State, commitment_to
 from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import BrokenRecord, new_game, replay
 from nanaref.results.store import UNREADABLE
@@ -21,9 +22,12 @@ class Findings:
     pending: int = 0
     deals_unchecked: int = 0
     digest: str = ""
+    earlier: dict[str, Checkpoint] = field(default_factory=dict)
+    """The digests from before a ruling that were worked out again, and were right."""
 
 
-def check_matches(audit: Audit) -> Findings:
+def check_matches(audit: Audit, published: str | None = None) -> Findings:
+    """`published` is a digest to work out again, if it is one from before a ruling."""
     findings = Findings()
     for run in audit.runs:
         if run.secret is not None and commitment_to(run.secret) != run.commitment:
@@ -31,6 +35,8 @@ def check_matches(audit: Audit) -> Findings:
         if run.secret is None and audit.digest is not None:
             findings.problems.append(f"The secret of run {run.id} is missing, though it finished.")
     overall = OverallDigest(audit)
+    wanted = {published, *(ruling.digest_before for ruling in audit.rulings)}
+    earlier = {t: OverallDigest(audit, t) for t in audit.checkpoints if t.digest in wanted}
     runs = {run.id: run for run in audit.runs}
     names = {entrant.id: entrant.name for entrant in audit.entrants}
     last = 0
@@ -42,7 +48,8 @@ def check_matches(audit: Audit) -> Findings:
             continue
         last = planned.id
         try:
-            overall.add(planned, digest)
+            for each in (overall, *earlier.values()):
+                each.add(planned, digest)
             run = runs[planned.run]
             if planned.state is not State.PLAYED:
                 if record or (planned.state is State.PENDING and run.finished):
@@ -58,9 +65,23 @@ def check_matches(audit: Audit) -> Findings:
             findings.problems.append(f"Match {planned.id} cannot be read.")
     findings.problems += _gap(last, audit.planned + 1)
     findings.digest = overall.hex()
+    findings.earlier = {
+        then.digest: then for then, it in earlier.items() if it.hex() == then.digest
+    }
+    findings.problems = findings.problems or list(_false_rulings(audit, findings))
     if not findings.problems and audit.digest not in (None, findings.digest):
         findings.problems.append("The overall digest is not that of these results.")
     return findings
+
+
+def _false_rulings(audit: Audit, findings: Findings) -> Iterator[str]:
+    played = {result.id for result in findings.results}
+    for number, ruling in enumerate(audit.rulings):
+        then = findings.earlier.get(ruling.digest_before)
+        if not then or then.rulings != number:
+            yield f"Ruling {number + 1} does not follow from the digest that it names."
+        elif any(match not in played or match > then.planned for match in ruling.voided):
+            yield f"Ruling {number + 1} voids a match that had not been played."
 
 
 def _gap(last: int, following: int) -> list[str]:
@@ -82,7 +103,8 @@ def _check_entry(entry: Entry, audit: Audit, names: dict[int, str], secret: byte
     if record.digest() != digest:
         raise BrokenRecord("does not fit its digest")
     faults = {fault.seat: fault.kind for fault in record.faults}
-    return Result(record.id, planned.lineup, record.scores, record.winners, faults, record.host, ())
+    outcome = (record.scores, record.winners, faults)
+    return Result(record.id, planned.lineup, *outcome, record.host, (), planned.wave)
 
 
 def _check_deal(record: MatchRecord, deal: Deal) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nanaref.rating.standings import Standing, Standings, compute_standings
+from nanaref.rating.standings import Finals, Standing, Standings, compute_standings
 from nanaref.results.model import Entrant, Result
 
 _EXACT = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
@@ -23,12 +23,16 @@ def false_claims(
     entrants: Sequence[Entrant],
     results: Sequence[Result],
     method: int,
+    finals: Finals | None = None,
 ) -> Iterator[str]:
     # Format 1 ranked a bot that had no matches, and its audits must still verify.
     ranks_unplayed = method == 1 and any(
         c.get("rank") and not c.get("matches") for c in claims or ()
     )
-    standings, fit = compute_standings(seats, entrants, results, method, ranks_unplayed)
+    places = finals.places if finals else 0
+    standings, fit = compute_standings(seats, entrants, results, method, places, ranks_unplayed)
+    if standings.finals != finals:
+        yield "The outcome of the finals is not what the matches give."
     if results and fit.disagreement_with_package() > _PACKAGE_TOLERANCE:
         yield "The trueskill package does not agree with the ratings."
     if claims is not None and len(claims) != len(standings.bots):

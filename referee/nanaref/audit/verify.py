@@ -41,19 +41,20 @@ def verify(source: str | os.PathLike[str], *, digest: str | None = None) -> Veri
     """Check a results folder or an audit file. Raises `NotVerified` if anything is wrong."""
     refuse_blank("An argument", source)
     refuse_blank("--digest", digest)
-    audit, findings = _verify_source(Path(source))
-    problems = findings.problems
-    if digest and not problems and digest.strip().lower() != findings.digest:
+    digest = digest and digest.strip().lower()
+    audit, findings = _verify_source(Path(source), digest)
+    problems, is_unfinished = findings.problems, findings.deals_unchecked or findings.pending
+    if digest and not problems and digest not in (findings.digest, *findings.earlier):
         problems.append("These results do not have the digest that --digest gave.")
-    if digest and not problems and (findings.deals_unchecked or findings.pending):
+    if digest and not problems and is_unfinished and digest == findings.digest:
         problems.append("A secret is missing, though a digest is printed only with every secret.")
     if problems:
         raise NotVerified(Path(source), problems)
-    summary = "\n".join(_summary(audit, findings))
+    summary = "\n".join(_summary(audit, findings, digest))
     return Verification(len(findings.results), audit.digest, summary)
 
 
-def _summary(audit: Audit, findings: Findings) -> Iterator[str]:
+def _summary(audit: Audit, findings: Findings, published: str | None) -> Iterator[str]:
     last = " and digests" if audit.ranking is None else ", digests and the ranking"
     yield f"Verified {matches(len(findings.results))}: moves, scores{last}."
     for run in audit.runs:
@@ -69,40 +70,52 @@ def _summary(audit: Audit, findings: Findings) -> Iterator[str]:
     ):
         if number:
             yield f"{matches(number)} {remark}."
+    names = {entrant.id: entrant.shown for entrant in audit.entrants}
+    for number, ruling in enumerate(audit.rulings, 1):
+        yield f"Ruling {number} {ruling.describe(names)}"
+        yield f"  digest before it  {ruling.digest_before}"
+    if then := findings.earlier.get(published or ""):
+        rulings = count(len(audit.rulings) - then.rulings, "ruling")
+        yield (
+            f"--digest is right, and all that it covered is unchanged. Added since: {rulings} "
+            f"and {matches(audit.planned - then.planned)}."
+        )
     if audit.seeded:
         yield "The deals come from --seed, so anyone who knew the seed knew them."
     yield f"Digest  {audit.digest}" if audit.digest else "No overall digest until it finishes."
 
 
-def _verify_source(source: Path) -> tuple[Audit, Findings]:
+def _verify_source(source: Path, published: str | None) -> tuple[Audit, Findings]:
     if not source.exists():
         raise BadInput(f"There is no results folder or audit file {source}.")
     if not is_store(source):
         audit = read_audit(source)
-        return audit, _verify(audit)
+        return audit, _verify(audit, published)
     with Store.copied(source) as store:
         try:
             check_store(store)
         except Damaged as damage:
             problems = []
             with contextlib.suppress(Exception):  # name the matches that it touches, if possible
-                problems = _verify_store(store)[1].problems
+                problems = _verify_store(store, None)[1].problems
             raise NotVerified(source, [*problems, str(damage)]) from None
         refuse_unstarted(store)
-        return _verify_store(store)
+        return _verify_store(store, published)
 
 
-def _verify_store(store: Store) -> tuple[Audit, Findings]:
-    standings, is_current = saved_standings(store)
-    audit = audit_of(store, claims_of(standings) if standings and is_current else None)
-    return audit, _verify(audit)
+def _verify_store(store: Store, published: str | None) -> tuple[Audit, Findings]:
+    table, is_current = saved_standings(store)
+    audit = (
+        audit_of(store, claims_of(table), table.finals) if table and is_current else audit_of(store)
+    )
+    return audit, _verify(audit, published)
 
 
-def _verify(audit: Audit) -> Findings:
-    findings = check_matches(audit)
+def _verify(audit: Audit, published: str | None) -> Findings:
+    findings = check_matches(audit, published)
     if not findings.problems:
-        field = (audit.rules.seats, audit.entrants)
-        findings.problems += false_claims(
-            audit.ranking, *field, findings.results, audit.rating_method
-        )
+        void = {match for ruling in audit.rulings for match in ruling.voided}
+        counted = [result for result in findings.results if result.id not in void]
+        field = (audit.rules.seats, audit.entrants, counted)
+        findings.problems += false_claims(audit.ranking, *field, audit.rating_method, audit.finals)
     return findings

@@ -73,8 +73,13 @@ _FLAGS = {
     ),
     "scheduler": _flag(str, "ADDRESS", "Play on a Dask cluster: tcp://HOST:8786."),
     "roster": _flag(Path, "FILE", "Public names and roles. [default: BOTS/roster.csv]"),
+    "finals": _flag(int, "PLACES", "Then play on until the top places are decided."),
+    "grades": _flag(
+        bool, None, "Then play on until the grades are decided.", "--grades/--no-grades"
+    ),
+    "final_matches": _flag(int, "N", "The most for those. [default: as many as before them]"),
 }
-CONTEST = ("roster",)
+CONTEST = ("finals", "grades", "final_matches", "roster")
 PLAY = tuple(name for name in _FLAGS if name not in CONTEST)
 RULES = ("seats", "mode", "highest_wins", "seed")
 LIMITS = ("move_time", "start_time", "memory", "sandbox", "python", "share", "offline_builds")

@@ -54,7 +54,7 @@ def ranking(
         elif head_to_head:
             text = formats.head_to_head(standings, form, width())
         else:
-            text = formats.ranking(standings, store.settings, form, width(), stale=not is_current)
+            text = formats.ranking(store, standings, form, width(), stale=not is_current)
     emit([text], output, form)
 
 
@@ -116,16 +116,20 @@ def export(
                 "digests cover them. Make sure that those may be published."
             )
         if audit:
-            bots = current_standings(store).bots
-            table = [bot_json(bot) | {"name": entered[bot.id]} for bot in bots]
+            standings = current_standings(store)
+            table = [bot_json(bot) | {"name": entered[bot.id]} for bot in standings.bots]
+            has_waves = bool(standings.finals or standings.further)
             with Drafts() as drafts, drafts.open(audit) as file:
-                write_audit(audit_of(store, table), file)
+                write_audit(audit_of(store, table, standings.finals), file, has_waves)
             note(f"Wrote {audit}. Anyone can check it with: nanaref verify FILE")
             return
         records = store.records() if match is None else [store.record(match)]
         as_json = (record.to_json() for record in records)
-        form = format_for(output, format_)
-        emit(seat_rows(records, store.settings.rules) if form == "csv" else as_json, output, form)
+        form, void = format_for(output, format_), store.voided()
+        if void and form != "csv":
+            note(f"This includes {matches(len(void))} made void, which --format csv marks.")
+        rows = seat_rows(records, store.settings.rules, void)
+        emit(rows if form == "csv" else as_json, output, form)
 
 
 def verify(

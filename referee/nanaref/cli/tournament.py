@@ -52,7 +52,7 @@ def _show(folder: Path, format_: Format, is_finished: bool) -> None:
     with read_store(folder) as store:
         standings = current_standings(store)
         note("")
-        say(formats.ranking(standings, store.settings, format_, width(), stale=False))
+        say(formats.ranking(store, standings, format_, width(), stale=False))
         for summary in fault_summaries(store, standings):
             aside(f"\n{summary}")
         if is_finished:

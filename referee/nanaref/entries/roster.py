@@ -17,6 +17,9 @@ from nanaref.sheets import as_typed, read_sheet
 from nanaref.text import listing, one_line, plain_spaces, size
 
 BASELINE, EXCLUDED = "baseline", "excluded"
+HOW_TO_NAME_A_BASELINE = (
+    "In roster.csv, give a bot the role baseline, or add a row such as: sample/greedy,Pass,baseline"
+)
 _LARGEST = 4 << 20
 _LONGEST_NAME = 100
 _OUR_COLUMNS = ("id", "name", "role")

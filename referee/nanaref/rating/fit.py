@@ -26,6 +26,7 @@ CENTRE: float = trueskill.MU
 _FEWEST_TIES, _MOST_TIES = 0.05, 0.9
 _TOLERANCE = 2e-5
 _MOST_SWEEPS = 2000
+_FIRST_LEAP = 8
 _STEP = 0.8  # all matches move at once, and full steps can swing back and forth
 
 
@@ -91,7 +92,7 @@ class Fit:
         margin = trueskill.calc_draw_margin(self._tie_rate, 2, self._model)
         chains = Chains(ranks[1:] == ranks[:-1], self._model.beta)
         beliefs = self._beliefs()
-        is_centring = True
+        is_centring, covariance = True, np.empty(0)
         for sweep in range(1, _MOST_SWEEPS + 1):
             others = (beliefs[:, self._players] - self._evidence).reshape(2, -1)
             each = chains.evidence(others[:, listed], margin)
@@ -100,7 +101,12 @@ class Fit:
 
             before, beliefs = beliefs, self._beliefs()
             # Results tell only differences, so the mean ends near the prior's. Go there at once.
-            if is_centring:
+            if self._method > 1 and sweep >= _FIRST_LEAP:
+                if sweep & (sweep - 1) == 0:
+                    covariance, is_centring = self.covariance(), False
+                self._leap(covariance @ (beliefs[1] - beliefs[0] * before[1] / before[0]))
+                beliefs = self._beliefs()
+            elif is_centring:
                 mu = beliefs[1] / beliefs[0]
                 self._evidence[1] += self._evidence[0] * (self._model.mu - mu.mean())
                 beliefs = self._beliefs()
@@ -113,6 +119,29 @@ class Fit:
                     return sweep
                 is_centring = False  # averaging over ties leaves it a little way off
         return _MOST_SWEEPS
+
+    def _leap(self, shifts: Floats) -> None:
+        """Move each match's evidence as if its bots had shifted so: a step of Newton's method.
+
+        Finalists play mostly each other, and would otherwise take a thousand sweeps to settle.
+        """
+        own = shifts[self._players]
+        self._evidence[1] += np.einsum("abm,bm->am", self._pulls(), own)
+
+    def _pulls(self) -> Floats:
+        """In each outcome, how firmly each two places tie their bots' ratings together."""
+        precision, seats = self._evidence[0], len(self._players)
+        pulls: Floats = (precision[:, None] + precision) / (2 * (seats - 1))
+        pulls[range(seats), range(seats)] = 0
+        return pulls
+
+    def covariance(self) -> Floats:
+        """Of the ratings. Bots that have played mostly each other can all be wrong together."""
+        pairs = self._players[:, None] * self._bots + self._players
+        ties = np.bincount(pairs.ravel(), (self._pulls() * self._weights).ravel(), self._bots**2)
+        ties = ties.reshape(self._bots, self._bots)
+        inverse: Floats = np.linalg.inv(np.diag(ties.sum(axis=1) + self._model.sigma**-2) - ties)
+        return inverse
 
     def _refit_draws(self, margin: float, mu: Floats) -> float:
         """Move the draw margin towards the one at which these ratings give the ties that were seen.

@@ -12,6 +12,7 @@ from nanaref.results.store import Store
 
 if TYPE_CHECKING:
     from nanaref.rating.fit import Fit
+    from nanaref.rating.separation import Gaps
 
 NEWEST_METHOD = 2
 """A tournament keeps the method that it began with, so that its published tables verify."""
@@ -98,6 +99,19 @@ class Standing:
 
 
 @dataclass
+class Finals:
+    places: int
+    matches: int
+    """All that were played after the round-robin."""
+    candidates: list[list[int]]
+    """For each place, the ids of the bots that could hold it, in the table's order."""
+
+    @property
+    def decided(self) -> int:
+        return sum(len(bots) == 1 for bots in self.candidates)
+
+
+@dataclass
 class Standings:
     bots: list[Standing]
     """Best first, then the disqualified, then those with no rank. None is retired."""
@@ -109,6 +123,10 @@ class Standings:
     method: int = 1
     hosts: list[Host] = field(default_factory=list)
     """Each way in which matches were confined and timed. Format 1 did not store them."""
+    finals: Finals | None = None
+    further: int = 0
+    """The matches that were played for finals or grades."""
+    void: int = 0
 
     @property
     def clock(self) -> str:
@@ -137,12 +155,14 @@ def compute_standings(
     entrants: Sequence[Entrant],
     results: Iterable[Result],
     method: int,
+    places: int = 0,
     ranks_unplayed: bool = False,
 ) -> tuple[Standings, "Fit"]:
     # Reading a stored table should not wait for numpy.
     import numpy as np
 
     from nanaref.rating.fit import CENTRE, Fit
+    from nanaref.rating.separation import Gaps
 
     index = {entrant.id: at for at, entrant in enumerate(entrants)}
     rows = [
@@ -154,7 +174,9 @@ def compute_standings(
     seated: list[int] = []
     placed: list[int] = []
     hosts: Counter[Host] = Counter()
+    further = 0
     for result in results:
+        further += result.wave > 0
         ranks = rank_seats(result.scores, result.winners, result.faults)
         for seat, bot in enumerate(result.lineup):
             rows[index[bot]].count_match(result, seat, ranks[seat])
@@ -175,6 +197,13 @@ def compute_standings(
     current.sort(key=lambda at: (*_table_order(rows[at]), entrants[at].name))
     listed = [rows[at] for at in current]
     _assign_ranks(listed)
+    finals = None
+    if places or further:
+        gaps = Gaps.of(players_of(entrants), lineups, all_ranks, method)
+        contenders = {
+            at: rows[at] for at in current if rows[at].status == Status.OK and rows[at].rank
+        }
+        finals = _settle(gaps, contenders, places, further)
 
     met, ahead = np.zeros((2, len(rows), len(rows)), dtype=np.int64)
     for first in range(seats):
@@ -186,8 +215,32 @@ def compute_standings(
         rows[at].met, rows[at].ahead = met[at, current].tolist(), ahead[at, current].tolist()
     retired = sum(e.retired and row.matches > 0 for e, row in zip(entrants, rows, strict=True))
     unconfined = sum(played for host, played in hosts.items() if host.sandbox == "none")
-    totals = (len(lineups), unconfined, retired)
-    return Standings(listed, *totals, fit.draw_probability, method, sorted(hosts)), fit
+    totals = (len(lineups), unconfined, retired, fit.draw_probability)
+    return Standings(listed, *totals, method, sorted(hosts), finals, further), fit
+
+
+def players_of(entrants: Sequence[Entrant]) -> list[int]:
+    """For each entrant, the index of the first in good standing that has the same code."""
+    first: dict[str, int] = {}
+    return [
+        first.setdefault(e.code_hash, at) if e.code_hash and e.status is Status.OK else at
+        for at, e in enumerate(entrants)
+    ]
+
+
+def _settle(gaps: "Gaps", bots: dict[int, Standing], places: int, further: int) -> Finals | None:
+    """Matches that were chosen for being close need a stricter test than the round-robin's."""
+    from nanaref.rating.separation import place_ranges
+
+    for bot, (best, worst) in zip(bots.values(), place_ranges(gaps, [*bots], places), strict=True):
+        bot.best_rank, bot.worst_rank = min(best, bot.rank or best), max(worst, bot.rank or worst)
+    rivals = [at for at, bot in bots.items() if not bot.role]
+    ranges = dict(zip(rivals, place_ranges(gaps, rivals, places), strict=True))
+    candidates = [
+        [bots[at].id for at, (best, worst) in ranges.items() if best <= place <= worst]
+        for place in range(1, min(places, len(rivals)) + 1)
+    ]
+    return Finals(places, further, candidates) if places else None
 
 
 def _table_order(bot: Standing) -> tuple[bool, int, float]:
@@ -223,8 +276,22 @@ def rank_ranges(ratings: Sequence[tuple[float, float]]) -> list[tuple[int, int]]
 
 
 def fresh_standings(store: Store) -> Standings:
-    method = store.rating_method or NEWEST_METHOD
-    return compute_standings(store.settings.seats, store.entrants(), store.results(), method)[0]
+    settings, method = store.settings, store.rating_method or NEWEST_METHOD
+    played = (settings.seats, store.entrants(), store.results())
+    standings, _ = compute_standings(*played, method, settings.finals or 0)
+    standings.void = len(store.voided())
+    return standings
+
+
+def stored_gaps(store: Store, entrants: Sequence[Entrant]) -> "Gaps":
+    """With a row and a column for each of `entrants`, which must be all that there are."""
+    import numpy as np
+
+    from nanaref.rating.separation import Gaps
+
+    rows = [(r.lineup, rank_seats(r.scores, r.winners, r.faults)) for r in store.results()]
+    table = np.array(rows, dtype=np.int64).reshape(-1, 2, store.settings.seats)
+    return Gaps.of(players_of(entrants), table[:, 0] - 1, table[:, 1], store.rating_method or 1)
 
 
 def saved_standings(store: Store) -> tuple[Standings | None, bool]:
@@ -237,7 +304,10 @@ def saved_standings(store: Store) -> tuple[Standings | None, bool]:
         for e in store.entrants()
         if not e.retired
     }
-    return standings, field_then == field_now and standings.matches == store.count(State.PLAYED)
+    places = standings.finals.places if standings.finals else 0
+    then = (field_then, standings.matches + standings.void, standings.void, places)
+    now = (field_now, store.count(State.PLAYED), len(store.voided()), store.settings.finals or 0)
+    return standings, then == now
 
 
 def stored_standings(store: Store) -> tuple[Standings | None, bool]:

@@ -8,7 +8,6 @@ from nanaref.rating.standings import Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import fault_summaries
 from nanaref.report.tables import Table, markdown_text
-from nanaref.results.model import Settings
 from nanaref.results.record import MatchRecord, score_name
 from nanaref.results.store import Store
 from nanaref.sheets import csv_line
@@ -16,7 +15,8 @@ from nanaref.text import count, duration, matches
 from nanaref_sdk.rules import Rules
 
 
-def ranking(standings: Standings, settings: Settings, format_: str, width: int, stale: bool) -> str:
+def ranking(store: Store, standings: Standings, format_: str, width: int, stale: bool) -> str:
+    settings = store.settings
     if format_ == "json":
         return json.dumps(
             leaderboard.ranking_json(standings, settings) | {"stale": stale}, indent=2
@@ -24,7 +24,15 @@ def ranking(standings: Standings, settings: Settings, format_: str, width: int, 
     if format_ == "csv":
         return leaderboard.ranking_sheet(standings).as_csv()
     table = leaderboard.ranking_table(standings, settings)
-    return _laid_out([table], leaderboard.footnotes(standings, settings), format_, width)
+    notes = leaderboard.footnotes(standings, settings) + rulings(store)
+    if standings.finals:
+        notes += ["", *leaderboard.finals_in_words(standings, standings.finals)]
+    return _laid_out([table], notes, format_, width)
+
+
+def rulings(store: Store) -> list[str]:
+    names = {entrant.id: entrant.shown for entrant in store.entrants()}
+    return [f"Ruling {n} {ruling.describe(names)}" for n, ruling in enumerate(store.rulings(), 1)]
 
 
 def head_to_head(standings: Standings, format_: str, width: int) -> str:
@@ -69,21 +77,22 @@ def one_bot(store: Store, standings: Standings, name: str, format_: str, width: 
     return _laid_out(leaderboard.detail_tables(detail), notes, format_, width)
 
 
-def seat_rows(records: Iterable[MatchRecord], rules: Rules) -> Iterator[str]:
+def seat_rows(records: Iterable[MatchRecord], rules: Rules, void: set[int]) -> Iterator[str]:
     """CSV with a row for each seat of each match. As in the table, a forfeit is no win."""
-    yield f"match,seat,bot,{score_name(rules)},won,rank,fault,fault_move,rounds,sandboxed"
+    yield f"match,seat,bot,{score_name(rules)},won,rank,fault,fault_move,rounds,sandboxed,void"
     for record in records:
         ranks, winners = record.ranks, record.credited_winners
         for seat, bot in enumerate(record.bots):
             fault = record.fault_of(seat)
             result = (record.scores[seat], seat in winners, ranks[seat])
             forfeit = (fault.kind, fault.move) if fault else (None, None)
-            yield csv_line(
-                (record.id, seat, bot, *result, *forfeit, len(record.rounds), record.sandboxed)
-            )
+            about = (len(record.rounds), record.sandboxed, record.id in void)
+            yield csv_line((record.id, seat, bot, *result, *forfeit, *about))
 
 
 def _laid_out(tables: list[Table], notes: list[str], format_: str, width: int) -> str:
     if format_ == "markdown":
-        return "\n\n".join([*(table.as_markdown() for table in tables), *map(markdown_text, notes)])
+        return "\n\n".join(
+            [*(table.as_markdown() for table in tables), *map(markdown_text, filter(None, notes))]
+        )
     return "\n\n".join([*(table.as_text(width) for table in tables), "\n".join(notes)])

@@ -1,9 +1,10 @@
 """The standings as tables and as JSON."""
 
 from dataclasses import asdict, dataclass, fields
+from itertools import groupby
 from typing import Any
 
-from nanaref.rating.standings import Standing, Standings
+from nanaref.rating.standings import Finals, Standing, Standings
 from nanaref.report.tables import Table
 from nanaref.results.model import Settings, Status
 from nanaref.results.record import score_name
@@ -85,6 +86,18 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
     return notes + sandbox_warning(standings)
 
 
+def finals_in_words(standings: Standings, finals: Finals) -> list[str]:
+    names = {bot.id: bot.name for bot in standings.bots}
+    places = count(finals.places, "place")
+    lines = [f"Finals: {finals.decided} of {places} decided, after {matches(finals.matches)}."]
+    for bots, run in groupby(enumerate(finals.candidates, 1), key=lambda place: place[1]):
+        held = [str(place) for place, _ in run]
+        which = f"Place {held[0]} is" if len(held) == 1 else f"Places {listing(held, 99)} are"
+        who = listing([names[bot] for bot in bots], 12)
+        lines.append(f"{which} decided: {who}." if len(bots) == 1 else f"{which} shared by {who}.")
+    return lines
+
+
 def sandbox_warning(standings: Standings) -> list[str]:
     if not standings.unconfined:
         return []
@@ -102,6 +115,15 @@ def ranked(bot: Standing) -> RankedBot:
 
 
 def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
+    further: dict[str, Any] = {"void": standings.void} if standings.void else {}
+    if finals := standings.finals:
+        names = {bot.id: bot.name for bot in standings.bots}
+        further["finals"] = {
+            "places": finals.places,
+            "decided": finals.decided,
+            "matches": finals.matches,
+            "candidates": [[names[bot] for bot in bots] for bots in finals.candidates],
+        }
     return {
         "bots": [asdict(ranked(bot)) for bot in standings.bots],
         "matches": standings.matches,
@@ -112,6 +134,7 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
         "sandbox": standings.sandbox,
         "clock": standings.clock,
         "rating_method": standings.method,
+        **further,
     }
 
 

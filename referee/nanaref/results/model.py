@@ -1,11 +1,13 @@
 """What a tournament keeps besides its matches: settings, entrants, runs and the plan."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from nanaref.results.record import FaultKind, Host, Timing
+from nanaref.text import listing, one_line
 from nanaref_sdk.rules import Mode, Rules
 
 
@@ -27,6 +29,9 @@ class Settings:
     share: tuple[str, ...] | None = None
     offline_builds: bool | None = None
     roster: str | None = None
+    finals: int | None = None
+    grades: bool | None = None
+    final_matches: int | None = None
 
     @property
     def rules(self) -> Rules:
@@ -119,6 +124,38 @@ class Planned(NamedTuple):
     """Entrants' ids, by seat."""
     heat: int
     state: State
+    wave: int = 0
+    """From 1, for a match of the finals or for grades. Those do not count towards --matches."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """An overall digest, and what it takes to work it out again after the tournament has grown."""
+
+    digest: str
+    field: tuple[tuple[Status, bool], ...]
+    """Each entrant's status then, and whether it had retired."""
+    runs: int
+    planned: int
+    rulings: int
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The answer to an appeal. A void match stays on record, but counts for nothing."""
+
+    voided: tuple[int, ...]
+    reinstated: int | None
+    """An entrant's id."""
+    reason: str
+    digest_before: str
+
+    def describe(self, names: Mapping[int, str]) -> str:
+        """It reads on from "Ruling 1"."""
+        which = f"match{'es' * (len(self.voided) > 1)} {listing([*map(str, self.voided)], 12)}"
+        deeds = [f"reinstates {names.get(self.reinstated)}"] if self.reinstated else []
+        deeds += [f"voids {which}"] if self.voided else []
+        return f"{' and '.join(deeds)}: {one_line(self.reason)}"
 
 
 class Result(NamedTuple):
@@ -131,3 +168,4 @@ class Result(NamedTuple):
     faults: dict[int, FaultKind]
     host: Host
     timings: tuple[Timing, ...]
+    wave: int = 0

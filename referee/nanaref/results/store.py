@@ -16,10 +16,12 @@ from nanaref.errors import BadInput, Error
 from nanaref.results import database, schema
 from nanaref.results.database import Damaged
 from nanaref.results.model import (
+    Checkpoint,
     Entrant,
     Goal,
     Planned,
     Result,
+    Ruling,
     Run,
     Settings,
     State,
@@ -33,6 +35,7 @@ T = TypeVar("T")
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
 _PAGE = 2000
+_COUNTS = "plan.id NOT IN (SELECT value FROM json_each(?))"
 _numbers = msgspec.json.Decoder(tuple[int, ...]).decode
 _timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
 UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
@@ -124,6 +127,23 @@ class Store:
         """None until the tournament has started."""
         return self._fact("rating_method", int) or (1 if self.has_started else None)
 
+    def rulings(self) -> list[Ruling]:
+        return self._fact("rulings", list[Ruling]) or []
+
+    def voided(self) -> set[int]:
+        return {match for ruling in self.rulings() for match in ruling.voided}
+
+    def _void_list(self) -> tuple[str]:
+        return (_json(sorted(self.voided())),)
+
+    def to_plan_again(self) -> list[int]:
+        """The void matches that no run has made up for yet."""
+        return self._fact("to_plan_again", list[int]) or []
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """Every overall digest that there has been. Format 1 kept only the last."""
+        return self._fact("checkpoints", list[Checkpoint]) or []
+
     def roster(self, kind: type[T]) -> T | None:
         return self._fact("roster", kind) or None
 
@@ -159,8 +179,8 @@ class Store:
         while rows := self._db.execute(f"{query} LIMIT {_PAGE}", (after, state)).fetchall():
             with self._decoding():
                 page = [
-                    Planned(id_, run, _numbers(lineup), heat, State(row_state))
-                    for id_, run, lineup, heat, row_state in rows
+                    Planned(id_, run, _numbers(lineup), heat, State(row_state), wave)
+                    for id_, run, lineup, heat, row_state, wave in rows
                 ]
             yield from page
             after = page[-1].id
@@ -173,18 +193,20 @@ class Store:
         return dict(self._db.execute("SELECT id, digest FROM matches"))
 
     def results(self) -> Iterator[Result]:
+        """Of the matches that count, so not of void ones."""
         rows = self._db.execute(
-            "SELECT id, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock "
-            "FROM matches JOIN plan USING (id) ORDER BY id"
+            "SELECT id, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock, wave "
+            f"FROM matches JOIN plan USING (id) WHERE {_COUNTS} ORDER BY id",
+            self._void_list(),
         )
         with self._decoding():
             faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
             for match, seat, kind in self._db.execute("SELECT match, seat, kind FROM faults"):
                 faults[match][seat] = FaultKind(kind)
-            for id_, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock in rows:
+            for id_, lineup, scores, winners, sandboxed, timings, sandbox, is_fair, wave in rows:
                 numbers = (_numbers(lineup), _numbers(scores), _numbers(winners))
-                host = Host(_sandbox(sandboxed, sandbox), bool(fair_clock))
-                yield Result(id_, *numbers, faults.get(id_, {}), host, _timings(timings))
+                host = Host(_sandbox(sandboxed, sandbox), bool(is_fair))
+                yield Result(id_, *numbers, faults.get(id_, {}), host, _timings(timings), wave)
 
     def stored_matches(
         self, only: int | None = None
@@ -222,8 +244,9 @@ class Store:
         rows = self._db.execute(
             "SELECT json_extract(lineup, '$[' || seat || ']') AS bot, min(match), seat, kind, "
             "move, reason, position, reply, detail, used_micros, forgiven_micros "
-            "FROM faults JOIN plan ON plan.id = match "
-            "GROUP BY bot, kind ORDER BY kind = 'disqualified', 2"
+            f"FROM faults JOIN plan ON plan.id = match WHERE {_COUNTS} "
+            "GROUP BY bot, kind ORDER BY kind = 'disqualified', 2",
+            self._void_list(),
         )
         firsts = defaultdict(list)
         with self._decoding():
@@ -236,8 +259,9 @@ class Store:
         return self._db.execute(
             "SELECT match, move, used_micros, forgiven_micros "
             "FROM faults JOIN plan ON plan.id = match WHERE kind = 'timeout' "
-            "AND json_extract(lineup, '$[' || seat || ']') = ? ORDER BY match",
-            (entrant_id,),
+            "AND json_extract(lineup, '$[' || seat || ']') = ? "
+            f"AND {_COUNTS} ORDER BY match",
+            (entrant_id, *self._void_list()),
         ).fetchall()
 
     def restarts(self) -> dict[int, tuple[int, str]]:
@@ -293,6 +317,18 @@ class Store:
 
     def save_digest(self, digest: str) -> None:
         self._set_fact("digest", digest)
+        if digest not in (checkpoint.digest for checkpoint in self.checkpoints()):
+            field = tuple((entrant.status, entrant.retired) for entrant in self.entrants())
+            now = Checkpoint(digest, field, len(self.runs()), self.planned, len(self.rulings()))
+            self._set_fact("checkpoints", msgspec.to_builtins([*self.checkpoints(), now]))
+
+    def add_ruling(self, ruling: Ruling) -> None:
+        self._drop_digest()
+        self._set_fact("rulings", msgspec.to_builtins([*self.rulings(), ruling]))
+        self.save_to_plan_again([*self.to_plan_again(), *ruling.voided])
+
+    def save_to_plan_again(self, match_ids: list[int]) -> None:
+        self._set_fact("to_plan_again", match_ids)
 
     def save_table(self, table: object) -> None:
         self._set_fact("standings", msgspec.to_builtins(table))
@@ -314,11 +350,11 @@ class Store:
         self.cancel([planned.id for planned in self.plan(State.PENDING)])
         self._db.execute("UPDATE runs SET finished = 1")
 
-    def extend_plan(self, run: Run, lineups: Iterable[tuple[Sequence[int], int]]) -> None:
-        """Append each lineup, with its heat."""
+    def extend_plan(self, run: Run, lineups: Iterable[tuple[Sequence[int], int, int]]) -> None:
+        """Append each lineup, with its heat and its wave."""
         self._db.executemany(
-            "INSERT INTO plan (run, lineup, heat, state) VALUES (?, ?, ?, ?)",
-            ((run.id, _json(lineup), heat, State.PENDING) for lineup, heat in lineups),
+            "INSERT INTO plan (run, lineup, state, heat, wave) VALUES (?, ?, ?, ?, ?)",
+            ((run.id, _json(lineup), State.PENDING, *rest) for lineup, *rest in lineups),
         )
         self._set_fact("planned", self._db.execute("SELECT max(id) FROM plan").fetchone()[0])
 
@@ -351,4 +387,6 @@ class Store:
 
     def _drop_digest(self) -> None:
         """The overall digest no longer covers the tournament."""
+        if digest := self.digest:
+            self.save_digest(digest)  # for its checkpoint, if it is from format 1
         self._db.execute("DELETE FROM facts WHERE name = 'digest'")

@@ -27,8 +27,10 @@ class Stored:
     entrants: Sequence[Entrant] = ()
     goal: Goal = Goal()  # noqa: RUF009 (it is a tuple)
     played: Mapping[int, int] = field(default_factory=dict)
-    """Each entrant's matches, by its id."""
+    """Each entrant's matches in the round-robin, by its id. Void ones do not count."""
     pending: Sequence[Planned] = ()
+    further: int = 0
+    """The matches that have been played for finals or grades."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,14 @@ def changes(
             f"Cancelled {matches(len(unplayable))} planned for bots that are no longer here."
         )
 
+    further = tuple(planned.id for planned in pending if planned.wave)
+    most_further = (config.final_matches or math.inf) if config.plays_further else 0
+    if further and stored.further + len(further) > most_further:
+        yield Cancel(further)
+    elif further:
+        yield Note(f"Resuming a wave, with {matches(len(further))} to go.")
+    pending = [planned for planned in pending if not planned.wave]
+
     seats = config.rules().seats
     in_good_standing = tuple(id_ for id_, e in seatable.items() if e.status is Status.OK)
     contenders = in_good_standing if len(in_good_standing) >= seats else tuple(seatable)
@@ -96,8 +106,9 @@ def changes(
         reached = filter(None, _matches_each(stored, pending, contenders))
         level = max(level, min(reached, default=0))
     # A large field plays in long heats, which a budget must not cut short unevenly.
-    if config.budget and (not config.matches or len(contenders) > LARGEST_HEAT):
-        yield Plan(Goal(config.matches or level, not config.matches), contenders, in_stages=True)
+    is_open_ended = bool(config.budget) and not (config.matches or (config.plays_further and level))
+    if is_open_ended or (config.budget and len(contenders) > LARGEST_HEAT):
+        yield Plan(Goal(config.matches or level, is_open_ended), contenders, in_stages=True)
     else:
         yield Plan(Goal(config.matches or level or DEFAULT_MATCHES), contenders)
 

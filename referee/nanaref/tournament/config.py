@@ -44,6 +44,9 @@ class Flags(LimitFlags, total=False):
 
 class TournamentFlags(Flags, total=False):
     roster: PathLike | None
+    finals: int | None
+    grades: bool | None
+    final_matches: int | None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class Config:
     share: tuple[str, ...] | None = None
     offline_builds: bool | None = None
     roster: str | None = None
+    finals: int | None = None
+    grades: bool | None = None
+    final_matches: int | None = None
 
     @classmethod
     def of(cls, **flags: Unpack[TournamentFlags]) -> Self:
@@ -83,6 +89,11 @@ class Config:
 
     def rules(self, usual_seats: int = Rules.seats) -> Rules:
         return Rules(self.seats or usual_seats, self.mode or Rules.mode, bool(self.highest_wins))
+
+    @property
+    def plays_further(self) -> bool:
+        """Whether waves are to follow the round-robin."""
+        return bool(self.finals or self.grades)
 
     def limits(self) -> Limits:
         return Limits(
@@ -175,4 +186,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "share": _share,
     "offline_builds": lambda _, given: bool(given),
     "roster": lambda _, given: str(Path(given).absolute()),
+    "finals": lambda flag, given: 0 if given == 0 else _count(flag, given),
+    "grades": lambda _, given: bool(given),
+    "final_matches": _count,
 }

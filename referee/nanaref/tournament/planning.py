@@ -1,88 +1,99 @@
-"""Appending to a tournament's stored plan."""
+"""Appending waves to a tournament's stored plan."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.match.spec import MatchSpec
-from nanaref.results.model import Planned, Run, State
+from nanaref.rating.separation import Gaps
+from nanaref.rating.standings import stored_gaps
+from nanaref.results.model import Run, State
 from nanaref.results.store import Store
-from nanaref.schedule.round_robin import Schedule, make_schedule
+from nanaref.tournament.waves import Aims, SoFar, Wave, next_wave
 from nanaref_sdk.dealing import Deal, make_secret, numbers
-
-_FIRST_STAGE = 24
 
 
 class Planner:
     """Plans matches among `contenders`, which are entrants' ids in order of name."""
 
     def __init__(self, store: Store, contenders: Sequence[int]) -> None:
-        self._store = store
-        self._settings = store.settings
-        self._contenders = np.array(contenders)
-        self._run: Run | None = None
+        self._store, self._settings, self._contenders = store, store.settings, list(contenders)
+        self._run = next((run for run in reversed(store.runs()) if not run.finished), None)
+        self._secret = (self._run and self._run.secret) or make_secret(self._settings.seed)
+        self._stages = self._last_wave = self._last_counted = 0
+        self.round_robin = self.further = 0
+        """How many matches of each kind count, those still to be played included."""
         # The last row and column gather the bots that are no longer contenders.
         self._meetings = np.zeros((len(contenders) + 1,) * 2, dtype=np.int64)
-        self._count(self._indexed(p for p in store.plan() if p.state is not State.CANCELLED))
+        self._count()
 
-    @property
-    def fewest_planned(self) -> int:
-        return int(self._meetings.diagonal()[:-1].min())
-
-    def resume(self) -> bool:
-        """Plan on with the secret of an unfinished run. Returns whether there is one."""
-        self._run = next((run for run in reversed(self._store.runs()) if not run.finished), None)
-        return self._run is not None
-
-    def extend_to(self, target: int) -> Schedule | None:
-        """Plan what it takes for every contender to have `target` matches, if anything."""
-        needs = np.maximum(0, target - self._meetings.diagonal()[:-1])
-        if not needs.any():
-            return None
-        secret = self._run.secret if self._run else make_secret(self._settings.seed)
-        assert secret
-        [seed] = numbers(secret, f"plan {self._store.planned}", 1)
-        meetings = self._meetings[:-1, :-1]
-        schedule = make_schedule(needs.tolist(), self._settings.seats, seed, meetings)
+    def make_up_for_void_matches(self) -> int:
+        """Plan each again, with the same seats and a new deal, if its bots are all still here."""
+        if not (wanted := set(self._store.to_plan_again())):
+            return 0
+        void = [planned for planned in self._store.plan() if planned.id in wanted]
+        again = [(p.lineup, 0, p.wave) for p in void if set(p.lineup) <= set(self._contenders)]
         with self._store.transaction():
-            self._run = self._run or self._store.add_run(secret)
-            lineups = (lineup.tolist() for lineup in self._contenders[schedule.lineups])
-            self._store.extend_plan(self._run, zip(lineups, schedule.heats.tolist(), strict=True))
-        self._count(schedule.lineups)
-        return schedule
+            self._store.save_to_plan_again([])
+            if again:
+                self._store.extend_plan(self._current_run(), again)
+        self._count()
+        return len(again)
 
-    def stages(self, most: int | None) -> Iterator[Schedule]:
-        """Extend the plan bit by bit, for a run that does not know how far it will get."""
-        stage = _FIRST_STAGE
-        while schedule := self.extend_to(min(self.fewest_planned + stage, most or 2**31)):
-            yield schedule
-            # Larger stages are more even in pairs; smaller ones are quicker to plan.
-            stage = min(2 * stage, math.ceil(20_000 / len(self._contenders)) + _FIRST_STAGE)
+    def extend(self, aims: Aims) -> Wave | None:
+        """Store the next wave, if there is one."""
+        store, entrants = self._store, self._store.entrants()
+        bots = self._contenders
+        baselines = [at for at, bot in enumerate(bots) if entrants[bot - 1].role]
 
-    def _indexed(self, plan: Iterable[Planned]) -> np.ndarray:
-        index = {bot: at for at, bot in enumerate(self._contenders.tolist())}
-        lineups = ([index.get(bot, len(index)) for bot in planned.lineup] for planned in plan)
-        return np.fromiter(lineups, np.dtype((np.int64, self._settings.seats)))
+        def gaps() -> Gaps:
+            return stored_gaps(store, entrants).among([bot - 1 for bot in bots])
 
-    def _count(self, lineups: np.ndarray) -> None:
-        np.add.at(self._meetings, (lineups[:, :, None], lineups[:, None, :]), 1)
+        meetings = self._meetings[:-1, :-1]
+        so_far = SoFar(self._settings.seats, meetings, self._stages, self.further, baselines, gaps)
+        if wave := next_wave(so_far, aims, numbers(self._secret, f"plan {store.planned}", 1)[0]):
+            self._stages += not wave.is_further
+            lineups = (lineup.tolist() for lineup in np.array(bots)[wave.lineups])
+            number = [(self._last_wave + 1) * wave.is_further] * len(wave.heats)
+            with store.transaction():
+                rows = zip(lineups, wave.heats.tolist(), number, strict=True)
+                store.extend_plan(self._current_run(), rows)
+            self._count()
+        return wave
+
+    def leave_out(self, bots: set[int]) -> bool:
+        """From later waves. Returns whether enough are left for a match."""
+        kept = [at for at, bot in enumerate(self._contenders) if bot not in bots]
+        if len(kept) < self._settings.seats:
+            return False
+        self._meetings = self._meetings[np.ix_([*kept, -1], [*kept, -1])]
+        self._contenders = [self._contenders[at] for at in kept]
+        return True
+
+    def _current_run(self) -> Run:
+        self._run = self._run or self._store.add_run(self._secret)
+        return self._run
+
+    def _count(self) -> None:
+        """Take in what has been planned since the last count."""
+        index, void = {bot: at for at, bot in enumerate(self._contenders)}, self._store.voided()
+        lineups = []
+        for planned in self._store.plan(after=self._last_counted):
+            self._last_counted, self._last_wave = planned.id, max(self._last_wave, planned.wave)
+            if planned.state is not State.CANCELLED and planned.id not in void:
+                self.further += planned.wave > 0
+                if not planned.wave:
+                    lineups += [index.get(bot, -1) for bot in planned.lineup]
+        seated = np.array(lineups, dtype=np.int64).reshape(-1, self._settings.seats)
+        self.round_robin += len(seated)
+        np.add.at(self._meetings, (seated[:, :, None], seated[:, None, :]), 1)
 
 
-def pending_specs(
-    store: Store, bots: Mapping[int, Snapshot], stages: Iterator[Schedule]
-) -> Iterator[MatchSpec]:
-    """The plan's unplayed matches. When they run out, the next of `stages` is planned."""
+def pending_specs(store: Store, bots: Mapping[int, Snapshot]) -> Iterator[MatchSpec]:
     rules = store.settings.rules
     names = {entrant.id: entrant.name for entrant in store.entrants()}
-    last = 0
-    while True:
-        secrets = {run.id: run.secret or b"" for run in store.runs()}
-        for planned in store.plan(State.PENDING, after=last):
-            last = planned.id
-            lineup = tuple(bots[bot] for bot in planned.lineup)
-            deal, seated = Deal(secrets[planned.run], last), (names[n] for n in planned.lineup)
-            yield MatchSpec(last, rules, lineup, deal, planned.heat, names=tuple(seated))
-        if not next(stages, None):
-            return
+    secrets = {run.id: run.secret or b"" for run in store.runs()}
+    for id_, run, seated, heat, *_ in store.plan(State.PENDING):
+        lineup, called = tuple(bots[bot] for bot in seated), tuple(names[bot] for bot in seated)
+        yield MatchSpec(id_, rules, lineup, Deal(secrets[run], id_), heat, names=called)

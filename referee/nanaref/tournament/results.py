@@ -7,7 +7,7 @@ from nanaref.audit.damage import read_store
 from nanaref.audit.file import is_audit_file, match_in_audit
 from nanaref.errors import BadInput, os_errors_explained
 from nanaref.rating.standings import Standings, current_standings
-from nanaref.report.leaderboard import RankedBot, ranked
+from nanaref.report.leaderboard import RankedBot, ranked, ranking_json
 from nanaref.results.database import is_store
 from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
@@ -27,6 +27,8 @@ class Results:
         self.pending = store.count(State.PENDING)
         """How many planned matches are still to be played."""
         self.digest = store.digest
+        self.finals = ranking_json(standings, store.settings).get("finals")
+        self.voided = sorted(store.voided())
         self.secrets = [run.revealed_secret for run in store.runs() if run.revealed_secret]
         self._path = store.file.absolute()
 
@@ -37,6 +39,17 @@ class Results:
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.ranking)} bots in {self.folder}>"
+
+
+def publish(store: Store) -> Results:
+    """Rate the matches, store the table and write the site."""
+    from nanaref.report.site import write_site
+
+    standings = current_standings(store)
+    with store.transaction():
+        store.save_table(standings)
+    write_site(store, standings, store.folder / "report")
+    return Results(store, standings)
 
 
 @os_errors_explained()

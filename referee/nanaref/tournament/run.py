@@ -1,10 +1,9 @@
 """A tournament, from a folder of bots to stored results."""
 
 import dataclasses
-import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
@@ -15,25 +14,18 @@ from nanaref.entries.discovery import BotSource
 from nanaref.entries.roster import Roster, enrol, read_roster, roster_beside
 from nanaref.errors import Error, os_errors_explained
 from nanaref.files import real
-from nanaref.pool.dispatch import Dispatcher, News
 from nanaref.pool.pool import Arrival, Pool, open_pool
-from nanaref.pool.queue import MatchQueue
-from nanaref.process.limits import MOST_LIVE_BOTS
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.standings import NEWEST_METHOD, current_standings
-from nanaref.report.site import write_site
 from nanaref.results.database import FILE_NAME
 from nanaref.results.model import State
 from nanaref.results.store import Store
-from nanaref.schedule.round_robin import Schedule
-from nanaref.text import count, duration, matches, unescaped
+from nanaref.text import unescaped
 from nanaref.tournament import settings
 from nanaref.tournament.changes import Cancel, Change, Note, Plan, Save, Stored, changes
 from nanaref.tournament.config import Config, PathLike, Paths, TournamentFlags, as_path, as_paths
-from nanaref.tournament.disqualification import Discipline
-from nanaref.tournament.planning import Planner, pending_specs
-from nanaref.tournament.recorder import Recorder
-from nanaref.tournament.results import Results
+from nanaref.tournament.playing import Playing
+from nanaref.tournament.results import Results, publish
 from nanaref_sdk.rules import MIN_SEATS
 
 
@@ -71,11 +63,7 @@ def run_tournament(
             with store.transaction():
                 store.save_table(current_standings(store))
             raise Interrupted(folder) from None
-        standings = current_standings(store)
-        with store.transaction():
-            store.save_table(standings)
-        write_site(store, standings, folder / "report")
-        return Results(store, standings)
+        return publish(store)
 
 
 class _Run:
@@ -99,6 +87,7 @@ class _Run:
         if roster := self._roster(usual_roster, sources):
             sources = enrol(sources, roster, self._note)
             settings.check_size(config, len(sources), is_new=not store.has_started)
+        settings.check_aims(config, roster)
         with open_pool(
             config.limits(),
             sources,
@@ -109,7 +98,8 @@ class _Run:
         ) as pool:
             arrivals = self._admit(pool, sources)
             plan = self._apply(changes(_read(store), self._config, arrivals, roster), roster)
-            self._play(pool.dispatcher, arrivals, *self._extend_plan(plan))
+            playing = Playing(store, self._config, plan, self._started, self._note, self._progress)
+            playing.run(pool.dispatcher, arrivals)
         with store.transaction():
             store.finish_runs()
             store.save_digest(overall_digest(store))
@@ -179,73 +169,10 @@ class _Run:
                         store.save_goal(goal)
         return plan
 
-    def _extend_plan(self, plan: Plan) -> tuple[Iterator[Schedule], int | None]:
-        """Returns the stages that are yet to be planned, and how many matches if that is known."""
-        config, store = self._config, self._store
-        planner = Planner(store, plan.contenders)
-        field = f"{count(len(plan.contenders), 'bot')}, {store.settings.describe()}"
-        if plan.in_stages:
-            stages = planner.stages(config.matches)
-            if not planner.resume():
-                next(stages, None)  # so that there is a commitment to print
-            self._note(f"Plan: {field}; a balanced round-robin for {duration(config.budget or 0)}.")
-            return stages, None
-        each = plan.goal.matches
-        if schedule := planner.extend_to(each):
-            self._note(f"Plan: {field}; {matches(len(schedule.lineups))}, for {each:,} each.")
-            self._note(f"  {schedule.describe()}")
-        elif not store.count(State.PENDING):
-            self._note(f"Every bot has its {matches(each)}. To play more, raise --matches.")
-        return iter(()), store.count(State.PENDING)
-
-    def _play(
-        self,
-        dispatcher: Dispatcher,
-        arrivals: list[Arrival],
-        stages: Iterator[Schedule],
-        total: int | None,
-    ) -> None:
-        store, config, note = self._store, self._config, self._note
-        started = {each.snapshot.name: each.snapshot for each in arrivals}
-        bots = {e.id: started[e.entry] for e in store.entrants() if not e.retired}
-        discipline = Discipline.resumed(bots, store.entrants(), store.results())
-        recorder = Recorder(store, discipline, note)
-        for arrival in arrivals:
-            notes = "".join(f"[nanaref] {line}\n" for line in arrival.notes).encode(
-                errors="replace"
-            )
-            recorder.log(arrival.snapshot, notes + arrival.output)
-        for run in store.runs():
-            if not run.finished and config.seed is None:
-                whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"
-                note(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")
-        if dispatcher.most_live < min(len(bots), MOST_LIVE_BOTS):
-            note(
-                f"Memory lets each job keep only {dispatcher.most_live} bots running, so bots will "
-                "often be restarted. Unless they think for long, fewer --jobs are quicker."
-            )
-
-        queue = MatchQueue(pending_specs(store, bots, stages), total)
-        done, play_began = 0, time.monotonic()
-        for news in dispatcher.play(queue, discipline, self._started + (config.budget or math.inf)):
-            recorder.record(news)
-            done += len(news.finished)
-            if config.budget:
-                spent = (time.monotonic() - self._started) / config.budget
-                share = min(1, max(spent, done / (total or math.inf)))
-                self._progress(Progress("Playing", share, 1, matches(done)))
-            elif total:
-                self._progress(Progress("Playing", done, total))
-        recorder.record(News(), is_last=True)
-        if done:
-            note(f"Played {matches(done)} in {duration(time.monotonic() - play_began)}.")
-        if config.budget and config.matches and store.count(State.PENDING):
-            note(
-                f"The budget ran out before every bot had its {matches(config.matches)}. "
-                "The same command plays on."
-            )
-
 
 def _read(store: Store) -> Stored:
-    played = Counter(bot for planned in store.plan(State.PLAYED) for bot in planned.lineup)
-    return Stored(store.entrants(), store.goal, played, list(store.plan(State.PENDING)))
+    void = store.voided()
+    counted = [planned for planned in store.plan(State.PLAYED) if planned.id not in void]
+    played = Counter(bot for planned in counted if not planned.wave for bot in planned.lineup)
+    further = sum(planned.wave > 0 for planned in counted)
+    return Stored(store.entrants(), store.goal, played, list(store.plan(State.PENDING)), further)

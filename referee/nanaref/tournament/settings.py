@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import BASELINE, HOW_TO_NAME_A_BASELINE, Roster
 from nanaref.errors import BadInput
 from nanaref.process.limits import SandboxPolicy
 from nanaref.results.model import Entrant, Settings
@@ -17,7 +18,8 @@ MOST_BOTS = 1000
 MOST_MATCHES = 1_000_000
 
 _FIXED = ("seats", "mode", "highest_wins", "seed", "move_time", "memory")
-_CARRIED_OVER = ("start_time", "sandbox", "python", "share", "offline_builds", "roster")
+_HOSTING = ("start_time", "sandbox", "python", "share", "offline_builds", "roster")
+_CARRIED_OVER = (*_HOSTING, "finals", "grades", "final_matches")
 
 
 def check_size(config: Config, bots: int, is_new: bool) -> None:
@@ -35,6 +37,19 @@ def check_size(config: Config, bots: int, is_new: bool) -> None:
             f"A run plans at most {MOST_MATCHES:,} matches. "
             f"With {count(bots, 'bot')}, use --matches {most} or fewer."
         )
+
+
+def check_aims(config: Config, roster: Roster | None) -> None:
+    if config.final_matches and not (
+        config.plays_further or config.finals == 0 or config.grades is False
+    ):
+        raise BadInput("--final-matches limits --finals and --grades. Give one of those too.")
+    if (config.final_matches or 0) > MOST_MATCHES:
+        raise BadInput(f"Use --final-matches {MOST_MATCHES} or fewer.")
+    if config.grades and not any(
+        row.get("role") == BASELINE for row in (roster.rows if roster else ())
+    ):
+        raise BadInput(f"--grades needs a baseline. {HOW_TO_NAME_A_BASELINE}")
 
 
 def continued(config: Config, stored: Settings, out: Path) -> tuple[Config, str]:
@@ -75,6 +90,9 @@ def to_store(config: Config) -> Settings:
         share=config.share,
         offline_builds=config.offline_builds or None,
         roster=config.roster,
+        finals=config.finals or None,
+        grades=config.grades or None,
+        final_matches=config.final_matches if config.plays_further else None,
     )
 
 

@@ -1,0 +1,109 @@
+"""What to play next, as a pure function of what has been played.
+
+The round-robin is one wave, or several under a budget. Finals and grades then add waves among the
+bots whose place or grade is still open.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nanaref.rating.fit import Ints
+from nanaref.rating.separation import RISK, Gaps, risk_for
+from nanaref.rating.updates import Floats
+from nanaref.schedule.finals import weighted_lineups
+from nanaref.schedule.round_robin import make_schedule
+
+_FIRST_STAGE = 24
+_WAVES = 12
+_SMALLEST_WAVE = 24
+_EAGERNESS = 0.4  # 0 would spread a wave evenly over the open bots, and 1 by each one's doubt
+_TO_FILL_A_SEAT = 1e-12
+
+
+@dataclass(frozen=True)
+class Aims:
+    matches: int
+    """For each bot, in the round-robin."""
+    in_stages: bool = False
+    """Whether to plan the round-robin a little at a time, because a budget may end it."""
+    places: int = 0
+    grades: bool = False
+    most_further: float = 0
+    """Matches in all, after the round-robin."""
+
+
+@dataclass(frozen=True)
+class SoFar:
+    """Bots are numbered from 0 here, and all of them may play."""
+
+    seats: int
+    meetings: Ints
+    """How often each pair has met in the round-robin. The diagonal has each bot's matches."""
+    stages: int
+    """How many of them this run has planned."""
+    further: int
+    """The matches that have been played after the round-robin."""
+    baselines: Sequence[int]
+    gaps: Callable[[], Gaps]
+
+
+class Wave(NamedTuple):
+    lineups: Ints
+    heats: Ints
+    is_further: bool
+    description: str
+
+
+def next_wave(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
+    return _round_robin(so_far, aims, seed) or _further(so_far, aims, seed)
+
+
+def _round_robin(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
+    played, target = so_far.meetings.diagonal(), aims.matches
+    if aims.in_stages:
+        # Larger stages are more even in pairs; smaller ones are quicker to plan.
+        largest = math.ceil(20_000 / len(played)) + _FIRST_STAGE
+        target = min(target, int(played.min()) + min(_FIRST_STAGE << so_far.stages, largest))
+    needs = np.maximum(0, target - played)
+    if not needs.any():
+        return None
+    schedule = make_schedule(needs.tolist(), so_far.seats, seed, so_far.meetings)
+    return Wave(schedule.lineups, schedule.heats, False, schedule.describe())
+
+
+def _further(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
+    if not (aims.places or aims.grades) or so_far.further >= aims.most_further:
+        return None
+    gaps = so_far.gaps()
+    entrants = [bot for bot in range(len(gaps.lead)) if bot not in so_far.baselines]
+    weights = np.zeros(len(gaps.lead))
+    if aims.places:
+        leaders = sorted(entrants, key=lambda bot: -gaps.lead[bot, 0])[: aims.places]
+        weights += _doubts(gaps, leaders, entrants, risk_for(aims.places))
+    if aims.grades:
+        weights += _doubts(gaps, so_far.baselines, entrants, RISK)
+    if not (open_bots := np.count_nonzero(weights)):
+        return None
+    nearest = np.argsort(np.abs(gaps.lead[weights.argmax()]) - 1e9 * (weights > 0), kind="stable")
+    weights[nearest[open_bots : so_far.seats]] = _TO_FILL_A_SEAT
+
+    round_robin = int(so_far.meetings.trace()) // so_far.seats
+    size = max(_SMALLEST_WAVE, min(aims.most_further / _WAVES, (round_robin + so_far.further) / 4))
+    size = min(math.ceil(size), aims.most_further - so_far.further)
+    lineups = weighted_lineups(weights, int(size), so_far.seats, seed)
+    return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{open_bots} bots are open")
+
+
+def _doubts(gaps: Gaps, some: Sequence[int], others: Sequence[int], risk: float) -> Floats:
+    """A weight for each bot, by its closest open question between one of `some` and `others`."""
+    above = gaps.clearly_above(risk)
+    is_asked = np.zeros_like(above)
+    is_asked[np.ix_(some, others)] = True
+    is_open = (is_asked | is_asked.T) & ~(above | above.T | gaps.are_copies)
+    chance = gaps.chance_above
+    doubts: Floats = np.where(is_open, np.minimum(chance, chance.T) ** _EAGERNESS, 0).max(axis=1)
+    return doubts
