@@ -23,7 +23,7 @@ from nanaref_sdk.rules import (
     runs,
     unseen,
 )
-from nanaref_sdk.sampling import known_cards, sample_game
+from nanaref_sdk.sampling import known_cards, likely_game, sample_game
 from nanaref_sdk.testing import PlayedMatch, make_view, play_match
 
 __all__ = [
@@ -48,6 +48,7 @@ __all__ = [
     "hand_with",
     "known_cards",
     "legal_plays",
+    "likely_game",
     "make_view",
     "play_match",
     "runs",

@@ -2,8 +2,14 @@
 
 import random
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from nanaref_sdk.rules import DISCARD, Cards, Discard, Event, Outcome, Pass, Play, View
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from nanaref_sdk.arrays import Views
 
 
 class Bot:
@@ -46,8 +52,19 @@ class Bot:
         """
         return DISCARD
 
+    @classmethod
+    def play_batch(cls, views: "Views") -> "ArrayLike":
+        """In place of all the other methods: an action for each of many decisions, as arrays."""
+        raise NotImplementedError
+
     def on_event(self, event: Event) -> None:
         """Hear of a public event. Each is told once, in order, before the next decision."""
 
     def on_match_end(self, outcome: Outcome) -> None:
         """Hear how the match ended. The instance is dropped afterwards."""
+
+
+def plays_batches(bot_class: type[Bot]) -> bool:
+    owner = next(base for base in bot_class.__mro__ if "play_batch" in vars(base))
+    # To a bot that has `play`, the name may mean a helper of its own.
+    return owner is not Bot and bot_class.play is Bot.play

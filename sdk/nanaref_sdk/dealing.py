@@ -8,8 +8,12 @@ import hmac
 import secrets
 import struct
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from nanaref_sdk.rules import DECK
+
+Whole = TypeVar("Whole", bound=Any)
+"""An integer, or numpy's array of uint64."""
 
 
 def make_secret(seed: int | str | None) -> bytes:
@@ -50,7 +54,8 @@ class Deal:
         return [(first + seat) % seats for seat in range(seats)]
 
 
-def decision_seed(seat_seed: int, events_so_far: int) -> int:
+def decision_seed(seat_seed: Whole, events_so_far: Whole) -> Whole:
     """A 32-bit seed for one decision. It depends on nothing that the seat may not know."""
     mixed = (seat_seed + events_so_far) * 0x9E3779B97F4A7C15 & 0xFFFFFFFFFFFFFFFF
-    return ((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> 32) & 0xFFFFFFFF
+    seed: Whole = ((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> 32) & 0xFFFFFFFF
+    return seed

@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from nanaref_sdk.bot import Bot
+from nanaref_sdk.bot import Bot, plays_batches
 
 _SDK_FOLDER = str(Path(__file__).parent)
 _LONGEST_FAILURE = 8000
@@ -83,7 +83,7 @@ def bot_class_in(module: ModuleType, code: CodeType) -> type[Bot]:
             f"Choose one with a last line such as: BOT = {choices[0]}"
         )
     [chosen] = leaves
-    if chosen.play is Bot.play:
+    if chosen.play is Bot.play and not plays_batches(chosen):
         raise NoBotClass(f"{chosen.__name__} in {file_name} needs a method play(self, view).")
     return chosen
 

@@ -3,10 +3,16 @@
 import operator
 import reprlib
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from nanaref_sdk.bot import Bot
+from nanaref_sdk.actions import ACTIONS, decode_action
+from nanaref_sdk.bot import Bot, plays_batches
+from nanaref_sdk.packed import row_of
 from nanaref_sdk.rules import DISCARD, PASS, Choice, Event, IllegalMove, Outcome, Play, View
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 _WIRE_INT_LIMIT = 2**31
 
@@ -22,11 +28,14 @@ class Seat:
         self._bot = bot_class.__new__(bot_class)
         self._initialised = False
         self._listens = bot_class.on_event is not Bot.on_event
+        self._plays_batches = bot_class.play is Bot.play and plays_batches(bot_class)
         self._events_told = 0
 
     def decide(self, view: View, seed: int) -> Choice:
         """The bot's answer. Raises `NotAMove`, or whatever the bot's code raises."""
         bot = self._bot
+        if self._plays_batches:
+            return decode_action(view, decide_batch(type(bot), row_of(view, seed))[0])
         state = bot.__dict__
         state["_decision_seed"] = seed
         if "_decision_rng" in state and state.pop("_decision_rng") is state.get("rng"):
@@ -38,7 +47,8 @@ class Seat:
         if self._listens:
             self._tell(view.history)
         if view.offered:
-            return _as_placement(bot.place(view, view.offered))
+            placement = bot.place(view, view.offered)
+            return placement if placement is DISCARD else _as_placement(placement)
         answer = bot.play(view)
         for play in view.legal_plays:
             if answer is play:  # nearly always, and then there is nothing to check
@@ -58,6 +68,21 @@ class Seat:
             self._bot.on_event(event)
 
 
+def decide_batch(bot_class: type[Bot], rows: bytes) -> "NDArray[np.uint16]":
+    """The actions of a bot that answers in arrays. Raises `NotAMove`, or whatever it raises."""
+    import numpy as np
+
+    from nanaref_sdk.arrays import Views
+
+    views = Views.from_bytes(rows)
+    actions = np.asarray(answer := bot_class.play_batch(views))
+    is_shaped = actions.shape == (len(views),) and actions.dtype.kind in "iu"
+    if not (is_shaped and actions.min() >= 0 and actions.max() < ACTIONS):
+        expected = f"an integer from 0 to {ACTIONS - 1} for each of its {len(views)} views"
+        raise _not_a_move("play_batch", answer, expected)
+    return actions.astype("<u2")
+
+
 def _as_play(answer: object) -> Choice:
     if answer is PASS:
         return PASS
@@ -70,8 +95,6 @@ def _as_play(answer: object) -> Choice:
 
 
 def _as_placement(answer: object) -> Choice:
-    if answer is DISCARD:
-        return DISCARD
     try:
         return _as_int(answer)
     except TypeError:

@@ -1,20 +1,25 @@
 """Serving a Bot class to the referee."""
 
+import contextlib
 import gc
 import os
+import struct
 import sys
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
 import grpc
 
-from nanaref_sdk import wire
-from nanaref_sdk.bot import Bot
+from nanaref_sdk import packed, wire
+from nanaref_sdk.actions import legal_action
+from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.loading import format_failure
-from nanaref_sdk.seat import NotAMove, Seat
+from nanaref_sdk.rules import Choice, View
+from nanaref_sdk.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 # Tracebacks add up: reply early, well under the protocol's 1 MiB.
@@ -23,32 +28,67 @@ _MOST_FAILURES_PER_REPLY = 16
 
 class _Service:
     def __init__(self, bot_class: type[Bot]) -> None:
-        self._bot_class = bot_class
-        self._seats: dict[str, Seat] = {}
+        self._bot_class, self._plays_batches = bot_class, plays_batches(bot_class)
+        self._seats: dict[bytes, Seat] = {}
+        self._histories: dict[bytes, bytes] = {}
 
-    def hello(self, request: bytes, context: object) -> bytes:
-        return pb.HelloResponse(protocol_version=wire.PROTOCOL_VERSION).SerializeToString()
+    def hello(self, encoded: bytes, context: object) -> bytes:
+        return pb.HelloResponse(
+            protocol_version=wire.PROTOCOL_VERSION,
+            packed_version=min(packed.VERSION, pb.HelloRequest.FromString(encoded).packed_version),
+            answers_whole_batches=self._plays_batches,
+        ).SerializeToString()
 
     def decide(self, encoded: bytes, context: object) -> bytes:
         started = time.perf_counter()
         request = pb.DecideRequest.FromString(encoded)
         slice_end = started + request.time_slice_micros / 1e6
-        answers = []
-        failures = 0
-        for decision in request.decisions:
-            token = decision.match_token
+        if request.decisions:
+            asked = (
+                (d.match_token.encode(), wire.decode_view(d), d.seed) for d in request.decisions
+            )
+            return self._answer(asked, slice_end, lambda view, choice: None)[1]
+
+        rows, move_time = request.packed.rows, request.packed.move_time_millis / 1000
+        actions, spelt_out = self._all_at_once(rows), b""
+        if not actions:
+            if self._plays_batches:  # one at a time, to find which decision it fails on
+                views = packed.read_rows(rows, b"", move_time, defaultdict(bytes))
+            else:
+                views = packed.read_rows(rows, request.packed.events, move_time, self._histories)
+            actions, spelt_out = self._answer(views, slice_end, legal_action)
+        return pb.DecideResponse(actions=actions).SerializeToString() + spelt_out
+
+    def _all_at_once(self, rows: bytes) -> bytes:
+        if self._plays_batches and len(rows) > packed.ROW.size:
+            with contextlib.suppress(BaseException):
+                return decide_batch(self._bot_class, rows).tobytes()
+        return b""
+
+    def _answer(
+        self,
+        asked: Iterable[tuple[bytes, View, int]],
+        slice_end: float,
+        as_action: Callable[[View, Choice], int | None],
+    ) -> tuple[bytes, bytes]:
+        """The packed actions, and the encoded answers that are none."""
+        actions, answers, failures = [], [], 0
+        seats, now = self._seats, time.perf_counter
+        for token, view, seed in asked:
             try:
-                seat = self._seats.get(token)
-                if seat is None:
-                    seat = self._seats[token] = Seat(self._bot_class)
-                choice = seat.decide(wire.decode_view(decision), decision.seed)
-                answers.append(wire.encode_choice(choice))
+                if (seat := seats.get(token)) is None:
+                    seat = seats[token] = Seat(self._bot_class)
+                if (action := as_action(view, choice := seat.decide(view, seed))) is None:
+                    answers.append(wire.encode_choice(choice))
             except BaseException as error:  # sys.exit() too: it must cost only this match
                 answers.append(wire.encode_answer(_failure_answer(error)))
-                failures += 1
-            if time.perf_counter() >= slice_end or failures == _MOST_FAILURES_PER_REPLY:
+                action, failures = None, failures + 1
+            actions.append(packed.NO_ACTION if action is None else action)
+            if now() >= slice_end or failures == _MOST_FAILURES_PER_REPLY:
                 break
-        return b"".join(answers)
+        if self._plays_batches:
+            seats.clear()
+        return struct.pack(f"<{len(actions)}H", *actions), b"".join(answers)
 
     def end_matches(self, encoded: bytes, context: object) -> bytes:
         request = pb.EndMatchesRequest.FromString(encoded)
@@ -56,7 +96,8 @@ class _Service:
         reply = pb.EndMatchesResponse(unread=len(request.ends))
         for end in request.ends:
             reply.unread -= 1
-            if seat := self._seats.pop(end.match_token, None):
+            self._histories.pop(token := end.match_token.encode(), None)
+            if seat := self._seats.pop(token, None):
                 try:
                     seat.finish(wire.decode_outcome(end), wire.History(end.history))
                 except BaseException as error:
@@ -99,6 +140,8 @@ def serve(bot_class: type[Bot]) -> NoReturn:
     handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
         name: grpc.unary_unary_rpc_method_handler(method) for name, method in methods.items()
     }
+    if plays_batches(bot_class):
+        del handlers["EndMatches"]  # it has no instance to tell
     thread = _CallingThread()
     routes = grpc.method_handlers_generic_handler(wire.SERVICE, handlers)
     server = grpc.server(thread, [routes], options=wire.TRANSPORT_OPTIONS)

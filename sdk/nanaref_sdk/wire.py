@@ -4,10 +4,11 @@ Protobuf merges concatenated messages, so a message can be sent as its fields' e
 together. Most of those recur and are cached, which is much quicker than building each message.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, Final, overload
+from typing import Final
 
+from nanaref_sdk.packed import LazyHistory, event_code, event_of
 from nanaref_sdk.rules import (
     DISCARD,
     PASS,
@@ -56,69 +57,68 @@ _HAND, _HAND_SIZES, _DISCARDS = (
 )
 _PILE_SIZE = [pb.Decision(pile_size=size).SerializeToString() for size in range(64)]
 _SEED = bytes([pb.Decision.SEED_FIELD_NUMBER << 3 | _FIXED32])
+_TOKEN = pb.Decision.MATCH_TOKEN_FIELD_NUMBER
 _HISTORY = pb.Decision.HISTORY_FIELD_NUMBER
 _DECISIONS = pb.DecideRequest.DECISIONS_FIELD_NUMBER
+
+
+def encode_decision(token: str, view: View, seed: int) -> bytes:
+    """An encoded Decision."""
+    history = encode_history(view.history)
+    return b"".join(
+        (
+            _header(_TOKEN, len(name := token.encode())),
+            name,
+            _seat_fields(view.seat, view.mode, view.highest_wins, view.move_time),
+            _SEED,
+            seed.to_bytes(4, "little"),
+            _HAND[len(view.hand)],
+            bytes(view.hand),
+            _HAND_SIZES[len(view.hand_sizes)],
+            bytes(view.hand_sizes),
+            _DISCARDS[len(view.discards)],
+            bytes(view.discards),
+            _PILE_SIZE[view.pile_size],
+            _trick_fields(view.table, view.table_seat, view.passes, view.offered, view.drawn),
+            _score_fields(view.points, view.penguins, view.out, view.round),
+            *map(_legal_play_field, view.legal_plays),
+            _header(_HISTORY, len(history)),
+            history,
+        )
+    )
+
+
+def encode_end(token: str, outcome: Outcome, history: bytes) -> pb.MatchEnd:
+    seat, points, penguins, winners = outcome
+    return pb.MatchEnd(
+        match_token=token,
+        seat=seat,
+        points=points,
+        penguins=penguins,
+        winners=winners,
+        history=history,
+    )
+
+
+def encode_history(history: Sequence[Event]) -> bytes:
+    codes = history.items if type(history) is LazyHistory else map(event_code, history)
+    return b"".join(map(_event_field, codes))
 
 
 class MatchEncoder:
     """Encodes what one match tells its seats. `tokens` has each seat's match token."""
 
     def __init__(self, game: Game, tokens: Sequence[str], move_time: float) -> None:
-        self._game = game
-        self._tokens = tokens
-        self._history = b""
-        self._events_encoded = 0
-        self._seat_fields = [
-            pb.Decision(
-                match_token=token,
-                seat=seat,
-                mode=pb.Mode.Value(f"MODE_{game.rules.mode.name}"),
-                highest_wins=game.rules.highest_wins,
-                move_time_millis=round(move_time * 1000),
-            ).SerializeToString()
-            for seat, token in enumerate(tokens)
-        ]
+        self._game, self._tokens, self._move_time = game, tokens, move_time
 
     def decision(self, plays: Sequence[Play], seed: int) -> bytes:
         """An encoded Decision for the seat on turn, whose legal plays are `plays`."""
-        game = self._game
-        hand, history = game.hands[game.turn], self._encoded_history()
-        return b"".join(
-            (
-                self._seat_fields[game.turn],
-                _SEED,
-                seed.to_bytes(4, "little"),
-                _HAND[len(hand)],
-                bytes(hand),
-                _HAND_SIZES[len(game.hands)],
-                bytes(map(len, game.hands)),
-                _DISCARDS[len(game.discards)],
-                bytes(game.discards),
-                _PILE_SIZE[len(game.pile)],
-                _trick_fields(game.table, game.table_seat, game.passes, game.offered, game.drawn),
-                _score_fields(game.points, game.penguins, game.out, game.round),
-                *map(_legal_play_field, plays),
-                _header(_HISTORY, len(history)),
-                history,
-            )
-        )
+        view = self._game.view(self._move_time)._replace(legal_plays=tuple(plays))
+        return encode_decision(self._tokens[view.seat], view, seed)
 
     def end(self, seat: int) -> pb.MatchEnd:
-        game = self._game
-        return pb.MatchEnd(
-            match_token=self._tokens[seat],
-            seat=seat,
-            points=game.points,
-            penguins=game.penguins,
-            winners=game.winners,
-            history=self._encoded_history(),
-        )
-
-    def _encoded_history(self) -> bytes:
-        events = self._game.history
-        self._history += b"".join(map(_event_field, events[self._events_encoded :]))
-        self._events_encoded = len(events)
-        return self._history
+        history = encode_history(self._game.history)
+        return encode_end(self._tokens[seat], self._game.outcome(seat), history)
 
 
 def encode_request(decisions: Iterable[bytes], time_slice: float) -> bytes:
@@ -135,6 +135,16 @@ def _cards_message(cards: Cards | None) -> pb.Cards | None:
 
 def _play_message(play: Play) -> pb.Play:
     return pb.Play(start=play.start, count=play.count, value=play.value)
+
+
+@cache
+def _seat_fields(seat: int, mode: Mode, highest_wins: bool, move_time: float) -> bytes:
+    return pb.Decision(
+        seat=seat,
+        mode=pb.Mode.Value(f"MODE_{mode.name}"),
+        highest_wins=highest_wins,
+        move_time_millis=round(move_time * 1000),
+    ).SerializeToString()
 
 
 @cache
@@ -165,7 +175,8 @@ def _legal_play_field(play: Play) -> bytes:
 
 
 @cache
-def _event_field(event: Event) -> bytes:
+def _event_field(code: int) -> bytes:
+    event = event_of(code)
     kind = pb.EventKind.Value(f"EVENT_KIND_{event.kind.name}")
     message = pb.Event(kind=kind, seat=event.seat, cards=_cards_message(event.cards))
     return pb.History(events=[message]).SerializeToString()
@@ -176,54 +187,19 @@ def _cards(count: int, value: int) -> Cards | None:
     return Cards(count, value) if count else None
 
 
-class History(Sequence[Event]):
-    """A match's events, decoded only as far as they are read."""
-
-    def __init__(self, encoded: bytes) -> None:
-        self._encoded = encoded
-
-    @cached_property
-    def _messages(self) -> Sequence[pb.Event]:
-        return pb.History.FromString(self._encoded).events
-
-    def __len__(self) -> int:
-        return len(self._messages)
-
-    @overload
-    def __getitem__(self, index: int) -> Event: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[Event, ...]: ...
-    def __getitem__(self, index: int | slice) -> Event | tuple[Event, ...]:
-        if isinstance(index, slice):
-            return tuple(map(_decode_event, self._messages[index]))
-        return _decode_event(self._messages[index])
-
-    def __iter__(self) -> Iterator[Event]:
-        return map(_decode_event, self._messages)
-
-    # In process a history is a tuple, so this does what a tuple does.
-    def __add__(self, other: "History | tuple[Event, ...]") -> tuple[Event, ...]:
-        return (*self, *other)
-
-    def __radd__(self, other: tuple[Event, ...]) -> tuple[Event, ...]:
-        return (*other, *self)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, History | tuple) and tuple(self) == tuple(other)
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))
-
-    def __repr__(self) -> str:
-        return repr(tuple(self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return History, (self._encoded,)
-
-
 def _decode_event(message: pb.Event) -> Event:
     cards = message.cards
     return Event(_EVENT_KINDS[message.kind], message.seat, _cards(cards.count, cards.value))
+
+
+class History(LazyHistory):
+    """From an encoded History message."""
+
+    _decode = staticmethod(_decode_event)  # type: ignore[assignment]
+
+    @cached_property
+    def items(self) -> Sequence[pb.Event]:
+        return pb.History.FromString(self._encoded).events
 
 
 def decode_view(decision: pb.Decision) -> View:

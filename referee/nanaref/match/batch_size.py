@@ -2,7 +2,7 @@
 
 from nanaref.process.limits import Limits
 
-LARGEST_BATCH = 400
+LARGEST_BATCH = 2000
 _MEMORY_IN_DECISIONS = 2000
 _FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
 
@@ -34,7 +34,7 @@ class BatchSizer:
     """
 
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self._limits, self._seconds = limits, limits.time_slice
         self._mean = RecentMean(_MEMORY_IN_DECISIONS)
         self._size = 1
         self._strikes = 0
@@ -49,12 +49,16 @@ class BatchSizer:
         self._mean.add(seconds, answered)
         self._singles_owed = max(0, self._singles_owed - answered)
         slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
-        fits = int(self._limits.time_slice / slowest) if answered else 1
+        fits = int(self._seconds / slowest) if answered else 1
         self._size = max(1, min(fits, 2 * self._size, LARGEST_BATCH))
         # It has had a long look at the unanswered decisions, and will be asked them again.
         if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
             self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
             self._strikes += 1
+
+    def allow_long_calls(self) -> None:
+        """For a bot that answers a batch in one go, and may take longer than a slice over one."""
+        self._seconds = self._limits.move_time / 5
 
     def charge(self, seconds: float) -> None:
         """Count time in which the bot was awake for something other than a decision."""

@@ -2,12 +2,13 @@
 
 import time
 from dataclasses import dataclass, field
-from operator import attrgetter
+
+import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.match.batch_size import BatchSizer
+from nanaref.match.in_flight import InFlight
 from nanaref.match.startup import PRACTICE_DECISIONS, Startup
-from nanaref.match.state import Match
 from nanaref.process.clock import Spent
 from nanaref.process.failure import StartFailure
 from nanaref.process.launcher import Launcher
@@ -15,11 +16,11 @@ from nanaref.process.limits import LOG_BYTES
 from nanaref.results.record import FaultKind
 from nanaref.transport.connection import Connection
 from nanaref.transport.line import CallFailure, NotServed
-from nanaref.transport.messages import Ending, NoMove
+from nanaref.transport.messages import Ending, NoMove, Questions
+from nanaref_sdk.arrays.planes import Ints
 
 _ENDS_PER_CALL = 64
 _MOST_FAILED_ENDS = 3
-_by_age = attrgetter("id")
 
 
 @dataclass
@@ -44,9 +45,8 @@ class Activity:
 
 
 class BotQueue:
-    def __init__(self, bot: Snapshot, launcher: Launcher) -> None:
-        self.bot = bot
-        self.waiting: list[Match] = []
+    def __init__(self, bot: Snapshot, number: int, matches: InFlight, launcher: Launcher) -> None:
+        self.bot, self.number, self._matches = bot, number, matches
         self.seats_in_flight = 0
         self.disqualified = False
         self.activity = Activity()
@@ -57,7 +57,8 @@ class BotQueue:
         self._practice, self._is_slow_to_start = PRACTICE_DECISIONS, False
         self._launcher = launcher
         self._sizer = BatchSizer(launcher.limits)
-        self._suspects: list[Match] = []
+        self._suspects: list[int] = []
+        """The rows of a batch that failed, which must now be asked alone."""
         self._unexplained = ""
         self._ends: list[Ending] = []
         self._failed_ends = 0
@@ -76,6 +77,8 @@ class BotQueue:
                     return False
                 startup, self._startup = self._startup, None
                 self._connection, self._practice = startup.result(), startup.safe_practice
+                if self._connection and self._connection.answers_whole_batches:
+                    self._sizer.allow_long_calls()
             except StartFailure as failure:
                 detail = failure.detail + self._launcher.hint(self.bot, failure.detail)
                 raise StartFailure(failure.reason, detail, failure.public_reason) from None
@@ -99,6 +102,7 @@ class BotQueue:
             self._connection.close()
         self._connection = self._startup = None
         self._ends.clear()
+        self._matches.forget_what_was_told(self.number)
 
     @property
     def is_ready(self) -> bool:
@@ -113,8 +117,8 @@ class BotQueue:
         return bool(self._startup and not self._startup.done.is_set())
 
     @property
-    def has_work(self) -> bool:
-        return bool(self.waiting or self._suspects)
+    def wants_ends(self) -> bool:
+        return self._connection is not None and self._failed_ends < _MOST_FAILED_ENDS
 
     @property
     def has_news(self) -> bool:
@@ -124,64 +128,69 @@ class BotQueue:
         activity, self.activity = self.activity, Activity()
         return activity
 
-    def serve(self, patience: float | None, batch_size: int | None) -> list[Match]:
-        """Make one call, unless the bot is still starting after `patience` seconds.
+    def next_batch(self, size: int | None) -> Ints:
+        """The rows that `serve` is to ask about. A disqualified bot forfeits here."""
+        if self._suspects and not self.disqualified:
+            return np.array(self._suspects[:1])
+        rows = self._matches.waiting_for(self.number)
+        if self.disqualified:
+            self._suspects = []
+            is_retried = [self.bot in self._matches.spec(row).retried for row in rows.tolist()]
+            for row in rows[~np.array(is_retried, bool)].tolist():
+                self._matches.forfeit(row, FaultKind.DISQUALIFIED, "was disqualified")
+            rows = rows[is_retried]
+        return rows[: size or self._sizer.batch_size]
 
-        Returns the matches that it settled, by a move or by a forfeit.
-        """
-        self.ready_at = time.perf_counter()
-        if self.disqualified and (settled := self._forfeit_all()):
-            return settled
+    def serve(self, rows: Ints, questions: Questions, patience: float | None) -> None:
+        """Make one call, unless the bot is still starting after `patience` seconds."""
         try:
             is_ready = self.start(patience)
         except StartFailure as failure:
             reason = f"could not be started again: {failure.public_reason}"
-            return self._blame(self._next_batch(1)[0], CallFailure("crash", reason, failure.detail))
+            self._blame(rows[:1], CallFailure("crash", reason, failure.detail))
+            return
         finally:
             self.ready_at = time.perf_counter()
-        if not (is_ready and self._connection):
-            return []
-        return self._ask(self._connection, self._next_batch(batch_size or self._sizer.batch_size))
+        if is_ready and self._connection:
+            self._ask(self._connection, rows, questions)
+            self.activity.seconds += time.perf_counter() - self.ready_at
 
-    def _ask(self, connection: Connection, batch: list[Match]) -> list[Match]:
+    def _ask(self, connection: Connection, rows: Ints, questions: Questions) -> None:
         try:
-            answers = connection.decide([match.question for match in batch])
+            answers = connection.decide(questions)
         except CallFailure as failure:
-            self._sizer.record(len(batch), 0, connection.last_call.used)
-            if len(batch) == 1:
-                return self._blame(batch[0], failure, connection.last_call)
+            self._sizer.record(len(rows), 0, connection.last_call.used)
+            if len(rows) == 1:
+                self._blame(rows, failure, connection.last_call)
+                return
             self.stop()
             self._log(f"\n[nanaref] In a batch, it {failure.reason}. Restarted.\n".encode())
-            self._suspects, self._unexplained = batch, failure.reason
-            for match in batch:
-                match.suspect = True
-            return []
+            self._suspects, self._unexplained = rows.tolist(), failure.reason
+            return
         finally:
             self.activity.call_seconds += sum(connection.last_call)
             self.activity.kept_waiting += connection.kept_waiting
-        seconds = connection.last_call.used
-        self._sizer.record(len(batch), len(answers), seconds)
+
+        seconds, answered = connection.last_call.used, rows[: len(answers.actions)]
+        self._sizer.record(len(rows), len(answered), seconds)
+        del self._suspects[:1]
         if self._unexplained and not self._suspects:
             self.activity.unblamed.append(self._unexplained)
             self._unexplained = ""
-        self.waiting += batch[len(answers) :]
-        del batch[len(answers) :]
-        for match, answer in zip(batch, answers, strict=True):
-            if not match.decisions[match.game.turn]:
-                self.activity.begun.append(match.id)
-            match.charge(seconds, len(batch))
+        for at, answer in answers.others.items():
             if type(answer) is NoMove:
-                answer = answer._replace(
-                    detail=answer.detail + self._launcher.hint(self.bot, answer.detail)
-                )
-            match.take_answer(answer)
-        return batch
+                hint = self._launcher.hint(self.bot, answer.detail)
+                answers.others[at] = answer._replace(detail=answer.detail + hint)
+        self.activity.decisions += len(answered)
+        self.activity.begun += self._matches.charge(answered, seconds, connection.reads_packed)
+        self._matches.take_answers(answered, answers)
 
-    def leave(self, match: Match, seat: int) -> None:
+    def note_ending(self, ending: Ending) -> None:
+        self._ends.append(ending)
+
+    def leave(self) -> None:
         """Note that a match of this bot is over. The bot is told of several at once."""
         self.seats_in_flight -= 1
-        if self._connection and match.decisions[seat] and self._failed_ends < _MOST_FAILED_ENDS:
-            self._ends.append(Ending(match.briefing, seat))
         if len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
             self._tell_ends()
 
@@ -209,37 +218,22 @@ class BotQueue:
         self.activity.failure_at_end = failure
         self._log(f"\n[nanaref] {failure}\n".encode(errors="backslashreplace"))
 
-    def _forfeit_all(self) -> list[Match]:
-        asked, self._suspects = self.waiting + self._suspects, []
-        self.waiting = [match for match in asked if self.bot in match.spec.retried]
-        forfeited = [match for match in asked if self.bot not in match.spec.retried]
-        for match in forfeited:
-            match.forfeit(FaultKind.DISQUALIFIED, "was disqualified")
-        return forfeited
-
-    def _next_batch(self, size: int) -> list[Match]:
+    def _blame(self, alone: Ints, failure: CallFailure, spent: Spent | None = None) -> None:
+        [row] = alone.tolist()
         if self._suspects:
-            return [self._suspects.pop(0)]
-        self.waiting.sort(key=_by_age)
-        batch, self.waiting = self.waiting[:size], self.waiting[size:]
-        return batch
-
-    def _blame(self, match: Match, failure: CallFailure, spent: Spent | None = None) -> list[Match]:
-        if match.suspect:
+            del self._suspects[0]
             self._sizer.pardon()
             self._unexplained = ""
-        if not match.decisions[match.game.turn]:
-            self.activity.begun.append(match.id)
+        self.activity.decisions += 1
+        self.activity.begun += self._matches.charge(alone, spent.used if spent else 0.0)
         if failure.is_fatal:
-            self.activity.broke.append(match.id)
+            self.activity.broke.append(self._matches.spec(row).id)
         if failure.ends_the_process:
             self.stop()
-        match.charge(spent.used if spent else 0.0)
         evidence = spent if failure.kind == "timeout" else None
-        match.forfeit(
-            FaultKind(failure.kind), failure.reason, detail=failure.detail, spent=evidence
+        self._matches.forfeit(
+            row, FaultKind(failure.kind), failure.reason, detail=failure.detail, spent=evidence
         )
-        return [match]
 
     def _log(self, output: bytes) -> None:
         kept = output[: self._log_room]

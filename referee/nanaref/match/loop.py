@@ -1,17 +1,19 @@
 """The match loop: many matches in flight on one core, and one bot awake at a time."""
 
 import time
-from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.match.bot_queue import Activity, BotQueue
+from nanaref.match.in_flight import FIRST_BOT, InFlight
 from nanaref.match.spec import MatchSpec
-from nanaref.match.state import Match
 from nanaref.process.failure import StartFailure
 from nanaref.process.launcher import Launcher
-from nanaref.process.limits import MOST_LIVE_BOTS, Limits
+from nanaref.process.limits import MOST_IN_FLIGHT, MOST_LIVE_BOTS, Limits
 from nanaref.process.workspace import Workspace
 from nanaref.results.record import Host, MatchRecord
 from nanaref_sdk.rules import Choice, Move
@@ -19,6 +21,7 @@ from nanaref_sdk.rules import Choice, Move
 _FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
 _SECONDS_FOR_A_START = 1.5
 _MOST_STARTING = 4
+_BOTS_IN_A_SWEEP = 12
 
 
 @dataclass
@@ -49,12 +52,8 @@ class MatchLoop:
 
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.launcher = Launcher(limits, workspace)
-        self._matches: dict[int, Match] = {}
+        self._matches = InFlight(MOST_IN_FLIGHT, limits.move_time)
         self._queues: dict[Snapshot, BotQueue] = {}
-        self._seated: dict[int, dict[int, BotQueue]] = {}
-        self._turns: deque[BotQueue] = deque()
-        self._held_up: deque[BotQueue] = deque()
-        """Bots that have work, but are still starting."""
         self._host = Host(self.launcher.sandbox.name, self.launcher.watchdog.delays.are_measured)
         self._finished: list[MatchRecord] = []
         self._step_seconds = _FIRST_STEP_SECONDS
@@ -67,7 +66,7 @@ class MatchLoop:
         queue = self._queue(bot)
         self._make_room(most_live - 1)
         try:
-            failure, memory = None, queue.prove_it_starts(self._patience())
+            failure, memory = None, queue.prove_it_starts(self._patience(queue))
         except StartFailure as error:
             failure, memory = error, 0
         return Trial(failure, memory, bytes(queue.take_activity().output), self.launcher.notes(bot))
@@ -89,18 +88,16 @@ class MatchLoop:
                 self._queue(bot).disqualified = True
                 self._queue(bot).stop()
         self._begin(specs)
-        room_at = len(self._matches) * 7 // 8
-        while queue := self._next_turn(until=started + self._step_seconds):
-            self._serve(queue, most_live)
+        room_at, until = len(self._matches.rows) * 7 // 8, started + self._step_seconds
+        while self._matches.rows:
+            turns = self._next_turns()
+            if not (turns or self._matches.can_advance):
+                time.sleep(0.01)  # every bot that has work is still starting
             # Most plays and passes leave the same bot cards to place. Asking now, and not a lap
             # later, finishes matches sooner and so makes the other bots' batches larger.
-            if queue.has_work and not queue.activity.broke and queue not in self._held_up:
-                self._turns.remove(queue)
-                self._serve(queue, most_live)
-            out_of_time = time.monotonic() - started > self._step_seconds
-            if out_of_time or queue.activity.broke or len(self._matches) <= room_at:
+            goes_on = all(self._sweep(turns, most_live, until) for _ in range(2))
+            if not goes_on or len(self._matches.rows) <= room_at:
                 break
-
         # Early steps are short, so that the caller soon learns how quick the bots are.
         self._step_seconds = min(1.3 * self._step_seconds, _LONGEST_STEP_SECONDS)
         return self._report()
@@ -108,18 +105,17 @@ class MatchLoop:
     def play_out(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> Report:
         """Begin `specs`, and play until no bot has anything to decide."""
         self._begin(specs)
-        while self._turns:
-            self._serve(self._turns.popleft(), MOST_LIVE_BOTS, batch_size, may_go_on=False)
+        while (turns := self._with_work()) or self._matches.can_advance:
+            self._sweep(turns, MOST_LIVE_BOTS, None, batch_size)
         return self._report()
 
     def move(self, match_id: int, choice: Choice) -> Report:
         """Move for a manual seat, and let the bots reply."""
-        self._matches[match_id].apply(choice)
-        self._route(self._matches[match_id])
+        self._matches.move(self._matches.rows[match_id], choice)
         return self.play_out(())
 
     def moves_of(self, match_id: int) -> list[Move]:
-        return self._matches[match_id].game.moves
+        return self._matches.game(self._matches.rows[match_id]).moves
 
     def stop(self, bot: Snapshot) -> Report:
         """End a bot's process. Its next decision starts it again."""
@@ -130,80 +126,88 @@ class MatchLoop:
         finished, self._finished = self._finished, []
         return Report(
             [(record, record.digest()) for record in finished],
-            set(self._matches),
+            set(self._matches.rows),
             {bot: queue.take_activity() for bot, queue in self._queues.items() if queue.has_news},
             self._starting(),
         )
 
     def _begin(self, specs: Sequence[MatchSpec]) -> None:
-        for spec in specs:
-            if spec.id in self._matches:  # a cluster may run a step twice
-                continue
-            match = self._matches[spec.id] = Match(spec, self.launcher.limits.move_time)
-            seated = {seat: self._queue(bot) for seat, bot in enumerate(spec.lineup) if bot}
-            self._seated[spec.id] = seated
-            for queue in seated.values():
-                queue.seats_in_flight += 1
-            self._route(match)
+        def seat(bot: Snapshot) -> int:
+            queue = self._queue(bot)
+            queue.seats_in_flight += 1
+            return queue.number
 
-    def _finish(self, match: Match) -> None:
-        del self._matches[match.id]
-        for seat, queue in self._seated.pop(match.id).items():
-            queue.leave(match, seat)
-        self._finished.append(match.record(self._host))
+        # A cluster may run a step twice.
+        self._matches.begin([spec for spec in specs if spec.id not in self._matches.rows], seat)
+        self._advance()
 
     def _queue(self, bot: Snapshot) -> BotQueue:
-        if bot not in self._queues:
-            self._queues[bot] = BotQueue(bot, self.launcher)
-        return self._queues[bot]
+        if not (queue := self._queues.get(bot)):
+            number = FIRST_BOT + len(self._queues)
+            queue = self._queues[bot] = BotQueue(bot, number, self._matches, self.launcher)
+        return queue
 
-    def _next_turn(self, until: float) -> BotQueue | None:
-        """The next bot to ask. If all that have work are starting, it waits a while for one."""
-        while self._held_up:
-            for queue in [queue for queue in self._held_up if not queue.is_starting]:
-                self._held_up.remove(queue)
-                self._turns.append(queue)
-            if self._turns or time.monotonic() > until:
+    def _with_work(self) -> list[BotQueue]:
+        waiting = self._matches.waiting(FIRST_BOT + len(self._queues))
+        return [queue for queue in self._queues.values() if waiting[queue.number]]
+
+    def _next_turns(self) -> list[BotQueue]:
+        ready = [queue for queue in self._with_work() if not queue.is_starting]
+        return sorted(ready, key=lambda queue: queue.ready_at)[:_BOTS_IN_A_SWEEP]
+
+    def _sweep(
+        self, turns: list[BotQueue], most_live: int, until: float | None, size: int | None = None
+    ) -> bool:
+        """Ask each bot once, and then move all their matches. Returns whether to go on.
+
+        With no `until`, it also waits for a bot that is slow to start.
+        """
+        began, goes_on = time.thread_time(), True
+        batches = {queue: rows for queue in turns if len(rows := queue.next_batch(size))}
+        if batches:
+            questions = self._matches.questions(np.concatenate(list(batches.values())))
+        own_work = time.thread_time() - began
+        for (queue, rows), end in zip(
+            batches.items(), accumulate(map(len, batches.values())), strict=True
+        ):
+            patience = None
+            if not queue.is_ready:
+                self._make_room(most_live - (not queue.is_live))
+                patience = self._patience(queue) if until else None
+            queue.serve(rows, questions.part(end - len(rows), end), patience)
+            if until and (queue.activity.broke or time.monotonic() > until):
+                goes_on = False
                 break
-            time.sleep(0.01)
-        return self._turns.popleft() if self._turns else None
+        began = time.thread_time()
+        self._advance()
+        own_work += time.thread_time() - began
+        for queue in batches:
+            queue.activity.seconds += own_work / len(batches) * bool(queue.activity.decisions)
+        return goes_on and not (until and time.monotonic() > until)
 
-    def _patience(self) -> float | None:
+    def _advance(self) -> None:
+        matches = self._matches
+        for row in matches.advance():
+            seated = [bot and self._queues[bot] for bot in matches.spec(row).lineup]
+            told = {
+                s: q for s in matches.seats_that_decided(row) if (q := seated[s]) and q.wants_ends
+            }
+            for ending in matches.endings(row, list(told)) if told else ():
+                told[ending.outcome.seat].note_ending(ending)
+            self._finished.append(matches.remove(row, self._host))
+            for queue in filter(None, seated):
+                queue.leave()
+
+    def _patience(self, queue: BotQueue) -> float | None:
         """How long to wait for a bot to start, before going on without it.
 
         A bot that starts meanwhile shares the core, which only a fair clock allows for.
         """
-        may_go_on = self._host.fair_clock and len(self._starting()) < _MOST_STARTING
+        may_go_on = self._host.fair_clock and len(self._starting() - {queue.bot}) < _MOST_STARTING
         return _SECONDS_FOR_A_START if may_go_on else None
 
     def _starting(self) -> set[Snapshot]:
         return {bot for bot, queue in self._queues.items() if queue.is_starting}
-
-    def _serve(
-        self, queue: BotQueue, most_live: int, batch_size: int | None = None, may_go_on: bool = True
-    ) -> None:
-        patience = None
-        if not queue.is_ready:
-            self._make_room(most_live - (not queue.is_live))
-            patience = self._patience() if may_go_on else None
-        settled = queue.serve(patience, batch_size)
-        if queue.has_work:
-            (self._held_up if queue.is_starting else self._turns).append(queue)
-        for match in settled:
-            self._route(match)
-        queue.activity.decisions += len(settled)
-        if settled or queue.is_ready:
-            queue.activity.seconds += time.perf_counter() - queue.ready_at
-
-    def _route(self, match: Match) -> None:
-        """Take a match to the bot that must decide next, or to its end."""
-        seat = match.advance()
-        if seat is None:
-            self._finish(match)
-        elif queue := self._seated[match.id].get(seat):
-            if not queue.has_work:
-                self._turns.append(queue)
-            queue.waiting.append(match)
 
     def _make_room(self, most_live: int) -> None:
         """Stop the bots that have been idle longest. One with a match in flight keeps its state."""

@@ -6,13 +6,16 @@ A first move can be slow, for a model to load or a JIT to compile, and that is s
 import threading
 from collections.abc import Iterator
 
+import numpy as np
+
 from nanaref.entries.snapshot import Snapshot
+from nanaref.match.in_flight import FIRST_BOT, InFlight
 from nanaref.match.spec import MatchSpec
-from nanaref.match.state import Match
 from nanaref.process.launcher import Launcher, Log
 from nanaref.text import duration
 from nanaref.transport.connection import Connection
 from nanaref.transport.line import CallFailure
+from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import PASS, Game, Rules
 
@@ -20,22 +23,25 @@ PRACTICE_DECISIONS = 4
 _PRACTICE_DEAL = Deal(make_secret("practice"), 0)  # real matches are numbered from 1
 
 
-def practice(move_time: float) -> Iterator[Match]:
+def practice(bot: Snapshot, matches: InFlight) -> Iterator[Ints]:
     """A lead, a reply, a beaten card and a drawn card, each once. The caller answers each."""
     game = Game(Rules(), _PRACTICE_DEAL.deck)
     game.apply(lead := game.legal_plays()[0])
     openings = ((), (lead,), (lead, game.legal_plays()[0]), (lead, PASS))
     seen = set()
     for number, opening in enumerate(openings, 1):
-        match = Match(MatchSpec(-number, Rules(), (), _PRACTICE_DEAL, opening=opening), move_time)
-        game, seat = match.game, match.game.turn
+        spec = MatchSpec(-number, Rules(), (bot,) * 4, _PRACTICE_DEAL, opening=opening)
+        matches.begin([spec], lambda _: FIRST_BOT)
+        matches.advance()
+        row = matches.rows[spec.id]
+        seat = matches.game(row).turn
         # A bot may plan where cards go as it plays, so it places them in the same match.
-        while match.advance() == seat and not match.faults:
+        while (game := matches.game(row)).turn == seat and not matches.faults(row):
             kind = (game.offered is None and game.table is None, bool(game.offered), game.drawn)
             if kind in seen:
                 break
             seen.add(kind)
-            yield match
+            yield np.array([row])
 
 
 class Startup:
@@ -45,6 +51,7 @@ class Startup:
         """Raises `StartFailure`."""
         self._limits, self._log, self._has_printed = launcher.limits, log, False
         self._connection = Connection(bot, launcher, self._overhear)
+        self._bot = bot
         self._failure: BaseException | None = None
         self.safe_practice = most_practice
         """How many practice decisions to ask next time: those that it came through."""
@@ -80,13 +87,16 @@ class Startup:
 
     def _practise(self, seconds_left: float) -> None:
         self._has_printed = False
-        positions = practice(self._limits.move_time)
-        for passed, match in zip(range(self.safe_practice), positions, strict=False):
+        matches = InFlight(PRACTICE_DECISIONS, self._limits.move_time)
+        positions = practice(self._bot, matches)
+        for passed, rows in zip(range(self.safe_practice), positions, strict=False):
             if seconds_left < self._limits.call_time:  # a bot that keeps the rules could be late
                 break
             try:
-                match.take_answer(self._connection.decide([match.question], seconds_left)[0])
-                problems = [(fault.reason, fault.detail) for fault in match.faults.values()]
+                answers = self._connection.decide(matches.questions(rows), seconds_left)
+                matches.take_answers(rows, answers)
+                matches.advance()
+                problems = [(fault.reason, fault.detail) for fault in matches.faults(rows[0])]
             except CallFailure as failure:
                 late = f"used up the start time of {duration(self._limits.start_time)}"
                 problems = [(late if failure.kind == "timeout" else failure.reason, failure.detail)]

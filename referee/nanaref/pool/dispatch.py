@@ -14,12 +14,13 @@ from nanaref.match.bot_queue import Activity
 from nanaref.match.loop import MatchLoop, Report, Trial
 from nanaref.match.spec import MatchSpec
 from nanaref.pool.calls import Calls
-from nanaref.pool.load import MOST_IN_FLIGHT, Load, Speed
+from nanaref.pool.load import Load, Speed
 from nanaref.pool.machine import live_bots_that_fit
 from nanaref.pool.queue import MatchQueue
 from nanaref.pool.trials import StartTrials
 from nanaref.pool.worker import Worker
 from nanaref.pool.workers import Workers
+from nanaref.process.limits import MOST_IN_FLIGHT
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 

@@ -12,8 +12,6 @@ from nanaref.match.batch_size import RecentMean
 from nanaref.match.bot_queue import Activity
 from nanaref.match.spec import MatchSpec
 
-MOST_IN_FLIGHT = 1200
-
 # The first matches all near their end together, so there must be fewer of them.
 _SECONDS_AT_FIRST, _SECONDS_LATER = 11.0, 18.0
 _USUAL_DECISIONS_PER_SEAT = 50

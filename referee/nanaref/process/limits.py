@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 MOST_LIVE_BOTS = 64  # for each job
+MOST_IN_FLIGHT = 5000  # matches, likewise
 MOST_PROCESSES = 32
 MOST_THREADS = 256
 SCRATCH_BYTES = 64 << 20

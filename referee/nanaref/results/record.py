@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from nanaref_sdk.rules import Game, Mode, Move, Rules
@@ -121,14 +123,14 @@ class MatchRecord:
             "move_time": self.move_time,
             "sandboxed": self.sandboxed,
             "seeds": self.seeds,
-            "rounds": [
-                {"deck": list(round_.deck), "leader": round_.leader, "moves": round_.moves}
-                for round_ in self.rounds
-            ],
         }
-        if self.scripted_moves:
-            line["scripted_moves"] = self.scripted_moves
-        return json.dumps(line, separators=(",", ":"))
+        rounds = ",".join(
+            f'{{"deck":[{",".join(map(_NUMBERS.__getitem__, deck))}],"leader":{leader},'
+            f'"moves":[{",".join(map(_move_json, _PACKED_MOVE.findall(moves)))}]}}'
+            for deck, leader, moves in self.rounds
+        )
+        scripted = f',"scripted_moves":{self.scripted_moves}' if self.scripted_moves else ""
+        return f'{_compact(line)[:-1]},"rounds":[{rounds}]{scripted}}}'
 
     def digest(self) -> bytes:
         return hashlib.sha256(self.to_json().encode()).digest()
@@ -180,3 +182,14 @@ def unpack_moves(packed: bytes) -> Iterator[Any]:
             yield (name, first & 7, next(numbers, -1))
         else:
             yield (name, first & 7, next(numbers, -1), next(numbers, -1))
+
+
+# Moves recur, and looking their JSON up is several times quicker than writing it.
+_PACKED_MOVE = re.compile(rb"[\x10-\x17].|[\x18-\x1f]..|.", re.DOTALL)
+_NUMBERS = [str(number) for number in range(256)]
+_compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@lru_cache(maxsize=1 << 14)
+def _move_json(packed: bytes) -> str:
+    return _compact(next(unpack_moves(packed)))

@@ -13,13 +13,13 @@ from nanaref.process.failure import StartFailure
 from nanaref.process.group import without_sdk_frames
 from nanaref.process.launcher import Launched, Launcher, Log
 from nanaref.process.watchdog import INTERVAL
-from nanaref.text import count, duration
+from nanaref.text import duration
 from nanaref.transport import messages
 from nanaref.transport.grpc import GrpcLine
 from nanaref.transport.line import CallFailure, Line, LineDown, Method, OutOfStep
-from nanaref.transport.messages import Answer, Ending, Question
+from nanaref.transport.messages import Answers, Ending, PackedCall, PlainCall, Questions
 from nanaref.transport.stdio import StdioLine
-from nanaref_sdk import wire
+from nanaref_sdk import packed, wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
@@ -37,13 +37,16 @@ class Connection:
         self.group = self._launched.group
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
+        self.reads_packed = self.answers_whole_batches = False
         self.last_call = Spent()
         self.kept_waiting = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
 
     def greet(self) -> None:
         """Wait until it is listening. Raises `StartFailure`."""
-        request = pb.HelloRequest(protocol_version=wire.PROTOCOL_VERSION).SerializeToString()
+        offered = packed.VERSION if isinstance(self._line, GrpcLine) else 0
+        hello = pb.HelloRequest(protocol_version=wire.PROTOCOL_VERSION, packed_version=offered)
+        request = hello.SerializeToString()
         try:
             reply = self._call("Hello", request, pb.HelloResponse, self._limits.start_time)
         except CallFailure as failure:
@@ -59,15 +62,13 @@ class Connection:
                 f"it speaks protocol version {reply.protocol_version}, and this referee speaks "
                 f"{wire.PROTOCOL_VERSION}"
             )
+        self.reads_packed = reply.packed_version == offered > 0
+        self.answers_whole_batches = reply.answers_whole_batches
 
-    def decide(self, questions: Sequence[Question], limit: float | None = None) -> list[Answer]:
+    def decide(self, questions: Questions, limit: float | None = None) -> Answers:
         """Answers to at least the first of the questions. Raises `CallFailure`."""
-        request, asked = messages.decide_request(questions, self._limits.time_slice)
-        answers = self._call("Decide", request, pb.DecideResponse, limit).answers
-        if not 0 < len(answers) <= asked:
-            reason = f"sent {count(len(answers), 'answer')} to {count(asked, 'decision')}"
-            raise CallFailure("illegal", reason)
-        return list(map(messages.read_answer, answers))
+        call = (PackedCall if self.reads_packed else PlainCall)(questions, self._limits.time_slice)
+        return call.read(self._call("Decide", call.request, pb.DecideResponse, limit))
 
     def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
         """How many of the endings the bot read, and any traceback. Raises `CallFailure`."""

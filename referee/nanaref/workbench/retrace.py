@@ -8,30 +8,16 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nanaref.match.spec import MatchSpec
-from nanaref.match.state import Match
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import describe_position, new_game, replay
 from nanaref.text import count, duration
 from nanaref.workbench.debug_process import watch_breakpoints
-from nanaref_sdk import Bot, Choice, IllegalMove
-from nanaref_sdk.dealing import Deal
+from nanaref_sdk import Bot, Choice, Game, IllegalMove
+from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.loading import format_failure
+from nanaref_sdk.packed import LazyHistory
 from nanaref_sdk.seat import NotAMove, Seat
-
-
-@dataclass(frozen=True)
-class _RecordedDeal(Deal):
-    """A match file has the decks and the seeds, but not the secret behind them."""
-
-    record: MatchRecord
-
-    def deck(self, round_number: int) -> tuple[int, ...]:
-        return tuple(self.record.rounds[round_number].deck)
-
-    def seat_seeds(self, seats: int) -> tuple[int, ...]:
-        return self.record.seeds
 
 
 @dataclass
@@ -54,27 +40,23 @@ class Retrace:
         """Whether every answer was legal and in time, and nothing was raised."""
         say, fault = self._say, record.fault_of(seat)
         stop = last_move or (fault.move if fault else sys.maxsize)
-        recorded = tuple(choice for _, choice in replay(record, new_game(record)))
-        spec = MatchSpec(
-            *(record.id, record.rules, (), _RecordedDeal(b"", record.id, record)),
-            opening=recorded[: record.scripted_moves],
-        )
-        match = Match(spec, record.move_time)
-        game = match.game
-        asked, departed_at = 0, None
-        while (turn := match.advance()) is not None and (move := len(game.moves) + 1) <= stop:
-            if turn == seat:
+        game, asked, departed_at = new_game(record), 0, None
+        for _, then in replay(record, game):
+            if (move := len(game.moves) + 1) > stop:
+                break
+            has_a_choice = game.offered or game.legal_plays()
+            if game.turn == seat and has_a_choice and move > record.scripted_moves:
                 asked += 1
                 say(f"Move {move}: {describe_position(game)}")
                 if fault and move == fault.move:
                     say(f"  Here it forfeited ({fault.summary}).")
-                if (choice := self._ask(match)) is None:
+                if (choice := self._ask(game, record)) is None:
                     return False
-                then, was_its_own = recorded[move - 1], not fault or move < fault.move
+                was_its_own = not fault or move < fault.move
                 if was_its_own and departed_at is None and choice != then:
                     departed_at = move
                     say(f"  It departs from the record, which has {then!r} and goes on so.")
-            match.apply(recorded[move - 1])
+
         if asked and game.over:
             say("The match ends.")
             try:
@@ -91,11 +73,12 @@ class Retrace:
         say(f"\n{count(asked, 'legal answer')}, {same}.")
         return True
 
-    def _ask(self, match: Match) -> Choice | None:
-        view = match.question.view()
+    def _ask(self, game: Game, record: MatchRecord) -> Choice | None:
+        view = game.view(record.move_time)._replace(history=LazyHistory.of(game.history))
+        seed = decision_seed(record.seeds[game.turn], len(game.history))
         try:
             with self._timed(view.move_time) as took:
-                choice = self._bot.decide(view, match.question.seed)
+                choice = self._bot.decide(view, seed)
         except NotAMove as error:
             self._say(f"  It {error}")
             return None
@@ -106,9 +89,9 @@ class Retrace:
         if self._is_late(took):
             return None
         try:
-            match.game.copy().apply(choice)
+            game.copy().apply(choice)
         except IllegalMove as error:
-            self._say(f"  It {error}.\n  {describe_position(match.game, choice)}")
+            self._say(f"  It {error}.\n  {describe_position(game, choice)}")
             return None
         return choice
 

@@ -107,16 +107,20 @@ class HelloRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROTOCOL_VERSION_FIELD_NUMBER: _builtins.int
+    PACKED_VERSION_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the referee speaks: 1."""
+    packed_version: _builtins.int
+    """The newest layout of PackedDecisions that the referee can send: 1, or 0 for none."""
     def __init__(
         self,
         *,
         protocol_version: _builtins.int = ...,
+        packed_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["protocol_version", b"protocol_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["packed_version", b"packed_version", "protocol_version", b"protocol_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -130,19 +134,27 @@ class HelloResponse(_message.Message):
 
     PROTOCOL_VERSION_FIELD_NUMBER: _builtins.int
     WANTS_EVENTS_FIELD_NUMBER: _builtins.int
+    PACKED_VERSION_FIELD_NUMBER: _builtins.int
+    ANSWERS_WHOLE_BATCHES_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
     """Over stdio only: send `events` in place of `history`, for a bot that has no protobuf library."""
+    packed_version: _builtins.int
+    """Answer 1, if that was offered, to get `packed` in place of `decisions`. It is only quicker."""
+    answers_whole_batches: _builtins.bool
+    """The bot answers all of a batch in one go, so batches may take longer than the time slice."""
     def __init__(
         self,
         *,
         protocol_version: _builtins.int = ...,
         wants_events: _builtins.bool = ...,
+        packed_version: _builtins.int = ...,
+        answers_whole_batches: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "packed_version", b"packed_version", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -156,6 +168,7 @@ class DecideRequest(_message.Message):
 
     DECISIONS_FIELD_NUMBER: _builtins.int
     TIME_SLICE_MICROS_FIELD_NUMBER: _builtins.int
+    PACKED_FIELD_NUMBER: _builtins.int
     time_slice_micros: _builtins.int
     """Start no further decision once this much time has passed in this call: reply with the
     answers so far. A bot that does so can use the full move time on any decision.
@@ -164,19 +177,66 @@ class DecideRequest(_message.Message):
     def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Decision]:
         """At least one, oldest match first."""
 
+    @_builtins.property
+    def packed(self) -> Global___PackedDecisions:
+        """In place of `decisions`, for a bot that asked for it."""
+
     def __init__(
         self,
         *,
         decisions: _abc.Iterable[Global___Decision] | None = ...,
         time_slice_micros: _builtins.int = ...,
+        packed: Global___PackedDecisions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["packed", b"packed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "time_slice_micros", b"time_slice_micros"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "packed", b"packed", "time_slice_micros", b"time_slice_micros"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DecideRequest: _TypeAlias = DecideRequest  # noqa: Y015
+
+@_typing.final
+class PackedDecisions(_message.Message):
+    """Decisions as rows of 194 bytes. Numbers are little-endian. The fields are those of Decision.
+
+      bytes  field
+      16     match_token, in ASCII
+      4      seed
+      4      how many events of this match came before this row's: keep that many, and add these
+      4      how many of `events` are this row's
+      1 each seat, table, offered, pile_size, drawn, table_seat, passes, round, whether the mode is
+             basic, highest_wins. Cards are count * 8 + value, or 0 for none.
+      7 each hand_sizes, points, penguins, out: a length, and then that many values
+      64     hand, likewise
+      64     discards, likewise
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    MOVE_TIME_MILLIS_FIELD_NUMBER: _builtins.int
+    rows: _builtins.bytes
+    """Oldest match first."""
+    events: _builtins.bytes
+    """Two bytes each: (kind - 1) << 10 | seat << 7 | cards. A row's follow those of the row before."""
+    move_time_millis: _builtins.int
+    """As in Decision."""
+    def __init__(
+        self,
+        *,
+        rows: _builtins.bytes = ...,
+        events: _builtins.bytes = ...,
+        move_time_millis: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "move_time_millis", b"move_time_millis", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PackedDecisions: _TypeAlias = PackedDecisions  # noqa: Y015
 
 @_typing.final
 class DecideResponse(_message.Message):
@@ -185,6 +245,11 @@ class DecideResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ANSWERS_FIELD_NUMBER: _builtins.int
+    ACTIONS_FIELD_NUMBER: _builtins.int
+    actions: _builtins.bytes
+    """The answers to packed decisions, two bytes each: start * 9 + count - 1 to play, 567 to pass,
+    568 to discard, or 569 + position to keep. 65535 stands for the next of `answers`.
+    """
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
         """Answers to the first decisions, in order: at least one, and no more than were asked.
@@ -195,10 +260,11 @@ class DecideResponse(_message.Message):
         self,
         *,
         answers: _abc.Iterable[Global___Answer] | None = ...,
+        actions: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "answers", b"answers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

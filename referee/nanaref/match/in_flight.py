@@ -1,0 +1,272 @@
+"""The matches in flight: a row of the arrays for each, and the referee's notes on it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.spec import MatchSpec
+from nanaref.process.clock import Spent
+from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing, pack_moves
+from nanaref.results.replay import choice_of, describe_position
+from nanaref.text import one_line, printable
+from nanaref.transport.messages import Answer, Answers, Ending, NoMove, Questions, encoded_history
+from nanaref_sdk.actions import decode_action, encode_action
+from nanaref_sdk.arrays import Games, weakest
+from nanaref_sdk.arrays.log import ROUND_END, move_of
+from nanaref_sdk.arrays.planes import Ints
+from nanaref_sdk.dealing import decision_seed, numbers
+from nanaref_sdk.rules import MAX_SEATS, Choice, Game, IllegalMove, Mode, Outcome
+
+# What a row may wait for besides a bot, which is a number from FIRST_BOT up.
+_NOTHING, _AUTOPILOT, FIRST_BOT = range(3)
+_LONGEST_DETAIL = 10_000
+_LONGEST_REPLY = 300
+_ROUND_BREAK = b"\xff"
+
+
+@dataclass
+class _Notes:
+    spec: MatchSpec
+    seeds: tuple[int, ...]
+    tokens: list[str]
+    """They name the match to each of its seats."""
+    decks: list[bytes] = field(default_factory=list)
+    faults: dict[int, Fault] = field(default_factory=dict)
+
+
+class InFlight:
+    """Answers and forfeits are gathered, and `advance` then moves all their matches at once."""
+
+    def __init__(self, most: int, move_time: float) -> None:
+        self.rows: dict[int, int] = {}
+        """By the match's id."""
+        self.ids: Ints = np.zeros(most, np.int64)
+        self._games, self._move_time = Games(None, most, self._deal), move_time
+        self._notes: dict[int, _Notes] = {}
+        self._free = list(reversed(range(most)))
+        self._waits_for, self._most_decisions = np.zeros((2, most), np.int64)
+        self._moves: list[tuple[Ints, Ints]] = []
+        self._unsettled: list[Ints] = []
+
+        by_seat = (most, MAX_SEATS)
+        self._players, self._events_told, self._decisions = np.zeros((3, *by_seat), np.int64)
+        self._seconds, self._slowest = np.zeros((2, *by_seat))
+        self._seeds, self._tokens = np.zeros(by_seat, np.uint64), np.zeros(by_seat, "S16")
+
+    def begin(self, specs: Sequence[MatchSpec], number_of: Callable[[Snapshot], int]) -> None:
+        for rules in {spec.rules for spec in specs}:
+            alike = [spec for spec in specs if spec.rules == rules]
+            rows, seats = np.array([self._take_row(spec) for spec in alike]), rules.seats
+            notes = [self._notes[row] for row in rows.tolist()]
+            self.ids[rows] = [spec.id for spec in alike]
+            self._most_decisions[rows] = [spec.most_decisions for spec in alike]
+            self._seeds[rows, :seats] = [each.seeds for each in notes]
+            self._tokens[rows, :seats] = [each.tokens for each in notes]
+            self._players[rows, :seats] = [
+                [number_of(bot) if bot else _AUTOPILOT for bot in spec.lineup] for spec in alike
+            ]
+            for totals in (self._events_told, self._decisions, self._seconds, self._slowest):
+                totals[rows] = 0
+            self._games.start(rules, rows)
+            self._unsettled.append(rows)
+        for spec in specs:
+            for seat in spec.manual_seats:
+                self._players[self.rows[spec.id], seat] = _NOTHING
+            for choice in spec.opening:
+                self._games.apply([encode_action(choice)], [self.rows[spec.id]])
+
+    @property
+    def can_advance(self) -> bool:
+        return bool(self._moves or self._unsettled)
+
+    def advance(self) -> list[int]:
+        """Make the gathered moves, and any forced passes. Returns the rows that are then over."""
+        games = self._games
+        while self._moves:
+            rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
+            self._moves = []
+            legal = games.apply(actions, rows)
+            self._unsettled.append(rows[legal])
+            for at in np.flatnonzero(~legal):
+                self._judge(int(rows[at]), None, int(actions[at]))
+        if not self._unsettled:
+            return []
+        rows, self._unsettled = np.concatenate(self._unsettled), []
+        games.pass_while_forced(rows)
+        is_over = games.over[rows]
+        self._waits_for[rows] = players = self._players.take(self._slots(rows)) * ~is_over
+        if len(piloted := rows[players == _AUTOPILOT]):
+            self._moves.append((piloted, weakest(games.views(piloted))))
+        over: list[int] = rows[is_over].tolist()
+        return over
+
+    def waiting(self, players: int) -> list[int]:
+        """For each number below `players`, how many decisions wait for it."""
+        counts: list[int] = np.bincount(self._waits_for, minlength=players).tolist()
+        return counts
+
+    def waiting_for(self, player: int) -> Ints:
+        """Oldest match first."""
+        rows = (self._waits_for == player).nonzero()[0]
+        oldest_first: Ints = rows[self.ids[rows].argsort()]
+        return oldest_first
+
+    def questions(self, rows: Ints) -> Questions:
+        slots, log, asked = self._slots(rows), self._games.log, self._games.views(rows).rows
+        told, events = self._events_told.take(slots), log.lengths[rows]
+        asked["token"] = self._tokens.take(slots)
+        asked["seed"] = decision_seed(self._seeds.take(slots), events.astype(np.uint64))
+        asked["first_event"], asked["new_events"] = told, events - told
+        starts = np.concatenate(([0], (events - told).cumsum()))
+        return Questions(asked, log.codes(rows, told), starts, self._move_time)
+
+    def forget_what_was_told(self, player: int) -> None:
+        self._events_told[self._players == player] = 0
+
+    def charge(self, rows: Ints, seconds: float, keeps_events: bool = False) -> list[int]:
+        """Count one call's decisions. Returns the matches where they were a seat's first."""
+        slots = self._slots(rows)
+        self._decisions.put(slots, decisions := self._decisions.take(slots) + 1)
+        self._seconds.put(slots, self._seconds.take(slots) + seconds / len(rows))
+        self._slowest.put(slots, np.maximum(self._slowest.take(slots), seconds))
+        self._players.put(slots[decisions == self._most_decisions[rows]], _AUTOPILOT)
+        if keeps_events:
+            self._events_told.put(slots, self._games.log.lengths[rows])
+        firsts: list[int] = self.ids[rows[decisions == 1]].tolist()
+        return firsts
+
+    def take_answers(self, rows: Ints, answers: Answers) -> None:
+        actions, others = answers
+        for at, answer in others.items():
+            self._judge(int(rows[at]), answer)
+        if others:
+            rows, actions = np.delete(rows, list(others)), np.delete(actions, list(others))
+        self._moves.append((rows, actions))
+
+    def move(self, row: int, choice: Choice) -> None:
+        self._moves.append((np.array([row]), np.array([encode_action(choice)])))
+
+    def forfeit(
+        self,
+        row: int,
+        kind: FaultKind,
+        reason: str,
+        reply: str = "",
+        detail: str = "",
+        attempt: Choice | None = None,
+        spent: Spent | None = None,
+    ) -> None:
+        """Hand the seat on turn to the autopilot, from this move on."""
+        game = self.game(row)
+        self._players[row, game.turn] = _AUTOPILOT
+        self._unsettled.append(np.array([row]))
+        self._notes[row].faults[game.turn] = Fault(
+            game.turn,
+            kind,
+            len(game.moves) + 1,
+            one_line(reason),
+            describe_position(game, attempt),
+            one_line(reply[:_LONGEST_REPLY]),
+            printable(detail[-_LONGEST_DETAIL:]),
+            *((round(spent.used * 1e6), round(spent.forgiven * 1e6)) if spent else (None, None)),
+        )
+
+    def spec(self, row: int) -> MatchSpec:
+        return self._notes[row].spec
+
+    def faults(self, row: int) -> list[Fault]:
+        return [fault for _, fault in sorted(self._notes[row].faults.items())]
+
+    def game(self, row: int) -> Game:
+        """The match in the reference engine, which words what is wrong with a move."""
+        spec = self.spec(row)
+        game = Game(spec.rules, spec.deal.deck)
+        for move in self._games.log.moves(row):
+            game.apply(choice_of(move, game.hands[game.turn]))
+        return game
+
+    def endings(self, row: int, seats: Sequence[int]) -> Iterator[Ending]:
+        history = encoded_history(self._games.log.entries(row).astype("<u2"))
+        result = self._result(row)
+        for seat in seats:
+            yield Ending(self._notes[row].tokens[seat], Outcome(seat, *result), history)
+
+    def seats_that_decided(self, row: int) -> list[int]:
+        return [seat for seat, made in enumerate(self._decisions[row].tolist()) if made]
+
+    def remove(self, row: int, host: Host) -> MatchRecord:
+        points, penguins, winners = self._result(row)
+        faults, notes = self.faults(row), self._notes.pop(row)
+        spec, seats = notes.spec, notes.spec.rules.seats
+        self._free.append(self.rows.pop(spec.id))
+        moves = b"".join(map(_packed, self._games.log.entries(row).tolist())).split(_ROUND_BREAK)
+        totals = (self._decisions, self._seconds, self._slowest)
+        return MatchRecord(
+            id=spec.id,
+            rules=spec.rules,
+            move_time=self._move_time,
+            bots=spec.names or tuple(bot.name if bot else "autopilot" for bot in spec.lineup),
+            seeds=notes.seeds,
+            rounds=tuple(Round(d, m[0] & 7, m) for d, m in zip(notes.decks, moves, strict=False)),
+            scores=points if spec.rules.mode is Mode.ADVANCED else penguins,
+            winners=winners,
+            faults=tuple(faults),
+            host=host,
+            scripted_moves=len(spec.opening),
+            timings=tuple(
+                Timing(decisions, round(seconds * 1e6), round(slowest * 1e6))
+                for decisions, seconds, slowest in zip(
+                    *(each[row, :seats].tolist() for each in totals), strict=True
+                )
+            ),
+        )
+
+    def _result(self, row: int) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
+        games, seats = self._games, self.spec(row).rules.seats
+        return (
+            tuple(games.points[row, :seats].tolist()),
+            tuple(games.penguins[row, :seats].tolist()),
+            tuple(games.winners[row].nonzero()[0].tolist()),
+        )
+
+    def _take_row(self, spec: MatchSpec) -> int:
+        row = self.rows[spec.id] = self._free.pop()
+        tokens = numbers(spec.deal.secret, f"tokens {spec.id}", spec.rules.seats)
+        seeds = spec.deal.seat_seeds(spec.rules.seats)
+        self._notes[row] = _Notes(spec, seeds, [f"{token:016x}" for token in tokens])
+        return row
+
+    def _deal(self, rows: Ints) -> np.typing.NDArray[np.uint8]:
+        notes = [self._notes[row] for row in rows.tolist()]
+        for each in notes:
+            each.decks.append(bytes(each.spec.deal.deck(len(each.decks))))
+        return np.frombuffer(b"".join(each.decks[-1] for each in notes), np.uint8)
+
+    def _slots(self, rows: Ints) -> Ints:
+        """Where the seats on turn are, in an array by row and seat."""
+        return rows * MAX_SEATS + self._games.turn[rows]
+
+    def _judge(self, row: int, answer: Answer | None, action: int = 0) -> None:
+        """Deal with an answer that is no action, or with an action that the arrays refused."""
+        if isinstance(answer, NoMove):
+            self.forfeit(row, FaultKind(answer.kind), answer.reason, answer.reply, answer.detail)
+            return
+        game = self.game(row)
+        choice = decode_action(game.view(), action) if answer is None else answer
+        try:
+            game.apply(choice)
+        except IllegalMove as error:
+            self.forfeit(row, FaultKind.ILLEGAL, str(error), repr(choice), attempt=choice)
+        else:
+            assert answer is not None, "the two engines disagree"
+            self.move(row, choice)
+
+
+@cache
+def _packed(entry: int) -> bytes:
+    if move := move_of(entry):
+        return pack_moves([move])
+    return _ROUND_BREAK if entry & 0xFFFF >= ROUND_END else b""

@@ -1,0 +1,47 @@
+"""Choices as numbers. Trained policies and the wire depend on these: they must not change."""
+
+from typing import Final, SupportsInt
+
+from nanaref_sdk.rules import DECK, DISCARD, PASS, Choice, Play, View
+from nanaref_sdk.rules.cards import COPIES
+
+# Below this, `start * 9 + count - 1` is a play.
+PASS_ACTION: Final = len(DECK) * COPIES
+DISCARD_ACTION: Final = PASS_ACTION + 1
+KEEP_ACTION: Final = DISCARD_ACTION + 1
+"""Plus the position."""
+ACTIONS: Final = KEEP_ACTION + len(DECK)
+
+
+def encode_action(choice: Choice) -> int:
+    if choice is PASS:
+        return PASS_ACTION
+    if choice is DISCARD:
+        return DISCARD_ACTION
+    if isinstance(choice, Play):
+        return choice.start * COPIES + choice.count - 1
+    return KEEP_ACTION + choice
+
+
+def decode_action(view: View, action: SupportsInt) -> Choice:
+    """What a Bot's `play` or `place` returns to take `action`."""
+    number = int(action)
+    if not 0 <= number < ACTIONS:
+        raise ValueError(f"the actions are 0 to {ACTIONS - 1}, not {number}")
+    if number >= KEEP_ACTION:
+        return number - KEEP_ACTION
+    if number >= PASS_ACTION:
+        return PASS if number == PASS_ACTION else DISCARD
+    start, extra_cards = divmod(number, COPIES)
+    return Play(start, extra_cards + 1, view.hand[start] if start < len(view.hand) else 0)
+
+
+def legal_action(view: View, choice: Choice) -> int | None:
+    """None unless the view offers exactly this choice."""
+    if choice is DISCARD:
+        return DISCARD_ACTION if view.offered else None
+    if isinstance(choice, Play):
+        return choice[0] * COPIES + choice[1] - 1 if choice in view.legal_plays else None
+    if choice is PASS:
+        return PASS_ACTION if view.can_pass else None
+    return KEEP_ACTION + choice if view.offered and 0 <= choice <= len(view.hand) else None

@@ -1,0 +1,21 @@
+"""The rules for many matches at once, in numpy. `Game` is the reference that they are held to."""
+
+from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
+from nanaref_sdk.arrays.games import Games
+from nanaref_sdk.arrays.playouts import playouts
+from nanaref_sdk.arrays.policies import Policy, tidiest, weakest
+from nanaref_sdk.arrays.views import Views, play_actions
+
+__all__ = [
+    "ACTIONS",
+    "DISCARD_ACTION",
+    "KEEP_ACTION",
+    "PASS_ACTION",
+    "Games",
+    "Policy",
+    "Views",
+    "play_actions",
+    "playouts",
+    "tidiest",
+    "weakest",
+]

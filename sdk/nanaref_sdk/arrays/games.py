@@ -1,0 +1,281 @@
+"""Many matches, a move in each at once. It follows `Game`, method for method."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
+from nanaref_sdk.arrays import log, planes
+from nanaref_sdk.arrays.planes import Bools, Bytes, Ints
+from nanaref_sdk.arrays.views import ROW_TYPE, Views
+from nanaref_sdk.packed import cards_code
+from nanaref_sdk.rules import DECK, MAX_SEATS, Game, Mode, Rules
+from nanaref_sdk.rules.cards import COPIES, HAND_SIZE
+from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS, PENGUINS, WINNING_POINTS
+
+_SEATS = np.arange(MAX_SEATS)
+_SORTED_DECK = np.array(DECK, np.uint8)
+# A set of seats is a number with a bit for each.
+_SIZE_OF = np.array([seats.bit_count() for seats in range(1 << MAX_SEATS)])
+_NEXT_IN = np.array(
+    [
+        [min(_SEATS, key=lambda s: (not seats >> s & 1, s <= turn)) for turn in _SEATS]
+        for seats in range(1 << MAX_SEATS)
+    ]
+)
+
+
+class Games:
+    """`count` matches, a row for each. Arrays with a column for each seat always have six.
+
+    `deal(rows)` gives a deck for each of those rows, as `Game`'s `deal` does. In its place, a
+    seed deals at random. Wherever `rows` is left out, it means every match.
+    """
+
+    def __init__(
+        self, rules: Rules | None, count: int, deal: Callable[[Ints], ArrayLike] | int | None = None
+    ) -> None:
+        """With no `rules`, every row is over until it is given to `start`."""
+        self._deal = deal if callable(deal) else _shuffler(deal)
+        self.over: Bools = np.ones(count, bool)
+        self.winners: Bools = np.zeros((count, MAX_SEATS), bool)
+        self.seats, self.round, self.turn, self.passes = np.zeros((4, count), np.int64)
+        self.hand_sizes, self.points, self.penguins = np.zeros((3, count, MAX_SEATS), np.uint8)
+        self.log = log.Log(count)
+
+        self._basic, self._highest_wins, self._drawn = np.zeros((3, count), bool)
+        self._table, self._table_seat, self._offered = np.zeros((3, count), np.int64)
+        self._holding, self._pile_top, self._discarded = np.zeros((3, count), np.int64)
+        self._out = np.zeros((count, MAX_SEATS), np.uint8)
+        self._decks = np.zeros((count, len(DECK)), np.uint8)
+        self._hands = np.zeros((3, count * MAX_SEATS), np.int64)
+        self._discards = np.zeros((3, count), np.int64)
+        if rules:
+            self.start(rules)
+
+    @classmethod
+    def of(cls, games: Sequence[Game], copies: int = 1, seed: int | None = None) -> Self:
+        """Each game as it stands, `copies` times in a row. Their logs start empty."""
+        self = cls(None, len(games) * copies, seed)
+
+        def fill(array: NDArray[Any], value_of: Callable[[Game], Any]) -> None:
+            array[:] = np.repeat([value_of(game) for game in games], copies, axis=0)
+
+        def fill_lists(array: Bytes, values_of: Callable[[Game], Any]) -> Bytes:
+            fill(array, lambda g: bytearray(values_of(g)).ljust(array.shape[1], b"\0"))
+            return array
+
+        fill(self.over, lambda game: game.over)
+        fill(self.winners, lambda game: [seat in game.winners for seat in range(MAX_SEATS)])
+        fill(self.seats, lambda game: game.rules.seats)
+        fill(self.round, lambda game: game.round)
+        fill(self.turn, lambda game: game.turn)
+        fill(self.passes, lambda game: game.passes)
+        fill(self._basic, lambda game: game.rules.mode is Mode.BASIC)
+        fill(self._highest_wins, lambda game: game.rules.highest_wins)
+        fill(self._drawn, lambda game: game.drawn)
+        fill(self._table, lambda game: cards_code(game.table))
+        fill(self._table_seat, lambda game: game.table_seat or 0)
+        fill(self._offered, lambda game: cards_code(game.offered))
+        fill(self._pile_top, lambda game: len(DECK) - len(game.pile))
+        fill(self._discarded, lambda game: len(game.discards))
+        fill_lists(self.hand_sizes, lambda game: map(len, game.hands))
+        fill_lists(self.points, lambda game: game.points)
+        fill_lists(self.penguins, lambda game: game.penguins)
+        fill_lists(self._out, lambda game: game.out)
+        fill_lists(self._decks, lambda game: bytes(game.pile).rjust(len(DECK), b"\0"))
+        self._holding[:] = (self.hand_sizes > 0) @ (1 << _SEATS)
+        discards = fill_lists(np.zeros_like(self._decks), lambda game: game.discards)
+        self._discards[:] = planes.from_cards(discards)
+        hands = fill_lists(
+            np.zeros((len(self), MAX_SEATS * len(DECK)), np.uint8),
+            lambda game: b"".join(bytes(hand).ljust(len(DECK), b"\0") for hand in game.hands),
+        )
+        self._hands[:] = planes.from_cards(hands.reshape(-1, len(DECK)))
+        return self
+
+    def __len__(self) -> int:
+        return len(self.over)
+
+    def start(self, rules: Rules, rows: ArrayLike | None = None) -> None:
+        """Begin new matches in these rows."""
+        rows = self._rows(rows)
+        self.seats[rows], self._highest_wins[rows] = rules.seats, rules.highest_wins
+        self._basic[rows] = rules.mode is Mode.BASIC
+        self.over[rows] = self.winners[rows] = False
+        self.round[rows] = self.turn[rows] = self.points[rows] = self.log.lengths[rows] = 0
+        self.penguins[rows] = PENGUINS * (rules.seats > _SEATS)
+        self._start_round(rows)
+
+    def views(self, rows: ArrayLike | None = None) -> Views:
+        """What the seat on turn may know."""
+        rows = self._rows(rows)
+        seen, turn, seats = np.zeros(len(rows), ROW_TYPE), self.turn[rows], self.seats[rows]
+        for name, values in (
+            *(("table", self._table), ("table_seat", self._table_seat), ("passes", self.passes)),
+            *(("offered", self._offered), ("drawn", self._drawn), ("round", self.round)),
+            *(("basic", self._basic), ("highest_wins", self._highest_wins)),
+        ):
+            seen[name] = values[rows]
+        seen["seat"], seen["pile_size"] = turn, len(DECK) - self._pile_top[rows]
+        for name, by_seat, length in (
+            *(("hand_sizes", self.hand_sizes, seats), ("points", self.points, seats)),
+            ("penguins", self.penguins, seats),
+            ("out", self._out, seats - _SIZE_OF[self._holding[rows]]),
+        ):
+            seen[name][:, 0], seen[name][:, 1:] = length, by_seat.take(rows, axis=0)
+        slots = rows * MAX_SEATS + turn
+        for name, cards, size in (
+            ("hand", self._hands.take(slots, axis=1), self.hand_sizes.take(slots)),
+            ("discards", self._discards.take(rows, axis=1), self._discarded[rows]),
+        ):
+            seen[name] = planes.to_cards(cards)
+            seen[name][:, 0] = size
+        return Views(seen)
+
+    def apply(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Bools:
+        """Make one move in each row. Returns which were legal: the others change nothing."""
+        rows, actions = self._rows(rows), np.asarray(actions).astype(np.int64, casting="same_kind")
+        if actions.shape != rows.shape:
+            raise ValueError(f"{len(rows)} matches need as many actions, not {actions.shape}")
+        is_placing = actions >= DISCARD_ACTION
+        legal: Bools = (actions >= 0) & (actions < ACTIONS) & ~self.over[rows]
+        legal &= is_placing == (self._offered[rows] > 0)
+        for is_of_kind, move in (
+            (actions < PASS_ACTION, self._play),
+            (actions == PASS_ACTION, self._pass_by_choice),
+            (is_placing, self._place),
+        ):
+            if len(at := (legal & is_of_kind).nonzero()[0]):
+                legal[at] = move(rows[at], actions[at])
+        self._end_turn(rows[legal])
+        return legal
+
+    def pass_while_forced(self, rows: ArrayLike | None = None) -> None:
+        """Pass for seats with no legal play, until each match has a choice or is over."""
+        rows = self._rows(rows)
+        rows = rows[~self.over[rows]]
+        while len(rows := rows[(self._table[rows] > 0) & (self._offered[rows] == 0)]):
+            hands = self._hands.take(rows * MAX_SEATS + self.turn[rows], axis=1)
+            if len(rows := rows[~planes.can_beat(hands, self._table[rows])]):
+                self._pass(rows)
+                self._end_turn(rows)
+
+    def _rows(self, rows: ArrayLike | None) -> Ints:
+        return np.arange(len(self)) if rows is None else np.asarray(rows, np.int64)
+
+    def _start_round(self, rows: Ints) -> None:
+        decks = np.asarray(self._deal(rows), np.uint8).reshape(len(rows), len(DECK))
+        if (np.sort(decks, axis=1, kind="stable") != _SORTED_DECK).any():
+            raise ValueError("a deck is nine cards of each value from 1 to 7")
+        seats = self.seats[rows]
+        is_seated = seats[:, None] > _SEATS
+        hands = planes.from_cards(decks[:, : MAX_SEATS * HAND_SIZE].reshape(-1, HAND_SIZE))
+        self._hands[:, (rows[:, None] * MAX_SEATS + _SEATS).ravel()] = hands * is_seated.ravel()
+        self.hand_sizes[rows], self._holding[rows] = HAND_SIZE * is_seated, (1 << seats) - 1
+        self._decks[rows], self._pile_top[rows] = decks, HAND_SIZE * seats
+        self._discards[:, rows] = self._discarded[rows] = self._out[rows] = self.passes[rows] = 0
+        self._table[rows] = self._table_seat[rows] = self._offered[rows] = self._drawn[rows] = 0
+        self.log.add(rows, self.turn[rows], log.ROUND_START)
+
+    def _play(self, rows: Ints, actions: Ints) -> Bools:
+        turn, beaten, start = self.turn[rows], self._table[rows], actions // COPIES
+        slots, count = rows * MAX_SEATS + turn, actions - start * COPIES + 1
+        hands = self._hands.take(slots, axis=1)
+        cards = planes.cards_at(hands, start, count)
+        if not (legal := cards > beaten).all():
+            self._play(rows[legal], actions[legal])
+            return legal
+
+        self._hands[:, slots] = planes.without(hands, start, count)
+        self.hand_sizes.put(slots, left := self.hand_sizes.take(slots) - count)
+        self._table[rows], self._table_seat[rows], self.passes[rows] = cards, turn, 0
+        self._offered[rows] = beaten
+        self.log.add(rows, turn, actions << 16 | log.PLAY | cards)
+        if not left.all():
+            self._go_out(rows[left == 0])
+        return legal
+
+    def _pass_by_choice(self, rows: Ints, actions: Ints) -> Bools:
+        self._pass(rows[legal := self._table[rows] > 0])
+        return legal
+
+    def _pass(self, rows: Ints) -> None:
+        self.passes[rows] += 1
+        self.log.add(rows, self.turn[rows], PASS_ACTION << 16 | log.PASS)
+        rows = rows[self._pile_top[rows] < len(DECK)]
+        top = self._pile_top[rows]
+        self._offered[rows], self._drawn[rows] = 8 + self._decks.take(rows * len(DECK) + top), True
+        self._pile_top[rows] = top + 1
+
+    def _place(self, rows: Ints, actions: Ints) -> Bools:
+        turn, cards, position = self.turn[rows], self._offered[rows], actions - KEEP_ACTION
+        slots = rows * MAX_SEATS + turn
+        sizes = self.hand_sizes.take(slots)
+        legal: Bools = position <= sizes
+        if not legal.all():
+            self._place(rows[legal], actions[legal])
+            return legal
+
+        keeps = position >= 0
+        kept = cards * keeps
+        self._hands[:, slots] = planes.with_cards(
+            self._hands.take(slots, axis=1), position * keeps, kept
+        )
+        self.hand_sizes.put(slots, sizes + (kept >> 3))
+        self._discard(rows, cards - kept)
+        events = np.where(keeps, log.KEEP | cards * ~self._drawn[rows], log.DISCARD | cards)
+        self.log.add(rows, turn, actions << 16 | events)
+        self._offered[rows] = self._drawn[rows] = 0
+        return legal
+
+    def _discard(self, rows: Ints, cards: Ints) -> None:
+        size = self._discarded[rows]
+        self._discards[:, rows] = planes.with_cards(self._discards.take(rows, axis=1), size, cards)
+        self._discarded[rows] = size + (cards >> 3)
+
+    def _go_out(self, rows: Ints) -> None:
+        turn, beaten, holding = self.turn[rows], self._offered[rows], self._holding[rows]
+        self._discard(rows, beaten)
+        self._out[rows, self.seats[rows] - _SIZE_OF[holding]] = turn
+        self._holding[rows], self._offered[rows] = holding ^ 1 << turn, 0
+        self.log.add(rows, turn, log.OUT | beaten)
+
+    def _end_turn(self, rows: Ints) -> None:
+        """Unless the seat has cards to place."""
+        if not len(rows := rows[self._offered[rows] == 0]):
+            return
+        holding = self._holding[rows]
+        self.turn[rows] = _NEXT_IN.take(holding * MAX_SEATS + self.turn[rows])
+        rivals = _SIZE_OF[holding & ~(1 << self._table_seat[rows])]
+        if len(won := rows[self.passes[rows] == rivals]):
+            self._discard(won, cards := self._table[won])
+            self._table[won] = self._table_seat[won] = self.passes[won] = 0
+            self.log.add(won, self.turn[won], log.TRICK_END | cards)
+        if len(lost := rows[_SIZE_OF[holding] == 1]):
+            self._end_round(lost)
+
+    def _end_round(self, rows: Ints) -> None:
+        self.log.add(rows, self.turn[rows], log.ROUND_END)
+        basic, is_seated = self._basic[rows, None], self.seats[rows, None] > _SEATS
+        lost, was_first = self.turn[rows, None] == _SEATS, self._out[rows, :1] == _SEATS
+        gains = np.where(was_first, FIRST_OUT_POINTS, LATER_OUT_POINTS) * (is_seated & ~lost)
+        self.points[rows] = points = self.points[rows] + gains * ~basic
+        self.penguins[rows] = penguins = self.penguins[rows] - (lost & basic)
+
+        best = points.max(axis=1, keepdims=True) * self._highest_wins[rows, None]
+        has_none = (is_seated & (penguins == 0)).any(axis=1, keepdims=True)
+        self.winners[rows] = (points >= np.maximum(WINNING_POINTS, best)) | has_none & (
+            penguins > 0
+        )
+        self.over[rows] = over = self.winners[rows].any(axis=1)
+        if len(rows := rows[~over]):
+            self.round[rows] += 1
+            self._start_round(rows)
+
+
+def _shuffler(seed: int | None) -> Callable[[Ints], ArrayLike]:
+    rng = np.random.default_rng(seed)
+    return lambda rows: rng.permuted(np.tile(_SORTED_DECK, (len(rows), 1)), axis=1)

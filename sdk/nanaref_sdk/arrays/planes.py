@@ -1,0 +1,78 @@
+"""Rows of cards as bits, so that taking cards out and putting them in are shifts and masks.
+
+A row is three integers, one for each bit of a card's value, and its position `i` is their bit `i`.
+Planes have the shape (3, rows). Some cards of one value are a code: `count * 8 + value`.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+
+_BITS = np.arange(3)[:, None]
+_COUNT, _VALUE = np.divmod(np.arange(80), 8)
+_BLOCKS = (_VALUE >> _BITS & 1) * ((1 << _COUNT) - 1)
+# Adding 7 - v to a value carries out of its three bits exactly when that value is above v.
+_ADDENDS = -(7 - _VALUE >> _BITS & 1)
+# Where runs of n start, and again n - 1 places on, a run of 2n - 1 starts: 2, 3, 5 and then 9.
+_STRIDES = np.array([np.clip(_COUNT - length, 0, length - 1) for length in (2, 3, 5)])
+
+
+def from_cards(cards: Bytes) -> Ints:
+    """`cards` has a row of up to 63 values for each, padded with zeros."""
+    bits = np.packbits(cards >> _BITS[:, None].astype(np.uint8) & 1, axis=-1, bitorder="little")
+    whole = np.zeros((*bits.shape[:2], 8), np.uint8)
+    whole[..., : bits.shape[2]] = bits
+    return whole.view("<i8")[..., 0]
+
+
+def to_cards(planes: Ints) -> Bytes:
+    """64 values for each row, the first of which is a spare zero."""
+    shifted = np.ascontiguousarray(planes << 1, "<i8").view(np.uint8)
+    low, middle, high = np.unpackbits(shifted, axis=1, bitorder="little").view(np.int64)
+    cards: Bytes = (low | middle << 1 | high << 2).view(np.uint8).reshape(-1, 64)
+    return cards
+
+
+def cards_at(planes: Ints, start: Ints, count: Ints) -> Ints:
+    """The code of those cards, or 0 if they are not all there and of one value."""
+    found = planes >> start & (1 << count) - 1
+    low, middle, high = found & 1
+    value = low | middle << 1 | high << 2
+    code: Ints = count * 8 + value
+    is_whole: Bools = (found == _BLOCKS.take(code, axis=1)).all(axis=0) & (value > 0)
+    return code * is_whole
+
+
+def without(planes: Ints, start: Ints, count: Ints) -> Ints:
+    rest: Ints = planes & (1 << start) - 1 | planes >> start + count << start
+    return rest
+
+
+def with_cards(planes: Ints, position: Ints, code: Ints) -> Ints:
+    from_there = planes >> position << (code >> 3) | _BLOCKS.take(code, axis=1)
+    longer: Ints = planes & (1 << position) - 1 | from_there << position
+    return longer
+
+
+def can_beat(planes: Ints, code: Ints) -> Bools:
+    """`code` must stand for at least one card."""
+    low, middle, high = planes
+    held = low | middle | high
+    differs = planes ^ planes >> 1
+    pairs = held & ~(differs[0] | differs[1] | differs[2])
+
+    as_many = np.where(code < 16, held, pairs)
+    for stride in _STRIDES.take(code, axis=1):
+        as_many &= as_many >> stride
+    one_more = as_many & pairs >> (code >> 3) - 1
+
+    add_low, add_middle, add_high = _ADDENDS.take(code, axis=1)
+    higher = middle & add_middle | low & add_low & (middle | add_middle)
+    higher = high & add_high | higher & (high | add_high)
+    beats: Bools = (as_many & higher | one_more) != 0
+    return beats

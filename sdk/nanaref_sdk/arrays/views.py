@@ -1,0 +1,125 @@
+"""What the seats on turn may know, as arrays with a row for each decision."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, PASS_ACTION
+from nanaref_sdk.arrays.planes import Bools, Bytes, Ints
+from nanaref_sdk.packed import row_of
+from nanaref_sdk.rules import DECK, MAX_SEATS, View
+from nanaref_sdk.rules.cards import COPIES
+
+_BYTES = ("seat", "table", "offered", "pile_size", "drawn", "table_seat", "passes", "round")
+# `packed.ROW`, for numpy. A list starts with its length.
+ROW_TYPE = np.dtype(
+    [
+        ("token", "S16"),
+        *((name, "<u4") for name in ("seed", "first_event", "new_events")),
+        *((name, "u1") for name in (*_BYTES, "basic", "highest_wins")),
+        *((name, "u1", 1 + MAX_SEATS) for name in ("hand_sizes", "points", "penguins", "out")),
+        *((name, "u1", 1 + len(DECK)) for name in ("hand", "discards")),
+    ]
+)
+
+_COUNTS, _LIMITS = np.arange(1, COPIES + 1), np.arange(COPIES + 2)
+_COUNTS_BETWEEN = (_LIMITS[:, None, None] <= _COUNTS) & (_LIMITS[:, None] >= _COUNTS)
+_PLACINGS = np.tri(len(DECK) + 1, dtype=bool)
+
+
+def play_actions(start: ArrayLike, count: ArrayLike) -> Ints:
+    return np.asarray(start, np.int64) * COPIES + np.asarray(count, np.int64) - 1
+
+
+class _Field:
+    """Bytes become ordinary integers, so that arithmetic on them cannot wrap round."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, views: "Views", owner: type) -> Ints:
+        stored = views.rows[self._name]
+        values: Ints = (stored if stored.ndim == 1 else stored[:, 1:]).astype(np.int64)
+        vars(views)[self._name] = values
+        return values
+
+
+class Views:
+    """The fields of `View`, less the history. Lists are padded with zeros."""
+
+    seed, seat, round, pile_size, passes, table_seat = (_Field() for _ in range(6))
+    drawn, basic, highest_wins = (_Field() for _ in range(3))
+    hand_sizes, points, penguins, discards = (_Field() for _ in range(4))
+
+    def __init__(self, rows: NDArray[Any]) -> None:
+        self.rows = rows
+        self.seats: Ints = rows["hand_sizes"][:, 0].astype(np.int64)
+        self.hand_size: Ints = rows["hand"][:, 0].astype(np.int64)
+        self.table_count, self.table_value = np.divmod(rows["table"].astype(np.int64), 8)
+        self.offered_count, self.offered_value = np.divmod(rows["offered"].astype(np.int64), 8)
+
+    @classmethod
+    def from_bytes(cls, rows: bytes) -> Self:
+        return cls(np.frombuffer(rows, ROW_TYPE))
+
+    @classmethod
+    def of(cls, views: Iterable[View]) -> Self:
+        return cls.from_bytes(b"".join(map(row_of, views)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def hand(self) -> NDArray[np.int16]:
+        """One column wider than the longest hand, so there is a column for each place to keep."""
+        return self._hand.astype(np.int16)
+
+    @cached_property
+    def _hand(self) -> Bytes:
+        return np.ascontiguousarray(self.rows["hand"][:, 1 : 2 + self.hand_size.max(initial=0)])
+
+    @cached_property
+    def most_playable(self) -> NDArray[np.int16]:
+        """Like `hand`: how many equal cards lie side by side from each position on."""
+        cards = self._hand.ravel()
+        goes_on = cards > 0
+        lengths = goes_on.astype(np.int16)
+        for offset in range(1, COPIES):
+            goes_on = goes_on[:-1] & (cards[offset:] == cards[:-offset])
+            if not goes_on.any():
+                break
+            lengths[:-offset] += goes_on
+        return lengths.reshape(self._hand.shape)
+
+    @cached_property
+    def fewest_playable(self) -> NDArray[np.int16]:
+        """Like `hand`: how many cards of each position's value it takes to beat the table."""
+        table = self.rows["table"][:, None]
+        is_too_low = self._hand <= table & 7
+        fewest: NDArray[np.int16] = np.maximum(table >> 3, 1).astype(np.int16) + is_too_low
+        fewest[self.offered_count > 0] = COPIES + 1
+        return fewest
+
+    @property
+    def can_pass(self) -> Bools:
+        may: Bools = (self.table_count > 0) & (self.offered_count == 0)
+        return may
+
+    def legal_plays(self) -> Bools:
+        """By row, start and count less one."""
+        limits = self.fewest_playable * len(_LIMITS) + self.most_playable
+        plays: Bools = _COUNTS_BETWEEN.reshape(-1, COPIES).take(limits, axis=0)
+        return plays
+
+    def action_mask(self) -> Bools:
+        """By row and action."""
+        mask, plays = np.zeros((len(self), ACTIONS), bool), self.legal_plays()
+        width = plays.shape[1] * COPIES
+        mask[:, :width] = plays.reshape(len(self), width)
+        mask[:, PASS_ACTION] = self.can_pass
+        placing = np.flatnonzero(self.offered_count)
+        mask[placing, DISCARD_ACTION:] = _PLACINGS[self.hand_size[placing] + 1]
+        return mask

@@ -1,0 +1,131 @@
+"""Decisions as rows of bytes, which is how the referee's arrays reach a bot that has no numpy.
+
+bot.proto has the layout, under PackedDecisions.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Final, overload
+
+from nanaref_sdk.rules import Cards, Event, EventKind, Mode, View, legal_plays
+
+VERSION: Final = 1
+NO_ACTION: Final = 0xFFFF
+"""Stands in a reply for an answer that is spelt out beside the packed ones."""
+
+ROW: Final = struct.Struct("<16s3I4B?3B2?7p7p7p7p64p64p")
+KINDS: Final = tuple(EventKind)
+_CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in range(128)]
+
+
+def cards_code(cards: Cards | None) -> int:
+    """Codes compare as the cards do."""
+    return cards.count * 8 + cards.value if cards else 0
+
+
+def event_code(event: Event) -> int:
+    return KINDS.index(event.kind) << 10 | event.seat << 7 | cards_code(event.cards)
+
+
+class _Events(dict[int, Event]):
+    def __missing__(self, code: int) -> Event:
+        event = self[code] = Event(KINDS[code >> 10], code >> 7 & 7, _CARDS[code & 127])
+        return event
+
+
+event_of: Final = _Events().__getitem__
+
+
+class LazyHistory(Sequence[Event]):
+    """A match's events, decoded only as far as they are read."""
+
+    __slots__ = ("_encoded",)
+    _decode = staticmethod(event_of)
+
+    def __init__(self, encoded: bytes) -> None:
+        self._encoded = encoded
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "LazyHistory":
+        return LazyHistory(b"".join(event_code(event).to_bytes(2, "little") for event in events))
+
+    @property
+    def items(self) -> Sequence[Any]:
+        """One for each event, not yet decoded."""
+        return memoryview(self._encoded).cast("H")
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @overload
+    def __getitem__(self, index: int) -> Event: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Event, ...]: ...
+    def __getitem__(self, index: int | slice) -> Event | tuple[Event, ...]:
+        if isinstance(index, slice):
+            return tuple(map(self._decode, self.items[index]))
+        return self._decode(self.items[index])
+
+    def __iter__(self) -> Iterator[Event]:
+        return map(self._decode, self.items)
+
+    def __reversed__(self) -> Iterator[Event]:
+        return map(self._decode, reversed(self.items))
+
+    # In process a history is a tuple, so this does what a tuple does.
+
+    def __add__(self, other: "LazyHistory | tuple[Event, ...]") -> tuple[Event, ...]:
+        return (*self, *other)
+
+    def __radd__(self, other: tuple[Event, ...]) -> tuple[Event, ...]:
+        return (*other, *self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LazyHistory | tuple) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._encoded,)
+
+
+def read_rows(
+    rows: bytes, events: bytes, move_time: float, histories: dict[bytes, bytes]
+) -> Iterator[tuple[bytes, View, int]]:
+    """Each decision's token, view and seed, built when it is reached.
+
+    `histories` has the events that earlier rows brought, by token, and is kept up to date.
+    """
+    end, new, modes = 0, tuple.__new__, (Mode.ADVANCED, Mode.BASIC)
+    # fmt: off
+    for (
+        token, seed, first_event, new_events, seat, table_code, offered_code, pile_size, drawn,
+        table_seat, passes, round_number, is_basic, highest_wins,
+        hand_sizes, points, penguins, out, hand, discards,
+    ) in ROW.iter_unpack(rows):
+        start, end = end, end + 2 * new_events
+        known = histories[token][: 2 * first_event] if first_event else b""
+        histories[token] = history = known + events[start:end]
+        table, offered = _CARDS[table_code], _CARDS[offered_code]
+        yield token, new(View, (
+            seat, tuple(hand), table, () if offered else legal_plays(hand, table),
+            table_code > 0 and not offered, offered, drawn, tuple(hand_sizes), pile_size,
+            tuple(discards), table_seat if table else None, passes, tuple(points), tuple(penguins),
+            tuple(out), round_number, modes[is_basic], highest_wins, move_time,
+            LazyHistory(history),
+        )), seed
+    # fmt: on
+
+
+def row_of(view: View, seed: int = 0) -> bytes:
+    """With no token and no events."""
+    lists = (view.hand_sizes, view.points, view.penguins, view.out, view.hand, view.discards)
+    return ROW.pack(
+        *(b"", seed, 0, 0, view.seat, cards_code(view.table), cards_code(view.offered)),
+        *(view.pile_size, view.drawn, view.table_seat or 0, view.passes, view.round),
+        *(view.mode is Mode.BASIC, view.highest_wins, *map(bytes, lists)),
+    )
