@@ -50,7 +50,7 @@ class BatchSizer:
         self._singles_owed = max(0, self._singles_owed - answered)
         slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
         fits = int(self._seconds / slowest) if answered else 1
-        self._size = max(1, min(fits, 2 * self._size, LARGEST_BATCH))
+        self._size = max(1, min(fits, 4 * self._size, LARGEST_BATCH))
         # It has had a long look at the unanswered decisions, and will be asked them again.
         if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
             self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes

@@ -30,6 +30,7 @@ class Activity:
     decisions: int = 0
     seconds: float = 0.0
     """What those decisions took, the referee's work on them included."""
+    calls: int = 0
     call_seconds: float = 0.0
     kept_waiting: float = 0.0
     """How much of `call_seconds` went to other programs on the machine."""
@@ -53,6 +54,7 @@ class BotQueue:
         self._connection: Connection | None = None
         self.ready_at = 0.0
         """When it was last ready for a call, by `time.perf_counter`."""
+        self.practice_seconds: list[float] = []
         self._startup: Startup | None = None
         self._practice, self._is_slow_to_start = PRACTICE_DECISIONS, False
         self._launcher = launcher
@@ -77,6 +79,7 @@ class BotQueue:
                     return False
                 startup, self._startup = self._startup, None
                 self._connection, self._practice = startup.result(), startup.safe_practice
+                self.practice_seconds = startup.practice_seconds
                 if self._connection and self._connection.answers_whole_batches:
                     self._sizer.allow_long_calls()
             except StartFailure as failure:
@@ -117,6 +120,10 @@ class BotQueue:
         return bool(self._startup and not self._startup.done.is_set())
 
     @property
+    def batch_size(self) -> int:
+        return 1 if self._suspects else self._sizer.batch_size
+
+    @property
     def wants_ends(self) -> bool:
         return self._connection is not None and self._failed_ends < _MOST_FAILED_ENDS
 
@@ -139,7 +146,7 @@ class BotQueue:
             for row in rows[~np.array(is_retried, bool)].tolist():
                 self._matches.forfeit(row, FaultKind.DISQUALIFIED, "was disqualified")
             rows = rows[is_retried]
-        return rows[: size or self._sizer.batch_size]
+        return rows[: size or self.batch_size]
 
     def serve(self, rows: Ints, questions: Questions, patience: float | None) -> None:
         """Make one call, unless the bot is still starting after `patience` seconds."""
@@ -168,6 +175,7 @@ class BotQueue:
             self._suspects, self._unexplained = rows.tolist(), failure.reason
             return
         finally:
+            self.activity.calls += 1
             self.activity.call_seconds += sum(connection.last_call)
             self.activity.kept_waiting += connection.kept_waiting
 

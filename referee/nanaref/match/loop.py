@@ -21,7 +21,7 @@ from nanaref_sdk.rules import Choice, Move
 _FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
 _SECONDS_FOR_A_START = 1.5
 _MOST_STARTING = 4
-_BOTS_IN_A_SWEEP = 12
+_BOTS_IN_A_SWEEP = 8
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Trial:
     output: bytes
     notes: Sequence[str] = ()
     """About its packages."""
+    practice_seconds: Sequence[float] = ()
 
 
 class MatchLoop:
@@ -69,7 +70,8 @@ class MatchLoop:
             failure, memory = None, queue.prove_it_starts(self._patience(queue))
         except StartFailure as error:
             failure, memory = error, 0
-        return Trial(failure, memory, bytes(queue.take_activity().output), self.launcher.notes(bot))
+        output = bytes(queue.take_activity().output)
+        return Trial(failure, memory, output, self.launcher.notes(bot), queue.practice_seconds)
 
     def step(
         self,
@@ -93,10 +95,7 @@ class MatchLoop:
             turns = self._next_turns()
             if not (turns or self._matches.can_advance):
                 time.sleep(0.01)  # every bot that has work is still starting
-            # Most plays and passes leave the same bot cards to place. Asking now, and not a lap
-            # later, finishes matches sooner and so makes the other bots' batches larger.
-            goes_on = all(self._sweep(turns, most_live, until) for _ in range(2))
-            if not goes_on or len(self._matches.rows) <= room_at:
+            if not self._sweep(turns, most_live, until) or len(self._matches.rows) <= room_at:
                 break
         # Early steps are short, so that the caller soon learns how quick the bots are.
         self._step_seconds = min(1.3 * self._step_seconds, _LONGEST_STEP_SECONDS)
@@ -105,7 +104,7 @@ class MatchLoop:
     def play_out(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> Report:
         """Begin `specs`, and play until no bot has anything to decide."""
         self._begin(specs)
-        while (turns := self._with_work()) or self._matches.can_advance:
+        while (turns := list(self._with_work())) or self._matches.can_advance:
             self._sweep(turns, MOST_LIVE_BOTS, None, batch_size)
         return self._report()
 
@@ -147,13 +146,21 @@ class MatchLoop:
             queue = self._queues[bot] = BotQueue(bot, number, self._matches, self.launcher)
         return queue
 
-    def _with_work(self) -> list[BotQueue]:
+    def _with_work(self) -> dict[BotQueue, int]:
+        """With how many decisions wait for each."""
         waiting = self._matches.waiting(FIRST_BOT + len(self._queues))
-        return [queue for queue in self._queues.values() if waiting[queue.number]]
+        return {q: waiting[q.number] for q in self._queues.values() if waiting[q.number]}
 
     def _next_turns(self) -> list[BotQueue]:
-        ready = [queue for queue in self._with_work() if not queue.is_starting]
-        return sorted(ready, key=lambda queue: queue.ready_at)[:_BOTS_IN_A_SWEEP]
+        """Calls are dear, so the bots with the largest batches go first. None waits for long."""
+        work, now = self._with_work(), time.perf_counter()
+
+        def claim(queue: BotQueue) -> float:
+            overdue = (now - queue.ready_at) / _LONGEST_STEP_SECONDS
+            return min(work[queue], queue.batch_size) * (1 + overdue**2)
+
+        ready = [queue for queue in work if not queue.is_starting]
+        return sorted(ready, key=claim, reverse=True)[:_BOTS_IN_A_SWEEP]
 
     def _sweep(
         self, turns: list[BotQueue], most_live: int, until: float | None, size: int | None = None

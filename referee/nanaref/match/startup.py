@@ -55,6 +55,7 @@ class Startup:
         self._failure: BaseException | None = None
         self.safe_practice = most_practice
         """How many practice decisions to ask next time: those that it came through."""
+        self.practice_seconds: list[float] = []
         self._survived = True
         self.greeted, self.done = threading.Event(), threading.Event()
         threading.Thread(target=self._run, daemon=True).start()
@@ -107,6 +108,7 @@ class Startup:
             if not self._survived:
                 return
             seconds_left -= self._connection.last_call.used
+            self.practice_seconds.append(self._connection.last_call.used)
         if self._has_printed:
             self._say("That was practice, at start-up. Real matches follow.")
 

@@ -97,6 +97,8 @@ class Dispatcher:
                     waiting.append(bot)
                     continue
                 self._trials.record(worker, bot, trial.failure)
+                if warm := trial.practice_seconds[1:]:
+                    self._speeds[bot].note_activity(Activity(len(warm), sum(warm), len(warm)))
                 self._footprints.append(trial.private_bytes)
                 yield bot, trial
 
@@ -160,7 +162,7 @@ class Dispatcher:
         seconds = sum(seconds_for(bot) * seats for bot, seats in load.seats.items())
         held_up = [spec for spec in load.specs.values() if load.waits_for_a_start(spec)]
         seconds -= sum(seconds_for(bot) for spec in held_up for bot in spec.bots)
-        most = MOST_IN_FLIGHT
+        most = load.most_matches
         if queue.may_stop_early:
             most = min(most, _FIRST_FEW + load.finished)
         if queue.count is not None:  # near the end, leave the other workers their share

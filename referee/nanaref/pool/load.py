@@ -11,10 +11,13 @@ from nanaref.entries.snapshot import Snapshot
 from nanaref.match.batch_size import RecentMean
 from nanaref.match.bot_queue import Activity
 from nanaref.match.spec import MatchSpec
+from nanaref.process.limits import MOST_IN_FLIGHT
 
 # The first matches all near their end together, so there must be fewer of them.
-_SECONDS_AT_FIRST, _SECONDS_LATER = 11.0, 18.0
-_USUAL_DECISIONS_PER_SEAT = 50
+_SECONDS_AT_FIRST, _SECONDS_LATER = 9.0, 15.0
+_SECONDS_PER_CALL, _SMALL_BATCH = 0.001, 50
+_GROWTH = 4
+_USUAL_DECISIONS_PER_SEAT = 55
 
 
 class Speed:
@@ -25,7 +28,9 @@ class Speed:
         self._per_match = RecentMean(memory=20)
 
     def note_activity(self, activity: Activity) -> None:
-        self._per_decision.add(activity.seconds, activity.decisions)
+        # Batches of a few mostly measure the wire, whose share falls as more matches are begun.
+        wire = _SECONDS_PER_CALL * max(0, activity.calls - activity.decisions / _SMALL_BATCH)
+        self._per_decision.add(max(activity.seconds - wire, activity.seconds / 8), activity.decisions)
 
     def note_match(self, decisions: int) -> None:
         self._per_match.add(decisions, 1)
@@ -46,13 +51,14 @@ class Load:
     def __init__(self) -> None:
         self.specs: dict[int, MatchSpec] = {}
         self.seats: Counter[Snapshot] = Counter()
-        self.finished = 0
+        self.finished = self.most_so_far = 0
         self.seconds_played = 0.0
         self.starting: set[Snapshot] = set()
 
     def add(self, spec: MatchSpec) -> None:
         self.specs[spec.id] = spec
         self.seats.update(spec.bots)
+        self.most_so_far = max(self.most_so_far, len(self.specs))
 
     def remove(self, match_id: int) -> MatchSpec:
         spec = self.specs.pop(match_id)
@@ -67,6 +73,11 @@ class Load:
 
     def bots_with(self, more: Iterable[Snapshot]) -> int:
         return len(self.seats) + sum(bot not in self.seats for bot in more)
+
+    @property
+    def most_matches(self) -> int:
+        """It grows by steps, since small batches say little about what large ones take."""
+        return min(MOST_IN_FLIGHT, _GROWTH * max(self.most_so_far, 8))
 
     @property
     def seconds_allowed(self) -> float:

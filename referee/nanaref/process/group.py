@@ -77,6 +77,7 @@ class ProcessGroup:
         self._recent = b""
         self._members: list[psutil.Process] = []
         self._next_time: dict[object, float] = {}
+        self._awake = 0.0
         self._lock = threading.RLock()
         # If the machine runs out of memory, the kernel should pick a bot and not the referee.
         with contextlib.suppress(OSError):
@@ -161,18 +162,22 @@ class ProcessGroup:
             self._members = self._find_members()
         return [member.pid for member in self._members]
 
-    def enforce_limits(self, thoroughly: bool = False) -> None:
-        """Kill it if it uses more than it may. A slow check is made only now and then."""
+    def enforce_limits(self, awake_for: float = 0.0, thoroughly: bool = False) -> None:
+        """Kill it if it uses more than it may. A slow check is made only now and then.
+
+        That goes by the seconds that it has been awake, since it can take nothing while asleep.
+        """
         with self._lock:
+            self._awake += awake_for
             if self.breach or self.output.closed:
                 return
             for check, longest_rest in self._checks:
-                if thoroughly or time.monotonic() >= self._next_time.get(check, 0):
+                if thoroughly or self._awake >= self._next_time.get(check, 0):
                     started = time.thread_time()
                     self.breach = self.breach or check()
                     # The watchdog shares the bot's core, so it may take only a little of it.
                     rest = min(longest_rest, 100 * (time.thread_time() - started))
-                    self._next_time[check] = time.monotonic() + rest
+                    self._next_time[check] = self._awake + rest
             if self.breach:
                 self.send(signal.SIGKILL)
 

@@ -33,7 +33,7 @@ class Watchdog:
             for group, look in self.watched.copy().items():
                 look()
                 if is_due:
-                    group.enforce_limits()
+                    group.enforce_limits(awake_for=INTERVAL)
 
     def _drain(self) -> bool:
         """Returns False if there is no output to wait for."""

@@ -105,7 +105,7 @@ class Connection:
             del self._watchdog.watched[group]
             group.read_output()
         if self.last_call.used > INTERVAL:
-            group.enforce_limits(thoroughly=method == "Hello")
+            group.enforce_limits(INTERVAL, thoroughly=method == "Hello")
         if group.breach:
             raise CallFailure("crash", f"was stopped for {group.breach}")
         if isinstance(reply, CallFailure):
