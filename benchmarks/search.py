@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from nanaref.entries.discovery import samples_folder
+from nanaref_sdk.loading import samples_folder
 
 MATCHES = 800
 

@@ -1,10 +1,10 @@
 """Whole tournaments, timed from outside: start-up, sandbox, storage, rating and report included.
 
-    python benchmarks/speed.py             everything
-    python benchmarks/speed.py six sixty   only these
+    python benchmarks/speed.py OTHER             everything
+    python benchmarks/speed.py OTHER six sixty   only these
 
-Timings drift on shared machines, so each throughput is set against the baseline as measured just
-before and after it, and the median ratio is given.
+OTHER is the Python of an environment that has another release of nanaref. Timings drift on shared
+machines, so the two take turns, on the same bots and seed, and the median ratio is given.
 """
 
 import argparse
@@ -22,14 +22,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from baseline import calls_per_second
 from nanaref.audit.damage import read_store, write_store
-from nanaref.entries.discovery import samples_folder
 from nanaref.pool.machine import usable_cores
 from nanaref.rating.standings import Standings, fresh_standings
 from nanaref.results import schema
+from nanaref_sdk import rl
+from nanaref_sdk.loading import samples_folder
 
 QUICK = ("greedy", "collector", "lowest")
 THINKER = """
@@ -50,7 +51,21 @@ class Thinker(Bot):
         while time.process_time() < until:
             pass
 """
-NANAREF = [sys.executable, "-m", "nanaref"]
+ONE_AT_A_TIME = """
+import numpy as np
+env, rng, seconds = rl.env(), np.random.default_rng(1), 0.0
+env.reset(seed=1)
+seen = env.last()[0]
+for _ in range(20_000):
+    action = rng.choice(np.flatnonzero(seen["action_mask"]))
+    started = time.perf_counter()
+    env.step(action)
+    if env.game.over:
+        env.reset()
+    seen = env.last()[0]
+    seconds += time.perf_counter() - started
+print(20_000 / seconds)
+"""
 _numbers = itertools.count()
 
 
@@ -62,23 +77,29 @@ class Measured:
     decisions: int
     referee_megabytes: float
     most_bots: int
+    digest: str
 
 
-def field(quick=0, thinkers=0):
+def field(quick=0, thinkers=0, arrays=0, node=0):
     folder = Path(f"bots{next(_numbers)}")
     folder.mkdir()
     for number, name in zip(range(quick), itertools.cycle(QUICK)):
         shutil.copy(samples_folder() / f"{name}.py", folder / f"{name}{number}.py")
     for number in range(thinkers):
         (folder / f"thinker{number}.py").write_text(THINKER)
+    for number in range(arrays):
+        shutil.copy(samples_folder() / "extras/vector.py", folder / f"vector{number}.py")
+    for number in range(node):
+        shutil.copytree(samples_folder() / "extras/node", folder / f"node{number}")
     return folder
 
 
-def tournament(bots, matches, *flags):
+def tournament(bots, matches, *flags, python=sys.executable):
     """`matches` is for the whole field."""
     out = Path(f"out{next(_numbers)}")
     per_bot = round(4 * matches / len(list(bots.iterdir())))
-    command = [*NANAREF, "tournament", bots, "--out", out, "--matches", str(per_bot), *flags]
+    command = [python, "-m", "nanaref", "tournament", bots, "--out", out, "--seed", "1"]
+    command += ["--matches", str(per_bot), "--sandbox", "require", *flags]
     started = time.perf_counter()
     megabytes = most_bots = 0
     with Path("log").open("w+") as log:
@@ -98,48 +119,38 @@ def tournament(bots, matches, *flags):
     if run.returncode:
         sys.exit(Path("log").read_text())
     with read_store(out) as store:
-        table = store.table(Standings)
+        table, digest = store.table(Standings), store.digest
     if any(bot.faults for bot in table.bots):
         sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text()}")
     decisions = sum(bot.decisions for bot in table.bots)
-    return Measured(out, seconds, table.matches, decisions, megabytes, most_bots)
+    return Measured(out, seconds, table.matches, decisions, megabytes, most_bots, digest)
 
 
-def timed(*arguments, repeats=5):
+def timed(*arguments, repeats=5, python=sys.executable):
     times = []
     for _ in range(repeats):
         started = time.perf_counter()
-        subprocess.run([*NANAREF, *arguments], check=True, capture_output=True)
+        subprocess.run([python, "-m", "nanaref", *arguments], check=True, capture_output=True)
         times.append(time.perf_counter() - started)
     return statistics.median(times)
 
 
-def rating_share(run):
-    with read_store(run.out) as store:
-        started = time.perf_counter()
-        fresh_standings(store)
-        return (time.perf_counter() - started) / run.seconds
-
-
-def throughput(bots, matches, repeats):
-    folder = field(quick=bots)
-    baselines, runs = [calls_per_second()], []
-    for _ in range(repeats):
-        runs.append(tournament(folder, matches))
-        baselines.append(calls_per_second())
-    rates = [run.decisions / run.seconds for run in runs]
-    ratios = [
-        2 * rate / (a + b)
-        for rate, (a, b) in zip(rates, itertools.pairwise(baselines), strict=True)
+def throughput(label, options, matches, ours, theirs=None):
+    """Both play `ours`, unless the other release needs another field."""
+    pairs = [
+        (tournament(theirs or ours, matches, python=options.other), tournament(ours, matches))
+        for _ in range(options.repeats)
     ]
+    if not theirs and len({run.digest for pair in pairs for run in pair}) > 1:
+        sys.exit(f"{label}: the two releases played different moves.")
+    old, new = ([run.decisions / run.seconds for run in runs] for runs in zip(*pairs, strict=True))
+    ratios = [a / b for a, b in zip(new, old, strict=True)]
     print(
-        f"{bots} quick bots, {runs[0].matches:,} matches: "
-        f"{statistics.median(run.seconds for run in runs):.0f} s, "
-        f"{statistics.median(rates):,.0f} decisions/s, baseline "
-        f"{statistics.median(baselines):,.0f} calls/s, ratio {statistics.median(ratios):.1f} "
-        f"({', '.join(f'{ratio:.1f}' for ratio in ratios)}); rating is {rating_share(runs[0]):.1%}"
+        f"{label}, {matches:,} matches: {statistics.median(r.seconds for _, r in pairs):.1f} s, "
+        f"{statistics.median(new):,.0f} decisions/s against {statistics.median(old):,.0f}: "
+        f"{statistics.median(ratios):.2f} times ({', '.join(f'{r:.2f}' for r in ratios)})"
     )
-    return runs[0]
+    return pairs[0][1]
 
 
 def grow(out, matches):
@@ -158,25 +169,50 @@ def grow(out, matches):
     return standings.matches
 
 
-def six(repeats):
-    throughput(6, 5000, repeats)
+def six(options):
+    throughput("6 quick bots", options, 5000, field(quick=6))
 
 
-def sixty(repeats):
-    run = throughput(60, 15_000, repeats)
+def arrays(options):
+    throughput("6 bots that answer in arrays", options, 20_000, field(arrays=6), field(quick=6))
+
+
+def node(options):
+    throughput("4 copies of the Node sample", options, 2000, field(node=4))
+
+
+def single(options):
+    pythons = [options.other, sys.executable] * 9
+    times = [timed("match", "sample/greedy", "--seed", "1", repeats=1, python=p) for p in pythons]
+    old, new = statistics.median(times[::2]), statistics.median(times[1::2])
+    print(f"nanaref match: {new:.2f} s against {old:.2f} s")
+
+
+def environment(options):
+    code = f"from nanaref_sdk import rl\nimport time\n{ONE_AT_A_TIME}"
+    old = float(subprocess.check_output([options.other, "-c", code]))
+    env, seconds = rl.vector_env(1024), 0.0
+    seen, rng = env.reset(seed=1), np.random.default_rng(1)
+    for _ in range(500):
+        actions = (seen["action_mask"] * rng.integers(1, 256, rl.ACTIONS, np.uint8)).argmax(axis=1)
+        started = time.perf_counter()
+        seen, _, _ = env.step(actions)
+        seconds += time.perf_counter() - started
+    new = 500 * 1024 / seconds
+    print(f"The vector environment: {new:,.0f} steps/s against {old:,.0f}: {new / old:.0f} times")
+
+
+def sixty(options):
+    run = throughput("60 quick bots", options, 15_000, field(quick=60))
     matches = grow(run.out, 20_000)
     seconds = timed("report", run.out, repeats=3)
     size = sum(path.stat().st_size for path in (run.out / "report").rglob("*"))
     print(f"The site for 60 bots, {matches:,} matches: {size / 1e6:.1f} MB in {seconds:.1f} s")
 
 
-def thinking(_):
-    for label, folder, matches in (
-        ("4 bots that think for 20 ms", field(thinkers=4), 20),
-        ("1 such bot and 3 quick ones", field(quick=3, thinkers=1), 100),
-    ):
-        one, two = (tournament(folder, matches, "--jobs", jobs, "--seed", "1") for jobs in "12")
-        print(f"{label}: --jobs 2 is {one.seconds / two.seconds:.2f} times --jobs 1")
+def thinking(options):
+    throughput("4 bots that think for 20 ms", options, 12, field(thinkers=4))
+    throughput("1 such bot and 3 quick ones", options, 40, field(quick=3, thinkers=1))
 
 
 def scale(_):
@@ -208,8 +244,10 @@ def startup(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (startup, six, sixty, thinking, crowd, scale)}
+    every = (startup, single, six, arrays, environment, node, thinking, sixty, crowd, scale)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("other", type=lambda path: Path(path).absolute())
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=3, help="of each throughput")
     arguments = parser.parse_args()
@@ -219,7 +257,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in arguments.parts or parts:
-            parts[name](arguments.repeats)
+            parts[name](arguments)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`python -m nanaref_sdk FILE` serves the bot in FILE. This is how the referee starts one."""
 
 import faulthandler
+import os
 import signal
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from nanaref_sdk.loading import bot_class_in, format_failure
 from nanaref_sdk.script import run_script
 from nanaref_sdk.server import serve
+from nanaref_sdk.variants import VARIANT_VARIABLE, Variant
 
 
 def main() -> None:
@@ -19,8 +21,9 @@ def main() -> None:
     faulthandler.enable(all_threads=False, **without_c_stack)
     faulthandler.register(signal.SIGUSR1, all_threads=False)
     path = Path(sys.argv.pop())
+    variant = Variant.parse(os.environ.get(VARIANT_VARIABLE, ""))
     try:
-        bot_class = bot_class_in(*run_script(path))
+        bot_class = bot_class_in(*run_script(path), variant)
     except Exception as error:
         sys.exit(format_failure(error))
     serve(bot_class)

@@ -4,6 +4,11 @@ import os
 from pathlib import Path
 
 if __name__ == "__mp_main__":
+    from nanaref_sdk.loading import bot_class_in
     from nanaref_sdk.script import SCRIPT_VARIABLE, run_script
+    from nanaref_sdk.variants import VARIANT_VARIABLE, Variant
 
-    __getattr__ = run_script(Path(os.environ[SCRIPT_VARIABLE]))[0].__getattribute__
+    _module, _code = run_script(Path(os.environ[SCRIPT_VARIABLE]))
+    if _variant := os.environ.get(VARIANT_VARIABLE):
+        bot_class_in(_module, _code, Variant.parse(_variant))
+    __getattr__ = _module.__getattribute__

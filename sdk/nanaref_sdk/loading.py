@@ -3,12 +3,14 @@
 import importlib.util
 import json
 import linecache
+import os
 import sys
 import traceback
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from nanaref_sdk.bot import Bot, plays_batches
+from nanaref_sdk.variants import BadVariant, Variant, alternatives, split_variant
 
 _SDK_FOLDER = str(Path(__file__).parent)
 _LONGEST_FAILURE = 8000
@@ -22,15 +24,27 @@ class NoBotClass(Exception):
     """A file does not say which class is the bot."""
 
 
-def load_bot(path: Path) -> type[Bot]:
-    """Import `path`, with its folder on the import path, and return its Bot class."""
-    path = path.absolute()
+def samples_folder() -> Path:
+    beside = Path(__file__).resolve().parent.parent
+    installed = beside / "nanaref" / "sample_bots"
+    return installed if installed.is_dir() else beside.parent / "sample_bots"
+
+
+def load_bot(path: str | os.PathLike[str]) -> type[Bot]:
+    """Import a bot afresh, and return its class. It is named as on the command line."""
+    path, variant = split_variant(path)
+    if path.parent == Path("sample") and not path.exists():
+        samples = {file.stem: file for file in samples_folder().glob("**/*.py")}
+        if path.name not in samples:
+            raise NoBotClass(f"There is no {path}. {alternatives(path.name, samples)}")
+        path = samples[path.name]
+    path = (path / "bot.py" if path.is_dir() else path).absolute()
     # A lone file goes last, so that a bot called statistics.py does not import itself.
     sys.path.insert(0 if path.name == "bot.py" else len(sys.path), str(path.parent))
     spec = importlib.util.spec_from_loader("bot", loader=None, origin=str(path))
     assert spec is not None
     module = sys.modules["bot"] = importlib.util.module_from_spec(spec)
-    return bot_class_in(module, run_file(module, path))
+    return bot_class_in(module, run_file(module, path), variant)
 
 
 def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> CodeType:
@@ -55,7 +69,12 @@ def _read_source(path: Path) -> bytes:
     return source
 
 
-def bot_class_in(module: ModuleType, code: CodeType) -> type[Bot]:
+def bot_class_in(module: ModuleType, code: CodeType, variant: Variant | None = None) -> type[Bot]:
+    variant = variant or Variant()
+    return variant.configure(_chosen_class(module, code, variant.class_name))
+
+
+def _chosen_class(module: ModuleType, code: CodeType, wanted: str) -> type[Bot]:
     names, file_name = vars(module), Path(code.co_filename).name
     says_bot = "BOT" in code.co_names  # or else any `BOT` came with an `import *`
     classes = {
@@ -63,6 +82,12 @@ def bot_class_in(module: ModuleType, code: CodeType) -> type[Bot]:
         for name, found in names.items()
         if isinstance(found, type) and issubclass(found, Bot) and found is not Bot
     }
+    if wanted:
+        if wanted not in classes:
+            raise BadVariant(
+                f"{file_name} has no Bot class {wanted}. {alternatives(wanted, classes)}"
+            )
+        return classes[wanted]
     candidates = {found for found in classes.values() if found.__module__ == module.__name__}
     if says_bot or not candidates:
         if "BOT" in classes:
@@ -90,7 +115,7 @@ def bot_class_in(module: ModuleType, code: CodeType) -> type[Bot]:
 
 def format_failure(error: BaseException) -> str:
     """A traceback of bounded size that starts in the bot's own code."""
-    if isinstance(error, NoBotClass):
+    if isinstance(error, NoBotClass | BadVariant):
         return str(error)
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_SDK_FOLDER):

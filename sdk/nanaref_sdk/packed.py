@@ -4,16 +4,20 @@ bot.proto has the layout, under PackedDecisions.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Final, overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Final, TypeVar, overload
 
-from nanaref_sdk.rules import Cards, Event, EventKind, Mode, View, legal_plays
+from nanaref_sdk.rules import Cards, Event, EventKind, Mode, Play, View
 
 VERSION: Final = 1
 NO_ACTION: Final = 0xFFFF
 """Stands in a reply for an answer that is spelt out beside the packed ones."""
 
-ROW: Final = struct.Struct("<16s3I4B?3B2?7p7p7p7p64p64p")
+ROW: Final = struct.Struct("<16s3IH4B?2B24s7p64p64p")
+_SCORE: Final = struct.Struct("B2?7p7p7p")
+_MOST_REMEMBERED: Final = 4096
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 KINDS: Final = tuple(EventKind)
 _CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in range(128)]
 
@@ -27,13 +31,36 @@ def event_code(event: Event) -> int:
     return KINDS.index(event.kind) << 10 | event.seat << 7 | cards_code(event.cards)
 
 
-class _Events(dict[int, Event]):
-    def __missing__(self, code: int) -> Event:
-        event = self[code] = Event(KINDS[code >> 10], code >> 7 & 7, _CARDS[code & 127])
-        return event
+class _Decoded(dict[Key, Value]):
+    """A lookup that hits is several times quicker than a call of a cached function."""
+
+    def __init__(self, decode: Callable[[Key], Value]) -> None:
+        self._decode = decode
+
+    def __missing__(self, key: Key) -> Value:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        value = self[key] = self._decode(key)
+        return value
 
 
-event_of: Final = _Events().__getitem__
+def _event(code: int) -> Event:
+    return Event(KINDS[code >> 10], code >> 7 & 7, _CARDS[code & 127])
+
+
+def _play(code: int) -> Play:
+    return Play(code & 63, code >> 9, code >> 6 & 7)
+
+
+def _score(packed: bytes) -> tuple[Any, ...]:
+    round_number, is_basic, highest_wins, *lists = _SCORE.unpack(packed)
+    mode = Mode.BASIC if is_basic else Mode.ADVANCED
+    return (*map(tuple, lists), round_number, mode, highest_wins)
+
+
+event_of: Final = _Decoded(_event).__getitem__
+_play_of: Final = _Decoded(_play).__getitem__
+_SCORES: Final = _Decoded(_score)
 
 
 class LazyHistory(Sequence[Event]):
@@ -94,38 +121,39 @@ class LazyHistory(Sequence[Event]):
 
 
 def read_rows(
-    rows: bytes, events: bytes, move_time: float, histories: dict[bytes, bytes]
+    rows: bytes, plays: bytes, events: bytes, move_time: float, histories: dict[bytes, bytes]
 ) -> Iterator[tuple[bytes, View, int]]:
     """Each decision's token, view and seed, built when it is reached.
 
     `histories` has the events that earlier rows brought, by token, and is kept up to date.
     """
-    end, new, modes = 0, tuple.__new__, (Mode.ADVANCED, Mode.BASIC)
+    all_plays, new = tuple(map(_play_of, memoryview(plays).cast("H"))), tuple.__new__
+    next_play = next_event = 0
     # fmt: off
     for (
-        token, seed, first_event, new_events, seat, table_code, offered_code, pile_size, drawn,
-        table_seat, passes, round_number, is_basic, highest_wins,
-        hand_sizes, points, penguins, out, hand, discards,
+        token, seed, first_event, new_events, play_count, seat, table_code, offered_code, pile_size,
+        drawn, table_seat, passes, score, hand_sizes, hand, discards,
     ) in ROW.iter_unpack(rows):
-        start, end = end, end + 2 * new_events
         known = histories[token][: 2 * first_event] if first_event else b""
-        histories[token] = history = known + events[start:end]
-        table, offered = _CARDS[table_code], _CARDS[offered_code]
+        history = known + events[next_event : (next_event := next_event + 2 * new_events)]
+        histories[token] = history
+        points, penguins, out, round_number, mode, highest_wins = _SCORES[score]
         yield token, new(View, (
-            seat, tuple(hand), table, () if offered else legal_plays(hand, table),
-            table_code > 0 and not offered, offered, drawn, tuple(hand_sizes), pile_size,
-            tuple(discards), table_seat if table else None, passes, tuple(points), tuple(penguins),
-            tuple(out), round_number, modes[is_basic], highest_wins, move_time,
-            LazyHistory(history),
+            seat, tuple(hand), _CARDS[table_code],
+            all_plays[next_play : (next_play := next_play + play_count)],
+            table_code > 0 and not offered_code, _CARDS[offered_code], drawn, tuple(hand_sizes),
+            pile_size, tuple(discards), table_seat if table_code else None, passes, points,
+            penguins, out, round_number, mode, highest_wins, move_time, LazyHistory(history),
         )), seed
     # fmt: on
 
 
 def row_of(view: View, seed: int = 0) -> bytes:
-    """With no token and no events."""
-    lists = (view.hand_sizes, view.points, view.penguins, view.out, view.hand, view.discards)
+    """With no token, plays or events."""
+    lists = map(bytes, (view.points, view.penguins, view.out))
+    score = _SCORE.pack(view.round, view.mode is Mode.BASIC, view.highest_wins, *lists)
     return ROW.pack(
-        *(b"", seed, 0, 0, view.seat, cards_code(view.table), cards_code(view.offered)),
-        *(view.pile_size, view.drawn, view.table_seat or 0, view.passes, view.round),
-        *(view.mode is Mode.BASIC, view.highest_wins, *map(bytes, lists)),
+        *(b"", seed, 0, 0, 0, view.seat, cards_code(view.table), cards_code(view.offered)),
+        *(view.pile_size, view.drawn, view.table_seat or 0, view.passes, score),
+        *map(bytes, (view.hand_sizes, view.hand, view.discards)),
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from nanaref_sdk.actions import ACTIONS, decode_action
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.packed import row_of
-from nanaref_sdk.rules import DISCARD, PASS, Choice, Event, IllegalMove, Outcome, Play, View
+from nanaref_sdk.rules import DECK, DISCARD, PASS, Choice, Event, IllegalMove, Outcome, Play, View
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,8 +24,9 @@ class NotAMove(IllegalMove):
 class Seat:
     """Makes the bot's instance at its first decision, and keeps it told of events."""
 
-    def __init__(self, bot_class: type[Bot]) -> None:
-        self._bot = bot_class.__new__(bot_class)
+    def __init__(self, bot_class: type[Bot], instance: Bot | None = None) -> None:
+        self._bot = bot_class.__new__(bot_class) if instance is None else instance
+        self._is_made = instance is not None
         self._initialised = False
         self._listens = bot_class.on_event is not Bot.on_event
         self._plays_batches = bot_class.play is Bot.play and plays_batches(bot_class)
@@ -41,14 +42,22 @@ class Seat:
         if "_decision_rng" in state and state.pop("_decision_rng") is state.get("rng"):
             del state["rng"]
         if not self._initialised:
+            for name, before in zip(
+                ("seat", "seats"), state.get("_seat_and_seats", ()), strict=False
+            ):
+                if state.get(name) is before:  # an instance remembers its last match
+                    del state[name]
             state["_seat_and_seats"] = view.seat, len(view.hand_sizes)
-            type(bot).__init__(bot)
+            if not self._is_made:
+                type(bot).__init__(bot)
             self._initialised = True
         if self._listens:
             self._tell(view.history)
         if view.offered:
             placement = bot.place(view, view.offered)
-            return placement if placement is DISCARD else _as_placement(placement)
+            if placement is DISCARD or (type(placement) is int and 0 <= placement < len(DECK)):
+                return placement
+            return _as_placement(placement)
         answer = bot.play(view)
         for play in view.legal_plays:
             if answer is play:  # nearly always, and then there is nothing to check

@@ -37,6 +37,10 @@ class _Service:
             protocol_version=wire.PROTOCOL_VERSION,
             packed_version=min(packed.VERSION, pb.HelloRequest.FromString(encoded).packed_version),
             answers_whole_batches=self._plays_batches,
+            ignores_ends=all(
+                getattr(self._bot_class, hook) is getattr(Bot, hook)
+                for hook in ("on_event", "on_match_end")
+            ),
         ).SerializeToString()
 
     def decide(self, encoded: bytes, context: object) -> bytes:
@@ -49,13 +53,16 @@ class _Service:
             )
             return self._answer(asked, slice_end, lambda view, choice: None)[1]
 
-        rows, move_time = request.packed.rows, request.packed.move_time_millis / 1000
+        batch = request.packed
+        for (token,) in struct.iter_unpack("16s", batch.ended):
+            self._seats.pop(token, None)
+            self._histories.pop(token, None)
+        rows, move_time = batch.rows, batch.move_time_millis / 1000
         actions, spelt_out = self._all_at_once(rows), b""
         if not actions:
-            if self._plays_batches:  # one at a time, to find which decision it fails on
-                views = packed.read_rows(rows, b"", move_time, defaultdict(bytes))
-            else:
-                views = packed.read_rows(rows, request.packed.events, move_time, self._histories)
+            # For a bot that plays batches, this finds which decision it fails on.
+            histories = defaultdict(bytes) if self._plays_batches else self._histories
+            views = packed.read_rows(rows, batch.plays, batch.events, move_time, histories)
             actions, spelt_out = self._answer(views, slice_end, legal_action)
         return pb.DecideResponse(actions=actions).SerializeToString() + spelt_out
 
@@ -140,8 +147,6 @@ def serve(bot_class: type[Bot]) -> NoReturn:
     handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
         name: grpc.unary_unary_rpc_method_handler(method) for name, method in methods.items()
     }
-    if plays_batches(bot_class):
-        del handlers["EndMatches"]  # it has no instance to tell
     thread = _CallingThread()
     routes = grpc.method_handlers_generic_handler(wire.SERVICE, handlers)
     server = grpc.server(thread, [routes], options=wire.TRANSPORT_OPTIONS)

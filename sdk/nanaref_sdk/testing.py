@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from nanaref_sdk.bot import Bot
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
-from nanaref_sdk.loading import ONLY_CLASSES
+from nanaref_sdk.players import Player, seats_for_one_match
 from nanaref_sdk.rules import (
     DECK,
     VALUES,
@@ -20,7 +19,6 @@ from nanaref_sdk.rules import (
     unseen,
 )
 from nanaref_sdk.rules.cards import HAND_SIZE
-from nanaref_sdk.seat import Seat
 
 CardsLike: TypeAlias = str | Sequence[int]
 """Cards as "5 5", "55", [5, 5] or Cards(2, 5)."""
@@ -114,25 +112,23 @@ class PlayedMatch:
 
 
 def play_match(
-    bots: Sequence[type[Bot]],
+    bots: Sequence[Player],
     *,
     seed: int | str | None = None,
     mode: Mode | str = Mode.ADVANCED,
     highest_wins: bool = False,
     move_time: float = 1.0,
 ) -> PlayedMatch:
-    """Play 3 to 6 Bot classes here, with the moves of `nanaref match --seed SEED`.
+    """Play 3 to 6 bots here, with the moves of `nanaref match --seed SEED`.
 
     No clock runs, and nothing forfeits: a bot's exception or `IllegalMove` reaches the caller.
     """
-    for bot in bots:
-        if not (isinstance(bot, type) and issubclass(bot, Bot)):
-            raise TypeError(f"{bot!r} is not a Bot class. {ONLY_CLASSES}")
+    players = seats_for_one_match(bots)
     deal = Deal(make_secret(seed), 1)
     game = Game(Rules(len(bots), Mode(mode), highest_wins), deal.deck)
     seating = deal.seating(len(bots))
     seeds = deal.seat_seeds(len(bots))
-    seated = [Seat(bots[index]) for index in seating]
+    seated = [players[index] for index in seating]
     while not game.over:
         seed_now = decision_seed(seeds[game.turn], len(game.history))
         game.apply(seated[game.turn].decide(game.view(move_time), seed_now))

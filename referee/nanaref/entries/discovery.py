@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 
-import nanaref
 from nanaref.entries import layout, scripts
 from nanaref.entries.layout import entry_id, is_plain_bot, listed, plain_bot_in
 from nanaref.entries.manifest import MANIFEST, UnusableBot
@@ -16,6 +15,7 @@ from nanaref.errors import BadInput
 from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.text import listing, one_line
+from nanaref_sdk.loading import samples_folder
 
 SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
@@ -49,12 +49,6 @@ class BotSource:
     def typed_path(self) -> str:
         """What to type to name this bot again."""
         return self.name if self.name.startswith(SAMPLE_PREFIX) else str(self.path)
-
-
-def samples_folder() -> Path:
-    package = Path(nanaref.__file__).parent
-    installed = package / "sample_bots"
-    return installed if installed.is_dir() else package.parent.parent / "sample_bots"
 
 
 def sample_bots() -> list[BotSource]:

@@ -124,10 +124,6 @@ class BotQueue:
         return 1 if self._suspects else self._sizer.batch_size
 
     @property
-    def wants_ends(self) -> bool:
-        return self._connection is not None and self._failed_ends < _MOST_FAILED_ENDS
-
-    @property
     def has_news(self) -> bool:
         return self.activity != Activity()
 
@@ -193,13 +189,14 @@ class BotQueue:
         self.activity.begun += self._matches.charge(answered, seconds, connection.reads_packed)
         self._matches.take_answers(answered, answers)
 
-    def note_ending(self, ending: Ending) -> None:
-        self._ends.append(ending)
-
-    def leave(self) -> None:
-        """Note that a match of this bot is over. The bot is told of several at once."""
+    def leave(self, row: int, seat: int, token: str | None) -> None:
+        """Note that a match is over. If the bot decided in it, it is told, with others."""
         self.seats_in_flight -= 1
-        if len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
+        if token and self._connection and self._connection.ignores_ends:
+            self._connection.ended.append(token)
+        elif token and self._connection and self._failed_ends < _MOST_FAILED_ENDS:
+            self._ends.append(self._matches.ending(row, seat))
+        if self._ends and len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
             self._tell_ends()
 
     def _tell_ends(self) -> None:

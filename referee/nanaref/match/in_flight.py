@@ -1,6 +1,6 @@
 """The matches in flight: a row of the arrays for each, and the referee's notes on it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,7 +12,7 @@ from nanaref.process.clock import Spent
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing, pack_moves
 from nanaref.results.replay import choice_of, describe_position
 from nanaref.text import one_line, printable
-from nanaref.transport.messages import Answer, Answers, Ending, NoMove, Questions, encoded_history
+from nanaref.transport.messages import Answer, Answers, Batch, Ending, NoMove, encoded_history
 from nanaref_sdk.actions import decode_action, encode_action
 from nanaref_sdk.arrays import Games, weakest
 from nanaref_sdk.arrays.log import ROUND_END, move_of
@@ -35,6 +35,8 @@ class _Notes:
     """They name the match to each of its seats."""
     decks: list[bytes] = field(default_factory=list)
     faults: dict[int, Fault] = field(default_factory=dict)
+    history: bytes = b""
+    """Encoded, once the match is over."""
 
 
 class InFlight:
@@ -114,14 +116,13 @@ class InFlight:
         oldest_first: Ints = rows[self.ids[rows].argsort()]
         return oldest_first
 
-    def questions(self, rows: Ints) -> Questions:
-        slots, log, asked = self._slots(rows), self._games.log, self._games.views(rows).rows
-        told, events = self._events_told.take(slots), log.lengths[rows]
+    def batch(self, rows: Ints) -> Batch:
+        slots, log, views = self._slots(rows), self._games.log, self._games.views(rows)
+        told, events, asked = self._events_told.take(slots), log.lengths[rows], views.rows
         asked["token"] = self._tokens.take(slots)
         asked["seed"] = decision_seed(self._seeds.take(slots), events.astype(np.uint64))
         asked["first_event"], asked["new_events"] = told, events - told
-        starts = np.concatenate(([0], (events - told).cumsum()))
-        return Questions(asked, log.codes(rows, told), starts, self._move_time)
+        return Batch(views, log.codes(rows, told), self._move_time)
 
     def forget_what_was_told(self, player: int) -> None:
         self._events_told[self._players == player] = 0
@@ -188,14 +189,15 @@ class InFlight:
             game.apply(choice_of(move, game.hands[game.turn]))
         return game
 
-    def endings(self, row: int, seats: Sequence[int]) -> Iterator[Ending]:
-        history = encoded_history(self._games.log.entries(row).astype("<u2"))
-        result = self._result(row)
-        for seat in seats:
-            yield Ending(self._notes[row].tokens[seat], Outcome(seat, *result), history)
+    def tokens_in_use(self, row: int) -> dict[int, str]:
+        """Of the seats that have made a decision."""
+        tokens, decisions = self._notes[row].tokens, self._decisions[row].tolist()
+        return {seat: tokens[seat] for seat, made in enumerate(decisions) if made}
 
-    def seats_that_decided(self, row: int) -> list[int]:
-        return [seat for seat, made in enumerate(self._decisions[row].tolist()) if made]
+    def ending(self, row: int, seat: int) -> Ending:
+        notes = self._notes[row]
+        notes.history = notes.history or encoded_history(self._games.log.entries(row).astype("<u2"))
+        return Ending(notes.tokens[seat], Outcome(seat, *self._result(row)), notes.history)
 
     def remove(self, row: int, host: Host) -> MatchRecord:
         points, penguins, winners = self._result(row)

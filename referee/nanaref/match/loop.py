@@ -16,6 +16,7 @@ from nanaref.process.launcher import Launcher
 from nanaref.process.limits import MOST_IN_FLIGHT, MOST_LIVE_BOTS, Limits
 from nanaref.process.workspace import Workspace
 from nanaref.results.record import Host, MatchRecord
+from nanaref.transport.messages import Questions
 from nanaref_sdk.rules import Choice, Move
 
 _FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
@@ -172,7 +173,7 @@ class MatchLoop:
         began, goes_on = time.thread_time(), True
         batches = {queue: rows for queue in turns if len(rows := queue.next_batch(size))}
         if batches:
-            questions = self._matches.questions(np.concatenate(list(batches.values())))
+            batch = self._matches.batch(np.concatenate(list(batches.values())))
         own_work = time.thread_time() - began
         for (queue, rows), end in zip(
             batches.items(), accumulate(map(len, batches.values())), strict=True
@@ -181,7 +182,7 @@ class MatchLoop:
             if not queue.is_ready:
                 self._make_room(most_live - (not queue.is_live))
                 patience = self._patience(queue) if until else None
-            queue.serve(rows, questions.part(end - len(rows), end), patience)
+            queue.serve(rows, Questions(batch, end - len(rows), end), patience)
             if until and (queue.activity.broke or time.monotonic() > until):
                 goes_on = False
                 break
@@ -195,15 +196,11 @@ class MatchLoop:
     def _advance(self) -> None:
         matches = self._matches
         for row in matches.advance():
-            seated = [bot and self._queues[bot] for bot in matches.spec(row).lineup]
-            told = {
-                s: q for s in matches.seats_that_decided(row) if (q := seated[s]) and q.wants_ends
-            }
-            for ending in matches.endings(row, list(told)) if told else ():
-                told[ending.outcome.seat].note_ending(ending)
+            tokens = matches.tokens_in_use(row)
+            for seat, bot in enumerate(matches.spec(row).lineup):
+                if bot:
+                    self._queues[bot].leave(row, seat, tokens.get(seat))
             self._finished.append(matches.remove(row, self._host))
-            for queue in filter(None, seated):
-                queue.leave()
 
     def _patience(self, queue: BotQueue) -> float | None:
         """How long to wait for a bot to start, before going on without it.

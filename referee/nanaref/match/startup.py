@@ -15,6 +15,7 @@ from nanaref.process.launcher import Launcher, Log
 from nanaref.text import duration
 from nanaref.transport.connection import Connection
 from nanaref.transport.line import CallFailure
+from nanaref.transport.messages import Questions
 from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import PASS, Game, Rules
@@ -94,7 +95,9 @@ class Startup:
             if seconds_left < self._limits.call_time:  # a bot that keeps the rules could be late
                 break
             try:
-                answers = self._connection.decide(matches.questions(rows), seconds_left)
+                answers = self._connection.decide(
+                    Questions(matches.batch(rows), 0, 1), seconds_left
+                )
                 matches.take_answers(rows, answers)
                 matches.advance()
                 problems = [(fault.reason, fault.detail) for fault in matches.faults(rows[0])]

@@ -30,7 +30,9 @@ class Speed:
     def note_activity(self, activity: Activity) -> None:
         # Batches of a few mostly measure the wire, whose share falls as more matches are begun.
         wire = _SECONDS_PER_CALL * max(0, activity.calls - activity.decisions / _SMALL_BATCH)
-        self._per_decision.add(max(activity.seconds - wire, activity.seconds / 8), activity.decisions)
+        self._per_decision.add(
+            max(activity.seconds - wire, activity.seconds / 8), activity.decisions
+        )
 
     def note_match(self, decisions: int) -> None:
         self._per_match.add(decisions, 1)

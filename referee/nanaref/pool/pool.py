@@ -5,14 +5,13 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nanaref.entries.discovery import BotSource, advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Contents, Snapshot, take_snapshot
 from nanaref.errors import Error
 from nanaref.files import real
-from nanaref.match.loop import MatchLoop
-from nanaref.pool.dispatch import Dispatcher
 from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.pool.workers import LocalWorkers, Workers
 from nanaref.process.failure import StartFailure
@@ -20,6 +19,9 @@ from nanaref.process.limits import Limits
 from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
 from nanaref.text import count
+
+if TYPE_CHECKING:
+    from nanaref.pool.dispatch import Dispatcher
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Arrival:
 class Pool:
     workspace: Workspace
     workers: Workers
-    dispatcher: Dispatcher
+    dispatcher: "Dispatcher"
 
     def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
         """Snapshot and start each bot, yielding it when that is done."""
@@ -102,6 +104,10 @@ def open_pool(
         else:
             workers = LocalWorkers(limits, workspace, _local_jobs(jobs, len(bots), note))
         with contextlib.closing(workers):
+            # These take a while to import, which the workers are now doing too.
+            from nanaref.match.loop import MatchLoop
+            from nanaref.pool.dispatch import Dispatcher
+
             if not scheduler:
                 note(workers.current()[0].call(MatchLoop.sandbox_line))
             yield Pool(workspace, workers, Dispatcher(workers, note))

@@ -31,6 +31,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _PR_SET_CHILD_SUBREAPER = 36
+_USUAL_ENVIRONMENT = {
+    "GRPC_VERBOSITY": "NONE",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Or glibc hands the memory of each large array back to the kernel, and faults it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+}
 
 
 class WorkerLost(Error):
@@ -64,7 +71,7 @@ class LocalWorker:
                 pass_fds=(theirs.fileno(), watched),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                env={"GRPC_VERBOSITY": "NONE", **os.environ},
+                env=_USUAL_ENVIRONMENT | os.environ,
                 # Away from the terminal: Ctrl-C is for the parent, and bots must not reach it.
                 start_new_session=True,
             )

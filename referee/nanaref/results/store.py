@@ -38,11 +38,8 @@ _PAGE = 2000
 _COUNTS = "plan.id NOT IN (SELECT value FROM json_each(?))"
 _numbers = msgspec.json.Decoder(tuple[int, ...]).decode
 _timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
+_json = json.JSONEncoder(separators=(",", ":")).encode
 UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
 
 
 def _sandbox(sandboxed: int, name: str | None) -> str:

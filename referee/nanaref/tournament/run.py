@@ -24,7 +24,6 @@ from nanaref.text import unescaped
 from nanaref.tournament import settings
 from nanaref.tournament.changes import Cancel, Change, Note, Plan, Save, Stored, changes
 from nanaref.tournament.config import Config, PathLike, Paths, TournamentFlags, as_path, as_paths
-from nanaref.tournament.playing import Playing
 from nanaref.tournament.results import Results, publish
 from nanaref_sdk.rules import MIN_SEATS
 
@@ -96,6 +95,8 @@ class _Run:
             scheduler=config.scheduler,
             results=store.folder,
         ) as pool:
+            from nanaref.tournament.playing import Playing  # not before the workers are starting
+
             arrivals = self._admit(pool, sources)
             plan = self._apply(changes(_read(store), self._config, arrivals, roster), roster)
             playing = Playing(store, self._config, plan, self._started, self._note, self._progress)

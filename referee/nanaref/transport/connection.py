@@ -15,7 +15,6 @@ from nanaref.process.launcher import Launched, Launcher, Log
 from nanaref.process.watchdog import INTERVAL
 from nanaref.text import duration
 from nanaref.transport import messages
-from nanaref.transport.grpc import GrpcLine
 from nanaref.transport.line import CallFailure, Line, LineDown, Method, OutOfStep
 from nanaref.transport.messages import Answers, Ending, PackedCall, PlainCall, Questions
 from nanaref.transport.stdio import StdioLine
@@ -37,14 +36,16 @@ class Connection:
         self.group = self._launched.group
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
-        self.reads_packed = self.answers_whole_batches = False
+        self.reads_packed = self.answers_whole_batches = self.ignores_ends = False
+        self.ended: list[str] = []
+        """If it `ignores_ends`, the tokens to hand over with the next decisions."""
         self.last_call = Spent()
         self.kept_waiting = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
 
     def greet(self) -> None:
         """Wait until it is listening. Raises `StartFailure`."""
-        offered = packed.VERSION if isinstance(self._line, GrpcLine) else 0
+        offered = 0 if isinstance(self._line, StdioLine) else packed.VERSION
         hello = pb.HelloRequest(protocol_version=wire.PROTOCOL_VERSION, packed_version=offered)
         request = hello.SerializeToString()
         try:
@@ -64,10 +65,17 @@ class Connection:
             )
         self.reads_packed = reply.packed_version == offered > 0
         self.answers_whole_batches = reply.answers_whole_batches
+        self.ignores_ends = reply.ignores_ends and self.reads_packed
 
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:
         """Answers to at least the first of the questions. Raises `CallFailure`."""
-        call = (PackedCall if self.reads_packed else PlainCall)(questions, self._limits.time_slice)
+        time_slice, ended = self._limits.time_slice, "".join(self.ended)
+        self.ended.clear()
+        call = (
+            PackedCall(questions, time_slice, not self.answers_whole_batches, ended)
+            if self.reads_packed
+            else PlainCall(questions, time_slice)
+        )
         return call.read(self._call("Decide", call.request, pb.DecideResponse, limit))
 
     def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
@@ -147,6 +155,8 @@ class Connection:
 
 def _launch(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
     if not (bot.manifest and bot.manifest.protocol == "stdio"):
+        from nanaref.transport.grpc import GrpcLine  # only a worker needs gRPC, which loads slowly
+
         launched = launcher.launch(bot, log)
         return launched, GrpcLine(launched.socket, launcher.sandbox.name != "none")
     line = StdioLine()

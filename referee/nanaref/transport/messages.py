@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -12,36 +12,49 @@ from numpy.typing import NDArray
 from nanaref.text import count
 from nanaref.transport.line import CallFailure
 from nanaref_sdk import packed, wire
-from nanaref_sdk.actions import ACTIONS, legal_action
-from nanaref_sdk.rules import Choice, Outcome, Play, View
+from nanaref_sdk.actions import ACTIONS, legal_action, with_value
+from nanaref_sdk.arrays import Views
+from nanaref_sdk.rules import Choice, Outcome, View
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _LARGEST_REQUEST = 2 << 20  # long matches could pass the 4 MiB that gRPC receives
 
 
-@dataclass(frozen=True)
-class Questions:
-    """Decisions, as `arrays.Views` holds them, and the events that are news to their seats."""
+class Batch:
+    """Decisions for several bots, and the events that are news to their seats."""
 
-    rows: NDArray[Any]
-    events: NDArray[np.uint16]
-    starts: NDArray[np.int64]
-    """Where each row's events start, and then where the last row's end."""
-    move_time: float
+    def __init__(self, views: Views, events: NDArray[np.uint16], move_time: float) -> None:
+        self.views, self.move_time = views, move_time
+        self.events = events, _starts(views.rows["new_events"])
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    @cached_property
+    def plays(self) -> tuple[NDArray[np.uint16], NDArray[np.int64]]:
+        return self.views.pack_plays(), _starts(self.views.rows["plays"])
 
-    def part(self, start: int, stop: int) -> "Questions":
-        starts = self.starts[start : stop + 1]
-        return Questions(self.rows[start:stop], self.events, starts, self.move_time)
+
+def _starts(counts: NDArray[Any]) -> NDArray[np.int64]:
+    return np.concatenate(([0], counts.cumsum(dtype=np.int64)))
+
+
+class Questions(NamedTuple):
+    """One bot's part of a batch."""
+
+    batch: Batch
+    start: int
+    stop: int
+
+    def packed(self, with_plays: bool = True) -> tuple[bytes, bytes, bytes]:
+        """The rows, the plays and the events."""
+        plays = self._own(*self.batch.plays) if with_plays else b""
+        rows = self.batch.views.rows[self.start : self.stop]
+        return rows.tobytes(), plays, self._own(*self.batch.events)
 
     def views(self) -> Iterator[tuple[bytes, View, int]]:
         """With each one's token and seed. Every event must be news."""
-        return packed.read_rows(self.rows.tobytes(), self.news(), self.move_time, {})
+        return packed.read_rows(*self.packed(), self.batch.move_time, {})
 
-    def news(self) -> bytes:
-        return self.events[self.starts[0] : self.starts[-1]].tobytes()
+    def _own(self, codes: NDArray[np.uint16], starts: NDArray[np.int64]) -> bytes:
+        return codes[starts[self.start] : starts[self.stop]].tobytes()
 
 
 class Ending(NamedTuple):
@@ -78,16 +91,18 @@ def encoded_history(events: NDArray[np.uint16]) -> bytes:
 
 
 class PackedCall:
-    def __init__(self, questions: Questions, time_slice: float) -> None:
-        room = (_LARGEST_REQUEST - questions.rows.nbytes) // 2
-        if questions.starts[-1] - questions.starts[0] > room:
-            fit = int(np.searchsorted(questions.starts[1:], questions.starts[0] + room))
-            questions = questions.part(0, max(1, fit))
-        self._asked = len(questions)
+    def __init__(
+        self, questions: Questions, time_slice: float, with_plays: bool, ended: str
+    ) -> None:
+        while sum(map(len, parts := questions.packed(with_plays))) > _LARGEST_REQUEST:
+            questions = questions._replace(stop=(questions.start + questions.stop + 1) // 2)
+        self._asked = questions.stop - questions.start
         decisions = pb.PackedDecisions(
-            rows=questions.rows.tobytes(),
-            events=questions.news(),
-            move_time_millis=round(questions.move_time * 1000),
+            rows=parts[0],
+            plays=parts[1],
+            events=parts[2],
+            move_time_millis=round(questions.batch.move_time * 1000),
+            ended=ended.encode(),
         )
         request = pb.DecideRequest(packed=decisions, time_slice_micros=round(time_slice * 1e6))
         self.request = request.SerializeToString()
@@ -123,19 +138,12 @@ class PlainCall:
         actions, others = list[int](), {}
         for view, answer in zip(self._views, map(read_answer, reply.answers), strict=False):
             action = (
-                None if isinstance(answer, NoMove) else legal_action(view, _valued(answer, view))
+                None if isinstance(answer, NoMove) else legal_action(view, with_value(answer, view))
             )
             if action is None:
                 others[len(actions)] = answer
             actions.append(packed.NO_ACTION if action is None else action)
         return Answers(np.array(actions), others)
-
-
-def _valued(choice: Choice, view: View) -> Choice:
-    """A play may leave its value out."""
-    if isinstance(choice, Play) and not choice.value and 0 <= choice.start < len(view.hand):
-        return choice._replace(value=view.hand[choice.start])
-    return choice
 
 
 def _check_count(answered: int, asked: int) -> None:

@@ -4,10 +4,10 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from nanaref.entries.discovery import BotSource, sample_bots
 from nanaref.errors import BadInput
-from nanaref.match.loop import MatchLoop, Report
 from nanaref.match.spec import MatchSpec
 from nanaref.pool.pool import Pool, open_pool
 from nanaref.progress import OnNote
@@ -17,11 +17,17 @@ from nanaref.workbench.forfeits import explain_forfeit
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Choice, Move, Rules
 
+if TYPE_CHECKING:
+    from nanaref.match.loop import Report
+
 
 class SingleMatch:
     """It plays until it ends, or until the person must move."""
 
     def __init__(self, pool: Pool, spec: MatchSpec, lineup: Sequence[BotSource | None]) -> None:
+        from nanaref.match.loop import MatchLoop  # by now the pool has imported it
+
+        self._loop = MatchLoop
         self._worker, self._lineup = pool.workers.current()[0], lineup
         arrivals = {each.source: each for each in pool.admit_all([bot for bot in lineup if bot])}
         seated = tuple(arrivals[bot].snapshot if bot else None for bot in lineup)
@@ -30,22 +36,22 @@ class SingleMatch:
         """What each bot has printed, by its name."""
         self.record: MatchRecord | None = None
         """None until the match is over."""
-        self._take(self._worker.call(MatchLoop.play_out, [self.spec]))
+        self._take(self._worker.call(self._loop.play_out, [self.spec]))
 
     def move(self, choice: Choice) -> None:
-        self._take(self._worker.call(MatchLoop.move, self.spec.id, choice))
+        self._take(self._worker.call(self._loop.move, self.spec.id, choice))
 
     def moves(self) -> list[Move]:
         if self.record:
             return [move for round_ in self.record.rounds for move in round_.moves]
-        return self._worker.call(MatchLoop.moves_of, self.spec.id)
+        return self._worker.call(self._loop.moves_of, self.spec.id)
 
     def forfeits(self) -> Iterator[str]:
         for fault in self.record.faults if self.record else ():
             if self.record and (bot := self._lineup[fault.seat]):
                 yield explain_forfeit(self.record, fault, bot.typed_path)
 
-    def _take(self, report: Report) -> None:
+    def _take(self, report: "Report") -> None:
         for bot, activity in report.activity.items():
             self.output[bot.name] += activity.output
         self.record = next((record for record, _ in report.finished), None)

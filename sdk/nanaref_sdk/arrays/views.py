@@ -19,8 +19,9 @@ ROW_TYPE = np.dtype(
     [
         ("token", "S16"),
         *((name, "<u4") for name in ("seed", "first_event", "new_events")),
+        ("plays", "<u2"),
         *((name, "u1") for name in (*_BYTES, "basic", "highest_wins")),
-        *((name, "u1", 1 + MAX_SEATS) for name in ("hand_sizes", "points", "penguins", "out")),
+        *((name, "u1", 1 + MAX_SEATS) for name in ("points", "penguins", "out", "hand_sizes")),
         *((name, "u1", 1 + len(DECK)) for name in ("hand", "discards")),
     ]
 )
@@ -113,6 +114,18 @@ class Views:
         limits = self.fewest_playable * len(_LIMITS) + self.most_playable
         plays: Bools = _COUNTS_BETWEEN.reshape(-1, COPIES).take(limits, axis=0)
         return plays
+
+    def pack_plays(self) -> NDArray[np.uint16]:
+        """The legal plays as the packed wire has them. This notes in `rows` how many each has."""
+        spans = (self.most_playable - self.fewest_playable + 1).ravel()
+        at = (spans > 0).nonzero()[0]
+        spans = spans[at]
+        row, start = np.divmod(at, self._hand.shape[1])
+        shortest = row << 16 | self.fewest_playable.take(at) << 9 | self.hand.take(at) << 6 | start
+        longer_by = np.arange(spans.sum()) - np.repeat(spans.cumsum() - spans, spans)
+        plays = np.sort(np.repeat(shortest, spans) + (longer_by << 9))
+        self.rows["plays"] = np.bincount(plays >> 16, minlength=len(self))
+        return np.asarray(plays, "<u2")
 
     def action_mask(self) -> Bools:
         """By row and action."""

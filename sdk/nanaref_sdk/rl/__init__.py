@@ -1,11 +1,12 @@
-"""Reinforcement learning: a PettingZoo environment, and its encoding of views and actions.
+"""Reinforcement learning: two environments, and their encoding of views and actions.
 
-It needs the extra `nanaref[rl]`. The encoding needs only numpy, so a trained bot runs without
-PettingZoo.
+`env` needs the extra `nanaref[rl]`, for PettingZoo. The rest needs only numpy.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from nanaref_sdk.players import Player
 from nanaref_sdk.rl.encoding import (
     ACTIONS,
     OBSERVATION_SIZE,
@@ -13,7 +14,10 @@ from nanaref_sdk.rl.encoding import (
     decode_action,
     encode_action,
     encode_view,
+    encode_views,
 )
+from nanaref_sdk.rl.rewards import Reward
+from nanaref_sdk.rl.vector import VectorEnv
 from nanaref_sdk.rules import Mode, Rules
 
 if TYPE_CHECKING:
@@ -22,11 +26,14 @@ if TYPE_CHECKING:
 __all__ = [
     "ACTIONS",
     "OBSERVATION_SIZE",
+    "VectorEnv",
     "action_mask",
     "decode_action",
     "encode_action",
     "encode_view",
+    "encode_views",
     "env",
+    "vector_env",
 ]
 
 
@@ -35,6 +42,9 @@ def env(
     mode: Mode | str = Mode.ADVANCED,
     highest_wins: bool = False,
     render_mode: str | None = None,
+    *,
+    opponents: Sequence[Player] = (),
+    reward: Reward = "match",
 ) -> "NanaToridoriEnv":
     """An AEC environment in which an episode is a match, and the agents are seat_0 and up."""
     try:
@@ -43,4 +53,17 @@ def env(
         raise ModuleNotFoundError(
             f"{error}. The environment needs nanaref's extra: pip install '.[rl]' in its folder."
         ) from None
-    return NanaToridoriEnv(Rules(seats, Mode(mode), highest_wins), render_mode)
+    return NanaToridoriEnv(Rules(seats, Mode(mode), highest_wins), render_mode, opponents, reward)
+
+
+def vector_env(
+    count: int,
+    seats: int = 4,
+    mode: Mode | str = Mode.ADVANCED,
+    highest_wins: bool = False,
+    *,
+    opponents: Sequence[Player] = (),
+    reward: Reward = "match",
+) -> VectorEnv:
+    """`count` matches at once."""
+    return VectorEnv(count, Rules(seats, Mode(mode), highest_wins), opponents, reward)

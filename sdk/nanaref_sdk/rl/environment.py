@@ -1,12 +1,14 @@
 """The game as a PettingZoo AEC environment."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from nanaref_sdk.dealing import Deal, make_secret
+from nanaref_sdk.dealing import Deal, decision_seed, make_secret
+from nanaref_sdk.players import Player, seat_maker
 from nanaref_sdk.rl.encoding import (
     ACTIONS,
     OBSERVATION_SIZE,
@@ -14,11 +16,12 @@ from nanaref_sdk.rl.encoding import (
     decode_action,
     encode_view,
 )
+from nanaref_sdk.rl.rewards import ROUND_SCALE, Reward, check_reward, worth
 from nanaref_sdk.rules import Game, Rules, View
 
 
 class NanaToridoriEnv(AECEnv):  # type: ignore[misc]
-    """Each winner's reward is 1, at the match's end. An illegal action raises `IllegalMove`.
+    """The opponents have the last seats, and are no agents. An illegal action is an error.
 
     As in a tournament, a seat with no legal play is passed without being asked.
     """
@@ -29,10 +32,20 @@ class NanaToridoriEnv(AECEnv):  # type: ignore[misc]
         "is_parallelizable": False,
     }
 
-    def __init__(self, rules: Rules, render_mode: str | None = None) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        render_mode: str | None = None,
+        opponents: Sequence[Player] = (),
+        reward: Reward = "match",
+    ) -> None:
         super().__init__()
+        check_reward(reward)
+        if len(opponents) >= rules.seats:
+            raise ValueError(f"{rules.seats} seats have room for {rules.seats - 1} opponents")
+        self._reward, self._seat_makers = reward, list(map(seat_maker, opponents))
         self.rules, self.render_mode = rules, render_mode
-        self.possible_agents = [f"seat_{seat}" for seat in range(rules.seats)]
+        self.possible_agents = [f"seat_{seat}" for seat in range(rules.seats - len(opponents))]
         self.action_spaces: dict[str, spaces.Space[Any]] = {
             agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents
         }
@@ -57,6 +70,8 @@ class NanaToridoriEnv(AECEnv):  # type: ignore[misc]
         self._deal = following if seed is None else Deal(make_secret(seed), 1)
         self.game = Game(self.rules, self._deal.deck)
         self.agents = self.possible_agents[:]
+        self._opponents = dict(enumerate((new() for new in self._seat_makers), len(self.agents)))
+        self._seeds = self._deal.seat_seeds(self.rules.seats)
         self.agent_selection = self.agents[self.game.turn]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -85,22 +100,31 @@ class NanaToridoriEnv(AECEnv):  # type: ignore[misc]
         if action is None:
             raise ValueError("None is the action only of an agent whose match is over")
         game = self.game
+        before = list(map(worth, game.points, game.penguins))
         game.apply(decode_action(game.view(), action))
         game.pass_while_forced()
-        self.agent_selection = self.possible_agents[game.turn]
-        if game.over:
-            for seat, agent in enumerate(self.possible_agents):
-                self.rewards[agent] = float(seat in game.winners)
-                self.terminations[agent] = True
-            self._accumulate_rewards()
+        while not game.over and (opponent := self._opponents.get(game.turn)):
+            seed = decision_seed(self._seeds[game.turn], len(game.history))
+            game.apply(opponent.decide(game.view(), seed))
+            game.pass_while_forced()
+
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self.agent_selection = self.possible_agents[
+            0 if game.turn in self._opponents else game.turn
+        ]
+        for seat, agent in enumerate(self.possible_agents):
+            gain = (worth(game.points[seat], game.penguins[seat]) - before[seat]) / ROUND_SCALE
+            self.rewards[agent] = gain if self._reward == "round" else float(seat in game.winners)
+            self.terminations[agent] = game.over
+        self._accumulate_rewards()
+        for seat, opponent in self._opponents.items() if game.over else ():
+            opponent.finish(game.outcome(seat), game.history)
 
     def render(self) -> str:
         game = self.game
         hands = [
-            f"{agent} ({points} points): {' '.join(map(str, hand))}"
-            for agent, points, hand in zip(
-                self.possible_agents, game.points, game.hands, strict=True
-            )
+            f"seat_{seat} ({game.points[seat]} points): {' '.join(map(str, hand))}"
+            for seat, hand in enumerate(game.hands)
         ]
         return "\n".join([*hands, f"table: {game.table or 'empty'}, pile: {len(game.pile)}"])
 

@@ -136,6 +136,7 @@ class HelloResponse(_message.Message):
     WANTS_EVENTS_FIELD_NUMBER: _builtins.int
     PACKED_VERSION_FIELD_NUMBER: _builtins.int
     ANSWERS_WHOLE_BATCHES_FIELD_NUMBER: _builtins.int
+    IGNORES_ENDS_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
@@ -143,7 +144,11 @@ class HelloResponse(_message.Message):
     packed_version: _builtins.int
     """Answer 1, if that was offered, to get `packed` in place of `decisions`. It is only quicker."""
     answers_whole_batches: _builtins.bool
-    """The bot answers all of a batch in one go, so batches may take longer than the time slice."""
+    """The bot answers all of a batch in one go, so batches may take longer than the time slice.
+    It finds the legal plays itself, and gets no `plays`.
+    """
+    ignores_ends: _builtins.bool
+    """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
     def __init__(
         self,
         *,
@@ -151,10 +156,11 @@ class HelloResponse(_message.Message):
         wants_events: _builtins.bool = ...,
         packed_version: _builtins.int = ...,
         answers_whole_batches: _builtins.bool = ...,
+        ignores_ends: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "packed_version", b"packed_version", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -198,16 +204,17 @@ Global___DecideRequest: _TypeAlias = DecideRequest  # noqa: Y015
 
 @_typing.final
 class PackedDecisions(_message.Message):
-    """Decisions as rows of 194 bytes. Numbers are little-endian. The fields are those of Decision.
+    """Decisions as rows of 196 bytes. Numbers are little-endian. The fields are those of Decision.
 
       bytes  field
       16     match_token, in ASCII
       4      seed
       4      how many events of this match came before this row's: keep that many, and add these
       4      how many of `events` are this row's
+      2      how many of `plays` are this row's
       1 each seat, table, offered, pile_size, drawn, table_seat, passes, round, whether the mode is
              basic, highest_wins. Cards are count * 8 + value, or 0 for none.
-      7 each hand_sizes, points, penguins, out: a length, and then that many values
+      7 each points, penguins, out, hand_sizes: a length, and then that many values
       64     hand, likewise
       64     discards, likewise
     """
@@ -216,23 +223,31 @@ class PackedDecisions(_message.Message):
 
     ROWS_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
+    PLAYS_FIELD_NUMBER: _builtins.int
     MOVE_TIME_MILLIS_FIELD_NUMBER: _builtins.int
+    ENDED_FIELD_NUMBER: _builtins.int
     rows: _builtins.bytes
     """Oldest match first."""
     events: _builtins.bytes
     """Two bytes each: (kind - 1) << 10 | seat << 7 | cards. A row's follow those of the row before."""
+    plays: _builtins.bytes
+    """The legal plays, likewise: count << 9 | value << 6 | start."""
     move_time_millis: _builtins.int
     """As in Decision."""
+    ended: _builtins.bytes
+    """For a bot that said `ignores_ends`: the tokens of matches that are over, 16 bytes each."""
     def __init__(
         self,
         *,
         rows: _builtins.bytes = ...,
         events: _builtins.bytes = ...,
+        plays: _builtins.bytes = ...,
         move_time_millis: _builtins.int = ...,
+        ended: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "move_time_millis", b"move_time_millis", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "events", b"events", "move_time_millis", b"move_time_millis", "plays", b"plays", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

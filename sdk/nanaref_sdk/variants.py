@@ -1,0 +1,92 @@
+"""A bot with another class or other values: `mine.py:Careful,depth=3`."""
+
+import ast
+import difflib
+import os
+from collections.abc import Collection
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from nanaref_sdk.bot import Bot
+
+VARIANT_VARIABLE = "NANAREF_VARIANT"
+REFUSAL = "There is no such variant: "
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class BadVariant(ValueError):
+    def __init__(self, why: str) -> None:
+        super().__init__(REFUSAL + why)
+
+
+class Variant(NamedTuple):
+    class_name: str = ""
+    values: tuple[tuple[str, str], ...] = ()
+    """As they were typed, in order of name."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        parts = [[word.strip() for word in part.split("=", 1)] for part in text.split(",") if part]
+        classes, values = [p[0] for p in parts if len(p) == 1], [p for p in parts if len(p) == 2]
+        names = [part[0] for part in parts]
+        if len(classes) > 1 or len({*names}) < len(names) or not all(map(str.isidentifier, names)):
+            raise BadVariant(
+                f"cannot read {text!r}. Write FILE:Class, FILE:depth=3,greed=0.5 or both, "
+                "and name each thing once."
+            )
+        return cls("".join(classes), tuple(sorted((name, value) for name, value in values)))
+
+    def __str__(self) -> str:
+        return ",".join(filter(None, (self.class_name, *map("=".join, self.values))))
+
+    def configure(self, bot_class: type[Bot]) -> type[Bot]:
+        """Set the values on the class itself."""
+        defaults = parameters(bot_class)
+        for name, text in self.values:
+            if name not in defaults:
+                raise BadVariant(
+                    f"{bot_class.__name__} has no parameter {name}. {alternatives(name, defaults)}"
+                    if defaults
+                    else f"{bot_class.__name__} has no parameters. They are class attributes, "
+                    f"such as: {name} = {text}"
+                )
+            setattr(bot_class, name, _read(name, text, defaults[name]))
+        return bot_class
+
+
+def split_variant(named: str | os.PathLike[str]) -> tuple[Path, Variant]:
+    """A path that exists wins, and otherwise the longest that does."""
+    text = os.fspath(named)
+    ends = [len(text), *(at for at in reversed(range(len(text))) if text[at] == ":")]
+    end = next((end for end in ends if os.path.lexists(text[:end])), ends[-1])
+    return Path(text[:end]), Variant.parse(text[end + 1 :])
+
+
+def parameters(bot_class: type[Bot]) -> dict[str, object]:
+    """The public class attributes that a variant can set, with their values."""
+    found = {name: getattr(bot_class, name) for name in dir(bot_class) if name[0] != "_"}
+    return {n: v for n, v in found.items() if isinstance(v, int | float | str | Enum | None)}
+
+
+def alternatives(name: str, names: Collection[str]) -> str:
+    near = difflib.get_close_matches(name, list(names), n=1)
+    return (
+        "".join(f"Did you mean {one}? " for one in near) + f"There are: {', '.join(sorted(names))}."
+    )
+
+
+def _read(name: str, text: str, default: object) -> object:
+    try:
+        if isinstance(default, Enum):
+            return type(default)[text]
+        if isinstance(default, bool):
+            return _TRUTHS[text.lower()]
+        return ast.literal_eval(text) if default is None else type(default)(text)  # type: ignore[call-arg]
+    except (ValueError, KeyError, SyntaxError):
+        if default is None:
+            return text
+        advice = f" To allow fractions, write that as {default}.0." if type(default) is int else ""
+        raise BadVariant(
+            f"{name} cannot be {text!r}. It takes the type of its default, {default!r}.{advice}"
+        ) from None
