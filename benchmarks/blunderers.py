@@ -5,7 +5,10 @@ A player builds runs, but makes a random play with some probability: its blunder
 
 import random
 
-from nanaref_sdk import DISCARD, Game, hand_after, runs
+import numpy as np
+
+from nanaref_sdk import DISCARD, Game, Rules, hand_after, runs
+from nanaref_sdk.arrays import Games, Views, tidiest
 from nanaref_sdk.dealing import Deal
 
 
@@ -25,3 +28,19 @@ def play(rules, blunder_rates, deal, luck=None):
         else:
             game.apply(min(plays, key=lambda play: len(runs(hand_after(hand, play)))))
     return game
+
+
+def finishing_ranks(blunder_rates, rng):
+    """Play a match for each row of `blunder_rates`, which has a column for each seat."""
+    games = Games(Rules(blunder_rates.shape[1]), len(blunder_rates), int(rng.integers(2**32)))
+    while len(rows := np.flatnonzero(~games.over)):
+        views = games.views(rows)
+        actions = tidiest(views)
+        blunders = rng.random(len(rows)) < blunder_rates[rows, views.seat]
+        if len(at := np.flatnonzero(blunders & (views.offered_count == 0))):
+            legal = Views(views.rows[at]).legal_plays().reshape(len(at), -1)
+            actions[at] = (legal * rng.integers(1, 256, legal.shape, np.uint8)).argmax(axis=1)
+        games.apply(actions, rows)
+        games.pass_while_forced(rows)
+    merit = np.where(games.winners, 255, games.points)[:, : blunder_rates.shape[1]]
+    return (merit[:, None, :] > merit[:, :, None]).sum(axis=2)

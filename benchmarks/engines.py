@@ -1,6 +1,6 @@
 """Hold the array engine to `Game` over a million rounds. Run: python benchmarks/engines.py
 
-Every view, legal move, refusal, event and result is compared, in all modes and seat counts.
+Every legal play, refusal, event and result is compared, in all modes and seat counts.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from lockstep import play_in_lockstep
 
 
 def rounds_and_moves(seed):
-    games = play_in_lockstep(seed, 1200)
+    games = play_in_lockstep(seed, 2400)
     return sum(game.round + 1 for game in games), sum(len(game.moves) for game in games)
 
 
@@ -23,8 +23,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=1_000_000)
     wanted, rounds, moves = parser.parse_args().rounds, 0, 0
     with ProcessPoolExecutor() as workers:
-        for first in count(0, 8):
-            for more_rounds, more_moves in workers.map(rounds_and_moves, range(first, first + 8)):
+        for first in count(0, 4):
+            for more_rounds, more_moves in workers.map(rounds_and_moves, range(first, first + 4)):
                 rounds, moves = rounds + more_rounds, moves + more_moves
             print(f"The engines agree on {rounds:,} rounds, of {moves:,} moves.", flush=True)
             if rounds >= wanted:

@@ -1,22 +1,38 @@
 """Are finals honest, and what do they save? Run: python benchmarks/finals.py
 
-Simulated tournaments go through the real `next_wave`. Each match that it asks for is really
-played, by players that blunder at known rates, so the true order is known.
+Simulated tournaments go through the real `next_wave`. Their results are drawn from a pool of real
+matches, between players that blunder at five known rates. A bot between two of those plays as one
+or the other at random, so the true order is known.
 """
 
 import argparse
+import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
 import numpy as np
 
-from blunderers import finishing_ranks
+import blunderers
 from nanaref.rating.separation import Gaps, place_ranges
 from nanaref.schedule.round_robin import make_schedule
 from nanaref.tournament.waves import Aims, SoFar, next_wave
 
-PLACES, SEATS = 3, 4
+PLACES, SEATS, LEVELS, POOL = 3, 4, 5, 400
+
+
+@cache
+def pool():
+    """By the four seats' levels, and then by match: the ranks."""
+    levels = np.indices((LEVELS,) * SEATS).reshape(SEATS, -1).T / (LEVELS - 1)
+    rng = np.random.default_rng(0)
+    ranks = [blunderers.finishing_ranks(np.repeat(levels, 10, 0), rng) for _ in range(POOL // 10)]
+    return np.concatenate([r.reshape(*(LEVELS,) * SEATS, 10, SEATS) for r in ranks], axis=SEATS)
+
+
+def finishing_ranks(rates, rng):
+    levels = (rates * (LEVELS - 1) + rng.random(rates.shape)).astype(int)
+    return pool()[(*levels.T, rng.integers(POOL, size=len(rates)))]
 
 
 @cache
@@ -68,7 +84,7 @@ def judged(rates, first_matches, further, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=300)
     runs = parser.parse_args().runs
     trials = {name: ([rates] * runs, 300, 3000) for name, rates in FIELDS.items()}
     fields = [forty(seed) for seed in range(runs)]
@@ -77,7 +93,8 @@ def main():
         "40 bots, a round-robin of 4,000": (fields, 4000, 0),
         "40 bots, a round-robin of 16,000": (fields, 16_000, 0),
     }
-    with ProcessPoolExecutor() as workers:
+    pool()
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as workers:
         for name, (each, first, further) in trials.items():
             results = workers.map(judged, each, [first] * runs, [further] * runs, range(runs))
             right, wrong, decided = np.mean(list(results), axis=0)

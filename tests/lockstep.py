@@ -1,16 +1,16 @@
 """Playing the same random matches on both engines. The benchmark uses it too."""
 
 import itertools
-import random
+from collections import namedtuple
 
 import numpy as np
 
 from nanaref_sdk import DISCARD, PASS, Game, IllegalMove, Mode, Rules
-from nanaref_sdk.actions import ACTIONS, decode_action, encode_action
-from nanaref_sdk.arrays import Games
+from nanaref_sdk.actions import ACTIONS, decode_action
+from nanaref_sdk.arrays import DISCARD_ACTION, KEEP_ACTION, PASS_ACTION, Games, tidiest
 from nanaref_sdk.dealing import Deal
-from nanaref_sdk.packed import row_of
 
+Hand = namedtuple("Hand", "hand")
 VARIANTS = [
     Rules(seats, mode, highest_wins)
     for seats in range(3, 7)
@@ -24,50 +24,50 @@ def choices_of(game):
     return [*game.legal_plays(), *[PASS] * bool(game.table)]
 
 
-def choose(game, choices, rng, greed):
-    """A greedy seat passes and keeps, which makes long runs, huge hands and empty piles."""
-    hand = game.hands[game.turn]
-    if rng.random() < greed[game.turn]:
-        if game.offered:
-            return hand.index(game.offered.value) if game.offered.value in hand else 0
-        return choices[-rng.randint(1, min(2, len(choices)))]
-    return rng.choice(choices)
+def some_actions(views, hoarding, rng):
+    """Tidy, random or hoarding, which makes long runs, huge hands and empty piles. Some are bad."""
+    mask, (dice, slips) = views.action_mask(), rng.random((2, len(views)))
+    at_random = (mask * rng.integers(1, 256, mask.shape, np.uint8)).argmax(axis=1)
+    actions = np.where(dice < 0.5, at_random, tidiest(views))
+    greedy = np.where(
+        views.can_pass, PASS_ACTION, np.where(actions == DISCARD_ACTION, KEEP_ACTION, actions)
+    )
+    actions = np.where(hoarding & (rng.random(len(views)) < 0.7), greedy, actions)
+    actions = np.where(slips < 0.06, actions + rng.integers(-9, 10, len(views)), actions)
+    return np.where(slips < 0.02, rng.integers(-2, ACTIONS + 2, len(views)), actions)
 
 
 def is_accepted(game, action):
     try:
-        game.apply(decode_action(game.view(), action))
+        game.apply(decode_action(Hand(game.hands[game.turn]), action))
     except (IllegalMove, ValueError):
         return False
     return True
 
 
-def play_in_lockstep(seed, count, on_views=None):
-    """Asserts that every view, legal move, event and result agrees. Returns the finished games."""
-    rng = random.Random(seed)
+def play_in_lockstep(seed, count, check_views=None):
+    """Asserts that the legal plays, refusals, events and results agree. Returns the games."""
+    rng = np.random.default_rng(seed)
     deals = [Deal(str(seed).encode(), number) for number in range(count)]
     games = [Game(r, deal.deck) for deal, r in zip(deals, itertools.cycle(VARIANTS), strict=False)]
-    greeds = [[rng.choice((0, 0, 0.5, 0.95)) for _ in range(6)] for _ in games]
+    hoarders = rng.random((count, 6)) < 0.15
     arrays = Games(None, count, lambda rows: [deals[r].deck(arrays.round[r]) for r in rows])
     for first, rules in enumerate(VARIANTS):
         arrays.start(rules, range(first, count, len(VARIANTS)))
 
     while len(rows := np.flatnonzero(~arrays.over)):
-        live, views = [games[row] for row in rows], arrays.views(rows)
-        assert views.rows.tobytes() == b"".join(row_of(game.view()) for game in live)
-        if on_views:
-            on_views(views, live)
-        mask, actions, accepted = np.zeros((len(rows), ACTIONS), bool), [], []
-        for at, (row, game) in enumerate(zip(rows, live, strict=True)):
-            choices = choices_of(game)
-            mask[at, list(map(encode_action, choices))] = True
-            action = encode_action(choose(game, choices, rng, greeds[row]))
-            if rng.random() < 0.1:
-                action = rng.choice((rng.randint(-2, ACTIONS + 2), action + rng.randint(-9, 9)))
-            actions.append(action)
-            accepted.append(is_accepted(game, action))
-        assert (views.action_mask() == mask).all()
-        assert arrays.apply(actions, rows).tolist() == accepted
+        live, views = [games[row] for row in rows.tolist()], arrays.views(rows)
+        if check_views:
+            check_views(views, live)
+        plays = [game.legal_plays() for game in live]
+        expected = [count << 9 | value << 6 | at for each in plays for at, count, value in each]
+        assert views.pack_plays().tolist() == expected
+        assert views.rows["plays"].tolist() == list(map(len, plays))
+
+        actions = some_actions(views, hoarders[rows, views.seat], rng)
+        assert arrays.apply(actions, rows).tolist() == list(
+            map(is_accepted, live, actions.tolist())
+        )
         if rng.random() < 0.8:
             arrays.pass_while_forced(rows)
             for game in live:

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from nanaref.tournament.grading import grade
     from nanaref.tournament.results import Results, open_results
     from nanaref.tournament.run import run_tournament
+    from nanaref.workbench.bench import bench
     from nanaref.workbench.check import check
     from nanaref.workbench.compare import compare
+    from nanaref.workbench.tune import tune
 
 __version__ = "0.2.0"
 __all__ = [
@@ -25,11 +27,13 @@ __all__ = [
     "Progress",
     "Results",
     "appeal",
+    "bench",
     "check",
     "compare",
     "grade",
     "open_results",
     "run_tournament",
+    "tune",
     "verify",
 ]
 
@@ -42,6 +46,8 @@ _HOMES = {
     "Results": "tournament.results",
     "appeal": "tournament.appeals",
     "grade": "tournament.grading",
+    "bench": "workbench.bench",
+    "tune": "workbench.tune",
     "check": "workbench.check",
     "compare": "workbench.compare",
     "open_results": "tournament.results",

@@ -12,6 +12,7 @@ class Progress:
     total: float
     detail: str = ""
     """Words to show where "done of total" would mean nothing."""
+    may_end_early: bool = False
 
 
 OnNote: TypeAlias = Callable[[str], object]

@@ -21,6 +21,7 @@ from nanaref_sdk.loading import format_failure
 from nanaref_sdk.rules import Choice, View
 from nanaref_sdk.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.v1 import bot_pb2 as pb
+from nanaref_sdk.variants import parameters
 
 # Tracebacks add up: reply early, well under the protocol's 1 MiB.
 _MOST_FAILURES_PER_REPLY = 16
@@ -37,6 +38,11 @@ class _Service:
             protocol_version=wire.PROTOCOL_VERSION,
             packed_version=min(packed.VERSION, pb.HelloRequest.FromString(encoded).packed_version),
             answers_whole_batches=self._plays_batches,
+            parameters={
+                name: repr(value)
+                for name, value in parameters(self._bot_class).items()
+                if type(value) in (int, float) and -1e18 < value < 1e18  # type: ignore[operator]
+            },
             ignores_ends=all(
                 getattr(self._bot_class, hook) is getattr(Bot, hook)
                 for hook in ("on_event", "on_match_end")

@@ -65,8 +65,9 @@ def split_variant(named: str | os.PathLike[str]) -> tuple[Path, Variant]:
 
 def parameters(bot_class: type[Bot]) -> dict[str, object]:
     """The public class attributes that a variant can set, with their values."""
-    found = {name: getattr(bot_class, name) for name in dir(bot_class) if name[0] != "_"}
-    return {n: v for n, v in found.items() if isinstance(v, int | float | str | Enum | None)}
+    found = {name: value for base in bot_class.__mro__[::-1] for name, value in vars(base).items()}
+    kinds = int | float | str | Enum | None
+    return {name: v for name, v in found.items() if name[0] != "_" and isinstance(v, kinds)}
 
 
 def alternatives(name: str, names: Collection[str]) -> str:

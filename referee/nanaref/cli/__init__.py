@@ -9,8 +9,20 @@ from typing import Annotated
 import typer
 
 import nanaref
+from nanaref.cli import (
+    bench,
+    compare,
+    debug,
+    decisions,
+    importing,
+    match,
+    new,
+    play,
+    results,
+    tournament,
+    tune,
+)
 from nanaref.cli import check as check_command
-from nanaref.cli import compare, debug, decisions, importing, match, new, play, results, tournament
 from nanaref.cli.terminal import note
 from nanaref.errors import Error, os_errors_explained, refuse_blank
 from nanaref.text import unescaped
@@ -27,7 +39,7 @@ app = typer.Typer(
 for command in (
     *(tournament.tournament, results.ranking, results.report, results.export, results.verify),
     *(new.new, check_command.check, match.match, match.replay, debug.debug, compare.compare),
-    *(play.play, importing.import_, decisions.grade, decisions.appeal),
+    *(bench.bench, tune.tune, play.play, importing.import_, decisions.grade, decisions.appeal),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

@@ -24,17 +24,29 @@ def debug(
             "--pdb/--no-pdb", help="Post-mortem on an exception. [default: on a terminal]"
         ),
     ] = None,
+    python: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="To run it on. [default: the tournament's]")
+    ] = None,
 ) -> None:
     """Retrace a seat's decisions with a Python bot.
 
-    It runs in this process and is never cut short, so print() and breakpoint() work.
+    It runs on this terminal and is never cut short, so print() and breakpoint() work.
     It stops at the seat's fault. Exit 1 if the bot fails or is too slow.
     """
     from nanaref.workbench.debug import debug
 
     is_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     post_mortem = is_terminal if pdb is None else pdb
-    if not debug(
-        source, number, bot, seat=seat, move=move, post_mortem=post_mortem, say=say, note=note
-    ):
-        raise typer.Exit(1)
+    raise typer.Exit(
+        debug(
+            source,
+            number,
+            bot,
+            seat=seat,
+            move=move,
+            post_mortem=post_mortem,
+            python=python,
+            say=say,
+            note=note,
+        )
+    )

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
+from nanaref.errors import BadInput
 from nanaref.process.limits import SandboxPolicy
 from nanaref_sdk.rules import Mode
 
@@ -41,6 +42,18 @@ Output = Annotated[
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a self-contained replay page instead.")
 ]
+TableOrJson = Annotated[Literal["table", "json"], typer.Option("--format")]
+Against = Annotated[
+    list[Path] | None, typer.Option(metavar="BOTS", help="Opponents. [default: samples]")
+]
+MoreOpponents = Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")]
+
+
+def opponents(against: list[Path] | None, more: list[Path] | None, usage: str) -> list[Path]:
+    """An option takes one value, so the rest of `--against A B C` arrive as arguments."""
+    if more and not against:
+        raise BadInput(f"{usage}. Name opponents, such as {more[0]}, after --against.")
+    return [*(against or ()), *(more or ())]
 
 
 def _flag(kind: Any, metavar: str | None, help: str, *names: str) -> Any:

@@ -1,11 +1,13 @@
 """Results go to stdout, and progress and notes to stderr. Nothing printed can steer a terminal."""
 
+import dataclasses
+import json
 import shutil
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from nanaref.errors import BadInput
 from nanaref.files import Drafts
@@ -15,8 +17,7 @@ from nanaref.text import duration, printable
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
-_SECONDS_BETWEEN_PLAIN_LINES = 5
-_PLAIN_LINES = 5
+_SECONDS_TO_A_PLAIN_LINE, _LONGEST_SILENCE = 5, 300
 _FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json", ".md": "markdown"}
 
 
@@ -43,6 +44,15 @@ def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
     note(f"Wrote {output}")
 
 
+def show_outcome(outcome: Any, format_: str, in_words: Iterable[str]) -> None:
+    """`outcome` is a dataclass, whose `forfeits` are notes."""
+    fields = dataclasses.asdict(outcome)
+    forfeits = fields.pop("forfeits")
+    say(json.dumps(fields, indent=2) if format_ == "json" else "\n".join(in_words))
+    for forfeit in forfeits:
+        note(f"\n{forfeit}")
+
+
 def format_for(output: Path | None, given: str | None) -> str:
     """With no --format, the ending of --output decides."""
     return given or _FORMATS.get(output.suffix.lower() if output else "", "table")
@@ -59,7 +69,6 @@ class Reporter:
         self._bar: Bar | None = None
         self._task = ""
         self._began = self._last_line = 0.0
-        self._lines = 0
 
     def __enter__(self) -> Self:
         return self
@@ -76,20 +85,23 @@ class Reporter:
         now = time.monotonic()
         if task != self._task:
             self._clear()
-            self._task, self._began, self._last_line, self._lines = task, now, now, 0
+            self._task, self._began, self._last_line = task, now, now
         detail = news.detail or f"{done:,} of {total:,}"
-        if done:
+        if done and not news.may_end_early:
             detail += (
                 f", ETA {duration(max(1, round((now - self._began) * (total - done) / done)))}"
             )
         if sys.stderr.isatty():
             bar = self._bar = self._bar or _new_bar(task)
             bar.update(bar.task_ids[0], completed=done, total=total, detail=detail)
-        elif now - self._last_line > _SECONDS_BETWEEN_PLAIN_LINES:
-            lines_due = int(_PLAIN_LINES * done / total)
-            if self._lines < lines_due < _PLAIN_LINES:
-                self._last_line, self._lines = now, lines_due
-                note(f"{task}: {detail}")
+        elif now - self._last_line > self._silence:
+            self._last_line = now
+            note(f"{task}: {detail}")
+
+    @property
+    def _silence(self) -> float:
+        """It doubles, so that a long run leaves a short log."""
+        return min(_LONGEST_SILENCE, max(_SECONDS_TO_A_PLAIN_LINE, self._last_line - self._began))
 
     def _clear(self) -> None:
         if self._bar:

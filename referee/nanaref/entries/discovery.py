@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -13,9 +14,10 @@ from nanaref.entries.manifest import MANIFEST, UnusableBot
 from nanaref.entries.unpacking import WHAT_A_BOT_IS
 from nanaref.errors import BadInput
 from nanaref.files import real
-from nanaref.progress import OnNote
+from nanaref.progress import OnNote, ignore
 from nanaref.text import listing, one_line
 from nanaref_sdk.loading import samples_folder
+from nanaref_sdk.variants import BadVariant, Variant, split_variant
 
 SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
@@ -44,11 +46,19 @@ class BotSource:
     shape: Shape = Shape.PLAIN
     problem: tuple[str, str] | None = None
     """The arguments of an `UnusableBot`, if that is known already."""
+    variant: str = ""
+    """Such as "Careful,depth=3". Its name ends with it too."""
+
+    def as_variant(self, variant: Variant) -> "BotSource":
+        name = self.name.removesuffix(f":{self.variant}") + f":{variant}" * any(variant)
+        return replace(self, name=one_line(name), variant=str(variant))
 
     @property
     def typed_path(self) -> str:
         """What to type to name this bot again."""
-        return self.name if self.name.startswith(SAMPLE_PREFIX) else str(self.path)
+        if self.name.startswith(SAMPLE_PREFIX):
+            return self.name
+        return f"{self.path}:{self.variant}" if self.variant else str(self.path)
 
 
 def sample_bots() -> list[BotSource]:
@@ -99,13 +109,13 @@ def find_one_bot(path: Path, note: OnNote) -> BotSource:
 
 def home_of(paths: Sequence[Path]) -> Path:
     """The folder that the first of `paths` stands for, or comes from."""
-    home = paths[0] if paths else Path()
+    home = _split(paths[0])[0] if paths else Path()
     is_globbed = _is_globbed(home, paths) and not _holds_bots(home)
     is_an_entry = is_plain_bot(home) or home.is_file() or is_globbed
     return Path(os.path.normpath(home.absolute())).parent if is_an_entry else home
 
 
-def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
+def distinct_bots(bots: Sequence[BotSource], note: OnNote = ignore) -> list[BotSource]:
     """Each bot once, in order of name. Two bots with one name are an error."""
     by_name: dict[str, BotSource] = {}
     for bot in bots:
@@ -115,6 +125,11 @@ def distinct_bots(bots: Sequence[BotSource]) -> list[BotSource]:
                 f"Two bots are named {bot.name}: {first.path} and {bot.path}. A bot is named "
                 "after its file or folder, so rename one of them."
             )
+    if repeated := [name for name, times in Counter(b.name for b in bots).items() if times > 1]:
+        note(
+            f"Named more than once, but entered once: {listing(repeated)}. To play against several "
+            "copies of a bot, use: nanaref bench"
+        )
     return [by_name[name] for name in sorted(by_name)]
 
 
@@ -145,7 +160,13 @@ def _holds_bots(path: Path) -> bool:
 
 def _entries_at(path: Path, note: OnNote, results: Path | None) -> list[BotSource]:
     if not path.exists():
-        return _named_samples(path)
+        file, variant = _split(path)
+        if not any(variant):
+            return _named_samples(path)
+        bot = find_one_bot(file, note)
+        if (bot.path / MANIFEST).exists():
+            raise BadInput(f"{file} has a bot.toml. Only a plain Python bot has variants.")
+        return [bot.as_variant(variant)]
     if path.is_file() and path.name in ("bot.py", MANIFEST):
         path = path.parent
     if is_plain_bot(path):
@@ -162,6 +183,13 @@ def _entries_at(path: Path, note: OnNote, results: Path | None) -> list[BotSourc
     if _is_a_project(path):
         return [BotSource(entry_id(path), path, Shape.FOLDER)]
     return list(_entries_among(listed(path), note, results))
+
+
+def _split(path: Path) -> tuple[Path, Variant]:
+    try:
+        return split_variant(path)
+    except BadVariant as error:
+        raise BadInput(f"There is no file or folder {path}. {error}") from None
 
 
 def _is_a_project(folder: Path) -> bool:

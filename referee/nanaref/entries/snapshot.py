@@ -17,6 +17,7 @@ from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot, read_manif
 from nanaref.entries.requirements import as_requirements
 from nanaref.entries.unpacking import Found, find_bot
 from nanaref.files import real
+from nanaref_sdk.variants import Variant
 
 _PAPERWORK = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?)$", re.IGNORECASE)
 
@@ -33,6 +34,7 @@ class Snapshot(NamedTuple):
     start_in: str = ""
     """Its working directory, within its files."""
     requirements: str = ""
+    variant: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Content
     with tempfile.TemporaryDirectory(dir=snapshots) as staging:
         try:
             found = find_bot(source.path, Path(staging, "unpacked"))
-            snapshot, contents = _copy_bot(source.name, found, copy := Path(staging, "bot"))
+            snapshot, contents = _copy_bot(source, found, copy := Path(staging, "bot"))
         except OSError as error:
             if not error.filename:
                 raise
@@ -64,7 +66,7 @@ def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Content
     return snapshot, contents
 
 
-def _copy_bot(name: str, found: Found, copy: Path) -> tuple[Snapshot, Contents]:
+def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Contents]:
     root, manifest = found.root, None
     folder = root if root.is_dir() else root.parent
     if not found.script:
@@ -81,7 +83,16 @@ def _copy_bot(name: str, found: Found, copy: Path) -> tuple[Snapshot, Contents]:
 
     requirements = "" if is_built else as_requirements(found.requirements)
     folder_name = real(root).name if root.is_dir() else ""
-    snapshot = Snapshot(name, digest.hexdigest(), None, manifest, folder_name, "", requirements)
+    snapshot = Snapshot(
+        source.name,
+        digest.hexdigest(),
+        None,
+        manifest,
+        folder_name,
+        "",
+        requirements,
+        source.variant,
+    )
     main, described = MANIFEST, MANIFEST
     if script := found.script:
         path = PurePosixPath(script.path.relative_to(folder))
@@ -95,12 +106,14 @@ def _copy_bot(name: str, found: Found, copy: Path) -> tuple[Snapshot, Contents]:
             start_in="" if is_run_from_the_top else str(path.parent),
         )
         main = str(found.origins.get(script.path, script.path).relative_to(folder))
-        described = f"class {script.class_name} in {main}" if script.class_name else main
+        class_name = Variant.parse(source.variant).class_name or script.class_name
+        described = f"class {class_name} in {main}" if class_name else main
     code = sorted(
         ("" if file == main else file, content)
         for file, content in hashes.items()
         if file == main or not _PAPERWORK.search(file)
     )
+    code += [("", source.variant)] if source.variant else []
     return snapshot, Contents(described, hashes, hashlib.sha256(ascii(code).encode()).hexdigest())
 
 

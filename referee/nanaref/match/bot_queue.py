@@ -98,6 +98,11 @@ class BotQueue:
             return self._startup.private_bytes()
         return self._connection.group.private_bytes() if self._connection else 0
 
+    @property
+    def parameters(self) -> dict[str, str]:
+        running = self._connection or self._startup
+        return running.parameters if running else {}
+
     def stop(self) -> None:
         if self._startup:
             self._startup.cancel()

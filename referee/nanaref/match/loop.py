@@ -47,6 +47,7 @@ class Trial:
     notes: Sequence[str] = ()
     """About its packages."""
     practice_seconds: Sequence[float] = ()
+    parameters: dict[str, str] = field(default_factory=dict)
 
 
 class MatchLoop:
@@ -72,13 +73,15 @@ class MatchLoop:
         except StartFailure as error:
             failure, memory = error, 0
         output = bytes(queue.take_activity().output)
-        return Trial(failure, memory, output, self.launcher.notes(bot), queue.practice_seconds)
+        notes = self.launcher.notes(bot)
+        return Trial(failure, memory, output, notes, queue.practice_seconds, queue.parameters)
 
     def step(
         self,
         specs: Sequence[MatchSpec],
         disqualified: Collection[Snapshot] = (),
         most_live: int = MOST_LIVE_BOTS,
+        more_to_come: bool = True,
     ) -> Report:
         """Begin `specs`, and play for a moment. Unfinished matches wait for the next step.
 
@@ -91,7 +94,10 @@ class MatchLoop:
                 self._queue(bot).disqualified = True
                 self._queue(bot).stop()
         self._begin(specs)
-        room_at, until = len(self._matches.rows) * 7 // 8, started + self._step_seconds
+        room_at, until = (
+            len(self._matches.rows) * 7 // 8 * more_to_come,
+            started + self._step_seconds,
+        )
         while self._matches.rows:
             turns = self._next_turns()
             if not (turns or self._matches.can_advance):

@@ -69,6 +69,10 @@ class Startup:
             raise self._failure
         return self._connection if self._survived else None
 
+    @property
+    def parameters(self) -> dict[str, str]:
+        return self._connection.parameters
+
     def private_bytes(self) -> int:
         return self._connection.group.private_bytes()
 

@@ -1,5 +1,6 @@
 """Keeping every worker supplied with as many matches as it can finish in a few seconds."""
 
+import copy
 import math
 import time
 from collections import defaultdict
@@ -121,7 +122,7 @@ class Dispatcher:
                 fresh = self._top_up(worker, loads, queue, workers, time_left, disqualified)
                 if loads[worker].specs:
                     has_begun = True
-                    step = partial(self._step, worker, fresh, disqualified)
+                    step = partial(self._step, worker, fresh, disqualified, queue.count != 0)
                     calls.send(worker, list(loads[worker].seats), step)
             yield news  # only now, so that the workers play while the caller stores
             if idle and not calls.busy:
@@ -132,19 +133,24 @@ class Dispatcher:
                 news.activity += report.activity.items()
                 news.finished += self._absorb(report, loads[worker], queue, judge)
 
+    def expect_the_speed_of(self, known: Snapshot, variant: Snapshot) -> None:
+        self._speeds[variant] = copy.deepcopy(self._speeds[known])
+
     @property
     def most_live(self) -> int:
         """How many bots a worker may keep running."""
         mean = sum(self._footprints) / max(1, len(self._footprints))
         return live_bots_that_fit(self._workers.memory_per_worker, mean)
 
-    def _step(self, worker: Worker, fresh: list[MatchSpec], disqualified: set[Snapshot]) -> Report:
+    def _step(
+        self, worker: Worker, fresh: list[MatchSpec], disqualified: set[Snapshot], has_more: bool
+    ) -> Report:
         """Runs on the worker's own thread. A spec that is left out goes back to the queue."""
         if not self._workers.is_one_machine:
             bots = dict.fromkeys(b for f in fresh for b in f.bots if b not in disqualified)
             self._trials.try_new(worker, bots, self.most_live)
             fresh = [spec for spec in fresh if not self._trials.missing(worker, spec)]
-        return worker.call(MatchLoop.step, fresh, disqualified, self.most_live)
+        return worker.call(MatchLoop.step, fresh, disqualified, self.most_live, has_more)
 
     def _top_up(
         self,

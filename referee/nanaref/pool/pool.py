@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from nanaref.entries.discovery import BotSource, advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Contents, Snapshot, take_snapshot
-from nanaref.errors import Error
+from nanaref.errors import BadInput, Error
 from nanaref.files import real
 from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.pool.workers import LocalWorkers, Workers
@@ -19,6 +19,7 @@ from nanaref.process.limits import Limits
 from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
 from nanaref.text import count
+from nanaref_sdk.variants import REFUSAL
 
 if TYPE_CHECKING:
     from nanaref.pool.dispatch import Dispatcher
@@ -34,6 +35,7 @@ class Arrival:
     output: bytes = b""
     contents: Contents = field(default_factory=Contents)
     notes: Sequence[str] = ()
+    parameters: dict[str, str] = field(default_factory=dict)
 
     @property
     def why_not(self) -> str:
@@ -60,8 +62,15 @@ class Pool:
                 yield Arrival(source, Snapshot(source.name, ""), failure)
         for snapshot, trial in self.dispatcher.try_start(list(taken)):
             for source, contents in taken[snapshot]:
+                why = (
+                    trial.failure and source.variant and trial.failure.detail.partition(REFUSAL)[2]
+                )
+                if why:
+                    raise BadInput(f"{source.typed_path}: {why}")
                 advised = trial.failure and _advised(trial.failure, source)
-                yield Arrival(source, snapshot, advised, trial.output, contents, trial.notes)
+                yield Arrival(
+                    source, snapshot, advised, trial.output, contents, trial.notes, trial.parameters
+                )
 
     def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
         """The bots in the order given. It is an error if one does not start."""

@@ -60,6 +60,7 @@ class _Job:
     folder_name: str = ""
     packages: Path | None = None
     pipes: tuple[int, int] | None = None
+    variant: str = ""
 
 
 class Launcher:
@@ -85,6 +86,7 @@ class Launcher:
             folder_name=bot.folder_name,
             packages=self.packages(bot).folder if bot.requirements else None,
             pipes=pipes,
+            variant=bot.variant,
         )
         home = self._new_home()
         try:
@@ -193,6 +195,7 @@ class Launcher:
             "PATH": os.pathsep.join(map(str, [*search, *rest])),
             "PYTHONUSERBASE": self._python.user_base,
             "NANAREF_FOLDER": job.folder_name,
+            "NANAREF_VARIANT": job.variant,
             ADDRESS_VARIABLE: f"unix:{scratch / socket}",
         }
         # Any Python gets this SDK, and nothing else that is installed beside it.

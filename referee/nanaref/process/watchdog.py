@@ -10,7 +10,7 @@ from nanaref.process.clock import Delays
 from nanaref.process.group import ProcessGroup
 
 INTERVAL = 0.025
-_BEAT = 0.005
+_BEAT = 0.01
 
 
 class Watchdog:

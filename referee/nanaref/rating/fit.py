@@ -92,7 +92,7 @@ class Fit:
         margin = trueskill.calc_draw_margin(self._tie_rate, 2, self._model)
         chains = Chains(ranks[1:] == ranks[:-1], self._model.beta)
         beliefs = self._beliefs()
-        is_centring, covariance = True, np.empty(0)
+        is_centring, covariance, stride, last_shifts = True, np.empty(0), 1.0, np.zeros(self._bots)
         for sweep in range(1, _MOST_SWEEPS + 1):
             others = (beliefs[:, self._players] - self._evidence).reshape(2, -1)
             each = chains.evidence(others[:, listed], margin)
@@ -100,13 +100,17 @@ class Fit:
             self._evidence += _STEP * (fresh.reshape(self._evidence.shape) - self._evidence)
 
             before, beliefs = beliefs, self._beliefs()
-            # Results tell only differences, so the mean ends near the prior's. Go there at once.
             if self._method > 1 and sweep >= _FIRST_LEAP:
                 if sweep & (sweep - 1) == 0:
                     covariance, is_centring = self.covariance(), False
-                self._leap(covariance @ (beliefs[1] - beliefs[0] * before[1] / before[0]))
+                shifts = covariance @ (beliefs[1] - beliefs[0] * before[1] / before[0])
+                # It can overshoot where a bot has won or lost nearly all its matches.
+                stride = stride / 2 if shifts @ last_shifts < 0 else min(1, stride * 1.1)
+                last_shifts = shifts
+                self._leap(shifts * stride / max(1, np.abs(shifts).max()))
                 beliefs = self._beliefs()
             elif is_centring:
+                # Results tell only differences, so the mean ends near the prior's. Go there now.
                 mu = beliefs[1] / beliefs[0]
                 self._evidence[1] += self._evidence[0] * (self._model.mu - mu.mean())
                 beliefs = self._beliefs()

@@ -34,6 +34,11 @@ def debug_command(
     return f"nanaref debug {shell_word(source)}{which} --bot {shell_word(bot)}{where}"
 
 
+def replay_command(source: Path, match_id: int | None, seat: int) -> str:
+    which = f" {match_id}" if match_id else ""
+    return f"nanaref replay {shell_word(source)}{which} --seat {seat}"
+
+
 def describe_fault(bot: str, fault: Fault, command: str) -> str:
     parts = (
         f"{bot} {fault.reason}.",

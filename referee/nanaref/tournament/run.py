@@ -46,15 +46,15 @@ def run_tournament(
     **flags: Unpack[TournamentFlags],
 ) -> Results:
     """Play what the tournament in `out` still needs, rate the bots and write the site."""
-    config, paths = Config.of(**flags), as_paths(bots)
+    config, paths, note = Config.of(**flags), as_paths(bots), note or ignore
     usual_folder = Path("results", real(discovery.home_of(paths)).name or "bots")
     folder = usual_folder if out is None else as_path(out, "--out")
     folder = folder.parent if folder.name == FILE_NAME and folder.is_file() else folder
-    sources = discovery.distinct_bots(discovery.find_entries(paths, note or ignore, folder))
+    sources = discovery.distinct_bots(discovery.find_entries(paths, note, folder), note)
     settings.check_size(config, len(sources), is_new=not (folder / FILE_NAME).exists())
     with write_store(folder) as store:
         try:
-            run = _Run(store, config, note or ignore, progress or ignore)
+            run = _Run(store, config, note, progress or ignore)
             run.play(sources, roster_beside(paths), out is None)
         except KeyboardInterrupt:
             if not store.planned:

@@ -37,6 +37,7 @@ class Connection:
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
         self.reads_packed = self.answers_whole_batches = self.ignores_ends = False
+        self.parameters: dict[str, str] = {}
         self.ended: list[str] = []
         """If it `ignores_ends`, the tokens to hand over with the next decisions."""
         self.last_call = Spent()
@@ -65,6 +66,7 @@ class Connection:
             )
         self.reads_packed = reply.packed_version == offered > 0
         self.answers_whole_batches = reply.answers_whole_batches
+        self.parameters = dict(reply.parameters)
         self.ignores_ends = reply.ignores_ends and self.reads_packed
 
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:

@@ -1,35 +1,30 @@
-"""Running a Python bot in this process, on one seat of a recorded match."""
+"""Setting a Python bot up to retrace one seat of a recorded match."""
 
-import contextlib
-import faulthandler
 import os
-import sys
-from collections.abc import Callable
+import pickle
+import signal
+import subprocess
 from pathlib import Path
 
+import nanaref
+from nanaref.audit.damage import read_store
 from nanaref.entries import scripts
-from nanaref.entries.discovery import advice_on_siblings, find_one_bot
-from nanaref.entries.hints import hint
+from nanaref.entries.discovery import find_one_bot
 from nanaref.entries.layout import files_of, plain_bot_in
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.snapshot import take_snapshot
-from nanaref.errors import BadInput, Error
-from nanaref.files import real
+from nanaref.entries.snapshot import Snapshot, take_snapshot
+from nanaref.errors import BadInput
+from nanaref.process.launcher import Launcher
+from nanaref.process.runtime import SDK_FOLDER, find_python
 from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
+from nanaref.report.faults import replay_command
 from nanaref.report.story import UNCONFINED
+from nanaref.results.database import is_store
 from nanaref.results.record import MatchRecord
-from nanaref.text import shell_word
+from nanaref.tournament.config import Config
 from nanaref.tournament.results import load_match
-from nanaref.workbench.retrace import Retrace, own_failure
-from nanaref_sdk import Bot
-from nanaref_sdk.loading import bot_class_in
-from nanaref_sdk.script import FOLDER_VARIABLE, run_script
-
-_OTHER_PYTHON = (
-    "\ndebug runs the bot in nanaref's own Python. If it plays with --python, install nanaref\n"
-    "there too, and run this command with that nanaref."
-)
+from nanaref.workbench.debug_session import Session
 
 
 def debug(
@@ -40,12 +35,13 @@ def debug(
     seat: int | None,
     move: int | None,
     post_mortem: bool,
+    python: Path | None,
     say: OnNote,
     note: OnNote,
-) -> bool:
-    """Returns whether the bot came through with no fault. It takes this process over."""
+) -> int:
+    """Returns the exit status. It takes this process over, unless the bot needs another Python."""
     record = load_match(source, number, seat)
-    found = find_one_bot(bot, note)
+    found, config = find_one_bot(bot, note), _config(source, python)
     if seat is None:
         seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
     with Workspace() as workspace:
@@ -54,33 +50,59 @@ def debug(
         except UnusableBot as error:
             raise BadInput(str(error)) from None
         copy = workspace.snapshots / snapshot.files_hash
-        script = snapshot.python_file or _script_behind_manifest(copy)
-        if not script:
-            which = f" {number}" if number else ""
+        if not (script := snapshot.python_file or _script_behind_manifest(copy)):
             raise BadInput(
                 f"{bot} has no Bot class in Python, so it cannot run in this process. See what it "
-                f"saw with: nanaref replay {shell_word(source)}{which} --seat {seat}"
+                f"saw with: {replay_command(source, number, seat)}"
             )
         say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
         if not record.sandboxed:
             note(UNCONFINED)
-        original = _original(found.path, script)
+        session = Session(
+            *(record, seat, move, post_mortem, str(bot), str(found.path.absolute()), snapshot),
+            *(str(copy), script, _original(found.path, script)),
+        )
+        if config.python or snapshot.requirements:
+            return _in_another_process(session, config, snapshot, workspace)
+        return session.run(say)
 
-        def advised(text: str) -> str:
-            if original:
-                text = text.replace(str((copy / script).parent), str(real(original).parent))
-            return text + hint(text, copy) + advice_on_siblings(found, text)
 
-        # It runs in a copy, as in a match: what it writes must not change the entry.
-        with contextlib.chdir(copy / snapshot.start_in):
-            bot_class = _load(copy / script, original, snapshot.folder_name, bot, advised)
-            retrace = Retrace(bot_class, lambda text: say(advised(text)), post_mortem)
-            if not retrace.passes(record, seat, move):
-                return False
-    if (fault := record.fault_of(seat)) and fault.move <= (move or fault.move):
-        say("It did not fail this time. If its code is unchanged, the cause may be a limit, the")
-        say("sandbox or its other matches, none of which are here.")
-    return True
+def _config(source: Path, python: Path | None) -> Config:
+    if python or not is_store(source):
+        return Config.of(python=python)
+    with read_store(source) as store:
+        settings = store.settings
+    is_here = bool(settings.python and Path(settings.python).exists())
+    return Config(
+        python=settings.python if is_here else None, offline_builds=settings.offline_builds
+    )
+
+
+def _in_another_process(
+    session: Session, config: Config, bot: Snapshot, workspace: Workspace
+) -> int:
+    """That Python gets nanaref and its SDK, and nothing else that is installed beside them."""
+    runtime, ours = (
+        find_python(Path(config.python) if config.python else None),
+        workspace.path / "ours",
+    )
+    ours.mkdir()
+    (ours / "nanaref_sdk").symlink_to(SDK_FOLDER)
+    (ours / "nanaref").symlink_to(Path(nanaref.__file__).parent)
+    (ours / "session").write_bytes(pickle.dumps(session))
+    imports = [ours]
+    if bot.requirements:
+        imports.append(Launcher(config.limits(), workspace).packages(bot).folder / "hook")
+    code = "from nanaref.workbench.debug_session import main; main()"
+    child = subprocess.Popen(
+        [runtime.executable, "-BPc", code, ours / "session"],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, imports))},
+    )
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to it as well
+    try:
+        return status if (status := child.wait()) >= 0 else 128 - status
+    finally:
+        child.kill()
 
 
 def _script_behind_manifest(copy: Path) -> str | None:
@@ -88,25 +110,11 @@ def _script_behind_manifest(copy: Path) -> str | None:
     return str(bots[0].path.relative_to(copy)) if len(bots) == 1 else None
 
 
-def _original(entry: Path, script: str) -> Path | None:
+def _original(entry: Path, script: str) -> str | None:
     """The author's own file, for a debugger's breakpoints, unless it is packed or converted."""
     root = plain_bot_in(entry) or entry
     file = root / script if root.is_dir() else root
-    return file.absolute() if file.suffix.lower() == ".py" and file.is_file() else None
-
-
-def _load(
-    script: Path, original: Path | None, folder_name: str, bot: Path, advised: Callable[[str], str]
-) -> type[Bot]:
-    sys.dont_write_bytecode = True
-    faulthandler.enable(all_threads=False)
-    del sys.argv[1:], sys.path[: not sys.flags.safe_path]  # nanaref's own, and not the bot's
-    os.environ[FOLDER_VARIABLE] = folder_name
-    try:
-        return bot_class_in(*run_script(script, shown_as=original))
-    except (Exception, SystemExit) as error:
-        advice = _OTHER_PYTHON if isinstance(error, ModuleNotFoundError) else ""
-        raise Error(f"{bot} did not start:\n{advised(own_failure(error))}{advice}") from None
+    return str(file.absolute()) if file.suffix.lower() == ".py" and file.is_file() else None
 
 
 def _seat_of(record: MatchRecord, name: str) -> int:

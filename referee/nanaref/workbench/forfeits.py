@@ -12,14 +12,17 @@ def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
     return describe_fault(bot_path, fault, save_for_debug(record, fault.seat, bot_path))
 
 
-def save_for_debug(record: MatchRecord, seat: int, bot_path: str) -> str:
-    """Returns the `debug` command that retraces the seat."""
+def save_match(record: MatchRecord, kind: str) -> Path:
     name = f"match-{record.digest().hex()[:8]}.json"
     try:
-        file = _save(Path("results", "faults", name), record)
+        return _save(Path("results", kind, name), record)
     except OSError:
-        file = _save(Path(tempfile.mkdtemp(prefix="nanaref-faults-"), name), record)
-    bot = record.bots[seat]
+        return _save(Path(tempfile.mkdtemp(prefix=f"nanaref-{kind}-"), name), record)
+
+
+def save_for_debug(record: MatchRecord, seat: int, bot_path: str) -> str:
+    """Returns the command that shows the seat's decisions again."""
+    file, bot = save_match(record, "faults"), record.bots[seat]
     only_name = bot if record.bots.count(bot) == 1 else None
     return debug_command(file, None, bot_path, seat, only_name)
 

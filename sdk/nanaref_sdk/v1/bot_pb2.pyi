@@ -132,11 +132,32 @@ class HelloResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ParametersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PROTOCOL_VERSION_FIELD_NUMBER: _builtins.int
     WANTS_EVENTS_FIELD_NUMBER: _builtins.int
     PACKED_VERSION_FIELD_NUMBER: _builtins.int
     ANSWERS_WHOLE_BATCHES_FIELD_NUMBER: _builtins.int
     IGNORES_ENDS_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
@@ -149,6 +170,10 @@ class HelloResponse(_message.Message):
     """
     ignores_ends: _builtins.bool
     """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
+    @_builtins.property
+    def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The numbers that `nanaref tune` may set, each with its present value, such as "3" or "0.5"."""
+
     def __init__(
         self,
         *,
@@ -157,10 +182,11 @@ class HelloResponse(_message.Message):
         packed_version: _builtins.int = ...,
         answers_whole_batches: _builtins.bool = ...,
         ignores_ends: _builtins.bool = ...,
+        parameters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,57 @@
+"""`nanaref bench`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nanaref
+from nanaref import text
+from nanaref.cli import options
+from nanaref.cli.terminal import Reporter, show_outcome
+
+if TYPE_CHECKING:
+    from nanaref.workbench.bench import Bench
+
+
+@options.with_flags(*options.PLAY)
+def bench(
+    bot: Annotated[Path, typer.Argument(help="The bot to measure.")],
+    more_opponents: options.MoreOpponents = None,
+    against: options.Against = None,
+    matches: Annotated[int | None, typer.Option(metavar="N", help="[default: 2000]")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep every match, as a tournament does.")
+    ] = None,
+    format_: options.TableOrJson = "table",
+    **flags: Any,
+) -> None:
+    """Measure a bot's win rate against chosen opponents."""
+    flags |= {"against": options.opponents(against, more_opponents, "bench takes one bot")}
+    with Reporter() as shown:
+        result = nanaref.bench(
+            bot, matches=matches, out=out, progress=shown.progress, note=shown.note, **flags
+        )
+    show_outcome(result, format_, _in_words(result))
+
+
+def _in_words(result: "Bench") -> list[str]:
+    from nanaref.report.story import UNCONFINED
+
+    low, high = result.interval
+    faults = ", ".join(f"{times:,} {kind}" for kind, times in result.faults.items())
+    lines = [
+        f"{result.bot} against {text.listing(result.against)}: {text.matches(result.matches)}.",
+        f"Wins    {result.win_rate:.1%} (95%: {low:.1%} to {high:.1%}). "
+        f"An equal bot would win about {result.equal_win_rate:.0%}.",
+        f"Faults  {faults or 'none'}",
+        f"Moves   {text.duration(result.move_time)} on average",
+        "\nSlowest calls, each of one move or a batch of them:",
+        *(f"  {text.duration(e.slowest_call):>8}  {e.command}" for e in result.slowest),
+        *["\nWorst losses:"] * bool(result.worst_losses),
+        *(
+            f"  {f'{e.scores[e.seat]} to {max(e.scores)}':>8}  {e.command}"
+            for e in result.worst_losses
+        ),
+    ]
+    return lines + [UNCONFINED] * (not result.sandboxed)

@@ -1,0 +1,65 @@
+"""`nanaref tune`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nanaref
+from nanaref import text
+from nanaref.cli import options
+from nanaref.cli.terminal import Reporter, show_outcome
+
+if TYPE_CHECKING:
+    from nanaref.workbench.tune import Tuning
+
+
+@options.with_flags(*(name for name in options.PLAY if name != "budget"))
+def tune(
+    bot: Annotated[Path, typer.Argument(help="Its parameters are its class attributes.")],
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME=LOW..HIGH NAME=A,B,C ...")
+    ] = None,
+    against: options.Against = None,
+    budget: Annotated[str | None, typer.Option(metavar="TIME", help="[default: 10m]")] = None,
+    ranges: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="More ranges, one on each line.")
+    ] = None,
+    format_: options.TableOrJson = "table",
+    **flags: Any,
+) -> None:
+    """Search for a bot's best parameters.
+
+    The best are then tested against the defaults on fresh deals. Ctrl-C shows the best so far.
+    """
+    from nanaref.workbench.tune import Interrupted
+
+    typed = [word for word in words or () if not against or re.match(r"\w+\s*=", word)]
+    more = [Path(word) for word in words or () if word not in typed]
+    flags |= {"against": [*(against or ()), *more], "budget": budget, "ranges_file": ranges}
+    try:
+        with Reporter() as shown:
+            result = nanaref.tune(bot, typed, progress=shown.progress, note=shown.note, **flags)
+    except Interrupted as stop:
+        show_outcome(stop.so_far, format_, _in_words(stop.so_far))
+        raise
+    show_outcome(result, format_, _in_words(result))
+
+
+def _in_words(result: "Tuning") -> list[str]:
+    tried = f"{text.count(result.candidates, 'candidate')} in {text.matches(result.matches)}"
+    lines = [f"The best of {tried}:", *(f"    {n} = {v!r}" for n, v in result.best.items())]
+    if result.confirmation_matches:
+        gap, low, high = (f"{100 * rate:+.1f}" for rate in (result.difference, *result.interval))
+        lines += [
+            f"\nOn {result.confirmation_matches:,} fresh deals it wins "
+            f"{result.win_rates['best']:.1%}, and the defaults {result.win_rates['defaults']:.1%}.",
+            f"Difference: {gap} points of win rate (95%: {low} to {high}).",
+        ]
+    advice = {
+        "better": f"Put those values in the class, or name it as: {text.shell_word(result.bot)}",
+        "no better": "Keep the defaults, or try other ranges or a longer --budget.",
+        "unconfirmed": f"Test it with `nanaref compare`, as: {text.shell_word(result.bot)}",
+    }
+    return [*lines, f"Verdict: {result.verdict}", advice[result.verdict]]

@@ -1,0 +1,88 @@
+"""Running a bot for `debug`. It may be on the bot's own Python, so it imports no other package."""
+
+import contextlib
+import faulthandler
+import os
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from nanaref.entries.discovery import BotSource, advice_on_siblings
+from nanaref.entries.hints import hint
+from nanaref.entries.snapshot import Snapshot
+from nanaref.errors import BadInput, Error
+from nanaref.files import real
+from nanaref.progress import OnNote
+from nanaref.results.record import MatchRecord
+from nanaref.text import printable
+from nanaref.workbench.retrace import Retrace, own_failure
+from nanaref_sdk import Bot
+from nanaref_sdk.loading import bot_class_in
+from nanaref_sdk.script import FOLDER_VARIABLE, run_script
+from nanaref_sdk.variants import VARIANT_VARIABLE, BadVariant, Variant
+
+
+@dataclass(frozen=True)
+class Session:
+    """Its paths are text, since one Python's `Path` may not unpickle in another."""
+
+    record: MatchRecord
+    seat: int
+    last_move: int | None
+    post_mortem: bool
+    typed: str
+    entry: str
+    bot: Snapshot
+    copy: str
+    script: str
+    original: str | None
+
+    def run(self, say: OnNote) -> int:
+        # It runs in a copy, as in a match: what it writes must not change the entry.
+        with contextlib.chdir(Path(self.copy, self.bot.start_in)):
+            retrace = Retrace(self._load(), lambda text: say(self._advised(text)), self.post_mortem)
+            if not retrace.passes(self.record, self.seat, self.last_move):
+                return 1
+        if (fault := self.record.fault_of(self.seat)) and fault.move <= (
+            self.last_move or fault.move
+        ):
+            say(
+                "It did not fail this time. If its code is unchanged, the cause may be a limit, the"
+            )
+            say("sandbox or its other matches, none of which are here.")
+        return 0
+
+    def _load(self) -> type[Bot]:
+        sys.dont_write_bytecode = True
+        faulthandler.enable(all_threads=False)
+        del sys.argv[1:], sys.path[: not sys.flags.safe_path]  # nanaref's own, and not the bot's
+        os.environ |= {FOLDER_VARIABLE: self.bot.folder_name, VARIANT_VARIABLE: self.bot.variant}
+        shown_as = Path(self.original) if self.original else None
+        try:
+            loaded = run_script(Path(self.copy, self.script), shown_as)
+            return bot_class_in(*loaded, Variant.parse(self.bot.variant))
+        except BadVariant as error:
+            raise BadInput(f"{self.typed}: {error}") from None
+        except (Exception, SystemExit) as error:
+            raise Error(
+                f"{self.typed} did not start:\n{self._advised(own_failure(error))}"
+            ) from None
+
+    def _advised(self, text: str) -> str:
+        if self.original:
+            copied = Path(self.copy, self.script).parent
+            text = text.replace(str(copied), str(real(Path(self.original)).parent))
+        siblings = advice_on_siblings(BotSource(self.bot.name, Path(self.entry)), text)
+        return text + hint(text, Path(self.copy)) + siblings
+
+
+def main() -> None:
+    session = pickle.loads(Path(sys.argv[1]).read_bytes())
+    try:
+        sys.exit(session.run(lambda text: print(printable(text), flush=True)))
+    except Error as error:
+        print(printable(str(error)), file=sys.stderr)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)

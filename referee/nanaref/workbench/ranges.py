@@ -1,0 +1,101 @@
+"""The values that `tune` may try, and their place in the unit cube that the optimiser searches."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from nanaref.errors import BadInput
+from nanaref.files import open_text
+from nanaref.text import plain_spaces
+
+Value: TypeAlias = int | float | str
+_MOST_RANGES, _LARGEST_FILE = 200, 1 << 20
+_HOW = "Write NAME=LOW..HIGH, such as greed=0..1, or NAME=A,B,C."
+
+
+@dataclass(frozen=True)
+class Span:
+    name: str
+    low: float
+    high: float
+
+    def start(self, default: str | None) -> list[float]:
+        low, high = self._ends(default)
+        share = (float(default) - low) / (high - low) if default else 0.5
+        return [min(1, max(0, share))]
+
+    def value(self, coordinates: Iterator[float], default: str | None) -> Value:
+        low, high = self._ends(default)
+        value = low + (high - low) * (1 - abs(next(coordinates) % 2 - 1))  # mirrored at the ends
+        if _is_whole(default):
+            return min(math.floor(self.high), max(math.ceil(self.low), round(value)))
+        return min(high, max(low, round(value, 3 - math.floor(math.log10(high - low)))))
+
+    def _ends(self, default: str | None) -> tuple[float, float]:
+        """Each whole number gets an equal share."""
+        return (self.low - 0.5, self.high + 0.5) if _is_whole(default) else (self.low, self.high)
+
+
+@dataclass(frozen=True)
+class Options:
+    """They have no order, so each has a coordinate, and the largest wins."""
+
+    name: str
+    options: tuple[str, ...]
+
+    def start(self, default: str | None) -> list[float]:
+        return [0.5] * len(self.options)
+
+    def value(self, coordinates: Iterator[float], default: str | None) -> Value:
+        text = max(zip(self.options, coordinates, strict=False), key=lambda pair: pair[1])[0]
+        return _number(text) if default else text
+
+
+Range: TypeAlias = Span | Options
+
+
+def values_at(
+    point: Sequence[float], ranges: Sequence[Range], defaults: Mapping[str, str]
+) -> dict[str, Value]:
+    coordinates = iter(point)
+    return {each.name: each.value(coordinates, defaults.get(each.name)) for each in ranges}
+
+
+def read_ranges(typed: Sequence[str], file: Path | None) -> list[Range]:
+    """Those that are typed win over the file's."""
+    lines: list[str] = []
+    if file:
+        with open_text(file) as opened:
+            lines = [line.partition("#")[0] for line in opened.read(_LARGEST_FILE).splitlines()]
+    texts = filter(None, (plain_spaces(text).strip() for text in (*lines, *typed)))
+    ranges = list({each.name: each for each in map(_range, texts)}.values())
+    if not 0 < len(ranges) <= _MOST_RANGES:
+        raise BadInput(f"Give 1 to {_MOST_RANGES} parameters to tune. {_HOW}")
+    return ranges
+
+
+def _range(text: str) -> Range:
+    name, _, values = (part.strip() for part in text.replace("\N{MINUS SIGN}", "-").partition("="))
+    options = tuple(dict.fromkeys(filter(None, map(str.strip, values.split(",")))))
+    if name.isidentifier() and ".." not in values and len(options) > 1:
+        return Options(name, options)
+    ends = [_number(end) for end in re.split(r"\.{2,3}", values)]
+    match ends:
+        case [int(low) | float(low), int(high) | float(high)] if name.isidentifier():
+            if -1e18 < low < high < 1e18:
+                return Span(name, low, high)
+    raise BadInput(f"Cannot read the range {text[:80]!r}. {_HOW}")
+
+
+def _number(text: str) -> Value:
+    try:
+        return int(text) if _is_whole(text) else float(text)
+    except ValueError:
+        return text
+
+
+def _is_whole(text: str | None) -> bool:
+    return bool(text and re.fullmatch(r"\s*[+-]?\d{1,18}\s*", text))

@@ -1,0 +1,112 @@
+"""One bot after another in the same seats of the same deals: what compare, bench and tune share."""
+
+import contextlib
+import math
+import random
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, sample_bots
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.spec import MatchSpec
+from nanaref.pool.pool import Pool, open_pool
+from nanaref.pool.queue import MatchQueue
+from nanaref.progress import OnNote
+from nanaref.results.record import Fault, MatchRecord
+from nanaref.tournament.config import Config, Paths, as_paths
+from nanaref.tournament.disqualification import Discipline
+from nanaref.workbench.forfeits import explain_forfeit
+from nanaref_sdk.dealing import Deal, make_secret, numbers
+
+
+def find_opponents(against: Paths | None, note: OnNote) -> list[BotSource]:
+    """In order of name, with any repeats."""
+    named = find_bots(as_paths(against), note) if against else sample_bots()[:4]
+    by_name = {bot.name: bot for bot in distinct_bots(named)}
+    return [by_name[name] for name in sorted(bot.name for bot in named)]
+
+
+class Series:
+    """Deal n, from 0, has the bot in seat n modulo the seats, and its own draw of opponents."""
+
+    def __init__(
+        self, pool: Pool, config: Config, bots: Sequence[BotSource], opponents: Sequence[BotSource]
+    ) -> None:
+        self.pool, self.rules, self.secret = pool, config.rules(), make_secret(config.seed)
+        self.arrivals = pool.admit_all([*bots, *opponents])
+        self.bots = [arrival.snapshot for arrival in self.arrivals[: len(bots)]]
+        self.discipline, self.sandboxed = Discipline(), True
+        self.paths = {each.source.name: each.source.typed_path for each in self.arrivals}
+        self._opponents = [arrival.snapshot for arrival in self.arrivals[len(bots) :]]
+        self._first_faults: dict[str, tuple[MatchRecord, Fault]] = {}
+
+    def seat(self, deal: int) -> int:
+        return deal % self.rules.seats
+
+    def spec(self, match_id: int, bot: Snapshot, deal: int, heat: int = 0) -> MatchSpec:
+        rng, others = (
+            random.Random(numbers(self.secret, f"opponents {deal}", 1)[0]),
+            self._opponents,
+        )
+        drawn: list[Snapshot] = []
+        while (empty := self.rules.seats - 1 - len(drawn)) > 0:  # all sit once before any twice
+            drawn += rng.sample(others, min(len(others), empty))
+        rng.shuffle(drawn)
+        drawn.insert(self.seat(deal), bot)
+        return MatchSpec(match_id, self.rules, tuple(drawn), Deal(self.secret, deal + 1), heat)
+
+    def play(
+        self, specs: Iterable[MatchSpec], ids: range, deadline: float, may_stop_early: bool = False
+    ) -> Iterator[MatchRecord]:
+        """In order of id, since the matches that finish first are not a fair sample."""
+        early: dict[int, MatchRecord] = {}
+        queue, wanted = MatchQueue(specs, len(ids), may_stop_early), ids.start
+        for news in self.pool.dispatcher.play(queue, self.discipline, deadline):
+            early |= {record.id: record for record, _ in news.finished}
+            while record := early.pop(wanted, None):
+                wanted += 1
+                self.sandboxed &= record.sandboxed
+                for fault in record.faults:
+                    path = self.paths[record.bots[fault.seat]]
+                    self._first_faults.setdefault(path, (record, fault))
+                yield record
+
+    def pairs(
+        self, new: Snapshot, old: Snapshot, deals: range, deadline: float, first_id: int = 1
+    ) -> Iterator[tuple[int, MatchRecord, MatchRecord]]:
+        """The seat, and the two bots' matches, for each deal."""
+        ids = range(first_id, first_id + 2 * len(deals))
+        specs = (self.spec(id_, (new, old)[n % 2], deals[n // 2]) for n, id_ in enumerate(ids))
+        records = self.play(specs, ids, deadline, may_stop_early=True)
+        return zip(map(self.seat, deals), records, records, strict=False)
+
+    def forfeits(self, most: int = 12) -> list[str]:
+        """The first of each bot, opponents included, explained."""
+        firsts = list(self._first_faults.items())[:most]
+        return [explain_forfeit(*first, path) for path, first in firsts]
+
+
+@contextlib.contextmanager
+def open_series(
+    config: Config,
+    bots: Sequence[BotSource],
+    opponents: Sequence[BotSource],
+    note: OnNote,
+    results: Path | None = None,
+) -> Iterator[Series]:
+    with open_pool(
+        config.limits(),
+        [*bots, *opponents],
+        note,
+        jobs=config.jobs,
+        scheduler=config.scheduler,
+        results=results,
+    ) as pool:
+        yield (series := Series(pool, config, bots, opponents))
+    for bot, reason in series.discipline.disqualified.items():
+        note(f"{series.paths[bot.name]} was disqualified: {reason}.")
+
+
+def deadline_of(config: Config) -> float:
+    return time.monotonic() + (config.budget or math.inf)
