@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from helpers import FORMAT_1
+from helpers import FORMAT_1, needs
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
@@ -52,3 +52,25 @@ def stored(tmp_path):
     out.mkdir()
     shutil.copy(FORMAT_1 / "results.sqlite", out)
     return out
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    chromium = needs(next(filter(None, map(shutil.which, names)), None), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    page, trouble, local = browser.new_page(), [], ("file:", "data:", "http://127.0.0.1:")
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: trouble.append(dialog.dismiss()))
+    page.on("request", lambda r: r.url.startswith(local) or trouble.append(r.url))
+    yield page
+    page.close()
+    assert trouble == []

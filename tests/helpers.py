@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import os
 import shutil
@@ -19,8 +20,12 @@ import pytest
 
 from nanaref import Error
 from nanaref.cli import app
+from nanaref.entries.snapshot import Snapshot
+from nanaref.match.in_flight import InFlight
+from nanaref.match.startup import practice
 from nanaref.process.limits import SandboxPolicy
 from nanaref.process.sandbox.choice import choose_sandbox
+from nanaref.transport.messages import Questions
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_bots"
@@ -190,3 +195,9 @@ def tarred(files):
 def notebook(*cells):
     code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
     return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "#"}, *code]})
+
+
+def practice_question(number):
+    matches = InFlight(4, 1.0)
+    rows = next(itertools.islice(practice(Snapshot("bot", ""), matches), number, None))
+    return Questions(matches.batch(rows), 0, 1)

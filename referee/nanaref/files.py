@@ -20,6 +20,21 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def write_durably(path: Path, content: bytes) -> None:
+    """Whole or not at all, for the owner alone to read, and safe from a power cut."""
+    draft = path.with_name(f".{path.name[:50]}.draft")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 class Drafts:
     """Files that take their places together, once every one of them is written in full."""
 

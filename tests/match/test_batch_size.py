@@ -11,7 +11,7 @@ def warmed_up(seconds_each):
 
 
 def test_a_batch_starts_at_one_and_grows_to_what_fits_the_time_slice():
-    assert warmed_up(1e-5)[1][:4] == [1, 2, 4, 8]
+    assert warmed_up(1e-5)[1][:4] == [1, 4, 16, 64]
     assert warmed_up(1e-5)[1][-1] == LARGEST_BATCH
     assert warmed_up(0.0039)[1][-1] == 5
     assert set(warmed_up(0.1)[1]) == {1}
@@ -44,3 +44,11 @@ def test_a_long_look_at_unanswered_decisions_is_a_strike():
     sizer = warmed_up(1e-5)[0]
     sizer.record(400, 399, 0.5)
     assert singles_before_a_batch(sizer) == 50
+
+
+def test_a_bot_with_a_fixed_cost_for_each_call_gets_batches_if_it_answers_them_whole():
+    sizer = BatchSizer(Limits())
+    sizer.allow_long_calls()
+    for _ in range(30):
+        sizer.record(sizer.batch_size, sizer.batch_size, 0.03)
+    assert sizer.batch_size == LARGEST_BATCH

@@ -195,7 +195,8 @@ def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner()
 
 def test_a_bot_is_suspended_between_its_calls():
     write_bot(
-        "bots/dawdler.py", "time.sleep(0.3 * (self.rng.random() < 0.1))\nreturn view.legal_plays[0]"
+        "bots/dawdler.py",
+        "time.sleep(0.31 * (self.rng.random() < 0.1))\nreturn view.legal_plays[0]",
     )
     write_bot(
         "bots/ponderer.py",

@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from helpers import export, field, nanaref, needs, ranking, refused
+from helpers import FIXTURES, export, field, nanaref, ranking, refused, write_bot
 
 HOSTILE = ("<img src=x onerror=alert(1)>", "a#b%20..c", "<!--<script>")
 
@@ -22,26 +24,6 @@ def out(tmp_path_factory):
     run = nanaref("tournament", "bots", "--matches", 12, "--seed", 1, cwd=folder)
     assert run.stdout.endswith("Report  results/bots/report/index.html\n")
     return folder / "results/bots"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    chromium = needs(next(filter(None, map(shutil.which, names)), None), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    page, trouble = browser.new_page(), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: trouble.append(dialog.dismiss()))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-    yield page
-    page.close()
-    assert trouble == []
 
 
 def cards(page, seat, kind=":not(.left)"):
@@ -83,7 +65,7 @@ def test_a_replay_steps_to_the_stored_score_and_switches_views(page, out):
     page.select_option("#viewer", "1")
     assert [cards(page, seat, "") for seat in range(4)] == ["", deck[8:16], "", ""]
     expect(page.locator(".hand .back")).to_have_count(24 - count)
-    page.select_option("#viewer", "")
+    page.select_option("#viewer", "all")
 
     moves = sum(len(round_["moves"]) for round_ in match["rounds"])
     for _ in range(moves + len(match["rounds"]) - 2):
@@ -107,10 +89,10 @@ def test_a_link_points_at_a_move_and_kept_cards_are_marked_for_their_owner_alone
     expect(page.locator(".seat").nth(seat).locator(".hand .card").nth(position)).to_contain_class(
         "landed"
     )
-    expect(page.locator("#sentence")).to_contain_text(f"at {position}.")
+    expect(page.locator("#sentence")).to_contain_text("beside its")
     page.goto(f"{address}&seat={(seat + 1) % 4}")
     expect(page.locator(".hand .landed")).to_have_count(0)
-    expect(page.locator("#sentence")).not_to_contain_text(f"at {position}.")
+    expect(page.locator("#sentence")).not_to_contain_text("beside")
 
 
 def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(page, out):
@@ -126,14 +108,14 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
     assert "did not start: ModuleNotFoundError." in public
 
     pages = {
-        Path(line).parent.name.rpartition("-")[0]: Path(line)
+        Path(line).parent.name: Path(line)
         for line in nanaref("report", out, "--private").stdout.splitlines()
     }
     assert "no_such_package" in pages["missing_import"].read_text()
     page.goto(Path(shutil.copy(pages["raises"], "alone.html")).absolute().as_uri())
     expect(page.locator("#faults")).to_contain_text("IndexError")
     with page.expect_download() as download:
-        page.locator("#faults a[download]").click()
+        page.locator("#faults a[download]").first.click()
     download.value.save_as(download.value.suggested_filename)
     field(".", "raises")
     command = page.locator("#faults pre").last.inner_text().split()
@@ -152,16 +134,120 @@ def test_any_match_can_be_one_self_contained_page(page, stored):
         assert page.locator("link[rel=stylesheet], script[src]").count() == 0
 
 
-def test_pages_fit_a_phone_in_light_and_dark(page, out):
-    page.set_viewport_size({"width": 360, "height": 700})
+def test_no_page_overflows_at_any_width_in_light_or_dark(page, out):
+    nanaref("report", out, "--private")
+    pages = [
+        "report/index.html",
+        "report/bots/2.html",
+        "report/replays/1.html",
+        "private/raises/index.html",
+    ]
     backgrounds = set()
-    for name in ("index.html", "bots/2.html", "replays/1.html"):
-        page.goto((out / "report" / name).as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+    for name in pages:
+        page.goto((out / name).as_uri())
+        for width in (320, 390, 600, 761, 820, 1001, 1400):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert page.evaluate("document.documentElement.scrollWidth") == width, name
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
             backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_a_phone_shows_the_interval_ranks_and_faults_and_has_buttons_for_fingers(page, out):
+    page.set_viewport_size({"width": 390, "height": 664})
+    page.goto((out / "report/index.html").as_uri())
+    row = page.locator("#leaderboard tbody tr", has_text="raises")
+    for part in (".interval", "[data-label='Could rank']", "[data-label=Faults]"):
+        assert 0 < row.locator(part).bounding_box()["width"] < 390
+    assert "±" in row.inner_text()
+    for button in page.locator("#leaderboard button:visible").all():
+        assert min(button.bounding_box()[side] for side in ("width", "height")) >= 44
+    hint = page.get_by_text("Scroll sideways").last
+    expect(hint).to_be_hidden()
+    page.set_viewport_size({"width": 220, "height": 664})
+    expect(hint).to_be_visible()
+    ends = page.eval_on_selector_all(".interval", "all => all.map(i => i.getAttribute('style'))")
+    assert min(float(re.search(r"low: ([\d.]+)", end)[1]) for end in ends) < 3
+    assert max(float(re.search(r"high: ([\d.]+)", end)[1]) for end in ends) > 97
+
+
+def test_a_bots_page_shows_its_habits_beside_the_leaders_and_its_worst_losses(page, out):
+    page.goto((out / "report/index.html").as_uri())
+    page.locator("#leaderboard").get_by_role("link", name="greedy").click()
+    expect(page.locator(".habits .bar").first).to_have_text("0%")
+    assert 20 < int(page.locator(".habits .bar").nth(2).inner_text().strip("%")) < 90
+    own = [(m, m["bots"].index("greedy")) for m in export(out) if "greedy" in m["bots"]]
+    margins = {m["id"]: max(m["points"]) - m["points"][s] for m, s in own if s not in m["winners"]}
+    page.locator("#replays a").first.click()
+    expect(page.locator("h1")).to_contain_text(f"Match {max(margins, key=margins.get)} ")
+
+
+def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(page):
+    command = ("tournament", field("bots", "dice", "greedy", "lowest"), "--matches", 3)
+    nanaref(*command, "--title", "Spring <cup>")
+    nanaref("report", "results/bots", "--private")
+    Path("results/bots/private/dice").rename("results/bots/private/dice-1")  # as format 1 named it
+    field("bots", "dice=builder")
+    nanaref(*command)
+    for version in (1, 4):
+        page.goto(Path(f"results/bots/report/bots/{version}.html").absolute().as_uri())
+        page.wait_for_url("**/bots/1.html")
+        expect(page.locator("h1")).to_have_text("dice")
+        expect(page.locator(".lede")).to_contain_text("Spring <cup>")
+    nanaref("report", "results/bots", "--private")
+    assert sorted(os.listdir("results/bots/private")) == ["dice", "greedy", "lowest"]  # noqa: PTH208
+    nanaref("report", "results/bots", "--private", "--out", "feedback.zip")
+    with zipfile.ZipFile("feedback.zip") as archive:
+        assert (
+            archive.read("dice/index.html")
+            == Path("results/bots/private/dice/index.html").read_bytes()
+        )
+
+
+def test_every_page_with_a_rank_says_that_the_run_is_unfinished():
+    shutil.copytree(FIXTURES / "format-1-unfinished", "copy")
+    [store] = Path("copy").rglob("results.sqlite")
+    nanaref("report", store, "--out", "site")
+    nanaref("report", store, "--private", "--out", "private")
+    pages = [
+        Path("site/index.html"),
+        *Path("site/bots").iterdir(),
+        *Path("private").glob("*/index.html"),
+    ]
+    assert len(pages) > 6 and all("is unfinished" in page.read_text() for page in pages)
+
+
+def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
+    play = "{0: {}, 1: []}.get(view.seat, [0])[0]\nreturn view.legal_plays[0]"
+    write_bot(field("bots", "lowest", "dice") / "buggy.py", play)
+    with Path("bots/buggy.py").open("a") as bot:
+        bot.write("    def on_match_end(self, outcome):\n        raise OSError('no log')\n")
+    field("bots", "wrapped", "no_such_program")
+    write_bot("bots/wrapped/player.py", "1 / 0", "from nanaref_sdk.server import serve")
+    with Path("bots/wrapped/player.py").open("a") as bot:
+        bot.write("serve(Mine)\n")
+    Path("bots/wrapped/bot.toml").write_text('run = "python player.py"')
+    nanaref("tournament", "bots", "--matches", 12, "--seed", 1)
+    nanaref("report", "results/bots", "--private", "--out", "private")
+
+    page.goto(Path("private/buggy/index.html").absolute().as_uri())
+    expect(page.locator("main section").first).to_have_id("faults")
+    causes = ["Error in buggy.py, line 6: 3 matches"] * 2 + ["on_match_end"]
+    expect(page.locator("#faults h3")).to_contain_text(causes)
+    assert {"KeyError", "IndexError"} <= set(page.locator("#faults").inner_text().split())
+    assert (
+        page.locator("#faults a[download]").count()
+        == len([*Path("private/buggy").glob("*.json")])
+        == 6
+    )
+    for name, status in (("buggy", 1), ("wrapped", 0)):
+        page.goto(Path(f"private/{name}/index.html").absolute().as_uri())
+        shutil.copy("bots/buggy.py", f"private/{name}")
+        command = page.locator("#faults pre", has_text="nanaref ").first.inner_text().split()
+        assert "forfeit" in nanaref(*command[1:], cwd=f"private/{name}", exit_code=status).stdout
+    program = Path("bots/no_such_program/bot.toml").read_text().split('"')[1].split()[0]
+    assert not any(program in file.read_text() for file in Path("results/bots/report").rglob("*.*"))
 
 
 def test_a_site_is_rebuilt_but_never_over_other_files_and_never_holds_private_pages(stored):

@@ -160,9 +160,23 @@ def test_a_bots_own_rng_is_kept():
     assert drawn == [own.randrange(10**9) for _ in range(3)]
 
 
-def test_in_process_play_asks_for_classes():
-    with pytest.raises(TypeError, match="give the class itself"):
-        play_match([Lowest(), Lowest, Lowest])
+def test_in_process_play_takes_classes_instances_variants_and_samples():
+    class Counting(Lowest):
+        def __init__(self, seen):
+            self.seen = seen
+
+        def on_match_end(self, outcome):
+            self.seen.append(self.seat == outcome.seat)
+
+    own = Counting([])
+    expected = play_match([Lowest, Lowest, Lowest], seed=1)
+    assert play_match([own, own, "sample/lowest"], seed=1) == expected
+    play_match([Lowest, own, Lowest], seed=1)
+    assert own.seen == [True, True]
+    timid, usual = "sample/expert:passing=-9", "sample/expert"
+    assert play_match([timid, usual, usual], seed=1) != play_match([usual] * 3, seed=1)
+    with pytest.raises(TypeError, match="not a Bot class"):
+        play_match([len, Lowest, Lowest])
 
 
 def test_hooks_hear_every_event_once_and_then_the_end():

@@ -74,7 +74,7 @@ def test_many_bots_survive_three_kills_take_a_late_entry_and_verify():
     assert secret in nanaref("tournament", *arguments, "--out", "out").stdout
     assert set(seen) <= set(query("out", "SELECT id, digest FROM matches"))
     assert ranking("out")["late"]["matches"] == 15
-    assert query("out", "SELECT run, count(*) FROM plan GROUP BY run") == [(1, 45), (2, 15)]
+    assert query("out", "SELECT run, count(*) FROM plan GROUP BY run") == [(1, 60)]
     assert "Verified 60 matches" in in_process("verify", "out")
 
 

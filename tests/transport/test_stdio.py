@@ -5,9 +5,8 @@ from pathlib import Path
 from google.protobuf import json_format
 
 import nanaref
-from helpers import export, field, needs, needs_sandbox, write_files
-from nanaref.match.startup import practice
-from nanaref.transport import messages
+from helpers import export, field, needs, needs_sandbox, practice_question, write_files
+from nanaref.transport.messages import PlainCall
 from nanaref.transport.stdio import StdioLine
 from nanaref.workbench.new import write_starter
 from nanaref_sdk.v1 import bot_pb2 as pb
@@ -28,9 +27,7 @@ BOT = """
 
 
 def test_a_line_is_protobufs_json_with_zeros_written_out():
-    line, match = StdioLine(), next(positions := practice(1.0))
-    match.take_answer(match.game.legal_plays()[0])
-    request, _ = messages.decide_request([next(positions).question], 0.02)
+    line, request = StdioLine(), PlainCall(practice_question(1), 0.02).request
     message = pb.DecideRequest.FromString(request)
     expected = json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
     assert json.loads(line.encode("Decide", request)) == {"decide": expected}

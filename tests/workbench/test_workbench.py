@@ -219,9 +219,9 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "(Pdb) 1.0" in stopped
     assert "one-file bot" not in stopped
     assert "retrace.py" not in run.stdout
-    advice = refused(*debug, BAD_BOTS / "wrapped")
-    assert "nanaref replay" in advice
-    assert "legal answer" in nanaref(*suggested(advice)).stdout
+    assert "legal answer" in nanaref(*debug, BAD_BOTS / "wrapped").stdout
+    advice = refused(*debug, "sample/node").partition("nanaref ")[2]
+    assert "raises forfeits" in nanaref(*advice.split()).stdout
 
 
 def compare(*arguments, against="sample/collector"):

@@ -15,6 +15,7 @@ from nanaref.cli import (
     debug,
     decisions,
     importing,
+    ladder,
     match,
     new,
     play,
@@ -40,6 +41,7 @@ for command in (
     *(tournament.tournament, results.ranking, results.report, results.export, results.verify),
     *(new.new, check_command.check, match.match, match.replay, debug.debug, compare.compare),
     *(bench.bench, tune.tune, play.play, importing.import_, decisions.grade, decisions.appeal),
+    *(ladder.serve, ladder.links, ladder.submit),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

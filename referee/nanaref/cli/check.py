@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import textwrap
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -33,7 +32,7 @@ def check(
     def line(path: str, step: "Step") -> str:
         heading = "" if begun[-1:] == [path] else f"{path}\n"
         begun.append(path)
-        return heading + _line(step)
+        return f"{heading}{step}"
 
     on_step = (lambda *step: say(line(*step))) if is_live else None
     checked = nanaref.check(bots, note=note, on_step=on_step, **flags)
@@ -50,13 +49,6 @@ def check(
     emit(lines, output, form)
     if not passed:
         raise typer.Exit(1)
-
-
-def _line(step: "Step") -> str:
-    if not step.passed:
-        return f"  FAIL  {step.name}\n\n{step.message}\n"
-    advice = textwrap.indent(f"\n{step.message}", " " * 8).rstrip()
-    return f"  {'note' if advice else 'ok':4}  {step.name}{advice}"
 
 
 def _summary(checked: list["CheckedBot"]) -> str:

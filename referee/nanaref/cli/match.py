@@ -51,20 +51,23 @@ def replay(
 ) -> None:
     """Tell a stored match move by move."""
     from nanaref.report.pages import check_replay_target
-    from nanaref.tournament.results import load_match
+    from nanaref.tournament.results import is_void, load_match
 
     if html:
         check_replay_target(html)
-    _show(load_match(source, number, seat), seat, html)
+    record = load_match(source, number, seat)
+    _show(record, seat, html, is_void(source, record.id))
 
 
-def _show(record: "MatchRecord", seat: int | None, html: Path | None) -> None:
+def _show(
+    record: "MatchRecord", seat: int | None, html: Path | None, is_void: bool = False
+) -> None:
     from nanaref.report.pages import replay_page
-    from nanaref.report.story import tell_match
+    from nanaref.report.story import VOID, tell_match
 
     if html:
         with Drafts() as drafts:
-            drafts.write(html, replay_page(record, None, seat))
+            drafts.write(html, replay_page(record, None, seat, is_void))
         say(str(html))
     else:
-        say("\n".join(tell_match(record, seat)))
+        say("\n".join([*tell_match(record, seat), *[VOID] * is_void]))

@@ -85,6 +85,7 @@ _FLAGS = {
         "--offline-builds/--online-builds",
     ),
     "scheduler": _flag(str, "ADDRESS", "Play on a Dask cluster: tcp://HOST:8786."),
+    "title": _flag(str, "TEXT", "Of the site. [default: the name of the results folder]"),
     "roster": _flag(Path, "FILE", "Public names and roles. [default: BOTS/roster.csv]"),
     "finals": _flag(int, "PLACES", "Then play on until the top places are decided."),
     "grades": _flag(
@@ -92,7 +93,7 @@ _FLAGS = {
     ),
     "final_matches": _flag(int, "N", "The most for those. [default: as many as before them]"),
 }
-CONTEST = ("finals", "grades", "final_matches", "roster")
+CONTEST = ("finals", "grades", "final_matches", "title", "roster")
 PLAY = tuple(name for name in _FLAGS if name not in CONTEST)
 RULES = ("seats", "mode", "highest_wins", "seed")
 LIMITS = ("move_time", "start_time", "memory", "sandbox", "python", "share", "offline_builds")

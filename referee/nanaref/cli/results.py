@@ -64,8 +64,14 @@ def report(
         Path | None, typer.Option(metavar="SITE", help="[default: DIR/report, or DIR/private]")
     ] = None,
     private: Annotated[
-        bool, typer.Option("--private", help="Write a page for each author, with logs, instead.")
+        bool,
+        typer.Option(
+            "--private", help="A page for each author instead. To zip them: --out FILE.zip"
+        ),
     ] = False,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="[default: the tournament's]")
+    ] = None,
 ) -> None:
     """Write the leaderboard as a static site."""
     from nanaref.audit.damage import read_store
@@ -75,11 +81,13 @@ def report(
     with read_store(folder) as store:
         standings = current_standings(store)
         if private:
-            for page in write_private_pages(store, standings, out or store.folder / "private"):
+            for page in write_private_pages(
+                store, standings, out or store.folder / "private", title
+            ):
                 say(str(page))
             note("These pages can expose a bot's code. Hand each to its author alone.")
         else:
-            say(str(write_site(store, standings, out or store.folder / "report")))
+            say(str(write_site(store, standings, out or store.folder / "report", title)))
 
 
 def export(

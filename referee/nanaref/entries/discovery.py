@@ -88,6 +88,11 @@ def find_entries(
     return _one_for_each_id(entries, note)
 
 
+def entries_in(folder: Path, results: Path) -> list[BotSource]:
+    """For what is known to be a folder of entries, however few it has."""
+    return _one_for_each_id(list(_entries_among(listed(folder), ignore, results)), ignore)
+
+
 def find_bots(paths: Sequence[Path], note: OnNote) -> list[BotSource]:
     """Like `find_entries`, for a command that has no table in which to list everyone."""
     entries = find_entries(paths, note)

@@ -13,6 +13,7 @@ from nanaref.entries.snapshot import Contents, Snapshot, take_snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real
 from nanaref.pool.machine import jobs_that_fit, usable_cores, usable_memory
+from nanaref.pool.worker import WorkerLost
 from nanaref.pool.workers import LocalWorkers, Workers
 from nanaref.process.failure import StartFailure
 from nanaref.process.limits import Limits
@@ -72,6 +73,14 @@ class Pool:
                     source, snapshot, advised, trial.output, contents, trial.notes, trial.parameters
                 )
 
+    def retire(self, bot: Snapshot) -> None:
+        """End its processes. No match may be in flight."""
+        from nanaref.match.loop import MatchLoop
+
+        for worker in self.workers.current():
+            with contextlib.suppress(WorkerLost):
+                worker.call(MatchLoop.stop, bot)
+
     def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
         """The bots in the order given. It is an error if one does not start."""
         started = {}
@@ -97,10 +106,10 @@ def open_pool(
     scheduler: str | None = None,
     results: Path | None = None,
 ) -> Iterator[Pool]:
-    """`bots` and `results` are kept out of every bot's sight."""
+    """`bots`, `results` and `limits.hidden` are kept out of every bot's sight."""
     bots = [bot for bot in bots if bot.path.exists()]
     hidden = {bot.path.absolute().parent for bot in bots} | {real(bot.path) for bot in bots}
-    hidden |= {results.absolute()} if results else set()
+    hidden |= {*map(Path, limits.hidden), *([results.absolute()] if results else [])}
     limits = dataclasses.replace(
         limits, hidden=tuple(str(path) for path in hidden if path.is_dir())
     )

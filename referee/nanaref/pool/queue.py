@@ -36,6 +36,10 @@ class MatchQueue:
             if self.count is not None:
                 self.count += 1
 
+    def close(self) -> None:
+        """Hand out no more."""
+        self._upcoming, self._taken, self._general, self.count = None, {}, deque(), 0
+
     def _queue_for(self, worker: object) -> deque[MatchSpec]:
         if queue := self._general or self._taken.get(worker):
             return queue

@@ -58,6 +58,14 @@ class Standing:
         return sum(self.fault_kinds.values())
 
     @property
+    def seats_after_disqualification(self) -> int:
+        return self.fault_kinds.get("disqualified", 0)
+
+    @property
+    def own_faults(self) -> int:
+        return self.faults - self.seats_after_disqualification
+
+    @property
     def win_rate(self) -> float | None:
         return self.wins / self.matches if self.matches else None
 

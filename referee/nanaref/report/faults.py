@@ -1,8 +1,9 @@
 """Telling an author what went wrong, and how to see it again."""
 
+import re
 import textwrap
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
 
 from nanaref.rating.standings import Standing, Standings
 from nanaref.results.logs import log_path
@@ -12,6 +13,17 @@ from nanaref.results.store import Store
 from nanaref.text import count, duration, shell_word
 
 _LONGEST_LINE = 300
+_MOST_CAUSES = 10
+# A traceback's last frame, and the name of the exception.
+_RAISED = re.compile(r'^  File "(.+)", line (\d+).*\n(?:(?:    |  \[).*\n)*([A-Za-z_][\w.]*)', re.M)
+_ILLEGAL = {
+    "does not beat": "It played cards that do not beat the table",
+    "not one value": "It played cards that are not one value",
+    "the hand has only": "It played cards that are not in its hand",
+    "the value there is": "It named the wrong value",
+    "at least one card": "It played no cards",
+    "the positions are": "It kept cards at a position that its hand does not have",
+}
 
 
 def excerpt(detail: str, most_lines: int = 12) -> str:
@@ -57,8 +69,38 @@ def _clock_reading(fault: Fault) -> str:
     return f"  It used {used}. Another {forgiven} of waiting for the machine was not counted."
 
 
-def tally_of_faults(bot: Standing) -> str:
-    return ", ".join(f"{number:,} {kind}" for kind, number in bot.fault_kinds.items())
+def command_for(entrant: Entrant, source: Path, match_id: int | None, bot: str, seat: int) -> str:
+    """What shows an entrant's decisions again."""
+    if not entrant.is_plain_python:
+        return replay_command(source, match_id, seat)
+    return debug_command(source, match_id, bot, seat, entrant.name if match_id else None)
+
+
+def by_cause(
+    faults: Iterable[tuple[int, Fault]], in_private: bool
+) -> dict[str, list[tuple[int, Fault]]]:
+    """The commonest first. A public cause quotes nothing of the bot's."""
+    groups: dict[str, list[tuple[int, Fault]]] = {}
+    for match, fault in faults:
+        causes = (cause for words, cause in _ILLEGAL.items() if words in fault.reason)
+        cause = next(causes, f"It {fault.reason}")
+        if (
+            in_private
+            and fault.kind is FaultKind.ERROR
+            and (raised := _RAISED.findall(fault.detail))
+        ):
+            file, line, error = raised[-1]
+            cause = f"{error} in {PurePosixPath(file).name}, line {line}"
+        groups.setdefault(cause, []).append((match, fault))
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def _tally(bot: Standing) -> str:
+    kinds = (f"{n:,} {kind}" for kind, n in bot.fault_kinds.items() if kind != "disqualified")
+    said = f"{bot.name}: {count(bot.own_faults, 'fault')} ({', '.join(kinds)})."
+    if later := bot.seats_after_disqualification:
+        said += f" Once disqualified, it forfeited {count(later, 'more seat')}."
+    return said
 
 
 def fault_summaries(
@@ -66,18 +108,19 @@ def fault_summaries(
 ) -> Iterator[str]:
     """A paragraph for each bot that failed to start, forfeited or had to be restarted."""
     entrants = {entrant.id: entrant for entrant in store.entrants()}
-    first_faults, restarts = store.first_faults(), store.restarts()
+    restarts = store.restarts()
     for bot in [only] if only else standings.bots:
         entrant = entrants[bot.id]
         if entrant.status is Status.DID_NOT_START:
             heading = f"{entrant.path or entrant.entry} did not start: {entrant.reason}."
             yield "\n".join(filter(None, (heading, excerpt(entrant.detail))))
-        own = [f for f in first_faults.get(bot.id, []) if f[1].kind is not FaultKind.DISQUALIFIED]
         lines = []
-        if bot.faults and own:
-            lines.append(f"{bot.name}: {count(bot.faults, 'fault')} ({tally_of_faults(bot)}).")
-            for match, fault in own if only else own[:1]:
-                command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
+        if bot.own_faults:
+            lines.append(_tally(bot))
+            faults = store.faults(bot.id)
+            firsts = [group[0] for group in by_cause(faults, in_private=True).values()]
+            for match, fault in firsts[:_MOST_CAUSES] if only else faults[:1]:
+                command = command_for(entrant, store.folder, match, entrant.path, fault.seat)
                 lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
         if bot.id in restarts:
             times, reason = restarts[bot.id]

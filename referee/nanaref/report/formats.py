@@ -8,7 +8,7 @@ from nanaref.rating.standings import Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import fault_summaries
 from nanaref.report.tables import Table, markdown_text
-from nanaref.results.record import MatchRecord, score_name
+from nanaref.results.record import FaultKind, MatchRecord, score_name
 from nanaref.results.store import Store
 from nanaref.sheets import csv_line
 from nanaref.text import count, duration, matches
@@ -59,8 +59,14 @@ def one_bot(store: Store, standings: Standings, name: str, format_: str, width: 
         raise BadInput(f"There is no bot {name} in {store.folder}. Its bots are: {names}")
     detail = leaderboard.bot_detail(standings, bot)
     detail["timeouts"] = [
-        {"match": match, "move": move, "used": used and used / 1e6, "forgiven": free and free / 1e6}
-        for match, move, used, free in store.timeouts(bot.id)
+        {
+            "match": match,
+            "move": fault.move,
+            "used": fault.used_micros and fault.used_micros / 1e6,
+            "forgiven": fault.forgiven_micros and fault.forgiven_micros / 1e6,
+        }
+        for match, fault in store.faults(bot.id)
+        if fault.kind is FaultKind.TIMEOUT
     ]
     if format_ == "json":
         return json.dumps(detail, indent=2)

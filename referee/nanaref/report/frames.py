@@ -27,14 +27,18 @@ def replay_frames(record: MatchRecord) -> list[Frame]:
 def _whole_frames(record: MatchRecord) -> Iterator[Frame]:
     names = seat_names(record.bots)
     faults = {fault.move: fault for fault in record.faults}
-    game = new_game(record)
+    game, trick = new_game(record), 0
     for _, choice in replay(record, game):
         if game.history[-1].kind == "round_start":
             said = f"Round {game.round + 1} is dealt. {names[game.turn]} leads."
-            yield _state(game) | _NO_MOVE | {"says": said}
+            trick = 0
+            yield _state(game) | _NO_MOVE | {"says": said, "trick": trick}
+        trick += not game.table
         after = _after(game, choice)
         name = names[game.turn]
-        publicly, privately = (f"{name} {describe_move(game, choice, p)}." for p in (False, True))
+        own = record.fault_of(game.turn)
+        mover = f"For {name}, the autopilot" if own and own.move <= len(after.moves) else name
+        publicly, privately = (f"{mover} {describe_move(game, choice, p)}." for p in (False, True))
         then = list(consequences(after, len(game.history), names))
         fault = faults.get(len(after.moves))
         yield _state(after) | {
@@ -47,7 +51,8 @@ def _whole_frames(record: MatchRecord) -> Iterator[Frame]:
             "landed": [choice, game.offered.count]
             if isinstance(choice, int) and game.offered
             else None,
-            "forfeit": describe_forfeit(fault, name) if fault else None,
+            "forfeit": fault and [describe_forfeit(fault, name, p) for p in (False, True)],
+            "trick": trick,
             "then": " ".join(then + [verdict(record, names)] * after.over) or None,
         }
 

@@ -11,7 +11,7 @@ from nanaref import text
 from nanaref.errors import BadInput
 from nanaref.report import leaderboard
 from nanaref.report.frames import replay_frames
-from nanaref.report.story import UNCONFINED, seat_names
+from nanaref.report.story import UNCONFINED, VOID, seat_names
 from nanaref.results.record import MatchRecord, score_name
 
 STATIC = Path(__file__).with_name("static")
@@ -36,6 +36,7 @@ def _environment() -> Environment:
         "duration": text.duration,
         "size": text.size,
         "matches": text.matches,
+        "count_of": text.count,
         "number": "{:,}".format,
     }
     environment.globals["inline"] = lambda name: Markup((STATIC / name).read_text("utf-8"))
@@ -44,10 +45,12 @@ def _environment() -> Environment:
 
 def render(template: str, *, root: str | None, **values: Any) -> str:
     """`root` leads from the page to the top of its site. With None, the page stands alone."""
-    return _environment().get_template(template).render(root=root, **values)
+    return _environment().get_template(template).render({"is_live": False, "root": root} | values)
 
 
-def replay_page(record: MatchRecord, root: str | None, seat: int | None = None) -> str:
+def replay_page(
+    record: MatchRecord, root: str | None, seat: int | None = None, is_void: bool = False
+) -> str:
     data = {
         "names": seat_names(record.bots),
         "scoreName": score_name(record.rules),
@@ -56,7 +59,7 @@ def replay_page(record: MatchRecord, root: str | None, seat: int | None = None) 
         "viewer": seat,
         "frames": replay_frames(record),
     }
-    warnings = [] if record.sandboxed else [UNCONFINED]
+    warnings = [VOID] * is_void + [UNCONFINED] * (not record.sandboxed)
     return render("replay.html", root=root, record=record, data=data, warnings=warnings)
 
 

@@ -1,14 +1,16 @@
 """A match in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from rich.cells import cell_len
 
 from nanaref.results.record import Fault, MatchRecord, score_name, scores_of
 from nanaref.results.replay import marked_hand, new_game, replay
-from nanaref.text import count
-from nanaref_sdk.rules import PASS, Choice, EventKind, Game, Play
+from nanaref.text import count, listing
+from nanaref_sdk.rules import PASS, Cards, Choice, EventKind, Game, Play, runs
 
+_NUMBERS = ("three", "four", "five", "six", "seven", "eight", "nine")
+VOID = "A ruling made this match void, so it counts for nothing."
 UNCONFINED = "Played unconfined (no sandbox): a bot could have read the deals."
 
 
@@ -16,21 +18,40 @@ def seat_names(bots: Sequence[str]) -> list[str]:
     return [f"{name} ({seat})" if bots.count(name) > 1 else name for seat, name in enumerate(bots)]
 
 
-def describe_move(game: Game, choice: Choice, in_private: bool) -> str:
+def in_words(cards: Cards, article: str = "a") -> str:
+    """Such as "a 6", "a pair of 6s" or "three 6s"."""
+    if cards.count <= 2:
+        return f"{article} {cards.value if cards.count == 1 else f'pair of {cards.value}s'}"
+    return f"{article} {_NUMBERS[cards.count - 3]} {cards.value}s".removeprefix("a ")
+
+
+def describe_move(game: Game, choice: Choice, in_private: bool, briefly: bool = False) -> str:
     """What the seat on turn is about to do. In private, it tells what only that seat knows."""
     if isinstance(choice, Play):
-        return f"plays {choice.cards}"
-    if choice is PASS:
+        return f"plays {choice.cards if briefly else in_words(choice.cards)}"
+    if choice is PASS or not game.offered:
         must = "has to pass" if in_private and not game.legal_plays() else "passes"
         if not game.pile:
             return f"{must}; the pile is empty"
         return f"{must} and draws {f'a {game.pile[0]}' if in_private else 'a card'}"
-    cards = f"the {'drawn' if game.drawn else 'beaten'} {game.offered}"
+    cards = f"the {game.offered}" if briefly else in_words(game.offered, "the")
     if not isinstance(choice, int):
         return f"discards {cards}"
-    if in_private:
-        return f"keeps {cards} at {choice}"
-    return "keeps the drawn card" if game.drawn else f"keeps {cards}"
+    if game.drawn and not in_private:
+        return "keeps the card"
+    said = f"{'keeps' if game.drawn else 'picks up'} {cards}"
+    return f"{said}, {_whereabouts(game, choice)}" if in_private and not briefly else said
+
+
+def _whereabouts(game: Game, position: int) -> str:
+    hand, value = game.hands[game.turn], game.offered.value if game.offered else 0
+    neighbours = hand[max(0, position - 1) : position + 1]
+    if value in neighbours:
+        joined = next(r for r in runs(hand) if r.value == value and r.start + r.count >= position)
+        return f"beside {in_words(joined.cards, 'its')}"
+    if len(neighbours) == 2:
+        return f"between a {neighbours[0]} and a {neighbours[1]}"
+    return f"on the {'right' if position else 'left'} of its hand"
 
 
 def consequences(game: Game, events_before: int, names: Sequence[str]) -> Iterator[str]:
@@ -38,20 +59,22 @@ def consequences(game: Game, events_before: int, names: Sequence[str]) -> Iterat
     for kind, seat, cards in game.history[events_before:]:
         if kind is EventKind.OUT:
             yield f"{names[seat]} is out."
-        elif kind is EventKind.TRICK_END:
-            yield f"Nobody beats {cards}, so {names[seat]} leads."
+        elif kind is EventKind.TRICK_END and cards:
+            yield f"Nobody beats {in_words(cards, 'the')}, so {names[seat]} leads."
         elif kind is EventKind.ROUND_END:
             yield f"{names[seat]} loses the round."
 
 
-def scoreline(game: Game, names: Sequence[str]) -> str:
-    scores = scores_of(game)
+def scoreline(game: Game, names: Sequence[str], forfeited: Collection[int]) -> str:
+    scores = ("forfeited" if seat in forfeited else n for seat, n in enumerate(scores_of(game)))
     each = ", ".join(f"{name} {score}" for name, score in zip(names, scores, strict=True))
     return f"{score_name(game.rules).title()}: {each}."
 
 
-def describe_forfeit(fault: Fault, name: str) -> str:
-    return f"{name} forfeits ({fault.summary}). The autopilot takes its seat."
+def describe_forfeit(fault: Fault, name: str, in_private: bool) -> str:
+    """The reason can name cards in its hand."""
+    why = fault.summary if in_private else fault.kind
+    return f"{name} forfeits ({why}). The autopilot takes its seat."
 
 
 def verdict(record: MatchRecord, names: Sequence[str]) -> str:
@@ -59,7 +82,7 @@ def verdict(record: MatchRecord, names: Sequence[str]) -> str:
     forfeits = "".join(f" {names[fault.seat]} forfeited." for fault in record.faults)
     if not winners:
         return f"Nobody wins, since a forfeit is no win.{forfeits}"
-    return f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'win'}.{forfeits}"
+    return f"{listing(winners)} {'wins' if len(winners) == 1 else 'share the win'}.{forfeits}"
 
 
 class Narrator:
@@ -68,6 +91,7 @@ class Narrator:
     def __init__(self, game: Game, names: Sequence[str], viewer: int | None) -> None:
         self._game, self._names, self._viewer = game, names, viewer
         self._name_width = max(map(cell_len, names))
+        self.forfeited: set[int] = set()
         self._round = -1
         self._events = len(game.history)
 
@@ -77,7 +101,8 @@ class Narrator:
         game = self._game
         in_private = self._viewer in (None, game.turn)
         line = f"{len(game.moves) + 1:4}  {self._name(game.turn)}  "
-        line += f"{describe_move(game, choice, in_private):<30}"
+        said = describe_move(game, choice, in_private, briefly=True)
+        line += f"{'(autopilot) ' * (game.turn in self.forfeited) + said:<30}"
         yield (f"{line}  {marked_hand(game, choice)}" if in_private else line).rstrip()
 
     def catch_up(self) -> Iterator[str]:
@@ -86,7 +111,7 @@ class Narrator:
         yield from (f"      {said}" for said in consequences(game, self._events, self._names))
         self._events = len(game.history)
         if game.over or game.round > self._round >= 0:
-            yield f"      {scoreline(game, self._names)}"
+            yield f"      {scoreline(game, self._names, self.forfeited)}"
         if game.round > self._round:
             self._round = game.round
             yield f"\nRound {game.round + 1}: {self._names[game.turn]} leads."
@@ -107,8 +132,10 @@ def tell_match(record: MatchRecord, viewer: int | None = None) -> Iterator[str]:
     faults = {fault.move: fault for fault in record.faults}
     for _, choice in replay(record, game):
         yield from narrator.catch_up()
-        if (fault := faults.get(len(game.moves) + 1)) and viewer in (None, fault.seat):
-            yield f"   !  {describe_forfeit(fault, names[fault.seat])}"
+        if fault := faults.get(len(game.moves) + 1):
+            narrator.forfeited.add(fault.seat)
+            in_private = viewer in (None, fault.seat)
+            yield f"   !  {describe_forfeit(fault, names[fault.seat], in_private)}"
         yield from narrator.before(choice)
     yield from narrator.catch_up()
     yield f"\n{verdict(record, names)}"

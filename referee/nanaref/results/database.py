@@ -109,6 +109,17 @@ def writing(file: Path) -> Iterator[sqlite3.Connection]:
         yield db
 
 
+@contextlib.contextmanager
+def reading(file: Path) -> Iterator[sqlite3.Connection]:
+    """It holds up a writer only during a query. Threads may share it."""
+    address = f"{file.absolute().as_uri()}?mode=ro"
+    connection = sqlite3.connect(
+        address, timeout=20, uri=True, check_same_thread=False, cached_statements=0
+    )
+    with contextlib.closing(connection):
+        yield connection
+
+
 def _bring_up_to_date(db: sqlite3.Connection) -> None:
     if schema.format_of(db) == 1:
         with db:

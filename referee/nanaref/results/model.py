@@ -1,9 +1,11 @@
 """What a tournament keeps besides its matches: settings, entrants, runs and the plan."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from nanaref.results.record import FaultKind, Host, Timing
@@ -32,6 +34,7 @@ class Settings:
     finals: int | None = None
     grades: bool | None = None
     final_matches: int | None = None
+    title: str | None = None
 
     @property
     def rules(self) -> Rules:
@@ -87,9 +90,22 @@ class Entrant:
             object.__setattr__(self, blank, getattr(self, blank) or self.name)
 
     @property
+    def reason_to_publish(self) -> str:
+        if not self.public_reason and re.search("no program|cannot be run", self.reason):
+            return "its bot.toml names a program that cannot be run"  # format 1 quoted the name
+        return self.public_reason or self.reason
+
+    @property
+    def is_plain_python(self) -> bool:
+        """Whether `debug` is sure to be able to run it."""
+        if self.files:
+            return not re.search(r'["/]bot\.toml(\.txt)?"', self.files, re.IGNORECASE)
+        return self.path.endswith(".py") or Path(self.path, "bot.py").is_file()
+
+    @property
     def listed_reason(self) -> str:
         """For a table. A file's name would give away the id behind a public name."""
-        return self.reason if self.entry == self.shown else self.public_reason or self.reason
+        return self.reason if self.entry == self.shown else self.reason_to_publish
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -35,6 +35,7 @@ T = TypeVar("T")
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
 _PAGE = 2000
+_MOST_CHECKPOINTS = 50  # between two rulings: a ladder makes thousands of digests
 _COUNTS = "plan.id NOT IN (SELECT value FROM json_each(?))"
 _numbers = msgspec.json.Decoder(tuple[int, ...]).decode
 _timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
@@ -66,6 +67,13 @@ class Store:
                 with store._decoding():
                     schema.migrate(copy)
             yield store
+
+    @classmethod
+    @contextlib.contextmanager
+    def live(cls, file: Path) -> Iterator[Self]:
+        """With no copy and no check, for the process that is also the writer."""
+        with database.reading(file) as connection:
+            yield cls(file, connection)
 
     @contextlib.contextmanager
     def writable(self) -> Iterator[Self]:
@@ -138,7 +146,7 @@ class Store:
         return self._fact("to_plan_again", list[int]) or []
 
     def checkpoints(self) -> list[Checkpoint]:
-        """Every overall digest that there has been. Format 1 kept only the last."""
+        """The overall digests that there have been. Format 1 kept only the last."""
         return self._fact("checkpoints", list[Checkpoint]) or []
 
     def roster(self, kind: type[T]) -> T | None:
@@ -206,22 +214,22 @@ class Store:
                 yield Result(id_, *numbers, faults.get(id_, {}), host, _timings(timings), wave)
 
     def stored_matches(
-        self, only: int | None = None
+        self, only: Collection[int] | None = None
     ) -> Iterator[tuple[int, MatchRecord | None, bytes]]:
         """Each match's id, its record (None if that cannot be read) and its stored digest."""
         settings = self.settings
         names = {entrant.id: entrant.name for entrant in self.entrants()}
         query = "SELECT lineup, matches.* FROM matches LEFT JOIN plan USING (id)"
-        rows = self._db.execute(
-            *((f"{query} ORDER BY id",) if only is None else (f"{query} WHERE id = ?", (only,)))
-        )
+        where = "" if only is None else "WHERE id IN (SELECT value FROM json_each(?))"
+        values = () if only is None else (_json(list(only)),)
+        rows = self._db.execute(f"{query} {where} ORDER BY id", values)
         for row in rows:
             try:
                 yield row[1], self._record(row, settings, names), row[7]
             except UNREADABLE:
                 yield row[1], None, b""
 
-    def records(self, only: int | None = None) -> Iterator[MatchRecord]:
+    def records(self, only: Collection[int] | None = None) -> Iterator[MatchRecord]:
         for id_, record, digest in self.stored_matches(only):
             with self._decoding():
                 if record is None or not (self.has_checksums or record.digest() == digest):
@@ -229,37 +237,27 @@ class Store:
             yield record
 
     def record(self, match_id: int) -> MatchRecord:
-        record = next(self.records(match_id), None) if 0 < match_id < 2**63 else None
+        record = next(self.records([match_id]), None) if 0 < match_id < 2**63 else None
         if record is None:
             first, last = self._db.execute("SELECT min(id), max(id) FROM matches").fetchone()
             held = f"Its matches are numbered {first} to {last}." if last else "It has none yet."
             raise BadInput(f"There is no match {match_id} in {self.folder}. {held}")
         return record
 
-    def first_faults(self) -> dict[int, list[tuple[int, Fault]]]:
-        """For each entrant, its first fault of each kind with that match's id, earliest first."""
+    def faults(self, entrant_id: int) -> list[tuple[int, Fault]]:
+        """An entrant's own, each with its match's id. A disqualified bot's seats are not those."""
         rows = self._db.execute(
-            "SELECT json_extract(lineup, '$[' || seat || ']') AS bot, min(match), seat, kind, "
-            "move, reason, position, reply, detail, used_micros, forgiven_micros "
-            f"FROM faults JOIN plan ON plan.id = match WHERE {_COUNTS} "
-            "GROUP BY bot, kind ORDER BY kind = 'disqualified', 2",
-            self._void_list(),
-        )
-        firsts = defaultdict(list)
-        with self._decoding():
-            for bot, match, seat, kind, *rest in rows:
-                firsts[bot].append((match, Fault(seat, FaultKind(kind), *rest)))
-        return firsts
-
-    def timeouts(self, entrant_id: int) -> list[tuple[int, int, int | None, int | None]]:
-        """Each one's match, move, and microseconds used and forgiven."""
-        return self._db.execute(
-            "SELECT match, move, used_micros, forgiven_micros "
-            "FROM faults JOIN plan ON plan.id = match WHERE kind = 'timeout' "
-            "AND json_extract(lineup, '$[' || seat || ']') = ? "
+            "SELECT faults.* FROM faults JOIN plan ON plan.id = match "
+            "WHERE kind != 'disqualified' AND json_extract(lineup, '$[' || seat || ']') = ? "
             f"AND {_COUNTS} ORDER BY match",
             (entrant_id, *self._void_list()),
-        ).fetchall()
+        )
+        with self._decoding():
+            return [(id_, Fault(seat, FaultKind(kind), *rest)) for id_, seat, kind, *rest in rows]
+
+    def failures_at_end(self) -> dict[int, str]:
+        """For each entrant, what first went wrong when it was told of a match's end."""
+        return {int(bot): said for bot, said in (self._fact("ends", dict[str, str]) or {}).items()}
 
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
@@ -317,7 +315,9 @@ class Store:
         if digest not in (checkpoint.digest for checkpoint in self.checkpoints()):
             field = tuple((entrant.status, entrant.retired) for entrant in self.entrants())
             now = Checkpoint(digest, field, len(self.runs()), self.planned, len(self.rulings()))
-            self._set_fact("checkpoints", msgspec.to_builtins([*self.checkpoints(), now]))
+            ruled_on = [then for then in self.checkpoints() if then.rulings < now.rulings]
+            since = [*self.checkpoints()[len(ruled_on) :], now][-_MOST_CHECKPOINTS:]
+            self._set_fact("checkpoints", msgspec.to_builtins(ruled_on + since))
 
     def add_ruling(self, ruling: Ruling) -> None:
         self._drop_digest()
@@ -381,6 +381,10 @@ class Store:
         restarts = self.restarts()
         times, first_reason = restarts.get(entrant_id, (0, reason))
         self._set_fact("restarts", restarts | {entrant_id: (times + 1, first_reason)})
+
+    def add_failure_at_end(self, entrant_id: int, said: str) -> None:
+        if entrant_id not in (known := self.failures_at_end()):
+            self._set_fact("ends", known | {entrant_id: said})
 
     def _drop_digest(self) -> None:
         """The overall digest no longer covers the tournament."""

@@ -12,6 +12,7 @@ from nanaref.amounts import BYTES, SECONDS, read_amount
 from nanaref.errors import BadInput, refuse_blank
 from nanaref.files import real
 from nanaref.process.limits import Limits, SandboxPolicy
+from nanaref.text import one_line
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Mode, Rules
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -47,6 +48,7 @@ class TournamentFlags(Flags, total=False):
     finals: int | None
     grades: bool | None
     final_matches: int | None
+    title: str | None
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Config:
     finals: int | None = None
     grades: bool | None = None
     final_matches: int | None = None
+    title: str | None = None
 
     @classmethod
     def of(cls, **flags: Unpack[TournamentFlags]) -> Self:
@@ -189,4 +192,5 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "finals": lambda flag, given: 0 if given == 0 else _count(flag, given),
     "grades": lambda _, given: bool(given),
     "final_matches": _count,
+    "title": lambda _, given: one_line(str(given).strip())[:200],
 }

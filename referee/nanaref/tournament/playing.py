@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nanaref.pool.dispatch import Dispatcher, News
 from nanaref.pool.pool import Arrival
@@ -42,11 +42,13 @@ class Playing:
         self._announced: set[int] = set()
         self._played = 0
 
-    def run(self, dispatcher: Dispatcher, arrivals: Sequence[Arrival]) -> None:
+    def run(
+        self, dispatcher: Dispatcher, arrivals: Sequence[Arrival], must_stop: Callable[[], bool]
+    ) -> None:
         store, config, note = self._store, self._config, self._note
         started = {each.snapshot.name: each.snapshot for each in arrivals}
         self._bots = {e.id: started[e.entry] for e in store.entrants() if not e.retired}
-        self._dispatcher = dispatcher
+        self._dispatcher, self._must_stop = dispatcher, must_stop
         self._discipline = Discipline.resumed(self._bots, store.entrants(), store.results())
         self._recorder = Recorder(store, self._discipline, note)
         for arrival in arrivals:
@@ -120,6 +122,8 @@ class Playing:
         for news in self._dispatcher.play(queue, self._discipline, deadline):
             self._recorder.record(news)
             done += len(news.finished)
+            if self._must_stop():
+                queue.close()
             if budget:
                 is_the_last = not (self._plan.in_stages or self._config.plays_further)
                 share = max(

@@ -10,7 +10,10 @@ from nanaref.results.logs import append_to_log, log_path
 from nanaref.results.model import Status
 from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.results.store import Store
+from nanaref.text import printable
 from nanaref.tournament.disqualification import Discipline
+
+_LONGEST_FAILURE = 10_000
 
 
 class Recorder:
@@ -30,6 +33,8 @@ class Recorder:
             for bot, activity in news.activity:
                 for reason in activity.unblamed:
                     self._store.add_restart(self._entrants[bot.name].id, reason)
+                if said := printable(activity.failure_at_end[:_LONGEST_FAILURE]):
+                    self._store.add_failure_at_end(self._entrants[bot.name].id, said)
             if not must_wait:
                 self._store_verdicts()
             for record, digest in finished:

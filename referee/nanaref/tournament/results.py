@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nanaref.audit.damage import read_store
-from nanaref.audit.file import is_audit_file, match_in_audit
+from nanaref.audit.file import is_audit_file, match_in_audit, read_audit
 from nanaref.errors import BadInput, os_errors_explained
 from nanaref.rating.standings import Standings, current_standings
 from nanaref.report.leaderboard import RankedBot, ranked, ranking_json
@@ -57,6 +57,14 @@ def open_results(folder: PathLike) -> Results:
     """Read the folder that a tournament wrote, even while it runs."""
     with read_store(as_path(folder)) as store:
         return Results(store, current_standings(store))
+
+
+def is_void(source: Path, match_id: int) -> bool:
+    if is_store(source):
+        with read_store(source) as store:
+            return match_id in store.voided()
+    rulings = read_audit(source).rulings if is_audit_file(source) else ()
+    return any(match_id in ruling.voided for ruling in rulings)
 
 
 def load_match(source: Path, match_id: int | None, seat: int | None = None) -> MatchRecord:

@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Unpack
 
@@ -22,7 +22,7 @@ from nanaref.results.model import State
 from nanaref.results.store import Store
 from nanaref.text import unescaped
 from nanaref.tournament import settings
-from nanaref.tournament.changes import Cancel, Change, Note, Plan, Save, Stored, changes
+from nanaref.tournament.changes import Cancel, Note, Plan, Save, Stored, changes
 from nanaref.tournament.config import Config, PathLike, Paths, TournamentFlags, as_path, as_paths
 from nanaref.tournament.results import Results, publish
 from nanaref_sdk.rules import MIN_SEATS
@@ -54,8 +54,7 @@ def run_tournament(
     settings.check_size(config, len(sources), is_new=not (folder / FILE_NAME).exists())
     with write_store(folder) as store:
         try:
-            run = _Run(store, config, note, progress or ignore)
-            run.play(sources, roster_beside(paths), out is None)
+            _play(Run(store, config, note, progress or ignore), sources, paths, out is None, note)
         except KeyboardInterrupt:
             if not store.planned:
                 raise
@@ -65,61 +64,53 @@ def run_tournament(
         return publish(store)
 
 
-class _Run:
-    """One run of a tournament. The store is whole at every moment of it."""
+def _play(
+    run: "Run", sources: list[BotSource], paths: list[Path], out_is_default: bool, note: OnNote
+) -> None:
+    if out_is_default and run.store.has_started:
+        _refuse_another_field(run.store, sources)
+    sources, config = run.enrol(sources, roster_beside(paths)), run.config
+    with open_pool(
+        config.limits(),
+        sources,
+        note,
+        jobs=config.jobs,
+        scheduler=config.scheduler,
+        results=run.store.folder,
+    ) as pool:
+        arrivals = run.admit(pool, sources)
+        run.play(pool, arrivals, run.settle(arrivals))
+
+
+def _refuse_another_field(store: Store, sources: list[BotSource]) -> None:
+    entrants, named = store.entrants(), {real(source.path) for source in sources}
+    paths = {entrant.path: Path(unescaped(entrant.path)) for entrant in entrants}
+    left_out = {k for k, path in paths.items() if path.exists() and real(path) not in named}
+    by_name = {source.name: source.path for source in sources}
+    settings.refuse_another_field(entrants, by_name, left_out, store.folder)
+
+
+class Run:
+    """One run of a tournament, as its steps in order. The store is whole at every moment of it."""
 
     def __init__(self, store: Store, config: Config, note: OnNote, progress: OnProgress) -> None:
-        self._store, self._config, self._note, self._progress = store, config, note, progress
+        self.store, self.config, self._note, self._progress = store, config, note, progress
         self._started = time.monotonic()
-
-    def play(
-        self, sources: list[BotSource], usual_roster: Path | None, out_is_default: bool
-    ) -> None:
-        store = self._store
+        self.roster: Roster | None = None
         if store.has_started:
-            self._config, carried = settings.continued(self._config, store.settings, store.folder)
+            self.config, carried = settings.continued(config, store.settings, store.folder)
             if carried:
-                self._note(f"As before: {carried}")
-            if out_is_default:
-                self._refuse_another_field(sources)
-        config = self._config
-        if roster := self._roster(usual_roster, sources):
-            sources = enrol(sources, roster, self._note)
-            settings.check_size(config, len(sources), is_new=not store.has_started)
-        settings.check_aims(config, roster)
-        with open_pool(
-            config.limits(),
-            sources,
-            self._note,
-            jobs=config.jobs,
-            scheduler=config.scheduler,
-            results=store.folder,
-        ) as pool:
-            from nanaref.tournament.playing import Playing  # not before the workers are starting
+                note(f"As before: {carried}")
 
-            arrivals = self._admit(pool, sources)
-            plan = self._apply(changes(_read(store), self._config, arrivals, roster), roster)
-            playing = Playing(store, self._config, plan, self._started, self._note, self._progress)
-            playing.run(pool.dispatcher, arrivals)
-        with store.transaction():
-            store.finish_runs()
-            store.save_digest(overall_digest(store))
+    def enrol(self, sources: list[BotSource], usual_roster: Path | None) -> list[BotSource]:
+        self.roster = self._read_roster(usual_roster, sources)
+        if self.roster:
+            sources = enrol(sources, self.roster, self._note)
+            settings.check_size(self.config, len(sources), is_new=not self.store.has_started)
+        settings.check_aims(self.config, self.roster)
+        return sources
 
-    def _roster(self, usual: Path | None, sources: list[BotSource]) -> Roster | None:
-        if path := Path(self._config.roster) if self._config.roster else usual:
-            return read_roster(path).with_ids({source.name for source in sources})
-        if last := self._store.roster(Roster):  # or its ids would become public
-            self._note("There is no roster now, so the last one still holds.")
-        return last
-
-    def _refuse_another_field(self, sources: list[BotSource]) -> None:
-        entrants, named = self._store.entrants(), {real(source.path) for source in sources}
-        paths = {entrant.path: Path(unescaped(entrant.path)) for entrant in entrants}
-        left_out = {k for k, path in paths.items() if path.exists() and real(path) not in named}
-        names = {source.name for source in sources}
-        settings.refuse_another_field(entrants, names, left_out, self._store.folder)
-
-    def _admit(self, pool: Pool, sources: list[BotSource]) -> list[Arrival]:
+    def admit(self, pool: Pool, sources: list[BotSource]) -> list[Arrival]:
         """Start the bots, settle the number of seats, and fill any that are empty."""
         arrivals = []
         self._progress(Progress("Starting bots", 0, len(sources)))
@@ -134,31 +125,36 @@ class _Run:
         starters = sum(arrival.failure is None for arrival in arrivals)
         if not starters:
             raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
-        if starters == MIN_SEATS and not self._config.seats:
-            self._config = dataclasses.replace(self._config, seats=MIN_SEATS)
+        if starters == MIN_SEATS and not self.config.seats:
+            self.config = dataclasses.replace(self.config, seats=MIN_SEATS)
             if starters < len(arrivals):
                 self._note(
                     "Only 3 bots started, so this tournament has 3 seats, now and in later runs. "
                     "For 4, give --seats 4 and another --out."
                 )
-        present = {source.name for source in sources}
+        return arrivals + pool.admit_all(self.fillers(arrivals))
+
+    def fillers(self, arrivals: list[Arrival]) -> list[BotSource]:
+        present = {arrival.source.name for arrival in arrivals}
+        empty = self.config.rules().seats - sum(arrival.failure is None for arrival in arrivals)
         samples = [sample for sample in discovery.sample_bots() if sample.name not in present]
-        if fillers := samples[: max(0, self._config.rules().seats - starters)]:
+        if fillers := samples[: max(0, empty)]:
             names = ", ".join(sample.name for sample in fillers)
             self._note(
                 f"There are too few bots for a match, so sample bots fill the field: {names}."
             )
-        return arrivals + pool.admit_all(fillers)
+        return fillers
 
-    def _apply(self, wanted: Iterable[Change], roster: Roster | None) -> Plan:
-        store = self._store
+    def settle(self, arrivals: list[Arrival]) -> Plan:
+        """Store the settings and the field."""
+        store, self.found = self.store, _read(self.store)
         with store.transaction():
             store.save_settings(
-                settings.to_store(self._config), store.rating_method or NEWEST_METHOD
+                settings.to_store(self.config), store.rating_method or NEWEST_METHOD
             )
-            if roster:
-                store.save_roster(roster)
-            for change in wanted:
+            if self.roster:
+                store.save_roster(self.roster)
+            for change in changes(self.found, self.config, arrivals, self.roster):
                 match change:
                     case Note(text):
                         self._note(text)
@@ -169,6 +165,25 @@ class _Run:
                     case Plan(goal) as plan:
                         store.save_goal(goal)
         return plan
+
+    def play(
+        self, pool: Pool, arrivals: list[Arrival], plan: Plan, must_stop: Callable[[], bool] = bool
+    ) -> None:
+        """Once `must_stop()`, no further match is begun."""
+        from nanaref.tournament.playing import Playing  # slow to import, so not before the workers
+
+        playing = Playing(self.store, self.config, plan, self._started, self._note, self._progress)
+        playing.run(pool.dispatcher, arrivals, must_stop)
+        with self.store.transaction():
+            self.store.finish_runs()
+            self.store.save_digest(overall_digest(self.store))
+
+    def _read_roster(self, usual: Path | None, sources: list[BotSource]) -> Roster | None:
+        if path := Path(self.config.roster) if self.config.roster else usual:
+            return read_roster(path).with_ids({source.name for source in sources})
+        if last := self.store.roster(Roster):  # or its ids would become public
+            self._note("There is no roster now, so the last one still holds.")
+        return last
 
 
 def _read(store: Store) -> Stored:

@@ -1,13 +1,14 @@
 """Squaring a run's flags with the tournament that is stored, before any bot is started."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import BASELINE, HOW_TO_NAME_A_BASELINE, Roster
 from nanaref.errors import BadInput
+from nanaref.files import real
 from nanaref.process.limits import SandboxPolicy
 from nanaref.results.model import Entrant, Settings
 from nanaref.text import count, duration, shell_word, size
@@ -19,7 +20,7 @@ MOST_MATCHES = 1_000_000
 
 _FIXED = ("seats", "mode", "highest_wins", "seed", "move_time", "memory")
 _HOSTING = ("start_time", "sandbox", "python", "share", "offline_builds", "roster")
-_CARRIED_OVER = (*_HOSTING, "finals", "grades", "final_matches")
+_CARRIED_OVER = (*_HOSTING, "finals", "grades", "final_matches", "title")
 
 
 def check_size(config: Config, bots: int, is_new: bool) -> None:
@@ -93,20 +94,24 @@ def to_store(config: Config) -> Settings:
         finals=config.finals or None,
         grades=config.grades or None,
         final_matches=config.final_matches if config.plays_further else None,
+        title=config.title,
     )
 
 
 def refuse_another_field(
-    entrants: Sequence[Entrant], names: Collection[str], left_out: Collection[str], out: Path
+    entrants: Sequence[Entrant], named: Mapping[str, Path], left_out: Collection[str], out: Path
 ) -> None:
     """A few of a folder's bots, or a folder of the same name, must not take over its results.
 
     `left_out` has the stored paths that still hold a bot, but that this run does not name.
     """
     field = [e for e in entrants if not e.retired and not e.entry.startswith(SAMPLE_PREFIX)]
-    all_are_new = not any(entrant.entry in names for entrant in field)
+    all_are_new = not any(entrant.entry in named for entrant in field)
     for entrant in field:
-        if all_are_new or (entrant.path in left_out and entrant.entry not in names):
+        # Such as ada.zip, once it has been unpacked beside itself.
+        successor, home = named.get(entrant.entry), real(Path(entrant.path).parent)
+        is_succeeded = successor and real(successor.parent) == home
+        if all_are_new or (entrant.path in left_out and not is_succeeded):
             raise BadInput(
                 f"{out} holds a tournament with other bots, such as {entrant.path}. "
                 "Use another --out for a new tournament, or give "

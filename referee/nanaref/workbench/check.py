@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import Unpack
 
 from nanaref.entries.discovery import find_entries
@@ -12,15 +13,14 @@ from nanaref.errors import os_errors_explained
 from nanaref.match.bot_queue import Activity
 from nanaref.match.loop import MatchLoop
 from nanaref.match.spec import MatchSpec
-from nanaref.pool.pool import Arrival, open_pool
-from nanaref.pool.worker import Worker
+from nanaref.pool.pool import Arrival, Pool, open_pool
 from nanaref.process.group import without_sdk_frames
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import excerpt
 from nanaref.results.record import MatchRecord
 from nanaref.text import duration, matches
 from nanaref.tournament.config import Config, LimitFlags, Paths, as_paths
-from nanaref.workbench.forfeits import explain_forfeit, save_for_debug
+from nanaref.workbench.forfeits import USUAL_FOLDER, explain_forfeit, save_for_debug
 from nanaref.workbench.positions import POSITIONS, Position
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
@@ -46,6 +46,12 @@ class Step:
     passed: bool = True
     message: str = ""
     """Why it failed, or something to know although it passed."""
+
+    def __str__(self) -> str:
+        if not self.passed:
+            return f"  FAIL  {self.name}\n\n{self.message}\n"
+        advice = textwrap.indent(f"\n{self.message}", " " * 8).rstrip()
+        return f"  {'note' if advice else 'ok':4}  {self.name}{advice}"
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ def check(
         for source in sources:
             [arrival] = pool.admit([source])
             steps = []
-            for step in _Checkup(pool.workers.current()[0], arrival, limits.move_time).steps():
+            for step in Checkup(pool, arrival, limits.move_time, USUAL_FOLDER).steps():
                 steps.append(step)
                 if on_step:
                     on_step(source.typed_path, step)
@@ -86,9 +92,11 @@ def check(
     return checked
 
 
-class _Checkup:
-    def __init__(self, worker: Worker, arrival: Arrival, move_time: float) -> None:
-        self._worker, self._arrival, self._move_time = worker, arrival, move_time
+class Checkup:
+    def __init__(self, pool: Pool, arrival: Arrival, move_time: float, folder: Path) -> None:
+        """A match that shows a fault is saved under `folder`."""
+        self._worker, self._folder = pool.workers.current()[0], folder
+        self._arrival, self._move_time = arrival, move_time
         self._bot, self._path = arrival.snapshot, arrival.source.typed_path
         self._output = arrival.output
         self._ids = count(1)
@@ -186,7 +194,9 @@ class _Checkup:
             self._micros += timing.micros
             self._slowest_micros = max(self._slowest_micros, timing.slowest_micros)
             if failure := activity.failure_at_end[:_LONGEST_QUOTE]:
-                command = save_for_debug(records[0], records[0].timings.index(timing), self._path)
+                command = save_for_debug(
+                    records[0], records[0].timings.index(timing), self._path, self._folder
+                )
                 self._end = Step(_END, False, f"{failure}\nSee it again: {command}")
                 self._quoted += failure
         return records, activity
@@ -196,6 +206,6 @@ class _Checkup:
             for fault in record.faults:
                 self._quoted += fault.detail
                 is_midway = record.scripted_moves and "AttributeError" in fault.detail
-                said = explain_forfeit(record, fault, self._path)
+                said = explain_forfeit(record, fault, self._path, self._folder)
                 return Step(name, False, said + (_STARTED_MIDWAY if is_midway else ""))
         return Step(name)

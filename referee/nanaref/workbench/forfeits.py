@@ -7,22 +7,26 @@ from nanaref.files import Drafts
 from nanaref.report.faults import debug_command, describe_fault
 from nanaref.results.record import Fault, MatchRecord
 
-
-def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
-    return describe_fault(bot_path, fault, save_for_debug(record, fault.seat, bot_path))
+USUAL_FOLDER = Path("results")
 
 
-def save_match(record: MatchRecord, kind: str) -> Path:
+def explain_forfeit(
+    record: MatchRecord, fault: Fault, bot_path: str, folder: Path = USUAL_FOLDER
+) -> str:
+    return describe_fault(bot_path, fault, save_for_debug(record, fault.seat, bot_path, folder))
+
+
+def save_match(record: MatchRecord, kind: str, folder: Path = USUAL_FOLDER) -> Path:
     name = f"match-{record.digest().hex()[:8]}.json"
     try:
-        return _save(Path("results", kind, name), record)
+        return _save(folder / kind / name, record)
     except OSError:
         return _save(Path(tempfile.mkdtemp(prefix=f"nanaref-{kind}-"), name), record)
 
 
-def save_for_debug(record: MatchRecord, seat: int, bot_path: str) -> str:
-    """Returns the command that shows the seat's decisions again."""
-    file, bot = save_match(record, "faults"), record.bots[seat]
+def save_for_debug(record: MatchRecord, seat: int, bot_path: str, folder: Path) -> str:
+    """Returns the command that retraces the seat."""
+    file, bot = save_match(record, "faults", folder), record.bots[seat]
     only_name = bot if record.bots.count(bot) == 1 else None
     return debug_command(file, None, bot_path, seat, only_name)
 

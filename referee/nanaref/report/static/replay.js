@@ -10,7 +10,7 @@ const last = frames.length - 1;
 const roundButtons = [...byId("rounds").querySelectorAll("button")];
 
 let at = 0;
-let viewer = match.viewer;
+let viewer = null;
 let timer = null;
 
 function element(tag, className, text = "") {
@@ -46,7 +46,7 @@ function offeredCards(frame, seat) {
 
 function statusOf(frame, seat) {
   const words = [];
-  if (frame.move >= match.forfeits[seat]) words.push("forfeited");
+  if (frame.move >= match.forfeits[seat]) words.push("autopilot");
   if (at === last && match.winners.includes(seat)) words.push("★ winner");
   else if (frame.out.includes(seat)) words.push(frame.out[0] === seat ? "first out" : "out");
   else if (frame.turn === seat) words.push("to move");
@@ -55,7 +55,8 @@ function statusOf(frame, seat) {
 
 function drawSeat(row, frame, seat) {
   row.classList.toggle("moved", frame.by === seat);
-  row.querySelector(".score").textContent = plural(frame.scores[seat], match.scoreName);
+  const score = frame.move >= match.forfeits[seat] ? "forfeited" : plural(frame.scores[seat], match.scoreName);
+  row.querySelector(".score").textContent = score;
   row.querySelector(".status").textContent = statusOf(frame, seat);
   row.querySelector(".hand").replaceChildren(...handCards(frame, seat));
   row.querySelector(".offered").replaceChildren(...offeredCards(frame, seat));
@@ -74,89 +75,163 @@ function drawCentre(frame) {
   }));
 }
 
+const sentenceOf = (frame) => (canSee(frame.by) && frame.privately) || frame.says;
+
 function drawSentence(frame) {
-  const said = (canSee(frame.by) && frame.privately) || frame.says;
-  const forfeit = frame.forfeit && canSee(frame.by) ? [element("b", "bad", frame.forfeit)] : [];
-  byId("sentence").replaceChildren(...forfeit, element("b", "", said), frame.then ?? "");
+  const forfeit = frame.forfeit ? [element("b", "bad", frame.forfeit[Number(canSee(frame.by))])] : [];
+  byId("sentence").replaceChildren(...forfeit, element("b", "", sentenceOf(frame)), frame.then ?? "");
 }
 
-function address(frame) {
+function drawMoves() {
+  const lines = frames.flatMap((frame, index) => {
+    if (frame.by === null) return [element("h2", "", `Round ${frame.round}`)];
+    const line = element("a", frame.forfeit ? "bad" : "", sentenceOf(frame));
+    line.prepend(element("span", "quiet", frame.move));
+    Object.assign(line, { href: addressOf(index, viewer), id: `frame-${index}` });
+    return frame.trick === frames[index - 1].trick ? [line] : [element("h3", "", `Trick ${frame.trick}`), line];
+  });
+  byId("moves").replaceChildren(...lines);
+}
+
+function drawMarks() {
+  frames.forEach((frame, index) => {
+    const endsRound = index === last || frames[index + 1].by === null;
+    if (!frame.forfeit && !endsRound) return;
+    const mark = element("span", frame.forfeit ? "mark forfeit" : "mark round");
+    mark.style.left = `${(100 * index) / last}%`;
+    byId("marks").append(mark);
+  });
+}
+
+// Unlike scrollIntoView, this leaves the page where it is.
+function reveal(item, list) {
+  const [inner, outer] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
+  if (inner.top < outer.top) list.scrollTop -= outer.top - inner.top + 1;
+  else if (inner.bottom > outer.bottom) list.scrollTop += inner.bottom - outer.bottom + 1;
+}
+
+function addressOf(index, seat) {
+  const frame = frames[index];
   const place = frame.by === null ? `round=${frame.round}` : `move=${frame.move}`;
-  return `#${place}${viewer === null ? "" : `&seat=${viewer}`}`;
+  return `#${place}${seat === null && match.viewer === null ? "" : `&seat=${seat ?? "all"}`}`;
 }
 
-function show(index) {
-  at = Math.max(0, Math.min(last, index));
+function readAddress(address) {
+  const wanted = new URLSearchParams(address.slice(1));
+  const problems = [];
+  let seat = wanted.get("seat") ?? match.viewer ?? "all";
+  if (seat !== "all" && !(/^\d$/.test(seat) && seat in match.names)) {
+    problems.push(`There is no seat ${seat}: the seats are 0 to ${match.names.length - 1}.`);
+    seat = match.viewer ?? "all";
+  }
+  const key = wanted.has("round") ? "round" : "move";
+  const index = frames.findIndex((frame) => String(frame[key]) === (wanted.get(key) ?? "0"));
+  if (index < 0) problems.push(`There is no ${key} ${wanted.get(key)}: the last is ${frames[last][key]}.`);
+  return { index: Math.max(0, index), seat: seat === "all" ? null : Number(seat), problems };
+}
+
+// All that is shown follows from an address.
+function show(address) {
+  const { index, seat, problems } = readAddress(address);
+  const isNewView = seat !== viewer || !byId("moves").firstChild;
+  [at, viewer] = [index, seat];
   const frame = frames[at];
-  [...byId("seats").children].forEach((row, seat) => drawSeat(row, frame, seat));
+  const rows = [...byId("seats").children];
+  Object.assign(byId("problem"), { textContent: problems.join(" "), hidden: !problems.length });
+  rows.forEach((row, number) => drawSeat(row, frame, number));
   drawCentre(frame);
   drawSentence(frame);
+  if (isNewView) drawMoves();
   byId("scrub").value = at;
-  byId("viewer").value = viewer ?? "";
+  byId("viewer").value = viewer ?? "all";
   byId("link").textContent = `Move ${frame.move} of ${frames[last].move}`;
-  byId("link").href = address(frame);
+  byId("link").href = addressOf(at, viewer);
+  for (const link of document.querySelectorAll("#forfeits a")) link.href = addressOfMove(link);
   roundButtons.forEach((button, n) => button.setAttribute("aria-current", n + 1 === frame.round));
+  byId("moves").querySelector("[aria-current]")?.removeAttribute("aria-current");
+  byId(`frame-${at}`)?.setAttribute("aria-current", "true");
+  reveal(byId(`frame-${at}`) ?? byId(`frame-${at + 1}`), byId("moves"));
+  reveal(rows[frame.by ?? frame.turn], byId("seats"));
   if (at === last) setPlaying(false);
+}
+
+function addressOfMove(link) {
+  return addressOf(frames.findIndex((frame) => frame.move === Number(link.dataset.move)), viewer);
+}
+
+// Safari allows a page 100 changes of address in 10 seconds, so a held key cannot have one a step.
+const recentWrites = [];
+let laterWrite = null;
+function writeAddress(address) {
+  clearTimeout(laterWrite);
+  const now = performance.now();
+  while (recentWrites[0] < now - 10_000) recentWrites.shift();
+  const write = () => {
+    recentWrites.push(performance.now());
+    history.replaceState(null, "", address);
+  };
+  if (recentWrites.length < 60 || now - recentWrites.at(-1) > 300) write();
+  else laterWrite = setTimeout(write, 300);
+}
+
+function go(index, seat = viewer) {
+  const address = addressOf(Math.max(0, Math.min(last, index)), seat);
+  writeAddress(address);
+  show(address);
+}
+
+function followAddress() {
+  clearTimeout(laterWrite);
+  setPlaying(false);
+  show(location.hash);
 }
 
 function setPlaying(isPlaying) {
   clearInterval(timer);
-  timer = isPlaying ? setInterval(() => show(at + 1), MILLISECONDS_PER_MOVE) : null;
+  timer = isPlaying ? setInterval(() => go(at + 1), MILLISECONDS_PER_MOVE / byId("speed").value) : null;
   byId("play").textContent = isPlaying ? "Pause" : "Play";
 }
 
-function goTo(index) {
+function stopAt(index) {
   setPlaying(false);
-  show(index);
-}
-
-function goToRound(round) {
-  const index = frames.findIndex((frame) => frame.round === round);
-  if (index >= 0) goTo(index);
+  go(index);
 }
 
 function togglePlaying() {
-  if (timer === null && at === last) show(0);
+  if (timer === null && at === last) go(0);
   setPlaying(timer === null);
 }
 
-function view(seat) {
-  viewer = Number.isInteger(seat) && seat in match.names ? seat : null;
-  show(at);
-}
-
-function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
-  if (location.hash) view(Number.parseInt(wanted.get("seat")));
-  if (wanted.has("round")) goToRound(Number(wanted.get("round")));
-  else goTo(frames.findIndex((frame) => frame.move === Number(wanted.get("move"))));
-}
-
 const KEYS = {
-  ArrowLeft: () => goTo(at - 1),
-  ArrowRight: () => goTo(at + 1),
-  Home: () => goTo(0),
-  End: () => goTo(last),
+  ArrowLeft: () => stopAt(at - 1),
+  ArrowRight: () => stopAt(at + 1),
+  Home: () => stopAt(0),
+  End: () => stopAt(last),
   " ": togglePlaying,
-  v: () => view((viewer ?? -1) + 1),
+  v: () => go(at, (viewer ?? -1) + 1 in match.names ? (viewer ?? -1) + 1 : null),
 };
 roundButtons.forEach((button, n) => {
-  button.onclick = KEYS[n + 1] = () => goToRound(n + 1);
+  button.onclick = KEYS[n + 1] = () => stopAt(frames.findIndex((frame) => frame.round === n + 1));
 });
 
 document.addEventListener("keydown", (event) => {
   const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  const isForControl = event.key === " " && event.target.matches("button, select");
-  if (!action || isForControl || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   action();
 });
+// Firefox clicks a focused button as Space comes up.
+document.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
 byId("back").onclick = KEYS.ArrowLeft;
 byId("forward").onclick = KEYS.ArrowRight;
 byId("end").onclick = KEYS.End;
 byId("play").onclick = togglePlaying;
 byId("scrub").max = last;
-byId("scrub").oninput = (event) => goTo(Number(event.target.value));
-byId("viewer").onchange = (event) => view(Number.parseInt(event.target.value));
-window.addEventListener("hashchange", followAddress);
+byId("scrub").oninput = (event) => stopAt(Number(event.target.value));
+byId("speed").onchange = () => setPlaying(timer !== null);
+byId("viewer").onchange = ({ target }) => go(at, target.value === "all" ? null : Number(target.value));
+byId("map").addEventListener("click", ({ target }) => target.closest("a, button") && scrollTo(0, 0));
+for (const change of ["hashchange", "pageshow"]) window.addEventListener(change, followAddress);
+window.addEventListener("resize", () => reveal(byId("seats").children[frames[at].by ?? frames[at].turn], byId("seats")));
+drawMarks();
 followAddress();

@@ -1,0 +1,67 @@
+"""`nanaref serve`, `nanaref links` and `nanaref submit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nanaref.cli import options
+from nanaref.cli.terminal import emit, note, say
+
+
+@options.with_flags(
+    "title", "roster", "seats", "mode", "highest_wins", "jobs", *options.LIMITS[:-1]
+)
+def serve(
+    bots: Annotated[Path, typer.Argument(help="The folder of bots, with its roster.csv.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Results. [default: results/FOLDER]")
+    ] = None,
+    host: Annotated[str, typer.Option(help="Any other needs a sandbox.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N")] = 8000,
+    closes: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Such as '2027-03-01 17:00 Europe/London'.")
+    ] = None,
+    matches: Annotated[
+        int | None, typer.Option(metavar="N", help="For each version. [default: 400]")
+    ] = None,
+    online_builds: Annotated[
+        bool, typer.Option("--online-builds", help="Let uploads install packages.")
+    ] = False,
+    **flags: Any,
+) -> None:
+    """Run a live ladder, to which entrants upload."""
+    from nanaref.server.serve import serve
+
+    flags |= {"matches": matches, "offline_builds": not online_builds}
+    serve(bots, out=out, host=host, port=port, closes=closes, note=note, **flags)
+
+
+def links(
+    folder: options.ResultsFolder,
+    url: Annotated[
+        str | None, typer.Option(metavar="BASE", help="The ladder's public address.")
+    ] = None,
+    replace: Annotated[
+        str | None, typer.Option(metavar="ID", help="End this entrant's link, and make another.")
+    ] = None,
+    output: options.Output = None,
+) -> None:
+    """Print each entrant's secret link to the ladder."""
+    from nanaref.server.links import links
+    from nanaref.sheets import csv_line
+
+    emit(map(csv_line, [("id", "link"), *links(folder, url, replace).items()]), output, "csv")
+
+
+def submit(
+    path: Annotated[Path, typer.Argument(help="A bot's file, folder or archive.")],
+    to: Annotated[str, typer.Option(metavar="LINK", envvar="NANAREF_LINK", help="Your link.")],
+) -> None:
+    """Upload a bot to a ladder. Exit 1 if it fails its check."""
+    from nanaref.server.submit import submit
+
+    if not submit(path, to, say):
+        say("It failed its check, so it replaces nothing.")
+        raise typer.Exit(1)
+    say("Passed. It plays next: its rating will be at your link.")

@@ -1,0 +1,1 @@
+"""The live ladder: uploads in, and the report's pages out."""

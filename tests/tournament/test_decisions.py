@@ -1,0 +1,142 @@
+"""Finals, grades and appeals, with real bots."""
+
+import csv
+import io
+import json
+import signal
+from pathlib import Path
+
+from helpers import (
+    PATIENT,
+    export,
+    field,
+    in_process,
+    nanaref,
+    query,
+    ranking,
+    refused,
+    start,
+    stored_count,
+    wait_until,
+    write_bot,
+)
+
+
+def table(out):
+    return json.loads(in_process("ranking", out, "--format", "json"))
+
+
+def digest(out):
+    return in_process("verify", out).split()[-1]
+
+
+def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
+    bots = field("bots", "counter", "a=collector", "b=collector", "lowest", "dice")
+    command = ("tournament", bots, "--matches", 8, "--finals", 3, "--final-matches", 400)
+    command += ("--seed", 1, *PATIENT)
+    said = nanaref(*command, "--out", "whole").stdout
+    assert "Place 1 is decided: counter." in said and "Places 2 and 3 are shared by" in said
+    finals = table("whole")["finals"]
+    assert (finals["places"], finals["decided"]) == (3, 1) and 0 < finals["matches"] < 400
+    assert "Place 1 is decided: counter." in Path("whole/report/index.html").read_text()
+
+    run = start(*command, "--out", "killed")
+    wait_until(lambda: stored_count("killed") > 10, run)
+    run.send_signal(signal.SIGKILL)
+    run.communicate()
+    nanaref(*command, "--out", "killed")
+    assert export("killed") == export("whole")
+
+    in_process("export", "whole", "--audit", "audit.jsonl")
+    assert digest("audit.jsonl") == digest("whole")
+    header, rest = Path("audit.jsonl").read_text().split("\n", 1)
+    header = json.loads(header)
+    header["finals"]["candidates"][1].pop()
+    Path("audit.jsonl").write_text(f"{json.dumps(header)}\n{rest}")
+    assert "outcome of the finals" in nanaref("verify", "audit.jsonl", exit_code=1).stdout
+
+
+def test_everyone_on_the_roster_is_graded_and_identical_code_gets_one_grade():
+    bots = field("bots", "s1=counter", "s2=dice", "s3=greedy", "s4=greedy")
+    rows = "s1,Ada,,=1+1\ns2,Bo,,\ns3,Cy,,\ns4,Di,,\ns5,Ed,,x\nsample/collector,Pass,baseline,\n"
+    (bots / "roster.csv").write_text(f"id,name,role,note\n{rows}")
+    nanaref(
+        "tournament",
+        bots,
+        "--matches",
+        8,
+        "--grades",
+        "--final-matches",
+        600,
+        "--seed",
+        1,
+        *PATIENT,
+    )
+    assert 0 < query("results/bots", "SELECT count(*) FROM plan WHERE wave")[0][0] < 600
+    book = json.loads(in_process("grade", "results/bots", "--format", "json"))["entrants"]
+    grades = {each["id"]: each["baselines"]["Pass"] for each in book}
+    assert grades == {"s1": "above", "s2": "below", "s3": "above", "s4": "above", "s5": None}
+    sheet = list(
+        csv.DictReader(io.StringIO(in_process("grade", "results/bots", "--format", "csv")))
+    )
+    assert sheet[2]["Pass chance above"] == sheet[3]["Pass chance above"]
+    assert (sheet[0]["note"], len(sheet[0]["files_hash"]), sheet[4]["status"]) == (
+        "'=1+1",
+        64,
+        "did_not_start",
+    )
+
+
+def test_grading_needs_a_baseline(stored):
+    assert "no baseline" in refused("grade", stored)
+    assert "--grades needs a baseline" in refused("tournament", "sample/", "--grades")
+
+
+def test_a_void_match_is_kept_counts_for_nothing_and_is_played_again():
+    command = ("tournament", field("bots", "dice", "greedy", "lowest"), "--matches", 6, *PATIENT)
+    nanaref(*command)
+    out, before = "results/bots", export("results/bots")
+    published = digest(out)
+    assert "no match 99" in refused("appeal", out, "--void", 99, "--reason", "typo")
+    said = nanaref("appeal", out, "--void", 2, "--void", 5, "--reason", "a <b>power</b> cut").stdout
+    assert "Ruling 1 voids matches 2 and 5" in said and digest(out) != published
+    assert (table(out)["matches"], export(out)) == (4, before)
+    assert "made this match void" in in_process("replay", out, 2)
+    assert "a &lt;b&gt;power" in Path(out, "report/index.html").read_text()
+
+    nanaref(*command)
+    after = export(out)
+    assert after[:6] == before and table(out)["matches"] == 6
+    assert [match["bots"] for match in after[6:]] == [before[1]["bots"], before[4]["bots"]]
+    in_process("export", out, "--audit", "audit.jsonl")
+    for source in (out, "audit.jsonl"):
+        assert "Added since: 1 ruling and 2 matches" in in_process(
+            "verify", source, "--digest", published
+        )
+    audit = Path("audit.jsonl")
+    audit.write_text(audit.read_text().replace('"voided": [2, 5]', '"voided": [2, 4]'))
+    assert "digest" in nanaref("verify", audit, exit_code=1).stdout
+
+
+def test_a_released_digest_can_be_checked_after_a_ruling(stored):
+    published = digest(stored)
+    nanaref("appeal", stored, "--void", 1, "--reason", "why not")
+    assert "--digest is right" in in_process("verify", stored, "--digest", published)
+
+
+def test_a_reinstated_bot_plays_its_lost_matches_again():
+    Path("shared").mkdir()
+    (broken := Path("shared/broken").absolute()).touch()
+    play = f"os.path.exists({str(broken)!r}) and os._exit(1)\nreturn view.legal_plays[0]"
+    write_bot(field("bots", "dice", "greedy") / "unlucky.py", play)
+    command = ("tournament", "bots", "--matches", 14, "--share", "shared", *PATIENT)
+    nanaref(*command)
+    assert ranking("results/bots")["unlucky"]["status"] == "disqualified"
+    appeal = ("appeal", "results/bots", "--reason", "our disk failed", "--reinstate")
+    assert "The disqualified are: unlucky" in refused(*appeal, "dice")
+    nanaref(*appeal, "unlucky")
+    broken.unlink()
+    nanaref(*command)
+    bot = ranking("results/bots")["unlucky"]
+    assert (bot["status"], bot["matches"], bot["faults"]) == ("ok", 14, 0)
+    assert "Verified 28 matches" in in_process("verify", "results/bots")

@@ -1,0 +1,155 @@
+"""Variants, bench and tune."""
+
+import json
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from collections import Counter
+from enum import Enum
+from pathlib import Path
+
+import pytest
+
+from helpers import PATIENT, export, in_process, nanaref, ranking, refused, start, write_bot
+from nanaref import BadInput
+from nanaref.workbench.bench import wilson_interval
+from nanaref.workbench.ranges import read_ranges, values_at
+from nanaref_sdk import Bot
+from nanaref_sdk.variants import BadVariant, Variant, split_variant
+
+MINE = """
+from nanaref_sdk import *
+class Careful(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+class Mine(Careful):
+    keeps = 0.0
+    idle = 3
+    def place(self, view, cards):
+        is_wanted = cards.value in view.hand and self.rng.random() < Mine.keeps
+        return view.hand.index(cards.value) if is_wanted else DISCARD
+"""
+
+
+@pytest.fixture(autouse=True)
+def mine(in_a_folder_of_its_own):
+    Path("mine.py").write_text(MINE)
+
+
+def test_a_value_is_read_as_its_defaults_type():
+    class Mine(Bot):
+        depth, greed, bold, word, anything, colour = 1, 0.5, False, "", None, Enum("C", "a b").a
+
+    Variant.parse("greed=1, depth=3,bold=True,word=7,anything=2.5,colour=b").configure(Mine)
+    assert repr((Mine.depth, Mine.greed, Mine.bold, Mine.word)) == "(3, 1.0, True, '7')"
+    assert (Mine.anything, Mine.colour.name) == (2.5, "b")
+    for text, why in (("depth=0.5", "write that as 3.0"), ("dpeth=1", "Did you mean depth")):
+        with pytest.raises(BadVariant, match=why):
+            Variant.parse(text).configure(Mine)
+    for text in ("a=1,a=2", "A,B", "=1", "1a=2"):
+        with pytest.raises(BadVariant, match="cannot read"):
+            Variant.parse(text)
+
+
+def test_a_path_that_exists_wins():
+    Path("a:b=1").touch()
+    assert split_variant("a:b=1") == (Path("a:b=1"), Variant())
+    assert split_variant("a:b=1:c=x:y") == (Path("a:b=1"), Variant("", (("c", "x:y"),)))
+
+
+def test_a_variant_is_a_bot_of_its_own_in_results_resuming_and_debug():
+    flags = ("--out", "out", "--seed", 1, *PATIENT)
+    bots = ["mine.py", "mine.py:Careful", "mine.py:keeps=1,idle=4", "mine.py"]
+    said = nanaref("tournament", *bots, "--matches", 30, *flags).stderr
+    assert "entered once: mine." in said and "Identical" not in said
+    assert next(iter(ranking("out"))) == "mine:idle=4,keeps=1"
+    bots[2] = "mine.py:idle=4,keeps=1"
+    assert "Every bot has its 30 matches" in nanaref("tournament", *bots, *flags).stderr
+    assert "as in the record" in nanaref("debug", "out", 1, "--bot", bots[2]).stdout
+    assert "There are: idle, keeps." in refused("tournament", "mine.py:keep=1", "sample/dice")
+    assert "There are: Careful, Mine." in refused("match", "mine.py:Carful")
+    assert "Only a plain Python bot" in refused("check", "sample/node:a=1")
+
+
+def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
+    against = ("--against", "sample/dice", "sample/lowest", "sample/dice")
+    command = ("bench", "mine.py:keeps=1", *against, "--matches", 40, "--seed", 1, *PATIENT)
+    result = json.loads(nanaref(*command, "--out", "out", "--format", "json").stdout)
+    matches = export("out")
+    seats = [match["bots"].index("mine:keeps=1") for match in matches]
+    assert seats == [0, 1, 2, 3] * 10
+    assert all(Counter(match["bots"])["sample/dice"] == 2 for match in matches)
+    wins = sum(seat in match["winners"] for seat, match in zip(seats, matches, strict=True))
+    assert (result["matches"], result["win_rate"]) == (40, wins / 40)
+    assert result["equal_win_rate"] < result["interval"][0] < wins / 40 < result["interval"][1]
+    assert "Verified 40 matches" in in_process("verify", "out")
+    assert "holds results already" in refused(*command, "--out", "out")
+
+    shown = nanaref(*command).stdout
+    assert f"Wins    {wins / 40:.1%}" in shown
+    score, replay = re.search(r"Worst losses:\n *(\d+) to \d+  nanaref (.*)", shown).groups()
+    assert f"mine:keeps=1 {score}" in in_process(*shlex.split(replay)).rpartition("Points:")[2]
+
+
+def test_the_interval_is_wilsons():
+    assert wilson_interval(81, 263) == pytest.approx([0.2553, 0.3662], abs=1e-4)
+
+
+def test_ranges_come_from_the_command_and_a_file():
+    Path("ranges.txt").write_text("# mine\r\n depth = 1..4  # whole\r\ngreed=5..6\r\n", "utf-16")
+    ranges = read_ranges(["greed=-1..1", "style=calm, bold"], Path("ranges.txt"))
+    defaults = {"depth": "2", "greed": "0.5"}
+    start_point = [x for each in ranges for x in each.start(defaults.get(each.name))]
+    assert values_at(start_point, ranges, defaults) == {"depth": 2, "greed": 0.5, "style": "calm"}
+    assert values_at([1, -0.1, 0, 1], ranges, defaults) == {
+        "depth": 4,
+        "greed": -0.8,
+        "style": "bold",
+    }
+    for bad in ("greed", "greed=1..1", "greed=2..1", "greed=a..b", "greed=0,1..2", "g=0..inf"):
+        with pytest.raises(BadInput, match="Cannot read the range"):
+            read_ranges([bad], None)
+
+
+def test_tune_finds_a_gain_and_confirms_it():
+    command = ("tune", "mine.py", "keeps=0..1", "--against", "sample/lowest", "--seed", 1)
+    result = json.loads(nanaref(*command, "--budget", "20s", "--format", "json", *PATIENT).stdout)
+    assert result["best"]["keeps"] > 0 and result["candidates"] >= 16
+    assert result["bot"] == f"mine.py:keeps={result['best']['keeps']}"
+    assert result["verdict"] == ("better" if result["interval"][0] > 0 else "no better")
+    assert "There are: idle, keeps." in refused("tune", "mine.py", "keep=0..1")
+
+
+def test_tune_claims_nothing_for_a_parameter_that_does_nothing():
+    shown = nanaref("tune", "mine.py", "idle=1..9", "--budget", "8s", *PATIENT).stdout
+    assert "Verdict: no better" in shown
+
+
+def test_ctrl_c_gives_tunes_best_so_far_and_a_pipe_sees_progress():
+    run = start("tune", "mine.py", "keeps=0..1", "--format", "json")
+    next(line for line in run.stderr if line.startswith("Tuning: "))
+    run.send_signal(signal.SIGINT)
+    result = json.loads(run.communicate()[0])
+    assert (run.returncode, result["verdict"], list(result["best"])) == (
+        130,
+        "unconfirmed",
+        ["keeps"],
+    )
+
+
+def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
+    import google.protobuf
+    import grpc
+    import typing_extensions
+
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
+    [packages] = Path("venv").glob("lib/*/site-packages")
+    for module in (Path(grpc.__file__).parent, Path(google.protobuf.__file__).parents[1]):
+        (packages / module.name).symlink_to(module)
+    (packages / "typing_extensions.py").symlink_to(typing_extensions.__file__)
+    (packages / "only_here.py").touch()
+    command = ("debug", stored, 1, "--seat", 0, "--bot", write_bot("a.py", top="import only_here"))
+    assert "--python" in nanaref(*command, exit_code=1).stderr
+    assert "legal answers" in nanaref(*command, "--python", "venv").stdout
