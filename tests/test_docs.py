@@ -1,5 +1,6 @@
 """The manual's examples run."""
 
+import csv
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import ROOT, nanaref
+from helpers import BOT, ROOT, SAMPLES, nanaref, needs_sandbox, notebook, zipped
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -35,11 +36,35 @@ def test_the_bots_in_the_readme_and_the_protocol_guide_pass_check():
     assert "All 2 bots passed" in nanaref("check", "bots").stdout
 
 
+@pytest.mark.every_core
 def test_the_tutorial():
+    assert "Verdict: better" in follow(ROOT / "docs/tutorial.md")
+
+
+def test_the_contest_guide():
+    needs_sandbox()
+    counter, greedy = ((SAMPLES / f"{name}.py").read_text() for name in ("counter", "greedy"))
+    uploads = {
+        "astudent_1001_51_bot-2.py": counter,
+        "bstudent_1002_52_project.zip": zipped({"project/src/player.py": greedy}),
+        "cstudent_LATE_1003_53_Untitled.ipynb": notebook("%matplotlib inline", BOT),
+        "dstudent_1004_54_bot.py.txt": greedy,
+        "estudent_1005_55_essay.pdf": "%PDF",
+        "fstudent_1006_56_mine.py": (SAMPLES / "dice.py").read_text(),
+    }
+    Path("submissions.zip").write_bytes(zipped(uploads))
+    follow(ROOT / "docs/contest.md")
+    grades = list(csv.DictReader(Path("grades.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["Pass"] for row in grades if row["id"] != "1003"] == [*["above"] * 3, "", "below"]
+    public = [Path("audit.jsonl"), *Path("results/bots/report").rglob("*.*")]
+    assert not any("student" in file.read_text() for file in public)
+
+
+def follow(page):
     """A block labelled `python FILE` is saved. A command prints its lines; `...` is any."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed = ""
-    for label, text in blocks(ROOT / "docs/tutorial.md"):
+    for label, text in blocks(page):
         if label.startswith("python "):
             Path(label.split()[1]).write_text(text)
             continue
@@ -57,7 +82,7 @@ def test_the_tutorial():
             assert run.returncode == int(command.endswith("# exits with 1")), printed
             for line in shown:
                 assert re.search(".*".join(map(re.escape, line.split("..."))), printed), printed
-    assert "Verdict: better" in printed
+    return printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,12 +10,12 @@ from nanaref.report.story import describe_move, in_words
 from nanaref_sdk import Cards, Game, Rules
 from nanaref_sdk.rules import DECK
 
-IN_VIEW = """() => [...document.querySelectorAll("#table .card, .moved .hand .card, #play, .controls .key")]
-    .filter((part) => {
-        const box = part.getBoundingClientRect();
-        const ends = [box.top + 2, box.bottom - 2];
-        return !ends.every((y) => part.contains(document.elementFromPoint(box.left + box.width / 2, y)));
-    }).length"""
+PARTS = "#table .card, .moved .hand .card, #play, .controls .key"
+IN_VIEW = """() => [...document.querySelectorAll("%s")].filter((part) => {
+    const { left, width, top, bottom } = part.getBoundingClientRect();
+    const at = (y) => document.elementFromPoint(left + width / 2, y);
+    return !(part.contains(at(top + 2)) && part.contains(at(bottom - 2)));
+}).length"""
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +122,9 @@ def test_the_table_the_movers_hand_and_the_key_are_always_in_view(page, pages, s
     page.set_viewport_size({"width": size[0], "height": size[1]})
     page.emulate_media(reduced_motion="reduce")
     page.goto(pages["all"])
-    hidden = f"() => frames.map((_, index) => (go(index), ({IN_VIEW})())).filter(Boolean).length"
+    hidden = (
+        f"() => frames.map((_, index) => (go(index), ({IN_VIEW % PARTS})())).filter(Boolean).length"
+    )
     assert page.evaluate(hidden) == 0
 
 

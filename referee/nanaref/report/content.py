@@ -170,7 +170,8 @@ class Content:
     def replays_of(self, bot: Standing, causes: list[Cause]) -> set[int]:
         """Those that its page links to."""
         own = self.highlights[bot.id]
-        return {each[0] for each in (*own.wins, *own.worst_losses)} | {c.match for c in causes}
+        linked = {match for match, _ in own.wins} | {match for match, _, _ in own.worst_losses}
+        return linked | {cause.match for cause in causes}
 
     def replay_page(self, match: int, root: str | None = "../") -> str:
         return replay_page(self._record(match), root, is_void=match in self._void)

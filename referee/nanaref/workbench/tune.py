@@ -24,8 +24,8 @@ from nanaref_sdk.variants import Variant
 
 _USUAL_BUDGET = 600.0
 _SHARE_FOR_SEARCH = 0.8
-_FIRST_SPREAD = 0.2  # of each range
-_MOST_GENERATIONS = 60
+_FIRST_SPREAD = 0.1  # of each range
+_MOST_GENERATIONS = 24
 _PLAY_PER_START = 8  # a candidate plays for this many times as long as it takes to start
 _FEWEST_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
 _MARGIN = 0.01
@@ -105,7 +105,8 @@ class _Search:
         """Yields how it is going."""
         series, search_ends = self._series, self._started + _SHARE_FOR_SEARCH * self.budget
         jobs, start_seconds = len(series.pool.workers.current()), self._check_ranges()
-        size = max(8, 4 + int(3 * math.log(len(self._means[0]))), 2 * jobs)
+        # Twice the usual population, which is what copes best with noise.
+        size = max(8 + int(6 * math.log(len(self._means[0]))), 2 * jobs)
         seed = numbers(series.secret, "optimiser", 1)[0] >> 33
         optimiser = optimiser_class(self._means[0], _FIRST_SPREAD, seed=seed, population_size=size)
         each = float(series.rules.seats)
@@ -187,7 +188,7 @@ class _Search:
 
     def _best(self) -> dict[str, Value]:
         """The centre of the last few generations. The luckiest candidate would be mostly luck."""
-        recent = self._means[-max(1, len(self._means) // 5) :]
+        recent = self._means[-max(1, len(self._means) // 3) :]
         return values_at(np.mean(recent, axis=0).tolist(), self._ranges, self._defaults)
 
     def _variant(self, values: dict[str, Value]) -> BotSource:
