@@ -11,7 +11,7 @@ class Bad(Bot):
 
 
 def decide(service, request, context, honest=server._Service.decide):
-    if len(server.pb.DecideRequest.FromString(request).decisions) > 1:
+    if len(server.pb.DecideRequest.FromString(request).packed.rows) > server.packed.ROW.size:
         print("died on a batch")
         os._exit(1)
     return honest(service, request, context)

@@ -8,5 +8,9 @@ class Bad(Bot):
         return view.legal_plays[0]
 
 
-decide = server._Service.decide
-server._Service.decide = lambda *call: decide(*call) * 2
+def decide(*call, honest=server._Service.decide):
+    actions = server.pb.DecideResponse.FromString(honest(*call)).actions
+    return server.pb.DecideResponse(actions=actions * 2).SerializeToString()
+
+
+server._Service.decide = decide

@@ -12,10 +12,10 @@ class Bad(Bot):
 
 def decide(service, request, context, honest=server._Service.decide):
     asked = server.pb.DecideRequest.FromString(request)
-    if len(asked.decisions) > 1:
+    if len(asked.packed.rows) > server.packed.ROW.size:
         print("pooled time")
         time.sleep(0.5)
-        del asked.decisions[1:]
+        asked.packed.rows = asked.packed.rows[: server.packed.ROW.size]
     return honest(service, asked.SerializeToString(), context)
 
 

@@ -211,6 +211,6 @@ def test_a_marked_folder_is_left_out_with_no_note_unless_it_is_named():
     notes = []
     assert len(find_bots([SAMPLES], notes.append)) == 6
     assert [bot.name for bot in find_bots([SAMPLES / "extras"], notes.append)] == [
-        *("cpp", "java", "montecarlo", "node", "rust")
+        *("cpp", "expert", "java", "montecarlo", "node", "rust", "vector")
     ]
     assert notes == []

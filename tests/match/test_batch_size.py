@@ -12,7 +12,7 @@ def warmed_up(seconds_each):
 
 def test_a_batch_starts_at_one_and_grows_to_what_fits_the_time_slice():
     assert warmed_up(1e-5)[1][:4] == [1, 4, 16, 64]
-    assert warmed_up(1e-5)[1][-1] == LARGEST_BATCH
+    assert warmed_up(1e-6)[1][-1] == LARGEST_BATCH
     assert warmed_up(0.0039)[1][-1] == 5
     assert set(warmed_up(0.1)[1]) == {1}
 

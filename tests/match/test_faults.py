@@ -1,5 +1,6 @@
 """Whatever bots do, the run ends and the right bot is blamed."""
 
+import json
 import os
 import re
 import tempfile
@@ -12,6 +13,7 @@ from helpers import (
     BAD_BOTS,
     export,
     field,
+    in_process,
     nanaref,
     processes_using,
     query,
@@ -196,7 +198,7 @@ def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner()
 def test_a_bot_is_suspended_between_its_calls():
     write_bot(
         "bots/dawdler.py",
-        "time.sleep(0.31 * (self.rng.random() < 0.1))\nreturn view.legal_plays[0]",
+        "time.sleep(0.3 * (self.rng.random() < 0.1))\nreturn view.legal_plays[0]",
     )
     write_bot(
         "bots/ponderer.py",
@@ -213,9 +215,8 @@ def test_a_bot_is_suspended_between_its_calls():
     )
     nanaref("tournament", field("bots", "lowest"), "--matches", 2, "--seed", 1, "--jobs", 1)
     ticks = [*map(int, re.findall(r"\d+", Path("results/bots/logs/ponderer-3.log").read_text()))]
-    assert query(
-        "results/bots", "SELECT count(*) FROM matches WHERE timings GLOB '*,3?????]*'"
-    ) != [(0,)]
+    dawdler = in_process("ranking", "results/bots", "--bot", "dawdler", "--format", "json")
+    assert json.loads(dawdler)["slowest_call"] > 0.25
     assert max(after - before for before, after in zip(ticks, ticks[1:], strict=False)) < 100  # noqa: RUF007
 
 

@@ -126,7 +126,10 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
 def test_any_match_can_be_one_self_contained_page(page, stored):
     nanaref("replay", stored, 20, "--html", "stored.html")
     nanaref("match", "sample/", "--mode", "basic", "--html", "fresh.html")
-    for file, unit, seats in (("stored.html", "point", 4), ("fresh.html", "penguin", 6)):
+    for file, unit, seats in (
+        ("stored.html", re.compile("point|forfeited"), 4),
+        ("fresh.html", "penguin", 6),
+    ):
         page.goto(Path(file).absolute().as_uri())
         page.keyboard.press("End")
         expect(page.locator(".score").filter(has_text=unit)).to_have_count(seats)

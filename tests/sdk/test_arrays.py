@@ -113,10 +113,10 @@ def test_the_turn_based_environment_takes_opponents_and_rewards_rounds():
     env, total = rl.env(opponents=["sample/greedy"] * 3, reward="round"), 0
     env.reset(seed=1)
     for agent in env.agent_iter():
-        seen, reward, is_over, *_ = env.last()
+        _, reward, is_over, *_ = env.last()
         total += reward
         assert agent == "seat_0"
-        env.step(None if is_over else int(seen["action_mask"].argmax()))
+        env.step(None if is_over else int(tidiest(Views.of([env.view(agent)]))[0]))
     assert 4 * total == env.game.points[0] > 0
 
 

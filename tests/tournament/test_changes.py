@@ -107,6 +107,6 @@ def test_other_flags_carry_over_until_given_again_but_never_sandbox_off():
 
 @pytest.mark.parametrize(("names", "left_out"), [("xyz", ""), ("ab", "c")])
 def test_another_field_does_not_take_over_the_default_folder(names, left_out):
-    settings.refuse_another_field(ABC, set("ab"), set(), OUT)
+    settings.refuse_another_field(ABC, dict.fromkeys("ab", Path("x")), set(), OUT)
     with pytest.raises(BadInput, match="holds a tournament with other bots"):
-        settings.refuse_another_field(ABC, set(names), set(left_out), OUT)
+        settings.refuse_another_field(ABC, dict.fromkeys(names, Path("x")), set(left_out), OUT)

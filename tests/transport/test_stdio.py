@@ -60,7 +60,7 @@ def test_it_is_timed_and_blamed_as_over_grpc():
             "dies": "crash",
         }
     pages = "".join(page.read_text() for page in Path("results/bots/report/bots").iterdir())
-    assert pages.count("print logs on stderr") == 2
+    assert pages.count("print logs on stderr") == 4  # as the cause, and in its first case
     assert "thinking" in next(Path("results/bots/logs").glob("fine*")).read_text()
 
 

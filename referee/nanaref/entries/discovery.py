@@ -22,7 +22,6 @@ from nanaref_sdk.variants import BadVariant, Variant, split_variant
 SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
 _QUICK_SAMPLES = ("counter", "builder", "collector", "greedy", "lowest", "dice")
-LONE_FILE_ADVICE = "A one-file bot sees no other file. Put them in a folder, and name the folder."
 _NAMES_OF_NOBODY = {"src", "source", "code", "app", "main", "bot"}
 _ORGANISERS_FILES = {"", ".txt", ".md", ".csv", ".xlsx", ".json", ".jsonl", ".toml", ".log", ".sh"}
 _CODE = (".py", ".py.txt", ".ipynb", MANIFEST)
@@ -136,16 +135,6 @@ def distinct_bots(bots: Sequence[BotSource], note: OnNote = ignore) -> list[BotS
             "copies of a bot, use: nanaref bench"
         )
     return [by_name[name] for name in sorted(by_name)]
-
-
-def advice_on_siblings(bot: BotSource, failure: str) -> str:
-    """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
-    if bot.path.is_file():
-        for sibling in listed(bot.path.parent):
-            quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
-            if sibling != bot.path and any(name in failure for name in quoted):
-                return f"\n{LONE_FILE_ADVICE}"
-    return ""
 
 
 def _is_globbed(path: Path, paths: Sequence[Path]) -> bool:

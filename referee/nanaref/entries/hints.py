@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from nanaref.entries.layout import listed
+
 _NO_MODULE = re.compile(r"No module named '([^']{1,200})'")
 _NO_FILE = re.compile(
     r"(?:No such file or directory|ENOENT: no such file or directory, \w+|Cannot find module):? "
@@ -19,6 +21,15 @@ def hint(output: str, folder: Path) -> str:
         return "\n" + _about_module(modules[-1], _names_in(folder))
     if files := _NO_FILE.findall(output):
         return "".join("\n" + line for line in _about_file("".join(files[-1]), _names_in(folder)))
+    return ""
+
+
+def advice_on_siblings(entry: Path, failure: str) -> str:
+    """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
+    for sibling in listed(entry.parent) if entry.is_file() else ():
+        quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
+        if sibling != entry and any(name in failure for name in quoted):
+            return "\nA one-file bot sees no other file. Put them in a folder, and name the folder."
     return ""
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nanaref.entries.discovery import BotSource, advice_on_siblings
+from nanaref.entries.discovery import BotSource
+from nanaref.entries.hints import advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Contents, Snapshot, take_snapshot
 from nanaref.errors import BadInput, Error
@@ -92,7 +93,7 @@ class Pool:
 
 
 def _advised(failure: StartFailure, source: BotSource) -> StartFailure:
-    detail = failure.detail + advice_on_siblings(source, failure.detail)
+    detail = failure.detail + advice_on_siblings(source.path, failure.detail)
     return StartFailure(failure.reason, detail, failure.public_reason)
 
 

@@ -26,7 +26,7 @@ CENTRE: float = trueskill.MU
 _FEWEST_TIES, _MOST_TIES = 0.05, 0.9
 _TOLERANCE = 2e-5
 _MOST_SWEEPS = 2000
-_FIRST_LEAP = 8
+_FIRST_LEAP, _SHORTEST_STRIDE = 8, 0.02
 _STEP = 0.8  # all matches move at once, and full steps can swing back and forth
 
 
@@ -100,13 +100,13 @@ class Fit:
             self._evidence += _STEP * (fresh.reshape(self._evidence.shape) - self._evidence)
 
             before, beliefs = beliefs, self._beliefs()
-            if self._method > 1 and sweep >= _FIRST_LEAP:
+            if self._method > 1 and sweep >= _FIRST_LEAP and stride > _SHORTEST_STRIDE:
                 if sweep & (sweep - 1) == 0:
-                    covariance, is_centring = self.covariance(), False
+                    covariance = self.covariance()
                 shifts = covariance @ (beliefs[1] - beliefs[0] * before[1] / before[0])
                 # It can overshoot where a bot has won or lost nearly all its matches.
                 stride = stride / 2 if shifts @ last_shifts < 0 else min(1, stride * 1.1)
-                last_shifts = shifts
+                last_shifts, is_centring = shifts, stride <= _SHORTEST_STRIDE
                 self._leap(shifts * stride / max(1, np.abs(shifts).max()))
                 beliefs = self._beliefs()
             elif is_centring:

@@ -39,8 +39,10 @@ def describe_move(game: Game, choice: Choice, in_private: bool, briefly: bool = 
         return f"discards {cards}"
     if game.drawn and not in_private:
         return "keeps the card"
+    if briefly:
+        return f"keeps {cards} that it {'drew' if game.drawn else 'beat'}"
     said = f"{'keeps' if game.drawn else 'picks up'} {cards}"
-    return f"{said}, {_whereabouts(game, choice)}" if in_private and not briefly else said
+    return f"{said}, {_whereabouts(game, choice)}" if in_private else said
 
 
 def _whereabouts(game: Game, position: int) -> str:

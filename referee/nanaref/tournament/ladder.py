@@ -20,6 +20,7 @@ from nanaref.results.model import Goal
 from nanaref.results.store import Store
 from nanaref.tournament.config import Config
 from nanaref.tournament.run import Run
+from nanaref.tournament.settings import check_size
 from nanaref_sdk.rules import Rules
 
 _FIRST_MATCHES, _LONGEST_STAGE = 12, 150
@@ -45,6 +46,7 @@ class Ladder:
         self._arrivals: dict[BotSource, tuple[object, Arrival]] = {}
         self._table_due = 0.0
         self._sources, self.roster = self._look()
+        check_size(self.config, len(self._sources), is_new=False)
 
     @property
     def limits(self) -> Limits:

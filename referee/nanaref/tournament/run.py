@@ -70,6 +70,7 @@ def _play(
     if out_is_default and run.store.has_started:
         _refuse_another_field(run.store, sources)
     sources, config = run.enrol(sources, roster_beside(paths)), run.config
+    settings.check_size(config, len(sources), is_new=not run.store.has_started)
     with open_pool(
         config.limits(),
         sources,
@@ -106,7 +107,6 @@ class Run:
         self.roster = self._read_roster(usual_roster, sources)
         if self.roster:
             sources = enrol(sources, self.roster, self._note)
-            settings.check_size(self.config, len(sources), is_new=not self.store.has_started)
         settings.check_aims(self.config, self.roster)
         return sources
 

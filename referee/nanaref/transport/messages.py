@@ -108,7 +108,7 @@ class PackedCall:
         self.request = request.SerializeToString()
 
     def read(self, reply: pb.DecideResponse) -> Answers:
-        sent = reply.actions
+        sent = reply.actions or packed.NO_ACTION.to_bytes(2) * len(reply.answers)
         _check_count(len(sent) // 2, self._asked)
         actions = np.frombuffer(sent, "<u2", len(sent) // 2).astype(np.int64)
         if actions.max() < ACTIONS:

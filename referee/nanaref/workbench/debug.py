@@ -59,7 +59,8 @@ def debug(
         if not record.sandboxed:
             note(UNCONFINED)
         session = Session(
-            *(record, seat, move, post_mortem, str(bot), str(found.path.absolute()), snapshot),
+            *(record, seat, move, post_mortem, str(bot), str(found.path.absolute())),
+            *(snapshot.start_in, snapshot.folder_name, snapshot.variant),
             *(str(copy), script, _original(found.path, script)),
         )
         if config.python or snapshot.requirements:

@@ -8,9 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from nanaref.entries.discovery import BotSource, advice_on_siblings
-from nanaref.entries.hints import hint
-from nanaref.entries.snapshot import Snapshot
+from nanaref.entries.hints import advice_on_siblings, hint
 from nanaref.errors import BadInput, Error
 from nanaref.files import real
 from nanaref.progress import OnNote
@@ -33,14 +31,16 @@ class Session:
     post_mortem: bool
     typed: str
     entry: str
-    bot: Snapshot
+    start_in: str
+    folder_name: str
+    variant: str
     copy: str
     script: str
     original: str | None
 
     def run(self, say: OnNote) -> int:
         # It runs in a copy, as in a match: what it writes must not change the entry.
-        with contextlib.chdir(Path(self.copy, self.bot.start_in)):
+        with contextlib.chdir(Path(self.copy, self.start_in)):
             retrace = Retrace(self._load(), lambda text: say(self._advised(text)), self.post_mortem)
             if not retrace.passes(self.record, self.seat, self.last_move):
                 return 1
@@ -57,11 +57,11 @@ class Session:
         sys.dont_write_bytecode = True
         faulthandler.enable(all_threads=False)
         del sys.argv[1:], sys.path[: not sys.flags.safe_path]  # nanaref's own, and not the bot's
-        os.environ |= {FOLDER_VARIABLE: self.bot.folder_name, VARIANT_VARIABLE: self.bot.variant}
+        os.environ |= {FOLDER_VARIABLE: self.folder_name, VARIANT_VARIABLE: self.variant}
         shown_as = Path(self.original) if self.original else None
         try:
             loaded = run_script(Path(self.copy, self.script), shown_as)
-            return bot_class_in(*loaded, Variant.parse(self.bot.variant))
+            return bot_class_in(*loaded, Variant.parse(self.variant))
         except BadVariant as error:
             raise BadInput(f"{self.typed}: {error}") from None
         except (Exception, SystemExit) as error:
@@ -73,7 +73,7 @@ class Session:
         if self.original:
             copied = Path(self.copy, self.script).parent
             text = text.replace(str(copied), str(real(Path(self.original)).parent))
-        siblings = advice_on_siblings(BotSource(self.bot.name, Path(self.entry)), text)
+        siblings = advice_on_siblings(Path(self.entry), text)
         return text + hint(text, Path(self.copy)) + siblings
 
 

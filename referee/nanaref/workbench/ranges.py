@@ -25,7 +25,7 @@ class Span:
     def start(self, default: str | None) -> list[float]:
         low, high = self._ends(default)
         share = (float(default) - low) / (high - low) if default else 0.5
-        return [min(1, max(0, share))]
+        return [min(1.0, max(0.0, share))]
 
     def value(self, coordinates: Iterator[float], default: str | None) -> Value:
         low, high = self._ends(default)
