@@ -54,7 +54,7 @@ class Expert(Bot):
     each_pass_so_far = 0.05
 
     # What a pass costs.
-    passing = -0.3
+    passing = -1.2
     passing_with_no_pile = 0.2
     passing_when_a_rival_is_close = 0.2
     passing_for_each_turn = 0.0
