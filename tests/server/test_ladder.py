@@ -91,7 +91,7 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
 
     said = nanaref("submit", write_bot("my bot.py", "1 / 0"), "--to", link, exit_code=1).stdout
     assert "ZeroDivisionError" in said and str(Path.cwd()) not in said
-    [file] = re.findall(r"nanaref debug (\S+) --bot 'my bot.py' --seat", said)
+    [file] = re.findall(r"nanaref debug (\S+) --bot 'my bot.py'", said)
     assert "ZeroDivisionError" in nanaref("debug", file, "--bot", "my bot.py", exit_code=1).stdout
     assert sorted(path.name for path in Path("bots").glob("s101*")) == ["s101.zip"]
 

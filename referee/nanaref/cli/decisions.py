@@ -47,7 +47,7 @@ def _table(book: "Gradebook") -> str:
     table = Table(["Id", "Name", "Status", *book.baselines], rows, left=(1, 0, 2))
     key = (
         "Beside each grade is the chance that the bot is above. A grade takes more than that\n"
-        f"suggests, since it must hold at {book.confidence:.0%} confidence however often you look.\n"
+        f"suggests, since it must hold at {book.confidence:.0%} however often you look.\n"
         "To settle the undecided, run the tournament with --grades."
     )
     return f"{table.as_text(width())}\n\n{key}"

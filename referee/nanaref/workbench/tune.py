@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any, Unpack
 
 import numpy as np
@@ -26,6 +25,7 @@ _USUAL_BUDGET = 600.0
 _SHARE_FOR_SEARCH = 0.8
 _FIRST_SPREAD = 0.1  # of each range
 _MOST_GENERATIONS = 24
+_MATCHES_TIMED = 200
 _PLAY_PER_START = 8  # a candidate plays for this many times as long as it takes to start
 _FEWEST_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
 _MARGIN = 0.01
@@ -109,30 +109,22 @@ class _Search:
         size = max(8 + int(6 * math.log(len(self._means[0]))), 2 * jobs)
         seed = numbers(series.secret, "optimiser", 1)[0] >> 33
         optimiser = optimiser_class(self._means[0], _FIRST_SPREAD, seed=seed, population_size=size)
-        each = float(series.rules.seats)
-        for generation in count():
+        per_match = self._time_a_match() * jobs
+        usual = max(_PLAY_PER_START * start_seconds, self.budget * jobs / size / _MOST_GENERATIONS)
+        # All these times are for one candidate, on its own worker.
+        while (left := (search_ends - time.monotonic()) * jobs / size) > 2 * start_seconds:
+            turn = left / max(1, round(left / (usual + start_seconds)))
+            laps = int(0.9 * (turn - start_seconds) / per_match / series.rules.seats)
+            if not laps or (turn < usual / 3 and len(self._means) > 1):
+                break
             began, points = time.monotonic(), [optimiser.ask() for _ in range(size)]
-            deals = range(
-                self._deals, self._deals + series.rules.seats * math.ceil(each / series.rules.seats)
-            )
-            scores = yield from self._score(points, deals, search_ends)
-            if scores is None:
+            deals = self._fresh_deals(laps * series.rules.seats)
+            if (scores := (yield from self._score(points, deals, search_ends))) is None:
                 break
-            if generation:  # the first is only to learn how long matches take
-                optimiser.tell([(p, -score) for p, score in zip(points, scores, strict=True)])
-                self._means.append(optimiser.mean.copy())
+            optimiser.tell([(point, -score) for point, score in zip(points, scores, strict=True)])
+            self._means.append(optimiser.mean.copy())
             turn = (time.monotonic() - began) * jobs / size
-            per_match = max(turn - start_seconds, turn / 4) / len(deals)
-            turns_left = (search_ends - time.monotonic()) * jobs / size
-            usual = max(
-                _PLAY_PER_START * start_seconds, self.budget * jobs / size / _MOST_GENERATIONS
-            )
-            if turns_left < 2 * start_seconds + per_match:
-                break
-            generations_left = max(1, round(turns_left / (usual + start_seconds)))
-            each = max(1, (0.9 * turns_left / generations_left - start_seconds) / per_match)
-            if generations_left == 1 and generation and each < len(deals) / 2:
-                break
+            per_match = max(turn - start_seconds, turn / 2) / len(deals)
         yield from self._confirm()
 
     def so_far(self) -> Tuning:
@@ -157,6 +149,17 @@ class _Search:
             pool.admit_all([self._variant(self._best() | options)])
         return (time.monotonic() - began) / trials
 
+    def _fresh_deals(self, count: int) -> range:
+        self._deals += count
+        return range(self._deals - count, self._deals)
+
+    def _time_a_match(self) -> float:
+        series, began, deals = self._series, time.monotonic(), self._fresh_deals(_MATCHES_TIMED)
+        specs = (series.spec(deal + 1, series.bots[0], deal) for deal in deals)
+        ids, deadline = range(1, len(deals) + 1), began + self.budget / 10
+        played, self._matches = len(list(series.play(specs, ids, deadline))), len(deals)
+        return (time.monotonic() - began) / max(1, played)
+
     def _score(
         self, points: Sequence[Any], deals: range, deadline: float
     ) -> Generator[str, None, list[float] | None]:
@@ -168,7 +171,7 @@ class _Search:
         turns = [(bot, deal, heat) for heat, bot in enumerate(scores, 1) for deal in deals]
         ids = range(first, first + len(turns))
         specs = (series.spec(id_, *turn) for id_, turn in zip(ids, turns, strict=True))
-        self._deals, self._matches, played = deals.stop, ids.stop - 1, 0
+        self._matches, played = ids.stop - 1, 0
         for played, record in enumerate(series.play(specs, ids, deadline), 1):
             bot, deal, _ = turns[played - 1]
             scores[bot] += _merit(record, series.seat(deal))
@@ -177,7 +180,7 @@ class _Search:
         return [scores[bot] for bot in bots] if played == len(turns) else None
 
     def _confirm(self) -> Iterator[str]:
-        series, test, deals = self._series, self._test, range(self._deals, self._deals + 10**6)
+        series, test, deals = self._series, self._test, self._fresh_deals(10**6)
         best, deadline = self._snapshot(self._best()), self._started + self.budget
         for seat, *pair in series.pairs(best, series.bots[0], deals, deadline, self._matches + 1):
             test.add(*(seat in record.credited_winners for record in pair))
