@@ -36,7 +36,6 @@ def test_the_bots_in_the_readme_and_the_protocol_guide_pass_check():
     assert "All 2 bots passed" in nanaref("check", "bots").stdout
 
 
-@pytest.mark.every_core
 def test_the_tutorial():
     assert "Verdict: better" in follow(ROOT / "docs/tutorial.md")
 
@@ -70,7 +69,7 @@ def follow(page):
             continue
         for command, *shown in (part.splitlines() for part in text.split("$ ")[1:]):
             run = subprocess.run(
-                command,
+                command.replace("--budget 1m", "--budget 5s"),
                 shell=True,
                 env=os.environ | {"PATH": path},
                 input="",

@@ -1,8 +1,9 @@
 """Judge each choice by the hand that it leaves, once any beaten cards are kept or discarded.
 
-Costs are in turns. The weights come from `nanaref tune`, over the ranges in examples/expert.txt.
+Costs are in turns. To tune the weights, see examples/expert.txt.
 """
 
+import math
 from functools import lru_cache
 
 from nanaref_sdk import (
@@ -35,53 +36,53 @@ def fewest_turns(values: tuple[int, ...]) -> int:
 
 class Expert(Bot):
     # What a hand costs, besides its fewest turns.
-    each_run = 0.3
-    pair = -0.2
-    triple = -0.4
-    each_further_card = -0.15
-    single_value = -0.05
-    pair_value = -0.03
-    set_value = -0.02
-    best_run = -0.1
-    last_turn = 0.0
-    last_turn_value = -0.03
+    each_run = 0.8
+    pair = -1.0
+    triple = -2.5
+    each_value = -0.1
+    single_at_an_end = -0.2
+    about_to_join = -0.5
+    best_run = -2.0
+    worst_run = 0.4
+    last_turn = -7.0
+    last_turn_strength = -1.0
 
-    # What a play gains by its strength.
-    when_leading = 0.0
-    when_following = 0.1
-    before_the_last_turn = 0.3
-    when_a_rival_is_close = 0.1
-    each_pass_so_far = 0.05
+    # What a play gains: by its strength, and by the chance that nobody beats it.
+    when_following = -0.3
+    before_the_last_turn = 3.0
+    when_a_rival_is_close = 1.0
+    unbeaten = 3.5
+    unbeaten_for_each_rival = -0.6
+    half_unbeaten_at = 3.7
 
     # What a pass costs.
-    passing = -1.2
-    passing_with_no_pile = 0.2
-    passing_when_a_rival_is_close = 0.2
-    passing_for_each_turn = 0.0
-    passing_for_each_rival = 0.0
+    passing_for_each_rival = -0.4
+    passing_for_the_table = 0.15
+    passing_for_each_pass = 0.5
 
     def play(self, view: View) -> Play | Pass:
         rivals = [size for seat, size in enumerate(view.hand_sizes) if size and seat != view.seat]
-        closeness = 1 / min(rivals)
+        lead = self.unbeaten + self.unbeaten_for_each_rival * len(rivals)
 
         def cost(play: Play) -> float:
             rest = hand_after(view.hand, play)
             if not rest:
-                return -100
+                return -math.inf
+            worth = self.when_a_rival_is_close / min(rivals)
             if view.table:
                 rest = self.best_placing(rest, view.table)[1]
-            worth = self.when_following if view.table else self.when_leading
+                worth += self.when_following
             worth += self.before_the_last_turn * (len(runs(rest)) == 1)
-            worth += self.when_a_rival_is_close * closeness + self.each_pass_so_far * view.passes
-            return self.cost(rest) - worth * strength(play)
+            unbeaten = 1 / (1 + math.exp(2 * (self.half_unbeaten_at - strength(play))))
+            return self.cost(rest) - worth * strength(play) - lead * unbeaten
 
         best = min(view.legal_plays, key=cost)
-        waiting = self.cost(view.hand) + self.passing
-        waiting += self.passing_with_no_pile * (view.pile_size == 0)
-        waiting += self.passing_when_a_rival_is_close * closeness
-        waiting += self.passing_for_each_turn * len(runs(view.hand))
-        waiting += self.passing_for_each_rival * len(rivals)
-        return PASS if view.can_pass and waiting < cost(best) else best
+        if not view.table:
+            return best
+        waiting = self.cost(view.hand) + self.passing_for_each_rival * len(rivals)
+        waiting += self.passing_for_the_table * strength(view.table)
+        waiting += self.passing_for_each_pass * view.passes
+        return PASS if waiting < cost(best) else best
 
     def place(self, view: View, cards: Cards) -> int | Discard:
         return self.best_placing(view.hand, cards)[0]
@@ -97,19 +98,21 @@ class Expert(Bot):
 
     def cost(self, hand: tuple[int, ...]) -> float:
         held = runs(hand)
-        total = fewest_turns(tuple(run.value for run in held)) + self.each_run * len(held)
-        for _, count, value in held:
-            if count == 1:
-                total += self.single_value * (value - 4)
-            elif count == 2:
-                total += self.pair + self.pair_value * (value - 4)
-            else:
-                total += self.triple + self.each_further_card * (count - 3)
-                total += self.set_value * (value - 4)
+        values, strengths = tuple(run.value for run in held), list(map(strength, held))
+        total = fewest_turns(values) + self.best_run * max(strengths)
+        total += self.worst_run * min(strengths)
+        for at, (_, count, value) in enumerate(held):
+            total += self.each_run + self.each_value * (value - 4)
+            if count > 1:
+                total += self.pair if count == 2 else self.triple
+            elif at in (0, len(held) - 1):
+                total += self.single_at_an_end
+            if values[at + 2 : at + 3] == (value,):
+                total += self.about_to_join
         if len(held) == 1:
-            total += self.last_turn + self.last_turn_value * (held[0].value - 4)
-        return total + self.best_run * max(map(strength, held))
+            total += self.last_turn + self.last_turn_strength * strengths[0]
+        return total
 
 
-def strength(play: Play) -> float:
-    return min(play.count, 5) + play.value / 8
+def strength(cards: Play | Cards) -> float:
+    return min(cards.count, 5) + cards.value / 8

@@ -85,7 +85,7 @@ def runs_bots(worker):
 def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path):
     needs(usable_cores() > 1, "two cores")
     write_bot(
-        "bots/folder/bot.py", "time.sleep(0.004)\nreturn view.legal_plays[0]", top="open('data')"
+        "bots/folder/bot.py", "time.sleep(0.002)\nreturn view.legal_plays[0]", top="open('data')"
     )
     (tmp_path / "bots/folder/data").touch()
     arguments = (

@@ -173,7 +173,7 @@ def test_in_process_play_takes_classes_instances_variants_and_samples():
     assert play_match([own, own, "sample/lowest"], seed=1) == expected
     play_match([Lowest, own, Lowest], seed=1)
     assert own.seen == [True, True]
-    timid, usual = "sample/expert:passing=-9", "sample/expert"
+    timid, usual = "sample/expert:passing_for_each_rival=-99", "sample/expert"
     assert play_match([timid, usual, usual], seed=1) != play_match([usual] * 3, seed=1)
     with pytest.raises(TypeError, match="not a Bot class"):
         play_match([len, Lowest, Lowest])

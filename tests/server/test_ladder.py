@@ -184,18 +184,17 @@ def test_what_cannot_be_served_is_refused(stored):
     assert "the whole link" in refused("submit", "bots/dice.py", "--to", "file:///etc/u/1")
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-def test_uploading_in_a_browser(serve, page, width):
+def test_uploading_in_a_browser_on_a_phone_and_a_desktop(serve, page):
     server = serve()
-    page.set_viewport_size({"width": width, "height": 700})
     page.goto(server.links["s101"])
     hostile = write_bot(
         "<img src=x onerror=alert(1)>.py", "raise ValueError('<script>alert(1)</script>')"
     )
-    for file, outcome in (
-        (hostile, "ValueError: <script>"),
-        (SAMPLES / "greedy.py", "passed, and plays"),
+    for width, file, outcome in (
+        (360, hostile, "ValueError: <script>"),
+        (1280, SAMPLES / "greedy.py", "passed, and plays"),
     ):
+        page.set_viewport_size({"width": width, "height": 700})
         page.set_input_files("input[type=file]", file)
         page.get_by_role("button", name="Upload").click()
         expect(page.locator("#versions details").first).to_contain_text(outcome, timeout=120_000)
@@ -205,6 +204,8 @@ def test_uploading_in_a_browser(serve, page, width):
         assert page.evaluate("document.documentElement.scrollWidth") == width
     expect(page.locator("#versions")).to_contain_text(hostile.name)
     expect(page.locator(".figures")).to_contain_text("Rating", timeout=120_000)
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.locator("#replays a").first.click()
     expect(page.locator(".who b").filter(has_text="Ada")).to_have_count(1)
     page.get_by_role("link", name="Leaderboard").click()

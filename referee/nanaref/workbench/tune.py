@@ -23,7 +23,7 @@ from nanaref_sdk.variants import Variant
 
 _USUAL_BUDGET = 600.0
 _SHARE_FOR_SEARCH = 0.8
-_FIRST_SPREAD = 0.1  # of each range
+_FIRST_STEP, _WIDEST_SPREAD = 0.45, 0.3  # in ranges: over all the parameters, and for one
 _MOST_GENERATIONS = 24
 _MATCHES_TIMED = 200
 _PLAY_PER_START = 8  # a candidate plays for this many times as long as it takes to start
@@ -108,7 +108,8 @@ class _Search:
         # Twice the usual population, which is what copes best with noise.
         size = max(8 + int(6 * math.log(len(self._means[0]))), 2 * jobs)
         seed = numbers(series.secret, "optimiser", 1)[0] >> 33
-        optimiser = optimiser_class(self._means[0], _FIRST_SPREAD, seed=seed, population_size=size)
+        spread = min(_WIDEST_SPREAD, _FIRST_STEP / math.sqrt(len(self._means[0])))
+        optimiser = optimiser_class(self._means[0], spread, seed=seed, population_size=size)
         per_match = self._time_a_match() * jobs
         usual = max(_PLAY_PER_START * start_seconds, self.budget * jobs / size / _MOST_GENERATIONS)
         # All these times are for one candidate, on its own worker.
@@ -177,6 +178,8 @@ class _Search:
             scores[bot] += _merit(record, series.seat(deal))
             yield f"{self._candidates:,} candidates, {matches(record.id)}"
         self._candidates += len(scores)
+        for bot in scores:
+            series.pool.retire(bot)
         return [scores[bot] for bot in bots] if played == len(turns) else None
 
     def _confirm(self) -> Iterator[str]:
