@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from helpers import (
+    FIXTURES,
     FORMAT_1,
     NANAREF,
     SAMPLES,
@@ -26,14 +27,19 @@ from helpers import (
 from nanaref.audit.damage import read_store
 
 
-def test_a_store_of_format_1_opens_whole(stored):
-    assert nanaref("export", stored).stdout == (FORMAT_1 / "export.jsonl").read_text()
-    then = json.loads((FORMAT_1 / "ranking.json").read_text())["bots"]
+@pytest.mark.parametrize(
+    ("name", "matches", "faulty"), [("format-1", 24, "raises"), ("format-2", 28, "Pied Crow")]
+)
+def test_a_store_of_each_format_opens_whole(name, matches, faulty):
+    fixture = FIXTURES / name
+    stored = shutil.copytree(fixture, "stored")
+    assert nanaref("export", stored).stdout == (fixture / "export.jsonl").read_text()
+    then = json.loads((fixture / "ranking.json").read_text())["bots"]
     now = json.loads(nanaref("ranking", stored, "--format", "json").stdout)["bots"]
     assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True))
-    assert "IndexError" in nanaref("ranking", stored, "--bot", "raises").stdout
-    for source in (stored, FORMAT_1 / "audit.jsonl"):
-        assert "Verified 24 matches" in nanaref("verify", source).stdout
+    assert "IndexError" in nanaref("ranking", stored, "--bot", faulty).stdout
+    for source in (stored, fixture / "audit.jsonl"):
+        assert f"Verified {matches} matches" in nanaref("verify", source).stdout
 
 
 def test_a_finished_store_of_format_1_takes_in_other_bots(stored):

@@ -97,11 +97,10 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
 
     nanaref("submit", SAMPLES / "counter.py", "--to", link)
     assert sorted(path.name for path in Path("bots").glob("s101*")) == ["s101.py"]
-    wait_until(
-        lambda: "2 earlier or withdrawn" in get(server.address)
-    )  # and a sample that filled in
-    wait_until(lambda: server.bots()["Ada"]["rank"] == 1)
+    # Its first version, and a sample that filled its seat before that.
+    wait_until(lambda: "2 earlier or withdrawn" in get(server.address))
     server.wait_for("Ada")
+    assert server.bots()["Ada"]["rank"] <= 2  # the sample that still fills a seat is its twin
     wait_until(lambda: "Digest" in in_process("verify", OUT))
     assert json.loads(get(f"{server.address}/api/ranking")) == json.loads(
         in_process("ranking", OUT, "--format", "json")
