@@ -14,7 +14,7 @@ from nanaref.match.spec import MatchSpec
 from nanaref.process.limits import MOST_IN_FLIGHT
 
 # The first matches all near their end together, so there must be fewer of them.
-_SECONDS_AT_FIRST, _SECONDS_LATER = 9.0, 15.0
+_SECONDS_AT_FIRST, _SECONDS_LATER = 7.0, 10.0
 _SECONDS_PER_CALL, _SMALL_BATCH = 0.001, 50
 _GROWTH = 4
 _USUAL_DECISIONS_PER_SEAT = 55
