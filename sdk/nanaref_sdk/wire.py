@@ -62,9 +62,8 @@ _HISTORY = pb.Decision.HISTORY_FIELD_NUMBER
 _DECISIONS = pb.DecideRequest.DECISIONS_FIELD_NUMBER
 
 
-def encode_decision(token: str, view: View, seed: int) -> bytes:
-    """An encoded Decision."""
-    history = encode_history(view.history)
+def encode_decision(token: str, view: View, seed: int, history: bytes) -> bytes:
+    """An encoded Decision. `history`, already encoded, stands for the view's own."""
     return b"".join(
         (
             _header(_TOKEN, len(name := token.encode())),
@@ -114,7 +113,7 @@ class MatchEncoder:
     def decision(self, plays: Sequence[Play], seed: int) -> bytes:
         """An encoded Decision for the seat on turn, whose legal plays are `plays`."""
         view = self._game.view(self._move_time)._replace(legal_plays=tuple(plays))
-        return encode_decision(self._tokens[view.seat], view, seed)
+        return encode_decision(self._tokens[view.seat], view, seed, encode_history(view.history))
 
     def end(self, seat: int) -> pb.MatchEnd:
         history = encode_history(self._game.history)

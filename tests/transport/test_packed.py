@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from helpers import PATIENT, SAMPLES, export, field, nanaref, ranking, write_bot, write_files
 
 # It writes down all that it is shown, and plays by it.
@@ -44,7 +46,8 @@ def test_a_bot_sees_the_same_over_the_packed_wire_as_in_plain_messages():
     assert ranking("results/packed")["witness"]["faults"] == 0
 
 
-def test_a_bot_that_is_restarted_midway_is_sent_each_history_whole():
+@pytest.mark.parametrize("wire", ["", PLAIN_ONLY], ids=["packed", "plain"])
+def test_a_bot_that_is_restarted_midway_is_sent_each_history_whole(wire):
     play = """
     assert view.history[0].kind == "round_start" and view.history[0].seat == 0
     assert sum(event.kind == "round_start" for event in view.history) == view.round + 1
@@ -52,7 +55,8 @@ def test_a_bot_that_is_restarted_midway_is_sent_each_history_whole():
         os._exit(1)
     return view.legal_plays[0]
     """
-    write_bot(field("bots", "dice", "greedy") / "dies.py", play, "asked = iter(range(10**9))")
+    top = f"import nanaref_sdk.server\n{wire}\nasked = iter(range(10**9))"
+    write_bot(field("bots", "dice", "greedy") / "dies.py", play, top)
     run = nanaref("tournament", "bots", "--matches", 20, "--seed", 1, *PATIENT)
     assert "restarted" in run.stdout or "crash" in run.stdout
     assert {f["kind"] for match in export("results/bots") for f in match["faults"]} <= {"crash"}

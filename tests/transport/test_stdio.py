@@ -27,7 +27,7 @@ BOT = """
 
 
 def test_a_line_is_protobufs_json_with_zeros_written_out():
-    line, request = StdioLine(), PlainCall(practice_question(1), 0.02).request
+    line, request = StdioLine(), PlainCall(practice_question(1), 0.02, {}).request
     message = pb.DecideRequest.FromString(request)
     expected = json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
     assert json.loads(line.encode("Decide", request)) == {"decide": expected}

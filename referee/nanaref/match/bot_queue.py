@@ -191,16 +191,17 @@ class BotQueue:
                 hint = self._launcher.hint(self.bot, answer.detail)
                 answers.others[at] = answer._replace(detail=answer.detail + hint)
         self.activity.decisions += len(answered)
-        self.activity.begun += self._matches.charge(answered, seconds, connection.reads_packed)
+        self.activity.begun += self._matches.charge(answered, seconds)
+        self._matches.mark_told(answered)
         self._matches.take_answers(answered, answers)
 
     def leave(self, row: int, seat: int, token: str | None) -> None:
         """Note that a match is over. If the bot decided in it, it is told, with others."""
         self.seats_in_flight -= 1
-        if token and self._connection and self._connection.ignores_ends:
-            self._connection.ended.append(token)
-        elif token and self._connection and self._failed_ends < _MOST_FAILED_ENDS:
-            self._ends.append(self._matches.ending(row, seat))
+        if token and self._connection:
+            self._connection.forget(token)
+            if not self._connection.ignores_ends and self._failed_ends < _MOST_FAILED_ENDS:
+                self._ends.append(self._matches.ending(row, seat))
         if self._ends and len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
             self._tell_ends()
 

@@ -124,18 +124,20 @@ class InFlight:
         asked["first_event"], asked["new_events"] = told, events - told
         return Batch(views, log.codes(rows, told), self._move_time)
 
+    def mark_told(self, rows: Ints) -> None:
+        """The seats on turn have answered, so the events so far are no news to them."""
+        self._events_told.put(self._slots(rows), self._games.log.lengths[rows])
+
     def forget_what_was_told(self, player: int) -> None:
         self._events_told[self._players == player] = 0
 
-    def charge(self, rows: Ints, seconds: float, keeps_events: bool = False) -> list[int]:
+    def charge(self, rows: Ints, seconds: float) -> list[int]:
         """Count one call's decisions. Returns the matches where they were a seat's first."""
         slots = self._slots(rows)
         self._decisions.put(slots, decisions := self._decisions.take(slots) + 1)
         self._seconds.put(slots, self._seconds.take(slots) + seconds / len(rows))
         self._slowest.put(slots, np.maximum(self._slowest.take(slots), seconds))
         self._players.put(slots[decisions == self._most_decisions[rows]], _AUTOPILOT)
-        if keeps_events:
-            self._events_told.put(slots, self._games.log.lengths[rows])
         firsts: list[int] = self.ids[rows[decisions == 1]].tolist()
         return firsts
 

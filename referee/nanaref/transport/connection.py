@@ -38,8 +38,9 @@ class Connection:
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
         self.reads_packed = self.answers_whole_batches = self.ignores_ends = False
         self.parameters: dict[str, str] = {}
-        self.ended: list[str] = []
+        self._ended: list[str] = []
         """If it `ignores_ends`, the tokens to hand over with the next decisions."""
+        self._histories: dict[str, bytes] = {}
         self.last_call = Spent()
         self.kept_waiting = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
@@ -71,14 +72,20 @@ class Connection:
 
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:
         """Answers to at least the first of the questions. Raises `CallFailure`."""
-        time_slice, ended = self._limits.time_slice, "".join(self.ended)
-        self.ended.clear()
+        time_slice, ended = self._limits.time_slice, "".join(self._ended)
+        self._ended.clear()
         call = (
             PackedCall(questions, time_slice, not self.answers_whole_batches, ended)
             if self.reads_packed
-            else PlainCall(questions, time_slice)
+            else PlainCall(questions, time_slice, self._histories)
         )
         return call.read(self._call("Decide", call.request, pb.DecideResponse, limit))
+
+    def forget(self, token: str) -> None:
+        """Its match is over."""
+        self._histories.pop(token, None)
+        if self.ignores_ends:
+            self._ended.append(token)
 
     def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
         """How many of the endings the bot read, and any traceback. Raises `CallFailure`."""

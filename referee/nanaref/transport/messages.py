@@ -1,6 +1,7 @@
 """What the match loop asks and hears, in the SDK's own types, and the bytes that stand for it."""
 
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -50,8 +51,13 @@ class Questions(NamedTuple):
         return rows.tobytes(), plays, self._own(*self.batch.events)
 
     def views(self) -> Iterator[tuple[bytes, View, int]]:
-        """With each one's token and seed. Every event must be news."""
-        return packed.read_rows(*self.packed(), self.batch.move_time, {})
+        """With each one's token and seed. A history holds only the events that are news."""
+        return packed.read_rows(*self.packed(), self.batch.move_time, defaultdict(bytes))
+
+    def first_events(self) -> list[int]:
+        """For each one, how many events its seat has been told before."""
+        counts: list[int] = self.batch.views.rows["first_event"][self.start : self.stop].tolist()
+        return counts
 
     def _own(self, codes: NDArray[np.uint16], starts: NDArray[np.int64]) -> bytes:
         return codes[starts[self.start] : starts[self.stop]].tobytes()
@@ -123,20 +129,33 @@ class PackedCall:
 
 
 class PlainCall:
-    """A Decision message for each question."""
+    """A Decision message for each question.
 
-    def __init__(self, questions: Questions, time_slice: float) -> None:
-        asked = list(questions.views())
-        decisions = [
-            wire.encode_decision(token.decode(), view, seed) for token, view, seed in asked
-        ]
-        self._views = [view for _, view, _ in asked[: fitting(map(len, decisions))]]
-        self.request = wire.encode_request(decisions[: len(self._views)], time_slice)
+    Each holds a whole history, which is slow to encode. So `histories` keeps, by token, the one
+    that was last answered.
+    """
+
+    def __init__(
+        self, questions: Questions, time_slice: float, histories: dict[str, bytes]
+    ) -> None:
+        self._histories = histories
+        asked, decisions = [], []
+        for (name, view, seed), told in zip(
+            questions.views(), questions.first_events(), strict=True
+        ):
+            token = name.decode()
+            history = (histories[token] if told else b"") + wire.encode_history(view.history)
+            asked.append((token, view, history))
+            decisions.append(wire.encode_decision(token, view, seed, history))
+        self._asked = asked[: fitting(map(len, decisions))]
+        self.request = wire.encode_request(decisions[: len(self._asked)], time_slice)
 
     def read(self, reply: pb.DecideResponse) -> Answers:
-        _check_count(len(reply.answers), len(self._views))
+        _check_count(len(reply.answers), len(self._asked))
         actions, others = list[int](), {}
-        for view, answer in zip(self._views, map(read_answer, reply.answers), strict=False):
+        answers = map(read_answer, reply.answers)
+        for (token, view, history), answer in zip(self._asked, answers, strict=False):
+            self._histories[token] = history
             action = (
                 None if isinstance(answer, NoMove) else legal_action(view, with_value(answer, view))
             )
