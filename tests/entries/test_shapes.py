@@ -157,4 +157,5 @@ def test_code_is_identical_whatever_its_name_line_ends_and_paperwork():
 
     original = code_hash("a.py", {"a.py": BOT})
     assert original == code_hash("b", {"b/bot.py": BOT.replace("\n", "\r\n"), "b/README": "b"})
+    assert original == code_hash("marked.py", {"marked.py": "\N{BOM}" + BOT})
     assert original != code_hash("c", {"c/bot.py": BOT, "c/weights": ""})

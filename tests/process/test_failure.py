@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from helpers import write_files
+from helpers import BOT, refused, write_files
 from nanaref.entries.hints import hint
 from nanaref.process.failure import with_cause
 
@@ -72,3 +72,10 @@ def test_a_missing_file_or_module_gets_its_near_match_or_the_way_to_provide_it(e
     folder = write_files("bot", dict.fromkeys(("Data/Weights.txt", "Helpers.py", "cafe\u0301"), ""))
     assert advice in hint(error, folder)
     assert hint("No such file or directory: 'other'", folder) == ""
+
+
+def test_a_syntax_error_in_the_bots_own_file_is_the_cause():
+    write_files("bots", {"unfinished.py": BOT + "def", "indented.py": BOT + "  pass\n"})
+    said = refused("tournament", "bots", exit_code=1)
+    assert "did not start: SyntaxError in unfinished.py, line 5." in said
+    assert "did not start: IndentationError in indented.py, line 5." in said

@@ -79,7 +79,7 @@ def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Co
         content = _copy(file, copy / relative, is_whole_bot=file == root)
         if file not in found.origins:  # how one is converted may change
             digest.update(os.fsencode(relative) + b"\0" + hashlib.sha256(content).digest())
-            hashes[str(relative)] = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+            hashes[str(relative)] = hashlib.sha256(_as_on_unix(content)).hexdigest()[:16]
 
     requirements = "" if is_built else as_requirements(found.requirements)
     folder_name = real(root).name if root.is_dir() else ""
@@ -117,6 +117,10 @@ def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Co
     return snapshot, Contents(described, hashes, hashlib.sha256(ascii(code).encode()).hexdigest())
 
 
+def _as_on_unix(content: bytes) -> bytes:
+    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+
+
 def _copy(file: Path, target: Path, is_whole_bot: bool) -> bytes:
     """Returns what the hash is to cover."""
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -127,7 +131,7 @@ def _copy(file: Path, target: Path, is_whole_bot: bool) -> bytes:
     is_script = file.suffix == ".sh" or content.startswith((b"#!", codecs.BOM_UTF8 + b"#!"))
     if is_script and b"\0" not in content:
         # A shell chokes on a script that was saved on Windows.
-        content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        content = _as_on_unix(content)
     target.write_bytes(content)
     # Archives lose the executable bit, so every file gets it.
     target.chmod(stat.S_IRWXU)

@@ -137,7 +137,8 @@ class ProcessGroup:
 
     def recent_output(self) -> str:
         self.read_output()
-        return self._recent.decode(errors="backslashreplace").strip()
+        # A syntax error's report starts with an indented line.
+        return self._recent.decode(errors="backslashreplace").rstrip().lstrip("\r\n")
 
     def ask_python_where_it_is(self) -> str:
         """The stack of a bot that the SDK serves, without the SDK's own frames."""

@@ -1,6 +1,7 @@
 """A tournament, from a folder of bots to stored results."""
 
 import dataclasses
+import textwrap
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -121,7 +122,8 @@ class Run:
                 self._note(f"{arrival.source.typed_path} did not start, and is left out.")
             elif arrival.notes:
                 more = f" Its log has {len(arrival.notes) - 1} more." * (len(arrival.notes) > 1)
-                self._note(f"{arrival.source.typed_path}: {arrival.notes[0][:150]}{more}")
+                first = textwrap.shorten(arrival.notes[0], 150, placeholder="...")
+                self._note(f"{arrival.source.typed_path}: {first}{more}")
         starters = sum(arrival.failure is None for arrival in arrivals)
         if not starters:
             raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
