@@ -116,6 +116,7 @@ def test_a_class_goes_from_its_download_to_a_table_that_shows_no_id():
     run = nanaref("tournament", "bots", "--matches", 2, *PATIENT)
     assert "Identical code: 7700101 and 7700102." in run.stderr
     table = ranking("results/bots")
+    assert len(run.stdout.split("\n\n")[0].splitlines()) == 1 + len(table)
     assert [bot["status"] for bot in table.values()] == ["ok"] * 4 + ["did_not_start"] * 5
     assert table["absentee"]["reason"] == "it handed in nothing"
 

@@ -46,8 +46,10 @@ def rating(bot: Standing) -> str:
 
 
 def rank_range(bot: Standing) -> str:
-    if bot.status != Status.OK:
+    if bot.status == Status.DISQUALIFIED:
         return "DQ"
+    if bot.rank is None:
+        return "-"
     return str(bot.rank) if bot.best_rank == bot.worst_rank else f"{bot.best_rank}-{bot.worst_rank}"
 
 
@@ -60,7 +62,7 @@ def ranking_table(standings: Standings, settings: Settings) -> Table:
             bot.faults,
             None if bot.move_time is None else duration(bot.move_time),
         ]
-        for bot in standings.rated
+        for bot in standings.bots
     ]
     headings = ["#", "Bot", "Rating", "Ranks", "Matches", "Wins", score, "Faults", "Move"]
     return Table(headings, rows, left=(1,))
