@@ -88,15 +88,9 @@ def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path)
         "bots/folder/bot.py", "time.sleep(0.002)\nreturn view.legal_plays[0]", top="open('data')"
     )
     (tmp_path / "bots/folder/data").touch()
-    arguments = (
-        "tournament",
-        field("bots", "dice", "greedy", "raises"),
-        "--matches",
-        60,
-        "--seed",
-        3,
-        *PATIENT,
-    )
+    bots = field("bots", "dice", "greedy", "raises")
+    finals = ("--finals", 4, "--final-matches", 4)
+    arguments = ("tournament", bots, "--matches", 60, *finals, "--seed", 3, *PATIENT)
     first = cluster.add_worker()
     cluster.add_worker()
     run = start(*arguments, "--out", "remote", "--scheduler", cluster.address)
@@ -104,7 +98,7 @@ def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path)
     first.kill()
     _, stderr = run.communicate()
     assert run.returncode == 0, stderr
-    assert "Lost the worker" in stderr
+    assert "Lost the worker" in stderr and "A wave of" in stderr
     assert "Traceback" not in stderr
     nanaref(*arguments, "--out", "local")
     assert export("remote") == export("local")
