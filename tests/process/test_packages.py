@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-import nanaref
-from helpers import BOT, needs_sandbox, write_files, zipped
+from helpers import BOT, nanaref, needs_sandbox, write_bot, write_files, zipped
+from nanaref import check
 from nanaref.process.packages import cache_folder
 
 
@@ -30,7 +30,7 @@ def test_a_windows_freeze_is_installed_once_and_matters_only_if_imported(monkeyp
     for name, imports in uses.items():
         write_files(f"bots/{name}", {"bot.py": f"{imports}\n{BOT}", "requirements.txt": freeze})
     write_files("bots", {"c.py": f"import tiny\n{BOT}"})
-    a, b, c = nanaref.check("bots", offline_builds=True)
+    a, b, c = check("bots", offline_builds=True)
     assert (a.passed, b.passed, c.passed) == (True, False, False)
     assert "another version of tiny" in a.steps[1].message
     assert "`pywin32==306` cannot be installed here" in b.steps[-1].message
@@ -38,3 +38,14 @@ def test_a_windows_freeze_is_installed_once_and_matters_only_if_imported(monkeyp
     assert "list it in a requirements.txt" in c.steps[-1].message
     assert len(list(cache_folder().iterdir())) == 1
     assert sorted(path.name for path in Path("bots/a").iterdir()) == ["bot.py", "requirements.txt"]
+
+
+def test_debug_gives_a_bot_its_own_packages(monkeypatch):
+    needs_sandbox()
+    wheels = write_files("wheels", wheel("tiny", "tiny"))
+    monkeypatch.setenv("UV_FIND_LINKS", str(wheels.absolute()))
+    write_bot("bots/a/bot.py", "raise KeyError(tiny.VALUE)", "import tiny")
+    write_files("bots/a", {"requirements.txt": "tiny"})
+    nanaref("tournament", "bots", "--matches", 1, "--offline-builds")
+    said = nanaref("debug", "results/bots", 1, "--bot", "bots/a", exit_code=1).stdout
+    assert "KeyError: 7" in said
