@@ -85,7 +85,7 @@ def check_many(content, commands, seeds):
 
 
 def test_every_command_gives_the_clean_result_or_says_damaged(fresh):
-    check_many(fresh, COMMANDS, range(120))
+    check_many(fresh, COMMANDS, range(200))
 
 
 def test_format_1_is_held_to_its_digests():

@@ -54,10 +54,10 @@ def test_a_seeded_run_that_is_killed_ends_as_an_uninterrupted_one():
     assert export("killed") == export("whole")
 
 
-def test_many_bots_survive_kills_take_a_late_entry_and_verify():
+def test_many_bots_survive_three_kills_take_a_late_entry_and_verify():
     arguments = (field("bots", *(f"bot{n}=lowest" for n in range(12))), "--matches", 15, *PATIENT)
     said, seen = [], []
-    for _ in range(2):
+    for _ in range(3):
         said.append(kill_after_progress(*arguments, out="out"))
         seen += query("out", "SELECT id, digest FROM matches")
     [(secret, commitment)] = query("out", "SELECT lower(hex(secret)), commitment FROM runs")
