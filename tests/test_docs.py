@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import BOT, ROOT, SAMPLES, nanaref, needs_sandbox, notebook, zipped
+from helpers import BOT, ROOT, SAMPLES, nanaref, needs_sandbox, notebook, patch_referee, zipped
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -40,8 +40,15 @@ def test_the_tutorial():
     assert "Verdict: better" in follow(ROOT / "docs/tutorial.md")
 
 
-def test_the_contest_guide():
+def test_the_contest_guide(monkeypatch):
     needs_sandbox()
+    # The guide rightly gives no --seed, but so few matches would leave a grade to luck.
+    fixed_secret = """
+    from nanaref_sdk import dealing
+    usual = dealing.make_secret
+    dealing.make_secret = lambda seed: usual("guide" if seed is None else seed)
+    """
+    patch_referee(monkeypatch, fixed_secret)
     counter, greedy = ((SAMPLES / f"{name}.py").read_text() for name in ("counter", "greedy"))
     uploads = {
         "astudent_1001_51_bot-2.py": counter,
