@@ -53,11 +53,41 @@ def refused(*arguments, exit_code=2, **options):
     return done.stderr
 
 
-def start(*arguments, **options):
-    command = [*NANAREF, *map(str, arguments)]
+def start(*arguments, program=NANAREF, **options):
+    command = [*program, *map(str, arguments)]
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )
+
+
+_HALTS_ONCE = """
+import signal
+from nanaref.__main__ import main
+from nanaref.pool.load import Load
+from nanaref.tournament.recorder import Recorder
+
+usual_record, usual_most, Load.most_matches = Recorder.record, Load.most_matches, 4
+
+def record(recorder, news, **options):
+    usual_record(recorder, news, **options)
+    if news.finished:
+        Recorder.record, Load.most_matches = usual_record, usual_most
+        signal.raise_signal(signal.SIGSTOP)
+
+Recorder.record = record
+main()
+"""
+
+
+def halted_tournament(*arguments, **options):
+    """A run that has stored 1 to 4 more matches for each job, and now waits for SIGCONT.
+
+    A test that watched the store would be too late whenever the run was quick.
+    """
+    run = start("tournament", *arguments, program=[sys.executable, "-c", _HALTS_ONCE], **options)
+    referee = psutil.Process(run.pid)
+    wait_until(lambda: referee.status() == psutil.STATUS_STOPPED, run)
+    return run
 
 
 def in_process(*arguments):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import nanaref
-from helpers import FORMAT_1, PATIENT, field, query, refused
+from helpers import FIXTURES, FORMAT_1, PATIENT, field, query, refused
 from helpers import nanaref as command
 from nanaref.audit.damage import write_store
 from nanaref.cli import app
@@ -18,7 +18,7 @@ from nanaref.rating import fit
 
 COMMANDS = (
     ["ranking", "out", "--format", "json"],
-    ["ranking", "out", "--bot", "raises"],
+    ["ranking", "out", "--bot", "Pied Crow"],
     ["export", "out"],
     ["replay", "out", "3"],
     ["verify", "out"],
@@ -84,8 +84,9 @@ def check_many(content, commands, seeds):
     assert noticed > len(seeds) / 2
 
 
-def test_every_command_gives_the_clean_result_or_says_damaged(fresh):
-    check_many(fresh, COMMANDS, range(200))
+def test_every_command_gives_the_clean_result_or_says_damaged():
+    # A new store's bytes differ each time, and the same seeds would then do other damage.
+    check_many((FIXTURES / "format-2/results.sqlite").read_bytes(), COMMANDS, range(200))
 
 
 def test_format_1_is_held_to_its_digests():

@@ -5,6 +5,7 @@ import gc
 import json
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from helpers import (
     PATIENT,
     export,
     field,
+    halted_tournament,
     nanaref,
     needs,
     processes_using,
@@ -84,23 +86,22 @@ def runs_bots(worker):
 @pytest.mark.every_core
 def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path):
     needs(usable_cores() > 1, "two cores")
-    write_bot(
-        "bots/folder/bot.py", "time.sleep(0.002)\nreturn view.legal_plays[0]", top="open('data')"
-    )
+    write_bot("bots/folder/bot.py", top="open('data')")
     (tmp_path / "bots/folder/data").touch()
     bots = field("bots", "dice", "greedy", "raises")
     finals = ("--finals", 4, "--final-matches", 4)
-    arguments = ("tournament", bots, "--matches", 60, *finals, "--seed", 3, *PATIENT)
+    arguments = (bots, "--matches", 60, *finals, "--seed", 3, *PATIENT)
     first = cluster.add_worker()
     cluster.add_worker()
-    run = start(*arguments, "--out", "remote", "--scheduler", cluster.address)
-    wait_until(lambda: stored_count("remote") > 2 and runs_bots(first), run)
+    run = halted_tournament(*arguments, "--out", "remote", "--scheduler", cluster.address)
+    assert runs_bots(first)
     first.kill()
+    run.send_signal(signal.SIGCONT)
     _, stderr = run.communicate()
     assert run.returncode == 0, stderr
     assert "Lost the worker" in stderr and "A wave of" in stderr
     assert "Traceback" not in stderr
-    nanaref(*arguments, "--out", "local")
+    nanaref("tournament", *arguments, "--out", "local")
     assert export("remote") == export("local")
 
     # With every worker gone, only one that joins late can finish the job.

@@ -11,11 +11,11 @@ from helpers import (
     PATIENT,
     export,
     field,
+    halted_tournament,
     nanaref,
     needs_sandbox,
     processes_using,
     start,
-    stored_count,
     wait_until,
 )
 
@@ -25,8 +25,7 @@ def running_tournament(sandbox, matches=2000):
         needs_sandbox()
     bots = field("bots", "wrapped", "dice", "lowest")
     flags = ("--matches", matches, "--sandbox", sandbox, *PATIENT)
-    run = start("tournament", bots, *flags, start_new_session=True)
-    wait_until(lambda: stored_count("results/bots"), run)
+    run = halted_tournament(bots, *flags, start_new_session=True)
     return run, psutil.Process(run.pid).children(recursive=True)
 
 
@@ -50,6 +49,7 @@ def test_no_bot_grandchild_or_folder_outlives_the_referee(temp_folder, sandbox, 
     run, family = running_tournament(sandbox)
     assert "sleep" in [process.name() for process in family]
     os.killpg(run.pid, ending)
+    run.send_signal(signal.SIGCONT)
     stdout, stderr = run.communicate()
     wait_until(
         lambda: not any(map(is_alive, family)) and not processes_using(temp_folder), seconds=20
@@ -86,16 +86,19 @@ def test_restarted_bots_leave_no_zombies():
     )
     log = Path("results/bots/logs/hangs_at_match_end-1.log")
     wait_until(lambda: log.exists() and log.read_text().count("Told of a match's end") == 3, run)
-    family = psutil.Process(run.pid).children(recursive=True)
-    zombies = [process for process in family if process.status() == psutil.STATUS_ZOMBIE]
-    run.terminate()
-    run.communicate()
-    assert zombies == []
+    run.send_signal(signal.SIGSTOP)
+    referee = psutil.Process(run.pid)
+    try:
+        wait_until(lambda: all(map(is_alive, referee.children(recursive=True))), seconds=20)
+    finally:
+        run.kill()
+        run.communicate()
 
 
 def test_a_killed_worker_is_replaced_and_no_bot_is_blamed(temp_folder):
     run, _ = running_tournament("auto", matches=100)
     psutil.Process(run.pid).children()[0].kill()
+    run.send_signal(signal.SIGCONT)
     _, stderr = run.communicate()
     assert run.returncode == 0, stderr
     assert [match["faults"] for match in export("results/bots")] == [[]] * 100

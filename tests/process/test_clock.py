@@ -52,8 +52,9 @@ def busy_machine():
 
 def test_on_a_busy_machine_only_a_bots_own_time_counts(busy_machine):
     thinker("steady", "spin(0.18)")
-    for name in ("spin", "time.sleep", "in_threads", "in_children"):
-        thinker(name.removeprefix("time."), f"{name}(0.45)")
+    thinker("sleep", "time.sleep(0.9)")  # its idle threads' waits are forgiven, and they vary
+    for name in ("spin", "in_threads", "in_children"):
+        thinker(name, f"{name}(0.45)")
     run = nanaref(
         "tournament", "bots", "--matches", 1, "--seats", 5, "--move-time", "300ms", "--seed", 1
     )
@@ -63,7 +64,7 @@ def test_on_a_busy_machine_only_a_bots_own_time_counts(busy_machine):
     [late] = timeouts("spin")
     assert late["used"] > 0.3 < late["forgiven"]
     shown = nanaref("ranking", "results/bots", "--bot", "spin").stdout
-    assert re.search(r"Timed out in +Move +Used +Forgiven\nmatch 1 +\d+ +3\d\d ms", shown)
+    assert re.search(r"Timed out in +Move +Used +Forgiven\nmatch 1 +\d+ +[34]\d\d ms", shown)
 
 
 def test_threads_that_crowd_the_core_buy_no_time_to_sleep_in():

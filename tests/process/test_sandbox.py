@@ -48,9 +48,16 @@ def connect(family, address):
         line.settimeout(2)
         return line.connect(address) is None
 
-def in_any_process(file, word):
-    pids = [Path(f"/proc/{{n}}") for n in (1, 2, *range({pid}, {pid} + 9999)) if n != os.getpid()]
-    return any(attempt(lambda: word.encode() in (pid / file).read_bytes()) for pid in pids)
+def in_an_ancestor(file, word):
+    pid = os.getppid()
+    while pid not in (0, {pid}):
+        if attempt(lambda: word.encode() in Path(f"/proc/{{pid}}/{{file}}").read_bytes()):
+            return True
+        try:
+            pid = int(Path(f"/proc/{{pid}}/stat").read_text().rpartition(")")[2].split()[1])
+        except OSError:
+            break
+    return False
 
 def leaves_its_group():
     child = subprocess.Popen(["sleep", "9"], start_new_session=True)
@@ -76,8 +83,8 @@ print("FOUND", json.dumps({{
     "the temporary folder": attempt(lambda: list(Path("{temp}").glob("nanaref-run-*"))),
     "a port": attempt(lambda: connect(socket.AF_INET, ("127.0.0.1", {port}))),
     "a socket": attempt(lambda: connect(socket.AF_UNIX, "{temp}/canary.sock")),
-    "the referee's environment": in_any_process("environ", "environment-" + "canary"),
-    "the referee's command": in_any_process("cmdline", "seed-" + "canary"),
+    "the referee's environment": in_an_ancestor("environ", "environment-" + "canary"),
+    "the referee's command": in_an_ancestor("cmdline", "seed-" + "canary"),
     "a datagram socket": attempt(lambda: send(socket.AF_UNIX, "{temp}/datagram.sock")),
     "an abstract socket": attempt(lambda: connect(socket.AF_UNIX, "\\0{temp}")),
     "a process to signal": attempt(lambda: os.kill({pid}, 0) is None),

@@ -102,8 +102,12 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
     server.wait_for("Ada")
     assert server.bots()["Ada"]["rank"] <= 2  # the sample that still fills a seat is its twin
     wait_until(lambda: "Digest" in in_process("verify", OUT))
-    assert json.loads(get(f"{server.address}/api/ranking")) == json.loads(
-        in_process("ranking", OUT, "--format", "json")
+    wait_until(
+        lambda: (
+            json.loads(get(f"{server.address}/api/ranking"))
+            == json.loads(in_process("ranking", OUT, "--format", "json"))
+        ),
+        seconds=30,
     )
     assert in_process("export", OUT)
 

@@ -3,21 +3,19 @@
 import csv
 import io
 import json
-import signal
 from pathlib import Path
 
 from helpers import (
     PATIENT,
     export,
     field,
+    halted_tournament,
     in_process,
     nanaref,
     query,
     ranking,
     refused,
-    start,
     stored_count,
-    wait_until,
     write_bot,
 )
 
@@ -40,10 +38,10 @@ def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
     assert (finals["places"], finals["decided"]) == (3, 1) and 0 < finals["matches"] < 400
     assert "Place 1 is decided: counter." in Path("whole/report/index.html").read_text()
 
-    run = start(*command, "--out", "killed")
-    wait_until(lambda: stored_count("killed") > 10, run)
-    run.send_signal(signal.SIGKILL)
-    run.communicate()
+    while stored_count("killed") <= 10:  # the round-robin
+        run = halted_tournament(*command[1:], "--out", "killed")
+        run.kill()
+        run.communicate()
     nanaref(*command, "--out", "killed")
     assert export("killed") == export("whole")
 

@@ -5,6 +5,7 @@ import json
 import re
 import resource
 import shutil
+import signal
 import sys
 from collections import Counter
 from pathlib import Path
@@ -13,6 +14,7 @@ from helpers import (
     PATIENT,
     export,
     field,
+    halted_tournament,
     in_process,
     nanaref,
     needs_sandbox,
@@ -29,10 +31,8 @@ from nanaref.results.model import Goal
 
 
 def kill_after_progress(*arguments, out):
-    """Run until one more match is stored, and kill -9. Returns what it had said."""
-    before = stored_count(out)
-    run = start("tournament", *arguments, "--out", out)
-    wait_until(lambda: stored_count(out) > before, run)
+    """Run until a few more matches are stored, and kill -9. Returns what it had said."""
+    run = halted_tournament(*arguments, "--out", out)
     run.kill()
     return run.communicate()[1]
 
@@ -113,39 +113,26 @@ def test_top_ups_newcomers_edits_and_removals_append_to_the_plan():
 
 
 def test_during_a_run_edits_change_nothing_ranking_works_and_a_second_run_is_refused():
-    # It waits for this test to finish looking, and its crashes make the referee start it afresh.
-    gate = Path("gate").absolute()
+    # Its crashes make the referee start it afresh.
     write_bot(
         "bots/restarts.py",
-        f"""
-        while os.path.exists("{gate}") and self.rng.random() < 0.999:
-            time.sleep(0.001)
+        """
         if view.round == 2 and self.rng.random() < 0.02:
             os._exit(1)
         return view.legal_plays[0]
         """,
     )
-    arguments = (
-        "tournament",
-        field("bots", "dice", "lowest"),
-        "--sandbox",
-        "off",
-        "--seed",
-        1,
-        *PATIENT,
-    )
-    nanaref(*arguments, "--matches", 1)
-    run = start(*arguments, "--matches", 30)
-    wait_until(lambda: stored_count("results/bots") > 1, run)
-    gate.touch()
+    arguments = (field("bots", "dice", "lowest"), "--seed", 1, *PATIENT)
+    nanaref("tournament", *arguments, "--matches", 1)
+    run = halted_tournament(*arguments, "--matches", 30)
     Path("bots/restarts.py").write_text("this is not Python")
-    assert "Another tournament is running" in refused(*arguments)
+    assert "Another tournament is running" in refused("tournament", *arguments)
     stale = nanaref("ranking", "results/bots", "--format", "json")
     assert "stale" in stale.stderr
     assert json.loads(stale.stdout)["matches"] == 1
     fresh = nanaref("ranking", "results/bots", "--format", "json", "--refit")
     assert json.loads(fresh.stdout)["matches"] > 1
-    gate.unlink()
+    run.send_signal(signal.SIGCONT)
     run.communicate()
     assert set(query("results/bots", "SELECT reason FROM faults")) == {("exited with status 1",)}
     assert stored_count("results/bots") == 30

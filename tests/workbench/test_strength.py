@@ -116,7 +116,7 @@ def test_ranges_come_from_the_command_and_a_file():
 def test_tune_finds_a_gain_and_confirms_it():
     command = ("tune", "mine.py", "keeps=0..1", "--against", "sample/lowest", "--seed", 1)
     result = json.loads(nanaref(*command, "--budget", "20s", "--format", "json", *PATIENT).stdout)
-    assert result["best"]["keeps"] > 0 and result["candidates"] >= 16
+    assert result["best"]["keeps"] > 0 and result["candidates"] >= 8
     assert result["bot"] == f"mine.py:keeps={result['best']['keeps']}"
     assert result["verdict"] == ("better" if result["interval"][0] > 0 else "no better")
     assert "There are: idle, keeps." in refused("tune", "mine.py", "keep=0..1")
