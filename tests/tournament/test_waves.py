@@ -44,6 +44,12 @@ def test_a_baseline_takes_no_place_and_grades_play_only_what_is_undecided():
     assert np.flatnonzero(appearances(planned, 7)).tolist() == [2, 3, 4, 5]
 
 
+def test_a_grade_that_is_nearly_sure_gets_as_many_matches_as_a_close_one():
+    planned = wave([20, 20, 20, 20, 20, 20.4, 40], baselines=[0], grades=True)
+    *undecided, decided = appearances(planned, 7)
+    assert max(undecided) - min(undecided) <= 1 and decided == 0
+
+
 def test_copies_of_one_code_are_never_told_apart_however_lucky_one_is():
     lineups, ranks = np.tile([0, 1, 2, 3], (300, 1)), np.tile([0, 1, 2, 3], (300, 1))
     assert place_ranges(Gaps.of([0, 1, 2, 3], lineups, ranks, 2), range(4), 3)[0] == (1, 1)

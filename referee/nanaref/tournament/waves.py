@@ -83,9 +83,10 @@ def _further(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
     weights = np.zeros(len(gaps.lead))
     if aims.places:
         leaders = sorted(entrants, key=lambda bot: -gaps.lead[bot, 0])[: aims.places]
-        weights += _doubts(gaps, leaders, entrants, risk_for(aims.places))
+        weights += _doubts(gaps, leaders, entrants, risk_for(aims.places), _EAGERNESS)
     if aims.grades:
-        weights += _doubts(gaps, so_far.baselines, entrants, RISK)
+        # Each entrant is owed a grade, and one that is nearly sure is the cheapest to decide.
+        weights += _doubts(gaps, so_far.baselines, entrants, RISK, eagerness=0)
     if not (open_bots := np.count_nonzero(weights)):
         return None
     nearest = np.argsort(np.abs(gaps.lead[weights.argmax()]) - 1e9 * (weights > 0), kind="stable")
@@ -98,12 +99,14 @@ def _further(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
     return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{open_bots} bots are open")
 
 
-def _doubts(gaps: Gaps, some: Sequence[int], others: Sequence[int], risk: float) -> Floats:
+def _doubts(
+    gaps: Gaps, some: Sequence[int], others: Sequence[int], risk: float, eagerness: float
+) -> Floats:
     """A weight for each bot, by its closest open question between one of `some` and `others`."""
     above = gaps.clearly_above(risk)
     is_asked = np.zeros_like(above)
     is_asked[np.ix_(some, others)] = True
     is_open = (is_asked | is_asked.T) & ~(above | above.T | gaps.are_copies)
     chance = gaps.chance_above
-    doubts: Floats = np.where(is_open, np.minimum(chance, chance.T) ** _EAGERNESS, 0).max(axis=1)
+    doubts: Floats = np.where(is_open, np.minimum(chance, chance.T) ** eagerness, 0).max(axis=1)
     return doubts
