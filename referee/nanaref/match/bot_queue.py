@@ -180,7 +180,7 @@ class BotQueue:
             self.activity.call_seconds += sum(connection.last_call)
             self.activity.kept_waiting += connection.kept_waiting
 
-        seconds, answered = connection.last_call.used, rows[: len(answers.actions)]
+        seconds, answered = connection.last_call.used, rows[: answers.answered]
         self._sizer.record(len(rows), len(answered), seconds)
         del self._suspects[:1]
         if self._unexplained and not self._suspects:
@@ -191,9 +191,7 @@ class BotQueue:
                 hint = self._launcher.hint(self.bot, answer.detail)
                 answers.others[at] = answer._replace(detail=answer.detail + hint)
         self.activity.decisions += len(answered)
-        self.activity.begun += self._matches.charge(answered, seconds)
-        self._matches.mark_told(answered)
-        self._matches.take_answers(answered, answers)
+        self._matches.take_answers(answered, answers, seconds)
 
     def leave(self, row: int, seat: int, token: str | None) -> None:
         """Note that a match is over. If the bot decided in it, it is told, with others."""
@@ -236,7 +234,7 @@ class BotQueue:
             self._sizer.pardon()
             self._unexplained = ""
         self.activity.decisions += 1
-        self.activity.begun += self._matches.charge(alone, spent.used if spent else 0.0)
+        self._matches.charge(alone, spent.used if spent else 0.0)
         if failure.is_fatal:
             self.activity.broke.append(self._matches.spec(row).id)
         if failure.ends_the_process:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, T
 from nanaref.results.replay import choice_of, describe_position
 from nanaref.text import one_line, printable
 from nanaref.transport.messages import Answer, Answers, Batch, Ending, NoMove, encoded_history
-from nanaref_sdk.actions import decode_action, encode_action
+from nanaref_sdk.actions import ACTIONS, decode_action, encode_action
 from nanaref_sdk.arrays import Games, weakest
 from nanaref_sdk.arrays.log import ROUND_END, move_of
 from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.dealing import decision_seed, numbers
+from nanaref_sdk.packed import NO_ACTION
 from nanaref_sdk.rules import MAX_SEATS, Choice, Game, IllegalMove, Mode, Outcome
 
 # What a row may wait for besides a bot, which is a number from FIRST_BOT up.
@@ -39,6 +41,12 @@ class _Notes:
     """Encoded, once the match is over."""
 
 
+class _Call(NamedTuple):
+    rows: Ints
+    seconds: float
+    actions: bytes
+
+
 class InFlight:
     """Answers and forfeits are gathered, and `advance` then moves all their matches at once."""
 
@@ -52,6 +60,8 @@ class InFlight:
         self._waits_for, self._most_decisions = np.zeros((2, most), np.int64)
         self._moves: list[tuple[Ints, Ints]] = []
         self._unsettled: list[Ints] = []
+        self._calls: list[_Call] = []
+        self._begun: list[tuple[int, int]] = []
 
         by_seat = (most, MAX_SEATS)
         self._players, self._events_told, self._decisions = np.zeros((3, *by_seat), np.int64)
@@ -82,11 +92,12 @@ class InFlight:
 
     @property
     def can_advance(self) -> bool:
-        return bool(self._moves or self._unsettled)
+        return bool(self._calls or self._moves or self._unsettled)
 
     def advance(self) -> list[int]:
         """Make the gathered moves, and any forced passes. Returns the rows that are then over."""
         games = self._games
+        self._count_calls()
         while self._moves:
             rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
             self._moves = []
@@ -124,30 +135,24 @@ class InFlight:
         asked["first_event"], asked["new_events"] = told, events - told
         return Batch(views, log.codes(rows, told), self._move_time)
 
-    def mark_told(self, rows: Ints) -> None:
-        """The seats on turn have answered, so the events so far are no news to them."""
-        self._events_told.put(self._slots(rows), self._games.log.lengths[rows])
-
     def forget_what_was_told(self, player: int) -> None:
+        self._count_calls()
         self._events_told[self._players == player] = 0
 
-    def charge(self, rows: Ints, seconds: float) -> list[int]:
-        """Count one call's decisions. Returns the matches where they were a seat's first."""
-        slots = self._slots(rows)
-        self._decisions.put(slots, decisions := self._decisions.take(slots) + 1)
-        self._seconds.put(slots, self._seconds.take(slots) + seconds / len(rows))
-        self._slowest.put(slots, np.maximum(self._slowest.take(slots), seconds))
-        self._players.put(slots[decisions == self._most_decisions[rows]], _AUTOPILOT)
-        firsts: list[int] = self.ids[rows[decisions == 1]].tolist()
-        return firsts
-
-    def take_answers(self, rows: Ints, answers: Answers) -> None:
-        actions, others = answers
-        for at, answer in others.items():
+    def take_answers(self, rows: Ints, answers: Answers, seconds: float) -> None:
+        """From a call that took so long."""
+        self._calls.append(_Call(rows, seconds, answers.actions))
+        for at, answer in answers.others.items():
             self._judge(int(rows[at]), answer)
-        if others:
-            rows, actions = np.delete(rows, list(others)), np.delete(actions, list(others))
-        self._moves.append((rows, actions))
+
+    def charge(self, alone: Ints, seconds: float) -> None:
+        """Count a decision that got no answer."""
+        self._calls.append(_Call(alone, seconds, NO_ACTION.to_bytes(2)))
+
+    def take_begun(self) -> list[tuple[int, int]]:
+        """A player and a match's id, for each seat that has made its first decision."""
+        begun, self._begun = self._begun, []
+        return begun
 
     def move(self, row: int, choice: Choice) -> None:
         self._moves.append((np.array([row]), np.array([encode_action(choice)])))
@@ -228,6 +233,24 @@ class InFlight:
             ),
         )
 
+    def _count_calls(self) -> None:
+        """Once for all the calls of a sweep, since each use of numpy has a fixed cost."""
+        if not self._calls:
+            return
+        (parts, times, answers), self._calls = zip(*self._calls, strict=True), []
+        rows, sizes = np.concatenate(parts), list(map(len, parts))
+        slots, seconds = self._slots(rows), np.array(times).repeat(sizes)
+        self._events_told.put(slots, self._games.log.lengths[rows])
+        self._decisions.put(slots, decisions := self._decisions.take(slots) + 1)
+        self._seconds.put(slots, self._seconds.take(slots) + seconds / np.repeat(sizes, sizes))
+        self._slowest.put(slots, np.maximum(self._slowest.take(slots), seconds))
+        self._players.put(slots[decisions == self._most_decisions[rows]], _AUTOPILOT)
+        if len(firsts := rows[decisions == 1]):
+            players = self._waits_for[firsts].tolist()
+            self._begun += zip(players, self.ids[firsts].tolist(), strict=True)
+        actions = np.frombuffer(b"".join(answers), "<u2")
+        self._moves.append((rows[is_action := actions != NO_ACTION], actions[is_action]))
+
     def _result(self, row: int) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
         games, seats = self._games, self.spec(row).rules.seats
         return (
@@ -255,6 +278,8 @@ class InFlight:
 
     def _judge(self, row: int, answer: Answer | None, action: int = 0) -> None:
         """Deal with an answer that is no action, or with an action that the arrays refused."""
+        if action >= ACTIONS:
+            answer = NoMove("illegal", "sent a number that is no action", str(action))
         if isinstance(answer, NoMove):
             self.forfeit(row, FaultKind(answer.kind), answer.reason, answer.reply, answer.detail)
             return

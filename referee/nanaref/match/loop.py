@@ -130,6 +130,9 @@ class MatchLoop:
 
     def _report(self) -> Report:
         finished, self._finished = self._finished, []
+        queues = list(self._queues.values())
+        for player, match_id in self._matches.take_begun():
+            queues[player - FIRST_BOT].activity.begun.append(match_id)
         return Report(
             [(record, record.digest()) for record in finished],
             set(self._matches.rows),

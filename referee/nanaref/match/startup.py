@@ -11,6 +11,7 @@ import numpy as np
 from nanaref.entries.snapshot import Snapshot
 from nanaref.match.in_flight import FIRST_BOT, InFlight
 from nanaref.match.spec import MatchSpec
+from nanaref.process.clock import BYSTANDER
 from nanaref.process.launcher import Launcher, Log
 from nanaref.text import duration
 from nanaref.transport.connection import Connection
@@ -59,7 +60,7 @@ class Startup:
         self.practice_seconds: list[float] = []
         self._survived = True
         self.greeted, self.done = threading.Event(), threading.Event()
-        threading.Thread(target=self._run, daemon=True).start()
+        threading.Thread(target=self._run, name=BYSTANDER, daemon=True).start()
 
     def result(self) -> Connection | None:
         """Once done: the bot, or None if practice was the end of it. Raises `StartFailure`."""
@@ -67,7 +68,10 @@ class Startup:
             self._connection.close()
         if self._failure:
             raise self._failure
-        return self._connection if self._survived else None
+        if not self._survived:
+            return None
+        self._connection.begin_play()
+        return self._connection
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -102,7 +106,7 @@ class Startup:
                 answers = self._connection.decide(
                     Questions(matches.batch(rows), 0, 1), seconds_left
                 )
-                matches.take_answers(rows, answers)
+                matches.take_answers(rows, answers, 0.0)
                 matches.advance()
                 problems = [(fault.reason, fault.detail) for fault in matches.faults(rows[0])]
             except CallFailure as failure:

@@ -11,6 +11,9 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+BYSTANDER = "bystander"
+"""The name for a thread of the referee whose waits hold up no move."""
+
 _LONGEST_HEARTBEAT = 0.05
 _LONGEST_WAIT = 0.1  # a wait is reported only when it ends, so it may explain time before a reading
 _NANOS_OF_WORK = 500_000
@@ -113,8 +116,8 @@ class Delays:
         """The seconds that the threads which carry calls have waited for a core so far."""
         with self._lock:
             if time.monotonic() - self._waits_read >= may_be_as_old_as:
-                helpers = set(threading.enumerate()) - {threading.main_thread()}
-                self._waits.update([os.getpid()], {str(thread.native_id) for thread in helpers})
+                others = {str(t.native_id) for t in threading.enumerate() if t.name == BYSTANDER}
+                self._waits.update([os.getpid()], others)
                 self._waits_read = time.monotonic()
             return self._waits.seconds
 

@@ -24,6 +24,7 @@ from nanaref.progress import ignore
 from nanaref.text import duration
 
 ADDRESS_VARIABLE = "NANAREF_ADDRESS"
+_NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 Log = Callable[[bytes], None]
@@ -61,6 +62,8 @@ class _Job:
     packages: Path | None = None
     pipes: tuple[int, int] | None = None
     variant: str = ""
+    original: Path | None = None
+    """The folder that it runs in a copy of, if it is to share that one's `node_modules`."""
 
 
 class Launcher:
@@ -87,10 +90,15 @@ class Launcher:
             packages=self.packages(bot).folder if bot.requirements else None,
             pipes=pipes,
             variant=bot.variant,
+            original=code if (code / _NODE_MODULES).is_dir() else None,
         )
         home = self._new_home()
         try:
-            shutil.copytree(code, home / "bot", symlinks=True)
+            shutil.copytree(
+                *(code, home / "bot"),
+                symlinks=True,
+                ignore=lambda folder, _: [_NODE_MODULES] * (Path(folder) == job.original),
+            )
             return self._run(job, home, home / "bot", log)
         except BaseException:
             remove_tree(home)
@@ -155,11 +163,16 @@ class Launcher:
         ]
         attached = {name: home / name for name in links}
         attached |= {"packages": job.packages} if job.packages else {}
+        attached |= {"original": job.original} if job.original else {}
         cell = Cell(
             *(code, home / "tmp", attached, readable, self._hidden, job.start_in),
             is_build=is_build,
             network=network,
         )
+        if job.original:
+            (code / _NODE_MODULES).symlink_to(
+                self.sandbox.inside(cell, job.original) / _NODE_MODULES
+            )
 
         socket = f"{secrets.token_hex(4)}.sock"
         allowance = Allowance(self.limits.memory, SCRATCH_BYTES)

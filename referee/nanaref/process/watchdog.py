@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from nanaref.process.clock import Delays
+from nanaref.process.clock import BYSTANDER, Delays
 from nanaref.process.group import ProcessGroup
 
 INTERVAL = 0.025
@@ -20,7 +20,7 @@ class Watchdog:
         self.delays = Delays()
         self.watched: dict[ProcessGroup, Callable[[], None]] = {}
         """Each group that is awake, with something to call every few milliseconds."""
-        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+        threading.Thread(target=self._watch, name=BYSTANDER, daemon=True).start()
 
     def _watch(self) -> None:
         next_check = 0.0

@@ -37,6 +37,7 @@ class Connection:
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
         self.reads_packed = self.answers_whole_batches = self.ignores_ends = False
+        self._serves_stream = False
         self.parameters: dict[str, str] = {}
         self._ended: list[str] = []
         """If it `ignores_ends`, the tokens to hand over with the next decisions."""
@@ -69,6 +70,12 @@ class Connection:
         self.answers_whole_batches = reply.answers_whole_batches
         self.parameters = dict(reply.parameters)
         self.ignores_ends = reply.ignores_ends and self.reads_packed
+        self._serves_stream = reply.serves_stream
+
+    def begin_play(self) -> None:
+        """Start-up is over, and the thread that calls this makes all further calls."""
+        if self._serves_stream:
+            self._line.open_stream()
 
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:
         """Answers to at least the first of the questions. Raises `CallFailure`."""

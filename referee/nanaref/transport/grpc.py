@@ -14,6 +14,7 @@ import grpc
 from nanaref.process.limits import REPLY_BYTES
 from nanaref.text import size
 from nanaref.transport.line import CallFailure, LineDown, Method, NotServed
+from nanaref.transport.stream import Stream
 from nanaref_sdk import wire
 
 _CHANNEL_OPTIONS = (
@@ -39,7 +40,8 @@ class GrpcLine:
         self._handle: int | None = None
         self._channel: grpc.Channel | None = None
         self._methods: dict[str, grpc.UnaryUnaryMultiCallable[bytes, bytes]] = {}
-        self._hello = b""
+        self._stream: Stream | None = None
+        self._hello, self._target = b"", ""
         self._is_cut, self._opening = threading.Event(), threading.Lock()
 
     def encode(self, method: Method, request: bytes) -> bytes:
@@ -48,6 +50,9 @@ class GrpcLine:
     def decode(self, method: Method, reply: bytes) -> bytes:
         return reply
 
+    def open_stream(self) -> None:
+        self._stream = Stream(self._target, _CHANNEL_OPTIONS)
+
     def call(self, method: Method, request: bytes) -> bytes:
         if method == "Hello":
             self._hello = request
@@ -55,6 +60,10 @@ class GrpcLine:
                 if self._is_cut.wait(_POLL):
                     raise LineDown
             return reply
+        if self._stream:
+            if (reply := self._stream.call(method, request)) is not None:
+                return reply
+            self._close_stream()  # a call of its own will show what is wrong
         # Its gRPC library may have dropped an idle connection, so it gets one more try.
         for _ in range(2):
             if (reply := self._try(method, request)) is not None:
@@ -68,11 +77,19 @@ class GrpcLine:
             self._is_cut.set()
         if self._channel:
             self._channel.close()
+        if stream := self._stream:
+            stream.cut()
 
     def close(self) -> None:
         self.cut()
+        self._close_stream()
         if self._handle is not None:
             os.close(self._handle)
+
+    def _close_stream(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            stream.close()
 
     def _try(self, method: Method, request: bytes) -> bytes | None:
         """None if the bot is unavailable, or says that it is."""
@@ -93,6 +110,7 @@ class GrpcLine:
         """Returns False until the bot has made its socket."""
         with self._opening:
             if not self._channel and not self._is_cut.is_set() and (address := self._address()):
+                self._target = address
                 self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
                 for name in ("Hello", "Decide", "EndMatches"):
                     self._methods[name] = self._channel.unary_unary(f"/{wire.SERVICE}/{name}")

@@ -42,6 +42,9 @@ class Line(Protocol):
     def decode(self, method: Method, reply: bytes) -> bytes:
         """The protobuf message that a reply stands for. Raises `CallFailure`."""
 
+    def open_stream(self) -> None:
+        """For a bot that offers it. From now on, only this thread may call or close."""
+
     def call(self, method: Method, request: bytes) -> bytes:
         """It waits for ever, for a bot that is starting too. Raises `CallFailure`, `LineDown`."""
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from nanaref.text import count
 from nanaref.transport.line import CallFailure
 from nanaref_sdk import packed, wire
-from nanaref_sdk.actions import ACTIONS, legal_action, with_value
+from nanaref_sdk.actions import legal_action, with_value
 from nanaref_sdk.arrays import Views
 from nanaref_sdk.rules import Choice, Outcome, View
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _LARGEST_REQUEST = 2 << 20  # long matches could pass the 4 MiB that gRPC receives
+_NO_ACTION = packed.NO_ACTION.to_bytes(2)
 
 
 class Batch:
@@ -26,15 +27,28 @@ class Batch:
 
     def __init__(self, views: Views, events: NDArray[np.uint16], move_time: float) -> None:
         self.views, self.move_time = views, move_time
-        self.events = events, _starts(views.rows["new_events"])
+        self.rows = views.rows.view(np.uint8).data
+        self.events = _Codes.of(events, views.rows["new_events"])
 
     @cached_property
-    def plays(self) -> tuple[NDArray[np.uint16], NDArray[np.int64]]:
-        return self.views.pack_plays(), _starts(self.views.rows["plays"])
+    def plays(self) -> "_Codes":
+        return _Codes.of(self.views.pack_plays(), self.views.rows["plays"])
 
 
-def _starts(counts: NDArray[Any]) -> NDArray[np.int64]:
-    return np.concatenate(([0], counts.cumsum(dtype=np.int64)))
+class _Codes(NamedTuple):
+    """Some for each row, end to end. A bot's part is cut out without numpy, which is slow cold."""
+
+    codes: memoryview
+    starts: memoryview
+
+    @classmethod
+    def of(cls, codes: NDArray[np.uint16], counts: NDArray[Any]) -> Self:
+        starts = np.zeros(len(counts) + 1, np.int64)
+        counts.cumsum(out=starts[1:])
+        return cls(codes.data, starts.data)
+
+    def part(self, start: int, stop: int) -> bytes:
+        return self.codes[self.starts[start] : self.starts[stop]].tobytes()
 
 
 class Questions(NamedTuple):
@@ -46,9 +60,10 @@ class Questions(NamedTuple):
 
     def packed(self, with_plays: bool = True) -> tuple[bytes, bytes, bytes]:
         """The rows, the plays and the events."""
-        plays = self._own(*self.batch.plays) if with_plays else b""
-        rows = self.batch.views.rows[self.start : self.stop]
-        return rows.tobytes(), plays, self._own(*self.batch.events)
+        batch, start, stop = self
+        plays = batch.plays.part(start, stop) if with_plays else b""
+        rows = batch.rows[start * packed.ROW.size : stop * packed.ROW.size].tobytes()
+        return rows, plays, batch.events.part(start, stop)
 
     def views(self) -> Iterator[tuple[bytes, View, int]]:
         """With each one's token and seed. A history holds only the events that are news."""
@@ -58,9 +73,6 @@ class Questions(NamedTuple):
         """For each one, how many events its seat has been told before."""
         counts: list[int] = self.batch.views.rows["first_event"][self.start : self.stop].tolist()
         return counts
-
-    def _own(self, codes: NDArray[np.uint16], starts: NDArray[np.int64]) -> bytes:
-        return codes[starts[self.start] : starts[self.stop]].tobytes()
 
 
 class Ending(NamedTuple):
@@ -87,9 +99,14 @@ Answer: TypeAlias = Choice | NoMove
 class Answers(NamedTuple):
     """To the first of some questions."""
 
-    actions: NDArray[np.int64]
+    actions: bytes
+    """As on the wire. They may be any number."""
     others: dict[int, Answer]
-    """By index, the rare answers that no action stands for. `actions` has an illegal one there."""
+    """By index, the rare answers that no action stands for."""
+
+    @property
+    def answered(self) -> int:
+        return len(self.actions) // 2
 
 
 def encoded_history(events: NDArray[np.uint16]) -> bytes:
@@ -114,18 +131,14 @@ class PackedCall:
         self.request = request.SerializeToString()
 
     def read(self, reply: pb.DecideResponse) -> Answers:
-        sent = reply.actions or packed.NO_ACTION.to_bytes(2) * len(reply.answers)
+        sent = reply.actions or _NO_ACTION * len(reply.answers)
         _check_count(len(sent) // 2, self._asked)
-        actions = np.frombuffer(sent, "<u2", len(sent) // 2).astype(np.int64)
-        if actions.max() < ACTIONS:
+        actions = sent[: len(sent) // 2 * 2]
+        if _NO_ACTION not in actions:
             return Answers(actions, {})
-        spelt_out, others = iter(reply.answers), dict[int, Answer]()
-        for at in np.flatnonzero(actions >= ACTIONS).tolist():
-            if actions[at] == packed.NO_ACTION:
-                others[at] = read_answer(next(spelt_out, pb.Answer()))
-            else:
-                others[at] = NoMove("illegal", "sent a number that is no action", str(actions[at]))
-        return Answers(actions, others)
+        spelt_out = iter(reply.answers)
+        places = np.flatnonzero(np.frombuffer(actions, "<u2") == packed.NO_ACTION).tolist()
+        return Answers(actions, {at: read_answer(next(spelt_out, pb.Answer())) for at in places})
 
 
 class PlainCall:
@@ -162,7 +175,7 @@ class PlainCall:
             if action is None:
                 others[len(actions)] = answer
             actions.append(packed.NO_ACTION if action is None else action)
-        return Answers(np.array(actions), others)
+        return Answers(np.array(actions, "<u2").tobytes(), others)
 
 
 def _check_count(answered: int, asked: int) -> None:

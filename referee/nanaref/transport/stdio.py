@@ -59,6 +59,9 @@ class StdioLine:
             self._wants_events = message.wants_events
         return message.SerializeToString()
 
+    def open_stream(self) -> None:
+        """The pipes are one already."""
+
     def call(self, method: Method, request: bytes) -> bytes:
         unsent, stray = memoryview(request), b""
         try:

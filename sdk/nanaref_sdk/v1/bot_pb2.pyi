@@ -101,6 +101,56 @@ EVENT_KIND_ROUND_END: EventKind.ValueType  # 8
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
+class CallsRequest(_message.Message):
+    """One call of BotService."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECIDE_FIELD_NUMBER: _builtins.int
+    END_MATCHES_FIELD_NUMBER: _builtins.int
+    decide: _builtins.bytes
+    """An encoded DecideRequest."""
+    end_matches: _builtins.bytes
+    """An encoded EndMatchesRequest."""
+    def __init__(
+        self,
+        *,
+        decide: _builtins.bytes = ...,
+        end_matches: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "decide", b"decide", "end_matches", b"end_matches"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "decide", b"decide", "end_matches", b"end_matches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_call: _TypeAlias = _typing.Literal["decide", "end_matches"]  # noqa: Y015
+    _WhichOneofArgType_call: _TypeAlias = _typing.Literal["call", b"call"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_call) -> _WhichOneofReturnType_call | None: ...
+
+Global___CallsRequest: _TypeAlias = CallsRequest  # noqa: Y015
+
+@_typing.final
+class CallsResponse(_message.Message):
+    """The reply to one call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPLY_FIELD_NUMBER: _builtins.int
+    reply: _builtins.bytes
+    """An encoded DecideResponse or EndMatchesResponse."""
+    def __init__(
+        self,
+        *,
+        reply: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CallsResponse: _TypeAlias = CallsResponse  # noqa: Y015
+
+@_typing.final
 class HelloRequest(_message.Message):
     """The referee's greeting."""
 
@@ -158,6 +208,7 @@ class HelloResponse(_message.Message):
     ANSWERS_WHOLE_BATCHES_FIELD_NUMBER: _builtins.int
     IGNORES_ENDS_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
+    SERVES_STREAM_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
@@ -170,6 +221,8 @@ class HelloResponse(_message.Message):
     """
     ignores_ends: _builtins.bool
     """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
+    serves_stream: _builtins.bool
+    """The bot also serves BotStreamService."""
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The numbers that `nanaref tune` may set, each with its present value, such as "3" or "0.5"."""
@@ -183,10 +236,11 @@ class HelloResponse(_message.Message):
         answers_whole_batches: _builtins.bool = ...,
         ignores_ends: _builtins.bool = ...,
         parameters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        serves_stream: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "serves_stream", b"serves_stream", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

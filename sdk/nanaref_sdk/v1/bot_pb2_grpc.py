@@ -187,3 +187,80 @@ class BotService:
             timeout,
             metadata,
             _registered_method=True)
+
+
+class BotStreamServiceStub:
+    """Optional, and only quicker: the same calls over one stream that stays open.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.Calls = channel.stream_stream(
+                '/nanaref_sdk.v1.BotStreamService/Calls',
+                request_serializer=nanaref__sdk_dot_v1_dot_bot__pb2.CallsRequest.SerializeToString,
+                response_deserializer=nanaref__sdk_dot_v1_dot_bot__pb2.CallsResponse.FromString,
+                _registered_method=True)
+
+
+class BotStreamServiceServicer:
+    """Optional, and only quicker: the same calls over one stream that stays open.
+    """
+
+    def Calls(self, request_iterator, context):
+        """Answer each message with one. If the stream breaks, its last call and all later ones are made
+        through BotService.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_BotStreamServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'Calls': grpc.stream_stream_rpc_method_handler(
+                    servicer.Calls,
+                    request_deserializer=nanaref__sdk_dot_v1_dot_bot__pb2.CallsRequest.FromString,
+                    response_serializer=nanaref__sdk_dot_v1_dot_bot__pb2.CallsResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'nanaref_sdk.v1.BotStreamService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('nanaref_sdk.v1.BotStreamService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class BotStreamService:
+    """Optional, and only quicker: the same calls over one stream that stays open.
+    """
+
+    @staticmethod
+    def Calls(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/nanaref_sdk.v1.BotStreamService/Calls',
+            nanaref__sdk_dot_v1_dot_bot__pb2.CallsRequest.SerializeToString,
+            nanaref__sdk_dot_v1_dot_bot__pb2.CallsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

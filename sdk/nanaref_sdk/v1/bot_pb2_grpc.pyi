@@ -89,3 +89,40 @@ class BotServiceServicer(metaclass=_abc_1.ABCMeta):
         """Tells of matches that are over. Optional: a bot with no state can leave it unimplemented."""
 
 def add_BotServiceServicer_to_server(servicer: BotServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
+class BotStreamServiceStub:
+    """Optional, and only quicker: the same calls over one stream that stays open."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> BotStreamServiceAsyncStub: ...
+    Calls: _grpc.StreamStreamMultiCallable[_bot_pb2.CallsRequest, _bot_pb2.CallsResponse]
+    """Answer each message with one. If the stream breaks, its last call and all later ones are made
+    through BotService.
+    """
+
+@_typing.type_check_only
+class BotStreamServiceAsyncStub(BotStreamServiceStub):
+    """Optional, and only quicker: the same calls over one stream that stays open."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Calls: _aio.StreamStreamMultiCallable[_bot_pb2.CallsRequest, _bot_pb2.CallsResponse]  # type: ignore[assignment]
+    """Answer each message with one. If the stream breaks, its last call and all later ones are made
+    through BotService.
+    """
+
+class BotStreamServiceServicer(metaclass=_abc_1.ABCMeta):
+    """Optional, and only quicker: the same calls over one stream that stays open."""
+
+    @_abc_1.abstractmethod
+    def Calls(
+        self,
+        request_iterator: _MaybeAsyncIterator[_bot_pb2.CallsRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_bot_pb2.CallsResponse], _abc.AsyncIterator[_bot_pb2.CallsResponse]]:
+        """Answer each message with one. If the stream breaks, its last call and all later ones are made
+        through BotService.
+        """
+
+def add_BotStreamServiceServicer_to_server(servicer: BotStreamServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
