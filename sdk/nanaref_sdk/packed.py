@@ -19,6 +19,7 @@ _MOST_REMEMBERED: Final = 4096
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 KINDS: Final = tuple(EventKind)
+_PLAY_EVENT: Final = KINDS.index(EventKind.PLAY) << 10
 _CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in range(128)]
 
 
@@ -145,6 +146,21 @@ def read_rows(
             pile_size, tuple(discards), table_seat if table_code else None, passes, points,
             penguins, out, round_number, mode, highest_wins, move_time, LazyHistory(history),
         )), seed
+    # fmt: on
+
+
+def after_beating(view: View, play: Play) -> View:
+    """What the seat sees next, if the play beats the table and leaves it cards."""
+    seat, hand, table, _, _, _, _, sizes, pile_size, discards = view[:10]
+    (start, count, value), history = play, view[-1]
+    cards = count * 8 + value
+    event = (_PLAY_EVENT | seat << 7 | cards).to_bytes(2, "little")
+    # fmt: off
+    return tuple.__new__(View, (
+        seat, hand[:start] + hand[start + count :], _CARDS[cards], (), False, table, False,
+        (*sizes[:seat], len(hand) - count, *sizes[seat + 1 :]), pile_size, discards, seat, 0,
+        *view[12:-1], LazyHistory(history._encoded + event),  # type: ignore[attr-defined]
+    ))
     # fmt: on
 
 

@@ -6,9 +6,11 @@ import os
 import struct
 import sys
 import time
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import zip_longest
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
@@ -18,13 +20,28 @@ from nanaref_sdk import packed, wire
 from nanaref_sdk.actions import legal_action
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.loading import format_failure
-from nanaref_sdk.rules import Choice, View
+from nanaref_sdk.rules import Choice, Play, View
 from nanaref_sdk.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.v1 import bot_pb2 as pb
 from nanaref_sdk.variants import parameters
 
 # Tracebacks add up: reply early, well under the protocol's 1 MiB.
 _MOST_FAILURES_PER_REPLY = 16
+
+
+class _Answers:
+    def __init__(self) -> None:
+        self.actions = array("H")
+        self.others: list[bytes] = []
+        """Encoded, for each of the actions that is `NO_ACTION`."""
+
+    def spelt_out(self) -> bytes:
+        return b"".join(self.others)
+
+    def message(self) -> pb.DecideResponse:
+        reply = pb.DecideResponse.FromString(self.spelt_out())
+        reply.actions = self.actions.tobytes()
+        return reply
 
 
 class _Service:
@@ -66,20 +83,24 @@ class _Service:
             asked = (
                 (d.match_token.encode(), wire.decode_view(d), d.seed) for d in request.decisions
             )
-            return self._answer(asked, slice_end, lambda view, choice: None)[1]
+            return self._answer(asked, (), slice_end, lambda view, choice: None)[0].spelt_out()
 
         batch = request.packed
         for (token,) in struct.iter_unpack("16s", batch.ended):
             self._seats.pop(token, None)
             self._histories.pop(token, None)
         rows, move_time = batch.rows, batch.move_time_millis / 1000
-        actions, spelt_out = self._all_at_once(rows), b""
-        if not actions:
-            # For a bot that plays batches, this finds which decision it fails on.
-            histories = defaultdict(bytes) if self._plays_batches else self._histories
-            views = packed.read_rows(rows, batch.plays, batch.events, move_time, histories)
-            actions, spelt_out = self._answer(views, slice_end, legal_action)
-        return pb.DecideResponse(actions=actions).SerializeToString() + spelt_out
+        if actions := self._all_at_once(rows):
+            return pb.DecideResponse(actions=actions).SerializeToString()
+        # For a bot that plays batches, this finds which decision it fails on.
+        histories = defaultdict(bytes) if self._plays_batches else self._histories
+        views = packed.read_rows(rows, batch.plays, batch.events, move_time, histories)
+        seeds = memoryview(batch.placing_seeds).cast("I")
+        firsts, placings = self._answer(views, seeds, slice_end, legal_action)
+        reply = firsts.message()
+        if seeds:
+            reply.placings.CopyFrom(placings.message())
+        return reply.SerializeToString()
 
     def _all_at_once(self, rows: bytes) -> bytes:
         if self._plays_batches and len(rows) > packed.ROW.size:
@@ -90,27 +111,47 @@ class _Service:
     def _answer(
         self,
         asked: Iterable[tuple[bytes, View, int]],
+        placing_seeds: Sequence[int],
         slice_end: float,
         as_action: Callable[[View, Choice], int | None],
-    ) -> tuple[bytes, bytes]:
-        """The packed actions, and the encoded answers that are none."""
-        actions, answers, failures = [], [], 0
+    ) -> tuple[_Answers, _Answers]:
+        """To the decisions, and to the placings that follow from them."""
+        firsts, placings, failures = _Answers(), _Answers(), 0
         seats, now = self._seats, time.perf_counter
-        for token, view, seed in asked:
+
+        def ask(token: bytes, view: View, seed: int, answers: _Answers) -> Choice | None:
+            """Returns the choice, if it is legal."""
+            nonlocal failures
             try:
                 if (seat := seats.get(token)) is None:
                     seat = seats[token] = Seat(self._bot_class)
-                if (action := as_action(view, choice := seat.decide(view, seed))) is None:
-                    answers.append(wire.encode_choice(choice))
+                if (action := as_action(view, choice := seat.decide(view, seed))) is not None:
+                    answers.actions.append(action)
+                    return choice
+                answers.others.append(wire.encode_choice(choice))
             except BaseException as error:  # sys.exit() too: it must cost only this match
-                answers.append(wire.encode_answer(_failure_answer(error)))
-                action, failures = None, failures + 1
-            actions.append(packed.NO_ACTION if action is None else action)
-            if now() >= slice_end or failures == _MOST_FAILURES_PER_REPLY:
+                answers.others.append(wire.encode_answer(_failure_answer(error)))
+                failures += 1
+            answers.actions.append(packed.NO_ACTION)
+            return None
+
+        for (token, view, seed), placing_seed in zip_longest(asked, placing_seeds):
+            choice = ask(token, view, seed, firsts)
+            if (
+                type(choice) is Play
+                and view.table
+                and choice.count < len(view.hand)
+                and placing_seed is not None
+                and now() < slice_end
+            ):
+                ask(token, packed.after_beating(view, choice), placing_seed, placings)
+            else:
+                placings.actions.append(0)
+            if now() >= slice_end or failures >= _MOST_FAILURES_PER_REPLY:
                 break
         if self._plays_batches:
             seats.clear()
-        return struct.pack(f"<{len(actions)}H", *actions), b"".join(answers)
+        return firsts, placings
 
     def end_matches(self, encoded: bytes, context: object) -> bytes:
         request = pb.EndMatchesRequest.FromString(encoded)

@@ -61,6 +61,8 @@ class BotQueue:
         self._sizer = BatchSizer(launcher.limits)
         self._suspects: list[int] = []
         """The rows of a batch that failed, which must now be asked alone."""
+        self._cleared: int | None = None
+        """The one that has just been answered."""
         self._unexplained = ""
         self._ends: list[Ending] = []
         self._failed_ends = 0
@@ -182,16 +184,25 @@ class BotQueue:
 
         seconds, answered = connection.last_call.used, rows[: answers.answered]
         self._sizer.record(len(rows), len(answered), seconds)
-        del self._suspects[:1]
-        if self._unexplained and not self._suspects:
-            self.activity.unblamed.append(self._unexplained)
-            self._unexplained = ""
+        if self._suspects:
+            self._cleared = self._suspects.pop(0)
         for at, answer in answers.others.items():
             if type(answer) is NoMove:
                 hint = self._launcher.hint(self.bot, answer.detail)
                 answers.others[at] = answer._replace(detail=answer.detail + hint)
-        self.activity.decisions += len(answered)
+        self.activity.decisions += answers.decisions
         self._matches.take_answers(answered, answers, seconds)
+
+    def review_suspects(self) -> None:
+        """Once its answers have been played. A batch may have failed on a play's placing."""
+        if self._cleared is None:
+            return
+        if self._matches.waits_for_a_placing(self._cleared, self.number):
+            self._suspects.insert(0, self._cleared)
+        elif self._unexplained and not self._suspects:
+            self.activity.unblamed.append(self._unexplained)
+            self._unexplained = ""
+        self._cleared = None
 
     def leave(self, row: int, seat: int, token: str | None) -> None:
         """Note that a match is over. If the bot decided in it, it is told, with others."""

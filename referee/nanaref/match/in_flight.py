@@ -14,7 +14,7 @@ from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, T
 from nanaref.results.replay import choice_of, describe_position
 from nanaref.text import one_line, printable
 from nanaref.transport.messages import Answer, Answers, Batch, Ending, NoMove, encoded_history
-from nanaref_sdk.actions import ACTIONS, decode_action, encode_action
+from nanaref_sdk.actions import ACTIONS, PASS_ACTION, decode_action, encode_action
 from nanaref_sdk.arrays import Games, weakest
 from nanaref_sdk.arrays.log import ROUND_END, move_of
 from nanaref_sdk.arrays.planes import Ints
@@ -26,6 +26,7 @@ from nanaref_sdk.rules import MAX_SEATS, Choice, Game, IllegalMove, Mode, Outcom
 _NOTHING, _AUTOPILOT, FIRST_BOT = range(3)
 _LONGEST_DETAIL = 10_000
 _LONGEST_REPLY = 300
+_NOW_AND_NEXT = np.array([[0], [1]], np.uint64)
 _ROUND_BREAK = b"\xff"
 
 
@@ -45,6 +46,7 @@ class _Call(NamedTuple):
     rows: Ints
     seconds: float
     actions: bytes
+    placings: bytes
 
 
 class InFlight:
@@ -59,8 +61,10 @@ class InFlight:
         self._free = list(reversed(range(most)))
         self._waits_for, self._most_decisions = np.zeros((2, most), np.int64)
         self._moves: list[tuple[Ints, Ints]] = []
-        self._unsettled: list[Ints] = []
+        self._is_unsettled = np.zeros(most, bool)
         self._calls: list[_Call] = []
+        self._placings: list[tuple[Ints, Ints]] = []
+        self._odd_placings: dict[int, Answer] = {}
         self._begun: list[tuple[int, int]] = []
 
         by_seat = (most, MAX_SEATS)
@@ -83,7 +87,7 @@ class InFlight:
             for totals in (self._events_told, self._decisions, self._seconds, self._slowest):
                 totals[rows] = 0
             self._games.start(rules, rows)
-            self._unsettled.append(rows)
+            self._is_unsettled[rows] = True
         for spec in specs:
             for seat in spec.manual_seats:
                 self._players[self.rows[spec.id], seat] = _NOTHING
@@ -92,22 +96,17 @@ class InFlight:
 
     @property
     def can_advance(self) -> bool:
-        return bool(self._calls or self._moves or self._unsettled)
+        return bool(self._calls or self._moves or self._is_unsettled.any())
 
     def advance(self) -> list[int]:
         """Make the gathered moves, and any forced passes. Returns the rows that are then over."""
         games = self._games
         self._count_calls()
-        while self._moves:
-            rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
-            self._moves = []
-            legal = games.apply(actions, rows)
-            self._unsettled.append(rows[legal])
-            for at in np.flatnonzero(~legal):
-                self._judge(int(rows[at]), None, int(actions[at]))
-        if not self._unsettled:
+        self._make_moves({})
+        self._make_placings()
+        if not len(rows := self._is_unsettled.nonzero()[0]):
             return []
-        rows, self._unsettled = np.concatenate(self._unsettled), []
+        self._is_unsettled[rows] = False
         games.pass_while_forced(rows)
         is_over = games.over[rows]
         self._waits_for[rows] = players = self._players.take(self._slots(rows)) * ~is_over
@@ -127,13 +126,17 @@ class InFlight:
         oldest_first: Ints = rows[self.ids[rows].argsort()]
         return oldest_first
 
-    def batch(self, rows: Ints) -> Batch:
+    def waits_for_a_placing(self, row: int, player: int) -> bool:
+        return bool(self._waits_for[row] == player and self._games.is_placing([row])[0])
+
+    def batch(self, rows: Ints, offers_placings: bool = False) -> Batch:
         slots, log, views = self._slots(rows), self._games.log, self._games.views(rows)
         told, events, asked = self._events_told.take(slots), log.lengths[rows], views.rows
         asked["token"] = self._tokens.take(slots)
-        asked["seed"] = decision_seed(self._seeds.take(slots), events.astype(np.uint64))
+        seeds = decision_seed(self._seeds.take(slots), events.astype(np.uint64) + _NOW_AND_NEXT)
+        asked["seed"], next_seeds = seeds[0], seeds[1].astype("<u4").tobytes() * offers_placings
         asked["first_event"], asked["new_events"] = told, events - told
-        return Batch(views, log.codes(rows, told), self._move_time)
+        return Batch(views, log.codes(rows, told), next_seeds, self._move_time)
 
     def forget_what_was_told(self, player: int) -> None:
         self._count_calls()
@@ -141,13 +144,17 @@ class InFlight:
 
     def take_answers(self, rows: Ints, answers: Answers, seconds: float) -> None:
         """From a call that took so long."""
-        self._calls.append(_Call(rows, seconds, answers.actions))
-        for at, answer in answers.others.items():
+        actions, others, placings = answers
+        placed = placings.actions if placings else bytes(len(actions))
+        self._calls.append(_Call(rows, seconds, actions, placed))
+        for at, answer in others.items():
             self._judge(int(rows[at]), answer)
+        for at, answer in placings.others.items() if placings else ():
+            self._odd_placings[int(rows[at])] = answer
 
     def charge(self, alone: Ints, seconds: float) -> None:
         """Count a decision that got no answer."""
-        self._calls.append(_Call(alone, seconds, NO_ACTION.to_bytes(2)))
+        self._calls.append(_Call(alone, seconds, NO_ACTION.to_bytes(2), bytes(2)))
 
     def take_begun(self) -> list[tuple[int, int]]:
         """A player and a match's id, for each seat that has made its first decision."""
@@ -170,7 +177,7 @@ class InFlight:
         """Hand the seat on turn to the autopilot, from this move on."""
         game = self.game(row)
         self._players[row, game.turn] = _AUTOPILOT
-        self._unsettled.append(np.array([row]))
+        self._is_unsettled[row] = True
         self._notes[row].faults[game.turn] = Fault(
             game.turn,
             kind,
@@ -237,7 +244,7 @@ class InFlight:
         """Once for all the calls of a sweep, since each use of numpy has a fixed cost."""
         if not self._calls:
             return
-        (parts, times, answers), self._calls = zip(*self._calls, strict=True), []
+        (parts, times, *answers), self._calls = zip(*self._calls, strict=True), []
         rows, sizes = np.concatenate(parts), list(map(len, parts))
         slots, seconds = self._slots(rows), np.array(times).repeat(sizes)
         self._events_told.put(slots, self._games.log.lengths[rows])
@@ -248,8 +255,31 @@ class InFlight:
         if len(firsts := rows[decisions == 1]):
             players = self._waits_for[firsts].tolist()
             self._begun += zip(players, self.ids[firsts].tolist(), strict=True)
-        actions = np.frombuffer(b"".join(answers), "<u2")
+        actions, placed = (np.frombuffer(b"".join(each), "<u2") for each in answers)
         self._moves.append((rows[is_action := actions != NO_ACTION], actions[is_action]))
+        if len(at := placed.nonzero()[0]):
+            at = at[(actions[at] < PASS_ACTION) & ~self._games.is_placing(rows[at])]
+            self._placings.append((rows[at], placed[at]))
+
+    def _make_moves(self, spelt_out: dict[int, Answer]) -> None:
+        """`spelt_out` has, by row, the answers that a `NO_ACTION` among the moves stands for."""
+        while self._moves:
+            rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
+            self._moves = []
+            self._is_unsettled[rows] = True
+            for at in (~self._games.apply(actions, rows)).nonzero()[0]:
+                row = int(rows[at])
+                self._judge(row, spelt_out.pop(row, None), int(actions[at]))
+
+    def _make_placings(self) -> None:
+        """Those that came with plays. One counts only if its play has turned out to need it."""
+        for rows, actions in self._placings:
+            is_due = self._games.is_placing(rows)
+            slots = self._slots(rows := rows[is_due])
+            self._decisions.put(slots, self._decisions.take(slots) + 1)
+            self._moves.append((rows, actions[is_due]))
+        self._make_moves(self._odd_placings)
+        self._placings, self._odd_placings = [], {}
 
     def _result(self, row: int) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
         games, seats = self._games, self.spec(row).rules.seats
@@ -278,7 +308,7 @@ class InFlight:
 
     def _judge(self, row: int, answer: Answer | None, action: int = 0) -> None:
         """Deal with an answer that is no action, or with an action that the arrays refused."""
-        if action >= ACTIONS:
+        if answer is None and action >= ACTIONS:
             answer = NoMove("illegal", "sent a number that is no action", str(action))
         if isinstance(answer, NoMove):
             self.forfeit(row, FaultKind(answer.kind), answer.reason, answer.reply, answer.detail)

@@ -177,12 +177,14 @@ class MatchLoop:
     ) -> bool:
         """Ask each bot once, and then move all their matches. Returns whether to go on.
 
-        With no `until`, it also waits for a bot that is slow to start.
+        With no `until`, it also waits for a bot that is slow to start. With a `size`,
+        a call has that many decisions and no more.
         """
         began, goes_on = time.thread_time(), True
         batches = {queue: rows for queue in turns if len(rows := queue.next_batch(size))}
         if batches:
-            batch = self._matches.batch(np.concatenate(list(batches.values())))
+            asked = np.concatenate(list(batches.values()))
+            batch = self._matches.batch(asked, offers_placings=size is None)
         own_work = time.thread_time() - began
         for (queue, rows), end in zip(
             batches.items(), accumulate(map(len, batches.values())), strict=True
@@ -199,6 +201,7 @@ class MatchLoop:
         self._advance()
         own_work += time.thread_time() - began
         for queue in batches:
+            queue.review_suspects()
             queue.activity.seconds += own_work / len(batches) * bool(queue.activity.decisions)
         return goes_on and not (until and time.monotonic() > until)
 

@@ -1,5 +1,6 @@
 """What the match loop asks and hears, in the SDK's own types, and the bytes that stand for it."""
 
+from array import array
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,8 +26,11 @@ _NO_ACTION = packed.NO_ACTION.to_bytes(2)
 class Batch:
     """Decisions for several bots, and the events that are news to their seats."""
 
-    def __init__(self, views: Views, events: NDArray[np.uint16], move_time: float) -> None:
-        self.views, self.move_time = views, move_time
+    def __init__(
+        self, views: Views, events: NDArray[np.uint16], next_seeds: bytes, move_time: float
+    ) -> None:
+        """`next_seeds` has each row's seed after one more event, if bots may place at once."""
+        self.views, self.next_seeds, self.move_time = views, next_seeds, move_time
         self.rows = views.rows.view(np.uint8).data
         self.events = _Codes.of(events, views.rows["new_events"])
 
@@ -103,10 +107,17 @@ class Answers(NamedTuple):
     """As on the wire. They may be any number."""
     others: dict[int, Answer]
     """By index, the rare answers that no action stands for."""
+    placings: "Answers | None" = None
+    """For each action, where the cards go that it beats, or 0 if that is still to be asked."""
 
     @property
     def answered(self) -> int:
         return len(self.actions) // 2
+
+    @property
+    def decisions(self) -> int:
+        placed = array("H", self.placings.actions if self.placings else b"")
+        return self.answered + len(placed) - placed.count(0)
 
 
 def encoded_history(events: NDArray[np.uint16]) -> bytes:
@@ -115,30 +126,42 @@ def encoded_history(events: NDArray[np.uint16]) -> bytes:
 
 class PackedCall:
     def __init__(
-        self, questions: Questions, time_slice: float, with_plays: bool, ended: str
+        self, questions: Questions, time_slice: float, one_by_one: bool, ended: str
     ) -> None:
-        while sum(map(len, parts := questions.packed(with_plays))) > _LARGEST_REQUEST:
+        """`one_by_one` is how the bot answers, if not the whole batch in one go."""
+        while sum(map(len, parts := questions.packed(one_by_one))) > _LARGEST_REQUEST:
             questions = questions._replace(stop=(questions.start + questions.stop + 1) // 2)
-        self._asked = questions.stop - questions.start
+        batch, start, stop = questions
+        self._asked = stop - start
+        # A decision that is asked alone has the call to itself, so that it can be blamed.
+        self._offers_placings = one_by_one and self._asked > 1 and batch.next_seeds
         decisions = pb.PackedDecisions(
             rows=parts[0],
             plays=parts[1],
             events=parts[2],
-            move_time_millis=round(questions.batch.move_time * 1000),
+            move_time_millis=round(batch.move_time * 1000),
             ended=ended.encode(),
+            placing_seeds=batch.next_seeds[4 * start : 4 * stop] if self._offers_placings else b"",
         )
         request = pb.DecideRequest(packed=decisions, time_slice_micros=round(time_slice * 1e6))
         self.request = request.SerializeToString()
 
     def read(self, reply: pb.DecideResponse) -> Answers:
-        sent = reply.actions or _NO_ACTION * len(reply.answers)
-        _check_count(len(sent) // 2, self._asked)
-        actions = sent[: len(sent) // 2 * 2]
-        if _NO_ACTION not in actions:
-            return Answers(actions, {})
-        spelt_out = iter(reply.answers)
-        places = np.flatnonzero(np.frombuffer(actions, "<u2") == packed.NO_ACTION).tolist()
-        return Answers(actions, {at: read_answer(next(spelt_out, pb.Answer())) for at in places})
+        answers = _read_packed(reply)
+        _check_count(answers.answered, self._asked)
+        if self._offers_placings and len(reply.placings.actions) == len(answers.actions):
+            return Answers(answers.actions, answers.others, _read_packed(reply.placings))
+        return answers
+
+
+def _read_packed(reply: pb.DecideResponse) -> Answers:
+    sent = reply.actions or _NO_ACTION * len(reply.answers)
+    actions = sent[: len(sent) // 2 * 2]
+    if _NO_ACTION not in actions:
+        return Answers(actions, {})
+    spelt_out = iter(reply.answers)
+    places = np.flatnonzero(np.frombuffer(actions, "<u2") == packed.NO_ACTION).tolist()
+    return Answers(actions, {at: read_answer(next(spelt_out, pb.Answer())) for at in places})
 
 
 class PlainCall:

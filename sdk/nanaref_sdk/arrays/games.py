@@ -135,18 +135,22 @@ class Games:
             seen[name][:, 0] = size
         return Views(seen)
 
+    def is_placing(self, rows: ArrayLike | None = None) -> Bools:
+        """Whether the seat on turn has cards to keep or discard."""
+        return self._offered[self._rows(rows)] > 0
+
     def apply(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Bools:
         """Make one move in each row. Returns which were legal: the others change nothing."""
         rows, actions = self._rows(rows), np.asarray(actions).astype(np.int64, casting="same_kind")
         if actions.shape != rows.shape:
             raise ValueError(f"{len(rows)} matches need as many actions, not {actions.shape}")
-        is_placing = actions >= DISCARD_ACTION
+        places = actions >= DISCARD_ACTION
         legal: Bools = (actions >= 0) & (actions < ACTIONS) & ~self.over[rows]
-        legal &= is_placing == (self._offered[rows] > 0)
+        legal &= places == self.is_placing(rows)
         for is_of_kind, move in (
             (actions < PASS_ACTION, self._play),
             (actions == PASS_ACTION, self._pass_by_choice),
-            (is_placing, self._place),
+            (places, self._place),
         ):
             if len(at := (legal & is_of_kind).nonzero()[0]):
                 legal[at] = move(rows[at], actions[at])

@@ -306,6 +306,7 @@ class PackedDecisions(_message.Message):
     PLAYS_FIELD_NUMBER: _builtins.int
     MOVE_TIME_MILLIS_FIELD_NUMBER: _builtins.int
     ENDED_FIELD_NUMBER: _builtins.int
+    PLACING_SEEDS_FIELD_NUMBER: _builtins.int
     rows: _builtins.bytes
     """Oldest match first."""
     events: _builtins.bytes
@@ -316,6 +317,10 @@ class PackedDecisions(_message.Message):
     """As in Decision."""
     ended: _builtins.bytes
     """For a bot that said `ignores_ends`: the tokens of matches that are over, 16 bytes each."""
+    placing_seeds: _builtins.bytes
+    """Four bytes for each row, or none. If a row's play beats cards and leaves the seat some, the next
+    decision is where those cards go. With this seed, the bot may make it at once, within the slice.
+    """
     def __init__(
         self,
         *,
@@ -324,10 +329,11 @@ class PackedDecisions(_message.Message):
         plays: _builtins.bytes = ...,
         move_time_millis: _builtins.int = ...,
         ended: _builtins.bytes = ...,
+        placing_seeds: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "events", b"events", "move_time_millis", b"move_time_millis", "plays", b"plays", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "events", b"events", "move_time_millis", b"move_time_millis", "placing_seeds", b"placing_seeds", "plays", b"plays", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -341,6 +347,7 @@ class DecideResponse(_message.Message):
 
     ANSWERS_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
+    PLACINGS_FIELD_NUMBER: _builtins.int
     actions: _builtins.bytes
     """The answers to packed decisions, two bytes each: start * 9 + count - 1 to play, 567 to pass,
     568 to discard, or 569 + position to keep. 65535 stands for the next of `answers`.
@@ -351,15 +358,22 @@ class DecideResponse(_message.Message):
         The rest are asked again. The reply must be under 1 MiB.
         """
 
+    @_builtins.property
+    def placings(self) -> Global___DecideResponse:
+        """The decisions made with `placing_seeds`, if any. It has an action for each of `actions`, which
+        is 0 where no such decision was made.
+        """
+
     def __init__(
         self,
         *,
         answers: _abc.Iterable[Global___Answer] | None = ...,
         actions: _builtins.bytes = ...,
+        placings: Global___DecideResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["placings", b"placings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "answers", b"answers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "answers", b"answers", "placings", b"placings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
