@@ -5,6 +5,7 @@ Stored matches are verified against these functions, so what they return must ne
 
 import hashlib
 import hmac
+import operator
 import secrets
 import struct
 from dataclasses import dataclass
@@ -14,6 +15,10 @@ from nanaref_sdk.rules import DECK
 
 Whole = TypeVar("Whole", bound=Any)
 """An integer, or numpy's array of uint64."""
+
+# A shuffle swaps each card, from the last, with one of those up to it.
+_LASTS = tuple(range(len(DECK) - 1, 0, -1))
+_CHOICES = tuple(last + 1 for last in _LASTS)
 
 
 def make_secret(seed: int | str | None) -> bytes:
@@ -38,9 +43,8 @@ class Deal:
 
     def deck(self, round_number: int) -> tuple[int, ...]:
         cards = list(DECK)
-        draws = numbers(self.secret, f"deck {self.number} {round_number}", len(cards) - 1)
-        for last, draw in zip(range(len(cards) - 1, 0, -1), draws, strict=True):
-            other = draw % (last + 1)
+        draws = numbers(self.secret, f"deck {self.number} {round_number}", len(_LASTS))
+        for last, other in zip(_LASTS, map(operator.mod, draws, _CHOICES), strict=True):
             cards[last], cards[other] = cards[other], cards[last]
         return tuple(cards)
 

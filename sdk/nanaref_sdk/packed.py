@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Final, TypeVar, overload
 
-from nanaref_sdk.rules import Cards, Event, EventKind, Mode, Play, View
+from nanaref_sdk.rules import MAX_SEATS, Cards, Event, EventKind, Mode, Play, View
 
 VERSION: Final = 1
 NO_ACTION: Final = 0xFFFF
@@ -19,7 +19,11 @@ _MOST_REMEMBERED: Final = 4096
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 KINDS: Final = tuple(EventKind)
-_PLAY_EVENT: Final = KINDS.index(EventKind.PLAY) << 10
+_PLAY: Final = KINDS.index(EventKind.PLAY) << 10
+_PLAYED: Final = [
+    [(_PLAY | seat << 7 | cards).to_bytes(2, "little") for cards in range(80)]
+    for seat in range(MAX_SEATS)
+]
 _CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in range(128)]
 
 
@@ -151,15 +155,19 @@ def read_rows(
 
 def after_beating(view: View, play: Play) -> View:
     """What the seat sees next, if the play beats the table and leaves it cards."""
-    seat, hand, table, _, _, _, _, sizes, pile_size, discards = view[:10]
-    (start, count, value), history = play, view[-1]
-    cards = count * 8 + value
-    event = (_PLAY_EVENT | seat << 7 | cards).to_bytes(2, "little")
     # fmt: off
+    (
+        seat, hand, table, _, _, _, _, hand_sizes, pile_size, discards, _, _, points, penguins, out,
+        round_number, mode, highest_wins, move_time, history,
+    ) = view
+    start, count, value = play
+    cards, sizes = count * 8 + value, [*hand_sizes]
+    sizes[seat] -= count
+    events = history._encoded + _PLAYED[seat][cards]  # type: ignore[attr-defined]
     return tuple.__new__(View, (
         seat, hand[:start] + hand[start + count :], _CARDS[cards], (), False, table, False,
-        (*sizes[:seat], len(hand) - count, *sizes[seat + 1 :]), pile_size, discards, seat, 0,
-        *view[12:-1], LazyHistory(history._encoded + event),  # type: ignore[attr-defined]
+        tuple(sizes), pile_size, discards, seat, 0, points, penguins, out, round_number, mode,
+        highest_wins, move_time, LazyHistory(events),
     ))
     # fmt: on
 

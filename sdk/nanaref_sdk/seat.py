@@ -24,6 +24,8 @@ class NotAMove(IllegalMove):
 class Seat:
     """Makes the bot's instance at its first decision, and keeps it told of events."""
 
+    __slots__ = ("_bot", "_events_told", "_initialised", "_is_made", "_listens", "_plays_batches")
+
     def __init__(self, bot_class: type[Bot], instance: Bot | None = None) -> None:
         self._bot = bot_class.__new__(bot_class) if instance is None else instance
         self._is_made = instance is not None

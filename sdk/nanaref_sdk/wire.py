@@ -47,6 +47,11 @@ def _header(field: int, length: int) -> bytes:
     return bytes(header + bytes([length]))
 
 
+def field_parts(number: int, *parts: bytes | memoryview) -> list[bytes | memoryview]:
+    """A field that holds these bytes, to be joined with others. A message would copy them."""
+    return [_header(number, sum(map(len, parts))), *parts]
+
+
 # A packed list of numbers under 128 is its header and then one byte for each number.
 _HAND, _HAND_SIZES, _DISCARDS = (
     [_header(field, length) for length in range(64)]

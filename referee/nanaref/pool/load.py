@@ -13,8 +13,9 @@ from nanaref.match.bot_queue import Activity
 from nanaref.match.spec import MatchSpec
 from nanaref.process.limits import MOST_IN_FLIGHT
 
-# The first matches all near their end together, so there must be fewer of them.
-_SECONDS_AT_FIRST, _SECONDS_LATER = 7.0, 10.0
+# The more bots share the matches, the more of those it takes to fill their batches.
+_SECONDS_FOR_EACH_BOT, _FEWEST_SECONDS, _MOST_SECONDS = 1.0, 7.0, 15.0
+_SECONDS_AT_FIRST = 9.0  # the first matches all near their end together, so a kill loses more
 _SECONDS_PER_CALL, _SMALL_BATCH = 0.001, 50
 _GROWTH = 4
 _USUAL_DECISIONS_PER_SEAT = 55
@@ -84,5 +85,5 @@ class Load:
     @property
     def seconds_allowed(self) -> float:
         """How long all its matches together may be expected to take."""
-        ramp = min(1, self.seconds_played / _SECONDS_LATER)
-        return (1 - ramp) * _SECONDS_AT_FIRST + ramp * _SECONDS_LATER
+        useful = max(_FEWEST_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats))
+        return min(useful, _MOST_SECONDS, _SECONDS_AT_FIRST + self.seconds_played / 2)

@@ -7,10 +7,11 @@ from typing import Any
 from nanaref.report.story import consequences, describe_forfeit, describe_move, seat_names, verdict
 from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import new_game, replay
-from nanaref_sdk.rules import Cards, Choice, Game, Play
+from nanaref_sdk.rules import MAX_SEATS, Cards, Choice, Game, Play
 
 Frame = dict[str, Any]
 
+_HANDS = [f"hand{seat}" for seat in range(MAX_SEATS)]
 _NO_MOVE: Frame = dict.fromkeys(("by", "privately", "left", "landed", "forfeit", "then"))
 
 
@@ -38,7 +39,8 @@ def _whole_frames(record: MatchRecord) -> Iterator[Frame]:
         name = names[game.turn]
         own = record.fault_of(game.turn)
         mover = f"For {name}, the autopilot" if own and own.move <= len(after.moves) else name
-        publicly, privately = (f"{mover} {describe_move(game, choice, p)}." for p in (False, True))
+        publicly = f"{mover} {describe_move(game, choice, in_private=False)}."
+        privately = f"{mover} {describe_move(game, choice, in_private=True)}."
         then = list(consequences(after, len(game.history), names))
         fault = faults.get(len(after.moves))
         yield _state(after) | {
@@ -53,7 +55,7 @@ def _whole_frames(record: MatchRecord) -> Iterator[Frame]:
             else None,
             "forfeit": fault and [describe_forfeit(fault, name, p) for p in (False, True)],
             "trick": trick,
-            "then": " ".join(then + [verdict(record, names)] * after.over) or None,
+            "then": " ".join([*then, verdict(record, names)] if after.over else then) or None,
         }
 
 
@@ -72,7 +74,7 @@ def _after(game: Game, choice: Choice) -> Game:
 
 
 def _state(game: Game) -> Frame:
-    return {f"hand{seat}": "".join(map(str, hand)) for seat, hand in enumerate(game.hands)} | {
+    return dict(zip(_HANDS, map(_row, game.hands), strict=False)) | {
         "move": len(game.moves),
         "round": game.round + 1,
         "turn": game.turn,
@@ -81,10 +83,14 @@ def _state(game: Game) -> Frame:
         "offered": _digits(game.offered),
         "drawn": game.drawn,
         "pile": len(game.pile),
-        "discards": "".join(map(str, game.discards)),
+        "discards": _row(game.discards),
         "scores": scores_of(game),
         "out": game.out,
     }
+
+
+def _row(cards: Sequence[int]) -> str:
+    return bytes(cards).hex()[1::2]  # each card is one digit
 
 
 def _digits(cards: Cards | None) -> str:

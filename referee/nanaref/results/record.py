@@ -125,7 +125,7 @@ class MatchRecord:
             "seeds": self.seeds,
         }
         rounds = ",".join(
-            f'{{"deck":[{",".join(map(_NUMBERS.__getitem__, deck))}],"leader":{leader},'
+            f'{{"deck":[{_numbers_json(deck)}],"leader":{leader},'
             f'"moves":[{",".join(map(_move_json, _PACKED_MOVE.findall(moves)))}]}}'
             for deck, leader, moves in self.rounds
         )
@@ -186,8 +186,13 @@ def unpack_moves(packed: bytes) -> Iterator[Any]:
 
 # Moves recur, and looking their JSON up is several times quicker than writing it.
 _PACKED_MOVE = re.compile(rb"[\x10-\x17].|[\x18-\x1f]..|.", re.DOTALL)
-_NUMBERS = [str(number) for number in range(256)]
+_AS_DIGITS = b"0123456789".ljust(256, b"?")
 _compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def _numbers_json(numbers: bytes) -> str:
+    digits = numbers.translate(_AS_DIGITS).decode()
+    return ",".join(map(str, numbers) if "?" in digits else digits)
 
 
 @lru_cache(maxsize=1 << 14)

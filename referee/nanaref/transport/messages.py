@@ -4,8 +4,8 @@ from array import array
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import accumulate
+from functools import cache, cached_property
+from itertools import accumulate, chain
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -20,6 +20,10 @@ from nanaref_sdk.rules import Choice, Outcome, View
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _LARGEST_REQUEST = 2 << 20  # long matches could pass the 4 MiB that gRPC receives
+_PACKED_FIELDS = [
+    pb.PackedDecisions.DESCRIPTOR.fields_by_name[name].number
+    for name in ("rows", "plays", "events", "placing_seeds", "ended")
+]
 _NO_ACTION = packed.NO_ACTION.to_bytes(2)
 
 
@@ -62,16 +66,19 @@ class Questions(NamedTuple):
     start: int
     stop: int
 
-    def packed(self, with_plays: bool = True) -> tuple[bytes, bytes, bytes]:
+    def packed(self, with_plays: bool = True) -> tuple[memoryview, bytes, bytes]:
         """The rows, the plays and the events."""
         batch, start, stop = self
         plays = batch.plays.part(start, stop) if with_plays else b""
-        rows = batch.rows[start * packed.ROW.size : stop * packed.ROW.size].tobytes()
+        rows = batch.rows[start * packed.ROW.size : stop * packed.ROW.size]
         return rows, plays, batch.events.part(start, stop)
 
     def views(self) -> Iterator[tuple[bytes, View, int]]:
         """With each one's token and seed. A history holds only the events that are news."""
-        return packed.read_rows(*self.packed(), self.batch.move_time, defaultdict(bytes))
+        rows, plays, events = self.packed()
+        return packed.read_rows(
+            bytes(rows), plays, events, self.batch.move_time, defaultdict(bytes)
+        )
 
     def first_events(self) -> list[int]:
         """For each one, how many events its seat has been told before."""
@@ -135,16 +142,11 @@ class PackedCall:
         self._asked = stop - start
         # A decision that is asked alone has the call to itself, so that it can be blamed.
         self._offers_placings = one_by_one and self._asked > 1 and batch.next_seeds
-        decisions = pb.PackedDecisions(
-            rows=parts[0],
-            plays=parts[1],
-            events=parts[2],
-            move_time_millis=round(batch.move_time * 1000),
-            ended=ended.encode(),
-            placing_seeds=batch.next_seeds[4 * start : 4 * stop] if self._offers_placings else b"",
-        )
-        request = pb.DecideRequest(packed=decisions, time_slice_micros=round(time_slice * 1e6))
-        self.request = request.SerializeToString()
+        seeds = batch.next_seeds[4 * start : 4 * stop] if self._offers_placings else b""
+        contents: list[bytes | memoryview] = [*parts, seeds, ended.encode()]
+        fields = chain.from_iterable(map(wire.field_parts, _PACKED_FIELDS, contents))
+        decisions = wire.field_parts(pb.DecideRequest.PACKED_FIELD_NUMBER, *fields)
+        self.request = b"".join([_times(time_slice, batch.move_time), *decisions])
 
     def read(self, reply: pb.DecideResponse) -> Answers:
         answers = _read_packed(reply)
@@ -152,6 +154,13 @@ class PackedCall:
         if self._offers_placings and len(reply.placings.actions) == len(answers.actions):
             return Answers(answers.actions, answers.others, _read_packed(reply.placings))
         return answers
+
+
+@cache
+def _times(time_slice: float, move_time: float) -> bytes:
+    times = pb.PackedDecisions(move_time_millis=round(move_time * 1000))
+    request = pb.DecideRequest(packed=times, time_slice_micros=round(time_slice * 1e6))
+    return request.SerializeToString()
 
 
 def _read_packed(reply: pb.DecideResponse) -> Answers:

@@ -15,6 +15,10 @@ from nanaref.transport.line import Method
 from nanaref_sdk import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
+_FIELDS = {
+    "Decide": pb.CallsRequest.DECIDE_FIELD_NUMBER,
+    "EndMatches": pb.CallsRequest.END_MATCHES_FIELD_NUMBER,
+}
 _FAILURES = (grpc.RpcError, asyncio.CancelledError, asyncio.InvalidStateError, DecodeError)
 
 
@@ -47,10 +51,6 @@ class Stream:
         _event_loop().run_until_complete(self._channel.close())
 
     async def _exchange(self, method: Method, request: bytes) -> bytes | None:
-        is_decide = method == "Decide"
-        call = (
-            pb.CallsRequest(decide=request) if is_decide else pb.CallsRequest(end_matches=request)
-        )
-        await self._call.write(call.SerializeToString())
+        await self._call.write(b"".join(wire.field_parts(_FIELDS[method], request)))
         reply = await self._call.read()
         return pb.CallsResponse.FromString(reply).reply if isinstance(reply, bytes) else None
