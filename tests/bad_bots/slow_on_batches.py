@@ -16,6 +16,7 @@ def decide(service, request, context, honest=server._Service.decide):
         print("pooled time")
         time.sleep(0.5)
         asked.packed.rows = asked.packed.rows[: server.packed.ROW.size]
+        asked.packed.placing_seeds = b""
     return honest(service, asked.SerializeToString(), context)
 
 
