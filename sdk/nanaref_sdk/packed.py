@@ -32,6 +32,10 @@ def cards_code(cards: Cards | None) -> int:
     return cards.count * 8 + cards.value if cards else 0
 
 
+def play_code(play: Play) -> int:
+    return play.count << 9 | play.value << 6 | play.start
+
+
 def event_code(event: Event) -> int:
     return KINDS.index(event.kind) << 10 | event.seat << 7 | cards_code(event.cards)
 
@@ -57,15 +61,17 @@ def _play(code: int) -> Play:
     return Play(code & 63, code >> 9, code >> 6 & 7)
 
 
-def _score(packed: bytes) -> tuple[Any, ...]:
+def score_of(packed: bytes) -> tuple[Any, ...]:
+    """Points, penguins, who is out, the round, the mode, and whether the highest wins."""
     round_number, is_basic, highest_wins, *lists = _SCORE.unpack(packed)
     mode = Mode.BASIC if is_basic else Mode.ADVANCED
     return (*map(tuple, lists), round_number, mode, highest_wins)
 
 
 event_of: Final = _Decoded(_event).__getitem__
-_play_of: Final = _Decoded(_play).__getitem__
-_SCORES: Final = _Decoded(_score)
+play_of: Final = _Decoded(_play).__getitem__
+cards_of: Final = _CARDS.__getitem__
+_SCORES: Final = _Decoded(score_of)
 
 
 class LazyHistory(Sequence[Event]):
@@ -132,7 +138,7 @@ def read_rows(
 
     `histories` has the events that earlier rows brought, by token, and is kept up to date.
     """
-    all_plays, new = tuple(map(_play_of, memoryview(plays).cast("H"))), tuple.__new__
+    all_plays, new = tuple(map(play_of, memoryview(plays).cast("H"))), tuple.__new__
     next_play = next_event = 0
     # fmt: off
     for (

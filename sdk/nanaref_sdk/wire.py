@@ -6,9 +6,9 @@ together. Most of those recur and are cached, which is much quicker than buildin
 
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Final
+from typing import Any, Final
 
-from nanaref_sdk.packed import LazyHistory, event_code, event_of
+from nanaref_sdk import packed
 from nanaref_sdk.rules import (
     DISCARD,
     PASS,
@@ -68,25 +68,27 @@ _HISTORY = pb.Decision.HISTORY_FIELD_NUMBER
 _DECISIONS = pb.DecideRequest.DECISIONS_FIELD_NUMBER
 
 
-def encode_decision(token: str, view: View, seed: int, history: bytes) -> bytes:
-    """An encoded Decision. `history`, already encoded, stands for the view's own."""
+def encode_decision(
+    token: bytes, row: tuple[Any, ...], plays: Iterable[int], history: bytes, move_time: float
+) -> bytes:
+    """An encoded Decision, from a packed row and its plays. `history` is encoded already."""
+    pile_size, drawn, table_seat, passes, score, hand_sizes, hand, discards = row[8:]
     return b"".join(
         (
-            _header(_TOKEN, len(name := token.encode())),
-            name,
-            _seat_fields(view.seat, view.mode, view.highest_wins, view.move_time),
+            _header(_TOKEN, len(token)),
+            token,
             _SEED,
-            seed.to_bytes(4, "little"),
-            _HAND[len(view.hand)],
-            bytes(view.hand),
-            _HAND_SIZES[len(view.hand_sizes)],
-            bytes(view.hand_sizes),
-            _DISCARDS[len(view.discards)],
-            bytes(view.discards),
-            _PILE_SIZE[view.pile_size],
-            _trick_fields(view.table, view.table_seat, view.passes, view.offered, view.drawn),
-            _score_fields(view.points, view.penguins, view.out, view.round),
-            *map(_legal_play_field, view.legal_plays),
+            row[1].to_bytes(4, "little"),
+            _HAND[len(hand)],
+            hand,
+            _HAND_SIZES[len(hand_sizes)],
+            hand_sizes,
+            _DISCARDS[len(discards)],
+            discards,
+            _PILE_SIZE[pile_size],
+            _trick_fields(*row[5:8], drawn, table_seat, passes),
+            _score_fields(score, move_time),
+            *map(_legal_play_field, plays),
             _header(_HISTORY, len(history)),
             history,
         )
@@ -105,9 +107,9 @@ def encode_end(token: str, outcome: Outcome, history: bytes) -> pb.MatchEnd:
     )
 
 
-def encode_history(history: Sequence[Event]) -> bytes:
-    codes = history.items if type(history) is LazyHistory else map(event_code, history)
-    return b"".join(map(_event_field, codes))
+def encode_history(events: Iterable[int]) -> bytes:
+    """An encoded History, from packed events."""
+    return b"".join(map(_event_field, events))
 
 
 class MatchEncoder:
@@ -118,12 +120,16 @@ class MatchEncoder:
 
     def decision(self, plays: Sequence[Play], seed: int) -> bytes:
         """An encoded Decision for the seat on turn, whose legal plays are `plays`."""
-        view = self._game.view(self._move_time)._replace(legal_plays=tuple(plays))
-        return encode_decision(self._tokens[view.seat], view, seed, encode_history(view.history))
+        token = self._tokens[self._game.turn].encode()
+        row = packed.ROW.unpack(packed.row_of(self._game.view(), seed))
+        codes = map(packed.play_code, plays)
+        return encode_decision(token, row, codes, self._history(), self._move_time)
 
     def end(self, seat: int) -> pb.MatchEnd:
-        history = encode_history(self._game.history)
-        return encode_end(self._tokens[seat], self._game.outcome(seat), history)
+        return encode_end(self._tokens[seat], self._game.outcome(seat), self._history())
+
+    def _history(self) -> bytes:
+        return encode_history(map(packed.event_code, self._game.history))
 
 
 def encode_request(decisions: Iterable[bytes], time_slice: float) -> bytes:
@@ -143,9 +149,28 @@ def _play_message(play: Play) -> pb.Play:
 
 
 @cache
-def _seat_fields(seat: int, mode: Mode, highest_wins: bool, move_time: float) -> bytes:
+def _trick_fields(
+    seat: int, table: int, offered: int, drawn: bool, table_seat: int, passes: int
+) -> bytes:
     return pb.Decision(
         seat=seat,
+        table=_cards_message(packed.cards_of(table)),
+        table_seat=table_seat if table else None,
+        passes=passes,
+        can_pass=bool(table and not offered),
+        offered=_cards_message(packed.cards_of(offered)),
+        drawn=drawn,
+    ).SerializeToString()
+
+
+@lru_cache(maxsize=1 << 15)
+def _score_fields(score: bytes, move_time: float) -> bytes:
+    points, penguins, out, round_number, mode, highest_wins = packed.score_of(score)
+    return pb.Decision(
+        points=points,
+        penguins=penguins,
+        out=out,
+        round=round_number,
         mode=pb.Mode.Value(f"MODE_{mode.name}"),
         highest_wins=highest_wins,
         move_time_millis=round(move_time * 1000),
@@ -153,35 +178,13 @@ def _seat_fields(seat: int, mode: Mode, highest_wins: bool, move_time: float) ->
 
 
 @cache
-def _trick_fields(
-    table: Cards | None, table_seat: int | None, passes: int, offered: Cards | None, drawn: bool
-) -> bytes:
-    return pb.Decision(
-        table=_cards_message(table),
-        table_seat=table_seat,
-        passes=passes,
-        can_pass=bool(table and not offered),
-        offered=_cards_message(offered),
-        drawn=drawn,
-    ).SerializeToString()
-
-
-@lru_cache(maxsize=1 << 15)
-def _score_fields(
-    points: tuple[int, ...], penguins: tuple[int, ...], out: tuple[int, ...], round_number: int
-) -> bytes:
-    message = pb.Decision(points=points, penguins=penguins, out=out, round=round_number)
-    return message.SerializeToString()
-
-
-@cache
-def _legal_play_field(play: Play) -> bytes:
-    return pb.Decision(legal_plays=[_play_message(play)]).SerializeToString()
+def _legal_play_field(code: int) -> bytes:
+    return pb.Decision(legal_plays=[_play_message(packed.play_of(code))]).SerializeToString()
 
 
 @cache
 def _event_field(code: int) -> bytes:
-    event = event_of(code)
+    event = packed.event_of(code)
     kind = pb.EventKind.Value(f"EVENT_KIND_{event.kind.name}")
     message = pb.Event(kind=kind, seat=event.seat, cards=_cards_message(event.cards))
     return pb.History(events=[message]).SerializeToString()
@@ -197,7 +200,7 @@ def _decode_event(message: pb.Event) -> Event:
     return Event(_EVENT_KINDS[message.kind], message.seat, _cards(cards.count, cards.value))
 
 
-class History(LazyHistory):
+class History(packed.LazyHistory):
     """From an encoded History message."""
 
     _decode = staticmethod(_decode_event)  # type: ignore[assignment]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from helpers import nanaref, needs_sandbox, practice_question, ranking, write_bot, write_files
+from nanaref_sdk.packed import ROW
 
 HELPER = "def first(plays):\n    return plays[0]\n"
 FIRST = "return first(view.legal_plays)"
@@ -95,7 +96,7 @@ def test_practice_changes_no_move_and_its_faults_only_go_to_the_log():
     write_bot(
         "hangs/bot.py",
         f"time.sleep(99 * (view.hand == HAND))\n{play}",
-        f"HAND = {next(practice_question(0).views())[1].hand}",
+        f"HAND = {tuple(ROW.unpack(practice_question(0).batch.rows)[-2])}",
     )
     runs = [
         nanaref("match", name, "--seed", 1, "--start-time", "3s")

@@ -3,6 +3,7 @@
 from nanaref.process.limits import Limits
 
 LARGEST_BATCH = 2000
+_LARGEST_PLAIN_BATCH = 300  # each has a whole history, and more would not stay in a core's cache
 _MEMORY_IN_DECISIONS = 2000
 _FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
 
@@ -36,7 +37,7 @@ class BatchSizer:
     def __init__(self, limits: Limits) -> None:
         self._limits, self._seconds = limits, limits.time_slice
         self._mean = RecentMean(_MEMORY_IN_DECISIONS)
-        self._size = 1
+        self._size, self._largest = 1, LARGEST_BATCH
         self._strikes = 0
         self._singles_owed = 0
 
@@ -50,11 +51,14 @@ class BatchSizer:
         self._singles_owed = max(0, self._singles_owed - answered)
         slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
         fits = int(self._seconds / slowest) if answered else 1
-        self._size = max(1, min(fits, 4 * self._size, LARGEST_BATCH))
+        self._size = max(1, min(fits, 4 * self._size, self._largest))
         # It has had a long look at the unanswered decisions, and will be asked them again.
         if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
             self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
             self._strikes += 1
+
+    def expect_plain_messages(self) -> None:
+        self._largest = _LARGEST_PLAIN_BATCH
 
     def allow_long_calls(self) -> None:
         """For a bot that answers a batch in one go, and may take longer than a slice over one."""

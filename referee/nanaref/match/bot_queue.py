@@ -84,6 +84,8 @@ class BotQueue:
                 self.practice_seconds = startup.practice_seconds
                 if self._connection and self._connection.answers_whole_batches:
                     self._sizer.allow_long_calls()
+                if self._connection and not self._connection.reads_packed:
+                    self._sizer.expect_plain_messages()
             except StartFailure as failure:
                 detail = failure.detail + self._launcher.hint(self.bot, failure.detail)
                 raise StartFailure(failure.reason, detail, failure.public_reason) from None

@@ -41,7 +41,7 @@ class Connection:
         self.parameters: dict[str, str] = {}
         self._ended: list[str] = []
         """If it `ignores_ends`, the tokens to hand over with the next decisions."""
-        self._histories: dict[str, bytes] = {}
+        self._histories: dict[bytes, bytes] = {}
         self.last_call = Spent()
         self.kept_waiting = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
@@ -90,7 +90,7 @@ class Connection:
 
     def forget(self, token: str) -> None:
         """Its match is over."""
-        self._histories.pop(token, None)
+        self._histories.pop(token.encode(), None)
         if self.ignores_ends:
             self._ended.append(token)
 

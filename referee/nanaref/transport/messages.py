@@ -2,7 +2,6 @@
 
 from array import array
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, chain
@@ -14,9 +13,10 @@ from numpy.typing import NDArray
 from nanaref.text import count
 from nanaref.transport.line import CallFailure
 from nanaref_sdk import packed, wire
-from nanaref_sdk.actions import legal_action, with_value
+from nanaref_sdk.actions import encode_action
 from nanaref_sdk.arrays import Views
-from nanaref_sdk.rules import Choice, Outcome, View
+from nanaref_sdk.rules import Choice, Outcome, Play
+from nanaref_sdk.rules.cards import COPIES
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _LARGEST_REQUEST = 2 << 20  # long matches could pass the 4 MiB that gRPC receives
@@ -58,6 +58,10 @@ class _Codes(NamedTuple):
     def part(self, start: int, stop: int) -> bytes:
         return self.codes[self.starts[start] : self.starts[stop]].tobytes()
 
+    def each(self, start: int, stop: int) -> Iterator[memoryview]:
+        starts = self.starts[start : stop + 1]
+        return map(self.codes.__getitem__, map(slice, starts, starts[1:]))
+
 
 class Questions(NamedTuple):
     """One bot's part of a batch."""
@@ -72,18 +76,6 @@ class Questions(NamedTuple):
         plays = batch.plays.part(start, stop) if with_plays else b""
         rows = batch.rows[start * packed.ROW.size : stop * packed.ROW.size]
         return rows, plays, batch.events.part(start, stop)
-
-    def views(self) -> Iterator[tuple[bytes, View, int]]:
-        """With each one's token and seed. A history holds only the events that are news."""
-        rows, plays, events = self.packed()
-        return packed.read_rows(
-            bytes(rows), plays, events, self.batch.move_time, defaultdict(bytes)
-        )
-
-    def first_events(self) -> list[int]:
-        """For each one, how many events its seat has been told before."""
-        counts: list[int] = self.batch.views.rows["first_event"][self.start : self.stop].tolist()
-        return counts
 
 
 class Ending(NamedTuple):
@@ -128,7 +120,7 @@ class Answers(NamedTuple):
 
 
 def encoded_history(events: NDArray[np.uint16]) -> bytes:
-    return wire.encode_history(packed.LazyHistory(events.tobytes()))
+    return wire.encode_history(events.tolist())
 
 
 class PackedCall:
@@ -181,33 +173,42 @@ class PlainCall:
     """
 
     def __init__(
-        self, questions: Questions, time_slice: float, histories: dict[str, bytes]
+        self, questions: Questions, time_slice: float, histories: dict[bytes, bytes]
     ) -> None:
-        self._histories = histories
+        (batch, start, stop), self._histories = questions, histories
+        plays, events = batch.plays.each(start, stop), batch.events.each(start, stop)
+        rows = packed.ROW.iter_unpack(batch.rows[start * packed.ROW.size : stop * packed.ROW.size])
         asked, decisions = [], []
-        for (name, view, seed), told in zip(
-            questions.views(), questions.first_events(), strict=True
-        ):
-            token = name.decode()
-            history = (histories[token] if told else b"") + wire.encode_history(view.history)
-            asked.append((token, view, history))
-            decisions.append(wire.encode_decision(token, view, seed, history))
+        for row, legal, news in zip(rows, plays, events, strict=True):
+            token, _, first_event = row[:3]
+            history = (histories[token] if first_event else b"") + wire.encode_history(news)
+            asked.append((token, row[-2], history))
+            decisions.append(wire.encode_decision(token, row, legal, history, batch.move_time))
         self._asked = asked[: fitting(map(len, decisions))]
         self.request = wire.encode_request(decisions[: len(self._asked)], time_slice)
 
     def read(self, reply: pb.DecideResponse) -> Answers:
         _check_count(len(reply.answers), len(self._asked))
-        actions, others = list[int](), {}
+        actions, others = array("H"), {}
         answers = map(read_answer, reply.answers)
-        for (token, view, history), answer in zip(self._asked, answers, strict=False):
+        for (token, hand, history), answer in zip(self._asked, answers, strict=False):
             self._histories[token] = history
-            action = (
-                None if isinstance(answer, NoMove) else legal_action(view, with_value(answer, view))
-            )
-            if action is None:
+            if (action := _action_for(answer, hand)) == packed.NO_ACTION:
                 others[len(actions)] = answer
-            actions.append(packed.NO_ACTION if action is None else action)
-        return Answers(np.array(actions, "<u2").tobytes(), others)
+            actions.append(action)
+        return Answers(actions.tobytes(), others)
+
+
+def _action_for(answer: Answer, hand: bytes) -> int:
+    """The action that says the same, legal or not. A play may leave its value out."""
+    if isinstance(answer, NoMove):
+        return packed.NO_ACTION
+    if isinstance(answer, Play):
+        start, cards, value = answer
+        fits = 0 <= start < len(hand) and 0 < cards <= COPIES and value in (0, hand[start])
+    else:
+        fits = not isinstance(answer, int) or 0 <= answer <= len(hand)
+    return encode_action(answer) if fits else packed.NO_ACTION
 
 
 def _check_count(answered: int, asked: int) -> None:
