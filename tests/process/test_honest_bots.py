@@ -89,6 +89,24 @@ def test_no_honest_bot_is_blamed(sandbox):
     assert sorted(bots.rglob("*")) == before
 
 
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_node_modules_are_shared_and_so_cannot_be_written(sandbox):
+    needs_sandbox(sandbox)
+    top = """
+    print("read", open("node_modules/left-pad/index.js").read())
+    try:
+        open("node_modules/left-pad/index.js", "a")
+    except OSError:
+        open("beside.txt", "x")
+        print("wrote only beside it")
+    """
+    write_bot("mine/bot.py", top=top)
+    manifest = 'run = "python -m nanaref_sdk bot.py"'
+    write_files("mine", {"bot.toml": manifest, "node_modules/left-pad/index.js": "padding"})
+    said = nanaref("match", "mine", "--sandbox", sandbox).stderr
+    assert "read padding" in said and "wrote only beside it" in said
+
+
 def test_practice_changes_no_move_and_its_faults_only_go_to_the_log():
     play = "return self.rng.choice(view.legal_plays)"
     write_bot("plain/bot.py", play)

@@ -20,6 +20,7 @@ from nanaref_sdk import (
     wire,
 )
 from nanaref_sdk.dealing import Deal, decision_seed
+from nanaref_sdk.packed import LazyHistory, after_beating
 from nanaref_sdk.rules import DECK
 from nanaref_sdk.v1 import bot_pb2 as pb
 
@@ -122,6 +123,18 @@ def test_a_forced_pass_a_drawn_card_and_positions_leave_no_trace():
     chosen = what_seat_2_is_sent([(2, 5), (7, 7)], 6, Play(1, 1, 5), 2)
     assert forced == chosen
     assert forced != what_seat_2_is_sent([(4, 1), (1, 2)], 3, Play(0, 1, 4), 0)
+
+
+@given(variants, seeds)
+def test_a_bot_can_tell_what_it_will_see_after_beating_the_table(rules, seed):
+    for game, choice in positions(rules, seed, share=0.3):
+        if isinstance(choice, Play) and game.table:
+            view, after = game.view(), game.copy()
+            after.apply(choice)
+            assert bool(after.offered) == (choice.count < len(view.hand))
+            if after.offered:
+                view = view._replace(history=LazyHistory.of(view.history))
+                assert after_beating(view, choice) == after.view()
 
 
 @given(variants, seeds)
