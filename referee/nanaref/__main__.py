@@ -1,5 +1,6 @@
 """The `nanaref` program. It imports little before it is ready for Ctrl-C."""
 
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,8 @@ def main() -> None:
         if interruptions:  # a compiled module that was being imported raises something else
             sys.exit(_INTERRUPTED)
         raise
+    finally:
+        gc.freeze()  # or Python walks every imported library, several times, as it exits
 
 
 def _fill_closed_streams() -> None:

@@ -21,21 +21,20 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     Name a bot several times to give it several seats. Sample bots fill the rest.
     """
     from nanaref.entries.discovery import find_bots
-    from nanaref.report.faults import excerpt
-    from nanaref.report.pages import check_replay_target
     from nanaref.tournament.config import Config
     from nanaref.workbench.single import single_match
 
     if seed_is_drawn := flags["seed"] is None:
         # A short seed is easy to type again and easy to guess, which is harmless in a lone match.
         flags["seed"] = secrets.randbelow(10**9)
-    if html:
-        check_replay_target(html)
+    _check_target(html)
     with single_match(find_bots(bots, note), Config.of(**flags), note) as played:
         assert played.record
     _show(played.record, None, html)
     for name, printed in played.output.items():
         if printed.strip():
+            from nanaref.report.faults import excerpt
+
             note(f"\n{name} printed:\n{excerpt(printed.decode(errors='replace'), 200)}")
     for forfeit in played.forfeits():
         say(f"\n{forfeit}")
@@ -50,22 +49,28 @@ def replay(
     html: options.Html = None,
 ) -> None:
     """Tell a stored match move by move."""
-    from nanaref.report.pages import check_replay_target
     from nanaref.tournament.results import is_void, load_match
 
-    if html:
-        check_replay_target(html)
+    _check_target(html)
     record = load_match(source, number, seat)
     _show(record, seat, html, is_void(source, record.id))
+
+
+def _check_target(html: Path | None) -> None:
+    if html:
+        from nanaref.report.pages import check_replay_target
+
+        check_replay_target(html)
 
 
 def _show(
     record: "MatchRecord", seat: int | None, html: Path | None, is_void: bool = False
 ) -> None:
-    from nanaref.report.pages import replay_page
     from nanaref.report.story import VOID, tell_match
 
     if html:
+        from nanaref.report.pages import replay_page
+
         with Drafts() as drafts:
             drafts.write(html, replay_page(record, None, seat, is_void))
         say(str(html))

@@ -136,11 +136,11 @@ def _serve(pipe: Connection, lifeline: int) -> NoReturn:
 
 
 def _answer_calls(pipe: Connection, limits: Limits, workspace: Workspace) -> None:
+    gc.set_threshold(50_000)  # imports and matches make many objects and hardly any cycles
     from nanaref.match.loop import MatchLoop
 
     loop = None
     gc.freeze()
-    gc.set_threshold(50_000)  # matches make many objects and hardly any cycles
     while True:
         function, args, kwargs = pipe.recv()
         reply: Any

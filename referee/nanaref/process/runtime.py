@@ -18,7 +18,8 @@ from nanaref.files import real
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
-_SERVE = "from nanaref_sdk.__main__ import main; main()"
+# Collecting garbage among the imports finds none, and slows every start.
+_SERVE = "import gc; gc.disable(); from nanaref_sdk.__main__ import main; gc.enable(); main()"
 _DESCRIBE = f"""
 import json, site, sys
 sys.path.insert(0, {str(SDK_FOLDER.parent)!r}); import nanaref_sdk; del sys.path[0]

@@ -13,7 +13,6 @@ from nanaref.pool.pool import Pool, open_pool
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.tournament.config import Config
-from nanaref.workbench.forfeits import explain_forfeit
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Choice, Move, Rules
 
@@ -49,6 +48,8 @@ class SingleMatch:
     def forfeits(self) -> Iterator[str]:
         for fault in self.record.faults if self.record else ():
             if self.record and (bot := self._lineup[fault.seat]):
+                from nanaref.workbench.forfeits import explain_forfeit
+
                 yield explain_forfeit(self.record, fault, bot.typed_path)
 
     def _take(self, report: "Report") -> None:

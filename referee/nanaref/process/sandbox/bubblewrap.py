@@ -123,9 +123,9 @@ def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
     wanted = dict.fromkeys(readable, True)
     for path in list(wanted):
         # A hidden folder is covered under every name that a mount gives it.
-        true_path = real(path)
+        depth = len(true_path := real(path).parts)
         wanted |= {
-            path / s.relative_to(true_path): False for s in secret if s.is_relative_to(true_path)
+            path.joinpath(*s.parts[depth:]): False for s in secret if s.parts[:depth] == true_path
         }
 
     words: list[str] = []
