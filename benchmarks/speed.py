@@ -188,9 +188,7 @@ def single(options):
     print(f"nanaref match: {new:.2f} s against {old:.2f} s")
 
 
-def environment(options):
-    code = f"from nanaref_sdk import rl\nimport time\n{ONE_AT_A_TIME}"
-    old = float(subprocess.check_output([options.other, "-c", code]))
+def vector_steps_a_second():
     env, seconds = rl.vector_env(1024), 0.0
     seen, rng = env.reset(seed=1), np.random.default_rng(1)
     for _ in range(500):
@@ -198,8 +196,18 @@ def environment(options):
         started = time.perf_counter()
         seen, _, _ = env.step(actions)
         seconds += time.perf_counter() - started
-    new = 500 * 1024 / seconds
-    print(f"The vector environment: {new:,.0f} steps/s against {old:,.0f}: {new / old:.0f} times")
+    return 500 * 1024 / seconds
+
+
+def environment(options):
+    command = [options.other, "-c", f"from nanaref_sdk import rl\nimport time\n{ONE_AT_A_TIME}"]
+    pairs = [(float(subprocess.check_output(command)), vector_steps_a_second()) for _ in range(9)]
+    old, new = map(statistics.median, zip(*pairs, strict=True))
+    ratios = sorted(ours / theirs for theirs, ours in pairs)
+    print(
+        f"The vector environment: {new:,.0f} steps/s against {old:,.0f}: "
+        f"{statistics.median(ratios):.1f} times ({ratios[0]:.1f} to {ratios[-1]:.1f})"
+    )
 
 
 def sixty(options):
