@@ -14,8 +14,8 @@ from nanaref.match.spec import MatchSpec
 from nanaref.process.limits import MOST_IN_FLIGHT
 
 # The more bots share the matches, the more of those it takes to fill their batches.
-_SECONDS_FOR_EACH_BOT, _FEWEST_SECONDS, _MOST_SECONDS = 1.0, 7.0, 15.0
-_SECONDS_AT_FIRST = 9.0  # the first matches all near their end together, so a kill loses more
+_SECONDS_FOR_EACH_BOT, _FEWEST_SECONDS, _MOST_SECONDS = 1.0, 7.0, 10.0
+_SECONDS_AT_FIRST = 7.0  # the first matches all near their end together, so a kill loses more
 _SECONDS_PER_CALL, _SMALL_BATCH = 0.001, 50
 _GROWTH = 4
 _USUAL_DECISIONS_PER_SEAT = 55
