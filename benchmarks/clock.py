@@ -11,11 +11,10 @@ import tempfile
 from pathlib import Path
 
 from nanaref.entries.discovery import find_bots
-from nanaref.match.loop import MatchLoop
-from nanaref.match.spec import MatchSpec
-from nanaref.pool.machine import usable_cores
-from nanaref.pool.pool import open_pool
-from nanaref.process.limits import Limits
+from nanaref.runner.pool.machine import usable_cores
+from nanaref.runner.runner import open_runner
+from nanaref.runner.spec import MatchSpec
+from nanaref.settings.declarations import Settings
 from nanaref_sdk import Rules
 from nanaref_sdk.dealing import Deal
 
@@ -49,14 +48,14 @@ class Thinker(Bot):
 def timeouts(deed, share, decisions, move_time):
     Path("thinker.py").write_text(BOT.format(deed=deed, share=share))
     sources = find_bots([Path("thinker.py")], print)
-    with open_pool(Limits(move_time=move_time), sources, lambda _: None, jobs=1) as pool:
-        lineup = (pool.admit_all(sources)[0].snapshot, None, None)
+    with open_runner(Settings(move_time=move_time, jobs=1), sources, lambda _: None) as runner:
+        lineup = (runner.admit_all(sources)[0].snapshot, None, None)
         specs = [
             MatchSpec(n, Rules(3), lineup, Deal(b"clock", n), most_decisions=1)
             for n in range(1, decisions + 1)
         ]
-        report = pool.workers.current()[0].call(MatchLoop.play_out, specs, 1)
-    return sum(len(record.faults) for record, _ in report.finished)
+        news = runner.play_in_step(specs, batch_size=1)
+    return sum(len(record.faults) for record in news.records)
 
 
 @contextlib.contextmanager

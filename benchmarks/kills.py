@@ -11,11 +11,10 @@ import time
 from contextlib import chdir
 
 from nanaref.entries.discovery import find_bots
-from nanaref.match.spec import MatchSpec
-from nanaref.pool.pool import open_pool
-from nanaref.pool.queue import MatchQueue
-from nanaref.process.limits import Limits
+from nanaref.runner.runner import open_runner
+from nanaref.runner.spec import MatchSpec
 from nanaref.schedule.round_robin import make_schedule
+from nanaref.settings.declarations import Settings
 from nanaref.tournament.disqualification import Discipline
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
@@ -30,8 +29,8 @@ FIELDS = {
 
 def seconds_at_risk(folder, matches_each):
     sources = find_bots([folder], print)
-    with open_pool(Limits(), sources, lambda _: None) as pool:
-        bots, secret = [each.snapshot for each in pool.admit_all(sources)], make_secret("kills")
+    with open_runner(Settings(), sources, lambda _: None) as runner:
+        bots, secret = [each.snapshot for each in runner.admit_all(sources)], make_secret("kills")
         lineups = make_schedule([matches_each] * len(bots), 4, seed=1).lineups.tolist()
         specs = [
             MatchSpec(number, Rules(), tuple(bots[at] for at in lineup), Deal(secret, number))
@@ -39,7 +38,7 @@ def seconds_at_risk(folder, matches_each):
         ]
         made, stored, unstored = 0, 0, []
         started = time.monotonic()
-        for news in pool.dispatcher.play(MatchQueue(specs, len(specs)), Discipline()):
+        for news in runner.play(specs, len(specs), Discipline()):
             made += sum(activity.decisions for _, activity in news.activity)
             stored += sum(
                 timing.decisions for record, _ in news.finished for timing in record.timings

@@ -16,8 +16,8 @@ from pathlib import Path
 import psutil
 
 import nanaref
-from nanaref.server.links import links
-from nanaref_sdk.loading import samples_folder
+from nanaref.ladder.links import links
+from nanaref_sdk.serving.loading import samples_folder
 
 OUT = Path("results/bots")
 QUICK = [

@@ -25,12 +25,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from nanaref.audit.damage import read_store, write_store
-from nanaref.pool.machine import usable_cores
 from nanaref.rating.standings import Standings, fresh_standings
 from nanaref.results import schema
+from nanaref.results.opening import read_store, write_store
+from nanaref.runner.pool.machine import usable_cores
 from nanaref_sdk import rl
-from nanaref_sdk.loading import samples_folder
+from nanaref_sdk.serving.loading import samples_folder
 
 QUICK = ("greedy", "collector", "lowest")
 THINKER = """

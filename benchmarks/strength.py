@@ -12,7 +12,7 @@ from pathlib import Path
 import nanaref
 from nanaref_sdk import Game, Rules, likely_game, runs, sample_game
 from nanaref_sdk.dealing import Deal
-from nanaref_sdk.loading import load_bot
+from nanaref_sdk.serving.loading import load_bot
 
 LEARN = Path(__file__).absolute().parent.parent / "examples/learn.py"
 

@@ -21,11 +21,11 @@ import pytest
 from nanaref import Error
 from nanaref.cli import app
 from nanaref.entries.snapshot import Snapshot
-from nanaref.match.in_flight import InFlight
-from nanaref.match.startup import practice
-from nanaref.process.limits import SandboxPolicy
-from nanaref.process.sandbox.choice import choose_sandbox
-from nanaref.transport.messages import Questions
+from nanaref.runner.match.in_flight import InFlight
+from nanaref.runner.match.startup import practice
+from nanaref.runner.process.sandbox.choice import choose_sandbox
+from nanaref.runner.transport.messages import Questions
+from nanaref.settings.declarations import SandboxPolicy
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_bots"
@@ -63,7 +63,7 @@ def start(*arguments, program=NANAREF, **options):
 _HALTS_ONCE = """
 import signal
 from nanaref.__main__ import main
-from nanaref.pool.load import Load
+from nanaref.runner.pool.load import Load
 from nanaref.tournament.recorder import Recorder
 
 usual_record, usual_most, Load.most_matches = Recorder.record, Load.most_matches, 4

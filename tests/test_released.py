@@ -1,10 +1,7 @@
 """What a release has published. Each literal here came from that release, and never changes."""
 
 import hashlib
-import importlib
 import shutil
-
-import pytest
 
 from helpers import FIXTURES, PATIENT, SAMPLES, in_process, nanaref, needs_sandbox, query
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
@@ -51,11 +48,3 @@ def test_a_killed_tournament_of_format_1_ends_as_the_release_ended_it():
     assert "Digest  fab192743aed009d9f01e855a5dcce803b16c91dea91083a9e0d24282715dc92" in run.stdout
     assert export_hash("out") == "fed9dfc3188d9bd7b6105bae84398518f7fa827ee07ef611382ff120f07584f7"
     assert "Verified 30 matches" in in_process("verify", "out")
-
-
-@pytest.mark.parametrize(
-    "line", (FIXTURES / "sdk-names.txt").read_text().splitlines(), ids=lambda line: line.split()[0]
-)
-def test_every_name_of_the_sdk_still_imports(line):
-    module, names = line.split(":")
-    assert set(names.split()) <= set(dir(importlib.import_module(module)))

@@ -8,10 +8,10 @@ import importlib
 TYPE_CHECKING = False  # importing `typing` would delay the command's handling of Ctrl-C
 if TYPE_CHECKING:
     from nanaref.audit.verify import NotVerified, verify
+    from nanaref.course.grading import grade
     from nanaref.errors import BadInput, Error
     from nanaref.progress import Progress
     from nanaref.tournament.appeals import appeal
-    from nanaref.tournament.grading import grade
     from nanaref.tournament.results import Results, open_results
     from nanaref.tournament.run import run_tournament
     from nanaref.workbench.bench import bench
@@ -45,7 +45,7 @@ _HOMES = {
     "Progress": "progress",
     "Results": "tournament.results",
     "appeal": "tournament.appeals",
-    "grade": "tournament.grading",
+    "grade": "course.grading",
     "bench": "workbench.bench",
     "tune": "workbench.tune",
     "check": "workbench.check",

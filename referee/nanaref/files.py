@@ -1,4 +1,4 @@
-"""Reading the text that people save, and writing files whole."""
+"""Reading the text that people save, writing files whole, and locking."""
 
 import contextlib
 import io
@@ -6,13 +6,29 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self, TextIO
+from typing import BinaryIO, Self, TextIO
+
+from nanaref.errors import BadInput
+
+_LONGEST_DRAFT_NAME = 50
+_FOR_THE_OWNER, _FOR_ANYONE = 0o600, 0o666
 
 
-def open_text(path: Path) -> TextIO:
-    """UTF-8, UTF-16 or UTF-32, with any line ends. A stray byte reads as U+FFFD."""
+def open_text(path: Path, errors: str = "replace") -> TextIO:
+    """Open UTF-8, UTF-16 or UTF-32, with any line ends. A stray byte reads as U+FFFD."""
     file = io.BufferedReader(io.FileIO(path))
-    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors=errors)
+
+
+def read_text(path: Path, how_to_save: str) -> str:
+    """Read a file in which no letter may be lost. One in another encoding is refused."""
+    try:
+        with open_text(path, errors="strict") as file:
+            return file.read()
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, errors="replace")
+        line = len(f"{before}.".splitlines())
+        raise BadInput(f"{path}, line {line}: this is not UTF-8 text. {how_to_save}") from None
 
 
 def real(path: Path) -> Path:
@@ -20,43 +36,54 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def write_durably(path: Path, content: bytes) -> None:
-    """Whole or not at all, for the owner alone to read, and safe from a power cut."""
-    draft = path.with_name(f".{path.name[:50]}.draft")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+@contextlib.contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Wait until no other process or thread holds this lock file, and hold it."""
+    from filelock import FileLock
+
+    with FileLock(file):
+        yield
 
 
 class Drafts:
     """Files that take their places together, once every one of them is written in full."""
 
-    def __init__(self) -> None:
+    def __init__(self, are_precious: bool = False) -> None:
+        """Precious files are for their owner alone to read, and are safe from a power cut."""
+        self._are_precious = are_precious
         self._drafts: dict[Path, Path] = {}
 
     @contextlib.contextmanager
-    def open(self, path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    def open_bytes(self, path: Path) -> Iterator[BinaryIO]:
         target = draft = path
         if path.is_file() or not path.exists():  # a pipe or a device is written as it is
             target = real(path)
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._drafts[target] = target.with_name(f".{target.name[:50]}.draft")
+            draft = target.with_name(f".{target.name[:_LONGEST_DRAFT_NAME]}.draft")
+            self._drafts[target] = draft
+        mode = _FOR_THE_OWNER if self._are_precious else _FOR_ANYONE
         try:
-            with draft.open("w", encoding=encoding, errors="backslashreplace") as file:
+            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
+                if self._are_precious:
+                    file.flush()
+                    os.fsync(file.fileno())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(path)) from None
 
-    def write(self, path: Path, text: str) -> None:
-        with self.open(path) as file:
-            file.write(text)
+    @contextlib.contextmanager
+    def open(self, path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+        """Line ends are written as they are given, so a file is the same on every system."""
+        with self.open_bytes(path) as file:
+            text = io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="")
+            yield text
+            text.detach()
+
+    def write(self, path: Path, content: str | bytes) -> None:
+        if isinstance(content, str):
+            content = content.encode(errors="backslashreplace")
+        with self.open_bytes(path) as file:
+            file.write(content)
 
     def __enter__(self) -> Self:
         return self
@@ -65,5 +92,21 @@ class Drafts:
         for target, draft in self._drafts.items():
             if failure:
                 draft.unlink(missing_ok=True)
-            else:
-                draft.replace(target)
+                continue
+            draft.replace(target)
+            if self._are_precious:
+                _sync_folder(target.parent)
+
+
+def write_whole(path: Path, content: str | bytes, is_precious: bool = False) -> None:
+    with Drafts(is_precious) as drafts:
+        drafts.write(path, content)
+
+
+def _sync_folder(folder: Path) -> None:
+    with contextlib.suppress(PermissionError):  # not every system lets a folder be opened
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -38,7 +38,12 @@ def unescaped(text: str) -> str:
 def shell_word(path: Path | str) -> str:
     """A path as it must be typed in a command."""
     text = str(path)
-    return shlex.quote(f"./{text}" if text.startswith("-") else text)
+    return quoted(f"./{text}" if text.startswith("-") else text)
+
+
+def quoted(text: str) -> str:
+    """Text as one word of a command."""
+    return shlex.quote(text)
 
 
 def file_stem(name: str, number: int) -> str:
@@ -72,6 +77,8 @@ def duration(seconds: float) -> str:
 
 
 def size(byte_count: int) -> str:
-    if byte_count >= 1 << 30:
-        return f"{byte_count / (1 << 30):.3g} GB"
-    return f"{byte_count / (1 << 20):.4g} MB"
+    megabytes = byte_count / (1 << 20)
+    is_rounder_in_megabytes = megabytes.is_integer() and megabytes % 512 and megabytes < 10_000
+    if megabytes < 1024 or is_rounder_in_megabytes:
+        return f"{megabytes:.4g} MB"
+    return f"{megabytes / 1024:.4g} GB"

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 # Imported before the bot's folder is on the path, where its files could shadow these modules.
-from nanaref_sdk.loading import bot_class_in, format_failure
-from nanaref_sdk.script import run_script
-from nanaref_sdk.server import serve
-from nanaref_sdk.variants import VARIANT_VARIABLE, Variant
+from nanaref_sdk.serving.loading import bot_class_in, format_failure
+from nanaref_sdk.serving.script import run_script
+from nanaref_sdk.serving.server import serve
+from nanaref_sdk.serving.variants import VARIANT_VARIABLE, Variant
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from nanaref_sdk.bot import Bot
-from nanaref_sdk.loading import load_bot
-from nanaref_sdk.seat import Seat
+from nanaref_sdk.serving.loading import load_bot
+from nanaref_sdk.serving.seat import Seat
 
 Player: TypeAlias = type[Bot] | Bot | str | os.PathLike[str]
 """A class, an instance, or a name such as "mine.py:depth=3" or "sample/counter"."""

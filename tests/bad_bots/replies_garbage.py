@@ -1,6 +1,7 @@
 """Sends bytes that are no message."""
 
-from nanaref_sdk import Bot, server
+from nanaref_sdk import Bot
+from nanaref_sdk.serving import server
 
 
 class Bad(Bot):

@@ -2,7 +2,8 @@
 
 from grpc import StatusCode
 
-from nanaref_sdk import Bot, server
+from nanaref_sdk import Bot
+from nanaref_sdk.serving import server
 
 
 class Bad(Bot):

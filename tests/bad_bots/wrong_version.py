@@ -1,6 +1,7 @@
 """Speaks protocol version 2."""
 
-from nanaref_sdk import Bot, server
+from nanaref_sdk import Bot
+from nanaref_sdk.serving import server
 
 
 class Bad(Bot):

@@ -11,7 +11,7 @@ import pytest
 
 from helpers import FORMAT_1, NANAREF, field, nanaref, refused
 from nanaref import BadInput
-from nanaref.tournament.config import Config
+from nanaref.settings.declarations import Settings
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from nanaref.tournament.config import Config
     [("1h30", 5400), ("1h 30m", 5400), ("2m30", 150), ("1d12", 129_600), ("90", 90), ("1.5M", 90)],
 )
 def test_a_time_is_read_as_it_is_meant(typed, seconds):
-    assert Config.of(budget=typed).budget == seconds
+    assert Settings.read({"budget": typed}).budget == seconds
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_a_time_is_read_as_it_is_meant(typed, seconds):
 )
 def test_an_unclear_time_is_refused(typed):
     with pytest.raises(BadInput, match=f"--move-time: cannot read '{re.escape(typed)}'"):
-        Config.of(move_time=typed)
+        Settings.read({"move_time": typed})
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_an_unclear_time_is_refused(typed):
 def test_an_unset_shell_variable_is_refused(words, what):
     assert refused(*words).startswith(f"{what} is empty")
     with pytest.raises(BadInput, match="--seed is empty"):
-        Config.of(seed="")
+        Settings.read({"seed": ""})
 
 
 def test_a_store_may_be_named_by_its_file_and_a_match_taken_from_an_audit(stored):

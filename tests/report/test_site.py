@@ -227,7 +227,7 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
     with Path("bots/buggy.py").open("a") as bot:
         bot.write("    def on_match_end(self, outcome):\n        raise OSError('no log')\n")
     field("bots", "wrapped", "no_such_program")
-    write_bot("bots/wrapped/player.py", "1 / 0", "from nanaref_sdk.server import serve")
+    write_bot("bots/wrapped/player.py", "1 / 0", "from nanaref_sdk.serving.server import serve")
     with Path("bots/wrapped/player.py").open("a") as bot:
         bot.write("serve(Mine)\n")
     Path("bots/wrapped/bot.toml").write_text('run = "python player.py"')

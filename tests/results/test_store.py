@@ -24,7 +24,7 @@ from helpers import (
     stored_count,
     wait_until,
 )
-from nanaref.audit.damage import read_store
+from nanaref.results.opening import read_store
 
 
 @pytest.mark.parametrize(

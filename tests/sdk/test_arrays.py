@@ -25,9 +25,9 @@ from nanaref_sdk import (
 from nanaref_sdk.actions import decode_action, encode_action
 from nanaref_sdk.arrays import Games, Views, playouts, tidiest, weakest
 from nanaref_sdk.dealing import Deal
-from nanaref_sdk.loading import load_bot
-from nanaref_sdk.packed import read_rows, row_of
 from nanaref_sdk.rules import autopilot
+from nanaref_sdk.serving.loading import load_bot
+from nanaref_sdk.serving.packed import read_rows, row_of
 
 
 def test_both_engines_agree_in_every_mode_and_seat_count():

@@ -20,8 +20,8 @@ from nanaref_sdk import (
     wire,
 )
 from nanaref_sdk.dealing import Deal, decision_seed
-from nanaref_sdk.packed import LazyHistory, after_beating
 from nanaref_sdk.rules import DECK
+from nanaref_sdk.serving.packed import LazyHistory, after_beating
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 variants = st.builds(Rules, st.integers(3, 6), st.sampled_from(Mode), st.booleans())

@@ -23,10 +23,10 @@ from nanaref_sdk import (
     sample_game,
     unseen,
 )
-from nanaref_sdk.loading import NoBotClass, load_bot
 from nanaref_sdk.rules import DECK, Game, Rules, autopilot
-from nanaref_sdk.seat import NotAMove, Seat
-from nanaref_sdk.wire import History, MatchEncoder
+from nanaref_sdk.serving.loading import NoBotClass, load_bot
+from nanaref_sdk.serving.seat import NotAMove, Seat
+from nanaref_sdk.serving.wire import History, MatchEncoder
 
 
 class Lowest(Bot):

@@ -8,12 +8,12 @@ import pytest
 from nanaref import BadInput
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.snapshot import Snapshot
-from nanaref.pool.pool import Arrival
-from nanaref.process.failure import StartFailure
 from nanaref.results.model import Entrant, Goal, Planned, State, Status
-from nanaref.tournament import settings
+from nanaref.runner.process.failure import StartFailure
+from nanaref.runner.runner import Arrival
+from nanaref.settings.declarations import Settings
 from nanaref.tournament.changes import Cancel, Plan, Save, Stored, changes
-from nanaref.tournament.config import Config
+from nanaref.tournament.refusals import refuse_another_field
 
 OUT = Path("out")
 ABC = [Entrant(n, name, "1", Status.OK, False, path=name) for n, name in enumerate("abc", 1)]
@@ -78,35 +78,12 @@ def in_short(change):
     ],
 )
 def test_what_a_run_changes(stored, field, flags, expected):
-    made = changes(stored, Config(seats=3, **flags), list(arrivals(field)))
+    made = changes(stored, Settings(seats=3, **flags), list(arrivals(field)))
     assert "; ".join(filter(None, map(in_short, made))) == expected
-
-
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        ({"seats": 3}, "with --seats 4, so it cannot go on with --seats 3"),
-        ({"mode": "basic"}, "with --mode advanced"),
-        ({"highest_wins": True}, "without --highest-wins"),
-        ({"seed": 1}, "without --seed"),
-        ({"move_time": "2s"}, "with --move-time 1 s"),
-        ({"memory": "2GB"}, "with --memory 1 GB"),
-    ],
-)
-def test_what_all_matches_share_cannot_change(flags, message):
-    with pytest.raises(BadInput, match=message):
-        settings.continued(Config.of(**flags), settings.to_store(Config()), OUT)
-
-
-def test_other_flags_carry_over_until_given_again_but_never_sandbox_off():
-    stored = settings.to_store(Config.of(seed=0, start_time=5, offline_builds=True, sandbox="off"))
-    config, carried = settings.continued(Config.of(start_time=9), stored, OUT)
-    assert (config.seed, config.start_time, config.sandbox) == ("0", 9, None)
-    assert carried == "--offline-builds"
 
 
 @pytest.mark.parametrize(("names", "left_out"), [("xyz", ""), ("ab", "c")])
 def test_another_field_does_not_take_over_the_default_folder(names, left_out):
-    settings.refuse_another_field(ABC, dict.fromkeys("ab", Path("x")), set(), OUT)
+    refuse_another_field(ABC, dict.fromkeys("ab", Path("x")), set(), OUT)
     with pytest.raises(BadInput, match="holds a tournament with other bots"):
-        settings.refuse_another_field(ABC, dict.fromkeys(names, Path("x")), set(left_out), OUT)
+        refuse_another_field(ABC, dict.fromkeys(names, Path("x")), set(left_out), OUT)

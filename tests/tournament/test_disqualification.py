@@ -1,6 +1,6 @@
 from nanaref.entries.snapshot import Snapshot
-from nanaref.match.bot_queue import Activity
-from nanaref.match.spec import MatchSpec
+from nanaref.runner.news import Activity
+from nanaref.runner.spec import MatchSpec
 from nanaref.tournament.disqualification import Conduct, Discipline
 from nanaref_sdk import Rules
 from nanaref_sdk.dealing import Deal

@@ -26,8 +26,8 @@ from helpers import (
     wait_until,
     write_bot,
 )
-from nanaref.audit.damage import write_store
 from nanaref.results.model import Goal
+from nanaref.results.opening import write_store
 
 
 def kill_after_progress(*arguments, out):

@@ -17,7 +17,7 @@ from nanaref import BadInput
 from nanaref.workbench.bench import wilson_interval
 from nanaref.workbench.ranges import read_ranges, values_at
 from nanaref_sdk import Bot
-from nanaref_sdk.variants import BadVariant, Variant, split_variant
+from nanaref_sdk.serving.variants import BadVariant, Variant, split_variant
 
 MINE = """
 from nanaref_sdk import *

@@ -20,7 +20,7 @@ from helpers import (
     write_bot,
 )
 from nanaref_sdk import play_match
-from nanaref_sdk.loading import load_bot
+from nanaref_sdk.serving.loading import load_bot
 
 
 def suggested(text):

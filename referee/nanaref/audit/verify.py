@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from nanaref.audit.damage import check_store, refuse_unstarted
 from nanaref.audit.evidence import Audit, audit_of
 from nanaref.audit.file import read_audit
 from nanaref.audit.matches import Findings, check_matches
 from nanaref.audit.table import claims_of, false_claims
-from nanaref.errors import BadInput, Error, os_errors_explained, refuse_blank
+from nanaref.errors import BadInput, Error, api_function, refuse_blank
 from nanaref.rating.standings import saved_standings
 from nanaref.results.database import Damaged, is_store
+from nanaref.results.opening import check_store, refuse_unstarted
 from nanaref.results.store import Store
 from nanaref.text import count, matches
 
@@ -36,7 +36,7 @@ class Verification:
     """What was checked, and what could not be."""
 
 
-@os_errors_explained()
+@api_function
 def verify(source: str | os.PathLike[str], *, digest: str | None = None) -> Verification:
     """Check a results folder or an audit file. Raises `NotVerified` if anything is wrong."""
     refuse_blank("An argument", source)

@@ -3,32 +3,90 @@
 import io
 import os
 import sys
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import nanaref
 from nanaref.cli import (
+    appeal,
     bench,
+    check,
     compare,
     debug,
-    decisions,
+    grade,
     importing,
+    init,
     ladder,
     match,
     new,
     play,
+    report,
     results,
     tournament,
     tune,
 )
-from nanaref.cli import check as check_command
 from nanaref.cli.terminal import note
-from nanaref.errors import Error, os_errors_explained, refuse_blank
+from nanaref.errors import BadInput, Error, NeedsConsent, os_errors_explained, refuse_blank
 from nanaref.text import unescaped
 
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "For bot authors": [
+        new.new,
+        check.check,
+        match.match,
+        play.play,
+        debug.debug,
+        compare.compare,
+        bench.bench,
+        tune.tune,
+        ladder.submit,
+    ],
+    "For organisers": [
+        init.init,
+        importing.import_,
+        tournament.tournament,
+        grade.grade,
+        appeal.appeal,
+        ladder.serve,
+        ladder.links,
+    ],
+    "For anyone with results": [
+        results.ranking,
+        report.report,
+        match.replay,
+        results.export,
+        results.verify,
+    ],
+}
+
+
+def _name_of(command: Callable[..., None]) -> str:
+    return command.__name__.rstrip("_")
+
+
+class _ByUser(TyperGroup):
+    """Lists the commands under who uses them. Typer's own panels need rich, which loads slowly."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, commands in _COMMANDS.items():
+            rows = [
+                (
+                    name.ljust(width),
+                    self.commands[name].get_short_help_str(formatter.width - width - 4),
+                )
+                for name in map(_name_of, commands)
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_ByUser,
     help="Tournaments for bots that play Nana Toridori.\n\n"
     "Write a bot: nanaref new my_bot.py. Rank a folder of them: nanaref tournament bots/",
     no_args_is_help=True,
@@ -37,13 +95,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(tournament.tournament, results.ranking, results.report, results.export, results.verify),
-    *(new.new, check_command.check, match.match, match.replay, debug.debug, compare.compare),
-    *(bench.bench, tune.tune, play.play, importing.import_, decisions.grade, decisions.appeal),
-    *(ladder.serve, ladder.links, ladder.submit),
-):
-    app.command(command.__name__.rstrip("_"))(command)
+for _command in chain.from_iterable(_COMMANDS.values()):
+    app.command(_name_of(_command))(_command)
 
 
 def _show_version(is_asked: bool) -> None:
@@ -75,13 +128,28 @@ def run() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         with os_errors_explained():
-            app(list(_arguments(sys.argv[1:])))
+            _run_with_consent(list(_arguments(sys.argv[1:])))
     except Error as error:
         note(str(error))
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), 1
-        )  # or a write that failed is tried again at exit
+        # Or a write that failed is tried again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(error.exit_code)
+
+
+def _run_with_consent(arguments: list[str]) -> None:
+    """On a terminal, ask before other people's bots run with no sandbox."""
+    try:
+        app(arguments)
+    except NeedsConsent as refusal:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        note(str(refusal).splitlines()[0])
+        print("Run these entries with your own rights? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise BadInput("Nothing was run.") from None
+        command, *rest = arguments
+        last_option = rest.index("--") if "--" in rest else len(rest)
+        app([command, *rest[:last_option], "--sandbox", "off", *rest[last_option:]])
 
 
 def _arguments(typed: list[str]) -> Iterator[str]:

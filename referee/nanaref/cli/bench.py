@@ -9,12 +9,13 @@ import nanaref
 from nanaref import text
 from nanaref.cli import options
 from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.settings.declarations import FOR_A_SERIES
 
 if TYPE_CHECKING:
     from nanaref.workbench.bench import Bench
 
 
-@options.with_flags(*options.PLAY)
+@options.with_flags(FOR_A_SERIES)
 def bench(
     bot: Annotated[Path, typer.Argument(help="The bot to measure.")],
     more_opponents: options.MoreOpponents = None,

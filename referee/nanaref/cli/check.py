@@ -9,13 +9,14 @@ import typer
 import nanaref
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, format_for, note, say
+from nanaref.settings.declarations import FOR_A_CHECK
 from nanaref.text import count, shell_word
 
 if TYPE_CHECKING:
     from nanaref.workbench.check import CheckedBot, Step
 
 
-@options.with_flags(*options.LIMITS)
+@options.with_flags(FOR_A_CHECK)
 def check(
     bots: options.Bots,
     format_: Annotated[

@@ -8,13 +8,14 @@ import typer
 import nanaref
 from nanaref.cli import options
 from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.text import matches as count_matches
 
 if TYPE_CHECKING:
     from nanaref.workbench.compare import Comparison
 
 
-@options.with_flags(*options.PLAY)
+@options.with_flags(FOR_A_SERIES)
 def compare(
     new: Annotated[Path, typer.Argument(help="The version to judge.")],
     old: Annotated[Path, typer.Argument(help="The version to beat.")],

@@ -27,6 +27,7 @@ def debug(
     python: Annotated[
         Path | None, typer.Option(metavar="PATH", help="To run it on. [default: the tournament's]")
     ] = None,
+    contest: options.Contest = None,
 ) -> None:
     """Retrace a seat's decisions with a Python bot.
 
@@ -46,6 +47,7 @@ def debug(
             move=move,
             post_mortem=post_mortem,
             python=python,
+            contest=contest,
             say=say,
             note=note,
         )

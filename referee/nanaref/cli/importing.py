@@ -21,7 +21,7 @@ def import_(
     It reads those of Canvas, Moodle and GitHub Classroom. Run it again on a newer download: it
     says what changed, and keeps what it replaces.
     """
-    from nanaref.entries.importing import import_download
+    from nanaref.course.importing import import_download
 
     done = import_download(download, to, roster)
     entrants = count(len(done.new + done.changed + done.unchanged), "entrant")

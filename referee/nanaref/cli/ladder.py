@@ -7,11 +7,10 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, note, say
+from nanaref.settings.declarations import FOR_A_LADDER
 
 
-@options.with_flags(
-    "title", "roster", "seats", "mode", "highest_wins", "jobs", *options.LIMITS[:-1]
-)
+@options.with_flags(FOR_A_LADDER)
 def serve(
     bots: Annotated[Path, typer.Argument(help="The folder of bots, with its roster.csv.")],
     out: Annotated[
@@ -19,22 +18,12 @@ def serve(
     ] = None,
     host: Annotated[str, typer.Option(help="Any other needs a sandbox.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N")] = 8000,
-    closes: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Such as '2027-03-01 17:00 Europe/London'.")
-    ] = None,
-    matches: Annotated[
-        int | None, typer.Option(metavar="N", help="For each version. [default: 400]")
-    ] = None,
-    online_builds: Annotated[
-        bool, typer.Option("--online-builds", help="Let uploads install packages.")
-    ] = False,
     **flags: Any,
 ) -> None:
     """Run a live ladder, to which entrants upload."""
-    from nanaref.server.serve import serve
+    from nanaref.ladder.serve import serve
 
-    flags |= {"matches": matches, "offline_builds": not online_builds}
-    serve(bots, out=out, host=host, port=port, closes=closes, note=note, **flags)
+    serve(bots, out=out, host=host, port=port, note=note, **flags)
 
 
 def links(
@@ -48,7 +37,7 @@ def links(
     output: options.Output = None,
 ) -> None:
     """Print each entrant's secret link to the ladder."""
-    from nanaref.server.links import links
+    from nanaref.ladder.links import links
     from nanaref.sheets import csv_line
 
     emit(map(csv_line, [("id", "link"), *links(folder, url, replace).items()]), output, "csv")
@@ -59,7 +48,7 @@ def submit(
     to: Annotated[str, typer.Option(metavar="LINK", envvar="NANAREF_LINK", help="Your link.")],
 ) -> None:
     """Upload a bot to a ladder. Exit 1 if it fails its check."""
-    from nanaref.server.submit import submit
+    from nanaref.ladder.submit import submit
 
     if not submit(path, to, say):
         say("It failed its check, so it replaces nothing.")

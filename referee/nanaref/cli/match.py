@@ -9,26 +9,29 @@ import typer
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
 from nanaref.files import Drafts
+from nanaref.settings.declarations import FOR_A_MATCH
 
 if TYPE_CHECKING:
     from nanaref.results.record import MatchRecord
 
 
-@options.with_flags(*options.RULES, *options.LIMITS)
+@options.with_flags(FOR_A_MATCH)
 def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     """Play one match and tell it move by move.
 
     Name a bot several times to give it several seats. Sample bots fill the rest.
     """
     from nanaref.entries.discovery import find_bots
-    from nanaref.tournament.config import Config
+    from nanaref.settings.contest import authors_settings
     from nanaref.workbench.single import single_match
 
     if seed_is_drawn := flags["seed"] is None:
         # A short seed is easy to type again and easy to guess, which is harmless in a lone match.
         flags["seed"] = secrets.randbelow(10**9)
     _check_target(html)
-    with single_match(find_bots(bots, note), Config.of(**flags), note) as played:
+    with single_match(
+        find_bots(bots, note), authors_settings(flags, FOR_A_MATCH, note), note
+    ) as played:
         assert played.record
     _show(played.record, None, html)
     for name, printed in played.output.items():

@@ -9,6 +9,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
+from nanaref.settings.declarations import FOR_A_MATCH
 from nanaref_sdk.rules import DISCARD, PASS, Choice, Game
 
 _HOW_TO_PLAY = """\
@@ -19,7 +20,7 @@ Cards that you beat or draw, you keep anywhere in your hand, or discard.
 Type q to quit."""
 
 
-@options.with_flags(*options.RULES, *options.LIMITS)
+@options.with_flags(FOR_A_MATCH)
 def play(
     bots: Annotated[
         list[Path] | None, typer.Argument(metavar="[BOTS]...", help="[default: sample bots]")
@@ -30,11 +31,11 @@ def play(
     from nanaref.entries.discovery import find_bots
     from nanaref.report.story import Narrator, seat_names, verdict
     from nanaref.results.replay import choice_of
-    from nanaref.tournament.config import Config
+    from nanaref.settings.contest import authors_settings
     from nanaref.workbench.single import single_match
 
     named = find_bots(bots, note) if bots else []
-    with single_match([None, *named], Config.of(**flags), note) as match:
+    with single_match([None, *named], authors_settings(flags, FOR_A_MATCH, note), note) as match:
         spec = match.spec
         names = seat_names([bot.name if bot else "Player" for bot in spec.lineup])
         game = Game(spec.rules, spec.deal.deck)

@@ -30,10 +30,10 @@ def ranking(
     ] = False,
 ) -> None:
     """Show a tournament's table."""
-    from nanaref.audit.damage import read_store
     from nanaref.rating.standings import fresh_standings, stored_standings
     from nanaref.report import formats
     from nanaref.results.model import State
+    from nanaref.results.opening import read_store
 
     if head_to_head and bot is not None:
         raise BadInput("Give --head-to-head or --bot, not both.")
@@ -58,38 +58,6 @@ def ranking(
     emit([text], output, form)
 
 
-def report(
-    folder: options.ResultsFolder,
-    out: Annotated[
-        Path | None, typer.Option(metavar="SITE", help="[default: DIR/report, or DIR/private]")
-    ] = None,
-    private: Annotated[
-        bool,
-        typer.Option(
-            "--private", help="A page for each author instead. To zip them: --out FILE.zip"
-        ),
-    ] = False,
-    title: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="[default: the tournament's]")
-    ] = None,
-) -> None:
-    """Write the leaderboard as a static site."""
-    from nanaref.audit.damage import read_store
-    from nanaref.rating.standings import current_standings
-    from nanaref.report.site import write_private_pages, write_site
-
-    with read_store(folder) as store:
-        standings = current_standings(store)
-        if private:
-            for page in write_private_pages(
-                store, standings, out or store.folder / "private", title
-            ):
-                say(str(page))
-            note("These pages can expose a bot's code. Hand each to its author alone.")
-        else:
-            say(str(write_site(store, standings, out or store.folder / "report", title)))
-
-
 def export(
     folder: options.ResultsFolder,
     match: Annotated[
@@ -105,12 +73,12 @@ def export(
     output: options.Output = None,
 ) -> None:
     """Print every match."""
-    from nanaref.audit.damage import read_store
     from nanaref.audit.evidence import audit_of
     from nanaref.audit.file import is_audit_file, write_audit
     from nanaref.rating.standings import current_standings
     from nanaref.report.formats import seat_rows
     from nanaref.report.leaderboard import bot_json
+    from nanaref.results.opening import read_store
 
     if audit and (match is not None or output or format_ == "csv"):
         raise BadInput("An audit file holds every match, as JSON. Give --audit alone.")

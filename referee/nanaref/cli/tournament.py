@@ -9,16 +9,14 @@ import nanaref
 from nanaref.cli import options
 from nanaref.cli.options import Format
 from nanaref.cli.terminal import Reporter, note, say, width
+from nanaref.settings.declarations import FOR_A_TOURNAMENT
 
 
-@options.with_flags(*options.PLAY, *options.CONTEST)
+@options.with_flags(FOR_A_TOURNAMENT)
 def tournament(
     bots: options.Bots,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Results. [default: results/FOLDER]")
-    ] = None,
-    matches: Annotated[
-        int | None, typer.Option(metavar="N", help="Per bot. [default: 400]")
     ] = None,
     format_: Annotated[Format, typer.Option("--format")] = Format.TABLE,
     **flags: Any,
@@ -32,7 +30,7 @@ def tournament(
     try:
         with Reporter() as shown:
             results = nanaref.run_tournament(
-                bots, out=out, matches=matches, progress=shown.progress, note=shown.note, **flags
+                bots, out=out, progress=shown.progress, note=shown.note, **flags
             )
     except KeyboardInterrupt as stop:
         if isinstance(stop, Interrupted):
@@ -43,10 +41,10 @@ def tournament(
 
 
 def _show(folder: Path, format_: Format, is_finished: bool) -> None:
-    from nanaref.audit.damage import read_store
     from nanaref.rating.standings import current_standings
     from nanaref.report import formats
     from nanaref.report.faults import fault_summaries
+    from nanaref.results.opening import read_store
 
     aside = say if format_ is Format.TABLE else note  # a program may be reading the other formats
     with read_store(folder) as store:

@@ -10,12 +10,13 @@ import nanaref
 from nanaref import text
 from nanaref.cli import options
 from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.settings.declarations import FOR_TUNING
 
 if TYPE_CHECKING:
     from nanaref.workbench.tune import Tuning
 
 
-@options.with_flags(*(name for name in options.PLAY if name != "budget"))
+@options.with_flags(FOR_TUNING)
 def tune(
     bot: Annotated[Path, typer.Argument(help="Its parameters are its class attributes.")],
     words: Annotated[

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from nanaref.errors import BadInput
 from nanaref.files import real
 from nanaref.progress import OnNote, ignore
 from nanaref.text import listing, one_line
-from nanaref_sdk.loading import samples_folder
-from nanaref_sdk.variants import BadVariant, Variant, split_variant
+from nanaref_sdk.serving.loading import samples_folder
+from nanaref_sdk.serving.variants import BadVariant, Variant, split_variant
 
 SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
@@ -47,6 +47,12 @@ class BotSource:
     """The arguments of an `UnusableBot`, if that is known already."""
     variant: str = ""
     """Such as "Careful,depth=3". Its name ends with it too."""
+    is_listed: bool = field(default=False, compare=False)
+    """Whether it was found in a folder of entries, and not named by the user."""
+
+    @property
+    def is_sample(self) -> bool:
+        return real(self.path).is_relative_to(real(samples_folder()))
 
     def as_variant(self, variant: Variant) -> "BotSource":
         name = self.name.removesuffix(f":{self.variant}") + f":{variant}" * any(variant)
@@ -237,13 +243,13 @@ def _entries_among(
             shape = _shape(path)
             holds_results = results and real(results).is_relative_to(real(path))
             if shape is Shape.PLAIN:
-                yield BotSource(entry_id(path), path)
+                yield BotSource(entry_id(path), path, is_listed=True)
             elif holds_results or layout.is_left_out(path) or path.name.startswith("."):
                 continue
             elif _is_the_organisers(path, shape):
                 note(f"Skipped {one_line(str(path))}: it is not a bot.")
             else:
-                yield BotSource(entry_id(path), path, shape)
+                yield BotSource(entry_id(path), path, shape, is_listed=True)
         except OSError:  # its snapshot will say why
             yield BotSource(one_line(path.name), path, Shape.NO_CODE)
 

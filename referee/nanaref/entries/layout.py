@@ -52,7 +52,7 @@ def is_aside(folder_name: str) -> bool:
 def is_ignored(path: Path) -> bool:
     is_readme = path.name.lower().split(".")[0] == "readme" and path.suffix != ".py"
     is_marked = path.name == SKIP_MARK or os.path.lexists(path / SKIP_MARK)
-    is_paperwork = (is_readme or path.name.lower() == ROSTER) and path.is_file()
+    is_paperwork = (is_readme or path.name.lower() in (ROSTER, "contest.toml")) and path.is_file()
     return is_clutter(path.name) or is_paperwork or is_marked
 
 

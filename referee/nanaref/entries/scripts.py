@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nanaref.entries.layout import is_aside
-from nanaref_sdk.loading import source_of
+from nanaref_sdk.serving.loading import source_of
 
 _LARGEST_SCRIPT = 2 << 20
 _MOST_PARSED = 8 << 20

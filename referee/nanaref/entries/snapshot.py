@@ -17,7 +17,7 @@ from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot, read_manif
 from nanaref.entries.requirements import as_requirements
 from nanaref.entries.unpacking import Found, find_bot
 from nanaref.files import real
-from nanaref_sdk.variants import Variant
+from nanaref_sdk.serving.variants import Variant
 
 _PAPERWORK = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?)$", re.IGNORECASE)
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from nanaref.rating.standings import Finals, Standing, Standings
 from nanaref.report.tables import Table
-from nanaref.results.model import Settings, Status
+from nanaref.results.model import Status
 from nanaref.results.record import score_name
+from nanaref.settings.declarations import Settings
 from nanaref.sheets import Cell
 from nanaref.text import count, duration, listing, matches
 

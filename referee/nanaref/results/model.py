@@ -3,46 +3,23 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nanaref.results.record import FaultKind, Host, Timing
 from nanaref.text import listing, one_line
-from nanaref_sdk.rules import Mode, Rules
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The flags that a tournament keeps from one run to the next."""
+class Origins:
+    """The organiser's files, as the last run found them."""
 
-    # These are the same for every match.
-    seats: int
-    mode: Mode
-    highest_wins: bool
-    move_time: float
-    memory: int
-    seed: str | None
-    # These hold until a run gives another value.
-    start_time: float | None = None
-    sandbox: str | None = None
-    python: str | None = None
-    share: tuple[str, ...] | None = None
-    offline_builds: bool | None = None
-    roster: str | None = None
-    finals: int | None = None
-    grades: bool | None = None
-    final_matches: int | None = None
-    title: str | None = None
-
-    @property
-    def rules(self) -> Rules:
-        return Rules(self.seats, self.mode, self.highest_wins)
-
-    def describe(self) -> str:
-        variant = ", highest score wins" if self.highest_wins else ""
-        return f"{self.seats} seats, {self.mode} mode{variant}"
+    contest_file: str | None = None
+    contest: dict[str, Any] = field(default_factory=dict)
+    """What that file set."""
+    roster_file: str | None = None
 
 
 class Goal(NamedTuple):

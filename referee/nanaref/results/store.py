@@ -19,16 +19,18 @@ from nanaref.results.model import (
     Checkpoint,
     Entrant,
     Goal,
+    Origins,
     Planned,
     Result,
     Ruling,
     Run,
-    Settings,
     State,
     Status,
     commitment_to,
 )
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing
+from nanaref.settings.declarations import Settings
+from nanaref.settings.stored import as_stored, from_stored
 from nanaref_sdk.rules import DECK
 
 T = TypeVar("T")
@@ -48,7 +50,7 @@ def _sandbox(sandboxed: int, name: str | None) -> str:
 
 
 class Store:
-    """Open one through `audit.damage`, which first makes sure that it is sound."""
+    """Open one through `results.opening`, which first makes sure that it is sound."""
 
     def __init__(self, file: Path, connection: sqlite3.Connection) -> None:
         self.file, self.folder = file, file.parent
@@ -111,7 +113,11 @@ class Store:
         apart = self._fact("hosting", dict) or {}
         apart |= {"sandbox": "bubblewrap"} if apart.get("sandbox") else {}
         with self._decoding():
-            return msgspec.convert(apart | self._fact("settings", dict), Settings)
+            return from_stored(apart | self._fact("settings", dict))
+
+    @property
+    def origins(self) -> Origins:
+        return self._fact("origins", Origins) or Origins()
 
     @property
     def goal(self) -> Goal:
@@ -304,7 +310,10 @@ class Store:
     def save_settings(self, settings: Settings, rating_method: int) -> None:
         self._set_fact("rating_method", rating_method)
         self._db.execute("DELETE FROM facts WHERE name = 'hosting'")
-        self._set_fact("settings", dataclasses.asdict(settings))
+        self._set_fact("settings", as_stored(settings))
+
+    def save_origins(self, origins: Origins) -> None:
+        self._set_fact("origins", msgspec.to_builtins(origins))
 
     def save_goal(self, goal: Goal) -> None:
         self._set_fact("target", goal.matches)
@@ -335,6 +344,9 @@ class Store:
         self._db.execute(
             "REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant)
         )
+
+    def rename(self, entrant_id: int, shown: str) -> None:
+        self._db.execute("UPDATE bots SET shown = ? WHERE id = ?", (shown, entrant_id))
 
     def add_run(self, secret: bytes) -> Run:
         self._drop_digest()

@@ -3,23 +3,23 @@
 import dataclasses
 from collections.abc import Collection, Iterable
 
-from nanaref.audit.damage import refuse_unstarted, write_store
 from nanaref.audit.digest import overall_digest
-from nanaref.errors import BadInput, os_errors_explained, refuse_blank
+from nanaref.errors import BadInput, api_function, refuse_blank
 from nanaref.progress import OnNote, ignore
 from nanaref.results.database import file_of
 from nanaref.results.model import Entrant, Result, Ruling, Status
+from nanaref.results.opening import refuse_unstarted, write_store
 from nanaref.results.record import FaultKind
 from nanaref.results.store import Store
+from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing, one_line
-from nanaref.tournament.config import PathLike, as_path
 from nanaref.tournament.results import Results, publish
 
 _LONGEST_REASON = 1000
 _FORGIVEN = (FaultKind.TIMEOUT, FaultKind.CRASH, FaultKind.DISQUALIFIED)
 
 
-@os_errors_explained()
+@api_function
 def appeal(
     folder: PathLike,
     *,

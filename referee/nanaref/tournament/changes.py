@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from nanaref.entries.roster import Roster
-from nanaref.pool.pool import Arrival
+from nanaref.course.roster import Roster
 from nanaref.results.model import Entrant, Goal, Planned, Status
+from nanaref.runner.runner import Arrival
 from nanaref.schedule.heats import LARGEST_HEAT
+from nanaref.settings.declarations import Settings
 from nanaref.text import listing, matches
-from nanaref.tournament.config import Config
 from nanaref.tournament.entrants import departures, enter, identical
 
 DEFAULT_MATCHES = 400
@@ -61,7 +61,7 @@ Change: TypeAlias = Note | Save | Cancel | Plan
 
 
 def changes(
-    stored: Stored, config: Config, arrivals: Sequence[Arrival], roster: Roster | None = None
+    stored: Stored, settings: Settings, arrivals: Sequence[Arrival], roster: Roster | None = None
 ) -> Iterator[Change]:
     """The last change is always a `Plan`."""
     entrants = enter(stored.entrants, arrivals, roster)
@@ -80,19 +80,19 @@ def changes(
         )
 
     further = tuple(planned.id for planned in pending if planned.wave)
-    most_further = (config.final_matches or math.inf) if config.plays_further else 0
+    most_further = (settings.final_matches or math.inf) if settings.plays_further else 0
     if further and stored.further + len(further) > most_further:
         yield Cancel(further)
     elif further:
         yield Note(f"Resuming a wave, with {matches(len(further))} to go.")
     pending = [planned for planned in pending if not planned.wave]
 
-    seats = config.rules().seats
+    seats = settings.seats
     in_good_standing = tuple(id_ for id_, e in seatable.items() if e.status is Status.OK)
     contenders = in_good_standing if len(in_good_standing) >= seats else tuple(seatable)
     if pending:
         resuming = f"Resuming: {matches(sum(stored.played.values()) // seats)} stored"
-        if _must_plan_afresh(config, stored.goal, _matches_each(stored, pending, contenders)):
+        if _must_plan_afresh(settings, stored.goal, _matches_each(stored, pending, contenders)):
             yield Cancel(tuple(planned.id for planned in pending))
             yield Note(f"{resuming}. The other {len(pending):,} are cancelled, to plan afresh.")
             pending = []
@@ -102,15 +102,17 @@ def changes(
     # After an open-ended run, a late entry catches up with the bots that played in it. Matches
     # that are only planned do not count if this run's budget may cancel them.
     level = stored.goal.matches
-    if stored.goal.is_open_ended and not (config.budget and pending):
+    if stored.goal.is_open_ended and not (settings.budget and pending):
         reached = filter(None, _matches_each(stored, pending, contenders))
         level = max(level, min(reached, default=0))
     # A large field plays in long heats, which a budget must not cut short unevenly.
-    is_open_ended = bool(config.budget) and not (config.matches or (config.plays_further and level))
-    if is_open_ended or (config.budget and len(contenders) > LARGEST_HEAT):
-        yield Plan(Goal(config.matches or level, is_open_ended), contenders, in_stages=True)
+    is_open_ended = bool(settings.budget) and not (
+        settings.matches or (settings.plays_further and level)
+    )
+    if is_open_ended or (settings.budget and len(contenders) > LARGEST_HEAT):
+        yield Plan(Goal(settings.matches or level, is_open_ended), contenders, in_stages=True)
     else:
-        yield Plan(Goal(config.matches or level or DEFAULT_MATCHES), contenders)
+        yield Plan(Goal(settings.matches or level or DEFAULT_MATCHES), contenders)
 
 
 def _matches_each(stored: Stored, pending: Sequence[Planned], bots: Sequence[int]) -> list[int]:
@@ -119,8 +121,10 @@ def _matches_each(stored: Stored, pending: Sequence[Planned], bots: Sequence[int
     return [stored.played.get(bot, 0) + to_come[bot] for bot in bots]
 
 
-def _must_plan_afresh(config: Config, goal: Goal, matches_each: Sequence[int]) -> bool:
-    wants_fewer = (config.matches or math.inf) < (math.inf if goal.is_open_ended else goal.matches)
+def _must_plan_afresh(settings: Settings, goal: Goal, matches_each: Sequence[int]) -> bool:
+    wants_fewer = (settings.matches or math.inf) < (
+        math.inf if goal.is_open_ended else goal.matches
+    )
     # The old plan could use up the whole budget before a late entry had played.
     someone_is_behind = max(matches_each) - min(matches_each) > 1
-    return wants_fewer or bool(config.budget and someone_is_behind)
+    return wants_fewer or bool(settings.budget and someone_is_behind)

@@ -1,15 +1,15 @@
 """When a bot's time-outs and crashes disqualify it."""
 
 import dataclasses
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Self
+from collections.abc import Callable, Iterable, Mapping
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.match.bot_queue import Activity
-from nanaref.match.spec import MatchSpec
 from nanaref.results.model import Entrant, Result, Status
 from nanaref.results.record import FaultKind
+from nanaref.runner.news import Activity
+from nanaref.runner.spec import MatchSpec
 
 MOST_IN_A_ROW = 10
 TOLERATED_COUNT = 10
@@ -31,10 +31,16 @@ class Conduct:
         """The unfinished matches that it broke down in."""
         return {match for match, turn in self._turn_of.items() if turn in self._broken_turns}
 
-    def note(self, begun: Iterable[int], broke: Iterable[int]) -> None:
-        """Count the ids of the matches that it has begun, and of those that it broke down in."""
+    def note(
+        self, begun: Iterable[int], broke: Iterable[int], matches_judged: float = math.inf
+    ) -> None:
+        """Count the ids of the matches that it has begun, and of those that it broke down in.
+
+        Only its first `matches_judged` count, since not every bot is given more than those.
+        """
         for match in begun:
-            if match not in self._turn_of:  # one that is played again keeps its turn
+            is_played_again = match in self._turn_of  # it keeps its turn
+            if not is_played_again and self._begun < matches_judged:
                 self._turn_of[match] = self._begun
                 self._begun += 1
         for match in broke:
@@ -77,22 +83,35 @@ class Discipline:
         self._conduct: dict[Snapshot, Conduct] = defaultdict(Conduct)
         self.disqualified: dict[Snapshot, str] = {}
         """Each such bot, with the reason."""
+        self.matches_judged: float = math.inf
+        """How many matches every bot is to have."""
+        self.unjudged: set[int] = set()
+        """The matches that only some bots are given. A fault in one costs that match alone."""
 
-    @classmethod
-    def resumed(
-        cls, bots: Mapping[int, Snapshot], entrants: Iterable[Entrant], results: Iterable[Result]
-    ) -> Self:
-        """Go on from a tournament's stored matches. `bots` is by entrant's id."""
-        discipline = cls()
-        for result in results:
+    def follow(
+        self,
+        bots: Mapping[int, Snapshot],
+        entrants: Iterable[Entrant],
+        played: Mapping[int, int],
+        results: Callable[[], Iterable[Result]],
+    ) -> None:
+        """Take on a tournament's field. `bots` and the counts of matches are by entrant's id.
+
+        The stored `results` are read only if a bot that is new here has played before.
+        """
+        known = self._conduct
+        returning = {id_: bot for id_, bot in bots.items() if bot not in known and played[id_]}
+        self._conduct = defaultdict(Conduct, {bot: known[bot] for bot in bots.values()})
+        for result in results() if returning else ():
             for seat, id_ in enumerate(result.lineup):
-                if (bot := bots.get(id_)) and result.timings[seat].decisions:
+                if id_ in returning and not result.wave and result.timings[seat].decisions:
                     broke = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
-                    discipline._conduct[bot].restore(broke)
-        for entrant in entrants:
-            if entrant.status is Status.DISQUALIFIED and entrant.id in bots:
-                discipline.disqualified[bots[entrant.id]] = entrant.reason
-        return discipline
+                    self._conduct[returning[id_]].restore(broke)
+        self.disqualified = {
+            bots[entrant.id]: entrant.reason
+            for entrant in entrants
+            if entrant.status is Status.DISQUALIFIED
+        }
 
     @property
     def grounds_in_flight(self) -> bool:
@@ -101,7 +120,8 @@ class Discipline:
 
     def hear(self, bot: Snapshot, activity: Activity) -> None:
         conduct = self._conduct[bot]
-        conduct.note(activity.begun, activity.broke)
+        begun = [match for match in activity.begun if match not in self.unjudged]
+        conduct.note(begun, activity.broke, self.matches_judged)
         if conduct.verdict:
             self.disqualified.setdefault(bot, conduct.verdict)
 

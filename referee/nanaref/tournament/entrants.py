@@ -1,13 +1,15 @@
 """Bringing the stored field in line with the bots that have turned up, and with the roster."""
 
 import dataclasses
+import hashlib
 import json
+import random
 from collections.abc import Iterator, Sequence
 
+from nanaref.course.roster import Roster
 from nanaref.entries.discovery import SAMPLE_PREFIX
-from nanaref.entries.roster import Roster
-from nanaref.pool.pool import Arrival
 from nanaref.results.model import Entrant, Status
+from nanaref.runner.runner import Arrival
 from nanaref.text import listing, printable
 
 _MOST_FILES_LISTED = 300
@@ -16,21 +18,27 @@ _MOST_FILES_LISTED = 300
 def enter(
     stored: Sequence[Entrant], arrivals: Sequence[Arrival], roster: Roster | None
 ) -> list[Entrant]:
-    """Every version that there has been, this run's first, in order of their entries' ids."""
+    """Every version that there has been, this run's first, in the order that plans go by."""
     known = {(entrant.entry, entrant.files_hash): entrant for entrant in stored}
     names = _Names(stored, roster)
     field = []
     next_id = len(stored) + 1
-    for arrival in sorted(arrivals, key=lambda arrival: arrival.snapshot.name):
+    for arrival in names.in_public_order(arrivals):
         entry, files_hash = arrival.snapshot.name, arrival.snapshot.files_hash
         if not (before := known.pop((entry, files_hash), None)):
             name = names.to_enter_under(entry, next_id)
             before = Entrant(next_id, name, files_hash, Status.OK, False, entry=entry)
             next_id += 1
         field.append(_arrived(before, arrival))
-    return list(
-        map(names.update, field + [dataclasses.replace(e, retired=True) for e in known.values()])
-    )
+    retired = [dataclasses.replace(entrant, retired=True) for entrant in known.values()]
+    return [names.update(entrant) for entrant in field + retired]
+
+
+def renamed(stored: Sequence[Entrant], roster: Roster) -> list[Entrant]:
+    """The entrants whose public name is not the one that they have by this roster."""
+    names = _Names(stored, roster)
+    updated = [dataclasses.replace(old, shown=names.update(old).shown) for old in stored]
+    return [new for old, new in zip(stored, updated, strict=True) if new != old]
 
 
 def departures(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> Iterator[str]:
@@ -67,6 +75,20 @@ class _Names:
         self._first = {entrant.entry: entrant for entrant in reversed(stored)}
         self._owners = {entrant.name: entrant.entry for entrant in stored}
         self._on_roster = {row.get("name") for row in self._rows.values()}
+
+    def in_public_order(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
+        """Numbers, addresses and lineups follow this order, so it must not follow private ids."""
+        if not self._are_ids_private:
+            return sorted(arrivals, key=lambda arrival: arrival.snapshot.name)
+
+        def place(arrival: Arrival) -> tuple[bytes, float]:
+            bot = arrival.snapshot
+            name = self._rows.get(bot.name, {}).get("name", "")
+            public = hashlib.sha256(ascii((name, bot.files_hash, bot.variant)).encode()).digest()
+            first = self._first.get(bot.name)
+            return public, first.id if first else random.random()
+
+        return sorted(arrivals, key=place)
 
     def to_enter_under(self, entry: str, number: int) -> str:
         """A match's record knows its bots only by these, so no two entrants may share one."""

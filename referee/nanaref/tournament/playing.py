@@ -2,144 +2,133 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from nanaref.pool.dispatch import Dispatcher, News
-from nanaref.pool.pool import Arrival
-from nanaref.pool.queue import MatchQueue
-from nanaref.process.limits import MOST_LIVE_BOTS
-from nanaref.progress import OnNote, OnProgress, Progress
+from nanaref.progress import Progress
 from nanaref.results.model import State
-from nanaref.results.store import Store
 from nanaref.text import count, duration, matches
 from nanaref.tournament.changes import Plan
-from nanaref.tournament.config import Config
-from nanaref.tournament.disqualification import Discipline
-from nanaref.tournament.planning import Planner, pending_specs
-from nanaref.tournament.recorder import Recorder
 from nanaref.tournament.waves import Aims
+
+if TYPE_CHECKING:
+    from nanaref.tournament.tournament import Tournament
 
 _SHARE_BEFORE_FINALS = 0.25  # of a budget, when nothing else sets the round-robin's length
 _NO_CAP = 2**31
 
 
 class Playing:
+    """One call of `Tournament.play`."""
+
     def __init__(
-        self,
-        store: Store,
-        config: Config,
-        plan: Plan,
-        started: float,
-        note: OnNote,
-        progress: OnProgress,
+        self, tournament: "Tournament", plan: Plan, must_stop: Callable[[], bool] | None
     ) -> None:
-        """`started` is when the budget began to run, by `time.monotonic`."""
-        self._store, self._config, self._plan = store, config, plan
-        self._started, self._note, self._progress = started, note, progress
-        self._planner = Planner(store, plan.contenders)
-        self._aims = Aims(_NO_CAP if plan.goal.is_open_ended else plan.goal.matches, plan.in_stages)
-        self._deadline = started + (config.budget or math.inf)
+        self._tournament, self._plan, self._must_stop = tournament, plan, must_stop
+        self._store, self._settings = tournament.store, tournament.settings
+        self._planner, self._remark = tournament.planner, tournament.remark
+        self._deadline = tournament.opened_at + (self._settings.budget or math.inf)
         self._announced: set[int] = set()
         self._played = 0
 
-    def run(
-        self, dispatcher: Dispatcher, arrivals: Sequence[Arrival], must_stop: Callable[[], bool]
-    ) -> None:
-        store, config, note = self._store, self._config, self._note
-        started = {each.snapshot.name: each.snapshot for each in arrivals}
-        self._bots = {e.id: started[e.entry] for e in store.entrants() if not e.retired}
-        self._dispatcher, self._must_stop = dispatcher, must_stop
-        self._discipline = Discipline.resumed(self._bots, store.entrants(), store.results())
-        self._recorder = Recorder(store, self._discipline, note)
-        for arrival in arrivals:
-            notes = "".join(f"[nanaref] {line}\n" for line in arrival.notes)
-            self._recorder.log(arrival.snapshot, notes.encode(errors="replace") + arrival.output)
-        self._plan_the_round_robin()
-        if dispatcher.most_live < min(len(self._bots), MOST_LIVE_BOTS):
-            note(
-                f"Memory lets each job keep only {dispatcher.most_live} bots running, so bots will "
-                "often be restarted. Unless they think for long, fewer --jobs are quicker."
-            )
-
+    def run(self) -> None:
+        settings, goal = self._settings, self._plan.goal
+        round_robin = Aims(_NO_CAP if goal.is_open_ended else goal.matches, self._plan.in_stages)
+        self._plan_the_round_robin(round_robin)
         began = time.monotonic()
-        if config.plays_further and self._plan.goal.is_open_ended:
-            self._play_waves(self._started + _SHARE_BEFORE_FINALS * (config.budget or 0))
-            with store.transaction():
-                store.cancel([planned.id for planned in store.plan(State.PENDING)])
-            self._planner = Planner(store, self._plan.contenders)
-            self._aims = Aims(0)
+        if settings.plays_further and goal.is_open_ended:
+            share = _SHARE_BEFORE_FINALS * (settings.budget or 0)
+            self._play_waves(round_robin, self._tournament.opened_at + share)
+            self._cancel_the_rest()
         else:
-            self._play_waves(self._deadline)
-        if config.plays_further and not store.count(State.PENDING):
-            most = config.final_matches or (
-                math.inf if config.budget else self._planner.round_robin
-            )
-            places, grades = config.finals or 0, bool(config.grades)
-            self._aims = Aims(0, places=places, grades=grades, most_further=most)
-            self._play_waves(self._deadline, is_further=True)
+            self._play_waves(round_robin, self._deadline)
+        if settings.plays_further and not self._store.count(State.PENDING):
+            self._play_waves(self._further_aims(), self._deadline)
         if self._played:
-            note(f"Played {matches(self._played)} in {duration(time.monotonic() - began)}.")
-        if config.matches and any(not planned.wave for planned in store.plan(State.PENDING)):
-            note(
-                f"The budget ran out before every bot had its {matches(config.matches)}. "
+            self._remark(f"Played {matches(self._played)} in {duration(time.monotonic() - began)}.")
+        is_cut_short = any(not planned.wave for planned in self._store.plan(State.PENDING))
+        if settings.matches and is_cut_short:
+            self._remark(
+                f"The budget ran out before every bot had its {matches(settings.matches)}. "
                 "The same command plays on."
             )
+        self._cancel_the_rest()
 
-    def _plan_the_round_robin(self) -> None:
-        store, plan, note = self._store, self._plan, self._note
+    def _further_aims(self) -> Aims:
+        settings = self._settings
+        usual = math.inf if settings.budget else self._tournament.ledger.totals().round_robin
+        return Aims(
+            matches=0,
+            places=settings.finals,
+            grades=settings.grades,
+            most_further=settings.final_matches or usual,
+        )
+
+    def _plan_the_round_robin(self, aims: Aims) -> None:
+        store, goal, remark = self._store, self._plan.goal, self._remark
         if again := self._planner.make_up_for_void_matches():
-            note(f"Planned {matches(again)} again, in place of void ones.")
-        field = f"{count(len(plan.contenders), 'bot')}, {store.settings.describe()}"
-        if plan.in_stages:
+            remark(f"Planned {matches(again)} again, in place of void ones.")
+        field = f"{count(len(self._plan.contenders), 'bot')}, {self._settings.describe()}"
+        if aims.in_stages:
             if not store.count(State.PENDING):
-                self._planner.extend(self._aims)
-            note(f"Plan: {field}; a balanced round-robin for {duration(self._config.budget or 0)}.")
-        elif wave := self._planner.extend(self._aims):
-            note(f"Plan: {field}; {matches(len(wave.lineups))}, for {plan.goal.matches:,} each.")
-            note(f"  {wave.description}")
-        elif not (store.count(State.PENDING) or self._config.plays_further):
-            note(f"Every bot has its {matches(plan.goal.matches)}. To play more, raise --matches.")
+                self._planner.extend(aims)
+            budget = duration(self._settings.budget or 0)
+            remark(f"Plan: {field}; a balanced round-robin for {budget}.")
+        elif wave := self._planner.extend(aims):
+            remark(f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each.")
+            remark(f"  {wave.description}")
+        elif not (store.count(State.PENDING) or self._settings.plays_further):
+            remark(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
 
-    def _play_waves(self, deadline: float, is_further: bool = False) -> None:
+    def _play_waves(self, aims: Aims, deadline: float) -> None:
+        is_further = bool(aims.places or aims.grades)
         while True:
-            if pending := self._store.count(State.PENDING):
-                self._play_pending(pending, deadline, is_further)
-            if self._store.count(State.PENDING) or (self._played and time.monotonic() > deadline):
+            self._play_pending(deadline)
+            is_out_of_time = self._played and time.monotonic() > deadline
+            if self._store.count(State.PENDING) or is_out_of_time:
                 return
-            out = {id_ for id_, bot in self._bots.items() if bot in self._discipline.disqualified}
-            if is_further and not self._planner.leave_out(out):
-                self._note("Too few bots are in good standing for any further wave.")
+            disqualified = self._tournament.disqualified
+            if is_further and not self._planner.leave_out(disqualified):
+                self._remark("Too few bots are in good standing for any further wave.")
                 return
-            if not (wave := self._planner.extend(self._aims)):
+            wave = self._planner.extend(aims)
+            if not wave:
                 return
             if wave.is_further:
-                self._note(f"A wave of {matches(len(wave.lineups))}: {wave.description}.")
+                self._remark(f"A wave of {matches(len(wave.lineups))}: {wave.description}.")
 
-    def _play_pending(self, pending: int, deadline: float, is_further: bool) -> None:
+    def _play_pending(self, deadline: float) -> None:
+        pending = self._store.count(State.PENDING)
+        if not pending:
+            return
         self._announce_commitments()
-        budget, done = self._config.budget, 0
-        queue = MatchQueue(pending_specs(self._store, self._bots), pending)
-        for news in self._dispatcher.play(queue, self._discipline, deadline):
-            self._recorder.record(news)
+        is_a_wave = all(planned.wave for planned in self._store.plan(State.PENDING))
+        task = "Playing a wave" if is_a_wave else "Playing"
+        done = 0
+        for news in self._tournament.play_pending(deadline, self._must_stop):
             done += len(news.finished)
-            if self._must_stop():
-                queue.close()
-            if budget:
-                is_the_last = not (self._plan.in_stages or self._config.plays_further)
-                share = max(
-                    (time.monotonic() - self._started) / budget, done / pending * is_the_last
-                )
-                self._progress(Progress("Playing", min(1, share), 1, matches(self._played + done)))
-            else:
-                self._progress(
-                    Progress("Playing a wave" if is_further else "Playing", done, pending)
-                )
-        self._recorder.record(News(), is_last=True)
-        self._played += done
+            self._played += len(news.finished)
+            self._tournament.progress(self._progress(task, done, pending))
+
+    def _progress(self, task: str, done: int, pending: int) -> Progress:
+        budget = self._settings.budget
+        if not budget:
+            return Progress(task, done, pending)
+        share = (time.monotonic() - self._tournament.opened_at) / budget
+        is_the_last_wave = not (self._plan.in_stages or self._settings.plays_further)
+        if is_the_last_wave:
+            share = max(share, done / pending)
+        return Progress("Playing", min(1, share), 1, matches(self._played))
+
+    def _cancel_the_rest(self) -> None:
+        with self._store.transaction():
+            self._store.cancel([planned.id for planned in self._store.plan(State.PENDING)])
 
     def _announce_commitments(self) -> None:
+        if self._settings.seed is not None:
+            return
         for run in self._store.runs():
-            if not (run.finished or run.id in self._announced) and self._config.seed is None:
+            if not run.finished and run.id not in self._announced:
                 self._announced.add(run.id)
                 whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"
-                self._note(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")
+                self._remark(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")

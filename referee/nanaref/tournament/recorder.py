@@ -3,13 +3,13 @@
 import dataclasses
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.pool.dispatch import News
-from nanaref.process.limits import LOG_BYTES
 from nanaref.progress import OnNote
 from nanaref.results.logs import append_to_log, log_path
 from nanaref.results.model import Status
 from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.results.store import Store
+from nanaref.runner.limits import LOG_BYTES
+from nanaref.runner.news import News
 from nanaref.text import printable
 from nanaref.tournament.disqualification import Discipline
 

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from nanaref.audit.damage import read_store
 from nanaref.audit.file import is_audit_file, match_in_audit, read_audit
-from nanaref.errors import BadInput, os_errors_explained
-from nanaref.rating.standings import Standings, current_standings
+from nanaref.course.roster import Roster, read_roster
+from nanaref.errors import BadInput, api_function, os_errors_explained
+from nanaref.progress import OnNote
+from nanaref.rating.standings import NEWEST_METHOD, Standings, current_standings
 from nanaref.report.leaderboard import RankedBot, ranked, ranking_json
 from nanaref.results.database import is_store
 from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
+from nanaref.results.opening import read_store, write_store
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import BrokenRecord, new_game, replay
 from nanaref.results.store import Store
-from nanaref.tournament.config import PathLike, as_path
+from nanaref.settings.declarations import Settings
+from nanaref.settings.forms import PathLike, as_path
+from nanaref.tournament.entrants import renamed
 
 
 class Results:
@@ -52,7 +56,30 @@ def publish(store: Store) -> Results:
     return Results(store, standings)
 
 
-@os_errors_explained()
+def bring_up_to_date(folder: Path, title: str | None, note: OnNote) -> None:
+    """Store a new title, and the names that the roster has now. Neither changes a digest."""
+    with read_store(folder) as store:
+        folder, entrants, file = store.folder, store.entrants(), store.origins.roster_file
+        roster = store.roster(Roster)
+    if roster and file and Path(file).is_file():
+        roster = read_roster(Path(file)).with_ids({entrant.entry for entrant in entrants})
+    changed = renamed(entrants, roster) if roster else []
+    if not (changed or title):
+        return
+    try:
+        with write_store(folder) as store, store.transaction():
+            if title:
+                settings = store.settings.changed(**Settings.read({"title": title}).chosen())
+                store.save_settings(settings, store.rating_method or NEWEST_METHOD)
+            if changed:
+                store.save_roster(roster)
+            for entrant in changed:
+                store.rename(entrant.id, entrant.shown)
+    except BadInput as error:
+        note(f"The new title or names cannot be stored now. {error}")
+
+
+@api_function
 def open_results(folder: PathLike) -> Results:
     """Read the folder that a tournament wrote, even while it runs."""
     with read_store(as_path(folder)) as store:

@@ -4,29 +4,27 @@ import contextlib
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from nanaref.audit.damage import write_store
-from nanaref.audit.digest import overall_digest
 from nanaref.entries.discovery import find_one_bot
-from nanaref.errors import BadInput, os_errors_explained
+from nanaref.errors import BadInput, api_function
 from nanaref.files import real
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
-from nanaref.rating.standings import NEWEST_METHOD
 from nanaref.report.faults import replay_command
 from nanaref.results.record import MatchRecord
-from nanaref.results.store import Store
-from nanaref.tournament import settings
-from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_path
-from nanaref.tournament.entrants import enter
-from nanaref.tournament.results import publish
+from nanaref.settings.contest import authors_settings
+from nanaref.settings.declarations import FOR_A_SERIES
+from nanaref.settings.forms import PathLike, Paths, as_path
+from nanaref.tournament.carrying_over import Asked
+from nanaref.tournament.refusals import MOST_MATCHES
+from nanaref.tournament.tournament import Tournament, open_tournament
 from nanaref.workbench.forfeits import save_match
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
-_USUAL_MATCHES, _SHOWN, _STORED_AT_ONCE = 2000, 3, 500
+_USUAL_MATCHES, _SHOWN = 2000, 3
 _Z95 = 1.959964
 
 
@@ -59,7 +57,7 @@ class Bench:
     forfeits: list[str] = field(repr=False)
 
 
-@os_errors_explained()
+@api_function
 def bench(
     bot: PathLike,
     *,
@@ -67,26 +65,34 @@ def bench(
     out: PathLike | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Unpack[Flags],
+    **flags: Any,
 ) -> Bench:
     """Measure a bot's win rate. With `out`, every match is kept there, as a tournament's are."""
-    config, note = Config.of(**flags), note or ignore
-    if (total := config.matches or _USUAL_MATCHES) > settings.MOST_MATCHES:
-        raise BadInput(f"Use --matches {settings.MOST_MATCHES} or fewer.")
+    note = note or ignore
+    settings = authors_settings(flags, FOR_A_SERIES, note)
+    if (total := settings.matches or _USUAL_MATCHES) > MOST_MATCHES:
+        raise BadInput(f"Use --matches {MOST_MATCHES} or fewer.")
     own, opponents = find_one_bot(as_path(bot), note), find_opponents(against, note)
-    typed, deadline = own.typed_path, deadline_of(config)
+    typed, deadline = own.typed_path, deadline_of(settings)
     if any(other.name == own.name and real(other.path) != real(own.path) for other in opponents):
         own = replace(own, name=f"{own.name} (benched)")
     folder = None if out is None else as_path(out, "--out")
 
     with contextlib.ExitStack() as stack:
-        if (store := folder and stack.enter_context(write_store(folder))) and store.has_started:
-            raise BadInput(f"{folder} holds results already. Give --out a new folder.")
-        series = stack.enter_context(open_series(config, [own], opponents, note, folder))
-        specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
-        records = series.play(specs, range(1, total + 1), deadline)
+        if folder:
+            rules = Asked(replace(settings, matches=None).changed(seats=settings.seats))
+            tournament = stack.enter_context(open_tournament(folder, rules, note))
+            if tournament.store.has_started:
+                raise BadInput(f"{folder} holds results already. Give --out a new folder.")
+            runner = tournament.start([own, *opponents], has_strangers=False)
+            series = Series(runner, settings, [own], opponents)
+            records = _stored(tournament, series, total, deadline)
+        else:
+            series = stack.enter_context(open_series(settings, [own], opponents, note))
+            specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
+            records = series.play(specs, range(1, total + 1), deadline)
         tally = _Tally(series)
-        for record in _stored(records, store, series, config) if store else records:
+        for record in records:
             tally.add(record)
             (progress or ignore)(Progress("Playing", tally.matches, total))
     return tally.result(typed, [other.typed_path for other in opponents], folder)
@@ -151,30 +157,14 @@ def _keep_if_among_largest(
 
 
 def _stored(
-    records: Iterable[MatchRecord], store: Store, series: Series, config: Config
+    tournament: Tournament, series: Series, total: int, deadline: float
 ) -> Iterator[MatchRecord]:
-    entrants = enter((), list({each.source: each for each in series.arrivals}.values()), None)
-    ids, unstored = {entrant.name: entrant.id for entrant in entrants}, list[MatchRecord]()
-    with store.transaction():
-        store.save_settings(settings.to_store(config), NEWEST_METHOD)
-        for entrant in entrants:
-            store.save_entrant(entrant)
-        run = store.add_run(series.secret)
-
-    def flush() -> None:
-        with store.transaction():
-            store.extend_plan(run, (([ids[b] for b in r.bots], 0, 0) for r in unstored))
-            for record in unstored:
-                store.add_match(record, record.digest())
-        unstored.clear()
-
-    for record in records:
-        unstored.append(record)
-        if len(unstored) == _STORED_AT_ONCE:
-            flush()
-        yield record
-    flush()
-    with store.transaction():
-        store.finish_runs()
-        store.save_digest(overall_digest(store))
-    publish(store)
+    """Play the series as a tournament with a plan of its own."""
+    tournament.enter(list({each.source: each for each in series.arrivals}.values()))
+    series.secret = tournament.planner.secret
+    tournament.plan_lineups(
+        series.spec(deal + 1, series.bots[0], deal).bots for deal in range(total)
+    )
+    yield from series.in_order(tournament.play_pending(deadline), first_id=1)
+    tournament.finish()
+    tournament.publish()

@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from nanaref.entries.discovery import find_entries
-from nanaref.errors import os_errors_explained
-from nanaref.match.bot_queue import Activity
-from nanaref.match.loop import MatchLoop
-from nanaref.match.spec import MatchSpec
-from nanaref.pool.pool import Arrival, Pool, open_pool
-from nanaref.process.group import without_sdk_frames
+from nanaref.errors import api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import excerpt
 from nanaref.results.record import MatchRecord
+from nanaref.runner.news import Activity
+from nanaref.runner.runner import Arrival, Runner, open_runner, without_sdk_frames
+from nanaref.runner.spec import MatchSpec
+from nanaref.settings.contest import CONTEST_FILE, authors_settings
+from nanaref.settings.declarations import FOR_A_CHECK, Settings
+from nanaref.settings.forms import Paths, as_paths
 from nanaref.text import duration, matches
-from nanaref.tournament.config import Config, LimitFlags, Paths, as_paths
+from nanaref.tournament.field import contest_beside
 from nanaref.workbench.forfeits import USUAL_FOLDER, explain_forfeit, save_for_debug
 from nanaref.workbench.positions import POSITIONS, Position
 from nanaref_sdk.dealing import Deal, make_secret
@@ -65,24 +66,26 @@ class CheckedBot:
     """They stop at the first failure, since one bug usually fails many."""
 
 
-@os_errors_explained()
+@api_function
 def check(
     bots: Paths,
     *,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
     on_step: Callable[[str, Step], object] | None = None,
-    **flags: Unpack[LimitFlags],
+    **flags: Any,
 ) -> list[CheckedBot]:
     """Try each bot. `on_step` hears of a bot's path and each of its steps, as they end."""
-    limits = Config.of(**flags).limits()
-    sources = list(dict.fromkeys(find_entries(as_paths(bots), note or ignore)))
+    paths, note = as_paths(bots), note or ignore
+    sources = list(dict.fromkeys(find_entries(paths, note)))
+    folders_contest = contest_beside(paths, sources) if any(s.is_listed for s in sources) else None
+    settings = authors_settings(flags, FOR_A_CHECK, note, folders_contest or Path(CONTEST_FILE))
     checked = []
-    with open_pool(limits, sources, note or ignore, jobs=1) as pool:
+    with open_runner(settings.changed(jobs=1), sources, note) as runner:
         for source in sources:
-            [arrival] = pool.admit([source])
+            [arrival] = runner.admit([source])
             steps = []
-            for step in Checkup(pool, arrival, limits.move_time, USUAL_FOLDER).steps():
+            for step in Checkup(runner, arrival, settings, USUAL_FOLDER).steps():
                 steps.append(step)
                 if on_step:
                     on_step(source.typed_path, step)
@@ -93,10 +96,10 @@ def check(
 
 
 class Checkup:
-    def __init__(self, pool: Pool, arrival: Arrival, move_time: float, folder: Path) -> None:
+    def __init__(self, runner: Runner, arrival: Arrival, settings: Settings, folder: Path) -> None:
         """A match that shows a fault is saved under `folder`."""
-        self._worker, self._folder = pool.workers.current()[0], folder
-        self._arrival, self._move_time = arrival, move_time
+        self._runner, self._folder = runner, folder
+        self._arrival, self._move_time = arrival, settings.move_time
         self._bot, self._path = arrival.snapshot, arrival.source.typed_path
         self._output = arrival.output
         self._ids = count(1)
@@ -115,8 +118,8 @@ class Checkup:
             if not step.passed:
                 break
             yield step
-        last = self._worker.call(MatchLoop.stop, self._bot).activity.get(self._bot, Activity())
-        printed = without_sdk_frames((self._output + last.output).decode(errors="replace"))
+        last = self._runner.retire(self._bot)
+        printed = without_sdk_frames((self._output + last).decode(errors="replace"))
         if not step.passed:
             output = "" if printed in self._quoted else f"\nIts last output:\n{excerpt(printed)}"
             yield replace(step, message=step.message + output)
@@ -184,9 +187,9 @@ class Checkup:
 
     def _play(self, specs: Sequence[MatchSpec]) -> tuple[list[MatchRecord], Activity]:
         """The first decisions of the matches go in one call."""
-        report = self._worker.call(MatchLoop.play_out, specs, len(specs))
-        records = [record for record, _ in report.finished]
-        activity = report.activity.get(self._bot, Activity())
+        news = self._runner.play_in_step(specs, batch_size=len(specs))
+        records = news.records
+        activity = dict(news.activity).get(self._bot, Activity())
         self._output += activity.output
         if len(specs) == 1:
             [timing] = (timing for timing in records[0].timings if timing.decisions)

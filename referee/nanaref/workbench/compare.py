@@ -1,14 +1,16 @@
 """Two versions of a bot, in the same seat of the same deals, until it is clear which is better."""
 
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from typing import Any
 
 from nanaref.entries.discovery import distinct_bots, find_one_bot
-from nanaref.errors import BadInput, os_errors_explained
+from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
+from nanaref.settings.contest import authors_settings
+from nanaref.settings.declarations import FOR_A_SERIES
+from nanaref.settings.forms import PathLike, Paths, as_paths
 from nanaref.text import matches
-from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_paths
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
 _USUAL_PAIRS, _MOST_PAIRS = 20_000, 10**7
@@ -38,7 +40,7 @@ class Interrupted(KeyboardInterrupt):
         self.so_far = so_far
 
 
-@os_errors_explained()
+@api_function
 def compare(
     new: PathLike,
     old: PathLike,
@@ -47,13 +49,14 @@ def compare(
     margin: float = 2.0,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Unpack[Flags],
+    **flags: Any,
 ) -> Comparison:
     """Tell whether `new` wins more often than `old`. `margin` is in points of win rate."""
-    config, note = Config.of(**flags), note or ignore
+    note = note or ignore
+    settings = authors_settings(flags, FOR_A_SERIES, note)
     if not 0 < margin < 100:
         raise BadInput("--margin is in points of win rate, above 0 and below 100. Try 2.")
-    if (config.matches or 0) > _MOST_PAIRS:
+    if (settings.matches or 0) > _MOST_PAIRS:
         raise BadInput(f"A comparison takes at most --matches {_MOST_PAIRS}.")
     # Versions often share a name, and a version may be an opponent too.
     named = [find_one_bot(path, note) for path in as_paths([new, old])]
@@ -62,7 +65,7 @@ def compare(
     ]
     rivals = distinct_bots(find_opponents(against, note))
     test, faults = PairedTest(margin / 100), dict.fromkeys(_SIDES, 0)
-    most, deadline = config.matches or _USUAL_PAIRS, deadline_of(config)
+    most, deadline = settings.matches or _USUAL_PAIRS, deadline_of(settings)
     series: Series | None = None
 
     def so_far() -> Comparison:
@@ -75,7 +78,7 @@ def compare(
         )
 
     try:
-        with open_series(config, versions, rivals, note) as series:
+        with open_series(settings, versions, rivals, note) as series:
             series.paths |= {v.name: b.typed_path for v, b in zip(versions, named, strict=True)}
             for seat, *pair in series.pairs(series.bots[0], series.bots[1], range(most), deadline):
                 test.add(*(seat in record.credited_winners for record in pair))

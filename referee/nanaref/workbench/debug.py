@@ -5,24 +5,21 @@ import pickle
 import signal
 import subprocess
 from pathlib import Path
+from typing import Any
 
-import nanaref
-from nanaref.audit.damage import read_store
 from nanaref.entries import scripts
 from nanaref.entries.discovery import find_one_bot
 from nanaref.entries.layout import files_of, plain_bot_in
-from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.snapshot import Snapshot, take_snapshot
 from nanaref.errors import BadInput
-from nanaref.process.launcher import Launcher
-from nanaref.process.runtime import SDK_FOLDER, find_python
-from nanaref.process.workspace import Workspace
 from nanaref.progress import OnNote
 from nanaref.report.faults import replay_command
 from nanaref.report.story import UNCONFINED
 from nanaref.results.database import is_store
+from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
-from nanaref.tournament.config import Config
+from nanaref.runner.debugging import LaidOut, laid_out
+from nanaref.settings.contest import authors_settings
+from nanaref.settings.declarations import FOR_A_BOT, Settings
 from nanaref.tournament.results import load_match
 from nanaref.workbench.debug_session import Session
 
@@ -36,20 +33,18 @@ def debug(
     move: int | None,
     post_mortem: bool,
     python: Path | None,
+    contest: Path | None,
     say: OnNote,
     note: OnNote,
 ) -> int:
     """Returns the exit status. It takes this process over, unless the bot needs another Python."""
     record = load_match(source, number, seat)
-    found, config = find_one_bot(bot, note), _config(source, python)
+    found = find_one_bot(bot, note)
+    settings = _settings(source, {"python": python, "contest": contest}, note)
     if seat is None:
         seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
-    with Workspace() as workspace:
-        try:
-            snapshot, _ = take_snapshot(found, workspace.snapshots)
-        except UnusableBot as error:
-            raise BadInput(str(error)) from None
-        copy = workspace.snapshots / snapshot.files_hash
+    with laid_out(found, settings) as place:
+        snapshot, copy = place.snapshot, place.copy
         if not (script := snapshot.python_file or _script_behind_manifest(copy)):
             raise BadInput(
                 f"{bot} has no Bot class in Python, so it cannot run in this process. See what it "
@@ -63,41 +58,29 @@ def debug(
             *(snapshot.start_in, snapshot.folder_name, snapshot.variant),
             *(str(copy), script, _original(found.path, script)),
         )
-        if config.python or snapshot.requirements:
-            return _in_another_process(session, config, snapshot, workspace)
+        if place.python:
+            return _in_another_process(session, place)
         return session.run(say)
 
 
-def _config(source: Path, python: Path | None) -> Config:
-    if python or not is_store(source):
-        return Config.of(python=python)
+def _settings(source: Path, flags: dict[str, Any], note: OnNote) -> Settings:
+    """Those of the tournament that the match is from, or else those of the contest."""
+    if not is_store(source):
+        return authors_settings(flags, FOR_A_BOT, note)
     with read_store(source) as store:
-        settings = store.settings
-    is_here = bool(settings.python and Path(settings.python).exists())
-    return Config(
-        python=settings.python if is_here else None, offline_builds=settings.offline_builds
-    )
+        stored = store.settings
+    if stored.python and not Path(stored.python).exists():
+        stored = stored.changed(python=None)
+    return stored.changed(**authors_settings(flags, FOR_A_BOT, note, usual_file=None).chosen())
 
 
-def _in_another_process(
-    session: Session, config: Config, bot: Snapshot, workspace: Workspace
-) -> int:
-    """That Python gets nanaref and its SDK, and nothing else that is installed beside them."""
-    runtime, ours = (
-        find_python(Path(config.python) if config.python else None),
-        workspace.path / "ours",
-    )
-    ours.mkdir()
-    (ours / "nanaref_sdk").symlink_to(SDK_FOLDER)
-    (ours / "nanaref").symlink_to(Path(nanaref.__file__).parent)
-    (ours / "session").write_bytes(pickle.dumps(session))
-    imports = [ours]
-    if bot.requirements:
-        imports.append(Launcher(config.limits(), workspace).packages(bot).folder / "hook")
+def _in_another_process(session: Session, place: LaidOut) -> int:
+    file = place.scratch / "session"
+    file.write_bytes(pickle.dumps(session))
     code = "from nanaref.workbench.debug_session import main; main()"
     child = subprocess.Popen(
-        [runtime.executable, "-BPc", code, ours / "session"],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, imports))},
+        [str(place.python), "-BPc", code, file],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, place.imports))},
     )
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to it as well
     try:

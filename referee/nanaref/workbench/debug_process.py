@@ -3,7 +3,7 @@
 import os
 import sys
 
-from nanaref.process.limits import HASH_SEED
+from nanaref.runner.limits import HASH_SEED
 
 
 def restart_with_hash_seed() -> None:

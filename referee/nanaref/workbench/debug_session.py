@@ -16,9 +16,9 @@ from nanaref.results.record import MatchRecord
 from nanaref.text import printable
 from nanaref.workbench.retrace import Retrace, own_failure
 from nanaref_sdk import Bot
-from nanaref_sdk.loading import bot_class_in
-from nanaref_sdk.script import FOLDER_VARIABLE, run_script
-from nanaref_sdk.variants import VARIANT_VARIABLE, BadVariant, Variant
+from nanaref_sdk.serving.loading import bot_class_in
+from nanaref_sdk.serving.script import FOLDER_VARIABLE, run_script
+from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from nanaref.entries.layout import is_plain_bot
 from nanaref.errors import BadInput
 from nanaref.files import Drafts
 from nanaref.text import shell_word
-from nanaref_sdk.loading import samples_folder
+from nanaref_sdk.serving.loading import samples_folder
 
 _PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
 

@@ -15,9 +15,9 @@ from nanaref.text import count, duration
 from nanaref.workbench.debug_process import watch_breakpoints
 from nanaref_sdk import Bot, Choice, Game, IllegalMove
 from nanaref_sdk.dealing import decision_seed
-from nanaref_sdk.loading import format_failure
-from nanaref_sdk.packed import LazyHistory
-from nanaref_sdk.seat import NotAMove, Seat
+from nanaref_sdk.serving.loading import format_failure
+from nanaref_sdk.serving.packed import LazyHistory
+from nanaref_sdk.serving.seat import NotAMove, Seat
 
 
 @dataclass

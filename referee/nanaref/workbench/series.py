@@ -5,16 +5,16 @@ import math
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, sample_bots
 from nanaref.entries.snapshot import Snapshot
-from nanaref.match.spec import MatchSpec
-from nanaref.pool.pool import Pool, open_pool
-from nanaref.pool.queue import MatchQueue
 from nanaref.progress import OnNote
 from nanaref.results.record import Fault, MatchRecord
-from nanaref.tournament.config import Config, Paths, as_paths
+from nanaref.runner.news import News
+from nanaref.runner.runner import Runner, open_runner
+from nanaref.runner.spec import MatchSpec
+from nanaref.settings.declarations import Settings
+from nanaref.settings.forms import Paths, as_paths
 from nanaref.tournament.disqualification import Discipline
 from nanaref.workbench.forfeits import explain_forfeit
 from nanaref_sdk.dealing import Deal, make_secret, numbers
@@ -31,10 +31,14 @@ class Series:
     """Deal n, from 0, has the bot in seat n modulo the seats, and its own draw of opponents."""
 
     def __init__(
-        self, pool: Pool, config: Config, bots: Sequence[BotSource], opponents: Sequence[BotSource]
+        self,
+        runner: Runner,
+        settings: Settings,
+        bots: Sequence[BotSource],
+        opponents: Sequence[BotSource],
     ) -> None:
-        self.pool, self.rules, self.secret = pool, config.rules(), make_secret(config.seed)
-        self.arrivals = pool.admit_all([*bots, *opponents])
+        self.runner, self.rules, self.secret = runner, settings.rules, make_secret(settings.seed)
+        self.arrivals = runner.admit_all([*bots, *opponents])
         self.bots = [arrival.snapshot for arrival in self.arrivals[: len(bots)]]
         self.discipline, self.sandboxed = Discipline(), True
         self.paths = {each.source.name: each.source.typed_path for each in self.arrivals}
@@ -59,10 +63,16 @@ class Series:
     def play(
         self, specs: Iterable[MatchSpec], ids: range, deadline: float, may_stop_early: bool = False
     ) -> Iterator[MatchRecord]:
-        """In order of id, since the matches that finish first are not a fair sample."""
+        news = self.runner.play(
+            specs, len(ids), self.discipline, deadline, may_stop_early=may_stop_early
+        )
+        return self.in_order(news, ids.start)
+
+    def in_order(self, all_news: Iterable[News], first_id: int) -> Iterator[MatchRecord]:
+        """The records in order of id, since the matches that finish first are not a fair sample."""
         early: dict[int, MatchRecord] = {}
-        queue, wanted = MatchQueue(specs, len(ids), may_stop_early), ids.start
-        for news in self.pool.dispatcher.play(queue, self.discipline, deadline):
+        wanted = first_id
+        for news in all_news:
             early |= {record.id: record for record, _ in news.finished}
             while record := early.pop(wanted, None):
                 wanted += 1
@@ -89,24 +99,16 @@ class Series:
 
 @contextlib.contextmanager
 def open_series(
-    config: Config,
+    settings: Settings,
     bots: Sequence[BotSource],
     opponents: Sequence[BotSource],
     note: OnNote,
-    results: Path | None = None,
 ) -> Iterator[Series]:
-    with open_pool(
-        config.limits(),
-        [*bots, *opponents],
-        note,
-        jobs=config.jobs,
-        scheduler=config.scheduler,
-        results=results,
-    ) as pool:
-        yield (series := Series(pool, config, bots, opponents))
+    with open_runner(settings, [*bots, *opponents], note) as runner:
+        yield (series := Series(runner, settings, bots, opponents))
     for bot, reason in series.discipline.disqualified.items():
         note(f"{series.paths[bot.name]} was disqualified: {reason}.")
 
 
-def deadline_of(config: Config) -> float:
-    return time.monotonic() + (config.budget or math.inf)
+def deadline_of(settings: Settings) -> float:
+    return time.monotonic() + (settings.budget or math.inf)

@@ -4,22 +4,24 @@ import math
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from nanaref.entries.discovery import BotSource, find_one_bot
 from nanaref.entries.snapshot import Snapshot
-from nanaref.errors import BadInput, os_errors_explained
+from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.results.record import MatchRecord
+from nanaref.settings.contest import authors_settings
+from nanaref.settings.declarations import FOR_TUNING
+from nanaref.settings.forms import PathLike, Paths, as_path
 from nanaref.text import matches
-from nanaref.tournament.config import Config, Flags, PathLike, Paths, as_path
 from nanaref.workbench.ranges import Options, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
 from nanaref_sdk.dealing import numbers
-from nanaref_sdk.variants import Variant
+from nanaref_sdk.serving.variants import Variant
 
 _USUAL_BUDGET = 600.0
 _SHARE_FOR_SEARCH = 0.8
@@ -56,7 +58,7 @@ class Interrupted(KeyboardInterrupt):
         self.so_far = so_far
 
 
-@os_errors_explained()
+@api_function
 def tune(
     bot: PathLike,
     ranges: Sequence[str] = (),
@@ -65,22 +67,21 @@ def tune(
     against: Paths | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Unpack[Flags],
+    **flags: Any,
 ) -> Tuning:
     """Each range is like "greed=0..1" or "style=calm,bold"."""
-    config, note, started = Config.of(**flags), note or ignore, time.monotonic()
+    note, started = note or ignore, time.monotonic()
+    settings = authors_settings(flags, FOR_TUNING, note)
     try:
         from cmaes import CMA
     except ImportError:
         raise BadInput(
             "tune needs nanaref's extra for it: pip install '.[tune]' in its folder."
         ) from None
-    if config.matches:
-        raise BadInput("tune goes by time. Give --budget, and not --matches.")
     wanted = read_ranges(ranges, as_path(ranges_file) if ranges_file else None)
     source = find_one_bot(as_path(bot), note)
-    with open_series(config, [source], find_opponents(against, note), note) as series:
-        search = _Search(series, source, wanted, started, config.budget or _USUAL_BUDGET)
+    with open_series(settings, [source], find_opponents(against, note), note) as series:
+        search = _Search(series, source, wanted, started, settings.budget or _USUAL_BUDGET)
         try:
             for said in search.run(CMA):
                 share = (time.monotonic() - started) / search.budget
@@ -104,7 +105,7 @@ class _Search:
     def run(self, optimiser_class: Any) -> Iterator[str]:
         """Yields how it is going."""
         series, search_ends = self._series, self._started + _SHARE_FOR_SEARCH * self.budget
-        jobs, start_seconds = len(series.pool.workers.current()), self._check_ranges()
+        jobs, start_seconds = series.runner.jobs, self._check_ranges()
         # Twice the usual population, which is what copes best with noise.
         size = max(8 + int(6 * math.log(len(self._means[0]))), 2 * jobs)
         seed = numbers(series.secret, "optimiser", 1)[0] >> 33
@@ -143,11 +144,11 @@ class _Search:
 
     def _check_ranges(self) -> float:
         """A wrong name or value is refused now. Returns how long a candidate takes to start."""
-        began, pool = time.monotonic(), self._series.pool
+        began, runner = time.monotonic(), self._series.runner
         listed = [each for each in self._ranges if isinstance(each, Options)]
         for at in range(trials := max((len(each.options) for each in listed), default=1)):
             options = {each.name: each.options[at % len(each.options)] for each in listed}
-            pool.admit_all([self._variant(self._best() | options)])
+            runner.admit_all([self._variant(self._best() | options)])
         return (time.monotonic() - began) / trials
 
     def _fresh_deals(self, count: int) -> range:
@@ -179,7 +180,7 @@ class _Search:
             yield f"{self._candidates:,} candidates, {matches(record.id)}"
         self._candidates += len(scores)
         for bot in scores:
-            series.pool.retire(bot)
+            series.runner.retire(bot)
         return [scores[bot] for bot in bots] if played == len(turns) else None
 
     def _confirm(self) -> Iterator[str]:
@@ -203,11 +204,9 @@ class _Search:
         return self._source.as_variant(base._replace(values=tuple(sorted(merged.items()))))
 
     def _snapshot(self, values: dict[str, Value]) -> Snapshot:
-        source, base = self._variant(values), self._series.bots[0]
-        candidate = base._replace(name=source.name, variant=source.variant)
+        source = self._variant(values)
         self._series.paths[source.name] = source.typed_path
-        self._series.pool.dispatcher.expect_the_speed_of(base, candidate)
-        return candidate
+        return self._series.runner.admit_variant(self._series.bots[0], source)
 
 
 def _merit(record: MatchRecord, seat: int) -> float:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, PASS_ACTION
 from nanaref_sdk.arrays.planes import Bools, Bytes, Ints
-from nanaref_sdk.packed import row_of
 from nanaref_sdk.rules import DECK, MAX_SEATS, View
 from nanaref_sdk.rules.cards import COPIES
+from nanaref_sdk.serving.packed import row_of
 
 _BYTES = ("seat", "table", "offered", "pile_size", "drawn", "table_seat", "passes", "round")
 # `packed.ROW`, for numpy. A list starts with its length.

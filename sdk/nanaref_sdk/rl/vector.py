@@ -10,12 +10,12 @@ from nanaref_sdk.actions import legal_action, with_value
 from nanaref_sdk.arrays import Games, Views
 from nanaref_sdk.arrays.planes import Bools, Ints
 from nanaref_sdk.bot import plays_batches
-from nanaref_sdk.packed import read_rows
 from nanaref_sdk.players import Player, class_of, seat_maker
 from nanaref_sdk.rl.encoding import encode_views
 from nanaref_sdk.rl.rewards import ROUND_SCALE, Reward, check_reward, worth
 from nanaref_sdk.rules import IllegalMove, Outcome, Rules
-from nanaref_sdk.seat import Seat
+from nanaref_sdk.serving.packed import read_rows
+from nanaref_sdk.serving.seat import Seat
 
 
 class VectorEnv:

@@ -1,0 +1,29 @@
+"""`nanaref appeal`."""
+
+from typing import Annotated
+
+import typer
+
+import nanaref
+from nanaref.cli import options
+from nanaref.cli.terminal import note, say
+
+
+def appeal(
+    folder: options.ResultsFolder,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is public.")],
+    void: Annotated[
+        list[int] | None, typer.Option(metavar="MATCH", help="A match to play again. Repeatable.")
+    ] = None,
+    reinstate: Annotated[
+        str | None, typer.Option(metavar="BOT", help="Also voids its time-outs and crashes.")
+    ] = None,
+) -> None:
+    """Void matches, or reinstate a disqualified bot."""
+    from nanaref.report.formats import rulings
+    from nanaref.results.opening import read_store
+
+    results = nanaref.appeal(folder, reason=reason, void=void or (), reinstate=reinstate, note=note)
+    with read_store(folder) as store:
+        say(f"{rulings(store)[-1]}\nDigest  {results.digest}")
+    note("Run the tournament again to play what is now missing. Then publish its digest.")

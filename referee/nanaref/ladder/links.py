@@ -1,0 +1,80 @@
+"""Each entrant's secret link, and the ladder's other lasting settings."""
+
+import hmac
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from nanaref.errors import BadInput, Error
+from nanaref.files import locked, write_whole
+from nanaref.text import listing
+
+FOLDER = "ladder"
+
+
+class Saved(msgspec.Struct):
+    tokens: dict[str, str] = {}
+    """By entrant's id. One who leaves the roster loses theirs."""
+    address: str = ""
+    closes: str | None = None
+
+
+class Links:
+    """`nanaref links` may change the file while the server runs, so every use reads it."""
+
+    def __init__(self, results: Path) -> None:
+        self._file = results / FOLDER / "links.json"
+
+    def read(self) -> Saved:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=Saved)
+        except FileNotFoundError:
+            return Saved()
+        except msgspec.DecodeError as error:
+            raise Error(
+                f"{self._file} is damaged ({error}). Restore it, or delete it for new links."
+            ) from None
+
+    def owner(self, token: str) -> str | None:
+        given = token.encode(errors="replace")
+        owners = [
+            i for i, own in self.read().tokens.items() if hmac.compare_digest(own.encode(), given)
+        ]
+        return owners[0] if owners else None
+
+    def keep(self, ids: Iterable[str], address: str, closes: str | None) -> None:
+        """Make a link for each of these that has none, and end all others."""
+        self._file.parent.mkdir(mode=0o700, exist_ok=True)
+        with locked(self._file.with_suffix(".lock")):
+            before = self.read()
+            tokens = {id_: before.tokens.get(id_) or _new_token() for id_ in ids}
+            if (saved := Saved(tokens, address, closes)) != before:
+                write_whole(self._file, msgspec.json.encode(saved), is_precious=True)
+
+    def replace(self, id_: str) -> None:
+        with locked(self._file.with_suffix(".lock")):
+            saved = self.read()
+            if id_ not in saved.tokens:
+                raise BadInput(f"{id_} has no link. These have: {listing(list(saved.tokens), 12)}.")
+            saved.tokens[id_] = _new_token()
+            write_whole(self._file, msgspec.json.encode(saved), is_precious=True)
+
+
+def links(folder: Path, url: str | None = None, replace: str | None = None) -> dict[str, str]:
+    """By id. With `replace`, only that entrant's, which is new."""
+    stored = Links(folder)
+    if not stored.read().address:
+        raise BadInput(f"{folder} is no ladder's folder. Start one with: nanaref serve BOTS")
+    if url and not url.lower().startswith(("http://", "https://")):
+        raise BadInput(f"--url is like https://ladder.example.org, not {url}.")
+    if replace is not None:
+        stored.replace(replace)
+    saved = stored.read()
+    base = (url or saved.address).rstrip("/")
+    return {i: f"{base}/u/{token}" for i, token in saved.tokens.items() if replace in (None, i)}
+
+
+def _new_token() -> str:
+    return secrets.token_hex(20)

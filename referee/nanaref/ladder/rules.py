@@ -1,0 +1,46 @@
+"""When an upload is refused, which is decided before any of it is read."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from nanaref.text import duration, size
+
+MOST_BYTES = 20 << 20
+MOST_UPLOADS, IN_SECONDS = 10, 600
+LIMITS = f"At most {size(MOST_BYTES)}, and {MOST_UPLOADS} uploads in {duration(IN_SECONDS)}."
+SUFFIXES = (".py", ".py.txt", ".ipynb", ".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, why: str) -> None:
+        super().__init__(why)
+        self.status = status
+
+
+def check_timing(
+    now: float, closes: datetime | None, earlier: Sequence[float], is_busy: bool
+) -> None:
+    """`earlier` has the times of the entrant's uploads, oldest first."""
+    if closes and now >= closes.timestamp():
+        raise Refusal(403, f"Uploads closed at {in_words(closes)}.")
+    if is_busy:
+        raise Refusal(429, "Your last upload is still being checked. Wait for it to finish.")
+    if len(earlier) >= MOST_UPLOADS and (wait := earlier[-MOST_UPLOADS] + IN_SECONDS - now) > 0:
+        raise Refusal(429, f"{LIMITS} Try again in {duration(max(1, round(wait)))}.")
+
+
+def suffix_for(name: str, length: str | None) -> str:
+    if not (length and re.fullmatch(r"[0-9]{1,18}", length)):
+        raise Refusal(411, "An upload must say its length, in Content-Length.")
+    if int(length) > MOST_BYTES:
+        raise Refusal(413, f"That is {size(int(length))}, and the limit is {size(MOST_BYTES)}.")
+    if not int(length):
+        raise Refusal(400, "That file is empty.")
+    if not (suffix := next((end for end in SUFFIXES if name.lower().endswith(end)), None)):
+        raise Refusal(415, "Upload a .py file, a notebook, or a .zip or .tar.gz of a bot's folder.")
+    return suffix
+
+
+def in_words(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} {moment.tzinfo}"

@@ -1,0 +1,55 @@
+"""What a bot is allowed, and how it is to be confined."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from nanaref.settings.declarations import Settings
+
+MOST_LIVE_BOTS = 64  # for each job
+MOST_IN_FLIGHT = 5000  # matches, likewise
+MOST_PROCESSES = 32
+MOST_THREADS = 256
+SCRATCH_BYTES = 64 << 20
+LEAST_FILE_BYTES = 4096  # what an empty file counts as
+HASH_SEED = "0"  # or the order of a set would change a seeded run
+LOG_BYTES = 1 << 20
+REPLY_BYTES = 1 << 20
+
+BUILD_SECONDS = 600.0
+BUILD_MEMORY = 4 << 30
+BUILD_BYTES = 2 << 30
+
+
+@dataclass(frozen=True)
+class Limits(Settings):
+    """The settings, as the runner needs them.
+
+    They are pickled for other machines, so they hold no `Path`: 3.11 cannot load that of 3.13.
+    """
+
+    hidden: tuple[str, ...] = ()
+    """Folders that bots must not see, even inside one that they may read."""
+    has_strangers: bool = False
+    """Whether the user's consent is needed to run the bots with no sandbox."""
+
+    @classmethod
+    def of(
+        cls, settings: Settings, hidden: Iterable[Path] = (), has_strangers: bool = False
+    ) -> Self:
+        return cls(**vars(settings), hidden=tuple(map(str, hidden)), has_strangers=has_strangers)
+
+    @property
+    def time_slice(self) -> float:
+        """How long a bot may go on starting decisions in one call."""
+        return min(0.020, self.move_time / 20)
+
+    @property
+    def call_time(self) -> float:
+        """The time allowed for any call, so that a batch buys no time.
+
+        It lets a decision that starts at the end of the slice take the whole move time, and
+        allows for the wire.
+        """
+        return self.move_time + self.time_slice + 0.015

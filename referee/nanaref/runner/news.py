@@ -1,0 +1,61 @@
+"""What comes out of the runner while bots play."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.results.record import MatchRecord
+from nanaref.runner.spec import MatchSpec
+
+
+@dataclass
+class Activity:
+    """What a bot has done since it was last reported."""
+
+    decisions: int = 0
+    seconds: float = 0.0
+    """What those decisions took, the referee's work on them included."""
+    calls: int = 0
+    call_seconds: float = 0.0
+    kept_waiting: float = 0.0
+    """How much of `call_seconds` went to other programs on the machine."""
+    begun: list[int] = field(default_factory=list)
+    """The matches in which it made its first decision."""
+    broke: list[int] = field(default_factory=list)
+    """The matches that it lost by a time-out or a crash."""
+    unblamed: list[str] = field(default_factory=list)
+    """Why each batch failed whose decisions all passed when they were asked alone."""
+    failure_at_end: str = ""
+    """What last went wrong when it was told of a match's end."""
+    output: bytearray = field(default_factory=bytearray)
+
+
+class Judge(Protocol):
+    """Decides, from what all the workers see, which bots are asked no more."""
+
+    @property
+    def disqualified(self) -> Collection[Snapshot]: ...
+
+    def hear(self, bot: Snapshot, activity: Activity) -> None: ...
+
+    def close_match(self, spec: MatchSpec) -> None: ...
+
+    def lose_match(self, spec: MatchSpec) -> MatchSpec:
+        """Its worker is gone. Returns the match as it is to be played again."""
+
+
+@dataclass
+class News:
+    """What the workers have reported since the last news."""
+
+    finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)
+    """Each match with its digest."""
+    activity: list[tuple[Snapshot, Activity]] = field(default_factory=list)
+
+    @property
+    def records(self) -> list[MatchRecord]:
+        return [record for record, _ in self.finished]
+
+    def output_of(self, bot: Snapshot) -> bytes:
+        return b"".join(activity.output for who, activity in self.activity if who == bot)

@@ -1,0 +1,52 @@
+"""Calling several workers at once."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from queue import Empty, SimpleQueue
+from typing import Generic, TypeVar
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.runner.pool.worker import Worker, WorkerLost
+from nanaref.runner.pool.workers import Workers
+
+T = TypeVar("T")
+
+
+class Calls(Generic[T]):
+    """One call at a time to each worker, all workers at once."""
+
+    def __init__(self, workers: Workers) -> None:
+        self.busy: set[Worker] = set()
+        self._workers = workers
+        self._replies: SimpleQueue[tuple[Worker, T | Exception]] = SimpleQueue()
+
+    def idle(self) -> list[Worker]:
+        return [worker for worker in self._workers.current() if worker not in self.busy]
+
+    def send(self, worker: Worker, bots: Iterable[Snapshot], call: Callable[[], T]) -> None:
+        def run() -> None:
+            try:
+                worker.supply(bots)
+                self._replies.put((worker, call()))
+            except Exception as error:
+                self._replies.put((worker, error))
+
+        self.busy.add(worker)
+        threading.Thread(target=run, daemon=True).start()
+
+    def replies(self) -> Iterator[tuple[Worker, T | None]]:
+        """Those that come within a moment. A lost worker's is None."""
+        try:
+            waiting = [self._replies.get(timeout=0.25)]
+        except Empty:
+            return
+        waiting += [self._replies.get() for _ in range(self._replies.qsize())]
+        for worker, reply in waiting:
+            self.busy.remove(worker)
+            if isinstance(reply, WorkerLost):
+                self._workers.dismiss(worker)
+                yield worker, None
+            elif isinstance(reply, Exception):
+                raise reply
+            else:
+                yield worker, reply

@@ -1,0 +1,266 @@
+"""Workers on a `dask.distributed` cluster: a match loop for each thread of each Dask worker.
+
+A step of a loop is a task pinned to its Dask worker. There `host.py` hands it to the same kind of
+process that plays matches locally.
+"""
+
+import contextlib
+import importlib.metadata
+import io
+import logging
+import pickle
+import secrets
+import tarfile
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, Future, wait
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import nanaref
+from nanaref.entries.snapshot import Snapshot
+from nanaref.errors import BadInput, Error
+from nanaref.progress import OnNote
+from nanaref.runner.limits import Limits
+from nanaref.runner.match.loop import MatchLoop
+from nanaref.runner.pool.dask import host as on_host
+from nanaref.runner.pool.machine import usable_cores, usable_memory
+from nanaref.runner.pool.worker import Worker, WorkerLost
+from nanaref.runner.process.workspace import Workspace
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 5
+_FIRST_WORKER_SECONDS = 10
+_NO_WORKERS_SECONDS = 120
+_LOOK_EVERY = 1.0
+_SAME_VERSIONS = "Give every machine the same versions of Python, Dask and nanaref."
+
+
+@dataclass
+class _Host:
+    """One Dask worker, and the snapshots that it has been sent."""
+
+    address: str
+    machine: str
+    key: str = field(default_factory=lambda: secrets.token_hex(8))
+    supplied: set[str] = field(default_factory=set)
+    supplying: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass(eq=False)
+class _RemoteWorker:
+    cluster: "DaskWorkers"
+    host: _Host
+    slot: int
+
+    def __str__(self) -> str:
+        return f"the worker {self.host.address}"
+
+    def supply(self, bots: Iterable[Snapshot]) -> None:
+        with self.host.supplying:
+            for files_hash in {bot.files_hash for bot in bots} - self.host.supplied:
+                archive = io.BytesIO()
+                with tarfile.open(fileobj=archive, mode="w") as tar:
+                    tar.add(self.cluster.workspace.snapshots / files_hash, files_hash)
+                self.cluster.run(self.host, on_host.unpack, archive.getvalue())
+                self.host.supplied.add(files_hash)
+
+    def call(
+        self, function: Callable[Concatenate[MatchLoop, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        # As bytes, or Dask would walk every spec looking for tasks.
+        request = pickle.dumps((self.slot, function, args, kwargs))
+        reply: T = self.cluster.run(self.host, on_host.relay, request)
+        return reply
+
+
+class DaskWorkers:
+    is_one_machine = False
+
+    def __init__(
+        self,
+        address: str,
+        limits: Limits,
+        workspace: Workspace,
+        jobs: int | None,
+        note: OnNote,
+    ) -> None:
+        self.workspace = workspace
+        self.memory_per_worker = float("inf")
+        self._address, self._limits, self._jobs, self._note = address, limits, jobs, note
+        self._client = _connect(address)
+        self._workers: list[_RemoteWorker] = []
+        self._cores: dict[str, int] = {}
+        self._refused: set[str] = set()
+        self._sandbox_lines: set[str] = set()
+        self._next_look = 0.0
+        try:
+            self._wait_for_workers(_FIRST_WORKER_SECONDS, is_strict=True)
+        except BaseException:
+            self.close()
+            raise
+
+    def current(self) -> Sequence[Worker]:
+        if not self._workers:
+            self._note(f"The cluster has no workers. Waiting {_NO_WORKERS_SECONDS} s for one.")
+            self._wait_for_workers(_NO_WORKERS_SECONDS, is_strict=False)
+        elif time.monotonic() > self._next_look:
+            self._recruit(is_strict=False)
+        return self._workers
+
+    def dismiss(self, worker: Worker) -> None:
+        assert isinstance(worker, _RemoteWorker)
+        self._workers.remove(worker)
+        if all(other.host is not worker.host for other in self._workers):
+            self._note(f"Lost the worker {worker.host.address}. Others will play its matches.")
+
+    def note_progress(self) -> None:
+        """A cluster may lose any number of workers."""
+
+    def close(self) -> None:
+        for address, key in {(w.host.address, w.host.key) for w in self._workers}:
+            with contextlib.suppress(Exception):  # a host that is not reached cleans up by itself
+                self._client.run(on_host.close, key, workers=[address], callback_timeout=10)
+        self._client.close()
+
+    def run(self, host: _Host, task: Callable[[str, bytes], bytes], request: bytes) -> Any:
+        """Run one of `on_host`'s tasks on a host."""
+        try:
+            future = self._client.submit(
+                task, host.key, request, workers=[host.address], pure=False, priority=1
+            )
+            fetched = _fetch(future)
+            while not wait([fetched], _LOOK_EVERY).done:
+                if host.address not in self._client.nthreads():
+                    future.cancel()
+                    raise WorkerLost
+            encoded = fetched.result()
+        except Exception as error:
+            if _is_a_loss(error):
+                raise WorkerLost from error
+            raise Error(f"A task failed on {host.address}: {error!r}. {_SAME_VERSIONS}") from None
+        reply = pickle.loads(encoded)
+        if isinstance(reply, Error):
+            raise reply
+        return reply
+
+    def _wait_for_workers(self, seconds: float, is_strict: bool) -> None:
+        deadline = time.monotonic() + seconds
+        self._recruit(is_strict)
+        while not self._workers:
+            if time.monotonic() > deadline:
+                raise Error(
+                    f"The cluster at {self._address} has no workers that can play. "
+                    f"Start one with: dask worker {self._address} --nthreads 1\n"
+                    "The scheduler needs nanaref installed too."
+                )
+            time.sleep(0.25)
+            self._recruit(is_strict)
+
+    def _recruit(self, is_strict: bool) -> None:
+        try:
+            threads = self._client.nthreads(callback_timeout=30)
+        except Exception as error:
+            raise Error(
+                f"The scheduler at {self._address} has stopped answering ({error}). "
+                "Start it again, and repeat the command."
+            ) from None
+        known = {worker.host.address for worker in self._workers} | self._refused
+        for address in sorted(threads.keys() - known):
+            try:
+                self._greet(address, threads[address])
+            except (WorkerLost, OSError):
+                continue  # it is on its way in or out
+            except Error as error:
+                if is_strict:
+                    raise Error(f"The worker {address}: {error}") from None
+                self._refused.add(address)
+                self._note(f"Not using the worker {address}: {error}")
+        self._next_look = time.monotonic() + _LOOK_EVERY
+
+    def _greet(self, address: str, threads: int) -> None:
+        machine = address.rpartition(":")[0]
+        if self._room_on(machine) < 1:
+            return
+
+        def ask(function: Callable[..., Any], *args: object) -> Any:
+            answer = self._client.run(function, *args, workers=[address], on_error="return")[
+                address
+            ]
+            if isinstance(answer, OSError):
+                raise answer
+            return answer
+
+        version = ask(importlib.metadata.version, "nanaref")
+        if version != nanaref.__version__:
+            found = f"nanaref {version}" if isinstance(version, str) else "no nanaref"
+            raise Error(
+                f"it has {found}, and this is nanaref {nanaref.__version__}. "
+                "Install the same version on every worker."
+            )
+        host = _Host(address, machine)
+        cores = self._cores[machine] = max(ask(usable_cores), self._cores.get(machine, 1))
+        slots = min(threads, self._room_on(machine))
+        line = self.run(host, on_host.open_loops, pickle.dumps((self._limits, slots)))
+        if line not in self._sandbox_lines:
+            self._sandbox_lines.add(line)
+            self._note(line)
+        memory = ask(usable_memory) / cores
+        self.memory_per_worker = min(self.memory_per_worker, memory)
+        self._workers += [_RemoteWorker(self, host, slot) for slot in range(slots)]
+
+    def _room_on(self, machine: str) -> int:
+        """Bots that outnumbered a machine's cores would lose time waiting for one."""
+        there = sum(worker.host.machine == machine for worker in self._workers)
+        room = self._cores.get(machine, 1) - there
+        return min(room, self._jobs - len(self._workers)) if self._jobs else room
+
+
+def _is_a_loss(error: Exception) -> bool:
+    """Whether the worker or the way to it has gone, as against a task that raised."""
+    from distributed import KilledWorker
+
+    return isinstance(error, WorkerLost | KilledWorker | CancelledError | OSError)
+
+
+def _fetch(future: Any) -> Future[bytes]:
+    """Wait for a task's result on a thread, so that the caller can watch its worker meanwhile.
+
+    A worker can die between finishing a task and handing over the result. Dask then waits for
+    ever, and its own time-out leaves a traceback on the terminal.
+    """
+    fetched: Future[bytes] = Future()
+
+    def fetch() -> None:
+        try:
+            fetched.set_result(future.result())
+        except Exception as error:
+            fetched.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    return fetched
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise BadInput(
+            "--scheduler needs Dask. Install nanaref with its extra: pip install '.[cluster]' in "
+            "its folder."
+        ) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module="distributed")
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (ValueError, TypeError) as error:
+        raise BadInput(f"--scheduler {address} is not like tcp://HOST:8786 ({error}).") from None
+    except OSError:
+        raise Error(
+            f"No Dask scheduler answers at {address}. Check the address, or start one with: "
+            "dask scheduler"
+        ) from None

@@ -1,0 +1,99 @@
+"""The cores and memory that may really be used, in a container too, and what fits in them."""
+
+import contextlib
+import math
+import os
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from nanaref.runner.limits import MOST_LIVE_BOTS
+from nanaref_sdk.rules import MAX_SEATS
+
+_SHARE_FOR_BOTS = 0.7
+_PLAIN_PYTHON_BOT = 22 << 20
+_claims: list[socket.socket] = []
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, math.floor(min(cores or 1, cpu_quota(Path("/")))))
+
+
+def usable_memory() -> float:
+    """In bytes, less what is in use."""
+    return min(float(psutil.virtual_memory().available), memory_room(Path("/")))
+
+
+def cpu_quota(root: Path) -> float:
+    """The tightest quota, in cores, of this process's control groups."""
+    quota = math.inf
+    for group, unified in _control_groups(root, "cpu"):
+        files = ("cpu.max",) if unified else ("cpu.cfs_quota_us", "cpu.cfs_period_us")
+        with contextlib.suppress(OSError, ValueError):
+            allowed, period = " ".join((group / name).read_text() for name in files).split()
+            if int(allowed) > 0:
+                quota = min(quota, int(allowed) / int(period))
+    return quota
+
+
+def memory_room(root: Path) -> float:
+    """The fewest bytes left in any of this process's control groups. File caches give way."""
+    room = math.inf
+    for group, unified in _control_groups(root, "memory"):
+        limit, held = ("memory.max", "anon") if unified else ("memory.limit_in_bytes", "total_rss")
+        with contextlib.suppress(OSError, ValueError):
+            allowed = int((group / limit).read_text())
+            use = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+            room = min(room, max(0, allowed - int(use.get(held, 0))))
+    return room
+
+
+def _control_groups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
+    """The folder of each group that can bind this process, and whether it is of version 2."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for membership in memberships:
+        _, controllers, group = membership.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            own = Path(group.lstrip("/"))
+            for level in (own, *own.parents):
+                yield root / "sys/fs/cgroup" / controllers / level, not controllers
+
+
+def claim_core() -> None:
+    """Hold this process and its children to one core, if possible one that no other worker has."""
+    if not hasattr(os, "sched_setaffinity"):
+        return
+    # The threads of a call take turns on one core. If they do not interrupt each other, calls are
+    # about a fifth quicker.
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    cores = sorted(os.sched_getaffinity(0))
+    for sharers in range(64):
+        for core in cores:
+            # An abstract socket is a machine-wide lock that leaves no file behind.
+            claim = socket.socket(socket.AF_UNIX)
+            try:
+                claim.bind(f"\0nanaref-core-{core}-{sharers}")
+            except OSError:
+                claim.close()
+                continue
+            _claims.append(claim)
+            os.sched_setaffinity(0, {core})
+            return
+
+
+def jobs_that_fit(memory: float, bots: int) -> int:
+    """Each job has its own process of every bot. Restarting quick bots costs more than a core."""
+    per_job = _PLAIN_PYTHON_BOT * min(max(1, bots), MOST_LIVE_BOTS)
+    return max(1, int(_SHARE_FOR_BOTS * memory / per_job))
+
+
+def live_bots_that_fit(memory: float, bytes_per_bot: float) -> int:
+    fit = _SHARE_FOR_BOTS * memory / max(1, bytes_per_bot)
+    return int(max(MAX_SEATS, min(MOST_LIVE_BOTS, fit)))

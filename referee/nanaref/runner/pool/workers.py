@@ -1,0 +1,62 @@
+"""The workers that play a run's matches."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Protocol
+
+from nanaref.errors import Error
+from nanaref.runner.limits import Limits
+from nanaref.runner.pool.machine import usable_memory
+from nanaref.runner.pool.worker import LocalWorker, Worker
+from nanaref.runner.process.workspace import Workspace
+
+_MOST_LOSSES = 3  # for each job, with no match finished in between
+
+
+class Workers(Protocol):
+    memory_per_worker: float
+    is_one_machine: bool
+
+    def current(self) -> Sequence[Worker]:
+        """Those at work now. They may come and go."""
+
+    def dismiss(self, worker: Worker) -> None:
+        """Forget a worker that was lost."""
+
+    def note_progress(self) -> None:
+        """A match has finished, so whatever killed workers before does not stop all play."""
+
+    def close(self) -> None: ...
+
+
+class LocalWorkers:
+    is_one_machine = True
+
+    def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
+        self.memory_per_worker = usable_memory() / jobs
+        self._start = partial(LocalWorker, limits, workspace.path)
+        self._workers = [self._start() for _ in range(jobs)]
+        self._losses = 0
+
+    def current(self) -> Sequence[Worker]:
+        return self._workers
+
+    def dismiss(self, worker: Worker) -> None:
+        assert isinstance(worker, LocalWorker)
+        worker.close()
+        self._losses += 1
+        if self._losses > _MOST_LOSSES * len(self._workers):
+            raise Error(
+                "The referee's worker processes keep being killed: the machine may be out of "
+                "memory, or an unconfined bot may be killing them. Try fewer --jobs, or a sandbox."
+            )
+        self._workers[self._workers.index(worker)] = self._start()
+
+    def note_progress(self) -> None:
+        self._losses = 0
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.dismiss()
+        for worker in self._workers:
+            worker.close()

@@ -1,0 +1,125 @@
+"""The Python that bots run on, and the other programs that they may need to find."""
+
+import json
+import os
+import platform
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import nanaref_sdk
+from nanaref.errors import BadInput
+from nanaref.files import real
+
+SDK_FOLDER = Path(nanaref_sdk.__file__).parent
+
+# Collecting garbage among the imports finds none, and slows every start.
+_SERVE = "import gc; gc.disable(); from nanaref_sdk.__main__ import main; gc.enable(); main()"
+_DESCRIBE = f"""
+import json, site, sys
+sys.path.insert(0, {str(SDK_FOLDER.parent)!r}); import nanaref_sdk; del sys.path[0]
+import nanaref_sdk.serving.server
+print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path, site.getuserbase()]))"""
+
+# Often installed under the home folder, and often started by a script that does not name them.
+_COMMON_RUNTIMES = ("node", "npm", "npx", "bun", "deno", "java", "javac", "ruby", "rustc", "cargo")
+
+
+@dataclass(frozen=True)
+class PythonRuntime:
+    executable: Path
+    paths: tuple[Path, ...]
+    """What it needs to read."""
+    user_base: str
+    """Where `pip install --user` puts packages. A bot has another HOME, so it must be told."""
+
+    version: str
+    """It differs whenever packages that were installed for one might not suit the other."""
+
+    def serve_command(self, file: str) -> list[str]:
+        return [str(self.executable), "-P", "-c", _SERVE, f"./{file}"]
+
+
+def find_python(python: Path | None) -> PythonRuntime:
+    """Describe nanaref's own Python, or the interpreter or environment that `python` names."""
+    if python is None:
+        # The first entry is the script's folder, and PYTHONPATH is not handed on to bots.
+        own = {str(Path(p).absolute()) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+        import_path = [p for p in sys.path[0 if sys.flags.safe_path else 1 :] if p not in own]
+        executable, prefixes = sys.executable, [sys.prefix, sys.base_prefix]
+        user_base = site.getuserbase()
+    else:
+        executable, prefixes, import_path, user_base = _ask_python(python)
+    paths = [SDK_FOLDER, *map(Path, import_path)]
+    paths += [path for link in _links(Path(executable)) for path in needed_by(link)]
+    # uv reaches its Pythons through a link to their folder, and either name may be used.
+    for prefix in {*map(Path, prefixes), *(real(Path(prefix)) for prefix in prefixes)}:
+        # Not the whole prefix: `python -m venv .` makes one of a project's folder.
+        paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    version = f"{real(Path(executable))} {Path(executable).stat().st_mtime_ns} {platform.machine()}"
+    return PythonRuntime(Path(executable), tuple(paths), user_base, version)
+
+
+def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
+    program = shutil.which(python / "bin/python" if python.is_dir() else python)
+    if not program:
+        raise BadInput(f"--python {python} is not a Python interpreter or a virtual environment.")
+    try:
+        answer = subprocess.run(
+            [program, "-P", "-c", _DESCRIBE],
+            env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=60,
+            check=True,
+        )
+        executable, prefixes, import_path, user_base = json.loads(answer.stdout.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
+        said = str(getattr(error, "stderr", "") or "it did not answer as Python does").strip()
+        raise BadInput(
+            f"--python {python} cannot run bots: {said.splitlines()[-1]}\n"
+            f"It must be Python 3.11 or later, after: {program} -m pip install -U grpcio protobuf"
+        ) from None
+    return executable, prefixes, import_path, user_base
+
+
+def _links(path: Path) -> Iterator[Path]:
+    """`path` and each step of its chain of symbolic links."""
+    yield path
+    while path.is_symlink():
+        path = Path(os.path.normpath(path.parent / path.readlink()))
+        yield path
+
+
+@cache
+def installed_programs(name: str) -> dict[str, Path]:
+    """Where `name` and the common runtimes really are, if they are on the referee's PATH."""
+    names = {name, *_COMMON_RUNTIMES} - {"python", "python3"}
+    found = {name: shutil.which(name) for name in sorted(names) if "/" not in name}
+    programs = {name: _behind_rustup(Path(path)) for name, path in found.items() if path}
+    return {name: path for name, path in programs.items() if path}
+
+
+def _behind_rustup(program: Path) -> Path | None:
+    """What rustup puts on the PATH only looks for a toolchain in the home folder."""
+    rustup = program.with_name("rustup")
+    if not (rustup.exists() and rustup.samefile(program)):
+        return real(program)
+    # From the root folder, so that no entry's rust-toolchain file is read.
+    answer = subprocess.run([rustup, "which", program.name], capture_output=True, cwd="/")
+    return None if answer.returncode else real(Path(os.fsdecode(answer.stdout.strip())))
+
+
+def needed_by(program: Path) -> list[Path]:
+    """A program and the libraries installed with it."""
+    prefix = program.parent.parent
+    if prefix in (Path.home(), Path.home() / ".local"):
+        return [program]
+    return [program, *(prefix / part for part in ("lib", "lib64", "libexec", "conf"))]

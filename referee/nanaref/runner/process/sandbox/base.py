@@ -1,0 +1,64 @@
+"""What every sandbox is given, and the one that confines nothing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nanaref.files import real
+from nanaref.runner.process.group import Command, ProcessGroup
+from nanaref.runner.process.workspace import folder_bytes
+
+_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
+_SYSTEM_SETTINGS = ("ld.so.*", "alternatives", "localtime", "java*", "mono", "ssl/openssl.cnf")
+_NETWORK_SETTINGS = (
+    *("resolv.conf", "hosts", "nsswitch.conf"),
+    *("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs"),
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What one command can reach, besides the system's programs and libraries."""
+
+    code: Path
+    """Its own copy of the bot, in which it may write."""
+    scratch: Path
+    """An empty folder. A sandbox may give it another in this one's place."""
+    attached: Mapping[str, Path] = field(default_factory=dict)
+    """Folders that the referee has made for it to read, by name."""
+    readable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
+    """These stay out of sight even inside a readable folder."""
+    start_in: str = ""
+    """The working directory, within `code`."""
+    is_build: bool = False
+    network: bool = False
+
+    def visible(self) -> list[Path]:
+        """The paths that it may read under their own names."""
+        settings = _SYSTEM_SETTINGS + (_NETWORK_SETTINGS if self.network else ())
+        paths = [Path("/", name) for name in _SYSTEM]
+        paths += [path for pattern in settings for path in Path("/etc").glob(pattern)]
+        paths += self.readable
+        secret = real_paths(self.hidden)
+        return [p for p in paths if p.is_absolute() and p.exists() and real(p) not in secret]
+
+
+def real_paths(paths: Iterable[Path]) -> set[Path]:
+    return {real(path) for path in paths if path.exists()}
+
+
+class Sandbox:
+    """This one is no sandbox. The others extend it."""
+
+    name = "none"
+
+    def inside(self, cell: Cell, folder: Path) -> Path:
+        """Where the command finds the cell's code, scratch or an attached folder."""
+        return folder
+
+    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
+        """Returns the running command, and its scratch folder as the referee can reach it."""
+        group = ProcessGroup(command, cell.code / cell.start_in)
+        group.scratch_used = lambda: folder_bytes(cell.scratch)
+        return group, cell.scratch

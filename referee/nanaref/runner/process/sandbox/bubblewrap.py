@@ -1,0 +1,154 @@
+"""Confining a bot with bubblewrap, in namespaces of its own."""
+
+import os
+import platform
+import re
+import shutil
+import stat
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from nanaref.files import real
+from nanaref.runner.limits import LEAST_FILE_BYTES, MOST_THREADS
+from nanaref.runner.process.group import Command, ProcessGroup
+from nanaref.runner.process.sandbox import seccomp
+from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths
+
+_CODE, _SCRATCH, _SHARED_MEMORY = Path("/bot"), Path("/tmp"), Path("/dev/shm")
+_ATTACHED = Path("/run/nanaref")
+_OWN_PROCESSES = 2
+_NOT_WHEN_SETUID = {"--size", "--disable-userns"}
+_HOST_FILES = {
+    "/etc/hosts": "127.0.0.1 localhost nanaref\n::1 localhost\n",
+    "/etc/nsswitch.conf": "hosts: files\n",
+}
+
+
+class Bubblewrap(Sandbox):
+    name = "bubblewrap"
+
+    def __init__(self, program: str, options: set[str]) -> None:
+        self._program, self._options = program, options
+
+    def inside(self, cell: Cell, folder: Path) -> Path:
+        places = {path: _ATTACHED / name for name, path in cell.attached.items()}
+        return (places | {cell.code: _CODE, cell.scratch: _SCRATCH})[folder]
+
+    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
+        info, info_end = os.pipe()
+        passed = [info_end]
+
+        def fed(content: bytes) -> str:
+            reader, writer = os.pipe()
+            passed.append(reader)
+            with os.fdopen(writer, "wb") as feed:
+                feed.write(content)
+            return str(reader)
+
+        files = {"/etc/passwd": f"bot:x:{os.getuid()}:{os.getgid()}::{_SCRATCH}:/bin/sh\n"}
+        files |= {} if cell.network else _HOST_FILES
+        with os.fdopen(info) as report:
+            try:
+                extras = ["--info-fd", str(info_end)]
+                for name, text in files.items():
+                    extras += ["--file", fed(text.encode()), name]
+                if call_filter := seccomp.compiled(seccomp.FOR_EVERY_SANDBOX):
+                    extras += ["--seccomp", fed(call_filter)]
+                words = self._words(cell, command.allowance.scratch, extras)
+                confined = command._replace(words=[*words, *_task_limit_command(), *command.words])
+                group = ProcessGroup(confined, cell.code, _OWN_PROCESSES, passed)
+            finally:
+                for number in passed:
+                    os.close(number)
+            child = re.search(r'"child-pid": (\d+)', report.read())
+        # With no child, bubblewrap has failed: the caller sees it end, and reads why in its log.
+        root = Path(f"/proc/{child[1] if child else 0}/root")
+        group.scratch_used = lambda: max(_used(root, _SCRATCH), _used(root, _SHARED_MEMORY))
+        return group, root / _SCRATCH.relative_to("/")
+
+    def _words(self, cell: Cell, scratch_bytes: int, extras: Iterable[str] = ()) -> list[str]:
+        words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent"]
+        words += ["--cap-drop", "ALL", "--hostname", "nanaref", "--proc", "/proc", "--dev", "/dev"]
+        words += ["--disable-userns"] if "--disable-userns" in self._options else []
+        words += ["--share-net"] if cell.network else []
+        bounded = ["--size", str(scratch_bytes)] if "--size" in self._options else []
+        words += [*bounded, "--tmpfs", str(_SHARED_MEMORY), *bounded, "--tmpfs", str(_SCRATCH)]
+        words += extras
+        words += _mounts(cell.visible(), real_paths(cell.hidden))
+        for name, folder in cell.attached.items():
+            words += ["--ro-bind", str(folder), str(_ATTACHED / name)]
+        words += ["--bind", str(cell.code), str(_CODE), "--chdir", str(_CODE / cell.start_in)]
+        return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
+
+
+def find_bubblewrap() -> Bubblewrap | str:
+    """One that works, or why there is none and how to get one."""
+    program = shutil.which("bwrap")
+    if not program:
+        return "bubblewrap is missing: install it (apt or dnf install bubblewrap)."
+    try:
+        usage = subprocess.run([program, "--help"], capture_output=True, text=True, timeout=20)
+        options = set(re.findall(r"--[\w-]+", usage.stdout))
+        is_setuid = Path(program).stat().st_mode & stat.S_ISUID
+        bubblewrap = Bubblewrap(program, options - _NOT_WHEN_SETUID if is_setuid else options)
+        command = [*bubblewrap._words(Cell(Path(__file__).parent, _SCRATCH), 1 << 20), "true"]
+        trial = subprocess.run(command, capture_output=True, text=True, timeout=20, env={})
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not run ({error}): install it again."
+    if trial.returncode:
+        return (
+            f"bubblewrap is blocked ({' '.join(trial.stderr.split())}): allow user namespaces "
+            "(on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0)."
+        )
+    return bubblewrap
+
+
+def _used(root: Path, folder: Path) -> int:
+    """The bytes in use in a sandbox's writable `folder`."""
+    inside = root / folder.relative_to("/")
+    try:
+        # For a moment after it starts, the sandbox still has the machine's own folders.
+        if inside.stat().st_dev == folder.stat().st_dev:
+            return 0
+        usage = os.statvfs(inside)
+    except OSError:
+        return 0
+    files = usage.f_files - usage.f_ffree
+    return max((usage.f_blocks - usage.f_bfree) * usage.f_frsize, files * LEAST_FILE_BYTES)
+
+
+def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
+    """Mount what is readable and cover what is secret. The deepest path decides."""
+    wanted = dict.fromkeys(readable, True)
+    for path in list(wanted):
+        # A hidden folder is covered under every name that a mount gives it.
+        depth = len(true_path := real(path).parts)
+        wanted |= {
+            path.joinpath(*s.parts[depth:]): False for s in secret if s.parts[:depth] == true_path
+        }
+
+    words: list[str] = []
+    covers: list[str] = []
+    mounted: dict[Path, bool] = {}
+    for path in sorted(wanted):
+        visible = next((mounted[parent] for parent in path.parents if parent in mounted), False)
+        if wanted[path] == visible:
+            continue
+        mounted[path] = wanted[path]
+        if wanted[path]:
+            words += ["--ro-bind", str(path), str(path)]
+        else:
+            words += ["--tmpfs", str(path)]
+            covers += ["--remount-ro", str(path)]
+    return words + covers
+
+
+def _task_limit_command() -> list[str]:
+    """A prefix with which the kernel stops a fork bomb at once, for any user but root."""
+    version = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+    prlimit = Path("/usr/bin/prlimit")
+    # Older kernels count all of the user's tasks, and not only the sandbox's.
+    if version < (5, 14) or not prlimit.exists():
+        return []
+    return [str(prlimit), f"--nproc={2 * MOST_THREADS}"]

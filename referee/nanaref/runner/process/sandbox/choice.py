@@ -1,0 +1,66 @@
+"""Choosing the strongest sandbox that works here."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from nanaref.errors import BadInput, Error, NeedsConsent
+from nanaref.runner.process.sandbox.base import Sandbox
+from nanaref.runner.process.sandbox.bubblewrap import find_bubblewrap
+from nanaref.runner.process.sandbox.landlock import (
+    ABI_FOR_SIGNALS,
+    Landlock,
+    find_landlock,
+    shown_by_sharing,
+)
+from nanaref.settings.declarations import SandboxPolicy
+
+_RISK = "Bots can read your files and the deals."
+_OPEN_TO_SIGNALS = "before Linux 6.12, Landlock lets bots send signals to your other processes."
+
+
+def choose_sandbox(
+    policy: SandboxPolicy,
+    shared: Sequence[str] = (),
+    hidden: Sequence[Path] = (),
+    has_strangers: bool = False,
+) -> tuple[Sandbox, str]:
+    """The sandbox to use, and one line that tells the user so."""
+    if policy is SandboxPolicy.OFF:
+        return Sandbox(), f"Sandbox off, as asked. {_RISK}"
+    found = _find(policy)
+    if isinstance(found, str):
+        if policy is not SandboxPolicy.AUTO:
+            raise Error(f"--sandbox {policy}: there is no sandbox, because {found}")
+        if has_strangers:
+            raise NeedsConsent(
+                f"There is no sandbox, because {found} {_RISK}\n"
+                "To run these entries all the same, give --sandbox off."
+            )
+        return Sandbox(), f"Sandbox off, because {found} {_RISK}"
+    line = f"Sandbox on ({found.name}): no network, and no sight of rivals or your files."
+    if isinstance(found, Landlock):
+        if shown := shown_by_sharing(shared, hidden):
+            raise BadInput(
+                f"--share {shown[0]} holds {shown[1]}, which bots must not see, and Landlock "
+                "cannot hide it. Share a smaller folder, or install bubblewrap."
+            )
+        if found.abi < ABI_FOR_SIGNALS:
+            line += f"\nBut {_OPEN_TO_SIGNALS}"
+    return found, line
+
+
+def _find(policy: SandboxPolicy) -> Sandbox | str:
+    if sys.platform != "linux":
+        return "it needs Linux: use a Linux machine or VM for strangers' bots."
+    if policy is SandboxPolicy.LANDLOCK:
+        return find_landlock()
+    bubblewrap = find_bubblewrap()
+    if not isinstance(bubblewrap, str) or policy is SandboxPolicy.BUBBLEWRAP:
+        return bubblewrap
+    landlock = find_landlock()
+    if isinstance(landlock, str):
+        return f"{bubblewrap} And {landlock}"
+    if policy is SandboxPolicy.REQUIRE and landlock.abi < ABI_FOR_SIGNALS:
+        return f"{bubblewrap} And {_OPEN_TO_SIGNALS} To accept that, give --sandbox landlock."
+    return landlock

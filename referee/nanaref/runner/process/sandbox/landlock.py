@@ -1,0 +1,117 @@
+"""Confining a bot with Landlock and seccomp, which need no install, namespace or privilege."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nanaref.files import real
+from nanaref.runner.process.group import Command, ProcessGroup
+from nanaref.runner.process.sandbox import confine, seccomp
+from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths
+
+# The rights of landlock(7).
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _, _REMOVE_FILE = (1 << bit for bit in range(6))
+_MAKE_CHAR, _MAKE_REG, _MAKE_BLOCK = 1 << 6, 1 << 8, 1 << 11
+_REFER, _TRUNCATE, _IOCTL_DEV, _RESOLVE_UNIX = (1 << bit for bit in range(13, 17))
+_SCOPE_SOCKETS_AND_SIGNALS = 3
+_FIRST_ABI_WITH = {_REFER: 2, _TRUNCATE: 3, _IOCTL_DEV: 5, _RESOLVE_UNIX: 9}
+ABI_FOR_SIGNALS = 6
+
+_ALL = (1 << 17) - 1
+_READ = _EXECUTE | _READ_FILE | _READ_DIR
+_USE_FILE = _READ_FILE | _WRITE_FILE | _TRUNCATE
+# These exist, so a program that looks for one would fail to open it, and not do without.
+_HARMLESS = {
+    "/etc": "passwd group hosts host.conf nsswitch.conf gai.conf mime.types os-release fonts",
+    "/proc": "self cpuinfo meminfo stat loadavg uptime",
+    "/sys": "devices/system/cpu",
+}
+_DEVICES = ("null", "zero", "full", "random", "urandom")
+_SHARED_MEMORY = Path("/dev/shm")
+
+
+class Landlock(Sandbox):
+    name = "landlock"
+
+    def __init__(self, abi: int) -> None:
+        self.abi = abi
+        self._handled = _ALL - sum(right for right, first in _FIRST_ABI_WITH.items() if abi < first)
+
+    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
+        environment = dict(command.environment)
+        if not self._handled & _RESOLVE_UNIX:
+            environment["NANAREF_NO_FORKSERVER"] = "1"  # it would have to connect to its server
+        words = [*self._words(cell), *command.words]
+        return super().start(cell, command._replace(words=words, environment=environment))
+
+    def _words(self, cell: Cell) -> list[str]:
+        rules = []
+        for path, rights in _rules(cell):
+            if path.exists():
+                fitting = _ALL if path.is_dir() else _USE_FILE | _EXECUTE
+                rules.append((str(path), rights & fitting & self._handled))
+        scopes = _SCOPE_SOCKETS_AND_SIGNALS if self.abi >= ABI_FOR_SIGNALS else 0
+        call_filter = seccomp.compiled(self._call_rules(cell)) or b""
+        plan = json.dumps([self._handled, scopes, rules, call_filter.hex()])
+        return [sys.executable, "-I", "-S", confine.__file__, plan]
+
+    def _call_rules(self, cell: Cell) -> Iterator[seccomp.Rule]:
+        yield from seccomp.FOR_EVERY_SANDBOX + seccomp.WITHOUT_NAMESPACES
+        if not cell.is_build:  # a linker must be able to mark its output as a program
+            yield from seccomp.KEEP_FILE_ATTRIBUTES
+        if not cell.network:
+            yield from seccomp.NO_NETWORK
+        if not self._handled & _RESOLVE_UNIX:
+            yield from seccomp.NO_DATAGRAM_PAIRS
+            offline = seccomp.NO_CONNECTING + seccomp.NO_DATAGRAMS
+            yield from seccomp.NO_UNIX_SOCKETS if cell.network else offline
+        if not self._handled & _TRUNCATE:
+            yield from seccomp.NO_TRUNCATING_BY_NAME
+
+
+def _rules(cell: Cell) -> Iterator[tuple[Path, int]]:
+    secret = real_paths(cell.hidden)
+    for path in dict.fromkeys(map(real, cell.visible())):
+        yield from _all_but(path, secret, is_listed=path in map(real, cell.readable))
+    yield from ((folder, _READ) for folder in cell.attached.values())
+    yield from ((own, _ALL - _MAKE_CHAR - _MAKE_BLOCK) for own in (cell.code, cell.scratch))
+    for parent, names in _HARMLESS.items():
+        yield from ((Path(parent, name), _READ) for name in names.split())
+    yield from ((Path("/dev", name), _USE_FILE) for name in _DEVICES)
+    # The C library keeps semaphores here, and multiprocessing needs them. It cannot be listed.
+    if not any(path.is_relative_to(real(_SHARED_MEMORY)) for path in secret):
+        yield _SHARED_MEMORY, _USE_FILE | _MAKE_REG | _REMOVE_FILE
+
+
+def _all_but(path: Path, secret: set[Path], is_listed: bool) -> Iterator[tuple[Path, int]]:
+    """Landlock can only allow, so to leave something out it must allow each thing beside it."""
+    if not any(hidden.is_relative_to(path) for hidden in secret):
+        yield path, _READ
+    elif path not in secret:
+        if is_listed:  # Python finds its modules so
+            yield path, _READ_DIR
+        for entry in path.iterdir():
+            if not entry.is_symlink():
+                yield from _all_but(entry, secret, is_listed=False)
+
+
+def shown_by_sharing(shared: Sequence[str], hidden: Sequence[Path]) -> tuple[str, Path] | None:
+    """A shared folder, and something in it that bots must not see."""
+    pairs = ((folder, path) for folder in shared for path in sorted(real_paths(hidden)))
+    return next((pair for pair in pairs if pair[1].is_relative_to(pair[0])), None)
+
+
+def find_landlock() -> Landlock | str:
+    """One that works, or why there is none."""
+    try:
+        landlock = Landlock(confine.call("syscall", confine.CREATE_RULESET, None, 0, 1))
+    except OSError:
+        return "this kernel has no Landlock (Linux 5.13 or later, with it switched on)."
+    if not seccomp.compiled(()):
+        return "the Landlock sandbox is only for x86-64 and arm64."
+    here = Path(__file__).parent
+    command = [*landlock._words(Cell(here, here)), "true"]
+    trial = subprocess.run(command, capture_output=True, text=True, env={})
+    return f"Landlock is blocked ({trial.stderr.strip()})." if trial.returncode else landlock

@@ -1,0 +1,1 @@
+"""What a contest and its organiser can choose, and `contest.toml`."""

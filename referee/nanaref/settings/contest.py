@@ -1,0 +1,166 @@
+"""`contest.toml`: a contest's rules and aims, in a file that may be handed to anyone."""
+
+import difflib
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from nanaref.errors import BadInput, refuse_blank
+from nanaref.files import read_text, write_whole
+from nanaref.progress import OnNote
+from nanaref.settings.declarations import (
+    DECLARED,
+    FOR_A_CONTEST_FILE,
+    RULE,
+    Settings,
+    as_flags,
+    flag,
+    key,
+    names_of,
+)
+from nanaref.settings.forms import as_path
+from nanaref.text import plain_spaces
+
+CONTEST_FILE = "contest.toml"
+_LARGEST = 64 << 10
+_NAMES = {key(name): name for name in FOR_A_CONTEST_FILE}
+_FOR_THIS_MACHINE = {
+    key(spelling)
+    for name, declared in DECLARED.items()
+    if name not in FOR_A_CONTEST_FILE
+    for spelling in (name, declared.opposite)
+    if spelling
+}
+_HEADING = """\
+# This contest's rules and aims. It holds nothing private, so hand it to your entrants.
+# A key is a flag's name, and a flag wins over it. To set one, remove the # before it.
+"""
+
+
+def split_flags(
+    flags: Mapping[str, Any], taken: Collection[str], usual_file: Path | None
+) -> tuple[Settings, Path | None]:
+    """The settings among a command's flags, and the contest file that it is to read."""
+    own = {name: value for name, value in flags.items() if name != "contest"}
+    settings = Settings.read(own, taken)
+    if flags.get("contest") is not None:
+        return settings, as_path(flags["contest"], "--contest")
+    if usual_file and usual_file.exists():
+        return settings, usual_file
+    return settings, None
+
+
+def authors_settings(
+    flags: Mapping[str, Any],
+    taken: Collection[str],
+    note: OnNote,
+    usual_file: Path | None = Path(CONTEST_FILE),
+) -> Settings:
+    """The flags of an author's command, over the rules of the contest."""
+    settings, file = split_flags(flags, taken, usual_file)
+    if not file:
+        return settings
+    rules = read_contest(file).chosen(names_of(RULE))
+    note(describe_contest(file, rules, settings))
+    return Settings().changed(**rules | settings.chosen())
+
+
+def describe_contest(file: Path, from_file: Mapping[str, Any], flags: Settings) -> str:
+    """One line that says which rules the file has set."""
+    rules = {
+        name: value
+        for name, value in from_file.items()
+        if DECLARED[name].kind is RULE and name not in flags.given
+    }
+    return f"Rules from {file}: {as_flags(rules) or 'it changes none'}"
+
+
+def read_contest(file: Path) -> Settings:
+    values = {}
+    for written, given in _parse(file).items():
+        name = _name_of(written, file)
+        try:
+            refuse_blank(written, given)
+            values[name] = DECLARED[name].form.read(written, given)
+        except BadInput as error:
+            raise BadInput(f"{file}: {error}") from None
+    return Settings().changed(**values)
+
+
+def contest_text(settings: Settings) -> str:
+    """A whole file. What was not given is there as a comment."""
+    # A table takes in every line that follows it, so it must come last.
+    names = sorted(FOR_A_CONTEST_FILE, key=lambda name: isinstance(DECLARED[name].example, dict))
+    return "\n".join([_HEADING, *("".join(_lines_for(name, settings)) for name in names)])
+
+
+def update_contest(file: Path, values: Mapping[str, Any]) -> None:
+    """Give these settings these values, and leave the rest of the file as it is."""
+    import tomlkit
+
+    if not file.exists():
+        write_whole(file, contest_text(Settings().changed(**values)))
+        return
+    document = tomlkit.parse(_text_of(file))
+    added = {}
+    for name, value in values.items():
+        shown = DECLARED[name].form.show(value)
+        if key(name) in document:
+            document[key(name)] = shown
+        else:
+            added[key(name)] = shown
+    write_whole(file, tomlkit.dumps(added) + tomlkit.dumps(document))
+
+
+def _lines_for(name: str, settings: Settings) -> Iterator[str]:
+    import tomlkit
+
+    declared = DECLARED[name]
+    is_given = name in settings.given
+    if is_given or declared.example is None:
+        value = declared.form.show(getattr(settings, name))
+    else:
+        value = declared.example
+    yield f"# {declared.help}\n"
+    for line in tomlkit.dumps({key(name): value}).splitlines(keepends=True):
+        yield line if is_given else f"#{line}"
+
+
+def _text_of(file: Path) -> str:
+    if not file.is_file():
+        raise BadInput(f"There is no contest file {file}. Write one with: nanaref init BOTS")
+    if file.stat().st_size > _LARGEST:
+        raise BadInput(f"{file} is over 64 KB, which is too large for a contest's rules.")
+    return plain_spaces(read_text(file, "Save it as UTF-8."))
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(_text_of(file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(
+            f"{file} is not valid TOML: {error}. A line is like seats = 4 or "
+            'move-time = "3s", with plain quotes around any text.'
+        ) from None
+    for heading, rows in table.items():
+        misplaced = rows.keys() & _NAMES.keys() if isinstance(rows, dict) else ()
+        if misplaced:
+            raise BadInput(
+                f"{file} has {min(misplaced)} under [{heading}]. Move it above that line."
+            )
+    return table
+
+
+def _name_of(written: str, file: Path) -> str:
+    if written in _NAMES:
+        return _NAMES[written]
+    loosely = key(written.lower())
+    if loosely in _FOR_THIS_MACHINE:
+        raise BadInput(
+            f"{file} cannot set {written}: that concerns this machine, and the file is handed to "
+            f"others. Remove it, and give {flag(loosely)} to the command."
+        )
+    nearest = difflib.get_close_matches(loosely, _NAMES, n=1)
+    advice = f"Did you mean {nearest[0]}?" if nearest else f"The keys are {', '.join(_NAMES)}."
+    raise BadInput(f"{file} has the unknown key {written!r}. {advice}")

@@ -1,0 +1,270 @@
+"""Every setting, declared once.
+
+The flag, the API's keyword, the key in `contest.toml`, what is stored and how it is shown all
+follow from a field of `Settings`.
+"""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Any, Self, TypeVar
+
+from nanaref.errors import BadInput, refuse_blank, refuse_unknown_keywords
+from nanaref.settings import forms
+from nanaref.settings.forms import Form
+from nanaref.text import quoted
+from nanaref_sdk.rules import Mode, Rules
+
+T = TypeVar("T")
+
+
+class SandboxPolicy(StrEnum):
+    AUTO = "auto"
+    REQUIRE = "require"
+    OFF = "off"
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "landlock"
+
+
+class Kind(Enum):
+    """Which commands take a setting. Only rules and aims may be in `contest.toml`."""
+
+    RULE = auto()
+    """What a bot plays under. Every command that starts a bot takes it."""
+    AIM = auto()
+    """What a contest is to find out and publish. An author's commands pass it by."""
+    HOST = auto()
+    """How this machine starts bots. Every command that starts a bot takes it."""
+    RUN = auto()
+    """How this machine goes about one piece of work. A command takes it by name."""
+
+
+class Later(Enum):
+    """What becomes of a setting on a tournament's later runs."""
+
+    FIXED = auto()
+    """All matches share it, so another value is refused."""
+    HOLDS = auto()
+    """It is stored, and holds until another value is given."""
+    LAPSES = auto()
+
+
+@dataclass(frozen=True)
+class Declaration:
+    kind: Kind
+    later: Later
+    form: Form
+    help: str
+    default: Any
+    opposite: str = ""
+    """The name that turns a switch off."""
+    example: Any = None
+    """What `nanaref init` suggests, if the default says nothing."""
+
+
+def setting(default: T, kind: Kind, later: Later, form: Form, help: str, **more: Any) -> T:
+    declaration = Declaration(kind, later, form, help, default, **more)
+    return field(default_factory=lambda: default, metadata={"declaration": declaration})
+
+
+RULE, AIM, HOST, RUN = Kind
+FIXED, HOLDS, LAPSES = Later
+
+
+@dataclass(frozen=True)
+class Settings:
+    """In the order of `--help`, so the common ones come first."""
+
+    matches: int | None = setting(
+        None, AIM, LAPSES, forms.count_from(1), "For each bot: 400 unless given.", example=400
+    )
+    budget: float | None = setting(None, RUN, LAPSES, forms.BUDGET, "Play what fits, such as 30m.")
+    title: str | None = setting(
+        None, AIM, HOLDS, forms.TITLE, "The site's heading.", example="Spring cup"
+    )
+    seats: int = setting(
+        4, RULE, FIXED, forms.SEATS, "3 to 6. Unless it is given, three bots play with 3."
+    )
+    move_time: float = setting(1.0, RULE, FIXED, forms.TIME_LIMIT, "For each move.")
+    memory: int = setting(1 << 30, RULE, FIXED, forms.MEMORY, "For each bot.")
+    start_time: float = setting(30.0, RULE, HOLDS, forms.TIME_LIMIT, "For a bot to start.")
+    mode: Mode = setting(
+        Mode.ADVANCED, RULE, FIXED, forms.one_of(Mode, "MODE"), "The scoring: advanced or basic."
+    )
+    highest_wins: bool = setting(
+        False,
+        RULE,
+        FIXED,
+        forms.SWITCH,
+        "Only the highest score wins, not all on 10 or more.",
+        opposite="no_highest_wins",
+    )
+    packages: tuple[str, ...] = setting(
+        (), RULE, HOLDS, forms.PACKAGES, "Installed for every Python bot.", example=["scikit-learn"]
+    )
+    finals: int = setting(
+        0,
+        AIM,
+        HOLDS,
+        forms.count_from(0, "PLACES"),
+        "Play on until so many top places are decided.",
+        example=3,
+    )
+    grades: bool = setting(
+        False,
+        AIM,
+        HOLDS,
+        forms.SWITCH,
+        "Play on until the grades are decided.",
+        opposite="no_grades",
+    )
+    final_matches: int | None = setting(
+        None,
+        AIM,
+        HOLDS,
+        forms.count_from(1),
+        "The most for finals and grades: as many as before them, unless given.",
+        example=5000,
+    )
+    closes: str | None = setting(
+        None,
+        AIM,
+        HOLDS,
+        forms.MOMENT,
+        "When a ladder stops taking uploads: a date, a time and a zone.",
+        example="2027-03-01 17:00 Europe/London",
+    )
+    marks: Mapping[str, float] | None = setting(
+        None,
+        AIM,
+        HOLDS,
+        forms.MARKS,
+        "An entrant gets the highest that it reaches: plays, or a baseline's public name.",
+        example={"plays": 40, "Pass": 60},
+    )
+    seed: str | None = setting(
+        None, RUN, FIXED, forms.text("S"), "Repeatable deals, for experiments and not contests."
+    )
+    roster: str | None = setting(
+        None, RUN, HOLDS, forms.FILE, "Public names and roles, if not in BOTS/roster.csv."
+    )
+    jobs: int | None = setting(
+        None, RUN, LAPSES, forms.count_from(1), "Bots thinking at once, if not one on each core."
+    )
+    sandbox: SandboxPolicy = setting(
+        SandboxPolicy.AUTO,
+        HOST,
+        HOLDS,
+        forms.one_of(SandboxPolicy, "HOW"),
+        "auto, require, off, bubblewrap or landlock.",
+    )
+    online_builds: bool = setting(
+        False,
+        HOST,
+        HOLDS,
+        forms.SWITCH,
+        "Give entries' builds a network, and so sight of this machine's own ports.",
+        opposite="offline_builds",
+    )
+    python: str | None = setting(
+        None, HOST, HOLDS, forms.PYTHON, "The Python, or the venv, that bots run on."
+    )
+    share: tuple[str, ...] = setting(
+        (), HOST, HOLDS, forms.FOLDERS, "Let bots read this too, such as a toolchain."
+    )
+    scheduler: str | None = setting(
+        None, RUN, LAPSES, forms.text("ADDRESS"), "Play on a Dask cluster: tcp://HOST:8786."
+    )
+
+    given: frozenset[str] = field(default=frozenset(), compare=False)
+    """The names of those that somebody chose. The rest have their defaults."""
+
+    @classmethod
+    def read(cls, flags: Mapping[str, Any], taken: Collection[str] | None = None) -> Self:
+        """Check the flags of a command that takes the settings `taken`. None means not given."""
+        taken = DECLARED if taken is None else taken
+        opposites = {DECLARED[name].opposite: name for name in taken if DECLARED[name].opposite}
+        refuse_unknown_keywords(flags, [*taken, *opposites])
+        values = {}
+        for name, given in flags.items():
+            if given is None:
+                continue
+            refuse_blank(flag(name), given)
+            if name in opposites:
+                values[opposites[name]] = not forms.SWITCH.read(flag(name), given)
+            else:
+                values[name] = DECLARED[name].form.read(flag(name), given)
+        return cls().changed(**values)
+
+    def changed(self, **values: Any) -> Self:
+        settings = dataclasses.replace(self, given=self.given | values.keys(), **values)
+        if settings.highest_wins and settings.mode is Mode.BASIC:
+            raise BadInput(
+                "--highest-wins is about points, and basic mode has none. Leave one out."
+            )
+        return settings
+
+    def chosen(self, among: Iterable[str] | None = None) -> dict[str, Any]:
+        """The values that were given, by name."""
+        names = DECLARED if among is None else among
+        return {name: getattr(self, name) for name in names if name in self.given}
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.seats, self.mode, self.highest_wins)
+
+    @property
+    def plays_further(self) -> bool:
+        """Whether waves are to follow the round-robin."""
+        return bool(self.finals or self.grades)
+
+    def describe(self) -> str:
+        variant = ", highest score wins" if self.highest_wins else ""
+        return f"{self.seats} seats, {self.mode} mode{variant}"
+
+
+DECLARED: dict[str, Declaration] = {
+    each.name: each.metadata["declaration"]
+    for each in dataclasses.fields(Settings)
+    if each.metadata
+}
+
+
+def names_of(*traits: Kind | Later) -> tuple[str, ...]:
+    """The settings that have any of these traits."""
+    return tuple(name for name, it in DECLARED.items() if it.kind in traits or it.later in traits)
+
+
+FOR_A_BOT = names_of(RULE, HOST)
+FOR_A_CHECK = (*FOR_A_BOT, "jobs")
+FOR_A_MATCH = (*FOR_A_BOT, "seed")
+FOR_TUNING = (*FOR_A_MATCH, "budget", "jobs", "scheduler")
+FOR_A_SERIES = (*FOR_TUNING, "matches")
+FOR_A_TOURNAMENT = tuple(name for name in DECLARED if name != "closes")
+FOR_A_LADDER = (*FOR_A_BOT, "matches", "title", "closes", "roster", "jobs")
+FOR_A_CONTEST_FILE = names_of(RULE, AIM)
+
+
+def key(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def flag(name: str) -> str:
+    return f"--{key(name)}"
+
+
+def as_flags(values: Mapping[str, Any]) -> str:
+    """The flags that would give these values. Those that are off or empty need none."""
+    words = []
+    for name, value in values.items():
+        form = DECLARED[name].form
+        if not value or form.flag_type is None:
+            continue
+        shown = form.show(value)
+        if shown is True:
+            words.append(flag(name))
+            continue
+        for each in shown if isinstance(shown, list) else [shown]:
+            words += [flag(name), quoted(str(each))]
+    return " ".join(words)

@@ -1,0 +1,86 @@
+"""Squaring a run's flags and its contest file with the tournament that is stored."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from nanaref.errors import BadInput
+from nanaref.settings.contest import read_contest, split_flags
+from nanaref.settings.declarations import (
+    DECLARED,
+    FIXED,
+    HOLDS,
+    Settings,
+    as_flags,
+    flag,
+    key,
+    names_of,
+)
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What one run is asked to do."""
+
+    flags: Settings
+    file: Path | None = None
+    from_file: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, flags: dict[str, Any], taken: Collection[str], usual_file: Path | None) -> Self:
+        settings, file = split_flags(flags, taken, usual_file)
+        return cls(settings, file, read_contest(file).chosen(taken) if file else {})
+
+    @property
+    def afresh(self) -> Settings:
+        """The settings of a new tournament."""
+        return Settings().changed(**self.from_file | self.flags.chosen())
+
+
+def continued(asked: Asked, stored: Settings, file_then: dict[str, Any], out: Path) -> Settings:
+    """The settings of a later run. Of a flag and a line of the file, the later choice holds.
+
+    `file_then` is what the contest file said in the run before.
+    """
+    edited = {
+        name: value
+        for name, value in asked.from_file.items()
+        if name not in stored.given or msgspec.json.encode(value) != _as_json(file_then, name)
+    }
+    wanted = edited | asked.flags.chosen()
+    for name in names_of(FIXED):
+        was = getattr(stored, name)
+        if wanted.get(name, was) == was:
+            continue
+        way_out = "Leave the option out"
+        if name not in asked.flags.given:
+            way_out = f"Put {key(name)} in {asked.file} back"
+        raise BadInput(
+            f"The tournament in {out} is played {_with(name, was)}, so it cannot go on "
+            f"{_with(name, wanted[name])}. {way_out} to go on, or use another --out for a new "
+            "tournament."
+        )
+    return stored.changed(**wanted)
+
+
+def carried_over(asked: Asked, settings: Settings) -> str:
+    """The flags of earlier runs that still hold."""
+    held = {
+        name: value
+        for name, value in settings.chosen(names_of(HOLDS)).items()
+        if name not in asked.flags.given
+        and value not in (DECLARED[name].default, asked.from_file.get(name))
+    }
+    return as_flags(held)
+
+
+def _as_json(values: dict[str, Any], name: str) -> bytes:
+    return msgspec.json.encode(values.get(name))
+
+
+def _with(name: str, value: object) -> str:
+    typed = as_flags({name: value})
+    return f"with {typed}" if typed else f"without {flag(name)}"

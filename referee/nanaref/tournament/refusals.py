@@ -1,0 +1,68 @@
+"""What is refused before any bot is started."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from nanaref.course.roster import BASELINE, HOW_TO_NAME_A_BASELINE, Roster
+from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.errors import BadInput
+from nanaref.files import real
+from nanaref.results.model import Entrant
+from nanaref.settings.declarations import Settings
+from nanaref.text import count, shell_word
+from nanaref_sdk.rules import MIN_SEATS
+
+MOST_BOTS = 1000
+MOST_MATCHES = 1_000_000
+
+
+def check_size(settings: Settings, bots: int) -> None:
+    if bots > MOST_BOTS:
+        raise BadInput(f"That is {bots:,} bots, and the limit is {MOST_BOTS:,}. Split the field.")
+    seats = settings.seats if "seats" in settings.given else MIN_SEATS
+    most = MOST_MATCHES * seats // max(bots, seats)
+    if (settings.matches or 0) > most:
+        raise BadInput(
+            f"A run plans at most {MOST_MATCHES:,} matches. "
+            f"With {count(bots, 'bot')}, use --matches {most} or fewer."
+        )
+
+
+def check_seats(flags: Settings, bots: int) -> None:
+    """Refuse a --seats that is a slip. A contest's own seats are filled with sample bots."""
+    if "seats" in flags.given and MIN_SEATS <= bots < flags.seats:
+        raise BadInput(
+            f"--seats {flags.seats} needs {flags.seats} bots, and there are {bots}. "
+            f"Use --seats {bots}, or add bots (sample/ names the bundled ones)."
+        )
+
+
+def check_aims(settings: Settings, roster: Roster | None) -> None:
+    if settings.final_matches and settings.given.isdisjoint({"finals", "grades"}):
+        raise BadInput("--final-matches limits --finals and --grades. Give one of those too.")
+    if (settings.final_matches or 0) > MOST_MATCHES:
+        raise BadInput(f"Use --final-matches {MOST_MATCHES} or fewer.")
+    rows = roster.rows if roster else ()
+    if settings.grades and not any(row.get("role") == BASELINE for row in rows):
+        raise BadInput(f"--grades needs a baseline. {HOW_TO_NAME_A_BASELINE}")
+
+
+def refuse_another_field(
+    entrants: Sequence[Entrant], named: Mapping[str, Path], left_out: Collection[str], out: Path
+) -> None:
+    """Keep a few of a folder's bots, or a folder of the same name, from taking over its results.
+
+    `left_out` has the stored paths that still hold a bot, but that this run does not name.
+    """
+    field = [e for e in entrants if not e.retired and not e.entry.startswith(SAMPLE_PREFIX)]
+    all_are_new = not any(entrant.entry in named for entrant in field)
+    for entrant in field:
+        # Such as ada.zip, once it has been unpacked beside itself.
+        successor = named.get(entrant.entry)
+        is_succeeded = successor and real(successor.parent) == real(Path(entrant.path).parent)
+        if all_are_new or (entrant.path in left_out and not is_succeeded):
+            raise BadInput(
+                f"{out} holds a tournament with other bots, such as {entrant.path}. "
+                "Use another --out for a new tournament, or give "
+                f"--out {shell_word(out)} to go on with only the bots that you named."
+            )

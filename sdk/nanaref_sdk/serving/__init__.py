@@ -1,0 +1,1 @@
+"""What only the referee starts: loading a script, variants, the server and the wire."""

@@ -1,0 +1,127 @@
+"""Finding the Bot class in a source file, and explaining its failures to its author."""
+
+import importlib.util
+import json
+import linecache
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from nanaref_sdk.bot import Bot, plays_batches
+from nanaref_sdk.serving.variants import BadVariant, Variant, alternatives, split_variant
+
+_SDK_FOLDER = str(Path(__file__).parent.parent)
+_LONGEST_FAILURE = 8000
+ONLY_CLASSES = (
+    "Each match makes its own instance, so give the class itself, and put any settings in a "
+    "subclass."
+)
+
+
+class NoBotClass(Exception):
+    """A file does not say which class is the bot."""
+
+
+def samples_folder() -> Path:
+    beside = Path(__file__).resolve().parents[2]
+    installed = beside / "nanaref" / "sample_bots"
+    return installed if installed.is_dir() else beside.parent / "sample_bots"
+
+
+def load_bot(path: str | os.PathLike[str]) -> type[Bot]:
+    """Import a bot afresh, and return its class. It is named as on the command line."""
+    path, variant = split_variant(path)
+    if path.parent == Path("sample") and not path.exists():
+        samples = {file.stem: file for file in samples_folder().glob("**/*.py")}
+        if path.name not in samples:
+            raise NoBotClass(f"There is no {path}. {alternatives(path.name, samples)}")
+        path = samples[path.name]
+    path = (path / "bot.py" if path.is_dir() else path).absolute()
+    # A lone file goes last, so that a bot called statistics.py does not import itself.
+    sys.path.insert(0 if path.name == "bot.py" else len(sys.path), str(path.parent))
+    spec = importlib.util.spec_from_loader("bot", loader=None, origin=str(path))
+    assert spec is not None
+    module = sys.modules["bot"] = importlib.util.module_from_spec(spec)
+    return bot_class_in(module, run_file(module, path), variant)
+
+
+def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> CodeType:
+    """Run the file as the body of `module`. Tracebacks and debuggers see it at `shown_as`."""
+    module.__file__ = str(path)
+    code = compile(_read_source(shown_as or path), shown_as or path, "exec", dont_inherit=True)
+    exec(code, vars(module))
+    return code
+
+
+def source_of(path: Path) -> bytes:
+    """Windows tools save UTF-16, which Python cannot read. Any other source passes unchanged."""
+    saved = path.read_bytes()
+    text = saved.decode(json.detect_encoding(saved), "surrogateescape")
+    return text.encode(errors="surrogateescape")
+
+
+def _read_source(path: Path) -> bytes:
+    source = source_of(path)
+    lines = source.decode(errors="replace").split("\n")
+    linecache.cache[str(path)] = (len(source), None, [f"{line}\n" for line in lines], str(path))
+    return source
+
+
+def bot_class_in(module: ModuleType, code: CodeType, variant: Variant | None = None) -> type[Bot]:
+    variant = variant or Variant()
+    return variant.configure(_chosen_class(module, code, variant.class_name))
+
+
+def _chosen_class(module: ModuleType, code: CodeType, wanted: str) -> type[Bot]:
+    names, file_name = vars(module), Path(code.co_filename).name
+    says_bot = "BOT" in code.co_names  # or else any `BOT` came with an `import *`
+    classes = {
+        name: found
+        for name, found in names.items()
+        if isinstance(found, type) and issubclass(found, Bot) and found is not Bot
+    }
+    if wanted:
+        if wanted not in classes:
+            raise BadVariant(
+                f"{file_name} has no Bot class {wanted}. {alternatives(wanted, classes)}"
+            )
+        return classes[wanted]
+    candidates = {found for found in classes.values() if found.__module__ == module.__name__}
+    if says_bot or not candidates:
+        if "BOT" in classes:
+            return classes["BOT"]
+        if isinstance(names.get("BOT"), Bot) or callable(names.get("BOT")):
+            raise NoBotClass(f"BOT in {file_name} is not a Bot class. {ONLY_CLASSES}")
+    candidates = candidates or set(classes.values())
+    leaves = candidates - {base for found in candidates for base in found.__mro__[1:]}
+    if not leaves:
+        raise NoBotClass(
+            f"{file_name} has no Bot class. Add one: class MyBot(nanaref_sdk.Bot), "
+            "with a method play(self, view)."
+        )
+    if len(leaves) > 1:
+        choices = sorted(found.__name__ for found in leaves)
+        raise NoBotClass(
+            f"{file_name} has several Bot classes ({', '.join(choices)}). "
+            f"Choose one with a last line such as: BOT = {choices[0]}"
+        )
+    [chosen] = leaves
+    if chosen.play is Bot.play and not plays_batches(chosen):
+        raise NoBotClass(f"{chosen.__name__} in {file_name} needs a method play(self, view).")
+    return chosen
+
+
+def format_failure(error: BaseException) -> str:
+    """A traceback of bounded size that starts in the bot's own code."""
+    if isinstance(error, NoBotClass | BadVariant):
+        return str(error)
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_SDK_FOLDER):
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    if len(text) > _LONGEST_FAILURE:
+        half = _LONGEST_FAILURE // 2
+        text = f"{text[:half]} [...] {text[-half:]}"
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,141 @@
+"""Running a bot's file as `python FILE` would, short of its `__main__` block.
+
+It changes how the whole process imports, so it is for a process that belongs to one bot.
+"""
+
+import builtins
+import contextlib
+import importlib.util
+import os
+import pkgutil
+import sys
+import threading
+from collections.abc import Iterator
+from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
+from pathlib import Path, PurePosixPath
+from types import CodeType, ModuleType
+from typing import Any
+
+from nanaref_sdk.serving.loading import run_file
+
+SCRIPT_VARIABLE = "NANAREF_SCRIPT"
+FOLDER_VARIABLE = "NANAREF_FOLDER"
+"""The script's folder as its author had it, such as `ada` or `ada/src`."""
+_KEPT_ALIVE: list[ModuleType] = []
+
+
+def run_script(path: Path, shown_as: Path | None = None) -> tuple[ModuleType, CodeType]:
+    path = path.absolute()
+    folder, known_as = path.parent, PurePosixPath(os.environ.get(FOLDER_VARIABLE, path.parent.name))
+    sys.path[:] = [entry for entry in sys.path if Path(entry).absolute() != folder]
+    if path.stem != "bot" and _is_importable(path.stem):
+        sys.path.append(str(folder))  # or a bot called statistics.py would import itself
+    else:
+        _let_own_modules_win(folder)
+    sys.path += map(str, folder.parents[: max(0, len(known_as.parts) - 1)])
+
+    is_free = known_as.name.isidentifier() and not _is_importable(known_as.name)
+    package = known_as.name if is_free else "__folder__"
+    sys.meta_path.append(_FolderAsPackage(package, folder))
+    namesake = PathFinder.find_spec("bot", [str(folder)])
+    is_taken = namesake and namesake.origin not in (None, str(path))
+    module = ModuleType("__bot__" if is_taken else "bot")
+    module.__package__, module.__spec__ = package, ModuleSpec(f"{package}.{module.__name__}", None)
+    sys.modules[module.__name__] = module
+
+    # What the script pickled under `python FILE` names its classes as those of `__main__`. And a
+    # new process of multiprocessing imports `__main__` by this name, which runs the script there.
+    _KEPT_ALIVE.append(sys.modules["__main__"])
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__spec__ = ModuleSpec("nanaref_sdk.serving._child", None)
+    vars(main)["__getattr__"] = module.__getattribute__
+    os.environ[SCRIPT_VARIABLE] = sys.argv[0] = str(path)
+    if os.environ.get("NANAREF_NO_FORKSERVER"):
+        _spawn_in_place_of_forkserver()
+    return module, run_file(module, path, shown_as)
+
+
+def _is_importable(name: str) -> bool:
+    return name in sys.modules or (name.isidentifier() and bool(importlib.util.find_spec(name)))
+
+
+class _FolderAsPackage:
+    """For `from .helpers import x`, and for `from ada.helpers import x` inside ada/."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self._name, self._folder = name, folder
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != self._name:
+            return None
+        if (self._folder / "__init__.py").is_file():
+            return importlib.util.spec_from_file_location(name, self._folder / "__init__.py")
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(self._folder)]
+        return spec
+
+
+def _let_own_modules_win(folder: Path) -> None:
+    """The bot's own queue.py is `queue` to the bot. Libraries go on getting the one they mean."""
+    own = {module.name for module in pkgutil.iter_modules([str(folder)])}
+    clashes = {
+        name
+        for name in own - {"nanaref_sdk", "encodings", "__main__"}
+        if (name in sys.modules or name in sys.stdlib_module_names)
+        and not (BuiltinImporter.find_spec(name) or FrozenImporter.find_spec(name))
+    }
+    sys.path.insert(0, str(folder))
+    if clashes:
+        builtins.__import__ = _ImportByImporter(folder, clashes)
+
+
+class _ImportByImporter:
+    def __init__(self, folder: Path, clashes: set[str]) -> None:
+        self._folder, self._clashes, self._import = str(folder), clashes, builtins.__import__
+        self._lock, self._is_swapped = threading.RLock(), False
+        self._set_aside: dict[str, ModuleType] = {}
+        self._swap()
+
+    def __call__(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        # Only a statement says who imports. Pickle, say, asks for a module on someone's behalf.
+        is_statement = globals and (fromlist is None or fromlist)
+        if is_statement and not str(globals.get("__file__")).startswith(self._folder):
+            wanted = (globals.get("__package__") or "") if level else name
+            if wanted.partition(".")[0] in self._clashes:
+                with self._as_libraries_see_it():
+                    return self._import(name, globals, locals, fromlist, level)
+        return self._import(name, globals, locals, fromlist, level)
+
+    @contextlib.contextmanager
+    def _as_libraries_see_it(self) -> Iterator[None]:
+        with self._lock:
+            if self._is_swapped:
+                yield
+                return
+            path, sys.path = sys.path, [e for e in sys.path if os.path.abspath(e) != self._folder]  # noqa: PTH100
+            self._swap()
+            self._is_swapped = True
+            try:
+                yield
+            finally:
+                self._swap()
+                self._is_swapped, sys.path = False, path
+
+    def _swap(self) -> None:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self._clashes]
+        leaving = {name: sys.modules.pop(name) for name in names}
+        sys.modules.update(self._set_aside)
+        self._set_aside = leaving
+
+
+def _spawn_in_place_of_forkserver() -> None:
+    """For a sandbox that refuses all connections. To a program, the two methods are alike."""
+    import multiprocessing.context
+
+    internals = vars(multiprocessing.context)
+    contexts = internals["_concrete_contexts"]
+    if internals["_default_context"]._default_context is contexts["forkserver"]:
+        internals["_default_context"]._default_context = contexts["spawn"]
+    contexts["forkserver"] = contexts["spawn"]

@@ -1,0 +1,276 @@
+"""Rules types to protocol messages and back, for both ends of the wire.
+
+Protobuf merges concatenated messages, so a message can be sent as its fields' encodings joined
+together. Most of those recur and are cached, which is much quicker than building each message.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import Any, Final
+
+from nanaref_sdk.rules import (
+    DISCARD,
+    PASS,
+    Cards,
+    Choice,
+    Event,
+    EventKind,
+    Game,
+    Mode,
+    Outcome,
+    Play,
+    View,
+    legal_plays,
+)
+from nanaref_sdk.serving import packed
+from nanaref_sdk.v1 import bot_pb2 as pb
+
+PROTOCOL_VERSION: Final = 1
+SERVICE: Final = pb.DESCRIPTOR.services_by_name["BotService"].full_name
+STREAM_SERVICE: Final = pb.DESCRIPTOR.services_by_name["BotStreamService"].full_name
+ADDRESS_VARIABLE: Final = "NANAREF_ADDRESS"
+# gRPC sizes its window by pinging, and drops a connection whose other end is suspended mid-ping.
+TRANSPORT_OPTIONS: Final = (("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 4 << 20))
+
+_MODES = {pb.MODE_ADVANCED: Mode.ADVANCED, pb.MODE_BASIC: Mode.BASIC}
+_EVENT_KINDS = {pb.EventKind.Value(f"EVENT_KIND_{kind.name}"): kind for kind in EventKind}
+_FIXED32, _LENGTH_DELIMITED = 5, 2
+
+
+@lru_cache(maxsize=1 << 15)
+def _header(field: int, length: int) -> bytes:
+    """What goes before the `length` bytes of a field numbered under 16."""
+    header = bytearray([field << 3 | _LENGTH_DELIMITED])
+    while length > 0x7F:
+        header.append(length & 0x7F | 0x80)
+        length >>= 7
+    return bytes(header + bytes([length]))
+
+
+def field_parts(number: int, *parts: bytes | memoryview) -> list[bytes | memoryview]:
+    """A field that holds these bytes, to be joined with others. A message would copy them."""
+    return [_header(number, sum(map(len, parts))), *parts]
+
+
+# A packed list of numbers under 128 is its header and then one byte for each number.
+_HAND, _HAND_SIZES, _DISCARDS = (
+    [_header(field, length) for length in range(64)]
+    for field in (
+        pb.Decision.HAND_FIELD_NUMBER,
+        pb.Decision.HAND_SIZES_FIELD_NUMBER,
+        pb.Decision.DISCARDS_FIELD_NUMBER,
+    )
+)
+_PILE_SIZE = [pb.Decision(pile_size=size).SerializeToString() for size in range(64)]
+_SEED = bytes([pb.Decision.SEED_FIELD_NUMBER << 3 | _FIXED32])
+_TOKEN = pb.Decision.MATCH_TOKEN_FIELD_NUMBER
+_HISTORY = pb.Decision.HISTORY_FIELD_NUMBER
+_DECISIONS = pb.DecideRequest.DECISIONS_FIELD_NUMBER
+
+
+def encode_decision(
+    token: bytes, row: tuple[Any, ...], plays: Iterable[int], history: bytes, move_time: float
+) -> bytes:
+    """An encoded Decision, from a packed row and its plays. `history` is encoded already."""
+    pile_size, drawn, table_seat, passes, score, hand_sizes, hand, discards = row[8:]
+    return b"".join(
+        (
+            _header(_TOKEN, len(token)),
+            token,
+            _SEED,
+            row[1].to_bytes(4, "little"),
+            _HAND[len(hand)],
+            hand,
+            _HAND_SIZES[len(hand_sizes)],
+            hand_sizes,
+            _DISCARDS[len(discards)],
+            discards,
+            _PILE_SIZE[pile_size],
+            _trick_fields(*row[5:8], drawn, table_seat, passes),
+            _score_fields(score, move_time),
+            *map(_legal_play_field, plays),
+            _header(_HISTORY, len(history)),
+            history,
+        )
+    )
+
+
+def encode_end(token: str, outcome: Outcome, history: bytes) -> pb.MatchEnd:
+    seat, points, penguins, winners = outcome
+    return pb.MatchEnd(
+        match_token=token,
+        seat=seat,
+        points=points,
+        penguins=penguins,
+        winners=winners,
+        history=history,
+    )
+
+
+def encode_history(events: Iterable[int]) -> bytes:
+    """An encoded History, from packed events."""
+    return b"".join(map(_event_field, events))
+
+
+class MatchEncoder:
+    """Encodes what one match tells its seats. `tokens` has each seat's match token."""
+
+    def __init__(self, game: Game, tokens: Sequence[str], move_time: float) -> None:
+        self._game, self._tokens, self._move_time = game, tokens, move_time
+
+    def decision(self, plays: Sequence[Play], seed: int) -> bytes:
+        """An encoded Decision for the seat on turn, whose legal plays are `plays`."""
+        token = self._tokens[self._game.turn].encode()
+        row = packed.ROW.unpack(packed.row_of(self._game.view(), seed))
+        codes = map(packed.play_code, plays)
+        return encode_decision(token, row, codes, self._history(), self._move_time)
+
+    def end(self, seat: int) -> pb.MatchEnd:
+        return encode_end(self._tokens[seat], self._game.outcome(seat), self._history())
+
+    def _history(self) -> bytes:
+        return encode_history(map(packed.event_code, self._game.history))
+
+
+def encode_request(decisions: Iterable[bytes], time_slice: float) -> bytes:
+    """An encoded DecideRequest."""
+    parts = [pb.DecideRequest(time_slice_micros=round(time_slice * 1e6)).SerializeToString()]
+    for decision in decisions:
+        parts += (_header(_DECISIONS, len(decision)), decision)
+    return b"".join(parts)
+
+
+def _cards_message(cards: Cards | None) -> pb.Cards | None:
+    return pb.Cards(count=cards.count, value=cards.value) if cards else None
+
+
+def _play_message(play: Play) -> pb.Play:
+    return pb.Play(start=play.start, count=play.count, value=play.value)
+
+
+@cache
+def _trick_fields(
+    seat: int, table: int, offered: int, drawn: bool, table_seat: int, passes: int
+) -> bytes:
+    return pb.Decision(
+        seat=seat,
+        table=_cards_message(packed.cards_of(table)),
+        table_seat=table_seat if table else None,
+        passes=passes,
+        can_pass=bool(table and not offered),
+        offered=_cards_message(packed.cards_of(offered)),
+        drawn=drawn,
+    ).SerializeToString()
+
+
+@lru_cache(maxsize=1 << 15)
+def _score_fields(score: bytes, move_time: float) -> bytes:
+    points, penguins, out, round_number, mode, highest_wins = packed.score_of(score)
+    return pb.Decision(
+        points=points,
+        penguins=penguins,
+        out=out,
+        round=round_number,
+        mode=pb.Mode.Value(f"MODE_{mode.name}"),
+        highest_wins=highest_wins,
+        move_time_millis=round(move_time * 1000),
+    ).SerializeToString()
+
+
+@cache
+def _legal_play_field(code: int) -> bytes:
+    return pb.Decision(legal_plays=[_play_message(packed.play_of(code))]).SerializeToString()
+
+
+@cache
+def _event_field(code: int) -> bytes:
+    event = packed.event_of(code)
+    kind = pb.EventKind.Value(f"EVENT_KIND_{event.kind.name}")
+    message = pb.Event(kind=kind, seat=event.seat, cards=_cards_message(event.cards))
+    return pb.History(events=[message]).SerializeToString()
+
+
+@cache
+def _cards(count: int, value: int) -> Cards | None:
+    return Cards(count, value) if count else None
+
+
+def _decode_event(message: pb.Event) -> Event:
+    cards = message.cards
+    return Event(_EVENT_KINDS[message.kind], message.seat, _cards(cards.count, cards.value))
+
+
+class History(packed.LazyHistory):
+    """From an encoded History message."""
+
+    _decode = staticmethod(_decode_event)  # type: ignore[assignment]
+
+    @cached_property
+    def items(self) -> Sequence[pb.Event]:
+        return pb.History.FromString(self._encoded).events
+
+
+def decode_view(decision: pb.Decision) -> View:
+    # Slicing a repeated field copies it in C, where iterating would go item by item.
+    hand = tuple(decision.hand[:])
+    table = _cards(decision.table.count, decision.table.value)
+    offered = _cards(decision.offered.count, decision.offered.value)
+    return View(
+        decision.seat,
+        hand,
+        table,
+        # The engine finds the same plays sooner than they can be read from the message.
+        () if offered else legal_plays(hand, table),
+        decision.can_pass,
+        offered,
+        decision.drawn,
+        tuple(decision.hand_sizes[:]),
+        decision.pile_size,
+        tuple(decision.discards[:]),
+        decision.table_seat if table else None,
+        decision.passes,
+        tuple(decision.points[:]),
+        tuple(decision.penguins[:]),
+        tuple(decision.out[:]),
+        decision.round,
+        _MODES[decision.mode],
+        decision.highest_wins,
+        decision.move_time_millis / 1000,
+        History(decision.history),
+    )
+
+
+def decode_outcome(end: pb.MatchEnd) -> Outcome:
+    return Outcome(end.seat, tuple(end.points), tuple(end.penguins), tuple(end.winners))
+
+
+def encode_answer(answer: pb.Answer) -> bytes:
+    """One answer's part of a DecideResponse. Join the parts to make the whole."""
+    return pb.DecideResponse(answers=[answer]).SerializeToString()
+
+
+@lru_cache(maxsize=1 << 12)
+def encode_choice(choice: Choice) -> bytes:
+    answer = pb.Answer()
+    if choice is DISCARD:
+        answer.discard.SetInParent()
+    elif choice is PASS:
+        getattr(answer, "pass").SetInParent()
+    elif isinstance(choice, Play):
+        answer.play.CopyFrom(_play_message(choice))
+    else:
+        answer.keep.position = choice
+    return encode_answer(answer)
+
+
+def decode_choice(answer: pb.Answer) -> Choice | None:
+    """The move in an answer, or None if it holds none."""
+    kind = answer.WhichOneof("choice")
+    if kind == "play":
+        play = answer.play
+        return Play(play.start, play.count, play.value)
+    if kind == "discard":
+        return DISCARD
+    if kind == "keep":
+        return answer.keep.position
+    return PASS if kind == "pass" else None

@@ -1,0 +1,56 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from nanaref import BadInput
+from nanaref.ladder.rules import MOST_BYTES, Refusal, check_timing, read_closing_time, suffix_for
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "2027-07-01 17:00 Europe/London",
+        "2027-07-01T18:00+02:00",
+        " 2027-07-01 16:00 UTC",
+        "2027-07-01T16:00Z",
+    ],
+)
+def test_a_closing_time_has_a_zone(typed):
+    assert read_closing_time(typed) == datetime(2027, 7, 1, 16, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["2027-07-01 17:00", "2027-07-01 UTC", "17:00 UTC", "2027-07-01 17:00 Mars/Base", "soon"],
+)
+def test_a_closing_time_that_leaves_doubt_is_refused(typed):
+    with pytest.raises(BadInput, match="a date, a time and a zone"):
+        read_closing_time(typed)
+
+
+def test_uploads_are_limited_in_rate_and_end_at_the_close():
+    check_timing(1000, None, [400] * 10, is_busy=False)
+    check_timing(999, None, [900] * 9, is_busy=False)
+    for arguments, why in (
+        ((970, None, [400] * 10, False), "Try again in 30 s"),
+        ((0, None, [], True), "still being checked"),
+        ((60, datetime.fromtimestamp(60, UTC), [], False), "closed at 1970-01-01 00:01 UTC"),
+    ):
+        with pytest.raises(Refusal, match=why):
+            check_timing(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "status"),
+    [
+        ("a.py", None, 411),
+        ("a.py", str(MOST_BYTES + 1), 413),
+        ("a.py", "0", 400),
+        ("a.rar", "9", 415),
+    ],
+)
+def test_an_upload_is_judged_by_its_name_and_length(name, length, status):
+    assert suffix_for("../My Bot.TAR.GZ", str(MOST_BYTES)) == ".tar.gz"
+    with pytest.raises(Refusal) as refusal:
+        suffix_for(name, length)
+    assert refusal.value.status == status

@@ -1,0 +1,128 @@
+"""Whoever reads a damaged store is told so. The commands run in this process, for speed."""
+
+import contextlib
+import io
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+import nanaref
+from helpers import FIXTURES, FORMAT_1, PATIENT, field, query, refused
+from helpers import nanaref as command
+from nanaref.cli import app
+from nanaref.errors import os_errors_explained
+from nanaref.rating import fit
+from nanaref.results.opening import write_store
+
+COMMANDS = (
+    ["ranking", "out", "--format", "json"],
+    ["ranking", "out", "--bot", "Pied Crow"],
+    ["export", "out"],
+    ["replay", "out", "3"],
+    ["verify", "out"],
+)
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fresh")
+    bots = field(folder / "bots", "dice", "lowest", "raises")
+    command("tournament", bots, "--matches", 6, "--out", folder / "out", *PATIENT)
+    return (folder / "out/results.sqlite").read_bytes()
+
+
+def save(content):
+    shutil.rmtree("out", ignore_errors=True)
+    Path("out").mkdir()
+    Path("out/results.sqlite").write_bytes(content)
+
+
+def outcome(words):
+    try:
+        with contextlib.redirect_stdout(io.StringIO()) as printed, os_errors_explained():
+            app(words, standalone_mode=False)
+    except nanaref.Error as error:
+        assert "damaged" in str(error)
+        return "damaged"
+    return printed.getvalue()
+
+
+def spoil(content, rng):
+    used = [at for at, byte in enumerate(content) if byte]
+    at = rng.choice([rng.choice(used), rng.choice(used), rng.randrange(4096), rng.randrange(100)])
+    page, other = (4096 * rng.randrange(len(content) // 4096) for _ in range(2))
+    data = bytearray(content)
+    match rng.randrange(8):
+        case 0:
+            del data[-rng.choice([1, 10, 512, 4096, 5000]) :]
+        case 1:
+            data[at : at + 64] = rng.randbytes(len(data[at : at + 64]))
+        case 2:
+            data[page : page + 4096] = rng.choice([bytes(4096), data[other : other + 4096]])
+        case 3:
+            del data[at]
+        case _:
+            data[at] ^= 1 << rng.randrange(8)
+    return bytes(data)
+
+
+def check_many(content, commands, seeds):
+    save(content)
+    clean, noticed = [outcome(words) for words in commands], 0
+    assert "damaged" not in clean
+    for seed in seeds:
+        save(spoilt := spoil(content, random.Random(seed)))
+        found = [outcome(words) for words in commands]
+        assert all(f in (c, "damaged") for f, c in zip(found, clean, strict=True)), seed
+        if found[0] == "damaged":
+            noticed += 1
+            with pytest.raises(nanaref.Error, match="damaged"), write_store(Path("out")):
+                pass
+            assert Path("out/results.sqlite").read_bytes() == spoilt
+    assert noticed > len(seeds) / 2
+
+
+def test_every_command_gives_the_clean_result_or_says_damaged():
+    # A new store's bytes differ each time, and the same seeds would then do other damage.
+    check_many((FIXTURES / "format-2/results.sqlite").read_bytes(), COMMANDS, range(200))
+
+
+def test_format_1_is_held_to_its_digests():
+    # It has no checksum of timings or tracebacks, which the two `ranking` commands show.
+    check_many((FORMAT_1 / "results.sqlite").read_bytes(), COMMANDS[2:], range(40))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "UPDATE runs SET secret = zeroblob(32)",
+        "UPDATE matches SET digest = zeroblob(32) WHERE id = 2",
+        "UPDATE facts SET value = replace(value, 'dice', 'dike') WHERE name = 'standings'",
+        "UPDATE facts SET value = json_set(value, '$.bots[0].mu', 40) WHERE name = 'standings'",
+        "DELETE FROM faults",
+    ],
+)
+@pytest.mark.parametrize("format_", [1, 2])
+def test_a_run_refuses_a_changed_value_and_changes_nothing(fresh, format_, edit):
+    save(fresh if format_ == 2 else (FORMAT_1 / "results.sqlite").read_bytes())
+    query("out", edit, mode="rw")
+    before = Path("out/results.sqlite").read_bytes()
+    assert {outcome(words) for words in [*COMMANDS, ["report", "out"]]} == {"damaged"}
+    assert outcome(["tournament", "sample/", "--out", "out"]) == "damaged"
+    assert [path.read_bytes() for path in Path("out").iterdir()] == [before]
+
+
+def test_the_command_says_it_with_no_traceback(fresh):
+    save(fresh[:-10])
+    assert "is damaged" in refused("export", "out", exit_code=1)
+
+
+def test_a_bug_in_the_fit_is_not_called_damage(fresh, monkeypatch):
+    save(fresh)
+    with write_store(Path("out")) as store, store.transaction():
+        store.save_table(None)
+    monkeypatch.setattr(fit, "tie_rate", lambda ranks: [][0])
+    with pytest.raises(IndexError):
+        nanaref.open_results("out")

@@ -1,0 +1,54 @@
+from nanaref.runner.limits import Limits
+from nanaref.runner.match.batch_size import LARGEST_BATCH, BatchSizer
+
+
+def warmed_up(seconds_each):
+    sizer, sizes = BatchSizer(Limits()), []
+    for _ in range(30):
+        sizes.append(sizer.batch_size)
+        sizer.record(sizes[-1], sizes[-1], sizes[-1] * seconds_each)
+    return sizer, sizes
+
+
+def test_a_batch_starts_at_one_and_grows_to_what_fits_the_time_slice():
+    assert warmed_up(1e-5)[1][:4] == [1, 4, 16, 64]
+    assert warmed_up(1e-6)[1][-1] == LARGEST_BATCH
+    assert warmed_up(0.0039)[1][-1] == 5
+    assert set(warmed_up(0.1)[1]) == {1}
+
+
+def singles_before_a_batch(sizer):
+    singles = 0
+    while sizer.batch_size == 1:
+        sizer.record(1, 1, 1e-5)
+        singles += 1
+    return singles
+
+
+def test_unexplained_failures_of_batches_mean_ever_longer_spells_of_single_calls():
+    sizer, spells = warmed_up(1e-5)[0], []
+    for _ in range(3):
+        sizer.record(sizer.batch_size, 0, 0.001)
+        spells.append(singles_before_a_batch(sizer))
+    assert spells == [50, 400, 3200]
+
+
+def test_a_failure_that_one_decision_explains_is_no_strike():
+    sizer = warmed_up(1e-5)[0]
+    sizer.record(sizer.batch_size, 0, 0.001)
+    sizer.pardon()
+    assert singles_before_a_batch(sizer) == 1
+
+
+def test_a_long_look_at_unanswered_decisions_is_a_strike():
+    sizer = warmed_up(1e-5)[0]
+    sizer.record(400, 399, 0.5)
+    assert singles_before_a_batch(sizer) == 50
+
+
+def test_a_bot_with_a_fixed_cost_for_each_call_gets_batches_if_it_answers_them_whole():
+    sizer = BatchSizer(Limits())
+    sizer.allow_long_calls()
+    for _ in range(30):
+        sizer.record(sizer.batch_size, sizer.batch_size, 0.03)
+    assert sizer.batch_size == LARGEST_BATCH

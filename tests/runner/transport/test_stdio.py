@@ -1,0 +1,78 @@
+import json
+import shutil
+from pathlib import Path
+
+from google.protobuf import json_format
+
+import nanaref
+from helpers import export, field, needs, needs_sandbox, practice_question, write_files
+from nanaref.runner.transport.messages import PlainCall
+from nanaref.runner.transport.stdio import StdioLine
+from nanaref.workbench.new import write_starter
+from nanaref_sdk.v1 import bot_pb2 as pb
+
+BOT = """
+    import json, sys, time
+    for line in sys.stdin:
+        [(name, call)] = json.loads(line).items()
+        reply = {"protocolVersion": 1} if name == "hello" else {}
+        if name == "decide":
+            first = call["decisions"][0]
+            move = {"discard": {}} if "offered" in first else {"play": first["legalPlays"][0]}
+            reply = {"answers": [move]}
+            if first["round"]:
+                %s
+        print(json.dumps({name: reply}), flush=True)
+"""
+
+
+def test_a_line_is_protobufs_json_with_zeros_written_out():
+    line, request = StdioLine(), PlainCall(practice_question(1), 0.02, {}).request
+    message = pb.DecideRequest.FromString(request)
+    expected = json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
+    assert json.loads(line.encode("Decide", request)) == {"decide": expected}
+
+    line.decode("Hello", b'{"hello": {"protocolVersion": 1, "wantsEvents": true}}')
+    [decision] = json.loads(line.encode("Decide", request))["decide"]["decisions"]
+    assert decision["events"][0] == {"kind": "EVENT_KIND_ROUND_START", "seat": 0}
+    assert decision["events"][1]["cards"] == decision["table"]
+    line.hand_over()
+    line.close()
+
+
+def test_it_is_timed_and_blamed_as_over_grpc():
+    deeds = {
+        "fine": "print('thinking', file=sys.stderr)",
+        "chatty": "print('thinking')",
+        "garbled": "reply = {'answer': []}",
+        "hangs": "time.sleep(60)",
+        "dies": "sys.exit()",
+    }
+    for name, deed in deeds.items():
+        manifest = 'protocol = "stdio"\nrun = "python me.py"'
+        write_files(f"bots/{name}", {"me.py": BOT % deed, "bot.toml": manifest})
+    results = nanaref.run_tournament("bots", matches=2, seats=5, move_time="500ms")
+    for match in results.matches():
+        assert {match.bots[fault.seat]: fault.kind for fault in match.faults} == {
+            "chatty": "illegal",
+            "garbled": "illegal",
+            "hangs": "timeout",
+            "dies": "crash",
+        }
+    pages = "".join(page.read_text() for page in Path("results/bots/report/bots").iterdir())
+    assert pages.count("print logs on stderr") == 4  # as the cause, and in its first case
+    assert "thinking" in next(Path("results/bots/logs").glob("fine*")).read_text()
+
+
+def test_the_starters_build_offline_and_play_as_their_python_twin_does():
+    needs_sandbox()
+    languages = {"cpp": "c++", "rust": "rustc", "java": "javac"}
+    for language, compiler in languages.items():
+        needs(shutil.which(compiler), compiler)
+        write_starter(Path("compiled", language), language)
+    field("python", *(f"{language}=greedy" for language in languages))
+    flags = {"matches": 40, "seed": 1, "offline_builds": True, "memory": "256MB", "move_time": 20}
+    for folder in ("python", "compiled"):
+        results = nanaref.run_tournament(field(folder, "lowest"), jobs=1, **flags)
+    assert results.ranking[-1].name == "lowest"
+    assert export("results/compiled") == export("results/python")

@@ -1,0 +1,6 @@
+from helpers import ROOT
+from manual import follow
+
+
+def test_the_tutorial():
+    assert "Verdict: better" in follow(ROOT / "docs/tutorial.md")
