@@ -1,4 +1,4 @@
-"""Reading a match back from its line in an export."""
+"""Match files: a match's line in an export, to which an author's command may add notes."""
 
 import json
 from dataclasses import dataclass, field
@@ -52,13 +52,26 @@ class ExportedMatch:
     scripted_moves: _Whole = 0
 
 
+@dataclass(frozen=True)
+class _SavedMatch(ExportedMatch):
+    notes: dict[_Whole, str] = field(default_factory=dict)
+
+
+def match_file_text(record: MatchRecord) -> str:
+    """The content of a match file: the line of an export, and the bots' notes if there are any."""
+    line = record.to_json()
+    if record.notes:
+        line = f'{line.removesuffix("}")},"notes":{json.dumps(record.notes)}}}'
+    return f"{line}\n"
+
+
 def exported(record: MatchRecord) -> ExportedMatch:
     return msgspec.json.decode(record.to_json(), type=ExportedMatch)
 
 
 def parse_record(line: object) -> MatchRecord:
     """Raises one of `UNREADABLE` if `line` is not shaped like a match."""
-    match = msgspec.convert(line, ExportedMatch, strict=False)
+    match = msgspec.convert(line, _SavedMatch, strict=False, str_keys=True)
     rules = Rules(len(match.bots), match.mode, match.highest_wins)
     record = MatchRecord(
         id=match.id,
@@ -72,6 +85,7 @@ def parse_record(line: object) -> MatchRecord:
         faults=tuple(Fault(fault.seat, fault.kind, fault.move) for fault in match.faults),
         host=Host.of_export(match.sandboxed),
         scripted_moves=match.scripted_moves,
+        notes={move: one_line(note) for move, note in match.notes.items()},
     )
     seats = [*record.winners, *(fault.seat for fault in record.faults)]
     if {len(record.seeds), len(record.scores)} != {rules.seats} or max(seats) >= rules.seats:

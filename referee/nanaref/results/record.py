@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -92,6 +92,8 @@ class MatchRecord:
     timings: tuple[Timing, ...] = ()
     scripted_moves: int = 0
     """How many opening moves no bot was asked for. Only `check` sets up positions so."""
+    notes: dict[int, str] = field(default_factory=dict, hash=False)
+    """What bots said with `say`, by move number from 1. No store, export or digest has them."""
 
     @property
     def sandboxed(self) -> bool:
