@@ -8,7 +8,7 @@ import sys
 import time
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import zip_longest
 from queue import SimpleQueue
@@ -54,7 +54,6 @@ class _Service:
         return pb.HelloResponse(
             protocol_version=wire.PROTOCOL_VERSION,
             packed_version=min(packed.VERSION, pb.HelloRequest.FromString(encoded).packed_version),
-            serves_stream=True,
             answers_whole_batches=self._plays_batches,
             parameters={
                 name: repr(value)
@@ -66,14 +65,6 @@ class _Service:
                 for hook in ("on_event", "on_match_end")
             ),
         ).SerializeToString()
-
-    def calls(self, requests: Iterable[bytes], context: object) -> Iterator[bytes]:
-        for call in map(pb.CallsRequest.FromString, requests):
-            if call.HasField("decide"):
-                reply = self.decide(call.decide, context)
-            else:
-                reply = self.end_matches(call.end_matches, context)
-            yield pb.CallsResponse(reply=reply).SerializeToString()
 
     def decide(self, encoded: bytes, context: object) -> bytes:
         started = time.perf_counter()
@@ -204,12 +195,7 @@ def serve(bot_class: type[Bot]) -> NoReturn:
         name: grpc.unary_unary_rpc_method_handler(method) for name, method in methods.items()
     }
     thread = _CallingThread()
-    routes = [
-        grpc.method_handlers_generic_handler(wire.SERVICE, handlers),
-        grpc.method_handlers_generic_handler(
-            wire.STREAM_SERVICE, {"Calls": grpc.stream_stream_rpc_method_handler(service.calls)}
-        ),
-    ]
+    routes = [grpc.method_handlers_generic_handler(wire.SERVICE, handlers)]
     server = grpc.server(thread, routes, options=wire.TRANSPORT_OPTIONS)
     server.add_insecure_port(address)
     # Otherwise a full collection walks every imported library on some move's clock.

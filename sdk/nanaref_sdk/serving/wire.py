@@ -27,7 +27,6 @@ from nanaref_sdk.v1 import bot_pb2 as pb
 
 PROTOCOL_VERSION: Final = 1
 SERVICE: Final = pb.DESCRIPTOR.services_by_name["BotService"].full_name
-STREAM_SERVICE: Final = pb.DESCRIPTOR.services_by_name["BotStreamService"].full_name
 ADDRESS_VARIABLE: Final = "NANAREF_ADDRESS"
 # gRPC sizes its window by pinging, and drops a connection whose other end is suspended mid-ping.
 TRANSPORT_OPTIONS: Final = (("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 4 << 20))

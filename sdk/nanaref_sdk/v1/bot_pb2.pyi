@@ -101,56 +101,6 @@ EVENT_KIND_ROUND_END: EventKind.ValueType  # 8
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
-class CallsRequest(_message.Message):
-    """One call of BotService."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    DECIDE_FIELD_NUMBER: _builtins.int
-    END_MATCHES_FIELD_NUMBER: _builtins.int
-    decide: _builtins.bytes
-    """An encoded DecideRequest."""
-    end_matches: _builtins.bytes
-    """An encoded EndMatchesRequest."""
-    def __init__(
-        self,
-        *,
-        decide: _builtins.bytes = ...,
-        end_matches: _builtins.bytes = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "decide", b"decide", "end_matches", b"end_matches"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "decide", b"decide", "end_matches", b"end_matches"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_call: _TypeAlias = _typing.Literal["decide", "end_matches"]  # noqa: Y015
-    _WhichOneofArgType_call: _TypeAlias = _typing.Literal["call", b"call"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_call) -> _WhichOneofReturnType_call | None: ...
-
-Global___CallsRequest: _TypeAlias = CallsRequest  # noqa: Y015
-
-@_typing.final
-class CallsResponse(_message.Message):
-    """The reply to one call."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    REPLY_FIELD_NUMBER: _builtins.int
-    reply: _builtins.bytes
-    """An encoded DecideResponse or EndMatchesResponse."""
-    def __init__(
-        self,
-        *,
-        reply: _builtins.bytes = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___CallsResponse: _TypeAlias = CallsResponse  # noqa: Y015
-
-@_typing.final
 class HelloRequest(_message.Message):
     """The referee's greeting."""
 
@@ -208,7 +158,6 @@ class HelloResponse(_message.Message):
     ANSWERS_WHOLE_BATCHES_FIELD_NUMBER: _builtins.int
     IGNORES_ENDS_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
-    SERVES_STREAM_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
@@ -221,8 +170,6 @@ class HelloResponse(_message.Message):
     """
     ignores_ends: _builtins.bool
     """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
-    serves_stream: _builtins.bool
-    """The bot also serves BotStreamService."""
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The numbers that `nanaref tune` may set, each with its present value, such as "3" or "0.5"."""
@@ -236,11 +183,10 @@ class HelloResponse(_message.Message):
         answers_whole_batches: _builtins.bool = ...,
         ignores_ends: _builtins.bool = ...,
         parameters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        serves_stream: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "serves_stream", b"serves_stream", "wants_events", b"wants_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -255,9 +201,14 @@ class DecideRequest(_message.Message):
     DECISIONS_FIELD_NUMBER: _builtins.int
     TIME_SLICE_MICROS_FIELD_NUMBER: _builtins.int
     PACKED_FIELD_NUMBER: _builtins.int
+    WANTS_NOTES_FIELD_NUMBER: _builtins.int
     time_slice_micros: _builtins.int
     """Start no further decision once this much time has passed in this call: reply with the
     answers so far. A bot that does so can use the full move time on any decision.
+    """
+    wants_notes: _builtins.bool
+    """The bot's author will read the `note` of each answer. Otherwise notes are dropped, so a bot
+    need not write them.
     """
     @_builtins.property
     def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Decision]:
@@ -273,10 +224,11 @@ class DecideRequest(_message.Message):
         decisions: _abc.Iterable[Global___Decision] | None = ...,
         time_slice_micros: _builtins.int = ...,
         packed: Global___PackedDecisions | None = ...,
+        wants_notes: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["packed", b"packed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "packed", b"packed", "time_slice_micros", b"time_slice_micros"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "packed", b"packed", "time_slice_micros", b"time_slice_micros", "wants_notes", b"wants_notes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -350,7 +302,8 @@ class DecideResponse(_message.Message):
     PLACINGS_FIELD_NUMBER: _builtins.int
     actions: _builtins.bytes
     """The answers to packed decisions, two bytes each: start * 9 + count - 1 to play, 567 to pass,
-    568 to discard, or 569 + position to keep. 65535 stands for the next of `answers`.
+    568 to discard, or 569 + position to keep. 65535 stands for the next of `answers`,
+    which is how to send an error, or a move with a note.
     """
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
@@ -584,11 +537,16 @@ class Answer(_message.Message):
     DISCARD_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     INVALID_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     error: _builtins.str
     """The bot's code failed: its stack trace, for its author. Forfeits with the fault "error"."""
     invalid: _builtins.str
     """The bot's code returned something that is no move: what that was, for its author.
     Forfeits with the fault "illegal".
+    """
+    note: _builtins.str
+    """Why, for the bot's author, if the call has `wants_notes`. The first 200 characters are shown
+    beside the move. It is never public, and changes nothing in the match.
     """
     @_builtins.property
     def play(self) -> Global___Play:
@@ -610,10 +568,11 @@ class Answer(_message.Message):
         discard: Global___Discard | None = ...,
         error: _builtins.str = ...,
         invalid: _builtins.str = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "discard", b"discard", "error", b"error", "invalid", b"invalid", "keep", b"keep", "pass", b"pass", "play", b"play"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "discard", b"discard", "error", b"error", "invalid", b"invalid", "keep", b"keep", "pass", b"pass", "play", b"play"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "discard", b"discard", "error", b"error", "invalid", b"invalid", "keep", b"keep", "note", b"note", "pass", b"pass", "play", b"play"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_choice: _TypeAlias = _typing.Literal["play", "pass", "keep", "discard", "error", "invalid"]  # noqa: Y015
     _WhichOneofArgType_choice: _TypeAlias = _typing.Literal["choice", b"choice"]  # noqa: Y015
