@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from helpers import (
+    PATIENT,
+    ROOT,
     SAMPLES,
     export,
     field,
@@ -173,15 +175,16 @@ def test_a_link_may_not_lead_out_of_the_bots_folder():
         files_hash("ada")
 
 
-def test_the_node_bot_plays_sandboxed_just_as_its_python_twin_does():
+def test_a_grpc_bot_that_shares_no_code_with_the_sdk_plays_as_its_python_twin_does():
     needs(shutil.which("npm"), "Node")
     needs_sandbox()
-    nanaref("new", "node/twin", "--lang", "node")
-    assert Path("node/twin/bot.js").read_text() == (SAMPLES / "extras/node/bot.js").read_text()
+    shutil.copytree(Path(__file__).with_name("grpc_bot"), "node/twin")
+    shutil.copy(ROOT / "proto/nanaref_sdk/v1/bot.proto", "node/twin")
+    flags = ("--matches", 12, "--seed", 1, "--sandbox", "require", "--online-builds", *PATIENT)
     field("python", "twin=greedy")
     for language in ("node", "python"):
         bots = field(language, "dice", "lowest")
-        nanaref("tournament", bots, "--matches", 12, "--seed", 1, "--sandbox", "require")
+        nanaref("tournament", bots, *flags)
     assert ranking("results/node")["twin"]["matches"] == 12
     assert export("results/node") == export("results/python")
 

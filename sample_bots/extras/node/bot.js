@@ -1,54 +1,18 @@
-// A Nana Toridori bot in Node. bot.proto describes every field. Edit play() and place().
+// A Nana Toridori bot. The aim is to empty your hand first. Edit play() and place().
+// nanaref.js lists all that a view holds. Whatever you print with console.log goes to the log.
 "use strict";
 
-const grpc = require("@grpc/grpc-js");
-const protoLoader = require("@grpc/proto-loader");
+const { serve, keep, PASS, DISCARD, parameter } = require("./nanaref.js");
 
-// Returns { play } with one of decision.legalPlays (weakest first), or { pass: {} } if canPass.
-// For chance, seed a generator with decision.seed. For the match so far, call history(decision).
-function play(decision) {
-  const biggest = decision.legalPlays.reduce((best, next) => (next.count > best.count ? next : best));
-  return { play: biggest };
+// Return one of view.legalPlays (weakest first) or, if view.canPass, PASS to draw a card.
+function play(view) {
+  return view.legalPlays.reduce((biggest, next) => (next.count > biggest.count ? next : biggest));
 }
 
-// decision.offered is what you beat or drew. Returns { keep: { position } } or { discard: {} }.
-function place(decision) {
-  const position = decision.hand.indexOf(decision.offered.value);
-  return position >= 0 ? { keep: { position } } : { discard: {} };
+// You beat these cards, or drew this one. Return keep(position in view.hand), or DISCARD.
+function place(view, cards) {
+  const position = view.hand.indexOf(cards.value);
+  return position >= 0 ? keep(position) : DISCARD;
 }
 
-// The rest is the protocol.
-
-// Without `defaults`, a field that is 0 or empty would be undefined.
-const definition = protoLoader.loadSync(`${__dirname}/bot.proto`, { defaults: true, enums: String });
-
-function history(decision) {
-  return definition["nanaref_sdk.v1.History"].deserialize(decision.history).events;
-}
-
-function answer(decision) {
-  try {
-    return decision.offered ? place(decision) : play(decision);
-  } catch (error) {
-    return { error: String(error?.stack ?? error) }; // this forfeits one match, and shows you why
-  }
-}
-
-function decide({ request }, reply) {
-  const sliceEnd = performance.now() + request.timeSliceMicros / 1000;
-  const answers = [];
-  for (const decision of request.decisions) {
-    answers.push(answer(decision) ?? { invalid: "returned nothing. Is a `return` missing?" });
-    if (performance.now() >= sliceEnd) break; // the referee asks for the rest again
-  }
-  reply(null, { answers });
-}
-
-const server = new grpc.Server();
-server.addService(definition["nanaref_sdk.v1.BotService"], {
-  hello: (_call, reply) => reply(null, { protocolVersion: 1 }),
-  decide,
-});
-server.bindAsync(process.env.NANAREF_ADDRESS, grpc.ServerCredentials.createInsecure(), (error) => {
-  if (error) throw error;
-});
+serve(play, place, { wantsEvents: false }); // true gets you view.events, and makes each move slower

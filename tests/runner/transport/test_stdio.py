@@ -66,13 +66,13 @@ def test_it_is_timed_and_blamed_as_over_grpc():
 
 def test_the_starters_build_offline_and_play_as_their_python_twin_does():
     needs_sandbox()
-    languages = {"cpp": "c++", "rust": "rustc", "java": "javac"}
+    languages = {"cpp": "c++", "rust": "rustc", "java": "javac", "node": "node"}
     for language, compiler in languages.items():
         needs(shutil.which(compiler), compiler)
         write_starter(Path("compiled", language), language)
     field("python", *(f"{language}=greedy" for language in languages))
-    flags = {"matches": 40, "seed": 1, "offline_builds": True, "memory": "256MB", "move_time": 20}
+    flags = {"matches": 40, "seed": 1, "memory": "256MB", "move_time": 20}
     for folder in ("python", "compiled"):
-        results = nanaref.run_tournament(field(folder, "lowest"), jobs=1, **flags)
+        results = nanaref.run_tournament(field(folder, "lowest"), jobs=1, seats=5, **flags)
     assert results.ranking[-1].name == "lowest"
     assert export("results/compiled") == export("results/python")
