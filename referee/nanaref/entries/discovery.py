@@ -163,10 +163,7 @@ def _entries_at(path: Path, note: OnNote, results: Path | None) -> list[BotSourc
         file, variant = _split(path)
         if not any(variant):
             return _named_samples(path)
-        bot = find_one_bot(file, note)
-        if (bot.path / MANIFEST).exists():
-            raise BadInput(f"{file} has a bot.toml. Only a plain Python bot has variants.")
-        return [bot.as_variant(variant)]
+        return [find_one_bot(file, note).as_variant(variant)]
     if path.is_file() and path.name in ("bot.py", MANIFEST):
         path = path.parent
     if is_plain_bot(path):

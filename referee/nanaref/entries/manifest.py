@@ -1,20 +1,27 @@
 """Reading `bot.toml`."""
 
 import difflib
+import re
 import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nanaref.files import open_text
 from nanaref.text import plain_spaces
+from nanaref_sdk.serving.variants import BadVariant, Variant
 
 MANIFEST = "bot.toml"
-_KEYS = ("run", "build", "protocol")
+_KEYS = ("run", "build", "protocol", "parameters")
 _PROTOCOLS = ("grpc", "stdio")
 _LARGEST = 64 * 1024
 _SHELL_SYNTAX = frozenset("|&;<>$*`\n")
+_WINDOWS_SEPARATOR = re.compile(r"\\(?=[\w.])")
+_PARAMETER_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _EXAMPLE = 'run = ["node", "bot.js"]'
+
+Value = bool | int | float | str
 
 
 class UnusableBot(Exception):
@@ -27,46 +34,106 @@ class UnusableBot(Exception):
 
 @dataclass(frozen=True)
 class Manifest:
+    """What a `bot.toml` says. A command that needs a shell is `("sh", "-c", TEXT)`."""
+
     run: tuple[str, ...]
     build: tuple[str, ...] = ()
     protocol: str = "grpc"
+    parameters: tuple[tuple[str, Value], ...] = ()
+    """Each name, with its default."""
+
+    def values_for(self, variant: Variant) -> dict[str, str]:
+        """Every parameter's value in this variant, as text. Raises `BadVariant`."""
+        if variant.class_name:
+            raise BadVariant(f"a bot with a {MANIFEST} has no classes. Write BOT:NAME=VALUE.")
+        if variant.values and not self.parameters:
+            name, text = variant.values[0]
+            raise BadVariant(
+                f"its {MANIFEST} has no parameters. Declare one with a last line [parameters], "
+                f"and under it: {name} = {text}"
+            )
+        # As a class's attributes, they are checked and converted just as a Python bot's are.
+        holder: Any = type(MANIFEST, (), dict(self.parameters))
+        variant.configure(holder)
+        return {name: _as_text(getattr(holder, name)) for name, _ in self.parameters}
 
 
 def read_manifest(path: Path) -> Manifest:
-    if path.stat().st_size > _LARGEST:
-        raise UnusableBot(f"{path} is over 64 KB. It needs only a line such as: {_EXAMPLE}")
-    try:
-        with open_text(path) as file:
-            table = tomllib.loads(plain_spaces(file.read()))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UnusableBot(
-            f"{path} is not valid TOML: {error}. It should read like this, with plain quotes: "
-            + _EXAMPLE
-        ) from None
+    """Raises `UnusableBot` with the cause, for any file that is not a good one."""
+    table = _read_table(path)
     for key in table:
         if key not in _KEYS:
             near = difflib.get_close_matches(key.lower(), _KEYS, n=1)
             advice = f"Did you mean {near[0]!r}?" if near else f"The keys are {', '.join(_KEYS)}."
             raise UnusableBot(f"{path} has the unknown key {key!r}. {advice}")
-    run, build = (_command(path, key, table.get(key, [])) for key in ("run", "build"))
+    parameters = _parameters(path, table.get("parameters", {}))
+    run = _command(path, "run", table.get("run", []))
     if not run:
         raise UnusableBot(f"{path} does not say how to run the bot. Add a line such as: {_EXAMPLE}")
     protocol = str(table.get("protocol", Manifest.protocol)).strip().lower()
     if protocol not in _PROTOCOLS:
         raise UnusableBot(f'{path}: the protocol is "grpc" or "stdio", not {protocol!r}.')
-    return Manifest(run, build, protocol)
+    return Manifest(run, _command(path, "build", table.get("build", [])), protocol, parameters)
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _LARGEST:
+        raise UnusableBot(f"{path} is over 64 KB. It needs only a line such as: {_EXAMPLE}")
+    try:
+        with open_text(path) as file:
+            return tomllib.loads(plain_spaces(file.read()))
+    except (ValueError, RecursionError) as error:  # a number too long is no TOMLDecodeError
+        raise UnusableBot(
+            f"{path} is not valid TOML: {error}. It should read like this, with plain quotes, and "
+            f"with / between folders: {_EXAMPLE}"
+        ) from None
 
 
 def _command(path: Path, key: str, value: object) -> tuple[str, ...]:
     if isinstance(value, str):
         try:
-            words = shlex.split(value)
+            value = _words_of(value)
         except ValueError as error:
             raise UnusableBot(f"{path}: cannot read {key!r} as a command: {error}.") from None
-        needs_shell = words and (_SHELL_SYNTAX & set(value) or "=" in words[0])
-        value = ["sh", "-c", value] if needs_shell else words
-    if not isinstance(value, list) or not all(
-        isinstance(word, str) and "\0" not in word for word in value
-    ):
+    if not isinstance(value, list) or not all(map(_is_a_word, value)):
         raise UnusableBot(f"{path}: {key!r} must be a string or a list of strings: {_EXAMPLE}")
     return tuple(value)
+
+
+def _words_of(command: str) -> list[str]:
+    words = shlex.split(command)
+    if words and (not _SHELL_SYNTAX.isdisjoint(command) or "=" in words[0]):
+        return ["sh", "-c", command]
+    if "'" in command or '"' in command:
+        return words
+    # A shell would drop the backslash of src\bot.js, which nobody means.
+    return shlex.split(_WINDOWS_SEPARATOR.sub("/", command))
+
+
+def _is_a_word(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+def _parameters(path: Path, table: object) -> tuple[tuple[str, Value], ...]:
+    if not isinstance(table, dict):
+        raise UnusableBot(f"{path}: write a line [parameters], and under it lines like depth = 3")
+    for name, default in table.items():
+        if name in _KEYS:
+            raise UnusableBot(f"{path}: move {name!r} above the line [parameters].")
+        if not _PARAMETER_NAME.fullmatch(name):
+            raise UnusableBot(
+                f"{path}: the parameter {name!r} needs a name of letters, digits and _ that "
+                "starts with a letter."
+            )
+        if not (isinstance(default, int | float) or _is_a_word(default)):
+            raise UnusableBot(
+                f"{path}: the parameter {name} needs one number, true, false or text as its "
+                f"default, such as: {name} = 3"
+            )
+    if len({name.upper() for name in table}) < len(table):
+        raise UnusableBot(f"{path}: two parameters' names differ only in case. Rename one.")
+    return tuple(table.items())
+
+
+def _as_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

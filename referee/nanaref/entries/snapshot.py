@@ -16,9 +16,11 @@ from nanaref.entries.layout import check_link, files_of, relative_link
 from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot, read_manifest
 from nanaref.entries.requirements import as_requirements
 from nanaref.entries.unpacking import Found, find_bot
+from nanaref.errors import BadInput
 from nanaref.files import real
-from nanaref_sdk.serving.variants import Variant
+from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
+_PARAMETER_PREFIX = "NANAREF_PARAM_"
 _PAPERWORK = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?)$", re.IGNORECASE)
 
 
@@ -35,6 +37,27 @@ class Snapshot(NamedTuple):
     """Its working directory, within its files."""
     requirements: str = ""
     variant: str = ""
+
+    @property
+    def parameters(self) -> dict[str, str] | None:
+        """The present values of those in its `bot.toml`. None if only its Bot class can tell."""
+        return self.manifest.values_for(Variant.parse(self.variant)) if self.manifest else None
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that tell its process which variant it is."""
+        if (parameters := self.parameters) is None:
+            return {VARIANT_VARIABLE: self.variant}
+        return {_PARAMETER_PREFIX + name.upper(): value for name, value in parameters.items()}
+
+    def as_variant(self, source: BotSource) -> "Snapshot":
+        """The same files as the variant `source`. Raises `BadInput` if `bot.toml` forbids it."""
+        if self.manifest:
+            try:
+                self.manifest.values_for(Variant.parse(source.variant))
+            except BadVariant as error:
+                raise BadInput(f"{source.typed_path}: {error}") from None
+        return self._replace(name=source.name, variant=source.variant)
 
 
 @dataclass(frozen=True)
@@ -91,8 +114,7 @@ def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Co
         folder_name,
         "",
         requirements,
-        source.variant,
-    )
+    ).as_variant(source)
     main, described = MANIFEST, MANIFEST
     if script := found.script:
         path = PurePosixPath(script.path.relative_to(folder))
