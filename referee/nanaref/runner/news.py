@@ -42,7 +42,7 @@ class Judge(Protocol):
     def close_match(self, spec: MatchSpec) -> None: ...
 
     def lose_match(self, spec: MatchSpec) -> MatchSpec:
-        """Its worker is gone. Returns the match as it is to be played again."""
+        """Disregard an unfinished match. Returns it as it would have to be played again."""
 
 
 @dataclass

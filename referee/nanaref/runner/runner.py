@@ -1,7 +1,10 @@
 """The runner's one door. Bots and match specs go in, and records come out."""
 
 import contextlib
+import dataclasses
 import math
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +12,13 @@ from pathlib import Path
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.hints import advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.snapshot import Contents, Snapshot, take_snapshot
+from nanaref.entries.snapshot import Contents, Snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real
-from nanaref.progress import OnNote
+from nanaref.progress import OnNote, ignore
 from nanaref.runner.limits import Limits
 from nanaref.runner.news import Judge, News
+from nanaref.runner.pool.bot_files import BotFiles
 from nanaref.runner.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.runner.pool.queue import MatchQueue
 from nanaref.runner.pool.worker import WorkerLost
@@ -60,15 +64,19 @@ class Arrival:
 class Runner:
     """Made by `open_runner`. One thread at a time may use it."""
 
-    def __init__(self, workspace: Workspace, workers: Workers, note: OnNote) -> None:
+    def __init__(self, limits: Limits, files: BotFiles, workers: Workers, note: OnNote) -> None:
         # These take a while to import, so that waits until the workers are importing them too.
         from nanaref.runner.match.loop import MatchLoop
         from nanaref.runner.pool.dispatch import Dispatcher
 
-        self._workspace, self._workers = workspace, workers
+        self._limits = limits
+        self._files = files
+        self._workers = workers
         self._loop = MatchLoop
         self._dispatcher = Dispatcher(workers, note)
         self._admitted: set[Snapshot] = set()
+        self._is_closed = False
+        self._closing = threading.Lock()
 
     @property
     def jobs(self) -> int:
@@ -84,18 +92,45 @@ class Runner:
         """How bots are confined, in words."""
         return self._workers.current()[0].call(self._loop.sandbox_line)
 
+    def seconds_per_match(self, bot: Snapshot) -> float:
+        """About how long one seat of an admitted bot takes over a match. Any thread may ask.
+
+        Until the bot has played, this goes by its practice. If it had none, it is infinite.
+        """
+        return self._dispatcher.seconds_per_match(bot)
+
+    @contextlib.contextmanager
+    def beside(self) -> Iterator["Runner"]:
+        """Open another runner, with one job, which shares this one's limits, snapshots and builds.
+
+        Any thread may open it, and any one thread may use it while this runner plays. Leaving the
+        context ends its bots at once: a thread that is still using it then gets an `Error`. A
+        build outlasts it only if another runner has admitted the same files by then.
+        """
+        limits = dataclasses.replace(self._limits, jobs=1)
+        workers = _start_workers(limits, self._files.workspace, bots=1, note=ignore)
+        runner = None
+        try:
+            runner = Runner(limits, self._files, workers, ignore)
+            yield runner
+        finally:
+            workers.close()
+            if runner:
+                runner._release_all()
+
     def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
         """Snapshot and start each bot, yielding it when that is done."""
         taken: dict[Snapshot, list[tuple[BotSource, Contents]]] = {}
         for source in sources:
             try:
-                snapshot, contents = take_snapshot(source, self._workspace.snapshots)
+                snapshot, contents = self._files.take(source)
+                self._keep(snapshot)
                 taken.setdefault(snapshot, []).append((source, contents))
             except UnusableBot as error:
                 failure = StartFailure(error.summary, str(error))
                 yield Arrival(source, Snapshot(source.name, ""), failure)
-        self._admitted.update(taken)
         for snapshot, trial in self._dispatcher.try_start(list(taken)):
+            declared = snapshot.parameters
             for source, contents in taken[snapshot]:
                 yield Arrival(
                     source,
@@ -104,7 +139,7 @@ class Runner:
                     output=trial.output,
                     contents=contents,
                     notes=trial.notes,
-                    parameters=trial.parameters,
+                    parameters=trial.parameters if declared is None else declared,
                 )
 
     def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
@@ -118,8 +153,9 @@ class Runner:
 
     def admit_variant(self, bot: Snapshot, variant: BotSource) -> Snapshot:
         """Another variant of a bot that has been admitted. It starts with its first match."""
-        snapshot = bot._replace(name=variant.name, variant=variant.variant)
-        self._admitted.add(snapshot)
+        snapshot = bot.as_variant(variant)
+        self._files.hold(snapshot)
+        self._keep(snapshot)
         self._dispatcher.expect_the_speed_of(bot, snapshot)
         return snapshot
 
@@ -131,18 +167,23 @@ class Runner:
         deadline: float = math.inf,
         must_stop: Callable[[], bool] | None = None,
         may_stop_early: bool = False,
+        grace: float = math.inf,
     ) -> Iterator[News]:
         """Play `count` matches on every core, with news several times a second.
 
         No match is begun once `must_stop()`, nor any but the first that would end after
         `deadline`, a `time.monotonic()`. With `may_stop_early` it begins with few matches,
         since the caller may need no more.
+
+        Matches that are unfinished `grace` seconds after `must_stop()` are abandoned, as soon as
+        the calls in progress return. They are not reported, and count against no bot. Only one
+        that has already led to a disqualification is played out.
         """
         queue = MatchQueue(specs, count, may_stop_early)
         for news in self._dispatcher.play(queue, judge, deadline):
             yield news
-            if must_stop and must_stop():
-                queue.close()
+            if must_stop and not queue.is_closed and must_stop():
+                queue.close(abandon_at=time.monotonic() + grace)
 
     def play_in_step(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> News:
         """Play a few matches until each is over, or waits for a manual seat.
@@ -155,21 +196,41 @@ class Runner:
         """Move for a manual seat, and let the bots reply."""
         return self._workers.current()[0].call(self._loop.move, match_id, choice).news
 
+    def hand_over(self, match_id: int) -> News:
+        """Have the autopilot finish, in every seat, a match that waits for a manual seat."""
+        return self._workers.current()[0].call(self._loop.hand_over, match_id).news
+
     def moves_so_far(self, match_id: int) -> list[Move]:
         """Of a match that waits for a manual seat."""
         return self._workers.current()[0].call(self._loop.moves_of, match_id)
 
     def retire(self, bot: Snapshot) -> bytes:
-        """End a bot that has no match in flight, and drop its files. Returns its last output."""
+        """End a bot that has no match in flight, and forget it. Returns its last output."""
         output = b""
         for worker in self._workers.current():
             with contextlib.suppress(WorkerLost):
-                report = worker.call(self._loop.stop, bot)
+                report = worker.call(self._loop.retire, bot)
                 output += report.news.output_of(bot)
-        self._admitted.discard(bot)
-        if bot.files_hash and all(other.files_hash != bot.files_hash for other in self._admitted):
-            self._workspace.forget(bot.files_hash)
+        self._dispatcher.forget(bot)
+        with self._closing:
+            if bot in self._admitted:
+                self._admitted.remove(bot)
+                self._files.release(bot)
         return output
+
+    def _keep(self, bot: Snapshot) -> None:
+        """Take over a new hold on the bot's files, unless this runner has no use for it."""
+        with self._closing:
+            if self._is_closed or bot in self._admitted:
+                self._files.release(bot)
+            else:
+                self._admitted.add(bot)
+
+    def _release_all(self) -> None:
+        with self._closing:
+            self._is_closed = True
+            while self._admitted:
+                self._files.release(self._admitted.pop())
 
 
 @contextlib.contextmanager
@@ -193,7 +254,7 @@ def open_runner(
     with Workspace() as workspace:
         workers = _start_workers(limits, workspace, len(on_disk), note)
         with contextlib.closing(workers):
-            runner = Runner(workspace, workers, note)
+            runner = Runner(limits, BotFiles(workspace), workers, note)
             if workers.is_one_machine:  # each machine of a cluster says it for itself
                 note(runner.sandbox_line())
             yield runner

@@ -27,6 +27,8 @@ class MatchSpec:
     """Bots that are asked in this match even if they are disqualified."""
     names: tuple[str, ...] = ()
     """What its record is to call the seats, if not by their bots' ids."""
+    keeps_notes: bool = False
+    """Whether its record is to have the notes that bots attach to their moves."""
 
     @property
     def bots(self) -> list[Snapshot]:

@@ -194,6 +194,17 @@ class BotQueue:
         if self._ends and len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
             self._tell_ends()
 
+    def abandon(self, row: int, token: str | None) -> None:
+        """Note that a match will never end. A bot that cannot be told so is stopped."""
+        self.seats_in_flight -= 1
+        if row in self._suspects:
+            self._suspects.remove(row)
+            self._unexplained = ""
+        if token and self._connection and not self._connection.abandon(token):
+            self.stop()
+        if not self.seats_in_flight:
+            self._tell_ends()
+
     def _tell_ends(self) -> None:
         while self._ends and (connection := self._connection):
             try:

@@ -33,6 +33,7 @@ from nanaref_sdk.serving.packed import NO_ACTION
 _NOTHING, _AUTOPILOT, FIRST_BOT = range(3)
 _LONGEST_DETAIL = 10_000
 _LONGEST_REPLY = 300
+_LONGEST_NOTE = 200
 _NOW_AND_NEXT = np.array([[0], [1]], np.uint64)
 _ROUND_BREAK = b"\xff"
 
@@ -45,6 +46,8 @@ class _Notes:
     """They name the match to each of its seats."""
     decks: list[bytes] = field(default_factory=list)
     faults: dict[int, Fault] = field(default_factory=dict)
+    said: dict[int, str] = field(default_factory=dict)
+    """The bots' own notes, by move."""
     history: bytes = b""
     """Encoded, once the match is over."""
 
@@ -69,6 +72,7 @@ class InFlight:
         self._waits_for, self._most_decisions = np.zeros((2, most), np.int64)
         self._moves: list[tuple[Ints, Ints]] = []
         self._is_unsettled = np.zeros(most, bool)
+        self._keeps_notes = np.zeros(most, bool)
         self._calls: list[_Call] = []
         self._placings: list[tuple[Ints, Ints]] = []
         self._odd_placings: dict[int, Answer] = {}
@@ -86,6 +90,7 @@ class InFlight:
             notes = [self._notes[row] for row in rows.tolist()]
             self.ids[rows] = [spec.id for spec in alike]
             self._most_decisions[rows] = [spec.most_decisions for spec in alike]
+            self._keeps_notes[rows] = [spec.keeps_notes for spec in alike]
             self._seeds[rows, :seats] = [each.seeds for each in notes]
             self._tokens[rows, :seats] = [each.tokens for each in notes]
             self._players[rows, :seats] = [
@@ -98,8 +103,13 @@ class InFlight:
         for spec in specs:
             for seat in spec.manual_seats:
                 self._players[self.rows[spec.id], seat] = _NOTHING
-            for choice in spec.opening:
-                self._games.apply([encode_action(choice)], [self.rows[spec.id]])
+        self._play_openings([spec for spec in specs if spec.opening])
+
+    def _play_openings(self, specs: Sequence[MatchSpec]) -> None:
+        for move in range(max((len(spec.opening) for spec in specs), default=0)):
+            specs = [spec for spec in specs if move < len(spec.opening)]
+            actions = [encode_action(spec.opening[move]) for spec in specs]
+            self._games.apply(actions, [self.rows[spec.id] for spec in specs])
 
     @property
     def can_advance(self) -> bool:
@@ -122,10 +132,10 @@ class InFlight:
         over: list[int] = rows[is_over].tolist()
         return over
 
-    def waiting(self, players: int) -> list[int]:
-        """For each number below `players`, how many decisions wait for it."""
-        counts: list[int] = np.bincount(self._waits_for, minlength=players).tolist()
-        return counts
+    def waiting(self) -> dict[int, int]:
+        """How many decisions wait for each player that has any."""
+        counts = np.bincount(self._waits_for).tolist()
+        return {player: count for player, count in enumerate(counts) if count}
 
     def waiting_for(self, player: int) -> Ints:
         """Oldest match first."""
@@ -138,12 +148,14 @@ class InFlight:
 
     def batch(self, rows: Ints, offers_placings: bool = False) -> Batch:
         slots, log, views = self._slots(rows), self._games.log, self._games.views(rows)
+        wants_notes = bool(self._keeps_notes[rows].any())
+        offers_placings = offers_placings and not wants_notes
         told, events, asked = self._events_told.take(slots), log.lengths[rows], views.rows
         asked["token"] = self._tokens.take(slots)
         seeds = decision_seed(self._seeds.take(slots), events.astype(np.uint64) + _NOW_AND_NEXT)
         asked["seed"], next_seeds = seeds[0], seeds[1].astype("<u4").tobytes() * offers_placings
         asked["first_event"], asked["new_events"] = told, events - told
-        return Batch(views, log.codes(rows, told), next_seeds, self._move_time)
+        return Batch(views, log.codes(rows, told), next_seeds, self._move_time, wants_notes)
 
     def forget_what_was_told(self, player: int) -> None:
         self._count_calls()
@@ -151,7 +163,9 @@ class InFlight:
 
     def take_answers(self, rows: Ints, answers: Answers, seconds: float) -> None:
         """From a call that took so long."""
-        actions, others, placings = answers
+        actions, others, notes, placings = answers
+        for at, note in notes.items():
+            self._keep_note(int(rows[at]), note)
         placed = placings.actions if placings else bytes(len(actions))
         self._calls.append(_Call(rows, seconds, actions, placed))
         for at, answer in others.items():
@@ -170,6 +184,11 @@ class InFlight:
 
     def move(self, row: int, choice: Choice) -> None:
         self._moves.append((np.array([row]), np.array([encode_action(choice)])))
+
+    def hand_over(self, row: int) -> None:
+        """Give every seat to the autopilot, with no fault."""
+        self._players[row] = _AUTOPILOT
+        self._is_unsettled[row] = True
 
     def forfeit(
         self,
@@ -222,9 +241,9 @@ class InFlight:
 
     def remove(self, row: int, host: Host) -> MatchRecord:
         points, penguins, winners = self._result(row)
-        faults, notes = self.faults(row), self._notes.pop(row)
+        faults, notes = self.faults(row), self._notes[row]
         spec, seats = notes.spec, notes.spec.rules.seats
-        self._free.append(self.rows.pop(spec.id))
+        self._free_row(row)
         moves = b"".join(map(_packed, self._games.log.entries(row).tolist())).split(_ROUND_BREAK)
         totals = (self._decisions, self._seconds, self._slowest)
         return MatchRecord(
@@ -238,6 +257,7 @@ class InFlight:
             winners=winners,
             faults=tuple(faults),
             host=host,
+            notes=notes.said,
             scripted_moves=len(spec.opening),
             timings=tuple(
                 Timing(decisions, round(seconds * 1e6), round(slowest * 1e6))
@@ -246,6 +266,21 @@ class InFlight:
                 )
             ),
         )
+
+    def abandon(self, row: int) -> None:
+        """Free the row of an unfinished match, with any move that the autopilot has ready."""
+        self._moves = [(rows[rows != row], actions[rows != row]) for rows, actions in self._moves]
+        self._free_row(row)
+
+    def _free_row(self, row: int) -> None:
+        self._free.append(self.rows.pop(self._notes.pop(row).spec.id))
+        self._waits_for[row] = _NOTHING
+        self._is_unsettled[row] = False
+
+    def _keep_note(self, row: int, note: str) -> None:
+        if self._keeps_notes[row]:
+            move = len(self._games.log.moves(row)) + 1
+            self._notes[row].said[move] = one_line(note[:_LONGEST_NOTE])
 
     def _count_calls(self) -> None:
         """Once for all the calls of a sweep, since each use of numpy has a fixed cost."""

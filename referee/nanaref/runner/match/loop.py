@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, count
 
 import numpy as np
 
@@ -125,19 +125,38 @@ class MatchLoop:
         self._matches.move(self._matches.rows[match_id], choice)
         return self.play_out(())
 
+    def hand_over(self, match_id: int) -> Report:
+        """Have the autopilot finish a match in every seat."""
+        self._matches.hand_over(self._matches.rows[match_id])
+        return self.play_out(())
+
     def moves_of(self, match_id: int) -> list[Move]:
         return self._matches.game(self._matches.rows[match_id]).moves
 
-    def stop(self, bot: Snapshot) -> Report:
-        """End a bot's process. Its next decision starts it again."""
-        self._queue(bot).stop()
+    def abandon(self, match_ids: Collection[int]) -> Report:
+        """Drop unfinished matches, with no record."""
+        matches = self._matches
+        for match_id in matches.rows.keys() & match_ids:
+            row = matches.rows[match_id]
+            tokens = matches.tokens_in_use(row)
+            for seat, bot in enumerate(matches.spec(row).lineup):
+                if bot:
+                    self._queues[bot].abandon(row, tokens.get(seat))
+            matches.abandon(row)
         return self._report()
+
+    def retire(self, bot: Snapshot) -> Report:
+        """End the process of a bot that has no match in flight, and forget the bot."""
+        self._queue(bot).stop()
+        report = self._report()
+        del self._queues[bot]
+        return report
 
     def _report(self) -> Report:
         finished, self._finished = self._finished, []
-        queues = list(self._queues.values())
+        queues = {queue.number: queue for queue in self._queues.values()}
         for player, match_id in self._matches.take_begun():
-            queues[player - FIRST_BOT].activity.begun.append(match_id)
+            queues[player].activity.begun.append(match_id)
         return Report(
             [(record, record.digest()) for record in finished],
             set(self._matches.rows),
@@ -157,14 +176,15 @@ class MatchLoop:
 
     def _queue(self, bot: Snapshot) -> BotQueue:
         if not (queue := self._queues.get(bot)):
-            number = FIRST_BOT + len(self._queues)
+            taken = {other.number for other in self._queues.values()}
+            number = next(free for free in count(FIRST_BOT) if free not in taken)
             queue = self._queues[bot] = BotQueue(bot, number, self._matches, self.launcher)
         return queue
 
     def _with_work(self) -> dict[BotQueue, int]:
         """With how many decisions wait for each."""
-        waiting = self._matches.waiting(FIRST_BOT + len(self._queues))
-        return {q: waiting[q.number] for q in self._queues.values() if waiting[q.number]}
+        waiting = self._matches.waiting()
+        return {q: waiting[q.number] for q in self._queues.values() if q.number in waiting}
 
     def _next_turns(self) -> list[BotQueue]:
         """Calls are dear, so the bots with the largest batches go first. None waits for long."""

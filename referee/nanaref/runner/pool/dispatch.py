@@ -53,7 +53,7 @@ class Dispatcher:
         self._busy = _BusyMachine(note)
         self._failed_at_end: set[Snapshot] = set()
         self._trials = StartTrials(note)
-        self._footprints: list[int] = []
+        self._footprints: dict[Snapshot, int] = {}
         self._speeds: dict[Snapshot, Speed] = defaultdict(Speed)
 
     def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Trial]]:
@@ -70,12 +70,13 @@ class Dispatcher:
             for worker, trial in calls.replies():
                 bot = starting.pop(worker)
                 if trial is None:
+                    self._trials.forget_worker(worker)
                     waiting.append(bot)
                     continue
                 self._trials.record(worker, bot, trial.failure)
                 if warm := trial.practice_seconds[1:]:
                     self._speeds[bot].note_activity(Activity(len(warm), sum(warm), len(warm)))
-                self._footprints.append(trial.private_bytes)
+                self._footprints[bot] = trial.private_bytes
                 yield bot, trial
 
     def play(self, queue: MatchQueue, judge: Judge, deadline: float = math.inf) -> Iterator[News]:
@@ -95,10 +96,13 @@ class Dispatcher:
             for worker in idle:
                 time_left = deadline - time.monotonic() if has_begun else math.inf
                 fresh = self._top_up(worker, loads, queue, workers, time_left, disqualified)
-                if loads[worker].specs:
+                load = loads[worker]
+                if time.monotonic() >= queue.abandon_at and (ids := _abandon(load, judge)):
+                    calls.send(worker, [], partial(worker.call, MatchLoop.abandon, ids))
+                elif load.specs:
                     has_begun = True
                     step = partial(self._step, worker, fresh, disqualified, queue.count != 0)
-                    calls.send(worker, list(loads[worker].seats), step)
+                    calls.send(worker, list(load.seats), step)
             yield news  # only now, so that the workers play while the caller stores
             if idle and not calls.busy:
                 return
@@ -109,6 +113,19 @@ class Dispatcher:
                     self._workers.note_progress()
                 news.activity += report.activity.items()
                 news.finished += self._absorb(report, loads[worker], queue, judge)
+                if reply is None:
+                    self._trials.forget_worker(worker)
+                    del loads[worker]
+
+    def seconds_per_match(self, bot: Snapshot) -> float:
+        speed = self._speeds.get(bot)
+        return speed.seconds_per_match if speed and speed.is_known else math.inf
+
+    def forget(self, bot: Snapshot) -> None:
+        self._speeds.pop(bot, None)
+        self._footprints.pop(bot, None)
+        self._failed_at_end.discard(bot)
+        self._trials.forget_bot(bot)
 
     def expect_the_speed_of(self, known: Snapshot, variant: Snapshot) -> None:
         self._speeds[variant] = copy.deepcopy(self._speeds[known])
@@ -116,7 +133,7 @@ class Dispatcher:
     @property
     def most_live(self) -> int:
         """How many bots a worker may keep running."""
-        mean = sum(self._footprints) / max(1, len(self._footprints))
+        mean = sum(self._footprints.values()) / max(1, len(self._footprints))
         return live_bots_that_fit(self._workers.memory_per_worker, mean)
 
     def _step(
@@ -199,8 +216,17 @@ class Dispatcher:
         for record, _ in finished:
             spec = load.remove(record.id)
             judge.close_match(spec)
-            for bot, timing in zip(spec.bots, record.timings, strict=True):
-                self._speeds[bot].note_match(timing.decisions)
+            for seated, timing in zip(spec.lineup, record.timings, strict=True):
+                if seated:
+                    self._speeds[seated].note_match(timing.decisions)
         lost = [load.remove(id_) for id_ in load.specs.keys() - report.in_flight]
         queue.put_back(map(judge.lose_match, lost))
         return finished
+
+
+def _abandon(load: Load, judge: Judge) -> list[int]:
+    """Strike off a worker's matches, but for the grounds of a disqualification. Returns the ids."""
+    ids = [spec.id for spec in load.specs.values() if not judge.lose_match(spec).retried]
+    for match_id in ids:
+        judge.close_match(load.remove(match_id))
+    return ids

@@ -1,5 +1,6 @@
 """The matches that wait for a worker."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 
@@ -16,6 +17,9 @@ class MatchQueue:
         """Whether the first few results may make the rest needless."""
         self.count = count
         """How many are left, if that is known."""
+        self.is_closed = False
+        self.abandon_at = math.inf
+        """When to give up the matches that have been handed out, by `time.monotonic()`."""
         self._source = iter(specs)
         self._upcoming = next(self._source, None)
         self._taken: dict[object, deque[MatchSpec]] = {}
@@ -31,14 +35,21 @@ class MatchQueue:
         return self._queue_for(worker).popleft()
 
     def put_back(self, specs: Iterable[MatchSpec]) -> None:
+        if self.is_closed:
+            return
         for spec in sorted(specs, key=lambda spec: -spec.id):
             self._general.appendleft(spec)
             if self.count is not None:
                 self.count += 1
 
-    def close(self) -> None:
+    def close(self, abandon_at: float = math.inf) -> None:
         """Hand out no more."""
-        self._upcoming, self._taken, self._general, self.count = None, {}, deque(), 0
+        self.is_closed = True
+        self.abandon_at = abandon_at
+        self.count = 0
+        self._upcoming = None
+        self._taken.clear()
+        self._general.clear()
 
     def _queue_for(self, worker: object) -> deque[MatchSpec]:
         if queue := self._general or self._taken.get(worker):

@@ -24,6 +24,13 @@ class StartTrials:
     def record(self, worker: Worker, bot: Snapshot, failure: StartFailure | None) -> None:
         self._tried[worker][bot] = failure
 
+    def forget_bot(self, bot: Snapshot) -> None:
+        for tried in self._tried.values():
+            tried.pop(bot, None)
+
+    def forget_worker(self, worker: Worker) -> None:
+        self._tried.pop(worker, None)
+
     def try_new(self, worker: Worker, bots: Iterable[Snapshot], most_live: int) -> None:
         """Start those of `bots` that are new to `worker`, before any of them sees a card."""
         for bot in bots:

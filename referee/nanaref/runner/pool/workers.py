@@ -1,5 +1,6 @@
 """The workers that play a run's matches."""
 
+import threading
 from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
@@ -11,6 +12,7 @@ from nanaref.runner.pool.worker import LocalWorker, Worker
 from nanaref.runner.process.workspace import Workspace
 
 _MOST_LOSSES = 3  # for each job, with no match finished in between
+CLOSED = "The bots were stopped while they were still in use."
 
 
 class Workers(Protocol):
@@ -26,7 +28,8 @@ class Workers(Protocol):
     def note_progress(self) -> None:
         """A match has finished, so whatever killed workers before does not stop all play."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End them all. Another thread that is still calling them gets an `Error`."""
 
 
 class LocalWorkers:
@@ -37,25 +40,34 @@ class LocalWorkers:
         self._start = partial(LocalWorker, limits, workspace.path)
         self._workers = [self._start() for _ in range(jobs)]
         self._losses = 0
+        self._is_closed = False
+        self._replacing = threading.Lock()
 
     def current(self) -> Sequence[Worker]:
+        if self._is_closed:
+            raise Error(CLOSED)
         return self._workers
 
     def dismiss(self, worker: Worker) -> None:
         assert isinstance(worker, LocalWorker)
-        worker.close()
+        with self._replacing:
+            if self._is_closed:
+                raise Error(CLOSED)
+            worker.close()
+            self._workers[self._workers.index(worker)] = self._start()
         self._losses += 1
         if self._losses > _MOST_LOSSES * len(self._workers):
             raise Error(
                 "The referee's worker processes keep being killed: the machine may be out of "
                 "memory, or an unconfined bot may be killing them. Try fewer --jobs, or a sandbox."
             )
-        self._workers[self._workers.index(worker)] = self._start()
 
     def note_progress(self) -> None:
         self._losses = 0
 
     def close(self) -> None:
+        with self._replacing:
+            self._is_closed = True
         for worker in self._workers:
             worker.dismiss()
         for worker in self._workers:

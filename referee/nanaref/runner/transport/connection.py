@@ -86,6 +86,13 @@ class Connection:
         if self.ignores_ends:
             self._ended.append(token)
 
+    def abandon(self, token: str) -> bool:
+        """Have the bot drop a match that has no end to tell. Returns False if it cannot."""
+        self._histories.pop(token.encode(), None)
+        if self.reads_packed:
+            self._ended.append(token)
+        return self.reads_packed
+
     def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
         """How many of the endings the bot read, and any traceback. Raises `CallFailure`."""
         request, told = messages.end_request(endings, self._limits.time_slice)

@@ -31,10 +31,16 @@ class Batch:
     """Decisions for several bots, and the events that are news to their seats."""
 
     def __init__(
-        self, views: Views, events: NDArray[np.uint16], next_seeds: bytes, move_time: float
+        self,
+        views: Views,
+        events: NDArray[np.uint16],
+        next_seeds: bytes,
+        move_time: float,
+        wants_notes: bool,
     ) -> None:
         """`next_seeds` has each row's seed after one more event, if bots may place at once."""
         self.views, self.next_seeds, self.move_time = views, next_seeds, move_time
+        self.wants_notes = wants_notes
         self.rows = views.rows.view(np.uint8).data
         self.events = _Codes.of(events, views.rows["new_events"])
 
@@ -106,6 +112,8 @@ class Answers(NamedTuple):
     """As on the wire. They may be any number."""
     others: dict[int, Answer]
     """By index, the rare answers that no action stands for."""
+    notes: dict[int, str]
+    """By index, what the bot said, if that was wanted."""
     placings: "Answers | None" = None
     """For each action, where the cards go that it beats, or 0 if that is still to be asked."""
 
@@ -132,37 +140,44 @@ class PackedCall:
             questions = questions._replace(stop=(questions.start + questions.stop + 1) // 2)
         batch, start, stop = questions
         self._asked = stop - start
+        self._wants_notes = batch.wants_notes
         # A decision that is asked alone has the call to itself, so that it can be blamed.
         self._offers_placings = one_by_one and self._asked > 1 and batch.next_seeds
         seeds = batch.next_seeds[4 * start : 4 * stop] if self._offers_placings else b""
         contents: list[bytes | memoryview] = [*parts, seeds, ended.encode()]
         fields = chain.from_iterable(map(wire.field_parts, _PACKED_FIELDS, contents))
         decisions = wire.field_parts(pb.DecideRequest.PACKED_FIELD_NUMBER, *fields)
-        self.request = b"".join([_times(time_slice, batch.move_time), *decisions])
+        self.request = b"".join(
+            [_times(time_slice, batch.move_time, batch.wants_notes), *decisions]
+        )
 
     def read(self, reply: pb.DecideResponse) -> Answers:
-        answers = _read_packed(reply)
+        answers = _read_packed(reply, self._wants_notes)
         _check_count(answers.answered, self._asked)
         if self._offers_placings and len(reply.placings.actions) == len(answers.actions):
-            return Answers(answers.actions, answers.others, _read_packed(reply.placings))
+            return answers._replace(placings=_read_packed(reply.placings, False))
         return answers
 
 
 @cache
-def _times(time_slice: float, move_time: float) -> bytes:
+def _times(time_slice: float, move_time: float, wants_notes: bool) -> bytes:
     times = pb.PackedDecisions(move_time_millis=round(move_time * 1000))
-    request = pb.DecideRequest(packed=times, time_slice_micros=round(time_slice * 1e6))
+    request = pb.DecideRequest(
+        packed=times, wants_notes=wants_notes, time_slice_micros=round(time_slice * 1e6)
+    )
     return request.SerializeToString()
 
 
-def _read_packed(reply: pb.DecideResponse) -> Answers:
+def _read_packed(reply: pb.DecideResponse, wants_notes: bool) -> Answers:
     sent = reply.actions or _NO_ACTION * len(reply.answers)
     actions = sent[: len(sent) // 2 * 2]
     if _NO_ACTION not in actions:
-        return Answers(actions, {})
+        return Answers(actions, {}, {})
     spelt_out = iter(reply.answers)
     places = np.flatnonzero(np.frombuffer(actions, "<u2") == packed.NO_ACTION).tolist()
-    return Answers(actions, {at: read_answer(next(spelt_out, pb.Answer())) for at in places})
+    answers = {at: next(spelt_out, pb.Answer()) for at in places}
+    notes = {at: answer.note for at, answer in answers.items() if wants_notes and answer.note}
+    return Answers(actions, {at: read_answer(answer) for at, answer in answers.items()}, notes)
 
 
 class PlainCall:
@@ -186,6 +201,9 @@ class PlainCall:
             decisions.append(wire.encode_decision(token, row, legal, history, batch.move_time))
         self._asked = asked[: fitting(map(len, decisions))]
         self.request = wire.encode_request(decisions[: len(self._asked)], time_slice)
+        self._wants_notes = batch.wants_notes
+        if batch.wants_notes:
+            self.request += pb.DecideRequest(wants_notes=True).SerializeToString()
 
     def read(self, reply: pb.DecideResponse) -> Answers:
         _check_count(len(reply.answers), len(self._asked))
@@ -196,7 +214,10 @@ class PlainCall:
             if (action := _action_for(answer, hand)) == packed.NO_ACTION:
                 others[len(actions)] = answer
             actions.append(action)
-        return Answers(actions.tobytes(), others)
+        notes = {}
+        if self._wants_notes:
+            notes = {at: answer.note for at, answer in enumerate(reply.answers) if answer.note}
+        return Answers(actions.tobytes(), others, notes)
 
 
 def _action_for(answer: Answer, hand: bytes) -> int:

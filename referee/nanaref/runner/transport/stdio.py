@@ -18,6 +18,7 @@ _CALLS: dict[str, tuple[str, type[Message], type[Message]]] = {
     "Decide": ("decide", pb.DecideRequest, pb.DecideResponse),
     "EndMatches": ("endMatches", pb.EndMatchesRequest, pb.EndMatchesResponse),
 }
+_RESERVED_IN_HELLO = {"servesStream", "serves_stream"}
 
 
 class StdioLine(Pipes):
@@ -32,7 +33,10 @@ class StdioLine(Pipes):
         key, _, kind = _CALLS[method]
         try:
             fields = json.loads(reply)
-            message = json_format.ParseDict(fields.get(key, fields), kind())
+            fields = fields.get(key, fields)
+            if method == "Hello" and isinstance(fields, dict):
+                fields = {name: fields[name] for name in fields.keys() - _RESERVED_IN_HELLO}
+            message = json_format.ParseDict(fields, kind())
         except (ValueError, TypeError, RecursionError, json_format.ParseError) as error:
             expected = f'A reply is like {{"{key}": {{...}}}}. {str(error)[:300]}'
             raise OutOfStep("illegal", STRAY, f"{quoted_line(reply)}\n{expected}") from None

@@ -28,6 +28,7 @@ from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.dask import host as on_host
 from nanaref.runner.pool.machine import usable_cores, usable_memory
 from nanaref.runner.pool.worker import Worker, WorkerLost
+from nanaref.runner.pool.workers import CLOSED
 from nanaref.runner.process.workspace import Workspace
 
 P = ParamSpec("P")
@@ -98,6 +99,7 @@ class DaskWorkers:
         self._refused: set[str] = set()
         self._sandbox_lines: set[str] = set()
         self._next_look = 0.0
+        self._is_closed = False
         try:
             self._wait_for_workers(_FIRST_WORKER_SECONDS, is_strict=True)
         except BaseException:
@@ -105,6 +107,8 @@ class DaskWorkers:
             raise
 
     def current(self) -> Sequence[Worker]:
+        if self._is_closed:
+            raise Error(CLOSED)
         if not self._workers:
             self._note(f"The cluster has no workers. Waiting {_NO_WORKERS_SECONDS} s for one.")
             self._wait_for_workers(_NO_WORKERS_SECONDS, is_strict=False)
@@ -122,6 +126,7 @@ class DaskWorkers:
         """A cluster may lose any number of workers."""
 
     def close(self) -> None:
+        self._is_closed = True
         for address, key in {(w.host.address, w.host.key) for w in self._workers}:
             with contextlib.suppress(Exception):  # a host that is not reached cleans up by itself
                 self._client.run(on_host.close, key, workers=[address], callback_timeout=10)

@@ -1,0 +1,110 @@
+"""The runner's door, with real bots."""
+
+import contextlib
+import math
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from helpers import BOT, wait_until, write_bot, write_files
+from nanaref import Error
+from nanaref.entries.discovery import find_bots
+from nanaref.progress import ignore
+from nanaref.runner.runner import open_runner
+from nanaref.runner.spec import MatchSpec
+from nanaref.settings.declarations import Settings
+from nanaref.tournament.disqualification import Discipline
+from nanaref_sdk.dealing import Deal
+from nanaref_sdk.rules import Rules
+
+SERVE = "from bot import Mine; from nanaref_sdk.serving.server import serve; serve(Mine)"
+
+
+def source(path):
+    [found] = find_bots([Path(path)], ignore)
+    return found
+
+
+def spec(number, *lineup, **options):
+    return MatchSpec(number, Rules(), (*lineup, None, None, None)[:4], Deal(b"", number), **options)
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with open_runner(Settings().changed(jobs=1, move_time=20.0), [], ignore) as runner:
+        yield runner
+
+
+def admit(runner, path):
+    return runner.admit_all([source(path)])[0].snapshot
+
+
+def files_of(runner, bot):
+    return list(runner._files.workspace.path.glob(f"**/*{bot.files_hash}*"))
+
+
+def built(folder, build):
+    manifest = f'build = ["sh", "-c", "{build}"]\nrun = ["python", "-c", "{SERVE}"]'
+    return write_files(folder, {"bot.py": BOT, "bot.toml": manifest})
+
+
+def test_a_runner_beside_shares_its_build_and_files_go_with_the_last_holder(runner):
+    folder = built("built", "echo building")
+    with runner.beside() as other:
+        [first] = other.admit_all([source(folder)])
+        [second] = runner.admit_all([source(folder)])
+        alone = admit(other, write_bot("alone.py"))
+        assert files_of(runner, alone)
+    assert b"building" in first.output and b"building" not in second.output
+    assert files_of(runner, second.snapshot) and not files_of(runner, alone)
+    assert not runner.play_in_step([spec(1, second.snapshot)]).records[0].faults
+    runner.retire(second.snapshot)
+    assert not files_of(runner, second.snapshot)
+
+
+def test_leaving_a_runner_beside_ends_a_build_that_hangs(runner):
+    def builds():
+        found = []
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if child.cmdline() == ["sleep", "9999"]:
+                    found.append(child)
+        return found
+
+    def use(other):
+        try:
+            admit(other, built("hangs", "sleep 9999"))
+        except Error as error:
+            errors.append(error)
+
+    errors, before = [], psutil.Process().children()
+    with runner.beside() as other:
+        thread = threading.Thread(target=use, args=[other])
+        thread.start()
+        wait_until(builds)
+    thread.join()
+    assert "were stopped" in str(errors[0])
+    assert psutil.Process().children() == before and not builds()
+
+
+def test_abandoned_matches_are_not_reported_and_the_runner_plays_on(runner):
+    slow = admit(runner, write_bot("slow.py", "time.sleep(0.1)\nreturn view.legal_plays[0]"))
+    quick = admit(runner, write_bot("quick.py"))
+    assert runner.seconds_per_match(quick) < runner.seconds_per_match(slow) < math.inf
+    specs, heard = [spec(n, slow, slow, quick) for n in range(1, 9)], []
+    playing = runner.play(specs, 8, Discipline(), must_stop=lambda: len(heard) > 2, grace=0)
+    for news in playing:
+        heard.extend(news.activity)
+        assert not news.finished
+    specs = [spec(n, quick) for n in range(1, 4)]
+    records = [record for news in runner.play(specs, 3, Discipline()) for record in news.records]
+    assert sorted(record.id for record in records if not record.faults) == [1, 2, 3]
+
+
+def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):
+    bot = admit(runner, write_bot("quick.py"))
+    assert not runner.play_in_step([spec(1, bot, manual_seats=(2,))]).records
+    [record] = runner.hand_over(1).records
+    assert record.winners and not record.faults and 0 < record.timings[0].decisions < 3
