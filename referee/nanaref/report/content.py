@@ -2,19 +2,20 @@
 
 import base64
 import math
-from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.files import real
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import formats, leaderboard
 from nanaref.report.faults import by_cause, command_for
-from nanaref.report.habits import count_habits, shares
-from nanaref.report.highlights import Highlights, choose_highlights
-from nanaref.report.pages import render, replay_page
+from nanaref.report.highlights import History
+from nanaref.report.pages import replay_page
+from nanaref.report.rendering import render
 from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, MatchRecord, score_name
@@ -26,7 +27,26 @@ _MOST_PUBLIC_CAUSES, _MOST_LINKS = 5, 1000
 _UNFINISHED = "The tournament is unfinished, so these ranks may change."
 _LIVE = "This ladder is live, so these ranks change as bots are uploaded and play."
 
-CountedHabits = dict[int, list[Counter[str]]]
+_CLOSED = "This ladder has closed, and takes no more uploads."
+_HANDED_IN_NOTHING = "it handed in nothing"
+_ANY_BOT = "YOUR_BOT"
+
+
+@dataclass(frozen=True)
+class LadderState:
+    """What a ladder knows that its store does not. It gives the same one to every `Content`."""
+
+    closes: datetime | None = None
+    file_of: Callable[[Entrant], str | None] | None = None
+    """The name under which its author uploaded a version."""
+    history: History = field(default_factory=History)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.closes is not None and self.closes <= datetime.now(UTC)
+
+
+CountedHabits = LadderState
 
 
 @dataclass(frozen=True)
@@ -47,36 +67,54 @@ def match_file(match: int) -> str:
 
 
 class Content:
+    """The pages of one table."""
+
     def __init__(
         self,
         store: Store,
         standings: Standings,
         title: str | None = None,
-        counted: CountedHabits | None = None,
+        ladder: LadderState | None = None,
+        counted: LadderState | None = None,
     ) -> None:
-        """A live ladder gives `counted`, which it keeps from one table to the next."""
-        self._store, self.standings, self._settings = store, standings, store.settings
-        self._counted, self._void = {} if counted is None else counted, store.voided()
+        ladder = ladder or counted
+        self.standings = standings
+        self.settings = store.settings
         self.entrants = {entrant.id: entrant for entrant in store.entrants()}
         first = {entrant.entry: entrant.id for entrant in reversed(self.entrants.values())}
         self.addresses = {id_: first[entrant.entry] for id_, entrant in self.entrants.items()}
         """The number of each version's page, which is that of its entrant's first version."""
-        is_live, self._digest = counted is not None, store.digest
-        state = [_LIVE] if is_live else [] if self._digest else [_UNFINISHED]
+        self.is_closed = bool(ladder and ladder.is_closed)
+        """As these pages say. A ladder makes new ones when it closes."""
+        self._store = store
+        self._ladder = ladder
+        self._void = store.voided()
+        self._digest = store.digest
+        self._history = ladder.history if ladder else History()
+        self.highlights = self._history.catch_up(store, [bot.id for bot in standings.bots])
         self._shared: dict[str, Any] = {
-            "title": title or self._settings.title or real(store.folder).name,
+            "title": title or self.settings.title or real(store.folder).name,
             "standings": standings,
-            "settings": self._settings,
-            "score_name": score_name(self._settings.rules),
+            "settings": self.settings,
+            "score_name": score_name(self.settings.rules),
             "entrants": self.entrants,
             "addresses": self.addresses,
-            "warnings": state + leaderboard.sandbox_warning(standings),
-            "is_live": is_live,
+            "warnings": self._state() + leaderboard.sandbox_warning(standings),
+            "ladder": ladder,
+            "is_closed": self.is_closed,
+            "awaited": {bot.id for bot in standings.bots if self.awaits_upload(bot)},
         }
 
-    @cached_property
-    def highlights(self) -> dict[int, Highlights]:
-        return choose_highlights(self._store.results(), [bot.id for bot in self.standings.bots])
+    def awaits_upload(self, bot: Standing) -> bool:
+        """Whether this is someone on a ladder who has not uploaded."""
+        return bool(self._ladder) and self.entrants[bot.id].public_reason == _HANDED_IN_NOTHING
+
+    def _state(self) -> list[str]:
+        if not self._ladder:
+            return [] if self._digest else [_UNFINISHED]
+        if not self.is_closed:
+            return [_LIVE]
+        return [_CLOSED if self._digest else f"{_CLOSED} Its last matches are being played."]
 
     def prepare(self) -> None:
         """Do now what the first page of a bot would otherwise wait for."""
@@ -110,7 +148,7 @@ class Content:
         return "\ufeff" + leaderboard.ranking_sheet(self.standings).as_csv() + "\n"
 
     def ranking_json(self) -> dict[str, Any]:
-        ranking = leaderboard.ranking_json(self.standings, self._settings)
+        ranking = leaderboard.ranking_json(self.standings, self.settings)
         for row, bot in zip(ranking["bots"], self.standings.bots, strict=True):
             row["reason"] = self.entrants[bot.id].reason_to_publish or None
         return ranking | {"stale": False}
@@ -135,6 +173,7 @@ class Content:
             "detail": leaderboard.bot_detail(self.standings, bot),
             "ids": {other.name: other.id for other in self.standings.bots},
             "causes": causes,
+            "among_baselines": leaderboard.among_baselines(self.standings, bot),
             "highlights": self.highlights[bot.id],
             "habits": self._habits([bot]),
             "leaders": rivals[:_LEADERS],
@@ -161,7 +200,7 @@ class Content:
             if in_private:  # the page is often sent on alone
                 content = base64.b64encode(self.match_json(match).encode()).decode()
                 address = f"data:application/json;base64,{content}"
-            own_copy = _as_its_author_has_it(entrant, in_private)
+            own_copy = self._as_its_author_has_it(entrant, in_private)
             command = command_for(entrant, Path(match_file(match)), None, own_copy, fault.seat)
             linked = others[: _MOST_LINKS // len(groups)] if in_private else []
             causes.append(Cause(name, 1 + len(others), match, fault, command, address, linked))
@@ -170,7 +209,7 @@ class Content:
     def replays_of(self, bot: Standing, causes: list[Cause]) -> set[int]:
         """Those that its page links to."""
         own = self.highlights[bot.id]
-        linked = {match for match, _ in own.wins} | {match for match, _, _ in own.worst_losses}
+        linked = {win.match for win in own.first_wins} | {loss.match for loss in own.worst_losses}
         return linked | {cause.match for cause in causes}
 
     def replay_page(self, match: int, root: str | None = "../") -> str:
@@ -184,13 +223,17 @@ class Content:
 
     def _habits(self, bots: list[Standing]) -> dict[str, float | None]:
         seats = [each for bot in bots for each in self.highlights[bot.id].latest]
-        if uncounted := {match for match, _ in seats} - self._counted.keys():
-            self._counted |= {r.id: count_habits(r) for r in self._store.records(uncounted)}
-        return shares(self._counted[match][seat] for match, seat in seats)
+        return self._history.habits(self._store, seats)
 
-
-def _as_its_author_has_it(entrant: Entrant, in_private: bool) -> str:
-    if entrant.entry != entrant.shown and not in_private:
-        return "YOUR_BOT"
-    is_a_sample = entrant.path.startswith("sample/")
-    return entrant.path if is_a_sample else Path(entrant.path).name or entrant.entry
+    def _as_its_author_has_it(self, entrant: Entrant, in_private: bool) -> str:
+        """What to call a bot's file in a command. In public, that must give no id away."""
+        is_named_by_id = in_private or entrant.entry == entrant.shown
+        if entrant.path.startswith(SAMPLE_PREFIX) and is_named_by_id:
+            return entrant.path
+        if self._ladder:
+            file_of = self._ladder.file_of
+            uploaded = file_of(entrant) if file_of and in_private else None
+            return uploaded or _ANY_BOT
+        if not is_named_by_id:
+            return _ANY_BOT
+        return Path(entrant.path).name or entrant.entry

@@ -1,49 +1,126 @@
 """The matches that a bot's page points to, and those that its habits are counted from."""
 
 import heapq
-from collections import deque
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from nanaref.results.model import Result
+from nanaref.report.habits import count_habits, shares
+from nanaref.results.model import Result, State
+from nanaref.results.store import Store
 
-_LARGE_FIELD = 12
+_MOST_LINKED = 3
+_LARGE_FIELD, _HUGE_FIELD = 12, 100
 _MOST_COUNTED, _FEWEST_COUNTED, _SEATS_COUNTED_IN_ALL = 40, 8, 2400
 
 
-@dataclass
-class Highlights:
-    latest: deque[tuple[int, int]]
-    """Matches that it played through, each with its seat."""
-    wins: list[tuple[int, int]] = field(default_factory=list)
-    losses: list[tuple[int, int, int, int]] = field(default_factory=list)
-    """A heap of the margin, the match's id negated, its seat and its score."""
+class Seat(NamedTuple):
+    match: int
+    seat: int
+
+
+class Loss(NamedTuple):
+    """The greater of two is the worse loss, or else the earlier."""
+
+    margin: int
+    negated_match: int
+    seat: int
+    score: int
 
     @property
-    def worst_losses(self) -> list[tuple[int, int, str]]:
-        """Each match, its seat and the score."""
-        worst = sorted(self.losses, reverse=True)
-        return [(-match, seat, f"{own} to {own + margin}") for margin, match, seat, own in worst]
+    def match(self) -> int:
+        return -self.negated_match
 
 
-def choose_highlights(results: Iterable[Result], bots: list[int]) -> dict[int, Highlights]:
-    """The first wins and the worst losses, since one match then often serves several bots."""
-    each = 1 if len(bots) > 100 else 2 if len(bots) > _LARGE_FIELD else 3
-    counted = min(_MOST_COUNTED, max(_FEWEST_COUNTED, _SEATS_COUNTED_IN_ALL // max(1, len(bots))))
-    chosen = {bot: Highlights(deque(maxlen=counted)) for bot in bots}
-    for result in results:
-        for seat, bot in enumerate(result.lineup):
-            if seat in result.faults or not (own := chosen.get(bot)):
-                continue
-            own.latest.append((result.id, seat))
-            if seat not in result.winners:
-                loss = (
-                    max(result.scores) - result.scores[seat],
-                    -result.id,
-                    seat,
-                    result.scores[seat],
-                )
-                (heapq.heappush if len(own.losses) < each else heapq.heappushpop)(own.losses, loss)
-            elif len(own.wins) < each:
-                own.wins.append((result.id, seat))
-    return chosen
+@dataclass(frozen=True)
+class Highlights:
+    """Of the matches that one bot played through."""
+
+    latest: list[Seat]
+    first_wins: list[Seat]
+    worst_losses: list[Loss]
+
+
+@dataclass
+class _Candidates:
+    latest: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_MOST_COUNTED))
+    wins: list[Seat] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    """A heap, with the mildest first."""
+
+    def consider(self, result: Result, seat: int) -> None:
+        self.latest.append((result.id, seat))
+        if seat in result.winners:
+            if len(self.wins) < _MOST_LINKED:
+                self.wins.append(Seat(result.id, seat))
+            return
+        score = result.scores[seat]
+        margin = max(result.scores) - score
+        if len(self.losses) < _MOST_LINKED:
+            heapq.heappush(self.losses, Loss(margin, -result.id, seat, score))
+        elif margin > self.losses[0].margin:
+            heapq.heapreplace(self.losses, Loss(margin, -result.id, seat, score))
+
+    def chosen(self, field_size: int) -> Highlights:
+        """A larger field gets fewer for each bot, so that its site is still quick to write."""
+        linked = _MOST_LINKED
+        if field_size > _LARGE_FIELD:
+            linked = 1 if field_size > _HUGE_FIELD else 2
+        counted = max(_FEWEST_COUNTED, _SEATS_COUNTED_IN_ALL // field_size)
+        latest = [Seat(*each) for each in self.latest][-counted:]
+        return Highlights(latest, self.wins[:linked], heapq.nlargest(linked, self.losses))
+
+
+class History:
+    """What the pages have read of a store's matches. Kept, it reads each match only once.
+
+    It takes the first wins and the worst losses, since one match then often serves several bots.
+    """
+
+    def __init__(self) -> None:
+        self._habits: dict[int, list[Counter[str]]] = {}
+        self._candidates: dict[int, _Candidates] = {}
+        self._newest_bot = 0
+        self._settled = 0
+        """No match up to this one is still to be read."""
+        self._read_since: set[int] = set()
+
+    def catch_up(self, store: Store, bots: Collection[int]) -> dict[int, Highlights]:
+        """Read the matches that are new, and return the highlights of these entrants."""
+        is_one_back = any(bot <= self._newest_bot and bot not in self._candidates for bot in bots)
+        if is_one_back:  # what was kept of it went when it retired
+            self._candidates = {}
+            self._settled = 0
+            self._read_since = set()
+        self._newest_bot = max([self._newest_bot, *bots])
+        self._candidates = {bot: self._candidates.get(bot) or _Candidates() for bot in bots}
+        for result in self._unread(store):
+            for seat, bot in enumerate(result.lineup):
+                if bot in self._candidates and seat not in result.faults:
+                    self._candidates[bot].consider(result, seat)
+        highlights = {bot: own.chosen(len(bots)) for bot, own in self._candidates.items()}
+        in_use = {each.match for own in highlights.values() for each in own.latest}
+        self._habits = {match: self._habits[match] for match in in_use if match in self._habits}
+        return highlights
+
+    def habits(self, store: Store, seats: Iterable[Seat]) -> dict[str, float | None]:
+        """How often these seats did each thing."""
+        seats = list(seats)
+        counted = self._habits  # another thread may catch up meanwhile
+        if uncounted := {match for match, _ in seats if match not in counted}:
+            counted |= {record.id: count_habits(record) for record in store.records(uncounted)}
+        return shares(counted[match][seat] for match, seat in seats)
+
+    def _unread(self, store: Store) -> Iterator[Result]:
+        """Matches finish out of order, so look back as far as the first that was unplayed."""
+        settled = store.planned
+        if first_pending := next(store.plan(State.PENDING, after=self._settled), None):
+            settled = first_pending.id - 1
+        read_since = set()
+        for result in (each for each in store.results() if each.id > self._settled):
+            if result.id > settled:
+                read_since.add(result.id)
+            if result.id not in self._read_since:
+                yield result
+        self._settled, self._read_since = settled, read_since

@@ -101,6 +101,23 @@ def finals_in_words(standings: Standings, finals: Finals) -> list[str]:
     return lines
 
 
+def among_baselines(standings: Standings, bot: Standing) -> str:
+    """Where a bot's rating stands among the baselines', in words. Empty if that cannot be said."""
+    baselines = [b for b in standings.rated if b.role and b.status == Status.OK]
+    if bot.mu is None or bot.role or bot.status != Status.OK or not baselines:
+        return ""
+    sides: dict[str, list[str]] = {"above": [], "below": []}
+    close = []
+    for baseline in baselines:
+        lead = bot.mu - (baseline.mu or 0)
+        sides["above" if lead > 0 else "below"].append(baseline.name)
+        if abs(lead) <= bot.margin + baseline.margin:
+            close.append(baseline.name)
+    said = [f"{side} {listing(names)}" for side, names in sides.items() if names]
+    doubt = f" It is too close to {listing(close)} to be sure which is better." if close else ""
+    return f"Among the baselines, it is rated {', and '.join(said)}.{doubt}"
+
+
 def sandbox_warning(standings: Standings) -> list[str]:
     if not standings.unconfined:
         return []

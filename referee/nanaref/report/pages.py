@@ -1,51 +1,20 @@
-"""Rendering HTML pages from the templates."""
+"""The pages that need no store, and telling ours from other people's files."""
 
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
-
-from nanaref import text
 from nanaref.errors import BadInput
-from nanaref.report import leaderboard
 from nanaref.report.frames import replay_frames
+from nanaref.report.rendering import STATIC as STATIC
+from nanaref.report.rendering import render as render
 from nanaref.report.story import UNCONFINED, VOID, seat_names
 from nanaref.results.record import MatchRecord, score_name
 
-STATIC = Path(__file__).with_name("static")
 _OUR_MARK = b'<meta name="generator" content="nanaref'
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {
-        "percent": leaderboard.percent,
-        "rating": leaderboard.rating,
-        "rank_range": leaderboard.rank_range,
-        "duration": text.duration,
-        "size": text.size,
-        "matches": text.matches,
-        "count_of": text.count,
-        "number": "{:,}".format,
-    }
-    environment.globals["inline"] = lambda name: Markup((STATIC / name).read_text("utf-8"))
-    return environment
-
-
-def render(template: str, *, root: str | None, **values: Any) -> str:
-    """`root` leads from the page to the top of its site. With None, the page stands alone."""
-    return _environment().get_template(template).render({"is_live": False, "root": root} | values)
+def not_found_page(why: str = "There is no such page.", heading: str = "Not found") -> str:
+    """What a server answers at any wrong address."""
+    return render("not-found.html", root="/", heading=heading, why=why)
 
 
 def replay_page(

@@ -9,7 +9,9 @@ from nanaref.errors import BadInput
 from nanaref.files import Drafts, real
 from nanaref.rating.standings import Standings
 from nanaref.report.content import Content, match_file
-from nanaref.report.pages import STATIC, is_our_page, render
+from nanaref.report.pages import is_our_page
+from nanaref.report.rendering import STATIC, render
+from nanaref.report.rules import rules_page
 from nanaref.results.store import Store
 
 _PUBLIC_FILES = ("bots/[0-9]*.html", "replays/[0-9]*.html", "replays/match-[0-9]*.json")
@@ -61,6 +63,7 @@ def _public_files(content: Content, replays: set[int]) -> Iterator[tuple[str, st
     yield from ((f"replays/{match}.html", content.replay_page(match)) for match in sorted(replays))
     yield from ((f"bots/{number}.html", content.page_at(number)) for number in content.entrants)
     yield from ((f"static/{file.name}", file.read_text("utf-8")) for file in STATIC.iterdir())
+    yield "rules.html", rules_page(content.settings, root="")
     yield "ranking.csv", content.ranking_sheet()
     yield "index.html", content.leaderboard_page()
 

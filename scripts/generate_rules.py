@@ -1,0 +1,8 @@
+"""Write docs/rules.md from referee/nanaref/report/templates/rules.md."""
+
+from pathlib import Path
+
+from nanaref.files import write_whole
+from nanaref.report.rules import rules_markdown
+
+write_whole(Path(__file__).parent.parent / "docs/rules.md", rules_markdown())
