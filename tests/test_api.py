@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import inspect
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -77,3 +78,15 @@ def test_bad_input_raises_what_the_command_prints(tmp_path, call, command):
 def test_a_keyword_that_no_flag_could_give_is_refused_by_name(flags):
     with pytest.raises(nanaref.BadInput, match=next(iter(flags))):
         nanaref.run_tournament("sample", **flags)
+
+
+@pytest.mark.parametrize("name", [name for name in nanaref.__all__ if name.islower()])
+def test_every_function_refuses_a_keyword_that_it_does_not_take(name):
+    function = getattr(nanaref, name)
+    parameters = inspect.signature(function).parameters.values()
+    needed = {p.name: "sample/dice" for p in parameters if p.default is p.empty}
+    needed.pop("flags", None)
+    others = ["closes"] if name == "run_tournament" else ["closes", "finals"]
+    for keyword in others:
+        with pytest.raises(nanaref.BadInput, match=f"There is no option {keyword} here"):
+            function(**needed, **{keyword: 3})

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import functools
 import inspect
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import ParamSpec, TypeVar
 
@@ -56,7 +57,7 @@ def os_errors_explained() -> Iterator[None]:
             advice = "The disk is full. Stored matches are safe: free some space and run it again."
             raise Error(f"{said}. {advice}") from None
         if error.errno == errno.EBADF:
-            raise Error(f"{said}. Is standard output closed? Send it to /dev/null.") from None
+            raise Error(f"{said}. Is standard output closed? Send it to {os.devnull}.") from None
         kind = BadInput if error.filename else Error
         raise kind(f"{said}. Check the path and its permissions.") from None
 

@@ -1,5 +1,6 @@
 """How long work tells its caller what it is doing."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -13,6 +14,8 @@ class Progress:
     detail: str = ""
     """Words to show where "done of total" would mean nothing."""
     may_end_early: bool = False
+    deadline: float = math.inf
+    """When a budget ends the task at the latest, by `time.monotonic`."""
 
 
 OnNote: TypeAlias = Callable[[str], object]

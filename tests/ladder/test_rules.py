@@ -2,30 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nanaref import BadInput
-from nanaref.ladder.rules import MOST_BYTES, Refusal, check_timing, read_closing_time, suffix_for
-
-
-@pytest.mark.parametrize(
-    "typed",
-    [
-        "2027-07-01 17:00 Europe/London",
-        "2027-07-01T18:00+02:00",
-        " 2027-07-01 16:00 UTC",
-        "2027-07-01T16:00Z",
-    ],
-)
-def test_a_closing_time_has_a_zone(typed):
-    assert read_closing_time(typed) == datetime(2027, 7, 1, 16, tzinfo=UTC)
-
-
-@pytest.mark.parametrize(
-    "typed",
-    ["2027-07-01 17:00", "2027-07-01 UTC", "17:00 UTC", "2027-07-01 17:00 Mars/Base", "soon"],
-)
-def test_a_closing_time_that_leaves_doubt_is_refused(typed):
-    with pytest.raises(BadInput, match="a date, a time and a zone"):
-        read_closing_time(typed)
+from nanaref.ladder.rules import MOST_BYTES, Refusal, check_timing, suffix_for
 
 
 def test_uploads_are_limited_in_rate_and_end_at_the_close():

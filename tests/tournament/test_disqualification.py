@@ -1,3 +1,5 @@
+import pytest
+
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.news import Activity
 from nanaref.runner.spec import MatchSpec
@@ -38,3 +40,26 @@ def test_matches_that_a_lost_worker_played_count_once():
     crash_in(range(10))
     assert discipline.disqualified
     assert discipline.lose_match(specs[0]).retried == (bot,)
+
+
+@pytest.mark.parametrize(
+    ("matches_judged", "unjudged", "is_disqualified"),
+    [(200, (), True), (40, (), False), (200, range(40, 200), False)],
+)
+def test_standing_is_judged_on_the_matches_that_everyone_had(
+    matches_judged, unjudged, is_disqualified
+):
+    bot, discipline = Snapshot("bot", ""), Discipline()
+    discipline.matches_judged, discipline.unjudged = matches_judged, set(unjudged)
+    discipline.hear(bot, Activity(begun=list(range(200)), broke=list(range(0, 200, 7))))
+    assert bool(discipline.disqualified) == is_disqualified
+
+
+def test_an_abandoned_match_is_not_one_of_those_that_are_judged():
+    conduct = Conduct()
+    conduct.note(range(5), (), matches_judged=10)
+    for match in range(5):
+        conduct.withdraw(match)
+        conduct.forget(match)
+    conduct.note(range(5, 15), range(5, 15), matches_judged=10)
+    assert conduct.verdict

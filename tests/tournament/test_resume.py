@@ -192,15 +192,15 @@ def test_a_later_run_hosts_the_bots_as_before_unless_told_otherwise():
     Path("library").mkdir()
     write_bot("bots/reader.py", top=f"os.listdir({str(Path('library').absolute())!r})")
     command = ("tournament", field("bots", "dice", "lowest"), "--matches")
-    flags = ("--start-time", "50s", "--sandbox", "require", "--offline-builds")
+    flags = ("--start-time", "50s", "--sandbox", "require", "--online-builds")
     nanaref(*command, 1, *flags, "--python", sys.executable, "--share", "library")
     assert re.search(
-        "As before: --start-time 50 s --sandbox require --python .* --share .*library --offline-b",
+        "As before: --start-time 50s --sandbox require --online-builds --python .* --share .*libr",
         nanaref(*command, 2).stderr,
     )
     assert ranking("results/bots")["reader"]["matches"] == 2
-    nanaref(*command, 2, "--sandbox", "off", "--online-builds")
-    assert not re.search("--sandbox|--offline-builds", nanaref(*command, 3).stderr)
+    nanaref(*command, 2, "--sandbox", "off", "--offline-builds")
+    assert not re.search("--sandbox|--online-builds", nanaref(*command, 3).stderr)
     assert export("results/bots")[-1]["sandboxed"]
 
 

@@ -62,7 +62,9 @@ def serve(
         # Uploads change the size of the field, so that must not decide the seats. And they are
         # strangers' builds, so what an earlier run allowed does not hold for them.
         settings = tournament.settings.changed(
-            seats=tournament.settings.seats, online_builds=asked.flags.online_builds
+            seats=tournament.settings.seats,
+            mode=tournament.settings.mode,
+            online_builds=asked.flags.online_builds,
         )
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             settings = _confined(settings, host)

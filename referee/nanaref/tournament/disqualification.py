@@ -22,6 +22,8 @@ class Conduct:
     def __init__(self) -> None:
         self._turn_of: dict[int, int] = {}
         self._begun = 0
+        self._withdrawn: set[int] = set()
+        self._abandoned = 0
         self._broken_turns: set[int] = set()
         self.verdict: str | None = None
         """Why the bot is disqualified, if it is."""
@@ -40,7 +42,8 @@ class Conduct:
         """
         for match in begun:
             is_played_again = match in self._turn_of  # it keeps its turn
-            if not is_played_again and self._begun < matches_judged:
+            self._withdrawn.discard(match)
+            if not is_played_again and self._begun - self._abandoned < matches_judged:
                 self._turn_of[match] = self._begun
                 self._begun += 1
         for match in broke:
@@ -50,8 +53,9 @@ class Conduct:
 
     def withdraw(self, match: int) -> None:
         """The match will be played again, so what happened in it does not count."""
-        if not self.verdict:
-            self._broken_turns.discard(self._turn_of.get(match, -1))
+        if match in self._turn_of and not self.verdict:
+            self._broken_turns.discard(self._turn_of[match])
+            self._withdrawn.add(match)
 
     def restore(self, broke: bool) -> None:
         """Count a stored match. It was judged when it was played."""
@@ -61,6 +65,9 @@ class Conduct:
 
     def forget(self, match: int) -> None:
         self._turn_of.pop(match, None)
+        if match in self._withdrawn:  # it was never played again
+            self._withdrawn.remove(match)
+            self._abandoned += 1
 
     def _judge(self, turn: int) -> str | None:
         first = last = turn
@@ -71,8 +78,9 @@ class Conduct:
         if last - first + 1 >= MOST_IN_A_ROW:
             return f"it timed out or crashed in {MOST_IN_A_ROW} matches running"
         broken = len(self._broken_turns)
-        if broken > max(TOLERATED_COUNT, TOLERATED_SHARE * self._begun):
-            return f"it timed out or crashed in {broken} of the {self._begun:,} matches it began"
+        begun = self._begun - self._abandoned
+        if broken > max(TOLERATED_COUNT, TOLERATED_SHARE * begun):
+            return f"it timed out or crashed in {broken} of the {begun:,} matches it began"
         return None
 
 

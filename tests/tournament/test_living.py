@@ -1,0 +1,91 @@
+"""One `Tournament`, kept open as a ladder keeps it."""
+
+import itertools
+import random
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import nanaref
+from helpers import BOT, field, query, ranking, write_bot, write_files
+from nanaref.course.roster import Roster
+from nanaref.entries.discovery import BotSource, entries_in
+from nanaref.entries.snapshot import Snapshot
+from nanaref.results.model import State
+from nanaref.runner.runner import Arrival
+from nanaref.settings.declarations import Settings
+from nanaref.tournament.carrying_over import Asked
+from nanaref.tournament.entrants import enter
+from nanaref.tournament.tournament import open_tournament
+
+
+def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(temp_folder))
+    bots = field("bots", "dice", "lowest")
+    manifest = 'build = "touch built"\nrun = "python -m nanaref_sdk player.py"'
+    write_files(bots / "ada", {"bot.toml": manifest, "player.py": BOT, "lib/note.txt": "first"})
+    asked = Asked(Settings.read({"matches": 6, "seats": 3, "move_time": 20}))
+    with open_tournament(Path("out"), asked, print) as tournament:
+        store, rows_read = tournament.store, []
+        tournament.start([], has_strangers=False)
+        usual_plan = store.plan
+
+        def counted_plan(*arguments, **options):
+            for planned in usual_plan(*arguments, **options):
+                rows_read[-1] += 1
+                yield planned
+
+        for version in ("first", "second", "third", "fourth", "first"):
+            (bots / "ada/lib/note.txt").write_text(version)
+            rows_read.append(0)
+            with monkeypatch.context() as patch:
+                patch.setattr(store, "plan", counted_plan)
+                tournament.take_in(entries_in(bots, store.folder))
+                tournament.play()
+            assert [file.read_text() for file in temp_folder.rglob("built-*/lib/*")] == [version]
+            assert len(list(temp_folder.glob("*/snapshots/*"))) == 3
+
+            played = list(store.plan(State.PLAYED))
+            totals = tournament.ledger.totals()
+            assert totals.played == Counter(bot for each in played for bot in each.lineup)
+            ids = [entrant.id for entrant in store.entrants() if not entrant.retired]
+            met = [[sum({a, b} <= set(p.lineup) for p in played) for b in ids] for a in ids]
+            assert totals.meetings_among(ids).tolist() == met
+        assert rows_read[1] == rows_read[3]
+        tournament.finish()
+    assert query("out", "SELECT id FROM bots WHERE entry = 'ada' AND NOT retired") == [(1,)]
+    assert nanaref.verify("out").matches == 24
+
+
+def test_faults_in_finals_cost_their_matches_and_not_a_bots_standing():
+    bots = field("bots", "greedy", "twin=builder")
+    crashes_later = """
+    if os.path.exists("{}"):
+        os._exit(1)
+    return view.legal_plays[0]
+    """
+    write_bot(bots / "shaky.py", crashes_later.format(Path("finals").absolute()))
+    flags = {"out": "out", "matches": 2, "seed": 1, "sandbox": "off", "move_time": 20}
+    nanaref.run_tournament(bots, **flags)
+    Path("finals").touch()
+    nanaref.run_tournament(bots, finals=3, final_matches=12, **flags)
+    shaky = ranking("out")["shaky"]
+    assert (shaky["status"], shaky["faults"]) == ("ok", 12)
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize("has_files", [True, False])
+def test_no_public_number_follows_the_order_of_private_ids(is_named, has_files):
+    random.seed(1)
+    ids = [f"s{number}" for number in range(100, 140)]
+    rows = tuple({"id": id_, "name": f"Team {id_[1:]}" if is_named else ""} for id_ in ids)
+    arrivals = [
+        Arrival(BotSource(id_, Path(id_)), Snapshot(id_, id_ if has_files else ""), None)
+        for id_ in ids
+    ]
+    entrants = enter((), arrivals, Roster(("id", "name"), rows))
+    assert [entrant.id for entrant in entrants] == list(range(1, 41))
+    order = [entrant.entry for entrant in entrants]
+    assert 12 < sum(a < b for a, b in itertools.pairwise(order)) < 28
+    assert enter(entrants, arrivals, Roster(("id", "name"), rows)) == entrants
