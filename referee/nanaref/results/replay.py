@@ -1,6 +1,7 @@
 """Playing a record's moves through the rules again."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from nanaref.results.record import MatchRecord
@@ -56,6 +57,20 @@ def replay(record: MatchRecord, game: Game) -> Iterator[tuple[Move, Choice]]:
                 raise BrokenRecord(f"has a bad deck: {error}") from None
     if not game.over:
         raise BrokenRecord("stops before its end")
+
+
+def own_decisions(record: MatchRecord, seats: Container[int]) -> Iterator[tuple[Game, Choice]]:
+    """Yield each choice that the bot in one of `seats` made, with the game as it stood before it.
+
+    That leaves out forced passes, scripted moves, and the autopilot's moves after a forfeit. The
+    game moves on when the next is asked for, so copy it to keep it.
+    """
+    game = new_game(record)
+    forfeited_at = {fault.seat: fault.move for fault in record.faults}
+    for number, (_, choice) in enumerate(replay(record, game), 1):
+        was_asked = record.scripted_moves < number < forfeited_at.get(game.turn, math.inf)
+        if game.turn in seats and was_asked and (game.offered or game.legal_plays()):
+            yield game, choice
 
 
 def marked_hand(game: Game, choice: Choice | None = None) -> str:

@@ -203,16 +203,17 @@ class Store:
     def digests(self) -> dict[int, bytes]:
         return dict(self._db.execute("SELECT id, digest FROM matches"))
 
-    def results(self) -> Iterator[Result]:
+    def results(self, after: int = 0) -> Iterator[Result]:
         """Of the matches that count, so not of void ones."""
         rows = self._db.execute(
             "SELECT id, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock, wave "
-            f"FROM matches JOIN plan USING (id) WHERE {_COUNTS} ORDER BY id",
-            self._void_list(),
+            f"FROM matches JOIN plan USING (id) WHERE id > ? AND {_COUNTS} ORDER BY id",
+            (after, *self._void_list()),
         )
         with self._decoding():
             faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
-            for match, seat, kind in self._db.execute("SELECT match, seat, kind FROM faults"):
+            query = "SELECT match, seat, kind FROM faults WHERE match > ?"
+            for match, seat, kind in self._db.execute(query, (after,)):
                 faults[match][seat] = FaultKind(kind)
             for id_, lineup, scores, winners, sandboxed, timings, sandbox, is_fair, wave in rows:
                 numbers = (_numbers(lineup), _numbers(scores), _numbers(winners))

@@ -1,6 +1,7 @@
 """A tournament's results, as the Python API gives them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.audit.file import is_audit_file, match_in_audit, read_audit
@@ -14,11 +15,27 @@ from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
 from nanaref.results.opening import read_store, write_store
 from nanaref.results.record import MatchRecord
-from nanaref.results.replay import BrokenRecord, new_game, replay
+from nanaref.results.replay import BrokenRecord, new_game, own_decisions, replay
 from nanaref.results.store import Store
 from nanaref.settings.declarations import Settings
 from nanaref.settings.forms import PathLike, as_path
+from nanaref.text import listing
 from nanaref.tournament.entrants import renamed
+from nanaref_sdk.rules import Choice, View
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One choice that a bot made in a stored match."""
+
+    view: View
+    choice: Choice
+    bot: str
+    match: int
+    move: int
+    """Its number in the match, from 1."""
+    won: bool
+    """Whether the seat went on to win the match."""
 
 
 class Results:
@@ -35,11 +52,44 @@ class Results:
         self.voided = sorted(store.voided())
         self.secrets = [run.revealed_secret for run in store.runs() if run.revealed_secret]
         self._path = store.file.absolute()
+        self._ids = {bot.name: bot.id for bot in standings.bots}
 
     def matches(self) -> Iterator[ExportedMatch]:
         """Every stored match, in order of id, each read when it is reached."""
         with os_errors_explained(), read_store(self._path) as store:
             yield from map(exported, store.records())
+
+    @api_function
+    def decisions(self, bot: str | None = None) -> Iterator[Decision]:
+        """Every choice that `bot` made, or that any bot made, in the matches that count.
+
+        `bot` is a name in the table. Its retired versions are left out, and so are forced passes
+        and the autopilot's moves. Each match is read when it is reached.
+        """
+        if bot is not None and bot not in self._ids:
+            raise BadInput(f"There is no bot {bot}. There are: {listing([*self._ids], 20)}.")
+        return self._decisions(None if bot is None else self._ids[bot])
+
+    def _decisions(self, entrant_id: int | None) -> Iterator[Decision]:
+        with os_errors_explained(), read_store(self._path) as store:
+            shown = {entrant.id: entrant.shown for entrant in store.entrants()}
+            lineups = {
+                result.id: result.lineup
+                for result in store.results()
+                if entrant_id is None or entrant_id in result.lineup
+            }
+            for record in store.records(lineups):
+                lineup, winners = lineups[record.id], record.credited_winners
+                seats = [seat for seat, id_ in enumerate(lineup) if entrant_id in (None, id_)]
+                for game, choice in own_decisions(record, seats):
+                    yield Decision(
+                        view=game.view(record.move_time),
+                        choice=choice,
+                        bot=shown[lineup[game.turn]],
+                        match=record.id,
+                        move=len(game.moves) + 1,
+                        won=game.turn in winners,
+                    )
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.ranking)} bots in {self.folder}>"
