@@ -23,7 +23,7 @@ def tree():
 
 
 def rows():
-    return read_roster(Path("bots/roster.csv")).by_id
+    return {person["id"]: person for person in read_roster(Path("bots/roster.csv")).people}
 
 
 def test_canvas_names_are_undone_and_the_latest_upload_is_kept():

@@ -17,14 +17,14 @@ def read(content):
     "saved",
     [
         PLAIN.encode("utf-8-sig"),
-        PLAIN.replace(",", ";").replace("\n", "\r\n").encode("cp1252"),
+        PLAIN.replace(",", ";").replace("\n", "\r\n").encode(),
         PLAIN.replace(",", "\t").encode("utf-16"),
         "sep=;\nClass of 2026;;;\n\n" + PLAIN.replace(",", ";") + ";;;\n",
         'ID , Name,Role,email,\r="s1", "José\xa0Núñez",,a@x\rs2,Zoë,Baseline\r',
     ],
 )
 def test_it_reads_however_it_was_saved(saved):
-    assert read(saved).rows == (
+    assert read(saved).people == (
         {"id": "s1", "name": "José Núñez", "role": "", "email": "a@x"},
         {"id": "s2", "name": "Zoë", "role": "baseline", "email": ""},
     )

@@ -1,22 +1,38 @@
-"""A gradebook: every entrant on the roster, against every baseline."""
+"""Everyone's grades and marks, from a tournament's results."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from nanaref.course.roster import BASELINE, EXCLUDED, HOW_TO_NAME_A_BASELINE, Roster, read_roster
+from nanaref.course.marks import Mark, in_words, mark_for, problem_with
+from nanaref.course.roster import (
+    BASELINE,
+    EXCLUDED,
+    HANDED_IN_NOTHING,
+    HOW_TO_NAME_A_BASELINE,
+    Roster,
+    Row,
+    read_roster,
+)
+from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, ignore
-from nanaref.rating.grades import CONFIDENCE, grades
-from nanaref.rating.standings import stored_gaps
+from nanaref.rating.grades import CONFIDENCE, Grade, grades
+from nanaref.rating.standings import current_standings, stored_gaps
 from nanaref.results.model import Entrant, Status
 from nanaref.results.opening import read_store
+from nanaref.results.store import Store
+from nanaref.settings.contest import read_contest
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
 
 
 @dataclass(frozen=True)
 class Graded:
+    """One person."""
+
     id: str
+    """As the roster spells it."""
     name: str
     status: str
     baselines: dict[str, str | None]
@@ -25,7 +41,21 @@ class Graded:
     """That it is above each."""
     files_hash: str | None
     """Of the version that was marked."""
-    roster: dict[str, str] = field(default_factory=dict)
+    roster: dict[str, str]
+    entry: str
+    """The id of their entry, which they may share."""
+    mark: float | None
+    close: bool
+    """Whether an undecided grade could change the mark."""
+    why: str
+    """The reason for the mark. It is empty where no marks are given."""
+
+    def in_words(self, baseline: str) -> str | None:
+        """The grade against this baseline, such as "probably above", if there is one."""
+        verdict, chance = self.baselines[baseline], self.chances[baseline]
+        if verdict is None or chance is None:
+            return None
+        return in_words(Grade(verdict, chance))
 
 
 @dataclass(frozen=True)
@@ -35,54 +65,167 @@ class Gradebook:
     confidence: float
     baselines: list[str]
     entrants: list[Graded]
+    marks: dict[str, float]
+    """The contest's `[marks]`."""
 
 
 @api_function
 def grade(
-    folder: PathLike, *, roster: PathLike | None = None, note: OnNote | None = None
+    folder: PathLike,
+    *,
+    roster: PathLike | None = None,
+    contest: PathLike | None = None,
+    note: OnNote | None = None,
 ) -> Gradebook:
-    """By the roster of the last run, unless `roster` names another."""
+    """Grade and mark everyone, by the last run's roster and contest file, or by these."""
     note = note or ignore
+    roster_file = None if roster is None else as_path(roster, "--roster")
+    contest_file = None if contest is None else as_path(contest, "--contest")
     with read_store(as_path(folder)) as store:
-        everyone = store.entrants()
-        present = {entrant.entry: entrant for entrant in everyone if not entrant.retired}
-        listed = read_roster(Path(roster)).with_ids(present) if roster else store.roster(Roster)
-        rows = listed.by_id if listed else {}
-        baselines = _baselines(rows, present, note)
-        by_entrant = grades(everyone, list(baselines.values()), stored_gaps(store, everyone))
-        if not store.digest:
+        book = gradebook_of(store, roster_file, contest_file, note)
+        if not store.digest or store.to_plan_again():
             note("The tournament is unfinished, so these grades may change.")
+    if not (book.baselines or book.marks):
+        raise BadInput(
+            f"There is no baseline to grade against. {HOW_TO_NAME_A_BASELINE}\n"
+            "Then run the tournament again, unless that bot has played."
+        )
+    if problem := problem_with(book.marks, book.baselines):
+        raise BadInput(problem)
+    return book
+
+
+def gradebook_of(
+    store: Store,
+    roster_file: Path | None = None,
+    contest_file: Path | None = None,
+    note: OnNote = ignore,
+) -> Gradebook:
+    """Each person on the roster, and then each entry that is not on it. Baselines are neither.
+
+    The last run's files are read as they are now. If `[marks]` names a baseline that is not in
+    play, nobody has a mark.
+    """
+    everyone = store.entrants()
+    present = {entrant.entry: entrant for entrant in everyone if not entrant.retired}
+    roster = _roster(store, roster_file).with_ids(present)
+    marks = _marks(store, contest_file)
+    rows = roster.by_id
+    rated = {bot.id for bot in current_standings(store).rated}
+    baselines = _baselines(rows, present, rated, note)
+    by_entrant = _grades(store, everyone, baselines, rated)
+    can_mark = bool(marks) and not problem_with(marks, baselines)
+
     graded = []
-    for id_ in {**rows, **present}:
-        row, entrant = rows.get(id_, {"id": id_}), present.get(id_)
+    for person in [*roster.people, *_strangers(present, rows)]:
+        entry = roster.entry_of(person)
+        row = rows.get(entry, {})
         if row.get("role") == BASELINE:
             continue
-        entrant = None if row.get("role") == EXCLUDED else entrant
-        own = dict(zip(baselines, by_entrant.get(entrant.id if entrant else 0, ()), strict=False))
+        is_excluded = person.get("role") == EXCLUDED
+        entrant = None if is_excluded else present.get(entry)
+        own = by_entrant.get(entrant.id, {}) if entrant else {}
+        status: str = entrant.status if entrant else Status.DID_NOT_START
+        mark = Mark(None, "")
+        if can_mark and is_excluded:
+            mark = Mark(None, "The roster excludes it.")
+        elif can_mark:
+            mark = _mark(entrant, own, marks, rated)
         graded.append(
             Graded(
-                id_,
-                row.get("name") or (entrant.shown if entrant else id_),
-                row.get("role") or (entrant.status if entrant else Status.DID_NOT_START),
-                {name: own[name].verdict if own else None for name in baselines},
-                {name: own[name].chance_above if own else None for name in baselines},
-                (entrant and entrant.files_hash) or None,
-                row,
+                id=person["id"],
+                name=row.get("name") or (entrant.shown if entrant else person["id"]),
+                status=EXCLUDED if is_excluded else status,
+                baselines={name: own[name].verdict if own else None for name in baselines},
+                chances={name: own[name].chance_above if own else None for name in baselines},
+                files_hash=(entrant and entrant.files_hash) or None,
+                roster=person,
+                entry=entry,
+                mark=mark.number,
+                close=mark.is_close,
+                why=mark.why,
             )
         )
-    return Gradebook(CONFIDENCE, list(baselines), graded)
+    return Gradebook(CONFIDENCE, list(baselines), graded, marks)
+
+
+def _roster(store: Store, named: Path | None) -> Roster:
+    if named:
+        return read_roster(named)
+    file = _if_there(store.origins.roster_file)
+    if file and (roster := read_roster(file)).people:
+        return roster
+    return store.roster(Roster) or Roster(("id",), ())
+
+
+def _marks(store: Store, named: Path | None) -> dict[str, float]:
+    if named:
+        return dict(read_contest(named).marks or {})
+    file = _if_there(store.origins.contest_file)
+    if file and (marks := read_contest(file).marks) is not None:
+        return dict(marks)
+    return dict(store.settings.marks or {})
+
+
+def _if_there(file: str | None) -> Path | None:
+    return Path(file) if file and Path(file).is_file() else None
+
+
+def _strangers(present: Collection[str], rows: Collection[str]) -> list[Row]:
+    return [{"id": id_} for id_ in present if id_ not in rows and not id_.startswith(SAMPLE_PREFIX)]
 
 
 def _baselines(
-    rows: dict[str, dict[str, str]], present: dict[str, Entrant], note: OnNote
+    rows: Mapping[str, Row], present: Mapping[str, Entrant], rated: Collection[int], note: OnNote
 ) -> dict[str, Entrant]:
-    wanted = [id_ for id_, row in rows.items() if row.get("role") == BASELINE]
-    usable = [id_ for id_ in wanted if id_ in present and present[id_].status is Status.OK]
-    if unusable := [id_ for id_ in wanted if id_ not in usable]:
+    """Those that can be graded against, by public name."""
+    baselines, unusable = {}, []
+    for id_, row in rows.items():
+        if row["role"] != BASELINE:
+            continue
+        entrant = present.get(id_)
+        if entrant and entrant.status is Status.OK and entrant.id in rated:
+            baselines[row["name"] or entrant.shown] = entrant
+        else:
+            unusable.append(id_)
+    if unusable:
         note(f"These baselines did not play through, and are left out: {listing(unusable)}.")
-    if not usable:
-        raise BadInput(
-            f"There is no baseline to grade against. {HOW_TO_NAME_A_BASELINE}\n"
-            "Then run the tournament again, or if that bot has played, give --roster."
-        )
-    return {rows[id_].get("name") or present[id_].shown: present[id_] for id_ in usable}
+    return baselines
+
+
+def _grades(
+    store: Store,
+    everyone: Sequence[Entrant],
+    baselines: Mapping[str, Entrant],
+    rated: Collection[int],
+) -> dict[int, dict[str, Grade]]:
+    """By the id of each entrant that has a rating, and then by the baseline's name."""
+    if not baselines:
+        return {}
+    found = grades(everyone, list(baselines.values()), stored_gaps(store, everyone))
+    return {
+        id_: dict(zip(baselines, own, strict=True)) for id_, own in found.items() if id_ in rated
+    }
+
+
+def _mark(
+    entrant: Entrant | None,
+    own: Mapping[str, Grade],
+    marks: Mapping[str, float],
+    rated: Collection[int],
+) -> Mark:
+    if entrant is None:
+        return Mark(None, "It was not in this tournament.")
+    if entrant.reason_to_publish == HANDED_IN_NOTHING:
+        return Mark(None, "Nothing was handed in.")
+    if entrant.status is Status.DID_NOT_START:
+        return Mark(0, f"It did not start: {entrant.reason}.")
+    if entrant.status is Status.DISQUALIFIED:
+        why = f"It was disqualified: {entrant.reason}."
+        if not own:
+            return Mark(0, why)
+        mark = mark_for(marks, own, plays=False)
+        return mark._replace(why=f"{why} It is graded by its code's other matches. {mark.why}")
+    if entrant.id not in rated:
+        return Mark(None, "It has yet to play a match.")
+    return mark_for(marks, own)

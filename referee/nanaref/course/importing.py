@@ -122,7 +122,8 @@ class _Field:
         report = self._report
         if gone := sorted(self._state.keys() - uploads.keys()):
             report.remarks.append(f"Not in this download, and left as they are: {', '.join(gone)}.")
-        rows = before.with_ids(uploads).by_id
+        spelt = before.with_ids(uploads)
+        rows = {spelt.entry_of(person): person for person in before.people}
         aliases = _aliases({row.get("name", "") for row in rows.values()})
         for id_, own in uploads.items():
             row = rows.get(id_) or {"id": id_}
@@ -139,7 +140,7 @@ class _Field:
             rows[id_] = row
         with Drafts() as drafts:
             drafts.write(self._state_file, json.dumps(self._state))
-            if tuple(rows.values()) != before.rows:
+            if tuple(rows.values()) != before.people:
                 if report.roster.exists():
                     shutil.copyfile(report.roster, self._spare_name(report.roster.name))
                 with drafts.open(report.roster, "utf-8-sig") as file:
