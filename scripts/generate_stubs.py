@@ -18,12 +18,10 @@ def derived_files() -> dict[Path, bytes]:
         command += [f"--{name}_out={out}" for name in ("python", "grpc_python")]
         command += [f"--{name}_out=quiet:{out}" for name in ("mypy", "mypy_grpc")]
         subprocess.run([*command, str(PROTO)], check=True)
-        files = {
+        return {
             ROOT / "sdk" / path.relative_to(out): path.read_bytes()
             for path in Path(out).rglob("*.py*")
         }
-    # A bot sees only its own folder, so the Node bot carries a copy.
-    return files | {ROOT / "sample_bots/extras/node/bot.proto": PROTO.read_bytes()}
 
 
 def main() -> None:

@@ -1,10 +1,12 @@
 """The class that a Python bot extends."""
 
 import random
+import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nanaref_sdk.rules import DISCARD, Cards, Discard, Event, Outcome, Pass, Play, View
+from nanaref_sdk.serving import turn
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -41,6 +43,17 @@ class Bot:
         """How many seats the match has."""
         return self._seat_and_seats[1]
 
+    @staticmethod
+    def say(text: object) -> None:
+        """Attach a short note to this decision. Only you see it: a tournament drops it."""
+        if turn.current.said is not None:
+            turn.current.said.add(text)
+
+    @staticmethod
+    def time_left() -> float:
+        """The seconds left for this decision. Stop with 0.01 left, and you are never late."""
+        return max(0.0, turn.current.deadline - time.perf_counter())
+
     def play(self, view: View) -> Play | Pass:
         """Return one of `view.legal_plays`, which is never empty, or `PASS` if `view.can_pass`."""
         raise NotImplementedError(f"{type(self).__name__} needs a method play(self, view)")
@@ -65,6 +78,7 @@ class Bot:
 
 
 def plays_batches(bot_class: type[Bot]) -> bool:
+    """Whether the bot answers through `play_batch`."""
     owner = next(base for base in bot_class.__mro__ if "play_batch" in vars(base))
     # To a bot that has `play`, the name may mean a helper of its own.
     return owner is not Bot and bot_class.play is Bot.play

@@ -1,5 +1,6 @@
 """Trying bots without the referee: a view in one line, and whole matches in this process."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -19,6 +20,7 @@ from nanaref_sdk.rules import (
     unseen,
 )
 from nanaref_sdk.rules.cards import HAND_SIZE
+from nanaref_sdk.serving import turn
 
 CardsLike: TypeAlias = str | Sequence[int]
 """Cards as "5 5", "55", [5, 5] or Cards(2, 5)."""
@@ -36,7 +38,7 @@ def make_view(
     """A view for a unit test: `make_view("3 5 3", table="4")`.
 
     Any other field of `View` may be named. The rest are as at the start of a match, and the pile
-    holds whatever cards are left over.
+    holds whatever cards are left over. `Bot.time_left()` counts down its `move_time` from now.
     """
     seats = len(fields.get("hand_sizes", ())) or seats
     _agree_on_who_is_out(fields, seats)
@@ -67,6 +69,8 @@ def make_view(
         "pile_size": left_over,
     }
     derived |= fields
+    if not turn.current.is_running:
+        turn.current.deadline = time.perf_counter() + view.move_time
     return view._replace(**derived)._replace(hand_sizes=tuple(sizes), mode=Mode(view.mode))
 
 
@@ -131,7 +135,9 @@ def play_match(
     seated = [players[index] for index in seating]
     while not game.over:
         seed_now = decision_seed(seeds[game.turn], len(game.history))
-        game.apply(seated[game.turn].decide(game.view(move_time), seed_now))
+        with turn.timed(move_time):
+            choice = seated[game.turn].decide(game.view(move_time), seed_now)
+        game.apply(choice)
         game.pass_while_forced()
     for number, seat in enumerate(seated):
         seat.finish(game.outcome(number), game.history)

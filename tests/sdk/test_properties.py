@@ -17,12 +17,13 @@ from nanaref_sdk import (
     Rules,
     known_cards,
     sample_game,
-    wire,
 )
 from nanaref_sdk.dealing import Deal, decision_seed
 from nanaref_sdk.rules import DECK
+from nanaref_sdk.serving import packed, wire
 from nanaref_sdk.serving.packed import LazyHistory, after_beating
 from nanaref_sdk.v1 import bot_pb2 as pb
+from sdk.plain_wire import view_in
 
 variants = st.builds(Rules, st.integers(3, 6), st.sampled_from(Mode), st.booleans())
 seeds = st.integers(0, 2**32)
@@ -56,8 +57,12 @@ def all_cards(game):
 
 
 def encoded(game):
-    encoder = wire.MatchEncoder(game, ["token"] * game.rules.seats, 0.25)
-    return encoder.decision(game.legal_plays(), decision_seed(5, len(game.history)))
+    """The plain Decision for the seat on turn."""
+    seed = decision_seed(5, len(game.history))
+    row = packed.ROW.unpack(packed.row_of(game.view(), seed))
+    plays = map(packed.play_code, game.legal_plays())
+    history = wire.encode_history(map(packed.event_code, game.history))
+    return wire.encode_decision(b"token", row, plays, history, 0.25)
 
 
 @given(variants, seeds)
@@ -142,12 +147,8 @@ def test_the_wire_carries_the_whole_view(rules, seed):
     for game, choice in positions(rules, seed, share=0.05):
         request = pb.DecideRequest.FromString(wire.encode_request([encoded(game)], 0.02))
         [decision] = request.decisions
-        assert wire.decode_view(decision) == game.view(0.25)
-        assert (
-            tuple((p.start, p.count, p.value) for p in decision.legal_plays) == game.legal_plays()
-        )
-        [answer] = pb.DecideResponse.FromString(wire.encode_choice(choice)).answers
-        assert wire.decode_choice(answer) == choice
+        assert view_in(decision) == game.view(0.25)
+        assert wire.decode_choice(wire.answer_of(choice)) == choice
 
 
 @given(variants, seeds)

@@ -25,8 +25,8 @@ from nanaref_sdk import (
 )
 from nanaref_sdk.rules import DECK, Game, Rules, autopilot
 from nanaref_sdk.serving.loading import NoBotClass, load_bot
+from nanaref_sdk.serving.packed import LazyHistory
 from nanaref_sdk.serving.seat import NotAMove, Seat
-from nanaref_sdk.serving.wire import History, MatchEncoder
 
 
 class Lowest(Bot):
@@ -111,7 +111,7 @@ def test_a_view_that_is_unclear_on_who_is_out_is_refused(fields):
 
 def test_a_history_from_the_wire_adds_like_a_tuple():
     game = Game(Rules(), lambda _: DECK)
-    history = History(MatchEncoder(game, "abcd", 1).end(0).history)
+    history = LazyHistory.of(game.history)
     events = (Event(EventKind.ROUND_START, 0),)
     assert history + events == events + history == history + history == events * 2
 

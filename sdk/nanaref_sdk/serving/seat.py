@@ -22,37 +22,34 @@ class NotAMove(IllegalMove):
 
 
 class Seat:
-    """Makes the bot's instance at its first decision, and keeps it told of events."""
+    """One bot in one match. It runs `__init__` at the first decision, and tells of each event."""
 
-    __slots__ = ("_bot", "_events_told", "_initialised", "_is_made", "_listens", "_plays_batches")
+    __slots__ = ("_events_told", "_has_begun", "_listens", "_needs_init", "_plays_batches", "bot")
 
     def __init__(self, bot_class: type[Bot], instance: Bot | None = None) -> None:
-        self._bot = bot_class.__new__(bot_class) if instance is None else instance
-        self._is_made = instance is not None
-        self._initialised = False
+        self.bot = bot_class.__new__(bot_class) if instance is None else instance
+        self._needs_init = instance is None
+        self._has_begun = False
         self._listens = bot_class.on_event is not Bot.on_event
         self._plays_batches = bot_class.play is Bot.play and plays_batches(bot_class)
         self._events_told = 0
 
     def decide(self, view: View, seed: int) -> Choice:
-        """The bot's answer. Raises `NotAMove`, or whatever the bot's code raises."""
-        bot = self._bot
+        """The bot's answer. Raises `NotAMove`, or whatever the bot's code raises.
+
+        Call it inside `turn.timed` to give the bot its time and to hear its notes.
+        """
+        bot = self.bot
         if self._plays_batches:
             return decode_action(view, decide_batch(type(bot), row_of(view, seed))[0])
         state = bot.__dict__
         state["_decision_seed"] = seed
-        if "_decision_rng" in state and state.pop("_decision_rng") is state.get("rng"):
-            del state["rng"]
-        if not self._initialised:
-            for name, before in zip(
-                ("seat", "seats"), state.get("_seat_and_seats", ()), strict=False
-            ):
-                if state.get(name) is before:  # an instance remembers its last match
-                    del state[name]
-            state["_seat_and_seats"] = view.seat, len(view.hand_sizes)
-            if not self._is_made:
-                type(bot).__init__(bot)
-            self._initialised = True
+        if "_decision_rng" in state:
+            last_rng = state.pop("_decision_rng")
+            if state.get("rng") is last_rng:  # and not one that the bot assigned
+                del state["rng"]
+        if not self._has_begun:
+            self._begin(view)
         if self._listens:
             self._tell(view.history)
         if view.offered:
@@ -67,16 +64,29 @@ class Seat:
         return _as_play(answer)
 
     def finish(self, outcome: Outcome, history: Sequence[Event]) -> None:
-        if not self._initialised:
+        """Tell the bot how the match ended, unless it never began."""
+        if not self._has_begun:
             return
         if self._listens:
             self._tell(history)
-        self._bot.on_match_end(outcome)
+        self.bot.on_match_end(outcome)
+
+    def _begin(self, view: View) -> None:
+        state = self.bot.__dict__
+        if "_seat_and_seats" in state:
+            # The instance has played before, and may have cached that match's seat.
+            for name, before in zip(("seat", "seats"), state["_seat_and_seats"], strict=True):
+                if state.get(name) is before:
+                    del state[name]
+        state["_seat_and_seats"] = (view.seat, len(view.hand_sizes))
+        if self._needs_init:
+            type(self.bot).__init__(self.bot)
+        self._has_begun = True
 
     def _tell(self, history: Sequence[Event]) -> None:
         for event in history[self._events_told :]:
             self._events_told += 1
-            self._bot.on_event(event)
+            self.bot.on_event(event)
 
 
 def decide_batch(bot_class: type[Bot], rows: bytes) -> "NDArray[np.uint16]":
@@ -86,7 +96,8 @@ def decide_batch(bot_class: type[Bot], rows: bytes) -> "NDArray[np.uint16]":
     from nanaref_sdk.arrays import Views
 
     views = Views.from_bytes(rows)
-    actions = np.asarray(answer := bot_class.play_batch(views))
+    answer = bot_class.play_batch(views)
+    actions = np.asarray(answer)
     is_shaped = actions.shape == (len(views),) and actions.dtype.kind in "iu"
     if not (is_shaped and actions.min() >= 0 and actions.max() < ACTIONS):
         expected = f"an integer from 0 to {ACTIONS - 1} for each of its {len(views)} views"

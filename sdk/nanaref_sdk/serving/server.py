@@ -6,6 +6,7 @@ import os
 import struct
 import sys
 import time
+import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -19,51 +20,69 @@ import grpc
 from nanaref_sdk.actions import legal_action
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.rules import Choice, Play, View
-from nanaref_sdk.serving import packed, wire
+from nanaref_sdk.serving import packed, turn, wire
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.serving.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.serving.variants import parameters
 from nanaref_sdk.v1 import bot_pb2 as pb
 
-# Tracebacks add up: reply early, well under the protocol's 1 MiB.
-_MOST_FAILURES_PER_REPLY = 16
+# Tracebacks and notes add up: reply early, well under the protocol's 1 MiB.
+_MOST_SPELT_OUT_BYTES = 256 << 10
+_LARGEST_PARAMETER = 1e18
+_WORK_FOR_EACH_COLLECTION = 10
+"""Between two collections of garbage, a bot gets this many times as long as the first took."""
+_NOT_PLACED = 0
 
 
 class _Answers:
+    """The answers of one reply, or its early placings."""
+
     def __init__(self) -> None:
         self.actions = array("H")
-        self.others: list[bytes] = []
-        """Encoded, for each of the actions that is `NO_ACTION`."""
+        self.spelt_out: list[pb.Answer] = []
+        """One for each of the actions that is `NO_ACTION`."""
+        self.spelt_out_bytes = 0
 
-    def spelt_out(self) -> bytes:
-        return b"".join(self.others)
+    def spell_out(self, answer: pb.Answer, said: turn.Said | None) -> None:
+        if said:
+            answer.note = said.note
+        self.actions.append(packed.NO_ACTION)
+        self.spelt_out.append(answer)
+        self.spelt_out_bytes += answer.ByteSize()
 
     def message(self) -> pb.DecideResponse:
-        reply = pb.DecideResponse.FromString(self.spelt_out())
-        reply.actions = self.actions.tobytes()
-        return reply
+        return pb.DecideResponse(actions=self.actions.tobytes(), answers=self.spelt_out)
 
 
 class _Service:
+    """The three calls of bot.proto. Each takes an encoded request and gives an encoded reply."""
+
     def __init__(self, bot_class: type[Bot]) -> None:
-        self._bot_class, self._plays_batches = bot_class, plays_batches(bot_class)
+        self._bot_class = bot_class
+        self._plays_batches = plays_batches(bot_class)
         self._seats: dict[bytes, Seat] = {}
         self._histories: dict[bytes, bytes] = {}
+        self._move_time = 0.0
+        self._wants_notes = False
+        self._has_garbage = False
+        self._next_collection = 0.0
 
     def hello(self, encoded: bytes, context: object) -> bytes:
+        numbers = {
+            name: repr(value)
+            for name, value in parameters(self._bot_class).items()
+            if _can_be_tuned(value)
+        }
+        ignores_ends = (
+            self._bot_class.on_event is Bot.on_event
+            and self._bot_class.on_match_end is Bot.on_match_end
+        )
         return pb.HelloResponse(
             protocol_version=wire.PROTOCOL_VERSION,
-            packed_version=min(packed.VERSION, pb.HelloRequest.FromString(encoded).packed_version),
+            packed_version=packed.VERSION,
             answers_whole_batches=self._plays_batches,
-            parameters={
-                name: repr(value)
-                for name, value in parameters(self._bot_class).items()
-                if type(value) in (int, float) and -1e18 < value < 1e18  # type: ignore[operator]
-            },
-            ignores_ends=all(
-                getattr(self._bot_class, hook) is getattr(Bot, hook)
-                for hook in ("on_event", "on_match_end")
-            ),
+            parameters=numbers,
+            ignores_ends=ignores_ends,
         ).SerializeToString()
 
     def decide(self, encoded: bytes, context: object) -> bytes:
@@ -71,94 +90,145 @@ class _Service:
         request = pb.DecideRequest.FromString(encoded)
         slice_end = started + request.time_slice_micros / 1e6
         if request.decisions:
-            asked = (
+            self._move_time = request.decisions[0].move_time_millis / 1000
+            plain = (
                 (d.match_token.encode(), wire.decode_view(d), d.seed) for d in request.decisions
             )
-            return self._answer(asked, (), slice_end, lambda view, choice: None)[0].spelt_out()
-
+            answers = self._one_by_one(plain, (), started, slice_end, True).answers
+            return pb.DecideResponse(answers=answers).SerializeToString()
         batch = request.packed
+        self._move_time = batch.move_time_millis / 1000
+        self._wants_notes = request.wants_notes
         for (token,) in struct.iter_unpack("16s", batch.ended):
-            self._seats.pop(token, None)
-            self._histories.pop(token, None)
-        rows, move_time = batch.rows, batch.move_time_millis / 1000
-        if actions := self._all_at_once(rows):
+            self._forget(token)
+        self._collect_garbage()
+
+        rows = batch.rows
+        if self._plays_batches and (actions := self._all_at_once(rows, started)):
             return pb.DecideResponse(actions=actions).SerializeToString()
-        # For a bot that plays batches, this finds which decision it fails on.
+        # A bot that plays batches has no history, and comes here to find which row it fails on.
         histories = defaultdict(bytes) if self._plays_batches else self._histories
-        views = packed.read_rows(rows, batch.plays, batch.events, move_time, histories)
-        seeds = memoryview(batch.placing_seeds).cast("I")
-        firsts, placings = self._answer(views, seeds, slice_end, legal_action)
-        reply = firsts.message()
-        if seeds:
-            reply.placings.CopyFrom(placings.message())
+        asked = packed.read_rows(rows, batch.plays, batch.events, self._move_time, histories)
+        placing_seeds = memoryview(batch.placing_seeds).cast("I")
+        return self._one_by_one(asked, placing_seeds, started, slice_end).SerializeToString()
+
+    def end_matches(self, encoded: bytes, context: object) -> bytes:
+        now = time.perf_counter()
+        request = pb.EndMatchesRequest.FromString(encoded)
+        slice_end = now + request.time_slice_micros / 1e6
+        reply = pb.EndMatchesResponse(unread=len(request.ends))
+        turn.current.said = None
+        for end in request.ends:
+            reply.unread -= 1
+            token = end.match_token.encode()
+            turn.current.deadline = now + self._move_time
+            try:
+                if token in self._seats:
+                    self._seats[token].finish(wire.decode_outcome(end), wire.History(end.history))
+            except BaseException as error:
+                reply.error = reply.error or format_failure(error)
+            self._forget(token)
+            now = time.perf_counter()
+            if now >= slice_end:
+                break
         return reply.SerializeToString()
 
-    def _all_at_once(self, rows: bytes) -> bytes:
-        if self._plays_batches and len(rows) > packed.ROW.size:
-            with contextlib.suppress(BaseException):
-                return decide_batch(self._bot_class, rows).tobytes()
-        return b""
+    def _all_at_once(self, rows: bytes, started: float) -> bytes | None:
+        """Ask `play_batch`. None means that the rows must be asked singly.
 
-    def _answer(
+        That is how to learn which row a failure or a note belongs to.
+        """
+        if len(rows) == packed.ROW.size:
+            return None
+        said = turn.current.said = turn.Said() if self._wants_notes else None
+        turn.current.deadline = started + self._move_time
+        with contextlib.suppress(BaseException):
+            actions = decide_batch(self._bot_class, rows).tobytes()
+            return None if said and said.note else actions
+        return None
+
+    def _one_by_one(
         self,
         asked: Iterable[tuple[bytes, View, int]],
         placing_seeds: Sequence[int],
+        started: float,
         slice_end: float,
-        as_action: Callable[[View, Choice], int | None],
-    ) -> tuple[_Answers, _Answers]:
-        """To the decisions, and to the placings that follow from them."""
-        firsts, placings, failures = _Answers(), _Answers(), 0
-        seats, now = self._seats, time.perf_counter
-
-        def ask(token: bytes, view: View, seed: int, answers: _Answers) -> Choice | None:
-            """Returns the choice, if it is legal."""
-            nonlocal failures
-            try:
-                if (seat := seats.get(token)) is None:
-                    seat = seats[token] = Seat(self._bot_class)
-                if (action := as_action(view, choice := seat.decide(view, seed))) is not None:
-                    answers.actions.append(action)
-                    return choice
-                answers.others.append(wire.encode_choice(choice))
-            except BaseException as error:  # sys.exit() too: it must cost only this match
-                answers.others.append(wire.encode_answer(_failure_answer(error)))
-                failures += 1
-            answers.actions.append(packed.NO_ACTION)
-            return None
-
+        is_plain: bool = False,
+    ) -> pb.DecideResponse:
+        """Answer decisions, and the placings that follow from them, until the slice ends."""
+        firsts, placings = _Answers(), _Answers()
+        self._is_plain = is_plain
+        ask, clock = self._ask, time.perf_counter
+        turn.current.said = None
+        now = started
         for (token, view, seed), placing_seed in zip_longest(asked, placing_seeds):
-            choice = ask(token, view, seed, firsts)
-            if (
-                type(choice) is Play
-                and view.table
-                and choice.count < len(view.hand)
-                and placing_seed is not None
-                and now() < slice_end
-            ):
-                ask(token, packed.after_beating(view, choice), placing_seed, placings)
+            choice = ask(token, view, seed, now, firsts)
+            now = clock()
+            wins_cards = type(choice) is Play and view.table and choice.count < len(view.hand)
+            if wins_cards and placing_seed is not None and now < slice_end:
+                ask(token, packed.after_beating(view, choice), placing_seed, now, placings)  # type: ignore[arg-type]
+                now = clock()
             else:
-                placings.actions.append(0)
-            if now() >= slice_end or failures >= _MOST_FAILURES_PER_REPLY:
+                placings.actions.append(_NOT_PLACED)
+            is_full = firsts.spelt_out_bytes + placings.spelt_out_bytes > _MOST_SPELT_OUT_BYTES
+            if now >= slice_end or is_full:
                 break
         if self._plays_batches:
-            seats.clear()
-        return firsts, placings
+            self._seats.clear()
+        reply = firsts.message()
+        if placing_seeds:
+            reply.placings.CopyFrom(placings.message())
+        return reply
 
-    def end_matches(self, encoded: bytes, context: object) -> bytes:
-        request = pb.EndMatchesRequest.FromString(encoded)
-        slice_end = time.perf_counter() + request.time_slice_micros / 1e6
-        reply = pb.EndMatchesResponse(unread=len(request.ends))
-        for end in request.ends:
-            reply.unread -= 1
-            self._histories.pop(token := end.match_token.encode(), None)
-            if seat := self._seats.pop(token, None):
-                try:
-                    seat.finish(wire.decode_outcome(end), wire.History(end.history))
-                except BaseException as error:
-                    reply.error = reply.error or format_failure(error)
-            if time.perf_counter() >= slice_end:
-                break
-        return reply.SerializeToString()
+    def _ask(
+        self, token: bytes, view: View, seed: int, now: float, answers: _Answers
+    ) -> Choice | None:
+        """Add one decision to `answers`. Returns the choice, if it is legal."""
+        # It starts within the slice, and a call may last a slice longer than the move time.
+        turn.current.deadline = now + self._move_time
+        said = None
+        if self._wants_notes:
+            said = turn.current.said = turn.Said()
+        try:
+            seat = self._seats.get(token)
+            if seat is None:
+                seat = self._seats[token] = Seat(self._bot_class)
+            choice = seat.decide(view, seed)
+        except BaseException as error:  # sys.exit() too: it must cost only this match
+            answers.spell_out(_failure_answer(error), said)
+            return None
+        action = None if self._is_plain else legal_action(view, choice)
+        if action is None or (said and said.note):
+            answers.spell_out(wire.answer_of(choice), said)
+        else:
+            answers.actions.append(action)
+        return None if action is None else choice
+
+    def _forget(self, token: bytes) -> None:
+        """Drop all that is held for a match."""
+        self._histories.pop(token, None)
+        if token in self._seats:
+            instance = weakref.ref(self._seats.pop(token).bot)
+            if instance() is not None:
+                self._has_garbage = True
+
+    def _collect_garbage(self) -> None:
+        """Free dropped instances that refer to themselves.
+
+        Python's collector counts objects and not bytes, so it could leave large tables for long.
+        """
+        if not self._has_garbage or time.process_time() < self._next_collection:
+            return
+        started = time.process_time()
+        gc.collect()
+        ended = time.process_time()
+        self._has_garbage = False
+        self._next_collection = ended + _WORK_FOR_EACH_COLLECTION * (ended - started)
+
+
+def _can_be_tuned(value: object) -> bool:
+    is_number = isinstance(value, int | float) and type(value) in (int, float)
+    return is_number and abs(value) < _LARGEST_PARAMETER  # type: ignore[arg-type]
 
 
 def _failure_answer(error: BaseException) -> pb.Answer:
@@ -189,6 +259,7 @@ def serve(bot_class: type[Bot]) -> NoReturn:
     address = os.environ.get(wire.ADDRESS_VARIABLE)
     if not address:
         sys.exit("A bot is started by the referee. Try: nanaref check PATH")
+    turn.current.is_running = True
     service = _Service(bot_class)
     methods = {"Hello": service.hello, "Decide": service.decide, "EndMatches": service.end_matches}
     handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {

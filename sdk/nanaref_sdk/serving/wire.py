@@ -15,7 +15,6 @@ from nanaref_sdk.rules import (
     Choice,
     Event,
     EventKind,
-    Game,
     Mode,
     Outcome,
     Play,
@@ -109,26 +108,6 @@ def encode_end(token: str, outcome: Outcome, history: bytes) -> pb.MatchEnd:
 def encode_history(events: Iterable[int]) -> bytes:
     """An encoded History, from packed events."""
     return b"".join(map(_event_field, events))
-
-
-class MatchEncoder:
-    """Encodes what one match tells its seats. `tokens` has each seat's match token."""
-
-    def __init__(self, game: Game, tokens: Sequence[str], move_time: float) -> None:
-        self._game, self._tokens, self._move_time = game, tokens, move_time
-
-    def decision(self, plays: Sequence[Play], seed: int) -> bytes:
-        """An encoded Decision for the seat on turn, whose legal plays are `plays`."""
-        token = self._tokens[self._game.turn].encode()
-        row = packed.ROW.unpack(packed.row_of(self._game.view(), seed))
-        codes = map(packed.play_code, plays)
-        return encode_decision(token, row, codes, self._history(), self._move_time)
-
-    def end(self, seat: int) -> pb.MatchEnd:
-        return encode_end(self._tokens[seat], self._game.outcome(seat), self._history())
-
-    def _history(self) -> bytes:
-        return encode_history(map(packed.event_code, self._game.history))
 
 
 def encode_request(decisions: Iterable[bytes], time_slice: float) -> bytes:
@@ -243,13 +222,8 @@ def decode_outcome(end: pb.MatchEnd) -> Outcome:
     return Outcome(end.seat, tuple(end.points), tuple(end.penguins), tuple(end.winners))
 
 
-def encode_answer(answer: pb.Answer) -> bytes:
-    """One answer's part of a DecideResponse. Join the parts to make the whole."""
-    return pb.DecideResponse(answers=[answer]).SerializeToString()
-
-
-@lru_cache(maxsize=1 << 12)
-def encode_choice(choice: Choice) -> bytes:
+def answer_of(choice: Choice) -> pb.Answer:
+    """The message for a move, legal or not."""
     answer = pb.Answer()
     if choice is DISCARD:
         answer.discard.SetInParent()
@@ -259,7 +233,7 @@ def encode_choice(choice: Choice) -> bytes:
         answer.play.CopyFrom(_play_message(choice))
     else:
         answer.keep.position = choice
-    return encode_answer(answer)
+    return answer
 
 
 def decode_choice(answer: pb.Answer) -> Choice | None:

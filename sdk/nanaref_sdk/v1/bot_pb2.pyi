@@ -268,7 +268,9 @@ class PackedDecisions(_message.Message):
     move_time_millis: _builtins.int
     """As in Decision."""
     ended: _builtins.bytes
-    """For a bot that said `ignores_ends`: the tokens of matches that are over, 16 bytes each."""
+    """The tokens of matches that EndMatches will not tell of, 16 bytes each: practice, abandoned
+    matches, and all that are over if the bot said `ignores_ends`. Some may be unknown to the bot.
+    """
     placing_seeds: _builtins.bytes
     """Four bytes for each row, or none. If a row's play beats cards and leaves the seat some, the next
     decision is where those cards go. With this seed, the bot may make it at once, within the slice.

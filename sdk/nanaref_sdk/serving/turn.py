@@ -1,0 +1,60 @@
+"""The decision that is being made in this process: when its time ends, and its notes.
+
+It belongs to no instance, so it also serves `play_batch`, a bot's threads, and another bot that
+the one on turn asks for advice.
+"""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Final
+
+LONGEST_NOTE: Final = 200
+
+
+class Said:
+    """What a bot says during one decision."""
+
+    def __init__(self) -> None:
+        self.note = ""
+
+    def add(self, text: object) -> None:
+        if len(self.note) >= LONGEST_NOTE:
+            return
+        # Half of a surrogate pair cannot be sent.
+        more = str(text)[:LONGEST_NOTE].encode(errors="backslashreplace").decode()
+        joined = f"{self.note}; {more}" if self.note else more
+        self.note = joined[:LONGEST_NOTE]
+
+
+class Turn:
+    __slots__ = ("deadline", "is_running", "said")
+
+    def __init__(self) -> None:
+        self.deadline = 0.0
+        """By `time.perf_counter`."""
+        self.is_running = False
+        """Whether a bot is being asked, as opposed to being called by its author's own test."""
+        self.said: Said | None = None
+        """None when nobody will read the notes."""
+
+
+current: Final = Turn()
+
+
+@contextlib.contextmanager
+def timed(seconds: float) -> Iterator[Said]:
+    """Give a decision this long, and collect its notes.
+
+    A bot may play out games while it thinks, so any outer decision is put back afterwards.
+    """
+    outer = (current.deadline, current.is_running, current.said)
+    deadline = time.perf_counter() + seconds
+    if current.is_running:
+        deadline = min(deadline, current.deadline)
+    said = Said()
+    current.deadline, current.is_running, current.said = deadline, True, said
+    try:
+        yield said
+    finally:
+        current.deadline, current.is_running, current.said = outer
