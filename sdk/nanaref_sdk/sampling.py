@@ -2,11 +2,14 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import chain, takewhile
+from itertools import chain
+from typing import ClassVar, TypeAlias
 
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import DECK, Event, EventKind, Game, Rules, View, unseen
+
+_Blocks: TypeAlias = list[list[int]]
+"""A guessed hand, as groups of equal cards that stay together when it is shuffled."""
 
 
 def known_cards(view: View) -> list[Counter[int]]:
@@ -26,17 +29,15 @@ def sample_game(view: View, rng: random.Random) -> Game:
     Cards that a rival is known to hold are in its hand, equal ones side by side. The other unseen
     cards are spread at random over the rivals' hands and the pile. Later rounds get random decks.
     """
-    known = known_cards(view)
-    loose = _loose_cards(view, known, rng)
-    deck = Deal(rng.randbytes(16), 0).deck
-    hands = []
-    for seat, size in enumerate(view.hand_sizes):
-        blocks = [[value] * count for value, count in known[seat].items()]
+    facts = _Facts.of(view)
+    loose = facts.shuffled_loose_cards(rng)
+    deal = Deal(rng.randbytes(16), 0)
+    hands = facts.known_blocks()
+    for seat, blocks in enumerate(hands):
         if seat != view.seat:
-            blocks += [[loose.pop()] for _ in range(size - known[seat].total())]
+            blocks += [[loose.pop()] for _ in range(facts.room[seat])]
             rng.shuffle(blocks)
-        hands.append(blocks)
-    return _game(view, hands, loose, deck)
+    return facts.game_with(hands, loose, deal)
 
 
 def likely_game(view: View, rng: random.Random) -> Game:
@@ -44,11 +45,10 @@ def likely_game(view: View, rng: random.Random) -> Game:
 
     It takes it that a rival keeps cards only to lay them beside their equals, and plays whole runs.
     """
-    known = known_cards(view)
-    loose = _loose_cards(view, known, rng)
-    hands = [[[value] * count for value, count in held.items()] for held in known]
-    room = [size - held.total() for size, held in zip(view.hand_sizes, known, strict=True)]
-    room[view.seat] = 0
+    facts = _Facts.of(view)
+    loose = facts.shuffled_loose_cards(rng)
+    hands = facts.known_blocks()
+    room = facts.room.copy()
 
     def lengthen(seat: int, block: list[int]) -> None:
         if room[seat] and block[0] in loose:
@@ -59,10 +59,12 @@ def likely_game(view: View, rng: random.Random) -> Game:
     for seat, blocks in enumerate(hands):
         for block in blocks:
             lengthen(seat, block)
-    for seat, draws in enumerate(_kept_draws(view)):
-        draws = min(draws, room[seat] - (not hands[seat]))
+    for seat, kept_draws in enumerate(facts.kept_draws):
+        # A drawn card needs another to lie beside.
+        room_for_draws = room[seat] if hands[seat] else room[seat] - 1
+        draws = max(0, min(kept_draws, room_for_draws))
         rng.shuffle(loose)  # taking out the first equal card has left the others late in the list
-        while room[seat] > max(0, draws):
+        while room[seat] > draws:
             hands[seat].append([loose.pop()])
             room[seat] -= 1
         for _ in range(draws):
@@ -70,7 +72,54 @@ def likely_game(view: View, rng: random.Random) -> Game:
         hands[seat] += [[loose.pop()] for _ in range(room[seat])]
         rng.shuffle(hands[seat])
     rng.shuffle(loose)
-    return _game(view, hands, loose, Deal(rng.randbytes(16), 0).deck)
+    return facts.game_with(hands, loose, Deal(rng.randbytes(16), 0))
+
+
+class _Facts:
+    """What all guesses at one view have in common."""
+
+    _latest: ClassVar[list["_Facts"]] = []
+
+    @classmethod
+    def of(cls, view: View) -> "_Facts":
+        """A search guesses at one view many times, so the latest view's facts are kept."""
+        for facts in cls._latest:
+            if facts._view is view:
+                return facts
+        facts = cls(view)
+        cls._latest[:] = [facts]
+        return facts
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._known = known_cards(view)
+        self._game = _game_without_hidden_cards(view)
+        self.kept_draws = _kept_draws(view)
+        self.room = [0] * len(view.hand_sizes)
+        """For each rival, how many of its cards are unknown."""
+        hidden = Counter(unseen(view))
+        for seat, held in enumerate(self._known):
+            if seat != view.seat:
+                hidden.subtract(held)
+                self.room[seat] = view.hand_sizes[seat] - held.total()
+        self._loose = list(hidden.elements())
+
+    def shuffled_loose_cards(self, rng: random.Random) -> list[int]:
+        """The cards that could be anywhere."""
+        loose = self._loose.copy()
+        rng.shuffle(loose)
+        return loose
+
+    def known_blocks(self) -> list[_Blocks]:
+        return [[[value] * count for value, count in held.items()] for held in self._known]
+
+    def game_with(self, hands: list[_Blocks], pile: list[int], deal: Deal) -> Game:
+        game = self._game.copy()
+        game.deal = deal.deck
+        game.hands = [tuple(chain(*blocks)) for blocks in hands]
+        game.hands[self._view.seat] = self._view.hand
+        game.pile = tuple(pile[: self._view.pile_size])
+        return game
 
 
 def _kept_draws(view: View) -> list[int]:
@@ -89,32 +138,28 @@ def _kept_draws(view: View) -> list[int]:
 
 
 def _this_round(view: View) -> list[Event]:
-    start = EventKind.ROUND_START
-    return list(takewhile(lambda event: event.kind is not start, reversed(view.history)))[::-1]
+    """The events since the last deal, oldest first."""
+    events = []
+    for event in reversed(view.history):
+        if event.kind is EventKind.ROUND_START:
+            break
+        events.append(event)
+    return events[::-1]
 
 
-def _loose_cards(view: View, known: list[Counter[int]], rng: random.Random) -> list[int]:
-    """Those that could be anywhere, shuffled."""
-    hidden = Counter(unseen(view))
-    for seat, held in enumerate(known):
-        if seat != view.seat:
-            hidden.subtract(held)
-    loose = list(hidden.elements())
-    rng.shuffle(loose)
-    return loose
-
-
-def _game(
-    view: View, hands: list[list[list[int]]], pile: list[int], deal: Callable[[int], Sequence[int]]
-) -> Game:
+def _game_without_hidden_cards(view: View) -> Game:
+    """The view's position. Its hands, pile and later decks are still to be filled in."""
     game = Game(Rules(len(view.hand_sizes), view.mode, view.highest_wins), lambda _: DECK)
-    game.deal = deal
-    game.hands = [tuple(chain(*blocks)) for blocks in hands]
-    game.hands[view.seat] = view.hand
-    game.pile = tuple(pile[: view.pile_size])
-    game.turn, game.round, game.out = view.seat, view.round, view.out
-    game.table, game.table_seat, game.passes = view.table, view.table_seat, view.passes
-    game.offered, game.drawn, game.discards = view.offered, view.drawn, view.discards
-    game.points, game.penguins = view.points, view.penguins
+    game.turn = view.seat
+    game.round = view.round
+    game.out = view.out
+    game.table = view.table
+    game.table_seat = view.table_seat
+    game.passes = view.passes
+    game.offered = view.offered
+    game.drawn = view.drawn
+    game.discards = view.discards
+    game.points = view.points
+    game.penguins = view.penguins
     game.history = list(view.history)
     return game

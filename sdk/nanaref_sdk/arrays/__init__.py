@@ -2,7 +2,7 @@
 
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
 from nanaref_sdk.arrays.games import Games
-from nanaref_sdk.arrays.playouts import playouts
+from nanaref_sdk.arrays.playouts import playouts, playouts_at
 from nanaref_sdk.arrays.policies import Policy, tidiest, weakest
 from nanaref_sdk.arrays.views import Views, play_actions
 
@@ -16,6 +16,7 @@ __all__ = [
     "Views",
     "play_actions",
     "playouts",
+    "playouts_at",
     "tidiest",
     "weakest",
 ]

@@ -1,6 +1,6 @@
 """Many matches, a move in each at once. It follows `Game`, method for method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -56,16 +56,23 @@ class Games:
             self.start(rules)
 
     @classmethod
-    def of(cls, games: Sequence[Game], copies: int = 1, seed: int | None = None) -> Self:
-        """Each game as it stands, `copies` times in a row. Their logs start empty."""
-        self = cls(None, len(games) * copies, seed)
+    def of(cls, games: Sequence[Game], copies: ArrayLike = 1, seed: int | None = None) -> Self:
+        """Each game as it stands, `copies` times in a row: one number, or one for each game.
+
+        Their logs start empty.
+        """
+        origins = np.repeat(np.arange(len(games)), np.asarray(copies, np.int64))
+        self = cls(None, len(origins), seed)
 
         def fill(array: NDArray[Any], value_of: Callable[[Game], Any]) -> None:
-            array[:] = np.repeat([value_of(game) for game in games], copies, axis=0)
+            array[:] = np.array([value_of(game) for game in games])[origins]
 
-        def fill_lists(array: Bytes, values_of: Callable[[Game], Any]) -> Bytes:
-            fill(array, lambda g: bytearray(values_of(g)).ljust(array.shape[1], b"\0"))
-            return array
+        def padded(lists: Iterable[Iterable[int]], width: int) -> Bytes:
+            joined = b"".join(bytes(values).ljust(width, b"\0") for values in lists)
+            return np.frombuffer(joined, np.uint8).reshape(-1, width)
+
+        def fill_seats(array: Bytes, values_of: Callable[[Game], Iterable[int]]) -> None:
+            array[:] = padded(map(values_of, games), MAX_SEATS)[origins]
 
         fill(self.over, lambda game: game.over)
         fill(self.winners, lambda game: [seat in game.winners for seat in range(MAX_SEATS)])
@@ -81,19 +88,21 @@ class Games:
         fill(self._offered, lambda game: cards_code(game.offered))
         fill(self._pile_top, lambda game: len(DECK) - len(game.pile))
         fill(self._discarded, lambda game: len(game.discards))
-        fill_lists(self.hand_sizes, lambda game: map(len, game.hands))
-        fill_lists(self.points, lambda game: game.points)
-        fill_lists(self.penguins, lambda game: game.penguins)
-        fill_lists(self._out, lambda game: game.out)
-        fill_lists(self._decks, lambda game: bytes(game.pile).rjust(len(DECK), b"\0"))
+        fill_seats(self.hand_sizes, lambda game: map(len, game.hands))
+        fill_seats(self.points, lambda game: game.points)
+        fill_seats(self.penguins, lambda game: game.penguins)
+        fill_seats(self._out, lambda game: game.out)
         self._holding[:] = (self.hand_sizes > 0) @ (1 << _SEATS)
-        discards = fill_lists(np.zeros_like(self._decks), lambda game: game.discards)
-        self._discards[:] = planes.from_cards(discards)
-        hands = fill_lists(
-            np.zeros((len(self), MAX_SEATS * len(DECK)), np.uint8),
-            lambda game: b"".join(bytes(hand).ljust(len(DECK), b"\0") for hand in game.hands),
-        )
-        self._hands[:] = planes.from_cards(hands.reshape(-1, len(DECK)))
+
+        decks = (bytes(game.pile).rjust(len(DECK), b"\0") for game in games)
+        self._decks[:] = padded(decks, len(DECK))[origins]
+        discards = padded((game.discards for game in games), len(DECK))
+        self._discards[:] = planes.from_cards(discards)[:, origins]
+        hands: list[tuple[int, ...]] = []
+        for game in games:
+            hands += game.hands + [()] * (MAX_SEATS - len(game.hands))
+        slots = (origins[:, None] * MAX_SEATS + _SEATS).ravel()
+        self._hands[:] = planes.from_cards(padded(hands, len(DECK)))[:, slots]
         return self
 
     def __len__(self) -> int:

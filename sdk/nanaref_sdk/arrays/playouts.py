@@ -1,17 +1,32 @@
 """Playing a round out many times over, for bots that search."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nanaref_sdk.actions import encode_action
 from nanaref_sdk.arrays.games import Games
 from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.arrays.policies import Policy, tidiest
+from nanaref_sdk.arrays.views import Views
+from nanaref_sdk.bot import Bot, plays_batches
+from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import Choice, Game, IllegalMove, Mode, View
 from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS
 from nanaref_sdk.sampling import likely_game
+from nanaref_sdk.serving import turn
+from nanaref_sdk.serving.seat import Seat
+
+Guess: TypeAlias = Callable[[View, random.Random], Game]
+Position: TypeAlias = tuple[View, Sequence[Choice]]
+"""A view, and the choices to try in it."""
+_Trial: TypeAlias = tuple[Game, Sequence[Choice]]
+"""A guessed game, and the choices to try in it."""
+
+_ROWS_AT_ONCE = 10_000  # about 30 MB, and more is no quicker
 
 
 def playouts(
@@ -19,28 +34,122 @@ def playouts(
     choices: Sequence[Choice],
     guesses: int,
     rng: random.Random,
-    policy: Policy = tidiest,
-    guess: Callable[[View, random.Random], Game] = likely_game,
+    policy: Policy | type[Bot] = tidiest,
+    guess: Guess = likely_game,
 ) -> Ints:
     """By choice and guess: the seat's points in this round, as advanced mode counts them.
 
     Every choice meets the same guesses of the hidden cards. After it, `policy` plays all seats.
+    A Bot class is asked one decision at a time, which is far slower than a policy in arrays.
     """
-    # Only this round is played, so the score before it must not end the match.
-    afresh = view._replace(points=(0,) * len(view.points), mode=Mode.ADVANCED)
-    games = Games.of([guess(afresh, rng) for _ in range(guesses)], len(choices), seed=0)
-    rows, points = np.arange(len(games)), np.zeros(len(games), np.int64)
-    actions = np.tile([encode_action(choice) for choice in choices], guesses)
+    return playouts_at([(view, choices)], guesses, rng, policy, guess)[0]
+
+
+def playouts_at(
+    positions: Sequence[Position],
+    guesses: int,
+    rng: random.Random,
+    policy: Policy | type[Bot] = tidiest,
+    guess: Guess = likely_game,
+) -> list[Ints]:
+    """`playouts` for each position. They share their steps, so this is quicker than a loop."""
+    if not callable(policy):
+        raise TypeError(f"A policy is a Bot class or a function of Views, not {policy!r}.")
+    points: list[int] = []
+    for trials in _groups_of_trials(positions, guesses, rng, guess):
+        if not isinstance(policy, type):
+            points += _play_in_arrays(trials, policy).tolist()
+        elif plays_batches(policy):
+            with turn.timed(positions[0][0].move_time):
+                points += _play_in_arrays(trials, _seeded(policy.play_batch, rng)).tolist()
+        else:
+            points += _play_singly(trials, policy, rng, positions[0][0].move_time)
+
+    tables = []
+    start = 0
+    for _, choices in positions:
+        stop = start + guesses * len(choices)
+        tables.append(np.array(points[start:stop], np.int64).reshape(guesses, len(choices)).T)
+        start = stop
+    return tables
+
+
+def _groups_of_trials(
+    positions: Sequence[Position], guesses: int, rng: random.Random, guess: Guess
+) -> Iterator[list[_Trial]]:
+    trials: list[_Trial] = []
+    rows = 0
+    for view, choices in positions:
+        # Only this round is played, so the score before it must not end the match.
+        afresh = view._replace(points=(0,) * len(view.points), mode=Mode.ADVANCED)
+        for _ in range(guesses):
+            trials.append((guess(afresh, rng), choices))
+            rows += len(choices)
+            if rows >= _ROWS_AT_ONCE:
+                yield trials
+                trials, rows = [], 0
+    if rows:
+        yield trials
+
+
+def _play_in_arrays(trials: list[_Trial], policy: Policy) -> Ints:
+    """The points of the seat on turn, for each choice of each trial."""
+    copies = [len(choices) for _, choices in trials]
+    games = Games.of([game for game, _ in trials], copies, seed=0)
+    seat, first_round = games.turn.copy(), games.round.copy()
+    points = np.zeros(len(games), np.int64)
+    rows = np.arange(len(games))
+    actions = np.array([encode_action(choice) for _, choices in trials for choice in choices])
     while True:
         if not games.apply(actions, rows).all():
             raise IllegalMove("a choice, or an action of the policy, is against the rules")
-        is_next_round = games.round[rows] > view.round
-        points[rows[is_next_round]] = games.points[rows[is_next_round], view.seat]
-        sizes = games.hand_sizes[rows := rows[~is_next_round]]
-        is_out = sizes[:, view.seat] == 0
-        is_first = np.count_nonzero(sizes[is_out], axis=1) == len(view.hand_sizes) - 1
-        points[rows[is_out]] = np.where(is_first, FIRST_OUT_POINTS, LATER_OUT_POINTS)
-        if not len(rows := rows[~is_out]):
-            return points.reshape(guesses, len(choices)).T
+        is_scored = games.round[rows] > first_round[rows]
+        scored = rows[is_scored]
+        points[scored] = games.points[scored, seat[scored]]
+        rows = rows[~is_scored]
+
+        # A seat that is out knows its points, so the rest of its round is not played.
+        is_out = games.hand_sizes[rows, seat[rows]] == 0
+        out = rows[is_out]
+        is_first = np.count_nonzero(games.hand_sizes[out], axis=1) == games.seats[out] - 1
+        points[out] = np.where(is_first, FIRST_OUT_POINTS, LATER_OUT_POINTS)
+        rows = rows[~is_out]
+        if not len(rows):
+            return points
         games.pass_while_forced(rows)
         actions = np.asarray(policy(games.views(rows)))
+
+
+def _seeded(policy: Policy, rng: random.Random) -> Policy:
+    """Give each decision a random seed, as the referee does."""
+    seeds = np.random.default_rng(rng.getrandbits(64))
+
+    def seeded_policy(views: Views) -> ArrayLike:
+        views.rows["seed"] = seeds.integers(2**32, size=len(views))
+        return policy(views)
+
+    return seeded_policy
+
+
+def _play_singly(
+    trials: list[_Trial], bot_class: type[Bot], rng: random.Random, move_time: float
+) -> list[int]:
+    """As `_play_in_arrays`, with a new instance of the bot in each seat of each playout."""
+    points = []
+    for guessed, choices in trials:
+        luck = rng.getrandbits(48)
+        for choice in choices:
+            game = guessed.copy()
+            seats = [Seat(bot_class) for _ in game.hands]
+            game.apply(choice)
+            while game.round == guessed.round and guessed.turn not in game.out:
+                game.pass_while_forced()
+                seed = decision_seed(luck, len(game.history))
+                with turn.timed(move_time):
+                    game.apply(seats[game.turn].decide(game.view(move_time), seed))
+            if game.round > guessed.round:
+                points.append(game.points[guessed.turn])
+            else:
+                is_first = game.out[0] == guessed.turn
+                points.append(FIRST_OUT_POINTS if is_first else LATER_OUT_POINTS)
+    return points
