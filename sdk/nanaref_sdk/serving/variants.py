@@ -56,10 +56,16 @@ class Variant(NamedTuple):
 
 
 def split_variant(named: str | os.PathLike[str]) -> tuple[Path, Variant]:
-    """A path that exists wins, and otherwise the longest that does."""
+    """Split `FILE:VARIANT`, where FILE may have colons of its own.
+
+    FILE is the longest part that exists. If none does, it ends at the first colon after any drive.
+    """
     text = os.fspath(named)
-    ends = [len(text), *(at for at in reversed(range(len(text))) if text[at] == ":")]
-    end = next((end for end in ends if os.path.lexists(text[:end])), ends[-1])
+    drive, _ = os.path.splitdrive(text)
+    colons = [at for at in range(len(drive), len(text)) if text[at] == ":"]
+    for end in (len(text), *reversed(colons)):
+        if os.path.lexists(text[:end]):
+            break
     return Path(text[:end]), Variant.parse(text[end + 1 :])
 
 
