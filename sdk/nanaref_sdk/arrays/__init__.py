@@ -4,6 +4,7 @@ from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTIO
 from nanaref_sdk.arrays.games import Games
 from nanaref_sdk.arrays.playouts import playouts, playouts_at
 from nanaref_sdk.arrays.policies import Policy, tidiest, weakest
+from nanaref_sdk.arrays.shrewd import shrewdest
 from nanaref_sdk.arrays.views import Views, play_actions
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "play_actions",
     "playouts",
     "playouts_at",
+    "shrewdest",
     "tidiest",
     "weakest",
 ]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,13 +57,11 @@ def playouts_at(
         raise TypeError(f"A policy is a Bot class or a function of Views, not {policy!r}.")
     points: list[int] = []
     for trials in _groups_of_trials(positions, guesses, rng, guess):
-        if not isinstance(policy, type):
-            points += _play_in_arrays(trials, policy).tolist()
-        elif plays_batches(policy):
-            with turn.timed(positions[0][0].move_time):
-                points += _play_in_arrays(trials, _seeded(policy.play_batch, rng)).tolist()
+        if isinstance(policy, type):
+            move_time = positions[0][0].move_time
+            points += _play_with_bot(trials, cast(type[Bot], policy), rng, move_time)
         else:
-            points += _play_singly(trials, policy, rng, positions[0][0].move_time)
+            points += _play_in_arrays(trials, policy).tolist()
 
     tables = []
     start = 0
@@ -131,10 +129,13 @@ def _seeded(policy: Policy, rng: random.Random) -> Policy:
     return seeded_policy
 
 
-def _play_singly(
+def _play_with_bot(
     trials: list[_Trial], bot_class: type[Bot], rng: random.Random, move_time: float
 ) -> list[int]:
     """As `_play_in_arrays`, with a new instance of the bot in each seat of each playout."""
+    if plays_batches(bot_class):
+        with turn.timed(move_time):
+            return list(_play_in_arrays(trials, _seeded(bot_class.play_batch, rng)))
     points = []
     for guessed, choices in trials:
         luck = rng.getrandbits(48)

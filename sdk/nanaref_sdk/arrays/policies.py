@@ -1,4 +1,4 @@
-"""Two ways to play, for a whole batch at once."""
+"""Simple ways to play, for a whole batch at once."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -13,6 +13,9 @@ from nanaref_sdk.arrays.views import Views, play_actions
 Policy: TypeAlias = Callable[[Views], ArrayLike]
 """It gives an action for each row."""
 
+# A play costs the code of its cards, which is under 80, and then any of these.
+_JOINS_NOTHING = 100
+_SPLITS_A_RUN = 200
 _ILLEGAL = 1000
 
 
@@ -28,15 +31,20 @@ def tidiest(views: Views) -> Ints:
     cards = hand.ravel()
     before = np.roll(cards, 1).reshape(hand.shape)
     after = cards.take(np.arange(hand.size).reshape(hand.shape) + lengths)
-    untidiness = 2 * (before == hand) + ((before != after) | (before == 0))
-    plays = _cheapest(views, lengths, 100 * untidiness.astype(np.int16))
+    splits_a_run = before == hand
+    joins_nothing = (before != after) | (before == 0)
+    penalty = np.int16(_SPLITS_A_RUN) * splits_a_run + np.int16(_JOINS_NOTHING) * joins_nothing
+    return np.where(views.offered_count, beside_equals(views), _cheapest(views, lengths, penalty))
 
-    equals = lengths * (hand == views.offered_value[:, None])
-    keeps = np.where(equals.any(axis=1), KEEP_ACTION + equals.argmax(axis=1), DISCARD_ACTION)
-    return np.where(views.offered_count, keeps, plays)
+
+def beside_equals(views: Views) -> Ints:
+    """Keep the offered cards beside the longest run of their value, or else discard them."""
+    equals = views.most_playable * (views.hand == views.offered_value[:, None])
+    return np.where(equals.any(axis=1), KEEP_ACTION + equals.argmax(axis=1), DISCARD_ACTION)
 
 
 def _cheapest(views: Views, counts: NDArray[np.int16], penalty: NDArray[Any] | int) -> Ints:
+    """Play `counts` cards from the position where that costs least, or pass if none is legal."""
     is_legal = views.fewest_playable <= views.most_playable
     start = np.where(is_legal, counts * 8 + views.hand + penalty, _ILLEGAL).argmin(axis=1)
     rows = np.arange(len(views))
