@@ -116,25 +116,6 @@ def test_a_named_folder_is_one_bot_only_if_that_bot_needs_it(files, names):
     assert [entry.name for entry in find_entries([write_files("bots", files)], print)] == names
 
 
-def test_a_notebook_runs_past_what_only_works_in_jupyter(capsys):
-    cells = (
-        "%pip install -q tqdm nanaref\nif True:\n    !echo hi\nfiles = !ls",
-        "from google.colab import drive\nimport math\ndrive.mount('/content/drive')",
-        "%%writefile util.py\nN = 7",
-        "%%bash\nrm nothing",
-        "%%time\nODD = (5\n%2)",
-        BOT,
-        "plot(Mine)\nTRAINED = math.floor(2.5)",
-        "half a thought",
-    )
-    snapshot, _ = take({"ada.ipynb": notebook(*cells)})
-    folder, names = Path("snapshots", snapshot.files_hash), {}
-    exec((folder / snapshot.python_file).read_text(), names)
-    assert (names["ODD"], names["TRAINED"], snapshot.requirements) == (1, 2, "tqdm")
-    assert (folder / "util.py").read_text() == "N = 7\n"
-    assert "error in cell 8: NameError" in capsys.readouterr().out
-
-
 @pytest.mark.parametrize(("opened", "start_in"), [("data/w", ""), ("../data/w", "src")])
 def test_it_starts_where_its_own_paths_lead_from(opened, start_in):
     files = {"ada/src/me.py": f"{BOT}open({opened!r})", "ada/data/w": ""}

@@ -1,39 +1,28 @@
 """Finding the entries in the paths that a user names."""
 
-import contextlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from pathlib import Path
 
 from nanaref.entries import layout, scripts
-from nanaref.entries.layout import entry_id, is_plain_bot, listed, plain_bot_in
-from nanaref.entries.manifest import MANIFEST, UnusableBot
+from nanaref.entries.manifest import MANIFEST
+from nanaref.entries.survey import PACKAGE_FILE, Sighting
+from nanaref.entries.survey import Shape as Shape
 from nanaref.entries.unpacking import WHAT_A_BOT_IS
 from nanaref.errors import BadInput
 from nanaref.files import real
 from nanaref.progress import OnNote, ignore
-from nanaref.text import listing, one_line
+from nanaref.text import listing, one_line, shell_word
 from nanaref_sdk.serving.loading import samples_folder
 from nanaref_sdk.serving.variants import BadVariant, Variant, split_variant
 
 SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
 _QUICK_SAMPLES = ("counter", "builder", "collector", "greedy", "lowest", "dice")
-_NAMES_OF_NOBODY = {"src", "source", "code", "app", "main", "bot"}
-_ORGANISERS_FILES = {"", ".txt", ".md", ".csv", ".xlsx", ".json", ".jsonl", ".toml", ".log", ".sh"}
-_CODE = (".py", ".py.txt", ".ipynb", MANIFEST)
-
-
-class Shape(IntEnum):
-    """Of two things with one name, the lower is the entry."""
-
-    PLAIN = 0
-    FOLDER = 1
-    FILE = 2
-    NO_CODE = 3
+_NAMES_ITS_FOLDER = ("bot.py", MANIFEST, PACKAGE_FILE)
+_FEWEST_IN_A_GLOB = 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +44,9 @@ class BotSource:
         return real(self.path).is_relative_to(real(samples_folder()))
 
     def as_variant(self, variant: Variant) -> "BotSource":
-        name = self.name.removesuffix(f":{self.variant}") + f":{variant}" * any(variant)
+        name = self.name.removesuffix(f":{self.variant}")
+        if str(variant):
+            name += f":{variant}"
         return replace(self, name=one_line(name), variant=str(variant))
 
     @property
@@ -75,27 +66,26 @@ def find_entries(
     paths: Sequence[Path], note: OnNote, results: Path | None = None
 ) -> list[BotSource]:
     """The entries that `paths` name or hold, in order, those with nothing to run included."""
-    globbed = [path for path in paths if _is_globbed(path, paths) and not _holds_bots(path)]
-    entries = [
-        entry
-        for path in paths
-        for entry in (
-            _entries_among([path], note, results)
-            if path in globbed
-            else _entries_at(path, note, results)
-        )
-    ]
+    globs = _Globs(paths)
+    entries: list[BotSource] = []
+    for seen in map(Sighting, paths):
+        if not globs.gave(seen):
+            entries += _entries_at(seen, note, results)
+        elif not layout.is_ignored(seen.path):
+            entries += _entries_among([seen], note, results)
     if all(entry.shape is Shape.NO_CODE for entry in entries):
         where = " or ".join(map(str, paths[:3]))
-        first = f" Write one with: nanaref new {paths[0] / 'first.py'}" if paths else ""
-        is_a_folder = bool(paths) and paths[0].is_dir()
-        raise BadInput(f"There are no bots in {where}. {WHAT_A_BOT_IS}{first * is_a_folder}")
+        refusal = f"There are no bots in {where}. {WHAT_A_BOT_IS}"
+        if paths and paths[0].is_dir():
+            refusal += f" Write one with: nanaref new {shell_word(paths[0] / 'first.py')}"
+        raise BadInput(refusal)
     return _one_for_each_id(entries, note)
 
 
 def entries_in(folder: Path, results: Path) -> list[BotSource]:
-    """For what is known to be a folder of entries, however few it has."""
-    return _one_for_each_id(list(_entries_among(listed(folder), ignore, results)), ignore)
+    """The entries of what is known to be a folder of entries, however few it has."""
+    entries = _entries_among(Sighting(folder).inside, ignore, results)
+    return _one_for_each_id(list(entries), ignore)
 
 
 def find_bots(paths: Sequence[Path], note: OnNote) -> list[BotSource]:
@@ -108,9 +98,10 @@ def find_bots(paths: Sequence[Path], note: OnNote) -> list[BotSource]:
 
 
 def find_one_bot(path: Path, note: OnNote) -> BotSource:
-    """A folder is taken as one entry, as it would be in a folder of bots."""
-    if path.is_dir() and not is_plain_bot(path):
-        return BotSource(entry_id(path), path, _shape(path))
+    """The bot at `path`. A folder is taken as one entry, as it would be in a folder of bots."""
+    seen = Sighting(path)
+    if seen.is_folder and not seen.is_plain_bot:
+        return BotSource(seen.id, path, seen.shape)
     bots = find_bots([path], note)
     if len(bots) > 1:
         raise BadInput(f"{path} holds {len(bots)} bots. Name one, such as {bots[0].typed_path}.")
@@ -119,10 +110,15 @@ def find_one_bot(path: Path, note: OnNote) -> BotSource:
 
 def home_of(paths: Sequence[Path]) -> Path:
     """The folder that the first of `paths` stands for, or comes from."""
-    home = _split(paths[0])[0] if paths else Path()
-    is_globbed = _is_globbed(home, paths) and not _holds_bots(home)
-    is_an_entry = is_plain_bot(home) or home.is_file() or is_globbed
-    return Path(os.path.normpath(home.absolute())).parent if is_an_entry else home
+    first = Sighting(_split(paths[0])[0] if paths else Path())
+    if first.path.is_file() or first.is_plain_bot or _Globs(paths).gave(first):
+        return Path(os.path.normpath(first.path.absolute())).parent
+    return first.path
+
+
+def is_one_entry(folder: Path) -> bool:
+    """Whether all of the folder is one author's, so that a `contest.toml` in it is no rules."""
+    return Sighting(folder).is_one_entry
 
 
 def distinct_bots(bots: Sequence[BotSource], note: OnNote = ignore) -> list[BotSource]:
@@ -143,43 +139,50 @@ def distinct_bots(bots: Sequence[BotSource], note: OnNote = ignore) -> list[BotS
     return [by_name[name] for name in sorted(by_name)]
 
 
-def _is_globbed(path: Path, paths: Sequence[Path]) -> bool:
-    """Whether it is no plain bot, and all beside it is named too. `bots/*` must do as `bots`."""
-    if len(paths) < 3 or is_plain_bot(path) or not os.path.lexists(path) or path.name == MANIFEST:
-        return False
-    return set(filter(layout.could_be_a_plain_bot, listed(path.parent))) <= set(paths)
+class _Globs:
+    """Tells which paths came from a pattern such as `bots/*`, which must do as `bots` does."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = set(paths) if len(paths) >= _FEWEST_IN_A_GLOB else set()
+        self._is_all_named: dict[Path, bool] = {}
+
+    def gave(self, seen: Sighting) -> bool:
+        """Whether all beside it is named too. A plain bot is the same either way, so it is not."""
+        path, folder = seen.path, seen.path.parent
+        if not self._paths or not os.path.lexists(path):
+            return False
+        if seen.is_plain_bot or path.name == MANIFEST:
+            return False
+        if folder not in self._is_all_named:
+            beside = filter(layout.could_be_a_plain_bot, layout.listed(folder))
+            self._is_all_named[folder] = self._paths.issuperset(beside)
+        return self._is_all_named[folder] and not seen.holds_plain_bots
 
 
-def _holds_bots(path: Path) -> bool:
-    """Whether it is a folder of bots, and not one entry."""
-    if not path.is_dir() or layout.is_ignored(path) or plain_bot_in(path) or _is_a_project(path):
-        return False
-    names = {entry_id(inside).lower() for inside in listed(path) if plain_bot_in(inside)}
-    return bool(names - _NAMES_OF_NOBODY)
-
-
-def _entries_at(path: Path, note: OnNote, results: Path | None) -> list[BotSource]:
+def _entries_at(seen: Sighting, note: OnNote, results: Path | None) -> list[BotSource]:
+    """The entries that one path stands for, when the user has named it."""
+    path = seen.path
     if not path.exists():
         file, variant = _split(path)
-        if not any(variant):
-            return _named_samples(path)
-        return [find_one_bot(file, note).as_variant(variant)]
-    if path.is_file() and path.name in ("bot.py", MANIFEST):
-        path = path.parent
-    if is_plain_bot(path):
-        if path.is_dir() and (others := _other_bots_beside(path)):
+        if str(variant):
+            return [find_one_bot(file, note).as_variant(variant)]
+        return _named_samples(path)
+    if not seen.is_folder and path.name in _NAMES_ITS_FOLDER:
+        return _entries_at(Sighting(path.parent), note, results)
+    if seen.is_plain_bot:
+        if seen.is_folder and (others := _other_bots_beside(path)):
             note(
                 f"{path} counts as one bot, since it holds bot.py, so {listing(others)} will not "
                 "play. To play each of them, give bot.py another name."
             )
-        return [BotSource(entry_id(path), path)]
-    if not path.is_dir():
-        if _shape(path) is Shape.NO_CODE:
+        return [BotSource(seen.id, path)]
+    if not seen.is_folder:
+        if seen.shape is Shape.NO_CODE:
             raise BadInput(f"{path} is not a bot. {WHAT_A_BOT_IS}")
-        return [BotSource(entry_id(path), path, Shape.FILE)]
-    if _is_a_project(path):
-        return [BotSource(entry_id(path), path, Shape.FOLDER)]
-    return list(_entries_among(listed(path), note, results))
+        return [BotSource(seen.id, path, Shape.FILE)]
+    if seen.is_one_entry:
+        return [BotSource(seen.id, path, Shape.FOLDER)]
+    return list(_entries_among(seen.inside, note, results))
 
 
 def _split(path: Path) -> tuple[Path, Variant]:
@@ -189,38 +192,13 @@ def _split(path: Path) -> tuple[Path, Variant]:
         raise BadInput(f"There is no file or folder {path}. {error}") from None
 
 
-def _is_a_project(folder: Path) -> bool:
-    """Whether it holds just one bot, which could not play without the rest of the folder."""
-    inside = [path for path in listed(folder) if not layout.is_left_out(path)]
-    if any(map(layout.is_archive, inside)):
-        return False
-    files = [file for path in inside for file in _code_in(path)]
-    main = [file for file in files if scripts.is_in_the_main_part(file, folder)]
-    if len(main) > 50 or any(file.name == MANIFEST for file in main):
-        return False
-    bots = scripts.bots_among(scripts.python_files(main, folder))
-    if len(chosen := scripts.likeliest(bots, folder)) != 1:
-        return False
-    [bot] = chosen
-    [home] = (path for path in inside if bot.path.is_relative_to(path))
-    others = [path for path in inside if path != home]
-    used = bot.imports | {text.split("/")[0] for text in bot.strings} | {"requirements.txt"}
-    is_needed = any({path.name, path.name.removesuffix(".py")} & used for path in others)
-    is_unnamed = entry_id(home).lower() in _NAMES_OF_NOBODY
-    if any(other is not bot and other.path.stem not in bot.imports for other in bots):
-        return False
-    if home.is_dir():
-        return is_unnamed and (is_needed or not plain_bot_in(home))
-    return is_needed or (is_unnamed and not all(_is_the_organisers(p, _shape(p)) for p in others))
-
-
 def _named_samples(path: Path) -> list[BotSource]:
     if path == Path(SAMPLE_PREFIX):
         return sample_bots()
-    extras = samples_folder() / "extras"
-    named = sample_bots() + [BotSource(SAMPLE_PREFIX + p.stem, p) for p in listed(extras)]
+    extras = layout.listed(samples_folder() / "extras")
+    named = sample_bots() + [BotSource(SAMPLE_PREFIX + p.stem, p) for p in extras]
     for bot in named:
-        if str(path) == bot.name:
+        if path.as_posix() == bot.name:
             return [bot]
     if path.parent == Path(SAMPLE_PREFIX):
         raise BadInput(f"There is no {path}. The samples are {', '.join(b.name for b in named)}.")
@@ -231,69 +209,53 @@ def _named_samples(path: Path) -> list[BotSource]:
 
 
 def _entries_among(
-    paths: Sequence[Path], note: OnNote, results: Path | None
+    sightings: Iterable[Sighting], note: OnNote, results: Path | None
 ) -> Iterator[BotSource]:
-    for path in paths:
+    """The entries among the things in a folder of entries."""
+    around_results = {real(results), *real(results).parents} if results else set()
+    for seen in sightings:
+        path = seen.path
         try:
-            if layout.is_ignored(path):
+            if path.name == PACKAGE_FILE and not scripts.bots_among([path]):
                 continue
-            shape = _shape(path)
-            holds_results = results and real(results).is_relative_to(real(path))
-            if shape is Shape.PLAIN:
-                yield BotSource(entry_id(path), path, is_listed=True)
-            elif holds_results or layout.is_left_out(path) or path.name.startswith("."):
-                continue
-            elif _is_the_organisers(path, shape):
-                note(f"Skipped {one_line(str(path))}: it is not a bot.")
-            else:
-                yield BotSource(entry_id(path), path, shape, is_listed=True)
+            if seen.shape is not Shape.PLAIN:
+                if path.name.startswith(".") or layout.is_left_out(path):
+                    continue
+                if around_results and real(path) in around_results:
+                    continue
+                if seen.is_the_organisers:
+                    note(f"Skipped {one_line(str(path))}: it is not a bot.")
+                    continue
+            yield BotSource(seen.id, path, seen.shape, is_listed=True)
         except OSError:  # its snapshot will say why
-            yield BotSource(one_line(path.name), path, Shape.NO_CODE)
-
-
-def _is_the_organisers(path: Path, shape: Shape) -> bool:
-    if path.is_dir():
-        return layout.is_aside(path.name)
-    return shape is Shape.NO_CODE and path.suffix.lower() in _ORGANISERS_FILES
-
-
-def _shape(path: Path) -> Shape:
-    if plain_bot_in(path):
-        return Shape.PLAIN
-    if _code_in(path):
-        return Shape.FOLDER if path.is_dir() else Shape.FILE
-    is_text = path.suffix.lower() in ("", ".txt") and path.is_file()
-    return Shape.FILE if is_text and scripts.bots_among([path]) else Shape.NO_CODE
-
-
-def _code_in(path: Path) -> list[Path]:
-    """The files that may hold a bot. One past the limits stands for itself."""
-    with contextlib.suppress(UnusableBot, OSError):
-        files = layout.files_of(path)
-        return [f for f in files if f.name.lower().endswith(_CODE) or layout.is_archive(f)]
-    return [path]
+            yield BotSource(one_line(path.name), path, Shape.NO_CODE, is_listed=True)
 
 
 def _one_for_each_id(entries: list[BotSource], note: OnNote) -> list[BotSource]:
-    """Such as ada/ and not the ada.zip beside it. Two plain bots of one name both stay."""
-    rivals: dict[tuple[Path, str], list[BotSource]] = {}
+    """Keep ada/, say, and not the ada.zip beside it. Two plain bots of one name both stay."""
+    namesakes: dict[tuple[Path, str], list[BotSource]] = {}
     for entry in dict.fromkeys(entries):
-        rivals.setdefault((entry.path.parent, entry.name), []).append(entry)
-    instead: dict[BotSource, BotSource | None] = {}
-    for first, *others in (sorted(each, key=lambda e: e.shape) for each in rivals.values()):
-        for other in (other for other in others if other.shape is not Shape.PLAIN):
-            instead[other] = None
-            if other.shape is first.shape is Shape.FILE:
+        namesakes.setdefault((entry.path.parent, entry.name), []).append(entry)
+    dropped, in_doubt = set(), {}
+    for group in namesakes.values():
+        first, *others = sorted(group, key=lambda entry: entry.shape)
+        for other in others:
+            if other.shape is Shape.PLAIN:
+                continue
+            dropped.add(other)
+            if first.shape is Shape.FILE and other.shape is Shape.FILE:
                 detail = f"The entry could be {first.path} or {other.path}. Remove one."
-                instead[first] = replace(first, problem=(detail, "it holds more than one bot"))
+                in_doubt[first] = replace(first, problem=(detail, "it holds more than one bot"))
             else:
                 note(one_line(f"Skipped {other.path}: {first.path} is that entry."))
-    return [kept for entry in entries if (kept := instead.get(entry, entry))]
+    return [in_doubt.get(entry, entry) for entry in entries if entry not in dropped]
 
 
 def _other_bots_beside(folder: Path) -> list[str]:
-    """A folder of bots, one of them called bot.py, is easily mistaken for a single bot."""
+    """The bots that bot.py keeps from playing, if its folder was meant as a folder of bots."""
     bots = scripts.bots_among(path for path in folder.glob("*.py") if path.is_file())
     main = next((bot for bot in bots if bot.path.name == "bot.py"), None)
-    others = [bot.path for bot in bots if main and bot.path.stem not in {"bot", *main.imports}]
-    return sorted(one_line(f.name) for f in others if scripts.is_in_the_main_part(f, folder))
+    if main is None:
+        return []
+    unused = [bot.path for bot in bots if bot is not main and bot.path.stem not in main.imports]
+    return sorted(one_line(f.name) for f in unused if layout.is_in_the_main_part(f, folder))

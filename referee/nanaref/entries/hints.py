@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from nanaref.entries.layout import listed
@@ -20,13 +19,15 @@ def hint(output: str, folder: Path) -> str:
     if modules := _NO_MODULE.findall(output):
         return "\n" + _about_module(modules[-1], _names_in(folder))
     if files := _NO_FILE.findall(output):
-        return "".join("\n" + line for line in _about_file("".join(files[-1]), _names_in(folder)))
+        return _about_file("".join(files[-1]), _names_in(folder))
     return ""
 
 
 def advice_on_siblings(entry: Path, failure: str) -> str:
-    """For a one-file bot whose `failure` quotes a file or module that lies beside it."""
-    for sibling in listed(entry.parent) if entry.is_file() else ():
+    """A line to add when a one-file bot's `failure` quotes a file or module that is beside it."""
+    if not entry.is_file():
+        return ""
+    for sibling in listed(entry.parent):
         quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
         if sibling != entry and any(name in failure for name in quoted):
             return "\nA one-file bot sees no other file. Put them in a folder, and name the folder."
@@ -46,23 +47,23 @@ def _about_module(module: str, names: list[PurePosixPath]) -> str:
         )
     return (
         f"If {module} is a package, list it in a requirements.txt in the bot's folder.\n"
-        "Or the organiser can install it, and name that Python with --python."
+        "Or the organiser can give it to every bot, under `packages` in contest.toml."
     )
 
 
-def _about_file(wanted: str, names: list[PurePosixPath]) -> Iterable[str]:
+def _about_file(wanted: str, names: list[PurePosixPath]) -> str:
     last_part = _folded(re.split(r"[\\/]+", wanted)[-1])
     for name in names:
         if last_part in (_folded(name.name), _folded(name.stem)):
-            yield (
-                f"The bot has {name}. Name it exactly so, from the bot's folder: on Linux, letter "
-                "case matters and folders are separated by /."
+            return (
+                f"\nThe bot has {name}. Name it exactly so, from the bot's folder: on Linux, "
+                "letter case matters and folders are separated by /."
             )
-            return
+    return ""
 
 
 def _names_in(folder: Path) -> list[PurePosixPath]:
-    names = (PurePosixPath(path.relative_to(folder)) for path in folder.rglob("*"))
+    names = (PurePosixPath(*path.relative_to(folder).parts) for path in folder.rglob("*"))
     return sorted(names, key=lambda name: (len(name.parts), name))
 
 

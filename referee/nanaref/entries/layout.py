@@ -4,8 +4,9 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from nanaref.entries.links import check_link, way_to
 from nanaref.entries.manifest import MANIFEST, UnusableBot
 from nanaref.files import real
 from nanaref.text import one_line, size
@@ -15,22 +16,22 @@ MOST_FILES = 10_000
 DEEPEST = 100
 SKIP_MARK = ".nanaref-skip"
 ROSTER = "roster.csv"
+CONTEST = "contest.toml"
+IMPORT_HISTORY = ".imported"
 
-_CLUTTER = frozenset(
-    {
-        *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"),
-        *(".ipynb_checkpoints", ".tox", ".nox", ".venv", ".idea", ".vscode"),
-        *(".git", ".gitignore", ".gitattributes", ".gitkeep", ".hg", ".svn"),
-        *(".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
-    }
-)
+_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"}
+_OF_TOOLS = {".ipynb_checkpoints", ".tox", ".nox", ".venv", ".idea", ".vscode"}
+_OF_VERSION_CONTROL = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".hg", ".svn"}
+_OF_DESKTOPS = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}
+_CLUTTER = _CACHES | _OF_TOOLS | _OF_VERSION_CONTROL | _OF_DESKTOPS
 # A folder that holds one of these is an environment, a cache, or nanaref's own output.
 _MARKS_A_FOLDER_LEFT_OUT = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "results.sqlite")
 _ASIDE = re.compile(
     r"(docs?|tests?|examples?|samples?|sample_bots|old|backup|data|assets|results|opponents)", re.I
 )
-_ARCHIVE = r"\.(?:zip|tgz|tar(?:\.(?:gz|bz2|xz))?)"
-_SUFFIX = re.compile(rf"(?<=.)(?:\.py\.txt|{_ARCHIVE}|\.[^.]+)$", re.IGNORECASE)
+_TEST_FILE = re.compile(r"tests?[_.]|conftest|.*_test\.")
+_ARCHIVE = re.compile(r"\.(?:zip|tgz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
+_SUFFIX = re.compile(rf"(?<=.)(?:\.py\.txt|{_ARCHIVE.pattern}|\.[^.]+)$", re.IGNORECASE)
 
 
 def is_clutter(name: str) -> bool:
@@ -39,9 +40,10 @@ def is_clutter(name: str) -> bool:
 
 
 def is_left_out(path: Path) -> bool:
-    """Whether it is no part of any bot."""
-    marks = _MARKS_A_FOLDER_LEFT_OUT if path.is_dir() else ()
-    return is_clutter(path.name) or any((path / mark).exists() for mark in marks)
+    """Whether it is no part of any bot: clutter, an environment, a cache or results."""
+    if is_clutter(path.name):
+        return True
+    return path.is_dir() and any((path / mark).exists() for mark in _MARKS_A_FOLDER_LEFT_OUT)
 
 
 def is_aside(folder_name: str) -> bool:
@@ -49,25 +51,55 @@ def is_aside(folder_name: str) -> bool:
     return folder_name.startswith(".") or bool(_ASIDE.fullmatch(folder_name))
 
 
+def is_in_the_main_part(file: Path, root: Path) -> bool:
+    """Whether a file of the project at `root` is none of its tests, docs or examples."""
+    *folders, name = file.relative_to(root).parts
+    return not (any(map(is_aside, folders)) or _TEST_FILE.match(name))
+
+
 def is_ignored(path: Path) -> bool:
-    is_readme = path.name.lower().split(".")[0] == "readme" and path.suffix != ".py"
-    is_marked = path.name == SKIP_MARK or os.path.lexists(path / SKIP_MARK)
-    is_paperwork = (is_readme or path.name.lower() in (ROSTER, "contest.toml")) and path.is_file()
-    return is_clutter(path.name) or is_paperwork or is_marked
+    """Whether a folder of entries passes over it without a word."""
+    if is_clutter(path.name) or path.name == SKIP_MARK or os.path.lexists(path / SKIP_MARK):
+        return True
+    name = path.name.lower()
+    is_readme = name.split(".")[0] == "readme" and path.suffix != ".py"
+    return (is_readme or name in (ROSTER, CONTEST)) and path.is_file()
+
+
+def all_in(folder: Path) -> list[Path]:
+    """What a folder holds, in the same order on every system. Windows sorts paths by no case."""
+    return sorted(folder.iterdir(), key=lambda path: path.name)
 
 
 def listed(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not is_ignored(entry))
+    """What a folder holds, less what is ignored."""
+    return [path for path in all_in(folder) if not is_ignored(path)]
 
 
 def is_archive(path: Path) -> bool:
-    return bool(re.search(f"{_ARCHIVE}$", path.name, re.IGNORECASE)) and path.is_file()
+    return bool(_ARCHIVE.search(path.name)) and path.is_file()
+
+
+def is_a_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def has_file(folder: Path, name: str) -> bool:
+    """Whether it has a file of just that name, even on a system that ignores case."""
+    return (folder / name).is_file() and any(path.name == name for path in folder.iterdir())
+
+
+def stays_inside(name: PurePosixPath, folder: Path) -> bool:
+    """Whether this system reads a relative name as it is written, and not as a device or drive."""
+    top = Path(os.path.abspath(folder))  # noqa: PTH100 (only this asks the system)
+    ways = (*name.parents, name)
+    return all(Path(os.path.abspath(top / way)).parts == top.parts + way.parts for way in ways)  # noqa: PTH100
 
 
 def is_plain_bot(path: Path) -> bool:
     """Whether it is a bot by its name alone: NAME.py, or a folder with bot.py or bot.toml."""
     if path.is_dir():
-        return (path / "bot.py").is_file() or (path / MANIFEST).is_file()
+        return has_file(path, "bot.py") or has_file(path, MANIFEST)
     return path.suffix.lower() == ".py" and path.is_file()
 
 
@@ -84,7 +116,7 @@ def plain_bot_in(entry: Path) -> Path | None:
         if not entry.is_dir():
             return None
         inside = [path for path in listed(entry) if could_be_a_plain_bot(path)]
-        if len(inside) != 1 or inside[0].is_symlink() or not inside[0].is_dir():
+        if len(inside) != 1 or not is_a_real_folder(inside[0]):
             return None
         entry = inside[0]
     return entry
@@ -95,47 +127,46 @@ def without_suffix(file_name: str) -> str:
 
 
 def entry_id(path: Path) -> str:
+    """The name of an entry's folder, or of its file less the suffix."""
     named = real(path) if path.name in ("", "..") else path
     name = named.name if named.is_dir() else without_suffix(named.name)
     return one_line(unicodedata.normalize("NFC", name))
 
 
+def relative_link(link: Path) -> str:
+    """Where a link leads, from its own folder."""
+    return way_to(link, link)
+
+
 def files_of(root: Path, also_without: str = "") -> list[Path]:
-    """An entry's files and links, in the order of its hash. Raises `UnusableBot` past a limit."""
-    files: list[Path] = []
+    """An entry's files and links, in order of name. Raises `UnusableBot` past a limit."""
+    return list(each_file_of(root, also_without))
+
+
+def each_file_of(root: Path, also_without: str = "") -> Iterator[Path]:
+    """Like `files_of`, for a caller that may stop early."""
     total = 0
-    for file in _walk(root, root, also_without) if root.is_dir() else [root]:
-        files.append(file)
+    files = _walk(root, root, also_without) if root.is_dir() else [root]
+    for number, file in enumerate(files, 1):
         total += (file.stat() if file == root else file.lstat()).st_size
-        if total > MOST_BYTES or len(files) > MOST_FILES:
+        if total > MOST_BYTES or number > MOST_FILES:
             raise UnusableBot(
                 f"{root} is over the limit of {size(MOST_BYTES)} and {MOST_FILES:,} files, "
                 f"reached at {file}. Remove what the bot does not need."
             )
-    return files
+        yield file
 
 
 def _walk(folder: Path, root: Path, also_without: str) -> Iterator[Path]:
-    for entry in sorted(folder.iterdir()):
-        if is_left_out(entry) or entry.name == also_without:
+    for path in all_in(folder):
+        if is_left_out(path) or path.name == also_without:
             continue
-        if entry.is_symlink():
-            check_link(entry, root)
-            yield entry
-        elif entry.is_dir():
-            if len(entry.relative_to(root).parts) > DEEPEST:
+        if path.is_symlink():
+            check_link(path, root)
+            yield path
+        elif path.is_dir():
+            if len(path.relative_to(root).parts) > DEEPEST:
                 raise UnusableBot(f"{root} has folders nested over {DEEPEST} deep. Flatten them.")
-            yield from _walk(entry, root, also_without)
-        elif entry.is_file():
-            yield entry
-
-
-def check_link(path: Path, root: Path) -> None:
-    if not real(path).is_relative_to(real(root)):
-        raise UnusableBot(
-            f"{path} is a link to something outside the bot's folder. Replace it with a copy."
-        )
-
-
-def relative_link(link: Path) -> str:
-    return os.path.relpath(real(link), real(link.parent))
+            yield from _walk(path, root, also_without)
+        elif path.is_file():
+            yield path

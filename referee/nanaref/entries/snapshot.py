@@ -2,22 +2,22 @@
 
 import codecs
 import hashlib
-import os
 import re
 import stat
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from nanaref.entries import kits, links
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.layout import check_link, files_of, relative_link
-from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot, read_manifest
+from nanaref.entries.layout import MOST_BYTES, files_of, relative_link
+from nanaref.entries.manifest import Manifest, UnusableBot, read_manifest
 from nanaref.entries.requirements import as_requirements
+from nanaref.entries.scripts import Script
 from nanaref.entries.unpacking import Found, find_bot
 from nanaref.errors import BadInput
-from nanaref.files import real
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 _PARAMETER_PREFIX = "NANAREF_PARAM_"
@@ -73,13 +73,17 @@ class Contents:
 
 
 def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Contents]:
-    """Copy the bot to `snapshots / files_hash`. Raises `UnusableBot`."""
+    """Copy the bot to `snapshots / files_hash`.
+
+    Raises `UnusableBot`, or `BadInput` for a variant that its `bot.toml` does not allow.
+    """
     if source.problem:
         raise UnusableBot(*source.problem)
     with tempfile.TemporaryDirectory(dir=snapshots) as staging:
+        copy = Path(staging, "bot")
         try:
             found = find_bot(source.path, Path(staging, "unpacked"))
-            snapshot, contents = _copy_bot(source, found, copy := Path(staging, "bot"))
+            snapshot, contents = _copy_bot(source, found, copy)
         except OSError as error:
             if not error.filename:
                 raise
@@ -90,53 +94,80 @@ def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Content
 
 
 def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Contents]:
-    root, manifest = found.root, None
-    folder = root if root.is_dir() else root.parent
-    if not found.script:
-        check_link(root / MANIFEST, root)
-        manifest = read_manifest(root / MANIFEST)
+    manifest = found.manifest
+    if not (manifest or found.script):
+        links.check_link(found.main, found.root)
+        manifest = read_manifest(found.main)
     is_built = bool(manifest and manifest.build)  # its build gets it its own packages
-    digest, hashes = hashlib.sha256(), {}
-    for file in files_of(root, also_without="node_modules" if is_built else ""):
-        relative = file.relative_to(folder)
-        content = _copy(file, copy / relative, is_whole_bot=file == root)
-        if file not in found.origins:  # how one is converted may change
-            digest.update(os.fsencode(relative) + b"\0" + hashlib.sha256(content).digest())
-            hashes[str(relative)] = hashlib.sha256(_as_on_unix(content)).hexdigest()[:16]
-
-    requirements = "" if is_built else as_requirements(found.requirements)
-    folder_name = real(root).name if root.is_dir() else ""
+    files = files_of(found.root, also_without="node_modules" if is_built else "")
+    files_hash, hashes = _copy_files(files, found, copy)
+    copies = [copy / _name_in(found, file) for file in files]
+    links.fill_stand_ins(copies, copy, MOST_BYTES)
     snapshot = Snapshot(
         source.name,
-        digest.hexdigest(),
-        None,
-        manifest,
-        folder_name,
-        "",
-        requirements,
-    ).as_variant(source)
-    main, described = MANIFEST, MANIFEST
-    if script := found.script:
-        path = PurePosixPath(script.path.relative_to(folder))
-        # Its author ran it from the top, if that is where the paths in it lead from.
-        is_run_from_the_top = any(
-            text in hashes and str(path.parent / text) not in hashes for text in script.strings
-        )
-        snapshot = snapshot._replace(
-            python_file=str(path),
-            folder_name=str(folder_name / path.parent) if folder_name else "",
-            start_in="" if is_run_from_the_top else str(path.parent),
-        )
-        main = str(found.origins.get(script.path, script.path).relative_to(folder))
-        class_name = Variant.parse(source.variant).class_name or script.class_name
-        described = f"class {class_name} in {main}" if class_name else main
+        files_hash,
+        manifest=kits.complete(manifest, copy, copies) if manifest else None,
+        folder_name=found.folder_name,
+        requirements="" if is_built else as_requirements(found.requirements),
+    )
+
+    main = str(_name_in(found, found.origins.get(found.main, found.main)))
+    described = main
+    if found.script:
+        snapshot = _with_its_script(snapshot, _name_in(found, found.main), found.script, hashes)
+        if class_name := Variant.parse(source.variant).class_name or found.script.class_name:
+            described = f"class {class_name} in {main}"
+    contents = Contents(described, hashes, _code_hash(hashes, main, source.variant))
+    return snapshot.as_variant(source), contents
+
+
+def _name_in(found: Found, file: Path) -> PurePosixPath:
+    """A file's path within the bot's files."""
+    return PurePosixPath(
+        file.name if file == found.root else file.relative_to(found.root).as_posix()
+    )
+
+
+def _copy_files(files: list[Path], found: Found, copy: Path) -> tuple[str, dict[str, str]]:
+    """Returns the hash of them all, which stores hold, and a short one for each."""
+    digests, short_hashes = {}, {}
+    for file in files:
+        name = _name_in(found, file)
+        content = _copy(file, copy / name, is_whole_bot=file == found.root)
+        if file in found.origins:
+            continue  # how one is converted may change
+        hashed_name = tuple(found.hashed_as.get(part, part) for part in name.parts)
+        digests[hashed_name] = hashlib.sha256(content).digest()
+        short_hashes[str(name)] = hashlib.sha256(_as_on_unix(content)).hexdigest()[:16]
+    whole = hashlib.sha256()
+    for parts, digest in sorted(digests.items()):
+        whole.update("/".join(parts).encode(errors="surrogateescape") + b"\0" + digest)
+    return whole.hexdigest(), short_hashes
+
+
+def _with_its_script(
+    snapshot: Snapshot, path: PurePosixPath, script: Script, files: Container[str]
+) -> Snapshot:
+    # Its author ran it from the top, if that is where the paths in it lead from.
+    is_run_from_the_top = any(
+        text in files and str(path.parent / text) not in files for text in script.strings
+    )
+    return snapshot._replace(
+        python_file=str(path),
+        folder_name=str(snapshot.folder_name / path.parent) if snapshot.folder_name else "",
+        start_in="" if is_run_from_the_top else str(path.parent),
+    )
+
+
+def _code_hash(hashes: Mapping[str, str], main: str, variant: str) -> str:
     code = sorted(
         ("" if file == main else file, content)
         for file, content in hashes.items()
         if file == main or not _PAPERWORK.search(file)
     )
-    code += [("", source.variant)] if source.variant else []
-    return snapshot, Contents(described, hashes, hashlib.sha256(ascii(code).encode()).hexdigest())
+    if variant:
+        code.append(("", variant))
+    return hashlib.sha256(ascii(code).encode()).hexdigest()
 
 
 def _as_on_unix(content: bytes) -> bytes:
@@ -144,11 +175,12 @@ def _as_on_unix(content: bytes) -> bytes:
 
 
 def _copy(file: Path, target: Path, is_whole_bot: bool) -> bytes:
-    """Returns what the hash is to cover."""
+    """Copy one file or link, and return what the hash is to cover."""
     target.parent.mkdir(parents=True, exist_ok=True)
     if file.is_symlink() and not is_whole_bot:
-        target.symlink_to(link := relative_link(file))
-        return b"link " + os.fsencode(link)
+        way = relative_link(file)
+        links.make_link(target, way)
+        return links.as_hashed(way)
     content = file.read_bytes()
     is_script = file.suffix == ".sh" or content.startswith((b"#!", codecs.BOM_UTF8 + b"#!"))
     if is_script and b"\0" not in content:

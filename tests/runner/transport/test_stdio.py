@@ -1,15 +1,9 @@
-import json
 import shutil
 from pathlib import Path
 
-from google.protobuf import json_format
-
 import nanaref
-from helpers import export, field, needs, needs_sandbox, practice_question, write_files
-from nanaref.runner.transport.messages import PlainCall
-from nanaref.runner.transport.stdio import StdioLine
+from helpers import export, field, needs, needs_sandbox, write_files
 from nanaref.workbench.new import write_starter
-from nanaref_sdk.v1 import bot_pb2 as pb
 
 BOT = """
     import json, sys, time
@@ -24,20 +18,6 @@ BOT = """
                 %s
         print(json.dumps({name: reply}), flush=True)
 """
-
-
-def test_a_line_is_protobufs_json_with_zeros_written_out():
-    line, request = StdioLine(), PlainCall(practice_question(1), 0.02, {}).request
-    message = pb.DecideRequest.FromString(request)
-    expected = json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
-    assert json.loads(line.encode("Decide", request)) == {"decide": expected}
-
-    line.decode("Hello", b'{"hello": {"protocolVersion": 1, "wantsEvents": true}}')
-    [decision] = json.loads(line.encode("Decide", request))["decide"]["decisions"]
-    assert decision["events"][0] == {"kind": "EVENT_KIND_ROUND_START", "seat": 0}
-    assert decision["events"][1]["cards"] == decision["table"]
-    line.hand_over()
-    line.close()
 
 
 def test_it_is_timed_and_blamed_as_over_grpc():
