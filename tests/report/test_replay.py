@@ -1,50 +1,52 @@
 """The replay page, in a real browser."""
 
+import dataclasses
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from helpers import BAD_BOTS, nanaref
-from nanaref.report.story import describe_move, in_words
-from nanaref_sdk import Cards, Game, Rules
-from nanaref_sdk.rules import DECK
+from helpers import BAD_BOTS, in_process, nanaref
+from nanaref.report.pages import replay_page
+from nanaref.tournament.results import load_match
 
-PARTS = "#table .card, .moved .hand .card, #play, .controls .key"
-IN_VIEW = """() => [...document.querySelectorAll("%s")].filter((part) => {
-    const { left, width, top, bottom } = part.getBoundingClientRect();
-    const at = (y) => document.elementFromPoint(left + width / 2, y);
-    return !(part.contains(at(top + 2)) && part.contains(at(bottom - 2)));
-}).length"""
+LONG = "the extremely patient penguin collective, mark "
+# For each frame, whatever is cut off, covered, or out of the window when it should be in it.
+UNREADABLE = """() => frames.flatMap((_, index) => {
+    show(addressOf(index, null));
+    const isCut = (part) => part.scrollHeight > part.clientHeight + 1
+        || part.scrollWidth > part.clientWidth + 1;
+    const isOutside = (part) => {
+        const { right, bottom } = part.getBoundingClientRect();
+        return right > innerWidth || bottom > innerHeight;
+    };
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    const cut = all("#sentence, #seats, .felt, .controls").filter(isCut);
+    const outside = all(".seat, #table, #outlines, .buttons button").filter(isOutside);
+    return [...cut, ...outside].map((part) => `${index} ${part.id || part.className}`);
+}).slice(0, 5)"""
 
 
 @pytest.fixture(scope="module")
-def pages(tmp_path_factory):
+def out(tmp_path_factory):
     folder = tmp_path_factory.mktemp("replays")
-    bots = (
-        BAD_BOTS / "plays_illegally.py",
-        *["sample/dice"] * 3,
-        "sample/greedy",
-        "sample/builder",
-    )
-    nanaref(
-        "tournament",
-        *bots,
-        "sample/lowest",
-        "sample/counter",
-        "--matches",
-        1,
-        "--seed",
-        1,
-        "--out",
-        "out",
-        "--seats",
-        6,
-        cwd=folder,
-    )
-    nanaref("replay", "out", 1, "--html", "all.html", cwd=folder)
-    nanaref("replay", "out", 1, "--html", "seat.html", "--seat", 1, cwd=folder)
-    return {name: (folder / f"{name}.html").as_uri() for name in ("all", "seat")}
+    samples = [f"sample/{name}" for name in ("dice", "greedy", "builder", "lowest", "counter")]
+    flags = ("--matches", 1, "--seed", 1, "--seats", 6, "--out", "out")
+    nanaref("tournament", BAD_BOTS / "plays_illegally.py", *samples, *flags, cwd=folder)
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def pages(out):
+    in_process("replay", out, 1, "--html", out.parent / "all.html")
+    in_process("replay", out, 1, "--html", out.parent / "seat.html", "--seat", 1)
+    return {name: (out.parent / f"{name}.html").as_uri() for name in ("all", "seat")}
+
+
+def open_replay(page, record, **options):
+    Path("page.html").write_text(replay_page(record, None, **options), "utf-8")
+    page.goto(Path("page.html").absolute().as_uri())
 
 
 def face_up(page):
@@ -86,11 +88,11 @@ def test_a_forfeit_is_listed_marked_and_seen_from_every_seat(page, pages):
     expect(page.locator("#marks .forfeit")).to_have_count(1)
     assert page.locator("#marks .round").count() == page.locator("#rounds button").count() > 1
     page.locator("#forfeits a").click()
-    expect(page.locator("#sentence")).to_contain_text("forfeits (illegal: it ")
+    expect(page.locator("#sentence")).to_contain_text("forfeits: it played")
     expect(page.locator("#sentence")).to_contain_text("For plays_illegally, the autopilot")
     seat = int(page.locator(".moved .number").inner_text())
     page.select_option("#viewer", str((seat + 1) % 6))
-    expect(page.locator("#sentence")).to_contain_text("plays_illegally forfeits (illegal).")
+    expect(page.locator("#sentence")).to_contain_text("forfeits: it made an illegal move.")
     page.keyboard.press("End")
     expect(page.locator(".score").nth(seat)).to_have_text("forfeited")
 
@@ -101,39 +103,89 @@ def test_the_list_of_moves_jumps_and_keeps_a_seats_secrets(page, pages):
     own = page.locator(".who b").nth(1).inner_text()
     draws = page.locator("#moves a", has_text=re.compile(r"draws a \d")).all_inner_texts()
     assert draws and all(own in line for line in draws)
-    page.locator("#moves a").nth(39).click()
+    page.locator("#moves .move").nth(39).click()
     expect(page.locator("#link")).to_contain_text("Move 40 ")
     assert face_up(page) == [1]
 
 
-def test_space_plays_after_a_button_was_clicked_at_the_chosen_speed(page, pages):
+def test_space_plays_at_the_chosen_speed(page, pages):
     page.clock.install(time=0)
     page.goto(pages["all"])
     page.clock.pause_at(10_000)
     page.select_option("#speed", "4")
-    page.get_by_role("button", name="Next move").click()
     page.keyboard.press("Space")
     page.clock.run_for(901)
-    expect(page.locator("#link")).to_contain_text("Move 5 ")
+    expect(page.locator("#link")).to_contain_text("Move 4 ")
+
+
+def test_a_focused_control_keeps_its_keys_and_the_list_is_one_stop(page, pages):
+    page.goto(pages["all"])
+    page.locator("#forward").press("Space")
+    expect(page.locator("#play")).to_have_text("Play")
+    page.locator("#speed").press("End")
+    expect(page.locator("#speed")).to_have_value("8")
+    page.locator("#scrub").press("ArrowRight")
+    expect(page.locator("#link")).to_contain_text("Move 2 ")
+
+    page.locator("#rounds button").last.press("Tab")
+    expect(page.locator("#frame-2")).to_be_focused()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#frame-3")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#moves :focus")).to_have_count(0)
 
 
 @pytest.mark.parametrize("size", [(390, 664), (320, 568), (664, 390), (820, 1180), (1280, 720)])
-def test_the_table_the_movers_hand_and_the_key_are_always_in_view(page, pages, size):
+def test_every_seat_and_the_controls_are_in_view_and_no_caption_is_cut_off(page, pages, size):
     page.set_viewport_size({"width": size[0], "height": size[1]})
     page.emulate_media(reduced_motion="reduce")
     page.goto(pages["all"])
-    hidden = (
-        f"() => frames.map((_, index) => (go(index), ({IN_VIEW % PARTS})())).filter(Boolean).length"
+    assert page.evaluate(UNREADABLE) == []
+
+
+def test_the_page_alone_says_the_rules_who_went_out_each_score_and_who_won_and_why(page, out):
+    record = load_match(out, 1)
+    open_replay(page, record)
+    winner = record.credited_winners[0]
+    expect(page.locator("#result")).to_contain_text(
+        f"{record.bots[winner]} has {record.scores[winner]}"
     )
-    assert page.evaluate(hidden) == 0
+    expect(page.locator("#result")).to_contain_text("Every seat on 10 or more wins")
+    rounds = len(record.rounds)
+    expect(page.locator("#moves .out")).to_have_count(5 * rounds)
+    expect(page.locator("#moves .scored")).to_contain_text(["for being first out"] * rounds)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#sentence")).to_contain_text("On an empty table, anything may be played.")
+    page.get_by_role("button", name="Rules").click()
+    expect(page.get_by_text("More cards beat fewer, and then")).to_be_visible()
 
 
-def test_sentences_read_as_a_player_would_say_them():
-    assert [in_words(Cards(n, 6)) for n in (1, 2, 3)] == ["a 6", "a pair of 6s", "three 6s"]
-    game = Game(Rules(), lambda _: DECK)
-    game.hands[0], game.offered = (4, 7, 6, 6), Cards(1, 6)
-    assert [describe_move(game, position, in_private=True) for position in (0, 1, 2, 4)] == [
-        "picks up the 6, on the left of its hand",
-        "picks up the 6, between a 4 and a 7",
-        *["picks up the 6, beside its pair of 6s"] * 2,
-    ]
+def test_the_key_is_drawn_as_the_cards_are_and_a_desktops_cards_are_large(page, pages):
+    page.set_viewport_size({"width": 1440, "height": 900})
+    page.goto(pages["all"] + "#move=1")
+    look = "card => ['borderStyle', 'borderColor', 'outlineStyle', 'outlineColor']"
+    look += ".map(name => getComputedStyle(card)[name])"
+    for kind in ("left", "landed"):
+        card = page.locator(f".cards .{kind}").first
+        assert page.locator(f"#outlines .{kind}").evaluate(look) == card.evaluate(look)
+    assert page.locator(".hand .card").first.bounding_box()["width"] > 40
+
+
+def test_long_names_that_begin_alike_can_be_told_apart_on_a_phone(page, out):
+    page.set_viewport_size({"width": 320, "height": 568})
+    bots = tuple(LONG + letter for letter in "ABCDEF")
+    open_replay(page, dataclasses.replace(load_match(out, 1), bots=bots))
+    expect(page.locator(".who b")).to_have_text([f"the ext…mark {each}" for each in "ABCDEF"])
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_notes_and_marks_are_beside_their_move_as_text_and_hidden_from_other_seats(page, out):
+    record = dataclasses.replace(load_match(out, 1), notes={1: "<i>why not</i>"})
+    open_replay(page, record, marks={1: "Costs <1> point."})
+    expect(page.locator("#frame-1 .note")).to_have_text("<i>why not</i>")
+    expect(page.locator("#frame-1 .mistake")).to_have_text("Costs <1> point.")
+    expect(page.locator("#marks .costly")).to_have_count(1)
+    page.locator("#mistakes a").click()
+    expect(page.locator("#sentence")).to_contain_text("<i>why not</i> Costs <1> point.")
+    page.select_option("#viewer", "1")
+    expect(page.locator(".note, .mistake")).to_have_count(0)

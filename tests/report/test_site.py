@@ -100,7 +100,7 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
     page.locator("#leaderboard").get_by_role("link", name="raises").click()
     expect(page.locator("#faults")).to_contain_text("nanaref debug match-")
     page.locator("#faults").get_by_role("link", name="move").click()
-    expect(page.locator("#sentence")).to_contain_text("raises forfeits (error")
+    expect(page.locator("#sentence")).to_contain_text("raises forfeits: it raised")
     public = "".join(path.read_text() for path in (out / "report").rglob("*.*"))
     assert not [
         secret for secret in ("IndexError", "no_such_package", str(out)) if secret in public

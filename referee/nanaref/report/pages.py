@@ -1,12 +1,17 @@
 """The pages that need no store, and telling ours from other people's files."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.errors import BadInput
 from nanaref.report.frames import replay_frames
+from nanaref.report.names import seat_names, short_names
 from nanaref.report.rendering import STATIC as STATIC
 from nanaref.report.rendering import render as render
-from nanaref.report.story import UNCONFINED, VOID, seat_names
+from nanaref.report.rules import short_rules
+from nanaref.report.rulings import VoidMatch
+from nanaref.report.story import FAULTS_IN_WORDS, UNCONFINED, VOID, verdict
 from nanaref.results.record import MatchRecord, score_name
 
 _OUR_MARK = b'<meta name="generator" content="nanaref'
@@ -17,19 +22,54 @@ def not_found_page(why: str = "There is no such page.", heading: str = "Not foun
     return render("not-found.html", root="/", heading=heading, why=why)
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What a replay links to on its site."""
+
+    addresses: Sequence[int] = ()
+    """The number of each seat's page."""
+    void: VoidMatch | None = None
+    """This match, if it is void."""
+    replaces: VoidMatch | None = None
+
+
 def replay_page(
-    record: MatchRecord, root: str | None, seat: int | None = None, is_void: bool = False
+    record: MatchRecord,
+    root: str | None,
+    seat: int | None = None,
+    is_void: bool = False,
+    marks: Mapping[int, str] | None = None,
+    surroundings: Surroundings | None = None,
 ) -> str:
+    """A match as a page, which opens in `seat`'s view. It shows any notes that the record has.
+
+    `marks` has a sentence for each move that is to stand out, by the move's number from 1.
+    """
+    names = seat_names(short_names(record.bots))
+    frames, ending = replay_frames(record, names)
     data = {
-        "names": seat_names(record.bots),
+        "names": names,
         "scoreName": score_name(record.rules),
         "winners": record.credited_winners,
         "forfeits": {fault.seat: fault.move for fault in record.faults},
         "viewer": seat,
-        "frames": replay_frames(record),
+        "notes": record.notes,
+        "marks": dict(marks or {}),
+        "verdict": verdict(record, names),
+        "ending": ending,
+        "frames": frames,
     }
-    warnings = [VOID] * is_void + [UNCONFINED] * (not record.sandboxed)
-    return render("replay.html", root=root, record=record, data=data, warnings=warnings)
+    return render(
+        "replay.html",
+        root=root,
+        record=record,
+        data=data,
+        void_notice=VOID if is_void else "",
+        sandbox_notice="" if record.sandboxed else UNCONFINED,
+        faults_in_words=FAULTS_IN_WORDS,
+        short_rules=short_rules(record.rules),
+        around=surroundings or Surroundings(),
+    )
 
 
 def check_replay_target(file: Path) -> None:

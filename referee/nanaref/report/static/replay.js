@@ -41,7 +41,7 @@ function offeredCards(frame, seat) {
   if (!frame.offered || frame.turn !== seat) return [];
   const isHidden = frame.drawn && !canSee(seat);
   const cards = [...frame.offered].map((value) => (isHidden ? back() : face(value)));
-  return [frame.drawn ? "drew" : "beat", ...cards];
+  return [element("span", "how", frame.drawn ? "drew" : "beat"), ...cards];
 }
 
 function statusOf(frame, seat) {
@@ -65,7 +65,7 @@ function drawSeat(row, frame, seat) {
 function drawCentre(frame) {
   const fill = (id, cards) => byId(id).querySelector(".cards").replaceChildren(...cards);
   fill("table", [...frame.table].map((value) => face(value, frame.left ? "landed" : "")));
-  byId("table-owner").textContent = frame.table ? `· ${match.names[frame.tableSeat]}` : "";
+  byId("table-owner").textContent = frame.table ? `(played by ${match.names[frame.tableSeat]})` : "";
   fill("pile", [back(frame.pile)]);
   fill("discards", [..."1234567"].map((value) => {
     const count = [...frame.discards].filter((card) => card === value).length;
@@ -75,37 +75,85 @@ function drawCentre(frame) {
   }));
 }
 
-const sentenceOf = (frame) => (canSee(frame.by) && frame.privately) || frame.says;
+const sentenceOf = (told, seat) => (canSee(seat) && told.privately) || told.says;
+
+// A bot's note and a reviewer's mark can give its hand away, so other seats do not see them.
+function asides(frame) {
+  if (frame.by === null || !canSee(frame.by)) return [];
+  const note = match.notes[frame.move];
+  const mark = match.marks[frame.move];
+  return [note && element("q", "note", note), mark && element("span", "mistake", mark)];
+}
+
+const forfeitOf = (frame) => frame.forfeit && element("b", "bad", sentenceOf(frame.forfeit, frame.by));
+const spaced = (parts) => parts.filter(Boolean).flatMap((part) => [part, " "]);
 
 function drawSentence(frame) {
-  const forfeit = frame.forfeit ? [element("b", "bad", frame.forfeit[Number(canSee(frame.by))])] : [];
-  byId("sentence").replaceChildren(...forfeit, element("b", "", sentenceOf(frame)), frame.then ?? "");
+  const parts = [forfeitOf(frame), element("b", "", sentenceOf(frame, frame.by))];
+  if (!frame.scored) parts.push(element("span", "quiet", (canSee(frame.by) && frame.whyPrivately) || frame.why));
+  parts.push(...asides(frame), frame.then);
+  if (at === last) parts.unshift(element("b", "", match.verdict), match.ending, element("br", ""));
+  else parts.push(frame.scored);
+  byId("sentence").replaceChildren(...spaced(parts));
+}
+
+function listedMove(frame, index) {
+  const line = element("a", frame.by === null ? "deal" : "move");
+  line.href = addressOf(index, viewer);
+  line.id = `frame-${index}`;
+  line.tabIndex = -1;
+  if (frame.by === null) {
+    line.append(element("h2", "", `Round ${frame.round}`));
+    return line;
+  }
+  const said = element("span", "");
+  said.append(...spaced([forfeitOf(frame), sentenceOf(frame, frame.by), ...asides(frame)]));
+  if (frame.out.length > frames[index - 1].out.length) said.append(element("b", "out", frame.then));
+  line.append(element("span", "quiet", frame.move), said);
+  return line;
 }
 
 function drawMoves() {
-  const lines = frames.flatMap((frame, index) => {
-    if (frame.by === null) return [element("h2", "", `Round ${frame.round}`)];
-    const line = element("a", frame.forfeit ? "bad" : "", sentenceOf(frame));
-    line.prepend(element("span", "quiet", frame.move));
-    Object.assign(line, { href: addressOf(index, viewer), id: `frame-${index}` });
-    return frame.trick === frames[index - 1].trick ? [line] : [element("h3", "", `Trick ${frame.trick}`), line];
+  const lines = [];
+  frames.forEach((frame, index) => {
+    const startsTrick = frame.by !== null && frame.trick !== frames[index - 1].trick;
+    if (startsTrick) lines.push(element("h3", "", `Trick ${frame.trick}`));
+    lines.push(listedMove(frame, index));
+    if (frame.scored) lines.push(element("p", "scored", frame.scored));
   });
   byId("moves").replaceChildren(...lines);
 }
 
+// Only the current move is a tab stop, and it takes the focus if the list has it.
+function markCurrentMove(isFocused) {
+  const before = byId("moves").querySelector("[aria-current]");
+  if (before) {
+    before.removeAttribute("aria-current");
+    before.tabIndex = -1;
+  }
+  const line = byId(`frame-${at}`);
+  line.setAttribute("aria-current", "true");
+  line.tabIndex = 0;
+  if (isFocused) line.focus({ preventScroll: true });
+  reveal(line.nextElementSibling?.matches(".scored") ? line.nextElementSibling : line, byId("moves"));
+}
+
 function drawMarks() {
   frames.forEach((frame, index) => {
-    const endsRound = index === last || frames[index + 1].by === null;
-    if (!frame.forfeit && !endsRound) return;
-    const mark = element("span", frame.forfeit ? "mark forfeit" : "mark round");
-    mark.style.left = `${(100 * index) / last}%`;
-    byId("marks").append(mark);
+    const isMistake = frame.by !== null && frame.move in match.marks;
+    const kinds = [frame.scored && "round", frame.forfeit && "forfeit", isMistake && "costly"];
+    for (const kind of kinds.filter(Boolean)) {
+      const mark = element("span", `mark ${kind}`);
+      mark.style.left = `${(100 * index) / last}%`;
+      byId("marks").append(mark);
+    }
   });
 }
 
 // Unlike scrollIntoView, this leaves the page where it is.
 function reveal(item, list) {
-  const [inner, outer] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
+  const inner = item.getBoundingClientRect();
+  const outer = list.getBoundingClientRect();
   if (inner.top < outer.top) list.scrollTop -= outer.top - inner.top + 1;
   else if (inner.bottom > outer.bottom) list.scrollTop += inner.bottom - outer.bottom + 1;
 }
@@ -113,7 +161,8 @@ function reveal(item, list) {
 function addressOf(index, seat) {
   const frame = frames[index];
   const place = frame.by === null ? `round=${frame.round}` : `move=${frame.move}`;
-  return `#${place}${seat === null && match.viewer === null ? "" : `&seat=${seat ?? "all"}`}`;
+  if (seat === null && match.viewer === null) return `#${place}`;
+  return `#${place}&seat=${seat ?? "all"}`;
 }
 
 function readAddress(address) {
@@ -134,11 +183,13 @@ function readAddress(address) {
 function show(address) {
   const { index, seat, problems } = readAddress(address);
   const isNewView = seat !== viewer || !byId("moves").firstChild;
-  [at, viewer] = [index, seat];
+  const isListFocused = byId("moves").contains(document.activeElement);
+  at = index;
+  viewer = seat;
   const frame = frames[at];
-  const rows = [...byId("seats").children];
-  Object.assign(byId("problem"), { textContent: problems.join(" "), hidden: !problems.length });
-  rows.forEach((row, number) => drawSeat(row, frame, number));
+  byId("problem").textContent = problems.join(" ");
+  byId("problem").hidden = !problems.length;
+  [...byId("seats").children].forEach((row, number) => drawSeat(row, frame, number));
   drawCentre(frame);
   drawSentence(frame);
   if (isNewView) drawMoves();
@@ -146,12 +197,9 @@ function show(address) {
   byId("viewer").value = viewer ?? "all";
   byId("link").textContent = `Move ${frame.move} of ${frames[last].move}`;
   byId("link").href = addressOf(at, viewer);
-  for (const link of document.querySelectorAll("#forfeits a")) link.href = addressOfMove(link);
+  for (const link of document.querySelectorAll("a[data-move]")) link.href = addressOfMove(link);
   roundButtons.forEach((button, n) => button.setAttribute("aria-current", n + 1 === frame.round));
-  byId("moves").querySelector("[aria-current]")?.removeAttribute("aria-current");
-  byId(`frame-${at}`)?.setAttribute("aria-current", "true");
-  reveal(byId(`frame-${at}`) ?? byId(`frame-${at + 1}`), byId("moves"));
-  reveal(rows[frame.by ?? frame.turn], byId("seats"));
+  markCurrentMove(isListFocused);
   if (at === last) setPlaying(false);
 }
 
@@ -202,26 +250,41 @@ function togglePlaying() {
   setPlaying(timer === null);
 }
 
+function viewNextSeat() {
+  const next = viewer === null ? 0 : viewer + 1;
+  go(at, next < match.names.length ? next : null);
+}
+
 const KEYS = {
   ArrowLeft: () => stopAt(at - 1),
   ArrowRight: () => stopAt(at + 1),
   Home: () => stopAt(0),
   End: () => stopAt(last),
   " ": togglePlaying,
-  v: () => go(at, (viewer ?? -1) + 1 in match.names ? (viewer ?? -1) + 1 : null),
+  v: viewNextSeat,
 };
 roundButtons.forEach((button, n) => {
   button.onclick = KEYS[n + 1] = () => stopAt(frames.findIndex((frame) => frame.round === n + 1));
 });
 
+const KEYS_OF_THE_LIST = { ArrowUp: KEYS.ArrowLeft, ArrowDown: KEYS.ArrowRight };
+
+// A focused control keeps the keys that it has a use for.
+function belongsTo(control, key) {
+  if (control.closest("select, dialog")) return true;
+  if (control.matches("input")) return /^(Arrow|Home|End)/.test(key);
+  return key === " " && control.matches("button, summary");
+}
+
 document.addEventListener("keydown", (event) => {
-  const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
+  const { key, target } = event;
+  if (event.altKey || event.ctrlKey || event.metaKey || belongsTo(target, key)) return;
+  const keys = target.closest("#moves") ? { ...KEYS, ...KEYS_OF_THE_LIST } : KEYS;
+  const action = keys[key] ?? keys[key.toLowerCase()];
+  if (!action) return;
   event.preventDefault();
   action();
 });
-// Firefox clicks a focused button as Space comes up.
-document.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
 byId("back").onclick = KEYS.ArrowLeft;
 byId("forward").onclick = KEYS.ArrowRight;
 byId("end").onclick = KEYS.End;
@@ -230,8 +293,11 @@ byId("scrub").max = last;
 byId("scrub").oninput = (event) => stopAt(Number(event.target.value));
 byId("speed").onchange = () => setPlaying(timer !== null);
 byId("viewer").onchange = ({ target }) => go(at, target.value === "all" ? null : Number(target.value));
-byId("map").addEventListener("click", ({ target }) => target.closest("a, button") && scrollTo(0, 0));
+// On a phone the list is under the table, which a chosen move should bring back into view.
+document.querySelector(".side").addEventListener("click", ({ target }) => {
+  if (target.closest("a[href^='#'], button")) scrollTo(0, 0);
+});
 for (const change of ["hashchange", "pageshow"]) window.addEventListener(change, followAddress);
-window.addEventListener("resize", () => reveal(byId("seats").children[frames[at].by ?? frames[at].turn], byId("seats")));
+byId("show-rules").onclick = () => byId("rules").showModal();
 drawMarks();
 followAddress();
