@@ -20,7 +20,9 @@ class Language(StrEnum):
 
 def new(
     path: Annotated[Path, typer.Argument(help="NAME.py for a one-file bot, or a folder.")],
-    lang: Language = Language.PYTHON,
+    lang: Annotated[
+        Language, typer.Option(help="Any but python is a folder, and needs only its own tools.")
+    ] = Language.PYTHON,
 ) -> None:
     """Write a working bot to start from."""
     from nanaref.workbench.new import write_starter

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nanaref.entries.layout import is_in_the_main_part
+from nanaref.entries.layout import all_in, is_in_the_main_part
 from nanaref.entries.manifest import MANIFEST, Manifest, read_manifest
 from nanaref_sdk.serving.loading import samples_folder
 
@@ -32,8 +32,7 @@ class Kit(NamedTuple):
 
     def files(self) -> list[Path]:
         """Those of the starter that no author edits."""
-        edited = (self.main_file, MANIFEST)
-        return [file for file in self.starter.iterdir() if file.name not in edited]
+        return [file for file in all_in(self.starter) if file.name.lower().startswith("nanaref")]
 
 
 _JAVA = Kit("java", "Bot.java", (".java",), re.compile(r"void +main *\("))
@@ -44,6 +43,7 @@ _KITS = (
     _JAVA,
 )
 _KIT_FOR = {suffix: kit for kit in _KITS for suffix in kit.suffixes}
+SOURCE_SUFFIXES = tuple(_KIT_FOR)
 
 
 def is_a_main_file(file: Path) -> bool:

@@ -2,38 +2,44 @@
 
 from pathlib import Path
 
-from nanaref.entries.layout import is_plain_bot
+from nanaref.entries.kits import SOURCE_SUFFIXES
+from nanaref.entries.layout import all_in, is_plain_bot
 from nanaref.errors import BadInput
 from nanaref.files import Drafts
 from nanaref.text import shell_word
 from nanaref_sdk.serving.loading import samples_folder
 
-_PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
+PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
 
 
 def write_starter(path: Path, language: str) -> list[Path]:
-    """Returns the files that it wrote."""
-    if language != "python":
-        if path.suffix in (".py", ".js", ".cpp", ".rs", ".java"):
-            name = shell_word(path.with_suffix(""))
-            raise BadInput(f"A bot in that language is a folder. Try: {name} --lang {language}")
-        sample = samples_folder() / "extras" / language
-        files = {path / file.name: file for file in sorted(sample.iterdir()) if file.is_file()}
-    else:
-        files = {path if path.suffix == ".py" else path / "bot.py": _PYTHON_STARTER}
-    for target in (*files, path / "bot.py", path / "bot.toml"):
+    """Write a starter at `path`, replacing nothing, and return its files."""
+    templates = _templates(path, language)
+    for target in (*templates, path / "bot.py", path / "bot.toml"):
         if target.exists() or target.is_symlink():
             raise BadInput(f"{target} exists already, and was left as it is. Choose another PATH.")
     if path.is_file():
         raise BadInput(f"{path} is a file, and was left as it is. Choose another PATH.")
     # A bot.py or bot.toml makes one bot of its whole folder.
     folder = path.parent if path.name == "bot.py" else path
-    if folder.is_dir() and (other := next(filter(is_plain_bot, sorted(folder.iterdir())), None)):
+    others = list(filter(is_plain_bot, all_in(folder))) if folder.is_dir() else []
+    if others:
         raise BadInput(
-            f"That would make one bot of the whole folder, {other} included. "
+            f"That would make one bot of the whole folder, {others[0]} included. "
             f"Give the new bot a name, such as {folder / 'mine'}."
         )
     with Drafts() as drafts:
-        for target, template in files.items():
+        for target, template in templates.items():
             drafts.write(target, template.read_text("utf-8"))
-    return list(files)
+    return list(templates)
+
+
+def _templates(path: Path, language: str) -> dict[Path, Path]:
+    """For each file to write, the one that it is a copy of."""
+    if language == "python":
+        return {path if path.suffix == ".py" else path / "bot.py": PYTHON_STARTER}
+    if path.suffix in (".py", *SOURCE_SUFFIXES):
+        name = shell_word(path.with_suffix(""))
+        raise BadInput(f"A bot in that language is a folder. Try: {name} --lang {language}")
+    starter = samples_folder() / "extras" / language
+    return {path / file.name: file for file in all_in(starter) if file.is_file()}

@@ -1,5 +1,6 @@
 // A Nana Toridori bot. The aim is to empty your hand first. Edit play() and place().
-// nanaref.hpp lists all that a View holds. Print logs on std::cerr.
+// nanaref.hpp lists all that a View holds, and nanaref_rules.hpp has the rules, for searching.
+// Print logs on std::cerr. say("why") shows a note beside your move in `nanaref match`.
 #include <algorithm>
 
 #include "nanaref.hpp"

@@ -1,5 +1,6 @@
 // A Nana Toridori bot. The aim is to empty your hand first. Edit play() and place().
 // Nanaref.java lists all that a View holds. Whatever you print goes to the log.
+// say("why") shows a note beside your move in `nanaref match`.
 import java.util.Collections;
 import java.util.Comparator;
 

@@ -32,6 +32,23 @@ abstract class Nanaref {
 
     abstract Answer place(View view, Cards cards);
 
+    private static final int LONGEST_NOTE = 200, LONGEST_ERROR = 2000;
+    private static String note = "";
+    private static long deadline;
+
+    /** Attaches a short note to this decision. Your own commands show it beside the move. */
+    static void say(Object text) { note = String.valueOf(text); }
+
+    /** The seconds that are left for this decision. */
+    static double timeLeft() { return (deadline - System.nanoTime()) / 1e9; }
+
+    /** A number from [parameters] in bot.toml, or the value that a variant gives it. */
+    static double parameter(String name) {
+        String text = System.getenv("NANAREF_PARAM_" + name.toUpperCase(Locale.ROOT));
+        if (text == null) throw new IllegalArgumentException("Add " + name + " to [parameters] in bot.toml.");
+        return text.equals("true") ? 1 : text.equals("false") ? 0 : Double.parseDouble(text);
+    }
+
     void serve(boolean wantsEvents) throws IOException {
         PrintStream referee = System.out;
         System.setOut(System.err);
@@ -45,10 +62,19 @@ abstract class Nanaref {
                 reply = "\"protocolVersion\":1,\"wantsEvents\":" + wantsEvents;
             } else if (call.key.equals("decide")) {
                 var answers = new StringJoiner(",", "\"answers\":[", "]");
+                boolean wantsNotes = call.get("wantsNotes") != null && call.is("wantsNotes", "true");
+                long now = started;
                 for (Json decision : call.get("decisions").items) {
-                    answers.add(answer(decision));
+                    note = "";
+                    deadline = now + 1_000_000L * decision.whole("moveTimeMillis");
+                    String answer = answer(decision);
+                    if (wantsNotes && !note.isEmpty()) {
+                        answer = "{\"note\":" + quoted(note, LONGEST_NOTE) + "," + answer.substring(1);
+                    }
+                    answers.add(answer);
+                    now = System.nanoTime();
                     // The referee asks for the rest again.
-                    if (System.nanoTime() - started >= 1000L * call.whole("timeSliceMicros")) break;
+                    if (now - started >= 1000L * call.whole("timeSliceMicros")) break;
                 }
                 reply = answers.toString();
             }
@@ -74,9 +100,21 @@ abstract class Nanaref {
         } catch (RuntimeException | StackOverflowError error) { // this forfeits one match
             var trace = new StringWriter();
             error.printStackTrace(new PrintWriter(trace));
-            String text = trace.toString().replaceAll("[^ -~\n]|[\"\\\\]", " ");
-            return "{\"error\":\"" + text.substring(0, Math.min(2000, text.length())).replace("\n", "\\n") + "\"}";
+            return "{\"error\":" + quoted(trace.toString(), LONGEST_ERROR) + "}";
         }
+    }
+
+    /** The start of a text, as a JSON string in ASCII. */
+    private static String quoted(String text, int most) {
+        var json = new StringBuilder("\"");
+        var letters = text.codePoints().limit(most).filter(c -> Character.getType(c) != Character.SURROGATE);
+        for (int letter : letters.toArray()) {
+            for (char c : Character.toChars(letter)) {
+                boolean isPlain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+                json.append(isPlain ? String.valueOf(c) : String.format("\\u%04x", (int) c));
+            }
+        }
+        return json.append('"').toString();
     }
 
     /** As much of JSON as the referee writes: no spaces, escapes or fractions. */

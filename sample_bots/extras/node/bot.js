@@ -1,8 +1,9 @@
 // A Nana Toridori bot. The aim is to empty your hand first. Edit play() and place().
 // nanaref.js lists all that a view holds. Whatever you print with console.log goes to the log.
+// say("why") shows a note beside your move in `nanaref match`.
 "use strict";
 
-const { serve, keep, PASS, DISCARD, parameter } = require("./nanaref.js");
+const { serve, keep, PASS, DISCARD, parameter, say, timeLeft } = require("./nanaref.js");
 
 // Return one of view.legalPlays (weakest first) or, if view.canPass, PASS to draw a card.
 function play(view) {

@@ -23,6 +23,21 @@ const keep = (position) => ({ keep: { position } });
 const writeToReferee = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
 
+const LONGEST_NOTE = 200;
+let note = "";
+let deadline = 0;
+
+// Attaches a short note to this decision. Your own commands show it beside the move.
+function say(text) {
+  note = String(text);
+}
+
+// The seconds that are left for this decision.
+const timeLeft = () => (deadline - performance.now()) / 1000;
+
+// Half of a pair of surrogates is no text to the referee.
+const wholeLetters = (text) => Buffer.from(text).toString();
+
 // A number from [parameters] in bot.toml, or the value that a variant gives it.
 function parameter(name) {
   const text = process.env[`NANAREF_PARAM_${name.toUpperCase()}`];
@@ -43,16 +58,21 @@ function answer(view, play, place) {
   try {
     return asAnswer(view.offered ? place(view, view.offered) : play(view));
   } catch (error) {
-    return { error: String(error?.stack ?? error) }; // this forfeits one match, and shows you why
+    return { error: wholeLetters(String(error?.stack ?? error)) }; // this forfeits one match
   }
 }
 
-function decide({ decisions, timeSliceMicros }, started, play, place) {
+function decide({ decisions, timeSliceMicros, wantsNotes }, started, play, place) {
   const answers = [];
+  let now = started;
   for (const view of decisions) {
-    answers.push(answer(view, play, place));
-    // The referee asks for the rest again.
-    if (performance.now() - started >= timeSliceMicros / 1000) break;
+    note = "";
+    deadline = now + view.moveTimeMillis;
+    const move = answer(view, play, place);
+    const isNoted = wantsNotes && note;
+    answers.push(isNoted ? { ...move, note: wholeLetters(note.slice(0, LONGEST_NOTE)) } : move);
+    now = performance.now();
+    if (now - started >= timeSliceMicros / 1000) break; // the referee asks for the rest again
   }
   return { answers };
 }
@@ -68,4 +88,4 @@ function serve(play, place, { wantsEvents = false } = {}) {
   });
 }
 
-module.exports = { serve, keep, PASS, DISCARD, parameter };
+module.exports = { serve, keep, PASS, DISCARD, parameter, say, timeLeft };

@@ -1,5 +1,6 @@
 // A Nana Toridori bot. The aim is to empty your hand first. Edit play() and place().
 // nanaref.rs lists all that a View holds. Print logs with eprintln!, never println!.
+// nanaref::say("why") shows a note beside your move in `nanaref match`.
 mod nanaref;
 use nanaref::{Answer, Cards, View};
 

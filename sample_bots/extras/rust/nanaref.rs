@@ -106,39 +106,88 @@ fn view_of(d: &Json) -> View {
     }
 }
 
+const LONGEST_NOTE: usize = 200;
+const LONGEST_ERROR: usize = 2000;
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+static NOTE: Mutex<String> = Mutex::new(String::new());
+static DEADLINE: Mutex<Option<Instant>> = Mutex::new(None);
 
-fn answer(decision: &Json, play: fn(&View) -> Answer, place: fn(&View, Cards) -> Answer) -> String {
-    let (view, offered) = (view_of(decision), decision.cards("offered"));
-    match std::panic::catch_unwind(|| offered.map_or_else(|| play(&view), |cards| place(&view, cards))) {
-        Ok(Answer::Play(p)) => format!(r#"{{"play":{{"start":{},"count":{}}}}}"#, p.start, p.count),
-        Ok(Answer::Pass) => r#"{"pass":{}}"#.into(),
-        Ok(Answer::Keep(position)) => format!(r#"{{"keep":{{"position":{position}}}}}"#),
-        Ok(Answer::Discard) => r#"{"discard":{}}"#.into(),
-        // This forfeits one match, and shows you why.
-        Err(_) => format!(r#"{{"error":"{}"}}"#, LAST_PANIC.lock().unwrap()),
+/// Attaches a short note to this decision. Your own commands show it beside the move.
+pub fn say(text: impl ToString) {
+    *NOTE.lock().unwrap() = text.to_string();
+}
+
+/// The seconds that are left for this decision.
+pub fn time_left() -> f64 {
+    let deadline = *DEADLINE.lock().unwrap();
+    deadline.map_or(0.0, |end| end.saturating_duration_since(Instant::now()).as_secs_f64())
+}
+
+/// A number from [parameters] in bot.toml, or the value that a variant gives it.
+pub fn parameter(name: &str) -> f64 {
+    match std::env::var(format!("NANAREF_PARAM_{}", name.to_uppercase())).as_deref() {
+        Ok("true") => 1.0,
+        Ok("false") => 0.0,
+        Ok(text) => text.parse().expect("a parameter must be a number"),
+        Err(_) => panic!("Add {name} to [parameters] in bot.toml."),
     }
 }
 
-pub fn serve(play: fn(&View) -> Answer, place: fn(&View, Cards) -> Answer, wants_events: bool) {
+/// The start of a text, as a JSON string.
+fn quoted(text: &str, most: usize) -> String {
+    let mut json = String::from('"');
+    for letter in text.chars().take(most) {
+        if letter == '"' || letter == '\\' { json.push('\\'); }
+        json.push(letter.max(' '));
+    }
+    json + "\""
+}
+
+type PlayFunction = fn(&View) -> Answer;
+type PlaceFunction = fn(&View, Cards) -> Answer;
+
+/// The answer's one field.
+fn answer(decision: &Json, play: PlayFunction, place: PlaceFunction) -> String {
+    let (view, offered) = (view_of(decision), decision.cards("offered"));
+    match std::panic::catch_unwind(|| offered.map_or_else(|| play(&view), |cards| place(&view, cards))) {
+        Ok(Answer::Play(p)) => format!(r#""play":{{"start":{},"count":{}}}"#, p.start, p.count),
+        Ok(Answer::Pass) => r#""pass":{}"#.into(),
+        Ok(Answer::Keep(position)) => format!(r#""keep":{{"position":{position}}}"#),
+        Ok(Answer::Discard) => r#""discard":{}"#.into(),
+        // This forfeits one match, and shows you why.
+        Err(_) => format!(r#""error":{}"#, quoted(&LAST_PANIC.lock().unwrap(), LONGEST_ERROR)),
+    }
+}
+
+fn decide(call: &Json, started: Instant, play: PlayFunction, place: PlaceFunction) -> String {
+    let slice = Duration::from_micros(call.whole("timeSliceMicros") as u64);
+    let wants_notes = call.find("wantsNotes").map_or(false, |field| field.text == "true");
+    let (mut answers, mut now) = (Vec::new(), started);
+    for decision in &call.find("decisions").unwrap().items {
+        *DEADLINE.lock().unwrap() = Some(now + Duration::from_millis(decision.whole("moveTimeMillis") as u64));
+        let mut fields = answer(decision, play, place);
+        let note = std::mem::take(&mut *NOTE.lock().unwrap());
+        if wants_notes && !note.is_empty() {
+            fields += &format!(r#","note":{}"#, quoted(&note, LONGEST_NOTE));
+        }
+        answers.push(format!("{{{fields}}}"));
+        now = Instant::now();
+        if now - started >= slice { break; } // the referee asks for the rest again
+    }
+    format!(r#""answers":[{}]"#, answers.join(","))
+}
+
+pub fn serve(play: PlayFunction, place: PlaceFunction, wants_events: bool) {
     std::panic::set_hook(Box::new(|panic| {
-        let is_special = |c: char| c == '"' || c == '\\' || c < ' ';
-        *LAST_PANIC.lock().unwrap() = panic.to_string().replace(is_special, " ");
+        eprintln!("{panic}");
+        *LAST_PANIC.lock().unwrap() = panic.to_string();
     }));
     for line in std::io::stdin().lock().lines() {
         let (line, started) = (line.unwrap(), Instant::now());
         let call = Json::parse(&mut line.as_str()).items.remove(0);
         let reply = match call.key {
             "hello" => format!(r#""protocolVersion":1,"wantsEvents":{wants_events}"#),
-            "decide" => {
-                let slice = Duration::from_micros(call.whole("timeSliceMicros") as u64);
-                let mut answers = Vec::new();
-                for decision in &call.find("decisions").unwrap().items {
-                    answers.push(answer(decision, play, place));
-                    if started.elapsed() >= slice { break; } // the referee asks for the rest again
-                }
-                format!(r#""answers":[{}]"#, answers.join(","))
-            }
+            "decide" => decide(&call, started, play, place),
             _ => String::new(),
         };
         println!(r#"{{"{}":{{{reply}}}}}"#, call.key);
