@@ -115,6 +115,7 @@ def test_a_bot_py_makes_one_bot_of_its_folder_and_says_which_will_not_play():
         ('run = "node bot.js"'.encode("utf-16"), ("node", "bot.js")),
         (b'# caf\xe9\rrun = "node bot.js"\r', ("node", "bot.js")),
         ('run\xa0= "node\xa0bot.js\u200b"'.encode(), ("node", "bot.js")),
+        (rb"run = 'node src\bot.js'", ("node", "src/bot.js")),
         (b'run = "cd src && node bot.js"', ("sh", "-c", "cd src && node bot.js")),
     ],
 )
@@ -132,6 +133,10 @@ def test_a_manifest_reads_however_it_was_saved(tmp_path, content, run):
         ("run = [1]", "a string or a list of strings"),
         ('run = "a"\nBuild = "b"', "Did you mean 'build'"),
         ('run = "node \'bot"', "No closing quotation"),
+        ('[parameters]\nrun = "a"', "move 'run' above"),
+        ('run = "a"\n[parameters]\nn = [1, 2]', "n needs one number"),
+        ('run = "a"\n[parameters]\nmax-n = 1', "letters, digits and _"),
+        ('run = "a"\n[parameters]\nn = 1\nN = 2', "differ only in case"),
         pytest.param("#" * 70_000, "over 64 KB", id="huge"),
     ],
 )

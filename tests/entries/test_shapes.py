@@ -43,6 +43,11 @@ def shapes(*cases):
     ({"ada/b.py": BOT, "ada/me.py": "from b import Mine\nclass M(Mine): ..."}, "class M in me.py"),
     ({"ada/wide.py": BOT.encode("utf-16"), "ada/a.pdf": ""}, "class Mine in wide.py"),
     ({"ada/typo.py": BOT + "def", "ada/util.py": ""}, "typo.py"),
+    (
+        {"ada.zip": zipped({"player.py": f"W = [{'1,' * 1_200_000}]\n{BOT}"})},
+        "class Mine in player.py",
+    ),
+    ({"ada/__init__.py": BOT, "ada/util.py": ""}, "class Mine in __init__.py"),
     ({"ada.py.txt": BOT}, "class Mine in ada.py.txt"),
     ({"ada.txt": BOT}, "class Mine in ada.txt"),
     ({"ada.ipynb": notebook("!ls", BOT)}, "class Mine in ada.ipynb"),
@@ -76,6 +81,7 @@ def test_the_bot_is_found(files, expected):
     ({"a.tgz": tarred({"l": Path("m/.."), "m": Path(), "bot.py": BOT})}, "outside the bot's"),
     ({"a.zip": zipped(dict.fromkeys(map(str, range(10_001)), ""))}, "10,000 files"),
     ({"a.tgz": tarred({"x" * (2 << 20): ""})}, "more than the limit"),
+    ({"a.zip": zipped({"me.py": BOT + " " * (33 << 20)})}, "over 32 MB of Python"),
     ({"a.zip": nested(4)}, "over 3 deep"),
     ({"a.zip": zipped({"bot.py": BOT})[:60]}, "bots/a.zip cannot be unpacked"),
     ({"a.ipynb": "{"}, "cannot be read as a notebook"),
@@ -108,6 +114,12 @@ def test_unpacking_an_entry_does_not_make_a_new_version_of_it():
         ({"main.py": BOT}, ["main"]),
         ({"me.py": "import util\n" + BOT, "util.py": ""}, ["bots"]),
         ({"me.py": BOT, "requirements.txt": ""}, ["bots"]),
+        ({"__init__.py": BOT}, ["bots"]),
+        ({"__init__.py": "", "player.py": BOT}, ["bots"]),
+        ({"__init__.py": "", "a.py": BOT, "b.py": BOT}, ["a", "b"]),
+        ({"v1.zip": zipped({"me.py": BOT}), "../.imported/x": ""}, ["bots"]),
+        ({"me.py": BOT, "../roster.csv": ""}, ["bots"]),
+        ({"a.py": BOT, "b.py": BOT, "../roster.csv": ""}, ["a", "b"]),
         ({"src/me.py": BOT, "docs/a.md": ""}, ["bots"]),
         ({"a.py": BOT, "b.pdf": "", "c/essay.docx": "", "docs/x": "", "n.txt": ""}, list("abc")),
     ],
@@ -130,6 +142,20 @@ def test_requirements_read_as_people_save_them():
     files = {"ada/a/bot.py": BOT, "ada/Requirements.txt": freeze.encode("utf-16-le")}
     snapshot, _ = take(files | {"ada/more.txt": more + "-r ../../secret.txt", "../secret.txt": "x"})
     assert snapshot.requirements.split() == ["numpy==2.1", "rich", "tqdm==4.1"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a==1 --hash sha256:0f --hash=sha256:1f\nb",
+        "a==1 \\ \n  --hash sha256:0f \\\n  --hash sha256:1f\n  # via c\nb \\",
+        "# from C:\\Users\\\na==1\nb",
+        "a==1  # see C:\\\nb",
+    ],
+)
+def test_hashes_and_comments_cost_no_requirement(text):
+    snapshot, _ = take({"ada/bot.py": BOT, "ada/requirements.txt": text})
+    assert snapshot.requirements == "a==1\nb"
 
 
 def test_code_is_identical_whatever_its_name_line_ends_and_paperwork():

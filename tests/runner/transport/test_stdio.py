@@ -50,6 +50,14 @@ def test_the_starters_build_offline_and_play_as_their_python_twin_does():
     for language, compiler in languages.items():
         needs(shutil.which(compiler), compiler)
         write_starter(Path("compiled", language), language)
+    # As people hand them in: grown, or with neither the kit nor bot.toml.
+    grown = Path("compiled/cpp/bot.cpp").read_text() + "int two(); int known = two();"
+    write_files("compiled/cpp", {"bot.cpp": grown, "more/two.cpp": "int two() { return 2; }"})
+    java = "package cup;\n" + Path("compiled/java/Bot.java").read_text()
+    write_files("compiled", {"java.java": java})
+    Path("compiled/rust/bot.rs").rename("compiled/rust.rs")
+    for language in ("java", "rust"):
+        shutil.rmtree(Path("compiled", language))
     field("python", *(f"{language}=greedy" for language in languages))
     flags = {"matches": 40, "seed": 1, "memory": "256MB", "move_time": 20}
     for folder in ("python", "compiled"):
