@@ -46,7 +46,7 @@ def test_a_finished_store_of_format_1_takes_in_other_bots(stored):
     bots = ("sample/dice", "sample/lowest", "sample/greedy")
     run = nanaref("tournament", *bots, "--out", stored, "--matches", 2, "--format", "json")
     assert json.loads(run.stdout)["rating_method"] == 1
-    assert query(stored, "PRAGMA user_version") == [(2,)]
+    assert query(stored, "PRAGMA user_version") == [(3,)]
     assert nanaref("export", stored).stdout.startswith((FORMAT_1 / "export.jsonl").read_text())
     assert "Verified 26 matches" in nanaref("verify", stored).stdout
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nanaref.rating.standings import Finals
-from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run
+from nanaref.results.digest import Setup, setup_of
+from nanaref.results.model import Checkpoint, Planned
 from nanaref.results.record import MatchRecord
 from nanaref.results.store import Store
-from nanaref_sdk.rules import Rules
 
 
 class Entry(NamedTuple):
@@ -19,12 +19,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Audit:
-    rules: Rules
-    move_time: float
-    seeded: bool
-    entrants: list[Entrant]
-    runs: list[Run]
+class Audit(Setup):
     planned: int
     digest: str | None
     """The overall digest, once every run has finished."""
@@ -32,7 +27,6 @@ class Audit:
     rating_method: int
     entries: Iterable[Entry]
     """In order of id. It may be good for one pass only."""
-    rulings: list[Ruling]
     checkpoints: list[Checkpoint]
     """The digests from before the last ruling."""
     finals: Finals | None = None
@@ -41,28 +35,27 @@ class Audit:
 def audit_of(
     store: Store, ranking: list[dict[str, Any]] | None = None, finals: Finals | None = None
 ) -> Audit:
-    settings, rulings = store.settings, store.rulings()
+    setup = setup_of(store)
     return Audit(
-        settings.rules,
-        settings.move_time,
-        settings.seed is not None,
-        store.entrants(),
-        store.runs(),
-        store.planned,
-        store.digest,
-        ranking,
-        store.rating_method or 1,
-        _stored_entries(store),
-        rulings,
-        [then for then in store.checkpoints() if then.rulings < len(rulings)],
-        finals,
+        **vars(setup),
+        planned=store.planned,
+        digest=store.digest,
+        ranking=ranking,
+        rating_method=store.rating_method or 1,
+        entries=_stored_entries(store),
+        checkpoints=[then for then in store.checkpoints() if then.rulings < len(setup.rulings)],
+        finals=finals,
     )
 
 
 def _stored_entries(store: Store) -> Iterator[Entry]:
-    stored = store.stored_matches()
-    id_, record, digest = 0, None, b""
+    """Walk the plan and the matches side by side. Either may have gaps, if it is damaged."""
+    matches = store.stored_matches()
+    match = next(matches, None)
     for planned in store.plan():
-        while id_ < planned.id:
-            id_, record, digest = next(stored, (2**63, None, b""))
-        yield Entry(planned, record, digest) if id_ == planned.id else Entry(planned, None, b"")
+        while match and match.id < planned.id:
+            match = next(matches, None)
+        if match and match.id == planned.id:
+            yield Entry(planned, match.record, match.digest)
+        else:
+            yield Entry(planned, None, b"")

@@ -14,12 +14,13 @@ from nanaref.rating.standings import NEWEST_METHOD, Finals, players_of
 from nanaref.results.matchfile import parse_record
 from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run, State, Status
 from nanaref.results.record import MatchRecord
-from nanaref.results.store import UNREADABLE
+from nanaref.results.tables import UNREADABLE
 from nanaref.text import one_line
 from nanaref_sdk.rules import Mode, Rules
 
-_AUDIT_FORMAT = 2
+_AUDIT_FORMAT = 3
 _LONGEST_LINE = 4 << 20
+_LONGEST_OPENING = 64
 
 
 class _Bot(msgspec.Struct, omit_defaults=True):
@@ -65,43 +66,53 @@ class _Plan(msgspec.Struct):
 
 
 def write_audit(audit: Audit, file: TextIO, has_waves: bool) -> None:
-    """It holds no code, no log and no secret of an unfinished run."""
-    # Only finals and grades treat copies as one, so only they need to make that public.
-    players = players_of(audit.entrants) if has_waves else range(len(audit.entrants))
-    bots = [
-        _Bot(
-            e.id, e.name, e.files_hash, e.status, e.retired, e.role, 0 if first == at else first + 1
-        )
-        for at, (e, first) in enumerate(zip(audit.entrants, players, strict=True))
-    ]
+    """Write the file. It holds no code, no log and no secret of an unfinished run."""
     header = _Header(
-        # A reader of format 1 would rate by method 1, and call any other table false.
-        _AUDIT_FORMAT if audit.rating_method > 1 or audit.rulings or has_waves else 1,
-        audit.rules.seats,
-        audit.rules.mode,
-        audit.rules.highest_wins,
-        audit.move_time,
-        audit.seeded,
-        bots,
-        [_Run(run.id, run.commitment, run.revealed_secret) for run in audit.runs],
-        audit.planned,
-        audit.digest,
-        audit.ranking,
-        audit.rating_method,
-        *(audit.rulings, audit.checkpoints, audit.finals),
+        nanaref_audit=_oldest_format_for(audit, has_waves),
+        seats=audit.rules.seats,
+        mode=audit.rules.mode,
+        highest_wins=audit.rules.highest_wins,
+        move_time=audit.move_time,
+        seeded=audit.seeded,
+        bots=_bots(audit.entrants, has_waves),
+        runs=[_Run(run.id, run.commitment, run.revealed_secret) for run in audit.runs],
+        planned=audit.planned,
+        digest=audit.digest,
+        ranking=audit.ranking,
+        rating_method=audit.rating_method,
+        rulings=audit.rulings,
+        earlier_digests=audit.checkpoints,
+        finals=audit.finals,
     )
     print(json.dumps(msgspec.to_builtins(header)), file=file)
     for planned, record, digest in audit.entries:
-        fields = {
-            name: value for name, value in planned._asdict().items() if name != "wave" or value
-        }
-        line = json.dumps(fields | {"digest": digest.hex()})
-        print(f'{line[:-1]}, "match": {record.to_json() if record else "null"}}}', file=file)
+        fields = planned._asdict() | {"digest": digest.hex()}
+        if not planned.wave:
+            del fields["wave"]
+        unclosed = json.dumps(fields).removesuffix("}")
+        print(f'{unclosed}, "match": {record.to_json() if record else "null"}}}', file=file)
+
+
+def _oldest_format_for(audit: Audit, has_waves: bool) -> int:
+    """An earlier release must ask to be upgraded, and not call the table false.
+
+    Each format came with the rating method of its number. Rulings and waves came with the second.
+    """
+    return max(audit.rating_method, 2 if audit.rulings or has_waves else 1)
+
+
+def _bots(entrants: list[Entrant], has_waves: bool) -> list[_Bot]:
+    bots = [_Bot(e.id, e.name, e.files_hash, e.status, e.retired, e.role) for e in entrants]
+    if has_waves:  # only finals and grades treat copies as one, so only they make that public
+        for bot, first in zip(bots, players_of(entrants), strict=True):
+            if bots[first] is not bot:
+                bot.same_code_as = bots[first].id
+    return bots
 
 
 def is_audit_file(path: Path) -> bool:
     with open_text(path) as file:
-        return "nanaref_audit" in file.read(64)
+        return "nanaref_audit" in file.read(_LONGEST_OPENING)
 
 
 def read_audit(path: Path) -> Audit:
@@ -112,25 +123,19 @@ def read_audit(path: Path) -> Audit:
             raise BadInput(f"{path} is from a newer release of nanaref. Upgrade to verify it.")
         header = msgspec.convert(first, _Header)
         return Audit(
-            Rules(header.seats, header.mode, header.highest_wins),
-            header.move_time,
-            header.seeded,
-            list(map(_entrant, header.bots)),
-            [
-                Run(
-                    run.id,
-                    run.commitment,
-                    bytes.fromhex(run.secret or "") or None,
-                    bool(run.secret),
-                )
-                for run in header.runs
-            ],
-            header.planned,
-            header.digest,
-            header.ranking or [],
-            header.rating_method,
-            _entries(lines),
-            *(header.rulings, header.earlier_digests, header.finals),
+            rules=Rules(header.seats, header.mode, header.highest_wins),
+            move_time=header.move_time,
+            seeded=header.seeded,
+            entrants=[_entrant(bot) for bot in header.bots],
+            runs=[_run(run) for run in header.runs],
+            rulings=header.rulings,
+            planned=header.planned,
+            digest=header.digest,
+            ranking=header.ranking or [],
+            rating_method=header.rating_method,
+            entries=_entries(lines),
+            checkpoints=header.earlier_digests,
+            finals=header.finals,
         )
     except (*UNREADABLE, RecursionError):
         raise BadInput(
@@ -140,8 +145,20 @@ def read_audit(path: Path) -> Audit:
 
 
 def _entrant(bot: _Bot) -> Entrant:
-    stored = (bot.id, one_line(bot.name), bot.files_hash, bot.status, bot.retired)
-    return Entrant(*stored, role=bot.role, code_hash=str(bot.same_code_as or bot.id))
+    return Entrant(
+        id=bot.id,
+        name=one_line(bot.name),
+        files_hash=bot.files_hash,
+        status=bot.status,
+        retired=bot.retired,
+        role=bot.role,
+        code_hash=str(bot.same_code_as or bot.id),
+    )
+
+
+def _run(run: _Run) -> Run:
+    secret = bytes.fromhex(run.secret) if run.secret else None
+    return Run(run.id, run.commitment, secret, finished=secret is not None)
 
 
 def match_in_audit(path: Path, match_id: int) -> MatchRecord:

@@ -1,14 +1,15 @@
 """Checking that the matches of an audit are what the secrets and the rules make them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nanaref.audit.digest import OverallDigest
 from nanaref.audit.evidence import Audit, Entry
+from nanaref.results.digest import OverallDigest
 from nanaref.results.model import Checkpoint, Result, State, commitment_to
 from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import BrokenRecord, new_game, replay
-from nanaref.results.store import UNREADABLE
+from nanaref.results.tables import UNREADABLE
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import autopilot
 
@@ -27,7 +28,7 @@ class Findings:
 
 
 def check_matches(audit: Audit, published: str | None = None) -> Findings:
-    """`published` is a digest to work out again, if it is one from before a ruling."""
+    """Check every match and digest. If `published` is from before a ruling, work it out too."""
     findings = Findings()
     for run in audit.runs:
         if run.secret is not None and commitment_to(run.secret) != run.commitment:
@@ -36,7 +37,11 @@ def check_matches(audit: Audit, published: str | None = None) -> Findings:
             findings.problems.append(f"The secret of run {run.id} is missing, though it finished.")
     overall = OverallDigest(audit)
     wanted = {published, *(ruling.digest_before for ruling in audit.rulings)}
-    earlier = {t: OverallDigest(audit, t) for t in audit.checkpoints if t.digest in wanted}
+    earlier = {
+        then: OverallDigest(audit.as_it_was(then))
+        for then in audit.checkpoints
+        if then.digest in wanted
+    }
     runs = {run.id: run for run in audit.runs}
     names = {entrant.id: entrant.name for entrant in audit.entrants}
     last = 0
@@ -48,8 +53,10 @@ def check_matches(audit: Audit, published: str | None = None) -> Findings:
             continue
         last = planned.id
         try:
-            for each in (overall, *earlier.values()):
-                each.add(planned, digest)
+            overall.add(planned, digest)
+            for then, digest_then in earlier.items():
+                if planned.id <= then.planned:
+                    digest_then.add(planned, digest)
             run = runs[planned.run]
             if planned.state is not State.PLAYED:
                 if record or (planned.state is State.PENDING and run.finished):
@@ -68,7 +75,8 @@ def check_matches(audit: Audit, published: str | None = None) -> Findings:
     findings.earlier = {
         then.digest: then for then, it in earlier.items() if it.hex() == then.digest
     }
-    findings.problems = findings.problems or list(_false_rulings(audit, findings))
+    if not findings.problems:
+        findings.problems += _false_rulings(audit, findings)
     if not findings.problems and audit.digest not in (None, findings.digest):
         findings.problems.append("The overall digest is not that of these results.")
     return findings
@@ -85,9 +93,11 @@ def _false_rulings(audit: Audit, findings: Findings) -> Iterator[str]:
 
 
 def _gap(last: int, following: int) -> list[str]:
-    if following == last + 2:
-        return [f"Match {last + 1} is missing."]
-    return [f"Matches {last + 1} to {following - 1} are missing."] if following > last + 2 else []
+    """The problem, if any, with these two ids being next to each other."""
+    missing = following - last - 1
+    if missing > 1:
+        return [f"Matches {last + 1} to {following - 1} are missing."]
+    return [f"Match {last + 1} is missing."] if missing == 1 else []
 
 
 def _check_entry(entry: Entry, audit: Audit, names: dict[int, str], secret: bytes | None) -> Result:
@@ -103,8 +113,16 @@ def _check_entry(entry: Entry, audit: Audit, names: dict[int, str], secret: byte
     if record.digest() != digest:
         raise BrokenRecord("does not fit its digest")
     faults = {fault.seat: fault.kind for fault in record.faults}
-    outcome = (record.scores, record.winners, faults)
-    return Result(record.id, planned.lineup, *outcome, record.host, (), planned.wave)
+    return Result(
+        id=record.id,
+        lineup=planned.lineup,
+        scores=record.scores,
+        winners=record.winners,
+        faults=faults,
+        host=record.host,
+        timings=(),
+        wave=planned.wave,
+    )
 
 
 def _check_deal(record: MatchRecord, deal: Deal) -> None:
@@ -120,7 +138,7 @@ def _check_moves(record: MatchRecord) -> None:
     forfeited_at = {fault.seat: fault.move for fault in record.faults}
     for _, choice in replay(record, game):
         number = len(game.moves) + 1
-        if number >= forfeited_at.get(game.turn, number + 1) and choice != autopilot(game):
+        if number >= forfeited_at.get(game.turn, math.inf) and choice != autopilot(game):
             raise BrokenRecord(f"has a move {number} that the autopilot would not make")
     if (record.scores, record.winners) != (scores_of(game), game.winners):
         raise BrokenRecord("has a score that its moves do not give")

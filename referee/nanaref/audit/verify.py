@@ -12,8 +12,8 @@ from nanaref.audit.matches import Findings, check_matches
 from nanaref.audit.table import claims_of, false_claims
 from nanaref.errors import BadInput, Error, api_function, refuse_blank
 from nanaref.rating.standings import saved_standings
-from nanaref.results.database import Damaged, is_store
-from nanaref.results.opening import check_store, refuse_unstarted
+from nanaref.results.database import is_store
+from nanaref.results.opening import inspect_store, refuse_unstarted
 from nanaref.results.store import Store
 from nanaref.text import count, matches
 
@@ -91,14 +91,12 @@ def _verify_source(source: Path, published: str | None) -> tuple[Audit, Findings
     if not is_store(source):
         audit = read_audit(source)
         return audit, _verify(audit, published)
-    with Store.copied(source) as store:
-        try:
-            check_store(store)
-        except Damaged as damage:
+    with inspect_store(source) as (store, damage):
+        if damage:
             problems = []
             with contextlib.suppress(Exception):  # name the matches that it touches, if possible
                 problems = _verify_store(store, None)[1].problems
-            raise NotVerified(source, [*problems, str(damage)]) from None
+            raise NotVerified(source, [*problems, str(damage)])
         refuse_unstarted(store)
         return _verify_store(store, published)
 

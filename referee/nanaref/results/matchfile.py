@@ -10,7 +10,7 @@ import msgspec
 from nanaref.errors import BadInput
 from nanaref.files import open_text
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, pack_moves
-from nanaref.results.store import UNREADABLE
+from nanaref.results.tables import UNREADABLE
 from nanaref.text import one_line, size
 from nanaref_sdk.rules import Mode, Rules
 

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from nanaref.results.record import FaultKind, Host, Timing
 from nanaref.text import listing, one_line
 
+_MOST_MATCHES_NAMED = 12
+
 
 @dataclass(frozen=True)
 class Origins:
@@ -63,13 +65,12 @@ class Entrant:
     """As JSON, a short hash of each."""
 
     def __post_init__(self) -> None:
-        for blank in ("entry", "shown"):  # format 1 had one name for all three
-            object.__setattr__(self, blank, getattr(self, blank) or self.name)
+        """With no roster, one name does for all three."""
+        object.__setattr__(self, "entry", self.entry or self.name)
+        object.__setattr__(self, "shown", self.shown or self.name)
 
     @property
     def reason_to_publish(self) -> str:
-        if not self.public_reason and re.search("no program|cannot be run", self.reason):
-            return "its bot.toml names a program that cannot be run"  # format 1 quoted the name
         return self.public_reason or self.reason
 
     @property
@@ -81,7 +82,7 @@ class Entrant:
 
     @property
     def listed_reason(self) -> str:
-        """For a table. A file's name would give away the id behind a public name."""
+        """The reason to show in a table. The full one can name a file, and so a private id."""
         return self.reason if self.entry == self.shown else self.reason_to_publish
 
 
@@ -144,10 +145,14 @@ class Ruling:
     digest_before: str
 
     def describe(self, names: Mapping[int, str]) -> str:
-        """It reads on from "Ruling 1"."""
-        which = f"match{'es' * (len(self.voided) > 1)} {listing([*map(str, self.voided)], 12)}"
-        deeds = [f"reinstates {names.get(self.reinstated)}"] if self.reinstated else []
-        deeds += [f"voids {which}"] if self.voided else []
+        """What it did and why, in words that read on from "Ruling 1"."""
+        deeds = []
+        if self.reinstated:
+            deeds.append(f"reinstates {names.get(self.reinstated)}")
+        if self.voided:
+            noun = "match" if len(self.voided) == 1 else "matches"
+            numbers = listing([str(match) for match in self.voided], _MOST_MATCHES_NAMED)
+            deeds.append(f"voids {noun} {numbers}")
         return f"{' and '.join(deeds)}: {one_line(self.reason)}"
 
 

@@ -1,22 +1,25 @@
-"""The tables of each format of the store, and the checksums that show damage to them."""
+"""The store's tables, and the checksums that show damage to them."""
 
 import sqlite3
 import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"nana")
 
 # Lists are JSON text. A match's decks and moves are bytes, as `record.Round` holds them.
-FORMAT_1 = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = 1;
+# Format 2 has these tables too, with their columns in this order.
+_TABLES = """
+CREATE TABLE checksums (name TEXT PRIMARY KEY, total INTEGER NOT NULL);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE bots (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, files_hash TEXT NOT NULL, status TEXT NOT NULL,
     retired INTEGER NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL, path TEXT NOT NULL,
-    UNIQUE (name, files_hash)
+    public_reason TEXT NOT NULL, entry TEXT NOT NULL, shown TEXT NOT NULL, role TEXT NOT NULL,
+    code_hash TEXT NOT NULL, files TEXT NOT NULL, UNIQUE (name, files_hash)
 );
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY, commitment TEXT NOT NULL, secret BLOB NOT NULL,
@@ -24,35 +27,46 @@ CREATE TABLE runs (
 );
 CREATE TABLE plan (
     id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, lineup TEXT NOT NULL,
-    heat INTEGER NOT NULL, state TEXT NOT NULL
+    heat INTEGER NOT NULL, state TEXT NOT NULL, wave INTEGER NOT NULL
 );
 CREATE TABLE matches (
     id INTEGER PRIMARY KEY REFERENCES plan, scores TEXT NOT NULL, winners TEXT NOT NULL,
     sandboxed INTEGER NOT NULL, timings TEXT NOT NULL, seeds TEXT NOT NULL, digest BLOB NOT NULL,
-    leaders BLOB NOT NULL, decks BLOB NOT NULL, moves BLOB NOT NULL
+    leaders BLOB NOT NULL, decks BLOB NOT NULL, moves BLOB NOT NULL, sandbox TEXT NOT NULL,
+    fair_clock INTEGER NOT NULL
 );
 CREATE TABLE faults (
     match INTEGER NOT NULL REFERENCES matches, seat INTEGER NOT NULL, kind TEXT NOT NULL,
     move INTEGER NOT NULL, reason TEXT NOT NULL, position TEXT NOT NULL, reply TEXT NOT NULL,
-    detail TEXT NOT NULL, PRIMARY KEY (match, seat)
-);
+    detail TEXT NOT NULL, used_micros INTEGER, forgiven_micros INTEGER, PRIMARY KEY (match, seat)
+)
 """
-_TO_FORMAT_2 = """
-CREATE TABLE checksums (name TEXT PRIMARY KEY, total INTEGER NOT NULL);
-ALTER TABLE bots ADD public_reason TEXT NOT NULL DEFAULT '';
-ALTER TABLE bots ADD entry TEXT NOT NULL DEFAULT '';
-ALTER TABLE bots ADD shown TEXT NOT NULL DEFAULT '';
-ALTER TABLE bots ADD role TEXT NOT NULL DEFAULT '';
-ALTER TABLE bots ADD code_hash TEXT NOT NULL DEFAULT '';
-ALTER TABLE bots ADD files TEXT NOT NULL DEFAULT '';
-ALTER TABLE plan ADD wave INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE matches ADD sandbox TEXT;
-ALTER TABLE matches ADD fair_clock INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE faults ADD used_micros INTEGER;
-ALTER TABLE faults ADD forgiven_micros INTEGER;
-PRAGMA user_version = 2
+# Format 3 adds these, which follow from the others. With them, no question that is asked during
+# play takes longer as a tournament grows. `blame` says whose each fault was.
+_SUMMARIES = """
+CREATE TABLE counts (state TEXT PRIMARY KEY, matches INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE blame (
+    match INTEGER NOT NULL, seat INTEGER NOT NULL, bot INTEGER, PRIMARY KEY (match, seat)
+) WITHOUT ROWID;
+CREATE INDEX blame_by_bot ON blame (bot)
 """
-_SUMMED = ("facts", "bots", "runs", "plan", "matches", "faults")
+_INDEX_THE_PLAN = "CREATE INDEX plan_by_state ON plan (state)"
+_SUMMARISE = """
+DELETE FROM counts;
+INSERT INTO counts SELECT state, count(*) FROM plan GROUP BY state;
+DELETE FROM blame
+"""
+BLAME = """
+INSERT INTO blame SELECT match, seat, json_extract(lineup, '$[' || seat || ']')
+FROM faults JOIN plan ON plan.id = match WHERE kind != 'disqualified'
+"""
+
+SMALL_TABLES = ("facts", "bots", "runs", "counts")
+HISTORY = {"plan": "id", "matches": "id", "faults": "match", "blame": "match"}
+"""The tables that grow with the matches, each with its column for a match's id."""
+NEW_IN_FORMAT_3 = ("counts", "blame")
+LAYOUT = "of tables"
+"""The name of the checksum of the tables' definitions."""
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -60,24 +74,47 @@ def format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(db: sqlite3.Connection) -> None:
-    """From format 1. Call it inside a transaction."""
-    for statement in _TO_FORMAT_2.split(";"):
+def run_script(db: sqlite3.Connection, script: str) -> None:
+    """Like `executescript`, but it does not end the transaction."""
+    for statement in script.split(";"):
         db.execute(statement)
+
+
+def create(db: sqlite3.Connection) -> None:
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    run_script(db, _TABLES)
+    add_format_3(db)
+
+
+def add_format_3(db: sqlite3.Connection) -> None:
+    """Add what format 2 lacks. Call it inside a transaction."""
+    run_script(db, _SUMMARIES)
+    db.execute(_INDEX_THE_PLAN)
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    seal(db)
+
+
+def add_summaries(db: sqlite3.Connection) -> None:
+    """Work out format 3's tables for a reader of format 2, which changes no file."""
+    run_script(db, f"{_SUMMARIES}; {_SUMMARISE}; {BLAME}")
 
 
 def seal(db: sqlite3.Connection) -> None:
     """Take the rows as they now stand to be right."""
-    db.executemany("REPLACE INTO checksums VALUES (?, ?)", _totals(db).items())
+    run_script(db, f"{_SUMMARISE}; {BLAME}")
+    totals = {name: total_of(db.execute(f"SELECT * FROM {name}")) for name in _summed()}
+    totals[LAYOUT] = layout_total(db, "main")
+    db.executemany("REPLACE INTO checksums VALUES (?, ?)", totals.items())
 
 
 def keep_sealed(db: sqlite3.Connection) -> None:
     """Have this connection's writes, and nobody else's, update the checksums."""
     db.create_function("row_sum", -1, lambda *row: zlib.crc32(_encode(row)), deterministic=True)
     db.execute("PRAGMA recursive_triggers = ON")  # or REPLACE would not report what it deletes
-    for table in _SUMMED:
+    for table in _summed():
         columns = [column[1] for column in db.execute(f"PRAGMA table_info({table})")]
-        old, new = (f"row_sum({', '.join(f'{r}.{c}' for c in columns)})" for r in ("old", "new"))
+        old = f"row_sum({', '.join(f'old.{column}' for column in columns)})"
+        new = f"row_sum({', '.join(f'new.{column}' for column in columns)})"
         changes = {"INSERT": f"+ {new}", "DELETE": f"- {old}", "UPDATE": f"+ {new} - {old}"}
         for event, change in changes.items():
             db.execute(
@@ -86,22 +123,15 @@ def keep_sealed(db: sqlite3.Connection) -> None:
             )
 
 
-def find_damage(db: sqlite3.Connection, has_checksums: bool) -> str | None:
-    """Without checksums it finds only damage to SQLite's own structure."""
-    if (problem := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-        return str(problem)
-    if not has_checksums:
-        return None
-    stored = dict(db.execute("SELECT name, total FROM checksums"))
-    changed = [table for table, total in _totals(db).items() if stored.get(table) != total]
-    return f"its table {changed[0]} does not fit its checksum" if changed else None
+def total_of(rows: Iterable[Sequence[Any]]) -> int:
+    """A table's checksum. It is the sum of its rows' CRCs, so a write can update it alone."""
+    return sum(map(zlib.crc32, map(_encode, rows)))
 
 
-def _totals(db: sqlite3.Connection) -> dict[str, int]:
-    """A table's checksum is the sum of its rows' CRCs, so a write can update it alone."""
-    queries = {table: f"SELECT * FROM {table}" for table in _SUMMED}
-    queries["of tables"] = "SELECT name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
-    return {
-        table: sum(map(zlib.crc32, map(_encode, db.execute(query))))
-        for table, query in queries.items()
-    }
+def layout_total(db: sqlite3.Connection, database: str) -> int:
+    query = f"SELECT name, sql FROM {database}.sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+    return total_of(db.execute(query))
+
+
+def _summed() -> list[str]:
+    return [*SMALL_TABLES, *HISTORY]

@@ -2,405 +2,347 @@
 
 import contextlib
 import dataclasses
-import json
-import os
-import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 
 from nanaref.errors import BadInput, Error
-from nanaref.results import database, schema
-from nanaref.results.database import Damaged
+from nanaref.results import database, format1, schema
+from nanaref.results.facts import Facts, compact_json
 from nanaref.results.model import (
     Checkpoint,
     Entrant,
-    Goal,
-    Origins,
     Planned,
     Result,
-    Ruling,
     Run,
     State,
     Status,
     commitment_to,
 )
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing
+from nanaref.results.tables import UNREADABLE, Connected, Damaged, Row, Tables
 from nanaref.settings.declarations import Settings
-from nanaref.settings.stored import as_stored, from_stored
 from nanaref_sdk.rules import DECK
 
 T = TypeVar("T")
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
-_PAGE = 2000
-_MOST_CHECKPOINTS = 50  # between two rulings: a ladder makes thousands of digests
-_COUNTS = "plan.id NOT IN (SELECT value FROM json_each(?))"
+_LARGEST_ID = 2**63 - 1
+_IDS_IN_A_QUERY = 400
+_MATCH_COLUMNS = (
+    f"id, digest, lineup, scores, winners, timings, seeds, {format1.SANDBOX}, fair_clock, "
+    "leaders, decks, moves"
+)
 _numbers = msgspec.json.Decoder(tuple[int, ...]).decode
 _timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
-_json = json.JSONEncoder(separators=(",", ":")).encode
-UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
+_encode = msgspec.json.Encoder().encode
 
 
-def _sandbox(sandboxed: int, name: str | None) -> str:
-    return name or Host.of_export(bool(sandboxed)).sandbox  # format 1 stored no name
+class StoredMatch(NamedTuple):
+    id: int
+    record: MatchRecord | None
+    """None if it cannot be read."""
+    digest: bytes
 
 
-class Store:
+class Store(Facts):
     """Open one through `results.opening`, which first makes sure that it is sound."""
 
-    def __init__(self, file: Path, connection: sqlite3.Connection) -> None:
-        self.file, self.folder = file, file.parent
-        self._db = connection
-        self._identity, self._is_a_copy = file.stat(), True
-        self.has_checksums = schema.format_of(connection) > 1
-
-    @classmethod
-    @contextlib.contextmanager
-    def copied(cls, path: Path) -> Iterator[Self]:
-        """A private copy in the present format, from a results folder or its file."""
-        file = database.file_of(path)
-        with database.copy_of(file) as copy:
-            store = cls(file, copy)
-            if not store.has_checksums:
-                with store._decoding():
-                    schema.migrate(copy)
-            yield store
+    def __init__(
+        self,
+        tables: Tables,
+        has_checksums: bool = True,
+        open_for_writing: Callable[[], Connected] | None = None,
+    ) -> None:
+        super().__init__(tables)
+        self.file, self.folder = tables.file, tables.file.parent
+        self.has_checksums = has_checksums
+        self._open_for_writing = open_for_writing
+        self._identity = self.file.stat()
+        self._decoded: dict[str, tuple[int, list[Any]]] = {}
 
     @classmethod
     @contextlib.contextmanager
     def live(cls, file: Path) -> Iterator[Self]:
-        """With no copy and no check, for the process that is also the writer."""
-        with database.reading(file) as connection:
-            yield cls(file, connection)
+        with database.connected(file, "ro") as connection:
+            yield cls(Connected(file, connection))
 
     @contextlib.contextmanager
-    def writable(self) -> Iterator[Self]:
-        """The first transaction swaps the copy for the file, so a refused run changes nothing."""
-        with contextlib.ExitStack() as self._writer:
-            yield self
-
-    def check_structure(self) -> None:
-        with self._decoding():
-            problem = schema.find_damage(self._db, self.has_checksums)
-        if problem:
-            raise Damaged(self.file, problem)
-
-    @contextlib.contextmanager
-    def _decoding(self) -> Iterator[None]:
-        """Report stored values that make no sense as damage."""
-        try:
+    def transaction(self) -> Iterator[None]:
+        """Every write goes in one of these, and happens wholly or not at all."""
+        if not database.is_same_file(self.file, self._identity):
+            raise Error(
+                f"{self.file} was deleted, moved or replaced during the run, which has stopped. "
+                "If it was moved, give --out its new folder to resume."
+            )
+        if self._open_for_writing:
+            self.tables = self._open_for_writing()
+            self._open_for_writing, self.has_checksums = None, True
+        with self._db:
             yield
-        except UNREADABLE as error:
-            raise Damaged(self.file, error) from None
 
-    def _fact(self, name: str, kind: Any) -> Any:
-        """The value as a `kind`, or None if there is none."""
-        row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-        with self._decoding():
-            return msgspec.convert(json.loads(row[0]), kind | None) if row else None
+    def _whole(self, table: str, decode: Callable[..., T]) -> list[T]:
+        """A small table's rows. They are decoded again only when its checksum has changed."""
+        total = self.tables.value("SELECT total FROM checksums WHERE name = ?", table)
+        if table not in self._decoded or self._decoded[table][0] != total:
+            rows = self.tables.rows(f"SELECT * FROM {table} ORDER BY id")
+            with self.tables.decoding():
+                self._decoded[table] = (total, [decode(*row) for row in rows])
+        return list(self._decoded[table][1])
 
-    @property
-    def has_started(self) -> bool:
-        return self._fact("settings", dict) is not None
+    def entrants(self) -> list[Entrant]:
+        """Every version of every bot, in order of id."""
+        return self._whole("bots", _entrant)
 
-    @property
-    def settings(self) -> Settings:
-        # Format 1 keeps some of them apart, and the only sandbox that it could require was this.
-        apart = self._fact("hosting", dict) or {}
-        apart |= {"sandbox": "bubblewrap"} if apart.get("sandbox") else {}
-        with self._decoding():
-            return from_stored(apart | self._fact("settings", dict))
+    def save_entrant(self, entrant: Entrant) -> None:
+        self._drop_digest()
+        values = dataclasses.astuple(entrant)
+        self._db.execute("REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", values)
 
-    @property
-    def origins(self) -> Origins:
-        return self._fact("origins", Origins) or Origins()
-
-    @property
-    def goal(self) -> Goal:
-        return Goal(self._fact("target", int) or 0, bool(self._fact("open_ended", bool)))
-
-    @property
-    def planned(self) -> int:
-        """How many matches have ever been planned."""
-        return self._fact("planned", int) or 0
-
-    @property
-    def digest(self) -> str | None:
-        """The overall digest, unless a run is unfinished."""
-        return self._fact("digest", str) or None
-
-    @property
-    def rating_method(self) -> int | None:
-        """None until the tournament has started."""
-        return self._fact("rating_method", int) or (1 if self.has_started else None)
-
-    def rulings(self) -> list[Ruling]:
-        return self._fact("rulings", list[Ruling]) or []
-
-    def voided(self) -> set[int]:
-        return {match for ruling in self.rulings() for match in ruling.voided}
-
-    def _void_list(self) -> tuple[str]:
-        return (_json(sorted(self.voided())),)
-
-    def to_plan_again(self) -> list[int]:
-        """The void matches that no run has made up for yet."""
-        return self._fact("to_plan_again", list[int]) or []
-
-    def checkpoints(self) -> list[Checkpoint]:
-        """The overall digests that there have been. Format 1 kept only the last."""
-        return self._fact("checkpoints", list[Checkpoint]) or []
-
-    def roster(self, kind: type[T]) -> T | None:
-        return self._fact("roster", kind) or None
-
-    def save_roster(self, roster: object) -> None:
-        self._set_fact("roster", msgspec.to_builtins(roster))
+    def rename(self, entrant_id: int, shown: str) -> None:
+        self._db.execute("UPDATE bots SET shown = ? WHERE id = ?", (shown, entrant_id))
 
     def as_shown(self, record: MatchRecord) -> MatchRecord:
-        """With its bots under their present names, and so no longer fitting its digest."""
+        """The record with its bots under their present names. It may no longer fit its digest."""
         shown = {entrant.name: entrant.shown for entrant in self.entrants()}
         return dataclasses.replace(record, bots=tuple(shown[name] for name in record.bots))
 
-    def table(self, kind: type[T]) -> T | None:
-        """The ranking as it was last saved."""
-        return self._fact("standings", kind) or None
-
-    def entrants(self) -> list[Entrant]:
-        with self._decoding():
-            return [
-                Entrant(id_, name, files_hash, Status(status), bool(retired), *rest)
-                for id_, name, files_hash, status, retired, *rest in self._db.execute(
-                    "SELECT * FROM bots ORDER BY id"
-                )
-            ]
-
     def runs(self) -> list[Run]:
-        rows = self._db.execute("SELECT * FROM runs ORDER BY id")
-        with self._decoding():  # the addition fails unless the secret is bytes
-            return [Run(id_, hash_, b"" + secret, bool(done)) for id_, hash_, secret, done in rows]
+        return self._whole("runs", _run)
+
+    def add_run(self, secret: bytes) -> Run:
+        self._drop_digest()
+        commitment = commitment_to(secret)
+        query = "INSERT INTO runs (commitment, secret, finished) VALUES (?, ?, 0)"
+        id_ = self._db.execute(query, (commitment, secret)).lastrowid
+        assert id_
+        return Run(id_, commitment, secret, finished=False)
+
+    def finish_runs(self) -> None:
+        """Cancel whatever is unplayed, so that the secrets can be revealed."""
+        self.cancel([planned.id for planned in self.plan(State.PENDING)])
+        self._db.execute("UPDATE runs SET finished = 1 WHERE NOT finished")
+
+    def save_digest(self, digest: str) -> None:
+        self._set_fact("digest", digest)
+        field = tuple((entrant.status, entrant.retired) for entrant in self.entrants())
+        runs, rulings = len(self.runs()), len(self.rulings())
+        self._add_checkpoint(Checkpoint(digest, field, runs, self.planned, rulings))
 
     def plan(self, state: State | None = None, after: int = 0) -> Iterator[Planned]:
         """The plan in order, read a page at a time so that matches can be stored meanwhile."""
-        query = "SELECT * FROM plan WHERE id > ? AND state = coalesce(?, state) ORDER BY id"
-        while rows := self._db.execute(f"{query} LIMIT {_PAGE}", (after, state)).fetchall():
-            with self._decoding():
+        in_state = f"AND state = '{state}'" if state else ""
+        query = f"SELECT * FROM plan WHERE id > ? {in_state} ORDER BY id"
+        for rows in self.tables.pages(query, after):
+            with self.tables.decoding():
                 page = [
-                    Planned(id_, run, _numbers(lineup), heat, State(row_state), wave)
-                    for id_, run, lineup, heat, row_state, wave in rows
+                    Planned(id_, run, _numbers(lineup), heat, State(its_state), wave)
+                    for id_, run, lineup, heat, its_state, wave in rows
                 ]
             yield from page
-            after = page[-1].id
 
     def count(self, state: State) -> int:
-        query = "SELECT count(*) FROM plan WHERE state = ?"
-        return int(self._db.execute(query, (state,)).fetchone()[0])
+        return self.tables.value("SELECT matches FROM counts WHERE state = ?", state) or 0
 
-    def digests(self) -> dict[int, bytes]:
-        return dict(self._db.execute("SELECT id, digest FROM matches"))
+    def extend_plan(self, run: Run, lineups: Iterable[tuple[Sequence[int], int, int]]) -> None:
+        """Append each lineup, with its heat and its wave."""
+        added = self._db.executemany(
+            "INSERT INTO plan (run, lineup, heat, state, wave) VALUES (?, ?, ?, 'pending', ?)",
+            ((run.id, _json(lineup), heat, wave) for lineup, heat, wave in lineups),
+        )
+        self._add_to_count(State.PENDING, added.rowcount)
+        self._set_fact("planned", self.tables.value("SELECT max(id) FROM plan"))
+
+    def cancel(self, match_ids: Iterable[int]) -> None:
+        self._settle(match_ids, State.CANCELLED)
+
+    def _settle(self, match_ids: Iterable[int], state: State) -> set[int]:
+        """Move those of these matches that are pending to `state`, and return them.
+
+        A match never changes its state again. Readers depend on that.
+        """
+        query = f"UPDATE plan SET state = '{state}' WHERE id = ? AND state = 'pending'"
+        db = self._db
+        settled = {id_ for id_ in match_ids if db.execute(query, (id_,)).rowcount}
+        self._add_to_count(State.PENDING, -len(settled))
+        self._add_to_count(state, len(settled))
+        return settled
+
+    def _add_to_count(self, state: State, change: int) -> None:
+        if change:
+            self._db.execute(
+                "REPLACE INTO counts VALUES (?, ?)", (state, self.count(state) + change)
+            )
+
+    def add_match(self, record: MatchRecord, digest: bytes) -> None:
+        self.add_matches([(record, digest)])
+
+    def add_matches(self, finished: Iterable[tuple[MatchRecord, bytes]]) -> None:
+        """Store planned matches with their digests, but for any that is stored already."""
+        by_id: dict[int, tuple[MatchRecord, bytes]] = {}
+        for record, digest in finished:
+            by_id.setdefault(record.id, (record, digest))
+        new = [by_id[id_] for id_ in sorted(self._settle(by_id, State.PLAYED))]
+        self._db.executemany(
+            "INSERT INTO matches VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+            (_match_row(record, digest) for record, digest in new),
+        )
+        for record, _ in new:
+            if record.faults:
+                self._db.executemany(
+                    "INSERT INTO faults VALUES (?,?,?,?,?,?,?,?,?,?)",
+                    ((record.id, *dataclasses.astuple(fault)) for fault in record.faults),
+                )
+                self._db.execute(f"{schema.BLAME} AND match = ?", (record.id,))
 
     def results(self, after: int = 0) -> Iterator[Result]:
-        """Of the matches that count, so not of void ones."""
-        rows = self._db.execute(
-            "SELECT id, lineup, scores, winners, sandboxed, timings, sandbox, fair_clock, wave "
-            f"FROM matches JOIN plan USING (id) WHERE id > ? AND {_COUNTS} ORDER BY id",
-            (after, *self._void_list()),
+        """The results of the matches that count, so of no void one, in order of id."""
+        void = self.voided()
+        query = (
+            f"SELECT id, lineup, scores, winners, {format1.SANDBOX}, fair_clock, timings, wave "
+            "FROM matches JOIN plan USING (id) WHERE id > ? ORDER BY id"
         )
-        with self._decoding():
-            faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
-            query = "SELECT match, seat, kind FROM faults WHERE match > ?"
-            for match, seat, kind in self._db.execute(query, (after,)):
-                faults[match][seat] = FaultKind(kind)
-            for id_, lineup, scores, winners, sandboxed, timings, sandbox, is_fair, wave in rows:
-                numbers = (_numbers(lineup), _numbers(scores), _numbers(winners))
-                host = Host(_sandbox(sandboxed, sandbox), bool(is_fair))
-                yield Result(id_, *numbers, faults.get(id_, {}), host, _timings(timings), wave)
+        its_faults = "SELECT match, seat, kind FROM faults WHERE match BETWEEN ? AND ?"
+        for rows in self.tables.pages(query, after):
+            with self.tables.decoding():
+                faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
+                for match, seat, kind in self.tables.rows(its_faults, rows[0][0], rows[-1][0]):
+                    faults[match][seat] = FaultKind(kind)
+                page = [
+                    Result(
+                        id_,
+                        _numbers(lineup),
+                        _numbers(scores),
+                        _numbers(winners),
+                        faults[id_],
+                        Host(sandbox, bool(fair_clock)),
+                        _timings(timings),
+                        wave,
+                    )
+                    for id_, lineup, scores, winners, sandbox, fair_clock, timings, wave in rows
+                    if id_ not in void
+                ]
+            yield from page
 
-    def stored_matches(
-        self, only: Collection[int] | None = None
-    ) -> Iterator[tuple[int, MatchRecord | None, bytes]]:
-        """Each match's id, its record (None if that cannot be read) and its stored digest."""
+    def stored_matches(self, only: Collection[int] | None = None) -> Iterator[StoredMatch]:
+        """Every match in order of id, or only these, whether or not it can be read."""
         settings = self.settings
         names = {entrant.id: entrant.name for entrant in self.entrants()}
-        query = "SELECT lineup, matches.* FROM matches LEFT JOIN plan USING (id)"
-        where = "" if only is None else "WHERE id IN (SELECT value FROM json_each(?))"
-        values = () if only is None else (_json(list(only)),)
-        rows = self._db.execute(f"{query} {where} ORDER BY id", values)
-        for row in rows:
-            try:
-                yield row[1], self._record(row, settings, names), row[7]
-            except UNREADABLE:
-                yield row[1], None, b""
+        its_faults = (
+            "SELECT * FROM faults WHERE match IN (SELECT value FROM json_each(?)) "
+            "ORDER BY match, seat"
+        )
+        for rows in self._pages_of_matches(only):
+            faults: dict[int, list[Row]] = defaultdict(list)
+            for fault in self.tables.rows(its_faults, compact_json([row[0] for row in rows])):
+                faults[fault[0]].append(fault[1:])
+            for id_, digest, *columns in rows:
+                try:
+                    record = _record(id_, columns, faults[id_], settings, names)
+                except UNREADABLE:
+                    yield StoredMatch(id_, None, b"")
+                else:
+                    yield StoredMatch(id_, record, digest)
+
+    def _pages_of_matches(self, only: Collection[int] | None) -> Iterator[list[Row]]:
+        query = f"SELECT {_MATCH_COLUMNS} FROM matches LEFT JOIN plan USING (id)"
+        if only is None:
+            yield from self.tables.pages(f"{query} WHERE id > ? ORDER BY id", 0)
+            return
+        ids = sorted({id_ for id_ in only if 0 < id_ <= _LARGEST_ID})
+        query += " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+        for start in range(0, len(ids), _IDS_IN_A_QUERY):
+            yield self.tables.rows(query, compact_json(ids[start : start + _IDS_IN_A_QUERY]))
 
     def records(self, only: Collection[int] | None = None) -> Iterator[MatchRecord]:
         for id_, record, digest in self.stored_matches(only):
-            with self._decoding():
+            with self.tables.decoding():
                 if record is None or not (self.has_checksums or record.digest() == digest):
                     raise Damaged(self.file, f"at match {id_}")
             yield record
 
     def record(self, match_id: int) -> MatchRecord:
-        record = next(self.records([match_id]), None) if 0 < match_id < 2**63 else None
+        record = next(self.records([match_id]), None)
         if record is None:
-            first, last = self._db.execute("SELECT min(id), max(id) FROM matches").fetchone()
+            first = self.tables.value("SELECT id FROM matches ORDER BY id LIMIT 1")
+            last = self.tables.value("SELECT id FROM matches ORDER BY id DESC LIMIT 1")
             held = f"Its matches are numbered {first} to {last}." if last else "It has none yet."
             raise BadInput(f"There is no match {match_id} in {self.folder}. {held}")
         return record
 
     def faults(self, entrant_id: int) -> list[tuple[int, Fault]]:
-        """An entrant's own, each with its match's id. A disqualified bot's seats are not those."""
-        rows = self._db.execute(
-            "SELECT faults.* FROM faults JOIN plan ON plan.id = match "
-            "WHERE kind != 'disqualified' AND json_extract(lineup, '$[' || seat || ']') = ? "
-            f"AND {_COUNTS} ORDER BY match",
-            (entrant_id, *self._void_list()),
+        """An entrant's own faults in the matches that count, each with its match's id.
+
+        The seats that it forfeited for being disqualified are not among them.
+        """
+        query = (
+            "SELECT faults.* FROM blame CROSS JOIN faults USING (match, seat) "
+            "WHERE blame.match > ? AND bot = ? ORDER BY blame.match"
         )
-        with self._decoding():
-            return [(id_, Fault(seat, FaultKind(kind), *rest)) for id_, seat, kind, *rest in rows]
+        void = self.voided()
+        rows = chain.from_iterable(self.tables.pages(query, 0, entrant_id))
+        with self.tables.decoding():
+            return [(match, _fault(*columns)) for match, *columns in rows if match not in void]
 
-    def failures_at_end(self) -> dict[int, str]:
-        """For each entrant, what first went wrong when it was told of a match's end."""
-        return {int(bot): said for bot, said in (self._fact("ends", dict[str, str]) or {}).items()}
 
-    def restarts(self) -> dict[int, tuple[int, str]]:
-        """For each entrant, how many failures cost it no match, and the reason for the first."""
-        stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}
-        return {int(bot): restarts for bot, restarts in stored.items()}
+def _json(numbers: object) -> str:
+    return _encode(numbers).decode()
 
-    def _record(self, row: Sequence[Any], settings: Settings, names: dict[int, str]) -> MatchRecord:
-        lineup, id_, scores, winners, sandboxed, timings, seeds, _, leaders, decks, moves = row[:11]
-        faults = self._db.execute("SELECT * FROM faults WHERE match = ? ORDER BY seat", (id_,))
-        each_deck = [decks[at : at + len(DECK)] for at in range(0, len(decks), len(DECK))]
-        rounds = zip(each_deck, leaders, moves.split(_ROUND_BREAK), strict=True)
-        return MatchRecord(
-            id=id_,
-            rules=settings.rules,
-            move_time=settings.move_time,
-            bots=tuple(names[bot] for bot in _numbers(lineup)),
-            seeds=_numbers(seeds),
-            rounds=tuple(map(Round._make, rounds)),
-            scores=_numbers(scores),
-            winners=_numbers(winners),
-            faults=tuple(Fault(seat, FaultKind(kind), *rest) for _, seat, kind, *rest in faults),
-            host=Host(_sandbox(sandboxed, row[11]), bool(row[12])),
-            timings=_timings(timings),
-        )
 
-    @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Every write goes in one of these, and happens wholly or not at all."""
-        if not (self.file.exists() and os.path.samestat(self.file.stat(), self._identity)):
-            raise Error(
-                f"{self.file} was deleted, moved or replaced during the run, which has stopped. "
-                "If it was moved, give --out its new folder to resume."
-            )
-        if self._is_a_copy:
-            self._db.close()
-            self._db = self._writer.enter_context(database.writing(self.file))
-            self._is_a_copy, self.has_checksums = False, True
-        with self._db:
-            yield
+def _entrant(
+    id_: int, name: str, files_hash: str, status: str, retired: int, *rest: str
+) -> Entrant:
+    return Entrant(id_, name, files_hash, Status(status), bool(retired), *rest)
 
-    def _set_fact(self, name: str, value: object) -> None:
-        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, _json(value)))
 
-    def save_settings(self, settings: Settings, rating_method: int) -> None:
-        self._set_fact("rating_method", rating_method)
-        self._db.execute("DELETE FROM facts WHERE name = 'hosting'")
-        self._set_fact("settings", as_stored(settings))
+def _run(id_: int, commitment: str, secret: object, finished: int) -> Run:
+    if not isinstance(secret, bytes):
+        raise TypeError(f"the secret of run {id_} is not bytes")
+    return Run(id_, commitment, secret, bool(finished))
 
-    def save_origins(self, origins: Origins) -> None:
-        self._set_fact("origins", msgspec.to_builtins(origins))
 
-    def save_goal(self, goal: Goal) -> None:
-        self._set_fact("target", goal.matches)
-        self._set_fact("open_ended", goal.is_open_ended)
+def _fault(seat: int, kind: str, *rest: Any) -> Fault:
+    return Fault(seat, FaultKind(kind), *rest)
 
-    def save_digest(self, digest: str) -> None:
-        self._set_fact("digest", digest)
-        if digest not in (checkpoint.digest for checkpoint in self.checkpoints()):
-            field = tuple((entrant.status, entrant.retired) for entrant in self.entrants())
-            now = Checkpoint(digest, field, len(self.runs()), self.planned, len(self.rulings()))
-            ruled_on = [then for then in self.checkpoints() if then.rulings < now.rulings]
-            since = [*self.checkpoints()[len(ruled_on) :], now][-_MOST_CHECKPOINTS:]
-            self._set_fact("checkpoints", msgspec.to_builtins(ruled_on + since))
 
-    def add_ruling(self, ruling: Ruling) -> None:
-        self._drop_digest()
-        self._set_fact("rulings", msgspec.to_builtins([*self.rulings(), ruling]))
-        self.save_to_plan_again([*self.to_plan_again(), *ruling.voided])
+def _match_row(record: MatchRecord, digest: bytes) -> Row:
+    decks, leaders, moves = zip(*record.rounds, strict=True)
+    return (
+        record.id,
+        _json(record.scores),
+        _json(record.winners),
+        record.sandboxed,
+        _json(record.timings),
+        _json(record.seeds),
+        digest,
+        bytes(leaders),
+        b"".join(decks),
+        _ROUND_BREAK.join(moves),
+        record.host.sandbox,
+        record.host.fair_clock,
+    )
 
-    def save_to_plan_again(self, match_ids: list[int]) -> None:
-        self._set_fact("to_plan_again", match_ids)
 
-    def save_table(self, table: object) -> None:
-        self._set_fact("standings", msgspec.to_builtins(table))
-
-    def save_entrant(self, entrant: Entrant) -> None:
-        self._drop_digest()
-        self._db.execute(
-            "REPLACE INTO bots VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", dataclasses.astuple(entrant)
-        )
-
-    def rename(self, entrant_id: int, shown: str) -> None:
-        self._db.execute("UPDATE bots SET shown = ? WHERE id = ?", (shown, entrant_id))
-
-    def add_run(self, secret: bytes) -> Run:
-        self._drop_digest()
-        query = "INSERT INTO runs (commitment, secret, finished) VALUES (?, ?, 0)"
-        self._db.execute(query, (commitment_to(secret), secret))
-        return self.runs()[-1]
-
-    def finish_runs(self) -> None:
-        """Cancel whatever is unplayed, so that the secrets can be revealed."""
-        self.cancel([planned.id for planned in self.plan(State.PENDING)])
-        self._db.execute("UPDATE runs SET finished = 1")
-
-    def extend_plan(self, run: Run, lineups: Iterable[tuple[Sequence[int], int, int]]) -> None:
-        """Append each lineup, with its heat and its wave."""
-        self._db.executemany(
-            "INSERT INTO plan (run, lineup, state, heat, wave) VALUES (?, ?, ?, ?, ?)",
-            ((run.id, _json(lineup), State.PENDING, *rest) for lineup, *rest in lineups),
-        )
-        self._set_fact("planned", self._db.execute("SELECT max(id) FROM plan").fetchone()[0])
-
-    def cancel(self, match_ids: Iterable[int]) -> None:
-        query = "UPDATE plan SET state = ? WHERE id = ?"
-        self._db.executemany(query, ((State.CANCELLED, id_) for id_ in match_ids))
-
-    def add_match(self, record: MatchRecord, digest: bytes) -> None:
-        """Store a planned match, unless it is stored already."""
-        query = "UPDATE plan SET state = ? WHERE id = ? AND state = ?"
-        if not self._db.execute(query, (State.PLAYED, record.id, State.PENDING)).rowcount:
-            return
-        decks, leaders, moves = zip(*record.rounds, strict=True)
-        self._db.execute(
-            "INSERT INTO matches VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
-            (
-                *(record.id, _json(record.scores), _json(record.winners), record.sandboxed),
-                *(_json(record.timings), _json(record.seeds), digest),
-                *(bytes(leaders), b"".join(decks), _ROUND_BREAK.join(moves), *record.host),
-            ),
-        )
-        for fault in record.faults:
-            values = (record.id, *dataclasses.astuple(fault))
-            self._db.execute("INSERT INTO faults VALUES (?,?,?,?,?,?,?,?,?,?)", values)
-
-    def add_restart(self, entrant_id: int, reason: str) -> None:
-        restarts = self.restarts()
-        times, first_reason = restarts.get(entrant_id, (0, reason))
-        self._set_fact("restarts", restarts | {entrant_id: (times + 1, first_reason)})
-
-    def add_failure_at_end(self, entrant_id: int, said: str) -> None:
-        if entrant_id not in (known := self.failures_at_end()):
-            self._set_fact("ends", known | {entrant_id: said})
-
-    def _drop_digest(self) -> None:
-        """The overall digest no longer covers the tournament."""
-        if digest := self.digest:
-            self.save_digest(digest)  # for its checkpoint, if it is from format 1
-        self._db.execute("DELETE FROM facts WHERE name = 'digest'")
+def _record(
+    id_: int, columns: list[Any], faults: list[Row], settings: Settings, names: dict[int, str]
+) -> MatchRecord:
+    lineup, scores, winners, timings, seeds, sandbox, fair_clock, leaders, decks, moves = columns
+    each_deck = [decks[at : at + len(DECK)] for at in range(0, len(decks), len(DECK))]
+    rounds = zip(each_deck, leaders, moves.split(_ROUND_BREAK), strict=True)
+    return MatchRecord(
+        id=id_,
+        rules=settings.rules,
+        move_time=settings.move_time,
+        bots=tuple(names[bot] for bot in _numbers(lineup)),
+        seeds=_numbers(seeds),
+        rounds=tuple(map(Round._make, rounds)),
+        scores=_numbers(scores),
+        winners=_numbers(winners),
+        faults=tuple(_fault(*fault) for fault in faults),
+        host=Host(sandbox, bool(fair_clock)),
+        timings=_timings(timings),
+    )

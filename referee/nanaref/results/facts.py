@@ -1,0 +1,162 @@
+"""The part of a store that is named values: settings, rulings, the digest and the like."""
+
+import dataclasses
+import json
+import sqlite3
+from typing import Any, TypeVar
+
+import msgspec
+
+from nanaref.results.model import Checkpoint, Goal, Origins, Ruling
+from nanaref.results.tables import Connected, Tables
+from nanaref.settings.declarations import Settings
+from nanaref.settings.stored import as_stored, from_stored
+
+T = TypeVar("T")
+
+_MOST_CHECKPOINTS = 50  # between two rulings: a ladder makes thousands of digests
+compact_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class Facts:
+    """The base of `Store`. Each `save_` and `add_` must be inside one of its transactions."""
+
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+
+    @property
+    def _db(self) -> sqlite3.Connection:
+        assert isinstance(self.tables, Connected), "a write must be inside a transaction"
+        return self.tables.connection
+
+    def _fact(self, name: str, kind: Any) -> Any:
+        """The value as a `kind`, or None if there is none."""
+        with self.tables.decoding():
+            text = self.tables.value("SELECT value FROM facts WHERE name = ?", name)
+            return None if text is None else msgspec.convert(json.loads(text), kind | None)
+
+    def _set_fact(self, name: str, value: object) -> None:
+        text = compact_json(msgspec.to_builtins(value))
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, text))
+
+    @property
+    def has_started(self) -> bool:
+        return self._fact("settings", dict) is not None
+
+    @property
+    def settings(self) -> Settings:
+        with self.tables.decoding():
+            return from_stored(self._fact("settings", dict))
+
+    @property
+    def rating_method(self) -> int | None:
+        """None until the tournament has started."""
+        return self._fact("rating_method", int) or None
+
+    def save_settings(self, settings: Settings, rating_method: int) -> None:
+        self._set_fact("rating_method", rating_method)
+        self._set_fact("settings", as_stored(settings))
+
+    @property
+    def origins(self) -> Origins:
+        return self._fact("origins", Origins) or Origins()
+
+    def save_origins(self, origins: Origins) -> None:
+        self._set_fact("origins", origins)
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self._fact("target", int) or 0, bool(self._fact("open_ended", bool)))
+
+    def save_goal(self, goal: Goal) -> None:
+        self._set_fact("target", goal.matches)
+        self._set_fact("open_ended", goal.is_open_ended)
+
+    @property
+    def planned(self) -> int:
+        """How many matches have ever been planned."""
+        return self._fact("planned", int) or 0
+
+    def roster(self, kind: type[T]) -> T | None:
+        return self._fact("roster", kind) or None
+
+    def save_roster(self, roster: object) -> None:
+        self._set_fact("roster", roster)
+
+    def table(self, kind: type[T]) -> T | None:
+        """The ranking as it was last saved."""
+        return self._fact("standings", kind) or None
+
+    def save_table(self, table: object) -> None:
+        self._set_fact("standings", table)
+
+    @property
+    def digest(self) -> str | None:
+        """The overall digest, unless a run is unfinished."""
+        return self._fact("digest", str) or None
+
+    def _drop_digest(self) -> None:
+        """Call this with any change that the overall digest would not cover."""
+        self._db.execute("DELETE FROM facts WHERE name = 'digest'")
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """The overall digests that there have been, oldest first."""
+        return self._fact("checkpoints", list[Checkpoint]) or []
+
+    def _add_checkpoint(self, now: Checkpoint) -> None:
+        # Each stays as JSON: on a ladder, decoding every entrant of each would take long.
+        with self.tables.decoding():
+            text = self.tables.value("SELECT value FROM facts WHERE name = 'checkpoints'") or "[]"
+            texts = msgspec.json.decode(text, type=list[msgspec.Raw])
+            earlier = msgspec.json.decode(text, type=list[_Label])
+        if any(then.digest == now.digest for then in earlier):
+            return
+        ruled_on = sum(then.rulings < now.rulings for then in earlier)
+        since = [*texts[ruled_on:], now][-_MOST_CHECKPOINTS:]
+        kept = msgspec.json.encode([*texts[:ruled_on], *since]).decode()
+        self._db.execute("REPLACE INTO facts VALUES ('checkpoints', ?)", (kept,))
+
+    def rulings(self) -> list[Ruling]:
+        return self._fact("rulings", list[Ruling]) or []
+
+    def add_ruling(self, ruling: Ruling) -> None:
+        self._drop_digest()
+        self._set_fact("rulings", [*self.rulings(), ruling])
+        self.save_to_plan_again([*self.to_plan_again(), *ruling.voided])
+
+    def voided(self) -> set[int]:
+        return {match for ruling in self.rulings() for match in ruling.voided}
+
+    def to_plan_again(self) -> list[int]:
+        """The void matches that no run has made up for yet."""
+        return self._fact("to_plan_again", list[int]) or []
+
+    def save_to_plan_again(self, match_ids: list[int]) -> None:
+        self._set_fact("to_plan_again", match_ids)
+
+    def failures_at_end(self) -> dict[int, str]:
+        """For each entrant, what first went wrong when it was told of a match's end."""
+        return {int(bot): said for bot, said in (self._fact("ends", dict[str, str]) or {}).items()}
+
+    def add_failure_at_end(self, entrant_id: int, said: str) -> None:
+        known = self.failures_at_end()
+        if entrant_id not in known:
+            self._set_fact("ends", known | {entrant_id: said})
+
+    def restarts(self) -> dict[int, tuple[int, str]]:
+        """For each entrant, how many failures cost it no match, and the reason for the first."""
+        stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}
+        return {int(bot): restarts for bot, restarts in stored.items()}
+
+    def add_restart(self, entrant_id: int, reason: str) -> None:
+        restarts = self.restarts()
+        times, first_reason = restarts.get(entrant_id, (0, reason))
+        self._set_fact("restarts", restarts | {entrant_id: (times + 1, first_reason)})
+
+
+@dataclasses.dataclass
+class _Label:
+    """As much of a `Checkpoint` as decides whether it is kept."""
+
+    digest: str
+    rulings: int

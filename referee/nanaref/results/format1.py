@@ -1,0 +1,133 @@
+"""All that only stores of format 1 need: their migration, and checks in place of checksums."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from nanaref.results.digest import overall_digest
+from nanaref.results.model import State, Status, commitment_to
+from nanaref.results.schema import run_script
+
+if TYPE_CHECKING:
+    from nanaref.results.store import Store
+
+SANDBOX = "coalesce(sandbox, CASE WHEN sandboxed THEN 'bubblewrap' ELSE 'none' END)"
+"""SQL for a match's sandbox. Format 1 had only one, and stored no name."""
+
+_ADD_COLUMNS = """
+CREATE TABLE checksums (name TEXT PRIMARY KEY, total INTEGER NOT NULL);
+ALTER TABLE bots ADD public_reason TEXT NOT NULL DEFAULT '';
+ALTER TABLE bots ADD entry TEXT NOT NULL DEFAULT '';
+ALTER TABLE bots ADD shown TEXT NOT NULL DEFAULT '';
+ALTER TABLE bots ADD role TEXT NOT NULL DEFAULT '';
+ALTER TABLE bots ADD code_hash TEXT NOT NULL DEFAULT '';
+ALTER TABLE bots ADD files TEXT NOT NULL DEFAULT '';
+ALTER TABLE plan ADD wave INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE matches ADD sandbox TEXT;
+ALTER TABLE matches ADD fair_clock INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE faults ADD used_micros INTEGER;
+ALTER TABLE faults ADD forgiven_micros INTEGER
+"""
+_QUOTES_A_PROGRAM = re.compile("no program|cannot be run")
+_SMALLEST_PAGE = 512
+_MOST_CHECKED_BY_A_READER = 3000  # matches, which take about a second
+_CENTRE, _ROUNDING = 25, 1e-3
+
+
+def add_columns(db: sqlite3.Connection) -> None:
+    """Give it the tables and columns of format 2."""
+    run_script(db, _ADD_COLUMNS)
+
+
+def fill_gaps(db: sqlite3.Connection) -> None:
+    """Write down what format 1 left unsaid. A store of format 2 that began so has the same gaps."""
+    for id_, reason in db.execute(
+        "SELECT id, reason FROM bots WHERE public_reason = ''"
+    ).fetchall():
+        if _QUOTES_A_PROGRAM.search(reason):
+            public = "its bot.toml names a program that cannot be run"
+            db.execute("UPDATE bots SET public_reason = ? WHERE id = ?", (public, id_))
+
+    facts = {name: json.loads(value) for name, value in db.execute("SELECT * FROM facts")}
+    filled: dict[str, object] = {}
+    if "settings" in facts and "rating_method" not in facts:
+        filled["rating_method"] = 1
+    if hosting := facts.get("hosting"):  # it kept some settings apart
+        if hosting.get("sandbox"):
+            hosting["sandbox"] = "bubblewrap"  # the only one that it could require
+        filled["settings"] = hosting | facts["settings"]
+    if "digest" in facts and "checkpoints" not in facts:
+        filled["checkpoints"] = [_checkpoint(db, facts)]
+    for name in ("hosting", *filled):
+        db.execute("DELETE FROM facts WHERE name = ?", (name,))
+    for name, value in filled.items():
+        db.execute("INSERT INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+
+def drop_table(db: sqlite3.Connection) -> None:
+    """Forget the saved ranking, which nothing vouches for, before checksums seem to."""
+    db.execute("DELETE FROM facts WHERE name = 'standings'")
+
+
+def _checkpoint(db: sqlite3.Connection, facts: dict[str, Any]) -> dict[str, Any]:
+    bots = db.execute("SELECT status, retired FROM bots ORDER BY id")
+    return {
+        "digest": facts["digest"],
+        "field": [(status, bool(retired)) for status, retired in bots],
+        "runs": db.execute("SELECT count(*) FROM runs").fetchone()[0],
+        "planned": facts.get("planned", 0),
+        "rulings": 0,
+    }
+
+
+def is_cut_short(file: Path) -> bool:
+    """SQLite would read the missing end of the last page as zeros."""
+    return file.stat().st_size % _SMALLEST_PAGE != 0
+
+
+def damage(store: "Store", is_for_writing: bool) -> Iterator[str]:
+    """Hold the store to its own commitments and digests, and yield each way in which it fails."""
+    if not store.has_started:
+        if store.entrants():
+            yield "it has no settings"
+        return
+    for run in store.runs():
+        if commitment_to(run.secret or b"") != run.commitment:
+            yield f"the secret of run {run.id} does not fit its commitment"
+    played = store.count(State.PLAYED)
+    if played != store.tables.value("SELECT count(*) FROM matches"):
+        yield "its matches are not those of its plan"
+    with store.tables.decoding():
+        problems = list(_damage_to_the_table(store))
+    yield from problems
+    if is_for_writing or played <= _MOST_CHECKED_BY_A_READER:
+        yield from _damage_to_the_matches(store)
+
+
+def _damage_to_the_table(store: "Store") -> Iterator[str]:
+    """Only `verify` goes by this table. Other commands rate the matches again."""
+    bots = (store.table(dict) or {}).get("bots", [])
+    names = {entrant.id: entrant.name for entrant in store.entrants()}
+    if any(names.get(bot["id"]) != bot["name"] for bot in bots):
+        yield "its table does not name its bots"
+    ratings = [bot["mu"] for bot in bots if bot["status"] == Status.OK]
+    if ratings and abs(fmean(ratings) - _CENTRE) > _ROUNDING:
+        yield "its table is not centred"
+
+
+def _damage_to_the_matches(store: "Store") -> Iterator[str]:
+    seats, runs = store.settings.seats, len(store.runs())
+    ids = {entrant.id for entrant in store.entrants()}
+    last = 0
+    for last, planned in enumerate(store.plan(), 1):
+        is_seated = len(planned.lineup) == seats and len(ids & set(planned.lineup)) == seats
+        if not (is_seated and planned.id == last and 0 < planned.run <= runs):
+            yield f"in the plan, at match {last}"
+    if last != store.planned or store.digest not in (None, overall_digest(store)):
+        yield "it does not fit its overall digest"
+    if any(len(record.timings) != seats for record in store.records()):
+        yield "in its timings"
