@@ -70,7 +70,7 @@ def test_a_variant_is_a_bot_of_its_own_in_results_resuming_and_debug():
     assert "as in the record" in nanaref("debug", "out", 1, "--bot", bots[2]).stdout
     assert "There are: idle, keeps." in refused("tournament", "mine.py:keep=1", "sample/dice")
     assert "There are: Careful, Mine." in refused("match", "mine.py:Carful")
-    assert "Only a plain Python bot" in refused("check", "sample/node:a=1")
+    assert "its bot.toml has no parameters" in refused("check", "sample/node:a=1")
 
 
 def test_bench_plays_exactly_the_matches_and_opponents_asked_for():

@@ -1,8 +1,7 @@
-"""new, check, match, replay, debug, compare and play."""
+"""new, match, replay, compare and play."""
 
 import json
 import re
-import shlex
 import sys
 from pathlib import Path
 
@@ -21,18 +20,7 @@ from helpers import (
 )
 from nanaref_sdk import play_match
 from nanaref_sdk.serving.loading import load_bot
-
-
-def suggested(text):
-    return shlex.split(re.search(r"nanaref (debug .*)", text)[1])
-
-
-def test_a_new_bot_passes_every_step_of_check():
-    assert "Next: nanaref check 'my bot'" in nanaref("new", "my bot").stdout
-    shown = nanaref("check", "my bot").stdout
-    steps = ("one card left", "a huge hand", "an empty pile", "a forced lead", "3 seats", "6 seats")
-    for step in (*steps, "basic mode", "a batch", "4 matches", "repeats itself", "slowest move"):
-        assert f"  ok    {step}" in shown
+from workbench.commands import suggested
 
 
 @pytest.mark.parametrize("arguments", [["old.py"], ["old"], ["old", "--lang", "node"], ["notes"]])
@@ -50,87 +38,6 @@ def test_new_does_not_turn_a_folder_of_bots_into_one_bot(arguments):
     bots = field("bots", "dice")
     assert "such as bots/mine" in refused("new", *arguments)
     assert [path.name for path in bots.iterdir()] == ["dice.py"]
-
-
-def test_check_shows_a_failure_at_the_end_of_a_match():
-    bot = write_bot("ada.py")
-    bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): outcome.score\n")
-    shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  the end of a match\n(?s:.*)AttributeError", shown)
-    again = nanaref(*suggested(shown), exit_code=1).stdout
-    assert re.search(r"The match ends.\n(?s:.*)AttributeError", again)
-    assert "The match ends" not in nanaref(*suggested(shown), "--move", 20).stdout
-
-
-def test_check_shows_the_position_in_which_a_bot_fails_only_in_a_batch():
-    bot = write_bot(
-        "ada.py",
-        "view.round and OPEN.add(self)\nassert len(OPEN) <= 1\nreturn view.legal_plays[0]",
-        top="OPEN = set()",
-    )
-    bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): OPEN.discard(self)\n")
-    shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  a batch.*\n\nada.py raised.*\n  hand  \d (?s:.*)AssertionError", shown)
-    assert "its other matches" in nanaref(*suggested(shown)).stdout
-
-
-def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
-    Path("helper.py").touch()
-    shown = nanaref("check", write_bot("early.py", top="import helper"), exit_code=1).stdout
-    assert "A one-file bot sees no other file" in shown
-    late = write_bot("late.py", "import helper\nreturn view.legal_plays[0]")
-    again = nanaref(*suggested(nanaref("check", late, exit_code=1).stdout), exit_code=1).stdout
-    assert re.search("No module named 'helper'(?s:.*)A one-file bot sees no other file", again)
-    Path("weights.json").touch()
-    beside = write_bot("beside.py", top="open(os.path.dirname(__file__) + '/weights.json')")
-    assert "A one-file bot sees no other file" in nanaref("check", beside, exit_code=1).stdout
-
-
-def test_check_asks_for_a_play_before_it_asks_where_the_beaten_cards_go():
-    bot = write_bot("ada.py", "self.plan = 0\nreturn view.legal_plays[0]")
-    place = "    def place(self, view, cards): return DISCARD if view.drawn else self.plan\n"
-    bot.write_text(bot.read_text() + place)
-    assert "ok    beating several cards" in nanaref("check", bot).stdout
-    bot.write_text(bot.read_text().replace("self.plan = 0", "pass"))
-    shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  beating several cards(?s:.*)beat  (\d) \1(?s:.*)new instance", shown)
-
-
-def test_debug_gives_a_bot_the_surroundings_that_it_had_in_the_match():
-    write_bot(
-        "ada/bot.py",
-        """
-        if view.round:
-            json.dumps(view.history)
-        return view.legal_plays[hash(code.WORD) % len(view.legal_plays)]
-        """,
-        top="import argparse, code, json; argparse.ArgumentParser().parse_args()",
-    )
-    Path("ada/code.py").write_text("WORD = 'nana'")
-    told = nanaref("match", "ada", "--seed", 1, *PATIENT).stdout
-    again = nanaref(*suggested(told), "--pdb", input="p 6 * 7\nq\n", exit_code=1).stdout
-    assert re.search(r"Here it forfeited(?s:.*)not JSON serializable(?s:.*)\(Pdb\) 42", again)
-    assert "departs" not in again
-    write_bot("ada/bot.py", top="import absent")
-    assert "--python" in nanaref(*suggested(told), exit_code=1).stderr
-
-
-def test_check_tries_a_whole_folder_and_shows_each_failure():
-    bots = field("bots", "lowest", "fails_on_batches", "no_bot_class")
-    write_bot("bots/fickle.py", "return random.choice(view.legal_plays)", top="import random")
-    write_bot(
-        "bots/small.py",
-        "print('hand', len(view.hand))\nassert len(view.hand) < 16\nreturn view.legal_plays[0]",
-    )
-    shown = nanaref("check", bots, exit_code=1).stdout
-    assert "3 of 5 bots failed: fails_on_batches, no_bot_class, small" in shown
-    assert re.search("FAIL  a batch(?s:.*)no move to debug", shown)
-    assert "note  does not repeat itself" in shown
-    assert re.search(
-        r"FAIL  a huge hand\n\nbots/small.py raised.*\n  hand ( \d){18}(?s:.*)AssertionError", shown
-    )
-    again = nanaref(*suggested(shown), exit_code=1).stdout
-    assert re.search(r"hand 18\n(?s:.*)AssertionError", again)
 
 
 def test_match_makes_the_same_moves_as_the_sdk_does_in_process(monkeypatch):
@@ -194,36 +101,6 @@ def test_bad_matches_are_explained(stored):
     assert "stops before its end" in refused("replay", "short.json")
 
 
-def test_debug_retraces_a_random_bot_and_says_where_other_code_departs(stored):
-    match = next(m for m in export(stored) if "dice" in m["bots"] and not m["faults"])
-    debug = ("debug", stored, match["id"], "--bot")
-    assert "as in the record" in nanaref(*debug, SAMPLES / "dice.py").stdout
-    other = write_bot("other.py", "print('asked')\nreturn view.legal_plays[0]")
-    assert "with --seat" in refused(*debug, other)
-    shown = nanaref(*debug, other, "--seat", match["bots"].index("dice"), "--move", 40).stdout
-    assert "asked" in shown
-    assert re.search(r"first departing at move \d+", shown)
-    assert 30 < int(re.findall(r"Move (\d+)", shown)[-1]) <= 40
-
-
-def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored):
-    match = next(m for m in export(stored) if "raises" in m["bots"])
-    debug = ("debug", stored, match["id"], "--bot")
-    run = nanaref(
-        *debug, BAD_BOTS / "raises.py", "--pdb", input="p view.seat + 100\nq\n", exit_code=1
-    )
-    assert "Here it forfeited (error" in run.stdout
-    assert f"(Pdb) {match['bots'].index('raises') + 100}" in run.stdout
-    fixed = write_bot("fixed.py", "breakpoint()\nreturn view.legal_plays[0]")
-    stopped = nanaref(*debug, fixed, input="p view.move_time\nc\n").stdout
-    assert "(Pdb) 1.0" in stopped
-    assert "one-file bot" not in stopped
-    assert "retrace.py" not in run.stdout
-    assert "legal answer" in nanaref(*debug, BAD_BOTS / "wrapped").stdout
-    advice = refused(*debug, "sample/node").partition("nanaref ")[2]
-    assert "raises forfeits" in nanaref(*advice.split()).stdout
-
-
 def compare(*arguments, against="sample/collector"):
     flags = ("--against", against, "--seed", 1, "--format", "json", *PATIENT)
     return json.loads(nanaref("compare", *arguments, *flags).stdout)
@@ -275,13 +152,3 @@ def test_a_person_can_play_to_the_end_and_a_typo_asks_again():
     assert re.search(r" wins?\.\n", shown)
     assert set(re.findall(r"\d+  (\S+) .*\[", shown, re.M)) == {"Player"}
     assert "You left" in nanaref("play", "sample/dice", "--seats", 3).stdout
-
-
-def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
-    write_bot("slow.py", "time.sleep(0.5 * (view.round == 1))\nreturn view.legal_plays[0]")
-    told = nanaref("match", "slow.py", "--move-time", "300ms", "--seed", 1).stdout
-    again = nanaref(*suggested(told), exit_code=1).stdout
-    assert re.search(r"Here it forfeited \(timeout.*\n.*of 300 ms\n.*a time-out.\n$", again)
-    write_bot("slow.py", "view.round and breakpoint()\nreturn view.legal_plays[0]")
-    paused = nanaref(*suggested(told), input="!time.sleep(0.5)\nc\n").stdout
-    assert "It did not fail this time" in paused

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import textwrap
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -13,7 +14,8 @@ from nanaref.settings.declarations import FOR_A_CHECK
 from nanaref.text import count, shell_word
 
 if TYPE_CHECKING:
-    from nanaref.workbench.check import CheckedBot, Step
+    from nanaref.workbench.check import CheckedBot
+    from nanaref.workbench.checkup import Step
 
 
 @options.with_flags(FOR_A_CHECK)
@@ -28,28 +30,54 @@ def check(
     """Start bots and try them in awkward positions."""
     form = format_for(output, format_)
     is_live = form not in ("json", "csv") and not output
-    begun: list[str] = []
-
-    def line(path: str, step: "Step") -> str:
-        heading = "" if begun[-1:] == [path] else f"{path}\n"
-        begun.append(path)
-        return f"{heading}{step}"
-
-    on_step = (lambda *step: say(line(*step))) if is_live else None
-    checked = nanaref.check(bots, note=note, on_step=on_step, **flags)
+    listeners = _printers() if is_live else {}
+    checked = nanaref.check(bots, note=note, **listeners, **flags)
     passed = all(bot.passed for bot in checked)
     if form == "json":
-        lines = [
-            json.dumps({"passed": passed, "bots": [*map(dataclasses.asdict, checked)]}, indent=2)
-        ]
+        fields = {"passed": passed, "bots": [dataclasses.asdict(bot) for bot in checked]}
+        lines = [json.dumps(fields, indent=2)]
     elif form == "csv":
         lines = [_sheet(checked)]
+    elif is_live:
+        lines = [_summary(checked)]
+    elif len(checked) == 1:
+        lines = [checked[0].path, *map(str, checked[0].steps), _summary(checked)]
     else:
-        lines = [line(bot.path, step) for bot in checked for step in bot.steps if not is_live]
-        lines.append(_summary(checked))
+        lines = [*map(_briefly, checked), _summary(checked)]
     emit(lines, output, form)
     if not passed:
         raise typer.Exit(1)
+
+
+def _printers() -> dict[str, Any]:
+    """Listeners that print a line for each of several bots, or else each step of a lone bot."""
+    heard_of: set[str] = set()
+    has_several = False
+
+    def on_bot(bot: "CheckedBot") -> None:
+        nonlocal has_several
+        has_several = True
+        say(_briefly(bot))
+
+    def on_step(path: str, step: "Step") -> None:
+        if not has_several:
+            say(str(step) if path in heard_of else f"{path}\n{step}")
+            heard_of.add(path)
+
+    return {"on_bot": on_bot, "on_step": on_step}
+
+
+def _briefly(bot: "CheckedBot") -> str:
+    if bot.passed:
+        remarks = "; ".join(_remark(step) for step in bot.steps if step.message)
+        return f"note  {bot.path}: {remarks}" if remarks else f"ok    {bot.path}"
+    failed = bot.steps[-1]
+    return f"FAIL  {bot.path}: {failed.name}\n\n{textwrap.indent(failed.message, ' ' * 6)}\n"
+
+
+def _remark(step: "Step") -> str:
+    """The name of a step says what there is to know, but for the notes on starting."""
+    return step.message.splitlines()[0] if step.name == "starts" else step.name
 
 
 def _summary(checked: list["CheckedBot"]) -> str:

@@ -29,7 +29,8 @@ def play(
 ) -> None:
     """Play a match yourself, to learn the game."""
     from nanaref.entries.discovery import find_bots
-    from nanaref.report.story import Narrator, seat_names, verdict
+    from nanaref.report.names import seat_names
+    from nanaref.report.story import Narrator, verdict
     from nanaref.results.replay import choice_of
     from nanaref.settings.contest import authors_settings
     from nanaref.workbench.single import single_match

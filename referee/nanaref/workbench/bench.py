@@ -21,7 +21,7 @@ from nanaref.settings.forms import PathLike, Paths, as_path
 from nanaref.tournament.carrying_over import Asked
 from nanaref.tournament.refusals import MOST_MATCHES
 from nanaref.tournament.tournament import Tournament, open_tournament
-from nanaref.workbench.forfeits import save_match
+from nanaref.workbench.forfeits import USUAL_FOLDER, save_match
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
 _USUAL_MATCHES, _SHOWN = 2000, 3
@@ -125,7 +125,7 @@ class _Tally:
             for _, _, record in sorted(kept, reverse=True):
                 seat = self._series.seat(record.id - 1)
                 source, slowest = (
-                    folder or save_match(record, "bench"),
+                    folder or save_match(record, USUAL_FOLDER / "bench"),
                     record.timings[seat].slowest_micros,
                 )
                 command = replay_command(source, record.id if folder else None, seat)

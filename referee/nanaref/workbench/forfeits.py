@@ -1,39 +1,43 @@
-"""Showing a fault from a match that no store keeps."""
+"""Keeping a match that no store has, so that a command can show it again."""
 
 import tempfile
 from pathlib import Path
 
-from nanaref.files import Drafts
+from nanaref.files import write_whole
 from nanaref.report.faults import debug_command, describe_fault
+from nanaref.results.matchfile import match_file_text
 from nanaref.results.record import Fault, MatchRecord
 
 USUAL_FOLDER = Path("results")
+MATCH_FILES = "match-*.json"
 
 
-def explain_forfeit(
-    record: MatchRecord, fault: Fault, bot_path: str, folder: Path = USUAL_FOLDER
-) -> str:
-    return describe_fault(bot_path, fault, save_for_debug(record, fault.seat, bot_path, folder))
+def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
+    """Save the match, and describe the fault with the command that retraces it."""
+    file = save_match(record, USUAL_FOLDER / "faults")
+    return describe_fault(bot_path, fault, retracing_command(file, record, fault.seat, bot_path))
 
 
-def save_match(record: MatchRecord, kind: str, folder: Path = USUAL_FOLDER) -> Path:
-    name = f"match-{record.digest().hex()[:8]}.json"
-    try:
-        return _save(folder / kind / name, record)
-    except OSError:
-        return _save(Path(tempfile.mkdtemp(prefix=f"nanaref-{kind}-"), name), record)
-
-
-def save_for_debug(record: MatchRecord, seat: int, bot_path: str, folder: Path) -> str:
-    """Returns the command that retraces the seat."""
-    file, bot = save_match(record, "faults", folder), record.bots[seat]
-    only_name = bot if record.bots.count(bot) == 1 else None
+def retracing_command(file: Path, record: MatchRecord, seat: int, bot_path: str) -> str:
+    name = record.bots[seat]
+    only_name = name if record.bots.count(name) == 1 else None
     return debug_command(file, None, bot_path, seat, only_name)
 
 
-def _save(file: Path, record: MatchRecord) -> Path:
-    with Drafts() as drafts:
-        # This keeps the folder out of a snapshot, should it be inside the bot's own folder.
-        drafts.write(file.parent / "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
-        drafts.write(file, record.to_json() + "\n")
-    return file
+def save_match(record: MatchRecord, folder: Path) -> Path:
+    """Returns the file. Where `folder` cannot be written, it is in a temporary one."""
+    name = MATCH_FILES.replace("*", record.digest().hex()[:8])
+    try:
+        make_own_folder(folder)
+        write_whole(folder / name, match_file_text(record))
+    except OSError:
+        folder = Path(tempfile.mkdtemp(prefix=f"nanaref-{folder.name}-"))
+        write_whole(folder / name, match_file_text(record))
+    return folder / name
+
+
+def make_own_folder(folder: Path) -> None:
+    """Make a folder that stays out of a snapshot, should it be inside the bot's own folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tag = folder / "CACHEDIR.TAG"
+    tag.write_text("Signature: 8a477f597d28d172789f06886806bc55\n", encoding="ascii")

@@ -1,0 +1,256 @@
+"""Trying one bot as a tournament would, and in awkward positions."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from nanaref.report.faults import describe_fault, excerpt
+from nanaref.results.record import MatchRecord
+from nanaref.runner.news import Activity
+from nanaref.runner.runner import Arrival, Runner, without_sdk_frames
+from nanaref.runner.spec import MatchSpec
+from nanaref.settings.declarations import Settings
+from nanaref.text import duration, matches
+from nanaref.workbench.forfeits import retracing_command, save_match
+from nanaref.workbench.positions import Position, find, positions_under
+from nanaref_sdk.dealing import Deal, make_secret
+from nanaref_sdk.rules import Rules
+
+_RULES_OF_PLAY = {"seats", "mode", "highest_wins"}
+_WHOLE_MATCHES = 4
+_SECONDS_FOR_A_MATCH = 1.0
+_CLOSE_TO_THE_LIMIT = 0.8
+_LONGEST_QUOTE = 10_000
+_END = "the end of a match"
+# A frame of a Python traceback, or the file:line of a compiler's message or another stack trace.
+_PLACE = re.compile(r'File "(?P<py>.{1,500}?)", line (\d{1,9})|([^\s():]{1,500}):(\d{1,9})')
+_ABOUT_PRACTICE = re.compile(r"^\[nanaref\] .*practice.*\n?", re.MULTILINE)
+_BATCH_ADVICE = """\
+It answered each of these positions alone, so there is no move to debug.
+Look at how it handles several decisions in one call, and at any state
+that its matches share."""
+_STARTED_MIDWAY = """
+  This position was put to a new instance, as happens after a restart.
+  Give its attributes their first values in __init__."""
+_REPEAT_ADVICE = """\
+That is allowed, but `debug` cannot then retrace its moves. Draw on
+self.rng (the decision's seed), and not on the clock or on other matches."""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    passed: bool = True
+    message: str = ""
+    """Why it failed, or something to know although it passed."""
+    file: str | None = None
+    """Where in the entry it failed, if its traceback or its compiler says."""
+    line: int | None = None
+
+    def __str__(self) -> str:
+        if not self.passed:
+            return f"  FAIL  {self.name}\n\n{self.message}\n"
+        advice = textwrap.indent(f"\n{self.message}", " " * 8).rstrip()
+        return f"  {'note' if advice else 'ok':4}  {self.name}{advice}"
+
+
+class Checkup:
+    """The bot stays admitted afterwards: it is for the caller to retire it."""
+
+    def __init__(
+        self, runner: Runner, arrival: Arrival, settings: Settings, folder: Path, known_as: str = ""
+    ) -> None:
+        """A match that shows a fault is saved in `folder / "faults"`.
+
+        `known_as` is for an author on another machine. Messages then call the entry that, and
+        commands name a match file without its folder.
+        """
+        self._runner = runner
+        self._arrival = arrival
+        self._settings = settings
+        self._faults_folder = folder / "faults"
+        self._known_as = known_as
+        self._name = known_as or arrival.source.typed_path
+        has_rules = bool(_RULES_OF_PLAY & settings.given)
+        self._positions = positions_under(settings.rules if has_rules else None)
+        self._ids = count(1)
+        self._output = arrival.output
+        self._quoted: list[str] = []
+        """What of its output a failed step shows already."""
+        self._decisions = self._micros = self._slowest_micros = 0
+        self._end = Step(_END)
+        self._whole_match: MatchRecord | None = None
+
+    def steps(self) -> Iterator[Step]:
+        """They stop at the first failure, since one bug usually fails many."""
+        if found := self._arrival.contents.bot:
+            yield Step(self._in_authors_terms(f"found {found}"))
+        if failure := self._arrival.failure:
+            said = f"did not start: {failure.reason}.\n{excerpt(failure.detail)}".strip()
+            message = f"{self._name} {self._in_authors_terms(said)}"
+            yield self._failed("starts", message, failure.detail)
+            return
+        for step in self._steps_once_started():
+            if not step.passed:
+                yield replace(step, message=step.message + self._other_output())
+                return
+            yield step
+
+    def whole_match(self) -> MatchRecord:
+        """A match of the bot's, with its notes, to watch. A slow bot has to play it first."""
+        if not self._whole_match:
+            spec = self._from_the_start(0, MatchSpec.most_decisions)
+            [self._whole_match] = self._runner.play_in_step([spec]).records
+        return self._whole_match
+
+    def _steps_once_started(self) -> Iterator[Step]:
+        yield Step("starts", True, "\n".join(self._arrival.notes))
+        # One goes ahead, so that a bot that always hangs is not waited for in every position.
+        for positions in (self._positions[:1], self._positions[1:]):
+            records = self._ask_singly([self._at(each, each.decisions) for each in positions])
+            for position, record in zip(positions, records, strict=True):
+                yield self._judge(position.name, [record])
+        yield self._batch()
+        yield from self._matches()
+
+        slowest, limit = self._slowest_micros / 1e6, self._settings.move_time
+        is_close = slowest > _CLOSE_TO_THE_LIMIT * limit
+        advice = "That leaves little room on a slower machine." if is_close else ""
+        yield Step(f"slowest move {duration(slowest)}, of {duration(limit)} allowed", True, advice)
+
+    def _batch(self) -> Step:
+        # A tournament sends no more than fits the time slice, so a slow bot never sees a batch.
+        size = min(len(self._positions), self._decisions_in(self._settings.move_time / 2))
+        if size < 2:
+            return Step("no batch: a bot this slow is asked singly")
+        name = f"a batch of {size}"
+        records, activity = self._play([self._at(each, 1) for each in self._positions[:size]], size)
+        if activity.unblamed:
+            return Step(name, False, f"It {activity.unblamed[0]}.\n{_BATCH_ADVICE}")
+        return self._judge(name, records)
+
+    def _matches(self) -> Iterator[Step]:
+        """Play some matches against the autopilot, and the first of them twice."""
+        most = self._decisions_in(_SECONDS_FOR_A_MATCH)
+        numbers = [*range(_WHOLE_MATCHES), 0]
+        records = self._ask_singly([self._from_the_start(number, most) for number in numbers])
+        first, again = records[0], records[-1]
+        name = matches(_WHOLE_MATCHES)
+        if any(timing.decisions == most for record in records for timing in record.timings):
+            name += f", its first {most} moves of each"
+        else:
+            self._whole_match = first
+        yield self._judge(name, records)
+        yield self._end
+        if first.rounds == again.rounds:
+            yield Step("repeats itself under a seed")
+        else:
+            yield Step("does not repeat itself under a seed", True, _REPEAT_ADVICE)
+
+    def _decisions_in(self, seconds: float) -> int:
+        return max(1, int(seconds * 1e6 * self._decisions / max(1, self._micros)))
+
+    def _at(self, position: Position, decisions: int) -> MatchSpec:
+        deal, opening, seat = find(position)
+        return replace(self._spec(position.rules, deal, seat, decisions), opening=opening)
+
+    def _from_the_start(self, number: int, decisions: int) -> MatchSpec:
+        rules, deal = self._settings.rules, Deal(make_secret("check"), number)
+        return replace(self._spec(rules, deal, number % rules.seats, decisions), keeps_notes=True)
+
+    def _spec(self, rules: Rules, deal: Deal, seat: int, decisions: int) -> MatchSpec:
+        lineup = tuple(self._arrival.snapshot if at == seat else None for at in range(rules.seats))
+        own_name = PurePosixPath(self._known_as).stem or self._arrival.snapshot.name
+        names = tuple(own_name if bot else "autopilot" for bot in lineup)
+        return MatchSpec(
+            next(self._ids), rules, lineup, deal, most_decisions=decisions, names=names
+        )
+
+    def _play(self, specs: Sequence[MatchSpec], size: int) -> tuple[list[MatchRecord], Activity]:
+        """Play the matches side by side, with `size` decisions in a call."""
+        news = self._runner.play_in_step(specs, batch_size=size)
+        activity = dict(news.activity).get(self._arrival.snapshot, Activity())
+        self._output += activity.output
+        return sorted(news.records, key=lambda record: record.id), activity
+
+    def _ask_singly(self, specs: Sequence[MatchSpec]) -> list[MatchRecord]:
+        """Play the matches with one decision in a call, which times each decision."""
+        records, activity = self._play(specs, 1)
+        for timing in (timing for record in records for timing in record.timings):
+            self._decisions += timing.decisions
+            self._micros += timing.micros
+            self._slowest_micros = max(self._slowest_micros, timing.slowest_micros)
+        if activity.failure_at_end and self._end.passed:
+            self._end = self._failure_at_end(specs)
+        return records
+
+    def _failure_at_end(self, specs: Sequence[MatchSpec]) -> Step:
+        """Play the matches again one by one, to find one whose end shows the failure."""
+        for spec in specs:
+            [record], activity = self._play([replace(spec, id=next(self._ids))], 1)
+            if failure := activity.failure_at_end[:_LONGEST_QUOTE]:
+                command = self._command(record, spec.lineup.index(self._arrival.snapshot))
+                said = f"{self._in_authors_terms(failure)}\nSee it again: {command}"
+                return self._failed(_END, said, failure)
+        said = "It failed when it was told of the ends of several matches, but not of one alone."
+        return Step(_END, False, said)
+
+    def _judge(self, name: str, records: Sequence[MatchRecord]) -> Step:
+        for record in records:
+            for fault in record.faults:
+                shown = replace(fault, detail=self._in_authors_terms(fault.detail))
+                said = describe_fault(self._name, shown, self._command(record, fault.seat))
+                if record.scripted_moves and "AttributeError" in fault.detail:
+                    said += _STARTED_MIDWAY
+                return self._failed(name, said, fault.detail)
+        return Step(name)
+
+    def _command(self, record: MatchRecord, seat: int) -> str:
+        file = save_match(record, self._faults_folder)
+        if self._known_as:
+            file = Path(file.name)
+        return retracing_command(file, record, seat, self._name)
+
+    def _failed(self, name: str, message: str, detail: str) -> Step:
+        self._quoted.append(detail)
+        place = place_of_failure(detail, list(self._arrival.contents.files))
+        if not place:
+            return Step(name, False, message)
+        return Step(name, False, message, self._in_authors_terms(place[0]), place[1])
+
+    def _in_authors_terms(self, text: str) -> str:
+        """Call the entry what its author does. The server has it under another name."""
+        if not self._known_as:
+            return text
+        path = self._arrival.source.path
+        either = f"{re.escape(str(path))}|(?<![\\w.-]){re.escape(path.name)}(?![\\w-])"
+        return re.sub(either, lambda _: self._known_as, text)
+
+    def _other_output(self) -> str:
+        """What the bot has printed, less what a failed step shows and the remarks on practice."""
+        printed = without_sdk_frames(self._output.decode(errors="replace"))
+        for quoted in self._quoted:
+            printed = printed.replace(quoted.strip(), "")
+        printed = _ABOUT_PRACTICE.sub("", printed).strip()
+        if not printed or any(printed in quoted for quoted in self._quoted):
+            return ""
+        return f"\nIts last output:\n{excerpt(self._in_authors_terms(printed))}"
+
+
+def place_of_failure(detail: str, own_files: Sequence[str]) -> tuple[str, int] | None:
+    """The one of `own_files`, and the line in it, that a traceback or a compiler blames.
+
+    Python names the innermost frame last. Compilers and other languages name the cause first.
+    """
+    longest_first = sorted(own_files, key=len, reverse=True)
+    found = None
+    for place in _PLACE.finditer(detail):
+        path, line = filter(None, place.groups())
+        path = "/" + path.replace("\\", "/")
+        own = next((file for file in longest_first if path.endswith(f"/{file}")), None)
+        if own and "/site-packages/" not in path and (place["py"] or not found):
+            found = own, int(line)
+    return found
