@@ -12,7 +12,7 @@ from pathlib import Path
 import nanaref
 from nanaref_sdk import Game, Rules, likely_game, runs, sample_game
 from nanaref_sdk.dealing import Deal
-from nanaref_sdk.serving.loading import load_bot
+from nanaref_sdk.serving.players import load
 
 LEARN = Path(__file__).absolute().parent.parent / "examples/learn.py"
 
@@ -36,7 +36,7 @@ def learning():
 
 def guesses():
     """At every decision, among counters: the share of rivals' hands with a run of three or more."""
-    rng, counter = random.Random(1), load_bot("sample/counter")()
+    rng, counter = random.Random(1), load("sample/counter").bot_class()
     found = {"real": [], "likely_game": [], "sample_game": []}
     for number in range(200):
         game = Game(Rules(), Deal(b"guesses", number).deck)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
-from nanaref_sdk.players import Player, seats_for_one_match
 from nanaref_sdk.rules import (
     DECK,
     VALUES,
@@ -21,6 +20,7 @@ from nanaref_sdk.rules import (
 )
 from nanaref_sdk.rules.cards import HAND_SIZE
 from nanaref_sdk.serving import turn
+from nanaref_sdk.serving.players import Player, seats_for_one_match
 
 CardsLike: TypeAlias = str | Sequence[int]
 """Cards as "5 5", "55", [5, 5] or Cards(2, 5)."""
@@ -61,10 +61,11 @@ def make_view(
     if left_over < fields.get("pile_size", 0):
         raise ValueError("that takes more than 63 cards: give smaller hand_sizes or pile_size")
     just_played = view.offered and not view.drawn
+    table_seat = view.seat if just_played else (view.seat - 1) % seats
     derived: dict[str, Any] = {
         "legal_plays": () if view.offered else legal_plays(view.hand, view.table),
         "can_pass": bool(view.table and not view.offered),
-        "table_seat": (view.seat - (not just_played)) % seats if view.table else None,
+        "table_seat": table_seat if view.table else None,
         "passes": int(view.drawn),
         "pile_size": left_over,
     }
@@ -125,7 +126,8 @@ def play_match(
 ) -> PlayedMatch:
     """Play 3 to 6 bots here, with the moves of `nanaref match --seed SEED`.
 
-    No clock runs, and nothing forfeits: a bot's exception or `IllegalMove` reaches the caller.
+    Nothing forfeits: a slow bot is waited for, and an exception or `IllegalMove` reaches the
+    caller. `move_time` is what `Bot.time_left()` counts down.
     """
     players = seats_for_one_match(bots)
     deal = Deal(make_secret(seed), 1)
@@ -135,9 +137,7 @@ def play_match(
     seated = [players[index] for index in seating]
     while not game.over:
         seed_now = decision_seed(seeds[game.turn], len(game.history))
-        with turn.timed(move_time):
-            choice = seated[game.turn].decide(game.view(move_time), seed_now)
-        game.apply(choice)
+        game.apply(seated[game.turn].decide(game.view(move_time), seed_now))
         game.pass_while_forced()
     for number, seat in enumerate(seated):
         seat.finish(game.outcome(number), game.history)

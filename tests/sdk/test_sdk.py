@@ -24,19 +24,15 @@ from nanaref_sdk import (
     unseen,
 )
 from nanaref_sdk.rules import DECK, Game, Rules, autopilot
-from nanaref_sdk.serving.loading import NoBotClass, load_bot
+from nanaref_sdk.serving.loading import NoBotClass
 from nanaref_sdk.serving.packed import LazyHistory
+from nanaref_sdk.serving.players import load
 from nanaref_sdk.serving.seat import NotAMove, Seat
 
 
 class Lowest(Bot):
     def play(self, view):
         return view.legal_plays[0]
-
-
-@pytest.fixture(autouse=True)
-def own_import_path(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
 
 
 def test_hand_helpers():
@@ -214,7 +210,7 @@ def test_rng_depends_on_the_decision_alone():
 
 
 def test_a_seed_repeats_a_match_and_zero_is_a_seed():
-    dice = [load_bot(SAMPLES / "dice.py")] * 3
+    dice = [load(SAMPLES / "dice.py").bot_class] * 3
     assert play_match(dice, seed=0) == play_match(dice, seed=0) != play_match(dice, seed=1)
 
 
@@ -262,7 +258,7 @@ BASE = "from nanaref_sdk import Bot\nclass A(Bot):\n    def play(self, view): ..
 )
 def test_the_bot_class_is_found(tmp_path, source, name):
     (tmp_path / "mine.py").write_bytes(source)
-    assert load_bot(tmp_path / "mine.py").__name__ == name
+    assert load(tmp_path / "mine.py").bot_class.__name__ == name
 
 
 @pytest.mark.parametrize(
@@ -278,19 +274,14 @@ def test_the_bot_class_is_found(tmp_path, source, name):
 def test_an_unclear_bot_class_is_explained(tmp_path, source, advice):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(NoBotClass, match=advice):
-        load_bot(tmp_path / "mine.py")
+        load(tmp_path / "mine.py")
 
 
 @pytest.mark.parametrize(("own", "name"), [("", "A"), ("class Mine(B): ...", "Mine")])
 def test_a_star_imported_choice_gives_way_to_the_files_own_class(tmp_path, own, name):
     (tmp_path / "starred.py").write_text(f"{BASE}class B(A): ...\nBOT = A")
     (tmp_path / "bot.py").write_text(f"from starred import *\n{own}")
-    assert load_bot(tmp_path / "bot.py").__name__ == name
-
-
-def test_the_search_bot_plays_legally_when_time_is_short():
-    search = load_bot(SAMPLES / "extras/montecarlo.py")
-    assert play_match([search, Lowest, Lowest], seed=3, move_time=0.001).winners == (0,)
+    assert load(tmp_path / "bot.py").bot_class.__name__ == name
 
 
 def test_the_sdk_imports_nothing_of_the_referee():

@@ -12,6 +12,9 @@ from nanaref_sdk.serving.packed import KINDS, event_of
 ROUND_START, PLAY, PASS, KEEP, DISCARD, OUT, TRICK_END, ROUND_END = (
     number << 10 for number in range(len(KINDS))
 )
+_KIND_BITS = 7 << 10
+_CODE_BITS = 0xFFFF
+_FIRST_WIDTH = 512
 
 
 class Log:
@@ -19,9 +22,10 @@ class Log:
 
     def __init__(self, count: int) -> None:
         self.lengths: Ints = np.zeros(count, np.int64)
-        self._entries = np.zeros((count, 512), "<i4")
+        self._entries = np.zeros((count, _FIRST_WIDTH), "<i4")
 
     def add(self, rows: Ints, seats: Ints, rest: Ints | int) -> None:
+        """Add an entry to each row. `rest` is all of it but the seat."""
         at = self.lengths[rows]
         if at.max(initial=0) == self._entries.shape[1]:
             self._widen()
@@ -35,11 +39,16 @@ class Log:
         at = np.repeat(starts, counts)
         return np.asarray(self._entries.take(at + np.arange(len(at))), "<u2")
 
+    def at(self, rows: Ints, indices: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+        """One event of each row: its kind, its seat, and the count and value of its cards."""
+        code = self._entries[rows, indices].astype(np.int64)
+        return code & _KIND_BITS, code >> 7 & 7, code >> 3 & 15, code & 7
+
     def entries(self, row: int) -> NDArray[np.int32]:
         return self._entries[row, : self.lengths[row]]
 
     def history(self, row: int) -> list[Event]:
-        return list(map(event_of, (self.entries(row) & 0xFFFF).tolist()))
+        return list(map(event_of, (self.entries(row) & _CODE_BITS).tolist()))
 
     def moves(self, row: int) -> list[Move]:
         return list(filter(None, map(move_of, self.entries(row).tolist())))
@@ -51,8 +60,10 @@ class Log:
 
 
 def move_of(entry: int) -> Move | None:
-    action, seat = entry >> 16, entry >> 7 & 7
-    if not PLAY <= entry & 0xFFFF < OUT:
+    """The move that an entry of the log records, if it is one."""
+    action = entry >> 16
+    seat = entry >> 7 & 7
+    if not PLAY <= entry & _CODE_BITS < OUT:
         return None
     if action < PASS_ACTION:
         return ("play", seat, action // COPIES, action % COPIES + 1)

@@ -1,30 +1,32 @@
-"""Reinforcement learning: two environments, and their encoding of views and actions.
+"""Reinforcement learning: three environments, and their encoding of views and actions.
 
-`env` needs the extra `nanaref[rl]`, for PettingZoo. The rest needs only numpy.
+`env` and `gym_env` need the extra `nanaref[rl]`. The rest needs only numpy.
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nanaref_sdk.players import Player
+from nanaref_sdk.actions import ACTIONS, decode_action, encode_action
 from nanaref_sdk.rl.encoding import (
-    ACTIONS,
+    KNOWN_CARDS_SIZE,
     OBSERVATION_SIZE,
     action_mask,
-    decode_action,
-    encode_action,
     encode_view,
     encode_views,
 )
-from nanaref_sdk.rl.rewards import Reward
+from nanaref_sdk.rl.task import Reward, Task
 from nanaref_sdk.rl.vector import VectorEnv
 from nanaref_sdk.rules import Mode, Rules
+from nanaref_sdk.serving.players import Player
 
 if TYPE_CHECKING:
     from nanaref_sdk.rl.environment import NanaToridoriEnv
+    from nanaref_sdk.rl.gym import GymEnv
 
 __all__ = [
     "ACTIONS",
+    "KNOWN_CARDS_SIZE",
     "OBSERVATION_SIZE",
     "VectorEnv",
     "action_mask",
@@ -33,6 +35,7 @@ __all__ = [
     "encode_view",
     "encode_views",
     "env",
+    "gym_env",
     "vector_env",
 ]
 
@@ -45,15 +48,31 @@ def env(
     *,
     opponents: Sequence[Player] = (),
     reward: Reward = "match",
+    known_cards: bool = False,
 ) -> "NanaToridoriEnv":
     """An AEC environment in which an episode is a match, and the agents are seat_0 and up."""
-    try:
+    with _needing_the_extra():
         from nanaref_sdk.rl.environment import NanaToridoriEnv
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"{error}. The environment needs nanaref's extra: pip install '.[rl]' in its folder."
-        ) from None
-    return NanaToridoriEnv(Rules(seats, Mode(mode), highest_wins), render_mode, opponents, reward)
+    task = Task(Rules(seats, Mode(mode), highest_wins), opponents, reward, known_cards)
+    return NanaToridoriEnv(task, render_mode)
+
+
+def gym_env(
+    seats: int = 4,
+    mode: Mode | str = Mode.ADVANCED,
+    highest_wins: bool = False,
+    render_mode: str | None = None,
+    *,
+    opponents: Sequence[Player] = (),
+    reward: Reward = "match",
+    known_cards: bool = False,
+) -> "GymEnv":
+    """A Gymnasium environment for one seat. By default sample/counter has all the others."""
+    with _needing_the_extra():
+        from nanaref_sdk.rl.gym import GymEnv
+    rules = Rules(seats, Mode(mode), highest_wins)
+    task = Task(rules, opponents or ["sample/counter"] * (seats - 1), reward, known_cards)
+    return GymEnv(task, render_mode)
 
 
 def vector_env(
@@ -64,6 +83,18 @@ def vector_env(
     *,
     opponents: Sequence[Player] = (),
     reward: Reward = "match",
+    known_cards: bool = False,
 ) -> VectorEnv:
     """`count` matches at once."""
-    return VectorEnv(count, Rules(seats, Mode(mode), highest_wins), opponents, reward)
+    task = Task(Rules(seats, Mode(mode), highest_wins), opponents, reward, known_cards)
+    return VectorEnv(count, task)
+
+
+@contextlib.contextmanager
+def _needing_the_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f'{error}. The environment needs nanaref\'s extra: pip install ".[rl]" in its folder.'
+        ) from None

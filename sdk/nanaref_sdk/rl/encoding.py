@@ -1,38 +1,35 @@
-"""Views as vectors and choices as numbers. Trained policies depend on this: it must not change."""
+"""Views as vectors. Trained policies depend on this: it must not change."""
 
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nanaref_sdk.actions import ACTIONS as ACTIONS
-from nanaref_sdk.actions import DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
-from nanaref_sdk.actions import decode_action as decode_action
-from nanaref_sdk.actions import encode_action as encode_action
+from nanaref_sdk import sampling
+from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION, encode_action
 from nanaref_sdk.arrays import Views
-from nanaref_sdk.rules import (
-    DECK,
-    MAX_SEATS,
-    VALUES,
-    Cards,
-    Mode,
-    View,
-    unseen,
-)
+from nanaref_sdk.rules import DECK, MAX_SEATS, VALUES, Cards, Mode, View, unseen
 from nanaref_sdk.rules.cards import COPIES
 from nanaref_sdk.rules.scoring import PENGUINS
+from nanaref_sdk.serving.packed import CARDS_CODES, cards_of
 
 _POSITIONS = len(DECK)
 _MOST_POINTS = 12
 _SEAT_FEATURES = 6
+_WIDTHS = {
+    "hand": _POSITIONS * len(VALUES),
+    "table": COPIES + len(VALUES),
+    "offered": COPIES + len(VALUES),
+    "discards": len(VALUES),
+    "unseen": len(VALUES),
+    "seats": MAX_SEATS * _SEAT_FEATURES,
+    "rest": 5,
+}
+_PART_ENDS = np.cumsum(list(_WIDTHS.values()))[:-1]
 
-OBSERVATION_SIZE: Final = (
-    _POSITIONS * len(VALUES)
-    + 2 * (COPIES + len(VALUES))
-    + 2 * len(VALUES)
-    + MAX_SEATS * _SEAT_FEATURES
-    + 5
-)
+OBSERVATION_SIZE: Final = sum(_WIDTHS.values())
+KNOWN_CARDS_SIZE: Final = (MAX_SEATS - 1) * len(VALUES)
+"""How many more numbers an observation has with `known_cards`."""
 
 
 def action_mask(view: View) -> NDArray[np.int8]:
@@ -46,8 +43,11 @@ def action_mask(view: View) -> NDArray[np.int8]:
     return mask
 
 
-def encode_view(view: View) -> NDArray[np.float32]:
-    """Numbers from 0 to 1. Seats are listed in turn order, starting with the view's own."""
+def encode_view(view: View, known_cards: bool = False) -> NDArray[np.float32]:
+    """Numbers from 0 to 1. Seats are listed in turn order, starting with the view's own.
+
+    `known_cards` adds, at the end, the cards that each rival is known to hold.
+    """
     hand = np.zeros((_POSITIONS, len(VALUES)))
     hand[np.arange(len(view.hand)), np.array(view.hand, dtype=int) - 1] = 1
     seats = np.zeros((MAX_SEATS, _SEAT_FEATURES))
@@ -62,7 +62,7 @@ def encode_view(view: View) -> NDArray[np.float32]:
             seat == view.table_seat,
         )
     hidden = unseen(view)
-    parts = (
+    parts: list[Any] = [
         hand.ravel(),
         _one_hot(view.table),
         _one_hot(view.offered),
@@ -71,33 +71,48 @@ def encode_view(view: View) -> NDArray[np.float32]:
         seats.ravel(),
         [view.drawn, view.pile_size / _POSITIONS, view.passes / MAX_SEATS],
         [view.mode is Mode.BASIC, view.highest_wins],
-    )
+    ]
+    if known_cards:
+        counts = [[held[value] for value in VALUES] for held in sampling.known_cards(view)]
+        parts.append(encode_known_cards(np.array([counts]), np.array([view.seat]))[0])
     return np.concatenate(parts, dtype=np.float32)
+
+
+def encode_known_cards(counts: NDArray[Any], own_seats: NDArray[Any]) -> NDArray[np.float32]:
+    """`counts` is by row, seat and value. Each row's rivals are put in turn order."""
+    rows, seats, _ = counts.shape
+    rivals = (own_seats[:, None] + np.arange(1, seats)) % seats
+    encoded = np.zeros((rows, MAX_SEATS - 1, len(VALUES)), np.float32)
+    encoded[:, : seats - 1] = counts[np.arange(rows)[:, None], rivals] / COPIES
+    return encoded.reshape(rows, KNOWN_CARDS_SIZE)
 
 
 def encode_views(views: Views) -> NDArray[np.float32]:
     """`encode_view` of each row."""
     encoded = np.zeros((len(views), OBSERVATION_SIZE), np.float32)
-    hands, table, offered, discarded, hidden, seats, rest = np.split(encoded, _PARTS, axis=1)
+    hands, table, offered, discarded, hidden, seats, rest = np.split(encoded, _PART_ENDS, 1)
     row, position = np.nonzero(views.hand)
     hands[row, position * len(VALUES) + views.hand[row, position] - 1] = 1
-    table[:], offered[:] = (_ONE_HOT[views.rows[name]] for name in ("table", "offered"))
+    table[:] = _ONE_HOT[views.rows["table"]]
+    offered[:] = _ONE_HOT[views.rows["offered"]]
 
     discards = _tally(views.rows["discards"][:, 1:])
     held = table[:, COPIES:] * views.table_count[:, None]
     held += offered[:, COPIES:] * views.offered_count[:, None]
-    discarded[:], hidden[:] = (
-        discards / COPIES,
-        (COPIES - discards - held - _tally(views.hand)) / COPIES,
-    )
+    discarded[:] = discards / COPIES
+    hidden[:] = (COPIES - discards - held - _tally(views.hand)) / COPIES
 
     offsets = np.arange(MAX_SEATS)
     order = (views.seat[:, None] + offsets) % views.seats[:, None]
     at = order + MAX_SEATS * np.arange(len(views))[:, None]
-    sizes, is_seated = views.hand_sizes.take(at), offsets < views.seats[:, None]
+    sizes = views.hand_sizes.take(at)
+    is_seated = offsets < views.seats[:, None]
     features: tuple[Any, ...] = (
-        *(1, sizes / _POSITIONS, views.points.take(at) / _MOST_POINTS),
-        *(views.penguins.take(at) / PENGUINS, sizes == 0),
+        1,
+        sizes / _POSITIONS,
+        views.points.take(at) / _MOST_POINTS,
+        views.penguins.take(at) / PENGUINS,
+        sizes == 0,
         order == np.where(views.table_count, views.table_seat, -1)[:, None],
     )
     for number, feature in enumerate(features):
@@ -118,7 +133,6 @@ def _one_hot(cards: Cards | None) -> list[bool]:
     return [count == n for n in range(1, COPIES + 1)] + [value == v for v in VALUES]
 
 
-_ONE_HOT = np.array([_one_hot(Cards(*divmod(code, 8))) for code in range(80)], np.float32)
+_ONE_HOT = np.array([_one_hot(cards_of(code)) for code in CARDS_CODES], np.float32)
 _COUNTERS = 1 << 8 * np.arange(8)
-_WIDTHS = (_POSITIONS * len(VALUES), *[COPIES + len(VALUES)] * 2, *[len(VALUES)] * 2)
-_PARTS = np.cumsum([*_WIDTHS, MAX_SEATS * _SEAT_FEATURES])
+"""By value: a 1 in that value's byte."""

@@ -1,21 +1,23 @@
 """Many matches as one environment, on the array engine. It needs only numpy."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nanaref_sdk.actions import legal_action, with_value
-from nanaref_sdk.arrays import Games, Views
+from nanaref_sdk.arrays import Games, Views, log
 from nanaref_sdk.arrays.planes import Bools, Ints
 from nanaref_sdk.bot import plays_batches
-from nanaref_sdk.players import Player, class_of, seat_maker
-from nanaref_sdk.rl.encoding import encode_views
-from nanaref_sdk.rl.rewards import ROUND_SCALE, Reward, check_reward, worth
-from nanaref_sdk.rules import IllegalMove, Outcome, Rules
+from nanaref_sdk.rl.encoding import encode_known_cards, encode_views
+from nanaref_sdk.rl.task import ROUND_SCALE, Task, worth
+from nanaref_sdk.rules import MAX_SEATS, VALUES, IllegalMove, Outcome
+from nanaref_sdk.serving import turn
 from nanaref_sdk.serving.packed import read_rows
-from nanaref_sdk.serving.seat import Seat
+from nanaref_sdk.serving.players import LocalBot, LocalSeat
+
+_MOVE_TIME = 1.0
+_ILLEGAL_ACTION = -1
 
 
 class VectorEnv:
@@ -27,23 +29,20 @@ class VectorEnv:
     views: Views
     """What the seats on turn know. The observations are an encoding of it."""
 
-    def __init__(
-        self, count: int, rules: Rules, opponents: Sequence[Player], reward: Reward
-    ) -> None:
-        check_reward(reward)
-        self.count, self.rules, self._reward = count, rules, reward
-        self.learners = rules.seats - len(opponents)
+    def __init__(self, count: int, task: Task) -> None:
+        self.count = count
+        self.rules = task.rules
+        self.learners = task.learners
         """How many seats the learner has."""
-        if self.learners < 1:
-            raise ValueError(f"{rules.seats} seats have room for {rules.seats - 1} opponents")
-        self._opponents = [_Opponent(player) for player in opponents]
+        self._task = task
         self._rng = np.random.default_rng()
 
     def reset(self, seed: int | None = None) -> dict[str, NDArray[Any]]:
-        self._rng = self._rng if seed is None else np.random.default_rng(seed)
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
         self.games = Games(self.rules, self.count, int(self._rng.integers(2**63)))
-        for opponent in self._opponents:
-            opponent.seats.clear()
+        self._opponents = [_Opponent(bot, seat) for seat, bot in self._task.opponents.items()]
+        self._known = _KnownCards(self.count)
         return self._observe()
 
     def step(
@@ -51,22 +50,24 @@ class VectorEnv:
     ) -> tuple[dict[str, NDArray[Any]], NDArray[np.float32], Bools]:
         """The observations, the rewards by match and learner's seat, and which matches ended."""
         games, before = self.games, self._worth()
-        if not (legal := games.apply(actions)).all():
+        legal = games.apply(actions)
+        if not legal.all():
             raise IllegalMove(
                 f"the action for match {legal.argmin()} is not in its mask. The legal ones were "
                 "made, so call reset()"
             )
         games.pass_while_forced()
-        self._let_opponents_play(np.arange(self.count))
+        self._let_opponents_play()
+        gains = (self._worth() - before) / ROUND_SCALE
+        by_seat = games.winners if self._task.reward == "match" else gains
+        rewards = by_seat[:, : self.learners].astype(np.float32)
         ended = games.over.copy()
-        rewards = (
-            games.winners if self._reward == "match" else (self._worth() - before) / ROUND_SCALE
-        )
-        rewards = rewards[:, : self.learners].astype(np.float32)
-        if len(rows := np.flatnonzero(ended)):
-            for seat, opponent in enumerate(self._opponents, self.learners):
-                opponent.finish(games, rows, seat)
+        if ended.any():
+            rows = np.flatnonzero(ended)
+            for opponent in self._opponents:
+                opponent.finish(games, rows)
             games.start(self.rules, rows)
+            self._known.events_read[rows] = 0
         return self._observe(), rewards, ended
 
     def _worth(self) -> Ints:
@@ -75,45 +76,86 @@ class VectorEnv:
     def _observe(self) -> dict[str, NDArray[Any]]:
         views = self.views = self.games.views()
         observation = encode_views(views)
+        if self._task.known_cards:
+            self._known.catch_up(self.games.log)
+            known = encode_known_cards(self._known.counts[:, : self.rules.seats], views.seat)
+            observation = np.hstack([observation, known])
         return {"observation": observation, "action_mask": views.action_mask(), "seat": views.seat}
 
-    def _let_opponents_play(self, rows: Ints) -> None:
-        games = self.games
-        while len(rows := rows[(games.turn[rows] >= self.learners) & ~games.over[rows]]):
-            asked, turn = games.views(rows).rows, games.turn[rows]
+    def _let_opponents_play(self) -> None:
+        games, rows = self.games, np.arange(self.count)
+        while True:
+            rows = rows[(games.turn[rows] >= self.learners) & ~games.over[rows]]
+            if not len(rows):
+                return
+            asked = games.views(rows).rows
             asked["seed"] = self._rng.integers(2**32, size=len(rows))
             actions = np.zeros(len(rows), np.int64)
-            for seat, opponent in enumerate(self._opponents, self.learners):
-                if len(at := np.flatnonzero(turn == seat)):
+            for opponent in self._opponents:
+                at = np.flatnonzero(asked["seat"] == opponent.seat)
+                if len(at):
                     actions[at] = opponent.decide(games, rows[at], asked[at])
             if not games.apply(actions, rows).all():
                 raise IllegalMove("an opponent's answer is against the rules")
             games.pass_while_forced(rows)
 
 
+class _KnownCards:
+    """`known_cards` of each match, kept up to date from its log."""
+
+    def __init__(self, matches: int) -> None:
+        self.counts = np.zeros((matches, MAX_SEATS, len(VALUES)), np.int64)
+        self.events_read = np.zeros(matches, np.int64)
+
+    def catch_up(self, events: log.Log) -> None:
+        rows = np.flatnonzero(self.events_read < events.lengths)
+        while len(rows):
+            kind, seat, count, value = events.at(rows, self.events_read[rows])
+            self.counts[rows[kind == log.ROUND_START]] = 0
+            change = np.select([kind == log.KEEP, kind == log.PLAY], [count, -count])
+            # An event with no cards has a count of 0, so its value does not matter.
+            held = (rows, seat, value - 1)
+            self.counts[held] = np.maximum(0, self.counts[held] + change)
+            self.events_read[rows] += 1
+            rows = rows[self.events_read[rows] < events.lengths[rows]]
+
+
 class _Opponent:
-    def __init__(self, player: Player) -> None:
-        self._class, self._new_seat = class_of(player), seat_maker(player)
-        self.seats: dict[int, Seat] = {}
+    """One seat's bot, in every match."""
+
+    def __init__(self, bot: LocalBot, seat: int) -> None:
+        self.seat = seat
+        self._bot = bot
+        self._by_match: dict[int, LocalSeat] = {}
 
     def decide(self, games: Games, rows: Ints, asked: NDArray[Any]) -> ArrayLike:
-        if plays_batches(self._class):
-            return self._class.play_batch(Views(asked))
+        with self._bot.home:
+            if not plays_batches(self._bot.bot_class):
+                return self._decide_singly(games, rows, asked)
+            with turn.timed(_MOVE_TIME):
+                return self._bot.bot_class.play_batch(Views(asked))
+
+    def finish(self, games: Games, rows: Ints) -> None:
+        for row in rows.tolist():
+            if row in self._by_match:
+                outcome = Outcome(
+                    seat=self.seat,
+                    points=tuple(games.points[row, : games.seats[row]].tolist()),
+                    penguins=tuple(games.penguins[row, : games.seats[row]].tolist()),
+                    winners=tuple(np.flatnonzero(games.winners[row]).tolist()),
+                )
+                self._by_match.pop(row).finish(outcome, games.log.history(row))
+
+    def _decide_singly(self, games: Games, rows: Ints, asked: NDArray[Any]) -> list[int]:
         asked["new_events"] = games.log.lengths[rows]
         events = games.log.codes(rows, np.zeros_like(rows)).tobytes()
         plays = Views(asked).pack_plays().tobytes()
-        views, actions = read_rows(asked.tobytes(), plays, events, 1.0, {}), []
+        views = read_rows(asked.tobytes(), plays, events, _MOVE_TIME, {})
+        actions = []
         for row, (_, view, seed) in zip(rows.tolist(), views, strict=True):
-            seat = self.seats[row] = self.seats.get(row) or self._new_seat()
-            action = legal_action(view, with_value(seat.decide(view, seed), view))
-            actions.append(-1 if action is None else action)
+            if row not in self._by_match:
+                self._by_match[row] = self._bot.new_seat()
+            choice = self._by_match[row].decide(view, seed)
+            action = legal_action(view, with_value(choice, view))
+            actions.append(_ILLEGAL_ACTION if action is None else action)
         return actions
-
-    def finish(self, games: Games, rows: Ints, number: int) -> None:
-        for row in rows.tolist():
-            if seat := self.seats.pop(row, None):
-                scores = (each[row, : games.seats[row]] for each in (games.points, games.penguins))
-                result = (
-                    tuple(each.tolist()) for each in (*scores, games.winners[row].nonzero()[0])
-                )
-                seat.finish(Outcome(number, *result), games.log.history(row))

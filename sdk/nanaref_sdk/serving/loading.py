@@ -1,16 +1,14 @@
 """Finding the Bot class in a source file, and explaining its failures to its author."""
 
-import importlib.util
 import json
 import linecache
 import os
-import sys
 import traceback
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from nanaref_sdk.bot import Bot, plays_batches
-from nanaref_sdk.serving.variants import BadVariant, Variant, alternatives, split_variant
+from nanaref_sdk.serving.variants import BadVariant, Variant, alternatives
 
 _SDK_FOLDER = str(Path(__file__).parent.parent)
 _LONGEST_FAILURE = 8000
@@ -25,6 +23,7 @@ class NoBotClass(Exception):
 
 
 def samples_folder() -> Path:
+    """Inside the installed referee, or else at the top of the source tree."""
     beside = Path(__file__).resolve().parents[2]
     installed = beside / "nanaref" / "sample_bots"
     return installed if installed.is_dir() else beside.parent / "sample_bots"
@@ -32,19 +31,9 @@ def samples_folder() -> Path:
 
 def load_bot(path: str | os.PathLike[str]) -> type[Bot]:
     """Import a bot afresh, and return its class. It is named as on the command line."""
-    path, variant = split_variant(path)
-    if path.parent == Path("sample") and not path.exists():
-        samples = {file.stem: file for file in samples_folder().glob("**/*.py")}
-        if path.name not in samples:
-            raise NoBotClass(f"There is no {path}. {alternatives(path.name, samples)}")
-        path = samples[path.name]
-    path = (path / "bot.py" if path.is_dir() else path).absolute()
-    # A lone file goes last, so that a bot called statistics.py does not import itself.
-    sys.path.insert(0 if path.name == "bot.py" else len(sys.path), str(path.parent))
-    spec = importlib.util.spec_from_loader("bot", loader=None, origin=str(path))
-    assert spec is not None
-    module = sys.modules["bot"] = importlib.util.module_from_spec(spec)
-    return bot_class_in(module, run_file(module, path), variant)
+    from nanaref_sdk.serving.players import load
+
+    return load(path).bot_class
 
 
 def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> CodeType:
@@ -70,6 +59,7 @@ def _read_source(path: Path) -> bytes:
 
 
 def bot_class_in(module: ModuleType, code: CodeType, variant: Variant | None = None) -> type[Bot]:
+    """The class that a file plays, with the variant's values set on it."""
     variant = variant or Variant()
     return variant.configure(_chosen_class(module, code, variant.class_name))
 

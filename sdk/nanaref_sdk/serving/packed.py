@@ -13,6 +13,9 @@ VERSION: Final = 1
 NO_ACTION: Final = 0xFFFF
 """Stands in a reply for an answer that is spelt out beside the packed ones."""
 
+CARDS_CODES: Final = range(80)
+"""Some cards of one value are `count * 8 + value`, and none are 0."""
+
 ROW: Final = struct.Struct("<16s3IH4B?2B24s7p64p64p")
 _SCORE: Final = struct.Struct("B2?7p7p7p")
 _MOST_REMEMBERED: Final = 4096
@@ -21,7 +24,7 @@ Value = TypeVar("Value")
 KINDS: Final = tuple(EventKind)
 _PLAY: Final = KINDS.index(EventKind.PLAY) << 10
 _PLAYED: Final = [
-    [(_PLAY | seat << 7 | cards).to_bytes(2, "little") for cards in range(80)]
+    [(_PLAY | seat << 7 | cards).to_bytes(2, "little") for cards in CARDS_CODES]
     for seat in range(MAX_SEATS)
 ]
 _CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in range(128)]

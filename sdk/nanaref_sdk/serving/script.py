@@ -1,6 +1,6 @@
 """Running a bot's file as `python FILE` would, short of its `__main__` block.
 
-It changes how the whole process imports, so it is for a process that belongs to one bot.
+It changes how the whole process imports, so it needs a process of its own or a `Home`.
 """
 
 import builtins
@@ -21,31 +21,20 @@ from nanaref_sdk.serving.loading import run_file
 SCRIPT_VARIABLE = "NANAREF_SCRIPT"
 FOLDER_VARIABLE = "NANAREF_FOLDER"
 """The script's folder as its author had it, such as `ada` or `ada/src`."""
-_KEPT_ALIVE: list[ModuleType] = []
+_KEPT_ALIVE: set[ModuleType] = set()
+"""The real `__main__`, which is still running when the script takes its name."""
 
 
 def run_script(path: Path, shown_as: Path | None = None) -> tuple[ModuleType, CodeType]:
+    """Run the file, and return its module and its code. Tracebacks see it at `shown_as`."""
     path = path.absolute()
-    folder, known_as = path.parent, PurePosixPath(os.environ.get(FOLDER_VARIABLE, path.parent.name))
-    sys.path[:] = [entry for entry in sys.path if Path(entry).absolute() != folder]
-    if path.stem != "bot" and _is_importable(path.stem):
-        sys.path.append(str(folder))  # or a bot called statistics.py would import itself
-    else:
-        _let_own_modules_win(folder)
-    sys.path += map(str, folder.parents[: max(0, len(known_as.parts) - 1)])
-
-    is_free = known_as.name.isidentifier() and not _is_importable(known_as.name)
-    package = known_as.name if is_free else "__folder__"
-    sys.meta_path.append(_FolderAsPackage(package, folder))
-    namesake = PathFinder.find_spec("bot", [str(folder)])
-    is_taken = namesake and namesake.origin not in (None, str(path))
-    module = ModuleType("__bot__" if is_taken else "bot")
-    module.__package__, module.__spec__ = package, ModuleSpec(f"{package}.{module.__name__}", None)
-    sys.modules[module.__name__] = module
+    known_as = PurePosixPath(os.environ.get(FOLDER_VARIABLE, path.parent.name))
+    _put_folder_on_path(path, known_as)
+    module = _new_module(path, known_as)
 
     # What the script pickled under `python FILE` names its classes as those of `__main__`. And a
     # new process of multiprocessing imports `__main__` by this name, which runs the script there.
-    _KEPT_ALIVE.append(sys.modules["__main__"])
+    _KEPT_ALIVE.add(sys.modules["__main__"])
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__spec__ = ModuleSpec("nanaref_sdk.serving._child", None)
     vars(main)["__getattr__"] = module.__getattribute__
@@ -53,6 +42,38 @@ def run_script(path: Path, shown_as: Path | None = None) -> tuple[ModuleType, Co
     if os.environ.get("NANAREF_NO_FORKSERVER"):
         _spawn_in_place_of_forkserver()
     return module, run_file(module, path, shown_as)
+
+
+def module_names_in(folder: Path) -> set[str]:
+    """The names that an import could find there, less those that no file may shadow."""
+    names = {module.name for module in pkgutil.iter_modules([str(folder)])}
+    return names - {"nanaref_sdk", "encodings", "__main__"}
+
+
+def _put_folder_on_path(script: Path, known_as: PurePosixPath) -> None:
+    folder = script.parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).absolute() != folder]
+    if script.stem != "bot" and _is_importable(script.stem):
+        sys.path.append(str(folder))  # or a bot called statistics.py would import itself
+    else:
+        _let_own_modules_win(folder)
+    # A script in ada/src may also import from ada.
+    levels_inside_entry = max(0, len(known_as.parts) - 1)
+    sys.path += map(str, folder.parents[:levels_inside_entry])
+
+
+def _new_module(script: Path, known_as: PurePosixPath) -> ModuleType:
+    """An empty module for the script, in a package that stands for its folder."""
+    is_free = known_as.name.isidentifier() and not _is_importable(known_as.name)
+    package = known_as.name if is_free else "__folder__"
+    sys.meta_path.append(_FolderAsPackage(package, script.parent))
+    namesake = PathFinder.find_spec("bot", [str(script.parent)])
+    is_taken = namesake and namesake.origin not in (None, str(script))
+    module = ModuleType("__bot__" if is_taken else "bot")
+    module.__package__ = package
+    module.__spec__ = ModuleSpec(f"{package}.{module.__name__}", None)
+    sys.modules[module.__name__] = module
+    return module
 
 
 def _is_importable(name: str) -> bool:
@@ -77,10 +98,9 @@ class _FolderAsPackage:
 
 def _let_own_modules_win(folder: Path) -> None:
     """The bot's own queue.py is `queue` to the bot. Libraries go on getting the one they mean."""
-    own = {module.name for module in pkgutil.iter_modules([str(folder)])}
     clashes = {
         name
-        for name in own - {"nanaref_sdk", "encodings", "__main__"}
+        for name in module_names_in(folder)
         if (name in sys.modules or name in sys.stdlib_module_names)
         and not (BuiltinImporter.find_spec(name) or FrozenImporter.find_spec(name))
     }
@@ -90,9 +110,14 @@ def _let_own_modules_win(folder: Path) -> None:
 
 
 class _ImportByImporter:
+    """An `__import__` under which a name that clashes means the bot's module only to the bot."""
+
     def __init__(self, folder: Path, clashes: set[str]) -> None:
-        self._folder, self._clashes, self._import = str(folder), clashes, builtins.__import__
-        self._lock, self._is_swapped = threading.RLock(), False
+        self._folder = str(folder)
+        self._clashes = clashes
+        self._import = builtins.__import__
+        self._lock = threading.RLock()
+        self._is_swapped = False
         self._set_aside: dict[str, ModuleType] = {}
         self._swap()
 
@@ -114,16 +139,19 @@ class _ImportByImporter:
             if self._is_swapped:
                 yield
                 return
-            path, sys.path = sys.path, [e for e in sys.path if os.path.abspath(e) != self._folder]  # noqa: PTH100
+            path = sys.path
+            sys.path = [e for e in path if os.path.abspath(e) != self._folder]  # noqa: PTH100
             self._swap()
             self._is_swapped = True
             try:
                 yield
             finally:
                 self._swap()
-                self._is_swapped, sys.path = False, path
+                self._is_swapped = False
+                sys.path = path
 
     def _swap(self) -> None:
+        """Change the bot's modules of those names for the libraries', or back."""
         names = [name for name in list(sys.modules) if name.partition(".")[0] in self._clashes]
         leaving = {name: sys.modules.pop(name) for name in names}
         sys.modules.update(self._set_aside)

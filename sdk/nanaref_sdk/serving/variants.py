@@ -27,18 +27,28 @@ class Variant(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        parts = [[word.strip() for word in part.split("=", 1)] for part in text.split(",") if part]
-        classes, values = [p[0] for p in parts if len(p) == 1], [p for p in parts if len(p) == 2]
-        names = [part[0] for part in parts]
-        if len(classes) > 1 or len({*names}) < len(names) or not all(map(str.isidentifier, names)):
+        """Raises `BadVariant`."""
+        classes, values = [], []
+        for part in filter(None, text.split(",")):
+            name, equals, value = part.partition("=")
+            if equals:
+                values.append((name.strip(), value.strip()))
+            else:
+                classes.append(name.strip())
+        names = classes + [name for name, _ in values]
+        has_repeats = len(classes) > 1 or len(set(names)) < len(names)
+        if has_repeats or not all(name.isidentifier() for name in names):
             raise BadVariant(
                 f"cannot read {text!r}. Write FILE:Class, FILE:depth=3,greed=0.5 or both, "
                 "and name each thing once."
             )
-        return cls("".join(classes), tuple(sorted((name, value) for name, value in values)))
+        return cls(classes[0] if classes else "", tuple(sorted(values)))
 
     def __str__(self) -> str:
-        return ",".join(filter(None, (self.class_name, *map("=".join, self.values))))
+        parts = [f"{name}={value}" for name, value in self.values]
+        if self.class_name:
+            parts.insert(0, self.class_name)
+        return ",".join(parts)
 
     def configure(self, bot_class: type[Bot]) -> type[Bot]:
         """Set the values on the class itself."""
@@ -71,19 +81,25 @@ def split_variant(named: str | os.PathLike[str]) -> tuple[Path, Variant]:
 
 def parameters(bot_class: type[Bot]) -> dict[str, object]:
     """The public class attributes that a variant can set, with their values."""
-    found = {name: value for base in bot_class.__mro__[::-1] for name, value in vars(base).items()}
-    kinds = int | float | str | Enum | None
-    return {name: v for name, v in found.items() if name[0] != "_" and isinstance(v, kinds)}
+    attributes: dict[str, object] = {}
+    for base in reversed(bot_class.__mro__):
+        attributes.update(vars(base))
+    return {
+        name: value
+        for name, value in attributes.items()
+        if not name.startswith("_") and isinstance(value, int | float | str | Enum | None)
+    }
 
 
 def alternatives(name: str, names: Collection[str]) -> str:
+    """The end of a message about an unknown name: the nearest of `names`, and all of them."""
     near = difflib.get_close_matches(name, list(names), n=1)
-    return (
-        "".join(f"Did you mean {one}? " for one in near) + f"There are: {', '.join(sorted(names))}."
-    )
+    guess = f"Did you mean {near[0]}? " if near else ""
+    return f"{guess}There are: {', '.join(sorted(names))}."
 
 
 def _read(name: str, text: str, default: object) -> object:
+    """A typed value, as the type of its default."""
     try:
         if isinstance(default, Enum):
             return type(default)[text]
