@@ -8,26 +8,29 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import ROOT, nanaref
+from helpers import PATIENT, ROOT, nanaref
 from lockstep import choices_of, play_in_lockstep
 from nanaref_sdk import (
+    DISCARD,
     PASS,
+    Bot,
     Game,
     IllegalMove,
     Play,
     Rules,
     likely_game,
     make_view,
+    play_match,
     rl,
     runs,
     sample_game,
 )
 from nanaref_sdk.actions import decode_action, encode_action
-from nanaref_sdk.arrays import Games, Views, playouts, tidiest, weakest
+from nanaref_sdk.arrays import Games, Views, playouts, playouts_at, shrewdest, tidiest, weakest
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import autopilot
-from nanaref_sdk.serving.loading import load_bot
 from nanaref_sdk.serving.packed import read_rows, row_of
+from nanaref_sdk.serving.players import load
 
 
 def test_both_engines_agree_in_every_mode_and_seat_count():
@@ -38,6 +41,7 @@ def test_both_engines_agree_in_every_mode_and_seat_count():
             assert mask.nonzero()[0].tolist() == sorted(map(encode_action, choices_of(game)))
         assert weakest(views).tolist() == [encode_action(autopilot(game)) for game in games]
         assert np.allclose(rl.encode_views(views), list(map(rl.encode_view, seen)))
+        assert views.action_mask()[np.arange(len(views)), shrewdest(views)].all()
         plays = views.pack_plays().tobytes()
         read = [view for _, view, _ in read_rows(views.rows.tobytes(), plays, b"", 1.0, {})]
         assert read == [view._replace(history=()) for view in seen]
@@ -48,7 +52,7 @@ def test_both_engines_agree_in_every_mode_and_seat_count():
 
 def positions(bot, matches):
     for number in range(matches):
-        game, player = Game(Rules(), Deal(b"positions", number).deck), load_bot(bot)()
+        game, player = Game(Rules(), Deal(b"positions", number).deck), load(bot).bot_class()
         while not game.over:
             view = game.view()
             yield game
@@ -92,6 +96,44 @@ def test_playouts_score_the_round():
         playouts(view, [Play(1, 3, 7)], 5, random.Random(1))
 
 
+def some_positions():
+    views = [game.view() for game in positions("sample/builder", 1)][::25]
+    return [(view, [DISCARD, 0] if view.offered else view.legal_plays[:3]) for view in views]
+
+
+def test_playouts_at_many_positions_are_those_at_each(monkeypatch):
+    rng = random.Random(1)
+    alone = [playouts(view, choices, 4, rng).tolist() for view, choices in some_positions()]
+    monkeypatch.setattr(sys.modules[playouts.__module__], "_ROWS_AT_ONCE", 25)
+    together = playouts_at(some_positions(), 4, random.Random(1))
+    assert [points.tolist() for points in together] == alone
+
+
+@pytest.mark.parametrize("sample", ["sample/greedy", "sample/vector"])
+def test_a_bot_class_as_the_policy_scores_as_its_twin_in_arrays(sample):
+    twin = load("sample/vector").bot_class.play_batch
+    expected = playouts_at(some_positions(), 5, random.Random(1), twin)
+    found = playouts_at(some_positions(), 5, random.Random(1), load(sample).bot_class)
+    assert [points.tolist() for points in found] == [points.tolist() for points in expected]
+    assert {0, 2, 4} == {*np.concatenate([points.ravel() for points in found])}
+
+
+def test_a_policy_that_is_no_class_is_explained():
+    with pytest.raises(TypeError, match="a Bot class or a function"):
+        playouts(make_view("1"), [Play(0, 1, 1)], 1, random.Random(1), Bot())
+
+
+def test_shrewdest_outscores_tidiest():
+    games = Games(Rules(), 1000, deal=1)
+    shrewd_seat = np.arange(len(games)) % 4
+    while len(rows := np.flatnonzero(games.round == 0)):
+        views = games.views(rows)
+        actions = np.where(views.seat == shrewd_seat[rows], shrewdest(views), tidiest(views))
+        assert games.apply(actions, rows).all()
+        games.pass_while_forced(rows)
+    assert games.points[np.arange(len(games)), shrewd_seat].mean() > 2.25  # 2 is an even share
+
+
 @pytest.mark.parametrize("opponents", [[], ["sample/greedy", "sample/vector", "sample/dice"]])
 def test_the_vector_environment_repeats_under_a_seed_and_its_rewards_add_up(opponents):
     totals = {}
@@ -123,3 +165,12 @@ def test_the_turn_based_environment_takes_opponents_and_rewards_rounds():
 def test_the_learning_example_saves_a_bot_that_beats_greedy():
     subprocess.run([sys.executable, ROOT / "examples/learn.py", "learner", "450"], check=True)
     assert "Verdict: better" in nanaref("compare", "learner", "sample/greedy", "--seed", 1).stdout
+
+
+def test_the_imitating_example_learns_to_beat_its_teachers_rivals():
+    bots = ["sample/expert", "sample/counter", "sample/builder", "sample/greedy"]
+    nanaref("tournament", *bots, "--out", "lessons", "--matches", 40, "--seed", 1, *PATIENT)
+    command = [sys.executable, ROOT / "examples/imitate.py", "lessons", "sample/expert", "pupil"]
+    subprocess.run(command, check=True)
+    matches = [play_match(["pupil", *["sample/builder"] * 3], seed=n) for n in range(30)]
+    assert sum(0 in match.winners for match in matches) > 15  # a builder would win about 10
