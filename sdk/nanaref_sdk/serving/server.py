@@ -2,9 +2,7 @@
 
 import contextlib
 import gc
-import os
 import struct
-import sys
 import time
 import weakref
 from array import array
@@ -15,12 +13,11 @@ from itertools import zip_longest
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
-import grpc
-
 from nanaref_sdk.actions import legal_action
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.rules import Choice, Play, View
 from nanaref_sdk.serving import packed, turn, wire
+from nanaref_sdk.serving.listening import listen
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.serving.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.serving.variants import parameters
@@ -256,20 +253,11 @@ class _CallingThread(ThreadPoolExecutor):
 
 def serve(bot_class: type[Bot]) -> NoReturn:
     """Answer the referee for ever. Only a Python bot that is run by a `bot.toml` calls this."""
-    address = os.environ.get(wire.ADDRESS_VARIABLE)
-    if not address:
-        sys.exit("A bot is started by the referee. Try: nanaref check PATH")
     turn.current.is_running = True
     service = _Service(bot_class)
     methods = {"Hello": service.hello, "Decide": service.decide, "EndMatches": service.end_matches}
-    handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
-        name: grpc.unary_unary_rpc_method_handler(method) for name, method in methods.items()
-    }
     thread = _CallingThread()
-    routes = [grpc.method_handlers_generic_handler(wire.SERVICE, handlers)]
-    server = grpc.server(thread, routes, options=wire.TRANSPORT_OPTIONS)
-    server.add_insecure_port(address)
     # Otherwise a full collection walks every imported library on some move's clock.
     gc.freeze()
-    server.start()
+    _server = listen(thread, methods)  # it stops if nothing refers to it
     thread.run()
