@@ -46,9 +46,9 @@ def make_link(link: Path, way: str) -> None:
 
 def fill_stand_ins(files: Sequence[Path], root: Path, most_bytes: int) -> None:
     """Put a copy of its target in the place of each stand-in among `files`, all those of `root`."""
-    targets = {file: target for file in files if (target := _stands_for(file, root))}
-    if not targets or _can_link_beside(root):
+    if _can_link_beside(root):
         return
+    targets = {file: target for file in files if (target := _stands_for(file, root))}
     if len(targets) > _MOST_STAND_INS:
         raise UnusableBot(_NO_ROOM)
     originals = [real(file) for file in files if file not in targets]

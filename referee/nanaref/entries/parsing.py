@@ -9,6 +9,9 @@ from dataclasses import dataclass
 MOST_TOKENS_AT_ONCE = 100_000
 MOST_TOKENS = 300_000
 MOST_SOURCE_BYTES = 32 << 20
+MOST_NOTEBOOK_LINES = 50_000
+MOST_NOTEBOOK_STATEMENTS = 2000
+MOST_IPYTHON_STEPS = 1_000_000
 _TOKEN = re.compile(r"\w+|\S")
 
 
@@ -18,6 +21,9 @@ class Effort:
 
     tokens: int = MOST_TOKENS
     source_bytes: int = MOST_SOURCE_BYTES
+    notebook_lines: int = MOST_NOTEBOOK_LINES
+    notebook_statements: int = MOST_NOTEBOOK_STATEMENTS
+    ipython_steps: int = MOST_IPYTHON_STEPS
 
     def may_read(self, byte_count: int) -> bool:
         """Whether there is room for that much, which is then taken."""

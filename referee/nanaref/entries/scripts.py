@@ -15,6 +15,7 @@ LOOKS_LIKE_A_BOT = re.compile(r"class\s{1,20}\w{1,200}\s{0,20}\([^()]{0,200}Bot\
 _NOT_ITS_OWN = {"nanaref", "nanaref_sdk", "node_modules", "site-packages"}
 _LONGEST_PATH = 200
 _MOST_OUTLINED = 200  # matches of each pattern
+_BYTES_PER_OUTLINED = 200  # parsing a match takes about as long as searching this much
 # Each finds text that is a statement by itself, or is one with a body added.
 _OUTLINE = {
     re.compile(r"class \w{1,200} ?\([\w., \r\n]{0,200}\):"): " pass",
@@ -101,7 +102,7 @@ def _read_script(path: Path, effort: Effort) -> Script:
         return Script(path, is_unread=True)
     source = source_of(path)
     text = source.decode(errors="replace")
-    tree = parse(source) if effort.may_parse(text) else _outline(text)
+    tree = parse(source) if effort.may_parse(text) else _outline(text, effort)
     if tree is None:
         return Script(path, is_a_broken_bot=bool(LOOKS_LIKE_A_BOT.search(text)))
     script = Script(path)
@@ -120,11 +121,11 @@ def _read_script(path: Path, effort: Effort) -> Script:
     return script
 
 
-def _outline(text: str) -> ast.Module:
+def _outline(text: str, effort: Effort) -> ast.Module:
     """A tree of just its classes, imports and paths, for a file that is too large to parse."""
     statements = []
     for pattern, body in _OUTLINE.items():
         for found in itertools.islice(pattern.finditer(text), _MOST_OUTLINED):
-            if tree := parse(found[0] + body):
+            if effort.may_read(_BYTES_PER_OUTLINED) and (tree := parse(found[0] + body)):
                 statements += tree.body
     return ast.Module(statements, type_ignores=[])

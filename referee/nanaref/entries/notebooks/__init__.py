@@ -122,7 +122,10 @@ def _guarded(statement: Statement) -> str:
     [guard] = ast.parse(_MAY_FAIL.format(number=statement.cell)).body
     assert isinstance(guard, ast.Try)
     guard.body = [statement.node]
-    return ast.unparse(guard)
+    try:
+        return ast.unparse(guard)
+    except RecursionError:  # such as a sum of hundreds of terms
+        return statement.text
 
 
 def _is_a_draft(name: PurePosixPath, cells: Cells, bot: Statement) -> bool:

@@ -9,18 +9,24 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import cast
 
-from nanaref.entries.parsing import MOST_TOKENS, MOST_TOKENS_AT_ONCE, Effort, parse
+from nanaref.entries.parsing import (
+    MOST_NOTEBOOK_LINES,
+    MOST_NOTEBOOK_STATEMENTS,
+    MOST_TOKENS,
+    MOST_TOKENS_AT_ONCE,
+    Effort,
+    parse,
+)
 from nanaref.entries.scripts import LOOKS_LIKE_A_BOT
 
-_MOST_LINES = 50_000
-_MOST_STATEMENTS = 1000
 _MOST_WRITTEN = 100
 _DEEPEST_MAGIC = 3
+_LONGEST_ARGUMENTS = 1000
+_KEEP_LESS = "Hand in only the cells and the notebooks that the bot needs."
 # IPython reads the whole cell again for each magic, and takes a line in quadratic time.
 _MAY_BE_MAGIC = re.compile(r"^[ \t]*[%!?,;/]|= *[%!]|\? *$", re.MULTILINE)
-_MOST_IPYTHON_EFFORT = 1_000_000
-_EFFORT_PER_LINE = 10
-_LINE_OF_DOUBLE_EFFORT = 200
+_STEPS_PER_LINE = 10
+_LINE_OF_DOUBLE_STEPS = 200
 _MAGICS_THAT_RUN_THEIR_CODE = ("time", "capture", "prun")
 _NEEDS_JUPYTER = re.compile(r"google\.colab|get_ipython|IPython")
 _PIP = re.compile(r"\bpip3? +install +([^#\n;&|]*)")
@@ -57,14 +63,13 @@ class Cells:
         self.last_named_in: dict[str, int] = {}
         """For the name of a Python file, the last cell that mentions it."""
         self._effort = effort
-        self._lines_left = _MOST_LINES
-        self._ipython_effort_left = _MOST_IPYTHON_EFFORT
 
     def add(self, number: int, source: str, depth: int = 0) -> None:
+        """Take in a cell. `depth` counts the magics, such as `%%time`, that it is the body of."""
         source = source.replace("\r\n", "\n").replace("\r", "\n")
-        self._lines_left -= source.count("\n")
-        if self._lines_left < 0:
-            raise TooLarge(f"it has over {_MOST_LINES:,} lines of code. Keep what the bot needs.")
+        self._effort.notebook_lines -= source.count("\n") + 1
+        if self._effort.notebook_lines < 0:
+            raise TooLarge(f"there are over {MOST_NOTEBOOK_LINES:,} lines of code. {_KEEP_LESS}")
         self.last_named_in |= dict.fromkeys(_SCRIPT_NAME.findall(source), number)
         if magic := _cell_magic(source):
             name, arguments, body = magic
@@ -75,21 +80,23 @@ class Cells:
             elif name in ("bash", "sh", "shell"):
                 self.requirements += _installed_by(body)
         elif parsed := self._as_python(number, source):
+            needs_jupyter = bool(_NEEDS_JUPYTER.search(source))
             for text, node in _statements_of(*parsed):
-                self._add_statement(number, text, node, bool(_NEEDS_JUPYTER.search(source)))
+                self._add_statement(number, text, node, needs_jupyter)
         elif LOOKS_LIKE_A_BOT.search(source):
             self.statements.append(Statement(number, source, None))
 
     def _add_statement(self, number: int, text: str, node: ast.stmt, needs_jupyter: bool) -> None:
-        if len(self.statements) >= _MOST_STATEMENTS:
-            raise TooLarge(f"it has over {_MOST_STATEMENTS:,} statements. Keep what the bot needs.")
+        self._effort.notebook_statements -= 1
+        if self._effort.notebook_statements < 0:
+            raise TooLarge(f"there are over {MOST_NOTEBOOK_STATEMENTS:,} statements. {_KEEP_LESS}")
         if "get_ipython" in text or "global" in text:
             rewriter = _Rewriter()
             node = ast.fix_missing_locations(cast(ast.stmt, rewriter.visit(node)))
             self.requirements += rewriter.requirements
             if rewriter.has_changed:
                 text = ast.unparse(node)
-        if isinstance(node, ast.Pass) or not _compiles(node):
+        if isinstance(node, ast.Pass) or not _can_run(text, node):
             return  # such as an `await` outside a function, which only Jupyter can run
         for inner in ast.walk(node):
             if isinstance(inner, ast.alias):
@@ -111,9 +118,10 @@ class Cells:
         return None
 
     def _readings(self, number: int, source: str) -> Iterator[str]:
+        """The cell as it is, and then as IPython reads it. Each is made only if it is asked for."""
         yield source
-        self._ipython_effort_left -= _ipython_effort(source)
-        if self._ipython_effort_left < 0:
+        self._effort.ipython_steps -= _ipython_steps(source)
+        if self._effort.ipython_steps < 0:
             raise TooLarge(
                 f"cell {number} is long, and not plain Python. Give lines that start with % or ! "
                 "a cell of their own."
@@ -133,7 +141,9 @@ class Cells:
 
     def _write(self, number: int, arguments: str, text: str) -> None:
         try:
-            *options, name = shlex.split(arguments[:1000].replace("\\", "/").replace("\0", ""))
+            *options, name = shlex.split(
+                arguments[:_LONGEST_ARGUMENTS].replace("\\", "/").replace("\0", "")
+            )
         except ValueError:
             return
         path = PurePosixPath(name.removeprefix("/content/"))
@@ -215,12 +225,10 @@ def _cell_magic(source: str) -> tuple[str, str, str] | None:
     return None
 
 
-def _ipython_effort(source: str) -> int:
+def _ipython_steps(source: str) -> int:
     """About how many characters IPython would have to look at."""
     lengths = map(len, source.splitlines())
-    one_pass = sum(_EFFORT_PER_LINE + n + n * n // _LINE_OF_DOUBLE_EFFORT for n in lengths)
-    if one_pass > _MOST_IPYTHON_EFFORT:
-        return one_pass
+    one_pass = sum(_STEPS_PER_LINE + n + n * n // _LINE_OF_DOUBLE_STEPS for n in lengths)
     return one_pass * (1 + len(_MAY_BE_MAGIC.findall(source)))
 
 
@@ -236,12 +244,15 @@ def _statements_of(source: str, tree: ast.Module) -> Iterator[tuple[str, ast.stm
         start = end
 
 
-def _compiles(node: ast.stmt) -> bool:
+def _can_run(text: str, node: ast.stmt) -> bool:
+    """Whether a script may hold it. A definition stays anyway: its author must see its error."""
+    if isinstance(node, ast.ClassDef | ast.FunctionDef):
+        return True
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(ast.Module([node], type_ignores=[]), "<cell>", "exec", dont_inherit=True)
+            compile(text, "<cell>", "exec", dont_inherit=True)
     except SyntaxError:
-        return isinstance(node, ast.ClassDef | ast.FunctionDef)  # its author must see that error
+        return False
     return True
 
 
