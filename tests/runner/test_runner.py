@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helpers import BOT, wait_until, write_bot, write_files
+from helpers import BOT, ROOT, wait_until, write_bot, write_files
 from nanaref import Error
 from nanaref.entries.discovery import find_bots
 from nanaref.progress import ignore
@@ -19,6 +19,7 @@ from nanaref.tournament.disqualification import Discipline
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Rules
 
+PLAIN_ONLY = (ROOT / "tests/sdk/plain_wire.py").read_text("utf-8")
 SERVE = "from bot import Mine; from nanaref_sdk.serving.server import serve; serve(Mine)"
 
 
@@ -108,3 +109,32 @@ def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):
     assert not runner.play_in_step([spec(1, bot, manual_seats=(2,))]).records
     [record] = runner.hand_over(1).records
     assert record.winners and not record.faults and 0 < record.timings[0].decisions < 3
+
+
+NOTES = """
+class Mine(Bot):
+    def play(self, view):
+        self.say(f"play \\x1b{len(view.hand)}" + "." * 500)
+        return view.legal_plays[0]
+    def place(self, view, cards):
+        self.say("place")
+        return DISCARD
+"""
+
+
+@pytest.mark.parametrize("wire", ["", PLAIN_ONLY], ids=["packed", "plain"])
+def test_notes_are_filed_under_their_moves_only_where_they_are_kept(runner, wire):
+    write_files(".", {"says.py": f"{wire}\nfrom nanaref_sdk import *\n{NOTES}"})
+    bot = admit(runner, "says.py")
+    specs = [spec(number, bot, keeps_notes=number > 2) for number in range(1, 5)]
+    records = [record for news in runner.play(specs, 4, Discipline()) for record in news.records]
+    assert len(records) == 4
+    for record in records:
+        moves = [move for each in record.rounds for move in each.moves]
+        own = {
+            number: "play" if kind == "play" else "place"
+            for number, (kind, seat, *_) in enumerate(moves, 1)
+            if seat == 0 and kind != "pass" and record.id > 2
+        }
+        assert {number: note.split()[0] for number, note in record.notes.items()} == own
+        assert all(note.isprintable() and len(note) < 210 for note in record.notes.values())

@@ -16,6 +16,8 @@ class Activity:
     decisions: int = 0
     seconds: float = 0.0
     """What those decisions took, the referee's work on them included."""
+    seconds_lost: float = 0.0
+    """What its failed calls took besides."""
     calls: int = 0
     call_seconds: float = 0.0
     kept_waiting: float = 0.0
@@ -25,7 +27,7 @@ class Activity:
     broke: list[int] = field(default_factory=list)
     """The matches that it lost by a time-out or a crash."""
     unblamed: list[str] = field(default_factory=list)
-    """Why each batch failed whose decisions all passed when they were asked alone."""
+    """Why it was restarted, each time that no decision could be blamed."""
     failure_at_end: str = ""
     """What last went wrong when it was told of a match's end."""
     output: bytearray = field(default_factory=bytearray)
@@ -52,6 +54,8 @@ class News:
     finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)
     """Each match with its digest."""
     activity: list[tuple[Snapshot, Activity]] = field(default_factory=list)
+    under_way: float = 0.0
+    """About how many whole matches the unfinished ones amount to so far, for a progress bar."""
 
     @property
     def records(self) -> list[MatchRecord]:

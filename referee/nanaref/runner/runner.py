@@ -179,7 +179,7 @@ class Runner:
         the calls in progress return. They are not reported, and count against no bot. Only one
         that has already led to a disqualification is played out.
         """
-        queue = MatchQueue(specs, count, may_stop_early)
+        queue = MatchQueue(specs, count, may_stop_early, may_be_closed=must_stop is not None)
         for news in self._dispatcher.play(queue, judge, deadline):
             yield news
             if must_stop and not queue.is_closed and must_stop():

@@ -28,14 +28,14 @@ def singles_before_a_batch(sizer):
 def test_unexplained_failures_of_batches_mean_ever_longer_spells_of_single_calls():
     sizer, spells = warmed_up(1e-5)[0], []
     for _ in range(3):
-        sizer.record(sizer.batch_size, 0, 0.001)
+        sizer.record_failure(sizer.batch_size)
         spells.append(singles_before_a_batch(sizer))
     assert spells == [50, 400, 3200]
 
 
 def test_a_failure_that_one_decision_explains_is_no_strike():
     sizer = warmed_up(1e-5)[0]
-    sizer.record(sizer.batch_size, 0, 0.001)
+    sizer.record_failure(sizer.batch_size)
     sizer.pardon()
     assert singles_before_a_batch(sizer) == 1
 

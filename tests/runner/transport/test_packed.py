@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from helpers import PATIENT, SAMPLES, export, field, nanaref, ranking, write_bot, write_files
+from helpers import PATIENT, ROOT, SAMPLES, export, field, nanaref, ranking, write_bot, write_files
 
 # It writes down all that it is shown, and plays by it.
 WITNESS = """
@@ -21,7 +21,7 @@ class Witness(Bot):
         digest = hashlib.sha256(repr((view, self.rng.random())).encode()).digest()
         return view.legal_plays[digest[0] %% len(view.legal_plays)]
 """
-PLAIN_ONLY = "nanaref_sdk.serving.server.packed.VERSION = 0"
+PLAIN_ONLY = (ROOT / "tests/sdk/plain_wire.py").read_text("utf-8")
 IN_ARRAYS = """
 from nanaref_sdk import Bot
 from nanaref_sdk.arrays import *

@@ -1,10 +1,10 @@
-"""The stream, and placings that come with their plays. Both must change nothing but the speed."""
+"""Placings that come with their plays, which must change nothing but the speed."""
 
 from pathlib import Path
 
 import pytest
 
-from helpers import PATIENT, export, field, nanaref, write_files
+from helpers import PATIENT, ROOT, export, field, nanaref, write_files
 
 BOT = """
 import os, time
@@ -19,7 +19,7 @@ class Mine(Bot):
             %s
         return self.rng.choice([DISCARD, DISCARD, DISCARD, 0])
 """
-PLAIN_ONLY = "server.packed.VERSION = 0"
+PLAIN_ONLY = (ROOT / "tests/sdk/plain_wire.py").read_text("utf-8")
 SAYS_WHEN_IT_PLACES_EARLY = """
 def after_beating(*position, usual=server.packed.after_beating):
     print("placed early")
@@ -37,13 +37,6 @@ def decide(service, request, context, usual=server._Service.decide):
     return reply.SerializeToString()
 server._Service.decide = decide
 server.time = type("Stopped", (), {"perf_counter": int})  # so it leaves out none that is due
-"""
-BREAKS_ITS_STREAM = """
-def calls(service, requests, context, usual=server._Service.calls):
-    yield from (reply for _, reply in zip(range(5), usual(service, requests, context)))
-    print("broke the stream")
-    %s
-server._Service.calls = calls
 """
 
 
@@ -73,13 +66,7 @@ def test_a_fault_in_an_early_placing_is_blamed_as_if_it_had_been_asked_alone(fau
     assert {found for _, faults in early for found, _ in faults} == {kind}
 
 
-def test_placings_that_are_not_due_and_a_broken_stream_change_no_move():
+def test_placings_that_are_not_due_change_no_move():
     expected, _ = play("plain", PLAIN_ONLY)
-    for name, change, sign in (
-        ("eager", PLACES_AFTER_EVERYTHING, "made some up"),
-        ("ends", BREAKS_ITS_STREAM % "return", "broke the stream"),
-        ("garbles", BREAKS_ITS_STREAM % "yield bytes([255])", "broke the stream"),
-        ("raises", BREAKS_ITS_STREAM % "raise ValueError", "broke the stream"),
-    ):
-        matches, log = play(name, change)
-        assert matches == expected and sign in log, name
+    matches, log = play("eager", PLACES_AFTER_EVERYTHING)
+    assert matches == expected and "made some up" in log

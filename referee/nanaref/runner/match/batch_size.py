@@ -5,7 +5,12 @@ from nanaref.runner.limits import Limits
 LARGEST_BATCH = 2000
 _LARGEST_PLAIN_BATCH = 300  # each has a whole history, and more would not stay in a core's cache
 _MEMORY_IN_DECISIONS = 2000
-_FIRST_PENALTY, _PENALTY_GROWTH = 50, 8
+_QUICKEST_DECISION = 1e-9  # a coarse clock can read zero
+_GROWTH = 4
+_LONG_LOOK = 1 / 4  # of the time for a call
+_LONG_CALL = 1 / 5  # of the move time
+_FIRST_PENALTY = 50
+_PENALTY_GROWTH = 8
 
 
 class RecentMean:
@@ -35,9 +40,11 @@ class BatchSizer:
     """
 
     def __init__(self, limits: Limits) -> None:
-        self._limits, self._seconds = limits, limits.time_slice
-        self._mean = RecentMean(_MEMORY_IN_DECISIONS)
-        self._size, self._largest = 1, LARGEST_BATCH
+        self._limits = limits
+        self._seconds = limits.time_slice
+        self._per_decision = RecentMean(_MEMORY_IN_DECISIONS)
+        self._size = 1
+        self._largest = LARGEST_BATCH
         self._strikes = 0
         self._singles_owed = 0
 
@@ -46,29 +53,38 @@ class BatchSizer:
         return 1 if self._singles_owed else self._size
 
     def record(self, asked: int, answered: int, seconds: float) -> None:
-        """Count a call. One that failed has answered nothing."""
-        self._mean.add(seconds, answered)
+        """Count a call that was answered, at least in part."""
+        self._per_decision.add(seconds, answered)
         self._singles_owed = max(0, self._singles_owed - answered)
-        slowest = max(self._mean.value, seconds / max(1, answered), 1e-9)
-        fits = int(self._seconds / slowest) if answered else 1
-        self._size = max(1, min(fits, 4 * self._size, self._largest))
-        # It has had a long look at the unanswered decisions, and will be asked them again.
-        if answered < asked > 1 and (not answered or seconds > self._limits.call_time / 4):
-            self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
-            self._strikes += 1
+        slowest = max(self._per_decision.value, seconds / answered, _QUICKEST_DECISION)
+        fits = int(self._seconds / slowest)
+        self._size = max(1, min(fits, _GROWTH * self._size, self._largest))
+        # It will be asked the rest again, after a long look at them.
+        if answered < asked and seconds > _LONG_LOOK * self._limits.call_time:
+            self._strike()
+
+    def record_failure(self, asked: int) -> None:
+        """Count a call that failed. Its time says nothing of what the bot's decisions take."""
+        self._size = 1
+        if asked > 1:
+            self._strike()
 
     def expect_plain_messages(self) -> None:
         self._largest = _LARGEST_PLAIN_BATCH
 
     def allow_long_calls(self) -> None:
-        """For a bot that answers a batch in one go, and may take longer than a slice over one."""
-        self._seconds = self._limits.move_time / 5
+        """Let a batch take longer than a slice, for a bot that answers it in one go."""
+        self._seconds = _LONG_CALL * self._limits.move_time
 
     def charge(self, seconds: float) -> None:
         """Count time in which the bot was awake for something other than a decision."""
-        self._mean.add(seconds, 0)
+        self._per_decision.add(seconds, 0)
 
     def pardon(self) -> None:
-        """The last failed batch is explained: one of its decisions has failed alone."""
+        """Take back the last strike, since one of that batch's decisions has failed alone."""
         self._strikes = max(0, self._strikes - 1)
         self._singles_owed = 0
+
+    def _strike(self) -> None:
+        self._singles_owed = _FIRST_PENALTY * _PENALTY_GROWTH**self._strikes
+        self._strikes += 1

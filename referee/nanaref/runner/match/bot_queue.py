@@ -1,4 +1,4 @@
-"""One bot in the match loop: its process, and the decisions that wait for it."""
+"""One bot in the match loop: its process, the decisions that wait for it, and who is to blame."""
 
 import time
 
@@ -9,204 +9,266 @@ from nanaref.results.record import FaultKind
 from nanaref.runner.limits import LOG_BYTES
 from nanaref.runner.match.batch_size import BatchSizer
 from nanaref.runner.match.in_flight import InFlight
-from nanaref.runner.match.startup import PRACTICE_DECISIONS, Startup
+from nanaref.runner.match.room import Room
+from nanaref.runner.match.startup import BotProcess
 from nanaref.runner.news import Activity
 from nanaref.runner.process.clock import Spent
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher
 from nanaref.runner.transport.connection import Connection
-from nanaref.runner.transport.line import CallFailure, NotServed
+from nanaref.runner.transport.line import CallFailure, NotServed, OutOfMemory
 from nanaref.runner.transport.messages import Ending, NoMove, Questions
 from nanaref_sdk.arrays.planes import Ints
 
+# A bot whose batches are small gets several calls in a turn, which then share a step of the arrays.
+_DECISIONS_IN_A_TURN = 64
+_SECONDS_FOR_A_TURN = 0.2
+_SECONDS_BETWEEN_MEASURES = 0.05  # of the bot's own time, since it can only grow while awake
 _ENDS_PER_CALL = 64
+_SHARE_OF_ROOM_FOR_ENDS = 0.1  # a match that is over takes memory until the bot is told
 _MOST_FAILED_ENDS = 3
 
 
 class BotQueue:
     def __init__(self, bot: Snapshot, number: int, matches: InFlight, launcher: Launcher) -> None:
-        self.bot, self.number, self._matches = bot, number, matches
+        self.bot = bot
+        self.number = number
+        self.room = Room(launcher.limits.memory)
+        self.process = BotProcess(bot, launcher, self._log, self.room)
         self.seats_in_flight = 0
-        self.disqualified = False
+        self.is_disqualified = False
         self.activity = Activity()
-        self._connection: Connection | None = None
-        self.ready_at = 0.0
-        """When it was last ready for a call, by `time.perf_counter`."""
-        self.practice_seconds: list[float] = []
-        self._startup: Startup | None = None
-        self._practice, self._is_slow_to_start = PRACTICE_DECISIONS, False
+        self.served_at = time.perf_counter()
+        self._matches = matches
         self._launcher = launcher
         self._sizer = BatchSizer(launcher.limits)
-        self._suspects: list[int] = []
-        """The rows of a batch that failed, which must now be asked alone."""
-        self._cleared: int | None = None
-        """The one that has just been answered."""
-        self._unexplained = ""
+        self._log_room = LOG_BYTES + 1  # one over, so that whoever keeps the log sees it overflow
         self._ends: list[Ending] = []
         self._failed_ends = 0
-        self._log_room = LOG_BYTES + 1  # one over, so that whoever keeps the log sees it overflow
 
-    def start(self, patience: float | None) -> bool:
-        """Returns whether it is ready. If not it goes on starting. Raises `StartFailure`."""
-        while not self._connection:
-            try:
-                if not self._startup:
-                    self._startup = Startup(self.bot, self._launcher, self._log, self._practice)
-                if not self._startup.done.wait(
-                    0 if self._is_slow_to_start and patience else patience
-                ):
-                    self._is_slow_to_start = True
-                    return False
-                startup, self._startup = self._startup, None
-                self._connection, self._practice = startup.result(), startup.safe_practice
-                self.practice_seconds = startup.practice_seconds
-                if self._connection and self._connection.answers_whole_batches:
-                    self._sizer.allow_long_calls()
-                if self._connection and not self._connection.reads_packed:
-                    self._sizer.expect_plain_messages()
-            except StartFailure as failure:
-                detail = failure.detail + self._launcher.hint(self.bot, failure.detail)
-                raise StartFailure(failure.reason, detail, failure.public_reason) from None
-        return True
+        # After a batch has failed.
+        self._suspects: list[int] = []
+        """Its rows, which must now be asked alone."""
+        self._cleared: list[int] = []
+        """Those that have been answered in this turn."""
+        self._unexplained = ""
+        """Why it failed, until a decision is found to blame."""
 
-    def prove_it_starts(self, patience: float | None) -> int:
-        """Wait until it answers, but not for long practice. Returns the memory of one copy."""
-        self.ready_at = time.perf_counter()
-        if not self.start(0) and self._startup:
-            self._startup.greeted.wait()
-            self._is_slow_to_start = False
-            self.start(patience)
-        if self._startup:
-            return self._startup.private_bytes()
-        return self._connection.group.private_bytes() if self._connection else 0
-
-    @property
-    def parameters(self) -> dict[str, str]:
-        running = self._connection or self._startup
-        return running.parameters if running else {}
-
-    def stop(self) -> None:
-        if self._startup:
-            self._startup.cancel()
-        if self._connection:
-            self._connection.close()
-        self._connection = self._startup = None
-        self._ends.clear()
-        self._matches.forget_what_was_told(self.number)
-
-    @property
-    def is_ready(self) -> bool:
-        return self._connection is not None
-
-    @property
-    def is_live(self) -> bool:
-        return bool(self._connection or self._startup)
-
-    @property
-    def is_starting(self) -> bool:
-        return bool(self._startup and not self._startup.done.is_set())
+        # Of the present process.
+        self._asked_in: set[int] = set()
+        """The ids of its first matches. It is enough to know whether there were several."""
+        self._seats_finished = 0
+        self._seconds_unmeasured = 0.0
 
     @property
     def batch_size(self) -> int:
         return 1 if self._suspects else self._sizer.batch_size
 
-    @property
-    def has_news(self) -> bool:
-        return self.activity != Activity()
+    def take_activity(self) -> Activity | None:
+        """What it has done since this was last called, if anything."""
+        activity = self.activity
+        self.activity = Activity()
+        return None if activity == self.activity else activity
 
-    def take_activity(self) -> Activity:
-        activity, self.activity = self.activity, Activity()
-        return activity
-
-    def next_batch(self, size: int | None) -> Ints:
-        """The rows that `serve` is to ask about. A disqualified bot forfeits here."""
-        if self._suspects and not self.disqualified:
-            return np.array(self._suspects[:1])
-        rows = self._matches.waiting_for(self.number)
-        if self.disqualified:
-            self._suspects = []
-            is_retried = [self.bot in self._matches.spec(row).retried for row in rows.tolist()]
-            for row in rows[~np.array(is_retried, bool)].tolist():
-                self._matches.forfeit(row, FaultKind.DISQUALIFIED, "was disqualified")
-            rows = rows[is_retried]
-        return rows[: size or self.batch_size]
-
-    def serve(self, rows: Ints, questions: Questions, patience: float | None) -> None:
-        """Make one call, unless the bot is still starting after `patience` seconds."""
-        try:
-            is_ready = self.start(patience)
-        except StartFailure as failure:
-            reason = f"could not be started again: {failure.public_reason}"
-            self._blame(rows[:1], CallFailure("crash", reason, failure.detail))
-            return
-        finally:
-            self.ready_at = time.perf_counter()
-        if is_ready and self._connection:
-            self._ask(self._connection, rows, questions)
-            self.activity.seconds += time.perf_counter() - self.ready_at
-
-    def _ask(self, connection: Connection, rows: Ints, questions: Questions) -> None:
-        try:
-            answers = connection.decide(questions)
-        except CallFailure as failure:
-            self._sizer.record(len(rows), 0, connection.last_call.used)
-            if len(rows) == 1:
-                self._blame(rows, failure, connection.last_call)
-                return
+    def set_disqualified(self, is_disqualified: bool) -> None:
+        if is_disqualified and not self.is_disqualified:
             self.stop()
-            self._log(f"\n[nanaref] In a batch, it {failure.reason}. Restarted.\n".encode())
-            self._suspects, self._unexplained = rows.tolist(), failure.reason
-            return
-        finally:
-            self.activity.calls += 1
-            self.activity.call_seconds += sum(connection.last_call)
-            self.activity.kept_waiting += connection.kept_waiting
+            self._suspects = []
+        self.is_disqualified = is_disqualified
+        self.room.is_unlimited = is_disqualified
 
-        seconds, answered = connection.last_call.used, rows[: answers.answered]
-        self._sizer.record(len(rows), len(answered), seconds)
+    def stop(self) -> None:
+        """End its process. Its next decision starts it again."""
+        self.process.stop()
+        self._ends.clear()
+        self._asked_in.clear()
+        self._seats_finished = 0
+        self._matches.forget_what_was_told(self.number)
+
+    def next_rows(self, batch_size: int | None = None) -> Ints:
+        """The rows to ask about in its next turn. A disqualified bot forfeits here."""
         if self._suspects:
-            self._cleared = self._suspects.pop(0)
-        for at, answer in answers.others.items():
-            if type(answer) is NoMove:
-                hint = self._launcher.hint(self.bot, answer.detail)
-                answers.others[at] = answer._replace(detail=answer.detail + hint)
-        self.activity.decisions += answers.decisions
-        self._matches.take_answers(answered, answers, seconds)
+            return np.array(self._suspects[:_DECISIONS_IN_A_TURN])
+        rows = self._matches.waiting_for(self.number)
+        if self.is_disqualified:
+            rows = self._forfeit_unless_retried(rows)
+        return rows[: max(batch_size or self.batch_size, _DECISIONS_IN_A_TURN)]
 
-    def review_suspects(self) -> None:
-        """Once its answers have been played. A batch may have failed on a play's placing."""
-        if self._cleared is None:
-            return
-        if self._matches.waits_for_a_placing(self._cleared, self.number):
-            self._suspects.insert(0, self._cleared)
-        elif self._unexplained and not self._suspects:
-            self.activity.unblamed.append(self._unexplained)
-            self._unexplained = ""
-        self._cleared = None
+    def serve(
+        self,
+        rows: Ints,
+        questions: Questions,
+        patience: float | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        """Give it a turn, unless it is still starting after `patience` seconds."""
+        connection = self.process.connection or self._start(int(rows[0]), patience)
+        if connection and connection.answers_whole_batches:
+            self._sizer.allow_long_calls()
+        if connection and not connection.reads_packed:
+            self._sizer.expect_plain_messages()
+        began = time.perf_counter()
+        batch, first, _ = questions
+        are_suspects = bool(self._suspects)
+        done = 0
+        while connection and done < len(rows):
+            size = 1 if are_suspects else batch_size or self.batch_size
+            asked = rows[done : done + size]
+            part = Questions(batch, first + done, first + done + len(asked))
+            is_all_answered = self._ask(connection, asked, part)
+            done += len(asked)
+            if not is_all_answered or time.perf_counter() - began > _SECONDS_FOR_A_TURN:
+                break
+        self.served_at = time.perf_counter()
 
-    def leave(self, row: int, seat: int, token: str | None) -> None:
-        """Note that a match is over. If the bot decided in it, it is told, with others."""
+    def end_turn(self) -> None:
+        """Look at what its turn has led to. Call this once its answers have been played."""
+        if self._cleared:
+            self._review_suspects()
+        is_due = self._seconds_unmeasured > _SECONDS_BETWEEN_MEASURES or self.room.is_full
+        if is_due and self._asked_in and (connection := self.process.connection):
+            self._seconds_unmeasured = 0.0
+            self.room.measure(len(self._matches.held_by(self.number)), connection.memory_used())
+
+    def leave(self, row: int, seat: int, has_decided: bool) -> None:
+        """Note that a match is over. If the bot decided in it, it is told, with other matches."""
         self.seats_in_flight -= 1
-        if token and self._connection:
-            self._connection.forget(token)
-            if not self._connection.ignores_ends and self._failed_ends < _MOST_FAILED_ENDS:
+        if has_decided and (connection := self.process.connection):
+            self._seats_finished += 1
+            if connection.ignores_ends or self._failed_ends >= _MOST_FAILED_ENDS:
+                connection.drop(self._matches.sheets[row].tokens[seat])
+            else:
                 self._ends.append(self._matches.ending(row, seat))
-        if self._ends and len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight):
-            self._tell_ends()
+        if self._ends:
+            room_for_ends = _SHARE_OF_ROOM_FOR_ENDS * self.room.capacity
+            if len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight, room_for_ends):
+                self._tell_ends()
 
-    def abandon(self, row: int, token: str | None) -> None:
+    def abandon(self, row: int, seat: int, has_decided: bool) -> None:
         """Note that a match will never end. A bot that cannot be told so is stopped."""
         self.seats_in_flight -= 1
         if row in self._suspects:
             self._suspects.remove(row)
             self._unexplained = ""
-        if token and self._connection and not self._connection.abandon(token):
+        self._tell_ends()
+        connection = self.process.connection
+        token = self._matches.sheets[row].tokens[seat]
+        if has_decided and connection and not connection.drop(token):
             self.stop()
-        if not self.seats_in_flight:
-            self._tell_ends()
+
+    def _forfeit_unless_retried(self, rows: Ints) -> Ints:
+        """Returns the rows in which it is still to be asked."""
+        retried = []
+        for row in rows.tolist():
+            if self.bot in self._matches.sheets[row].spec.retried:
+                retried.append(row)
+            else:
+                self._matches.forfeit(row, FaultKind.DISQUALIFIED, "was disqualified")
+        return np.array(retried, np.int64)
+
+    def _start(self, row: int, patience: float | None) -> Connection | None:
+        """Returns the bot if it can be asked now. If it fails to start, it forfeits in `row`."""
+        try:
+            connection = self.process.start(patience)
+        except StartFailure as failure:
+            reason = f"could not be started again: {failure.public_reason}"
+            self._blame(row, CallFailure("crash", reason, failure.detail), Spent())
+            return None
+        # Its practice may have shown that fewer matches fit than have been let in.
+        return None if self.room.is_overfull else connection
+
+    def _ask(self, connection: Connection, rows: Ints, questions: Questions) -> bool:
+        """Make one call. Returns whether every question was answered."""
+        began = time.perf_counter()
+        if len(self._asked_in) < 2:
+            self._asked_in.update(self._matches.sheets[row].spec.id for row in rows[:2].tolist())
+        try:
+            answers = connection.decide(questions)
+        except CallFailure as failure:
+            self._count_call(connection)
+            self._handle(failure, rows, connection.last_call)
+            self.activity.seconds_lost += time.perf_counter() - began
+            return False
+        self._count_call(connection)
+        seconds = connection.last_call.used
+        self._sizer.record(len(rows), answers.answered, seconds)
+        if self._suspects:
+            self._cleared.append(self._suspects.pop(0))
+        for at, answer in answers.others.items():
+            if type(answer) is NoMove:
+                hint = self._launcher.hint(self.bot, answer.detail)
+                answers.others[at] = answer._replace(detail=answer.detail + hint)
+        self._matches.take_answers(rows[: answers.answered], answers, seconds)
+        self.activity.decisions += answers.decisions
+        self.activity.seconds += time.perf_counter() - began
+        return answers.answered == len(rows)
+
+    def _count_call(self, connection: Connection) -> None:
+        self._seconds_unmeasured += connection.last_call.used
+        self.activity.calls += 1
+        self.activity.call_seconds += connection.last_call.used + connection.last_call.forgiven
+        self.activity.kept_waiting += connection.kept_waiting
+
+    def _handle(self, failure: CallFailure, rows: Ints, spent: Spent) -> None:
+        """Blame the decision if nothing else can have caused the failure. Otherwise restart."""
+        if self._is_shared_overflow(failure):
+            self._restart_with_fewer(failure, rows.tolist())
+            return
+        self._sizer.record_failure(len(rows))
+        if len(rows) == 1:
+            self._blame(int(rows[0]), failure, spent)
+        else:
+            self.stop()
+            self._say(f"In a batch, it {failure.reason}. Restarted.")
+            self._suspects = rows.tolist()
+            self._unexplained = failure.reason
+
+    def _is_shared_overflow(self, failure: CallFailure) -> bool:
+        has_had_others = len(self._asked_in) > 1 or self.process.has_practised
+        return isinstance(failure, OutOfMemory) and has_had_others
+
+    def _restart_with_fewer(self, failure: CallFailure, rows_asked: list[int]) -> None:
+        """It ran out of memory, and no one match is to blame. The matches go on."""
+        held = self._matches.held_by(self.number).tolist()
+        seats = len(held) + len(set(rows_asked) - set(held))
+        self.room.overflow(seats, self._seats_finished)
+        if len(self._asked_in) > 1:
+            self.activity.unblamed.append(f"{failure.reason} over several matches")
+        else:
+            self.process.skips_next_practice = True
+        self.stop()
+        self._say(f"It {failure.reason}, though not for one match alone. Restarted.")
+        self._suspects = []
+        self._unexplained = ""
+
+    def _blame(self, row: int, failure: CallFailure, spent: Spent) -> None:
+        if self._suspects:
+            del self._suspects[0]
+            self._sizer.pardon()
+            self._unexplained = ""
+        if isinstance(failure, OutOfMemory):
+            self.room.pardon()
+        self.activity.decisions += 1
+        self._matches.charge(row, spent.used)
+        if failure.is_fatal:
+            self.activity.broke.append(self._matches.sheets[row].spec.id)
+        if failure.ends_the_process:
+            self.stop()
+        evidence = spent if failure.kind == "timeout" else None
+        kind = FaultKind(failure.kind)
+        self._matches.forfeit(row, kind, failure.reason, detail=failure.detail, spent=evidence)
+
+    def _review_suspects(self) -> None:
+        """The batch may have failed on the placing after a play, so that is asked alone too."""
+        waits = self._matches.waits_for_a_placing
+        self._suspects[:0] = [row for row in self._cleared if waits(row, self.number)]
+        self._cleared = []
+        if self._unexplained and not self._suspects:
+            self.activity.unblamed.append(self._unexplained)
+            self._unexplained = ""
 
     def _tell_ends(self) -> None:
-        while self._ends and (connection := self._connection):
+        while self._ends and (connection := self.process.connection):
             try:
                 read, error = connection.end_matches(self._ends)
                 del self._ends[:read]
@@ -216,35 +278,26 @@ class BotQueue:
                 self._failed_ends = _MOST_FAILED_ENDS
                 self._ends.clear()
             except CallFailure as failure:
-                self._note_failed_end(failure.reason, failure.detail)
-                self._failed_ends += 1
-                self._ends.clear()
-                if failure.ends_the_process:
-                    self.stop()
+                self._handle_failed_end(failure)
             self._sizer.charge(connection.last_call.used)
 
-    def _note_failed_end(self, reason: str, detail: str) -> None:
-        """The match is over, so there is nothing to forfeit."""
-        failure = f"Told of a match's end, it {reason}.\n{detail}".strip()
-        self.activity.failure_at_end = failure
-        self._log(f"\n[nanaref] {failure}\n".encode(errors="backslashreplace"))
-
-    def _blame(self, alone: Ints, failure: CallFailure, spent: Spent | None = None) -> None:
-        [row] = alone.tolist()
-        if self._suspects:
-            del self._suspects[0]
-            self._sizer.pardon()
-            self._unexplained = ""
-        self.activity.decisions += 1
-        self._matches.charge(alone, spent.used if spent else 0.0)
-        if failure.is_fatal:
-            self.activity.broke.append(self._matches.spec(row).id)
+    def _handle_failed_end(self, failure: CallFailure) -> None:
+        if isinstance(failure, OutOfMemory) and len(self._asked_in) > 1:
+            self._restart_with_fewer(failure, [])
+            return
+        self._note_failed_end(failure.reason, failure.detail)
+        self._failed_ends += 1
+        self._ends.clear()
         if failure.ends_the_process:
             self.stop()
-        evidence = spent if failure.kind == "timeout" else None
-        self._matches.forfeit(
-            row, FaultKind(failure.kind), failure.reason, detail=failure.detail, spent=evidence
-        )
+
+    def _note_failed_end(self, reason: str, detail: str) -> None:
+        """Tell the bot's author. The match is over, so there is nothing to forfeit."""
+        self.activity.failure_at_end = f"Told of a match's end, it {reason}.\n{detail}".strip()
+        self._say(self.activity.failure_at_end)
+
+    def _say(self, text: str) -> None:
+        self._log(f"\n[nanaref] {text}\n".encode(errors="backslashreplace"))
 
     def _log(self, output: bytes) -> None:
         kept = output[: self._log_room]

@@ -1,9 +1,14 @@
-"""The match loop: many matches in flight on one core, and one bot awake at a time."""
+"""The match loop: many matches in flight on one core, and one bot awake at a time.
 
+It works in sweeps. A sweep gives a few bots a turn each, and then makes all their moves at once.
+"""
+
+import math
 import time
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, count
+from itertools import count
 
 import numpy as np
 
@@ -12,6 +17,7 @@ from nanaref.results.record import Host, MatchRecord
 from nanaref.runner.limits import MOST_IN_FLIGHT, MOST_LIVE_BOTS, Limits
 from nanaref.runner.match.bot_queue import BotQueue
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
+from nanaref.runner.match.room import Usher
 from nanaref.runner.news import Activity, News
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher
@@ -20,10 +26,16 @@ from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.messages import Questions
 from nanaref_sdk.rules import Choice, Move
 
-_FIRST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.03, 1.0
+# Early steps are short, so that the caller soon learns how quick the bots are.
+_FIRST_STEP_SECONDS = 0.03
+_STEP_GROWTH = 1.3
+_LONGEST_STEP_SECONDS = 0.5
+_SHARE_TO_REFILL = 1 / 8  # a step ends once this share of its matches has finished
+_SECONDS_UNTIL_OVERDUE = 1.0
+_BOTS_IN_A_SWEEP = 8
 _SECONDS_FOR_A_START = 1.5
 _MOST_STARTING = 4
-_BOTS_IN_A_SWEEP = 8
+_SECONDS_BETWEEN_LOOKS = 0.01
 
 
 @dataclass
@@ -33,9 +45,13 @@ class Report:
     finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)
     """Each with its digest, which is taken here so that the work is spread over the cores."""
     in_flight: set[int] = field(default_factory=set)
+    under_way: float = 0.0
+    """About how many whole matches have been played in those."""
     activity: dict[Snapshot, Activity] = field(default_factory=dict)
     starting: set[Snapshot] = field(default_factory=set)
     """Bots that are slow to start, and whose matches would only wait."""
+    room: dict[Snapshot, int] = field(default_factory=dict)
+    """How many seats each bot has the memory for, where that could hold matches up."""
 
     @property
     def news(self) -> News:
@@ -47,10 +63,10 @@ class Trial:
     """The result of starting a bot."""
 
     failure: StartFailure | None
-    private_bytes: int
     output: bytes
     notes: Sequence[str] = ()
     """About its packages."""
+    private_bytes: int = 0
     practice_seconds: Sequence[float] = ()
     parameters: dict[str, str] = field(default_factory=dict)
 
@@ -61,6 +77,7 @@ class MatchLoop:
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.launcher = Launcher(limits, workspace)
         self._matches = InFlight(MOST_IN_FLIGHT, limits.move_time)
+        self._usher = Usher(self._matches.is_paused)
         self._queues: dict[Snapshot, BotQueue] = {}
         self._host = Host(self.launcher.sandbox.name, self.launcher.watchdog.delays.are_measured)
         self._finished: list[MatchRecord] = []
@@ -72,14 +89,19 @@ class MatchLoop:
     def try_start(self, bot: Snapshot, most_live: int = MOST_LIVE_BOTS) -> Trial:
         """Start a bot, and leave it ready to play."""
         queue = self._queue(bot)
-        self._make_room(most_live - 1)
+        self._stop_idle_bots(most_live - 1)
         try:
-            failure, memory = None, queue.prove_it_starts(self._patience(queue))
-        except StartFailure as error:
-            failure, memory = error, 0
-        output = bytes(queue.take_activity().output)
-        notes = self.launcher.notes(bot)
-        return Trial(failure, memory, output, notes, queue.practice_seconds, queue.parameters)
+            connection = queue.process.prove_it_starts(self._patience(queue))
+        except StartFailure as failure:
+            return Trial(failure, _output_of(queue), self.launcher.notes(bot))
+        return Trial(
+            failure=None,
+            output=_output_of(queue),
+            notes=self.launcher.notes(bot),
+            private_bytes=connection.group.private_bytes(),
+            practice_seconds=list(queue.process.practice_seconds),
+            parameters=connection.parameters,
+        )
 
     def step(
         self,
@@ -93,31 +115,27 @@ class MatchLoop:
         A step ends early when there is room for more matches, and after any time-out or crash,
         so that the caller can disqualify a bot at once.
         """
-        started = time.monotonic()
-        for bot in disqualified:
-            if not self._queue(bot).disqualified:
-                self._queue(bot).disqualified = True
-                self._queue(bot).stop()
+        until = time.monotonic() + self._step_seconds
+        self._step_seconds = min(_STEP_GROWTH * self._step_seconds, _LONGEST_STEP_SECONDS)
         self._begin(specs)
-        room_at, until = (
-            len(self._matches.rows) * 7 // 8 * more_to_come,
-            started + self._step_seconds,
-        )
-        while self._matches.rows:
+        for bot, queue in self._queues.items():
+            queue.set_disqualified(bot in disqualified)
+        in_flight = self._matches.rows
+        refill_at = len(in_flight) * (1 - _SHARE_TO_REFILL) if more_to_come else 0
+        while len(in_flight) > refill_at:
             turns = self._next_turns()
             if not (turns or self._matches.can_advance):
-                time.sleep(0.01)  # every bot that has work is still starting
-            if not self._sweep(turns, most_live, until) or len(self._matches.rows) <= room_at:
+                time.sleep(_SECONDS_BETWEEN_LOOKS)  # every bot that has work is still starting
+            self._sweep(turns, most_live, until)
+            if time.monotonic() > until or any(queue.activity.broke for queue in turns):
                 break
-        # Early steps are short, so that the caller soon learns how quick the bots are.
-        self._step_seconds = min(1.3 * self._step_seconds, _LONGEST_STEP_SECONDS)
         return self._report()
 
     def play_out(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> Report:
         """Begin `specs`, and play until no bot has anything to decide."""
         self._begin(specs)
         while (turns := list(self._with_work())) or self._matches.can_advance:
-            self._sweep(turns, MOST_LIVE_BOTS, None, batch_size)
+            self._sweep(turns, MOST_LIVE_BOTS, math.inf, batch_size)
         return self._report()
 
     def move(self, match_id: int, choice: Choice) -> Report:
@@ -135,14 +153,12 @@ class MatchLoop:
 
     def abandon(self, match_ids: Collection[int]) -> Report:
         """Drop unfinished matches, with no record."""
-        matches = self._matches
-        for match_id in matches.rows.keys() & match_ids:
-            row = matches.rows[match_id]
-            tokens = matches.tokens_in_use(row)
-            for seat, bot in enumerate(matches.spec(row).lineup):
-                if bot:
-                    self._queues[bot].abandon(row, tokens.get(seat))
-            matches.abandon(row)
+        for match_id in self._matches.rows.keys() & match_ids:
+            row = self._matches.rows[match_id]
+            for queue, seat, has_decided in self._seated_in(row):
+                queue.abandon(row, seat, has_decided)
+            self._remove(row)
+        self._usher.let_in()
         return self._report()
 
     def retire(self, bot: Snapshot) -> Report:
@@ -153,91 +169,122 @@ class MatchLoop:
         return report
 
     def _report(self) -> Report:
-        finished, self._finished = self._finished, []
-        queues = {queue.number: queue for queue in self._queues.values()}
+        by_number = {queue.number: queue for queue in self._queues.values()}
         for player, match_id in self._matches.take_begun():
-            queues[player].activity.begun.append(match_id)
-        return Report(
-            [(record, record.digest()) for record in finished],
-            set(self._matches.rows),
-            {bot: queue.take_activity() for bot, queue in self._queues.items() if queue.has_news},
-            self._starting(),
+            by_number[player].activity.begun.append(match_id)
+        report = Report(
+            finished=[(record, record.digest()) for record in self._finished],
+            in_flight=set(self._matches.rows),
+            under_way=self._matches.under_way(),
+            starting=self._starting(),
         )
+        self._finished = []
+        for bot, queue in self._queues.items():
+            if activity := queue.take_activity():
+                report.activity[bot] = activity
+            if queue.room.capacity < MOST_IN_FLIGHT:
+                report.room[bot] = queue.room.capacity
+        return report
 
     def _begin(self, specs: Sequence[MatchSpec]) -> None:
-        def seat(bot: Snapshot) -> int:
-            queue = self._queue(bot)
-            queue.seats_in_flight += 1
-            return queue.number
-
-        # A cluster may run a step twice.
-        self._matches.begin([spec for spec in specs if spec.id not in self._matches.rows], seat)
+        matches = self._matches
+        specs = [spec for spec in specs if spec.id not in matches.rows]  # a cluster may repeat one
+        matches.begin(specs, lambda bot: self._queue(bot).number)
+        for spec in specs:
+            queues = [self._queues[bot] for bot in spec.bots]
+            for queue in queues:
+                queue.seats_in_flight += 1
+            self._usher.arrive(matches.rows[spec.id], Counter(queue.room for queue in queues))
         self._advance()
+        self._usher.let_in()
 
     def _queue(self, bot: Snapshot) -> BotQueue:
-        if not (queue := self._queues.get(bot)):
+        queue = self._queues.get(bot)
+        if not queue:
             taken = {other.number for other in self._queues.values()}
             number = next(free for free in count(FIRST_BOT) if free not in taken)
-            queue = self._queues[bot] = BotQueue(bot, number, self._matches, self.launcher)
+            queue = BotQueue(bot, number, self._matches, self.launcher)
+            self._queues[bot] = queue
         return queue
 
     def _with_work(self) -> dict[BotQueue, int]:
-        """With how many decisions wait for each."""
+        """The bots that decisions wait for, and how many."""
         waiting = self._matches.waiting()
-        return {q: waiting[q.number] for q in self._queues.values() if q.number in waiting}
+        queues = self._queues.values()
+        return {queue: waiting[queue.number] for queue in queues if queue.number in waiting}
 
     def _next_turns(self) -> list[BotQueue]:
         """Calls are dear, so the bots with the largest batches go first. None waits for long."""
-        work, now = self._with_work(), time.perf_counter()
+        work = self._with_work()
+        now = time.perf_counter()
 
         def claim(queue: BotQueue) -> float:
-            overdue = (now - queue.ready_at) / _LONGEST_STEP_SECONDS
+            overdue = (now - queue.served_at) / _SECONDS_UNTIL_OVERDUE
             return min(work[queue], queue.batch_size) * (1 + overdue**2)
 
-        ready = [queue for queue in work if not queue.is_starting]
+        ready = [queue for queue in work if not queue.process.is_starting]
         return sorted(ready, key=claim, reverse=True)[:_BOTS_IN_A_SWEEP]
 
     def _sweep(
-        self, turns: list[BotQueue], most_live: int, until: float | None, size: int | None = None
-    ) -> bool:
-        """Ask each bot once, and then move all their matches. Returns whether to go on.
+        self, turns: list[BotQueue], most_live: int, until: float, batch_size: int | None = None
+    ) -> None:
+        """Give each bot its turn, and then move all their matches.
 
-        With no `until`, it also waits for a bot that is slow to start. With a `size`,
-        a call has that many decisions and no more.
+        The turns stop at `until`, and after a time-out or a crash. With an infinite `until` they
+        all go on, and a bot that is slow to start is waited for.
         """
-        began, goes_on = time.thread_time(), True
-        batches = {queue: rows for queue in turns if len(rows := queue.next_batch(size))}
-        if batches:
-            asked = np.concatenate(list(batches.values()))
-            batch = self._matches.batch(asked, offers_placings=size is None)
+        began = time.thread_time()
+        rows_for = {queue: queue.next_rows(batch_size) for queue in turns}
+        rows_for = {queue: rows for queue, rows in rows_for.items() if len(rows)}
+        if rows_for:
+            all_rows = np.concatenate(list(rows_for.values()))
+            batch = self._matches.batch(all_rows, offers_placings=batch_size is None)
         own_work = time.thread_time() - began
-        for (queue, rows), end in zip(
-            batches.items(), accumulate(map(len, batches.values())), strict=True
-        ):
+
+        is_a_step = until < math.inf
+        served = []
+        start = 0
+        for queue, rows in rows_for.items():
             patience = None
-            if not queue.is_ready:
-                self._make_room(most_live - (not queue.is_live))
-                patience = self._patience(queue) if until else None
-            queue.serve(rows, Questions(batch, end - len(rows), end), patience)
-            if until and (queue.activity.broke or time.monotonic() > until):
-                goes_on = False
+            if not queue.process.connection:
+                self._stop_idle_bots(most_live if queue.process.is_live else most_live - 1)
+                patience = self._patience(queue) if is_a_step else None
+            queue.serve(rows, Questions(batch, start, start + len(rows)), patience, batch_size)
+            served.append(queue)
+            start += len(rows)
+            if is_a_step and (queue.activity.broke or time.monotonic() > until):
                 break
+
         began = time.thread_time()
         self._advance()
         own_work += time.thread_time() - began
-        for queue in batches:
-            queue.review_suspects()
-            queue.activity.seconds += own_work / len(batches) * bool(queue.activity.decisions)
-        return goes_on and not (until and time.monotonic() > until)
+        for queue in served:
+            queue.end_turn()
+            if queue.activity.decisions:
+                queue.activity.seconds += own_work / len(served)
+        for queue in self._queues.values():
+            if queue.room.is_overfull:
+                self._usher.turn_out(queue.room, self._matches.held_by(queue.number).tolist())
+        self._usher.let_in()
 
     def _advance(self) -> None:
-        matches = self._matches
-        for row in matches.advance():
-            tokens = matches.tokens_in_use(row)
-            for seat, bot in enumerate(matches.spec(row).lineup):
-                if bot:
-                    self._queues[bot].leave(row, seat, tokens.get(seat))
-            self._finished.append(matches.remove(row, self._host))
+        for row in self._matches.advance():
+            self._finished.append(self._matches.record(row, self._host))
+            for queue, seat, has_decided in self._seated_in(row):
+                queue.leave(row, seat, has_decided)
+            self._remove(row)
+
+    def _seated_in(self, row: int) -> list[tuple[BotQueue, int, bool]]:
+        """Each bot of a match, with its seat and whether it has made a decision there."""
+        decided = self._matches.seats_that_decided(row)
+        lineup = self._matches.sheets[row].spec.lineup
+        return [
+            (self._queues[bot], seat, seat in decided) for seat, bot in enumerate(lineup) if bot
+        ]
+
+    def _remove(self, row: int) -> None:
+        self._matches.remove(row)
+        self._usher.leave(row)
 
     def _patience(self, queue: BotQueue) -> float | None:
         """How long to wait for a bot to start, before going on without it.
@@ -248,12 +295,17 @@ class MatchLoop:
         return _SECONDS_FOR_A_START if may_go_on else None
 
     def _starting(self) -> set[Snapshot]:
-        return {bot for bot, queue in self._queues.items() if queue.is_starting}
+        return {bot for bot, queue in self._queues.items() if queue.process.is_starting}
 
-    def _make_room(self, most_live: int) -> None:
+    def _stop_idle_bots(self, most_live: int) -> None:
         """Stop the bots that have been idle longest. One with a match in flight keeps its state."""
-        live = [queue for queue in self._queues.values() if queue.is_live]
+        live = [queue for queue in self._queues.values() if queue.process.is_live]
         idle = [queue for queue in live if not queue.seats_in_flight]
-        idle.sort(key=lambda queue: queue.ready_at)
+        idle.sort(key=lambda queue: queue.served_at)
         for queue in idle[: max(0, len(live) - most_live)]:
             queue.stop()
+
+
+def _output_of(queue: BotQueue) -> bytes:
+    activity = queue.take_activity()
+    return bytes(activity.output) if activity else b""

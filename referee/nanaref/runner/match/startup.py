@@ -5,122 +5,220 @@ A first move can be slow, for a model to load or a JIT to compile, and that is s
 
 import threading
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
+from nanaref.runner.match.room import Room
 from nanaref.runner.process.clock import BYSTANDER
+from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher, Log
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.connection import Connection
-from nanaref.runner.transport.line import CallFailure
+from nanaref.runner.transport.line import CallFailure, OutOfMemory
 from nanaref.runner.transport.messages import Questions
 from nanaref.text import duration
 from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import PASS, Game, Rules
 
-PRACTICE_DECISIONS = 4
+_PRACTICE_DECISIONS = 4
 _PRACTICE_DEAL = Deal(make_secret("practice"), 0)  # real matches are numbered from 1
 
 
 def practice(bot: Snapshot, matches: InFlight) -> Iterator[Ints]:
-    """A lead, a reply, a beaten card and a drawn card, each once. The caller answers each."""
-    game = Game(Rules(), _PRACTICE_DEAL.deck)
-    game.apply(lead := game.legal_plays()[0])
+    """The row of a lead, a reply, a beaten card and a drawn card. The caller answers each."""
+    rules = Rules()
+    game = Game(rules, _PRACTICE_DEAL.deck)
+    lead = game.legal_plays()[0]
+    game.apply(lead)
     openings = ((), (lead,), (lead, game.legal_plays()[0]), (lead, PASS))
-    seen = set()
-    for number, opening in enumerate(openings, 1):
-        spec = MatchSpec(-number, Rules(), (bot,) * 4, _PRACTICE_DEAL, opening=opening)
-        matches.begin([spec], lambda _: FIRST_BOT)
-        matches.advance()
+    lineup = (bot,) * rules.seats
+    specs = [
+        MatchSpec(-number, rules, lineup, _PRACTICE_DEAL, opening=opening)
+        for number, opening in enumerate(openings, 1)
+    ]
+    matches.begin(specs, lambda _: FIRST_BOT)
+    matches.advance()
+    kinds_asked = set()
+    for spec in specs:
         row = matches.rows[spec.id]
-        seat = matches.game(row).turn
+        game = matches.game(row)
+        seat = game.turn
         # A bot may plan where cards go as it plays, so it places them in the same match.
-        while (game := matches.game(row)).turn == seat and not matches.faults(row):
-            kind = (game.offered is None and game.table is None, bool(game.offered), game.drawn)
-            if kind in seen:
+        while game.turn == seat and not matches.sheets[row].faults:
+            is_a_lead = game.offered is None and game.table is None
+            kind = (is_a_lead, bool(game.offered), game.drawn)
+            if kind in kinds_asked:
                 break
-            seen.add(kind)
+            kinds_asked.add(kind)
             yield np.array([row])
+            game = matches.game(row)
 
 
-class Startup:
-    """It goes on in a thread of its own, so that the other bots need not wait for it."""
+class BotProcess:
+    """A bot's process in one worker, which may be stopped and started again.
 
-    def __init__(self, bot: Snapshot, launcher: Launcher, log: Log, most_practice: int) -> None:
-        """Raises `StartFailure`."""
-        self._limits, self._log, self._has_printed = launcher.limits, log, False
-        self._connection = Connection(bot, launcher, self._overhear)
-        self._bot = bot
-        self._failure: BaseException | None = None
-        self.safe_practice = most_practice
-        """How many practice decisions to ask next time: those that it came through."""
+    It starts in a thread of its own, so that the other bots need not wait for it.
+    """
+
+    def __init__(self, bot: Snapshot, launcher: Launcher, log: Log, room: Room) -> None:
+        self.connection: Connection | None = None
+        """The bot, once it is ready."""
         self.practice_seconds: list[float] = []
-        self._survived = True
-        self.greeted, self.done = threading.Event(), threading.Event()
-        threading.Thread(target=self._run, name=BYSTANDER, daemon=True).start()
+        """What each practice decision took at its latest start."""
+        self.skips_next_practice = False
+        self._bot = bot
+        self._launcher = launcher
+        self._log = log
+        self._room = room
+        self._safe_practice = _PRACTICE_DECISIONS
+        """How many practice decisions to ask: none from one that has ended its process."""
+        self._is_slow_to_start = False
 
-    def result(self) -> Connection | None:
-        """Once done: the bot, or None if practice was the end of it. Raises `StartFailure`."""
-        if self._failure or not self._survived:
-            self._connection.close()
-        if self._failure:
-            raise self._failure
-        if not self._survived:
-            return None
-        return self._connection
+        # While it starts.
+        self._starting: Connection | None = None
+        self._greeted = threading.Event()
+        self._done = threading.Event()
+        self._failure: BaseException | None = None
+        self._has_survived = True
+        self._has_printed = False
 
     @property
-    def parameters(self) -> dict[str, str]:
-        return self._connection.parameters
+    def is_live(self) -> bool:
+        return bool(self.connection or self._starting)
 
-    def private_bytes(self) -> int:
-        return self._connection.group.private_bytes()
+    @property
+    def is_starting(self) -> bool:
+        return bool(self._starting) and not self._done.is_set()
 
-    def cancel(self) -> None:
-        self._connection.interrupt()
-        self.done.wait()
-        self._connection.close()
+    @property
+    def has_practised(self) -> bool:
+        return bool(self.practice_seconds)
 
-    def _run(self) -> None:
+    def start(self, patience: float | None) -> Connection | None:
+        """The bot, or None if it is still starting after `patience` seconds.
+
+        One that has been that slow before is not waited for. Raises `StartFailure`.
+        """
         try:
-            self._connection.greet()
-            self.greeted.set()
-            self._practise(self._limits.start_time - self._connection.last_call.used)
+            while not self.connection:
+                if not self._starting:
+                    self._launch()
+                if not self._done.wait(0 if self._is_slow_to_start and patience else patience):
+                    self._is_slow_to_start = True
+                    return None
+                self._finish_starting()
+        except StartFailure as failure:
+            detail = failure.detail + self._launcher.hint(self._bot, failure.detail)
+            raise StartFailure(failure.reason, detail, failure.public_reason) from None
+        return self.connection
+
+    def prove_it_starts(self, patience: float | None) -> Connection:
+        """Wait until it has said hello, and for `patience` more. Raises `StartFailure`."""
+        if not self.start(0):
+            self._greeted.wait()
+            self._is_slow_to_start = False
+            self.start(patience)
+        connection = self.connection or self._starting
+        assert connection
+        return connection
+
+    def stop(self) -> None:
+        if self._starting:
+            self._starting.interrupt()
+            self._done.wait()
+            self._starting.close()
+        if self.connection:
+            self.connection.close()
+        self.connection = None
+        self._starting = None
+
+    def _launch(self) -> None:
+        self._starting = Connection(self._bot, self._launcher, self._overhear)
+        self._greeted.clear()
+        self._done.clear()
+        self._failure = None
+        self._has_survived = True
+        self.practice_seconds = []
+        threading.Thread(
+            target=self._run, args=[self._starting], name=BYSTANDER, daemon=True
+        ).start()
+
+    def _finish_starting(self) -> None:
+        connection = self._starting
+        assert connection
+        self._starting = None
+        self.skips_next_practice = False
+        if self._failure or not self._has_survived:
+            connection.close()
+        else:
+            self.connection = connection
+            self._room.resize()
+        if self._failure:
+            raise self._failure
+
+    def _run(self, connection: Connection) -> None:
+        try:
+            connection.greet()
+            self._greeted.set()
+            if not self.skips_next_practice:
+                self._practise(connection)
         except BaseException as failure:
             self._failure = failure
-        self.done.set()
-        self.greeted.set()
+        self._greeted.set()
+        self._done.set()
 
-    def _practise(self, seconds_left: float) -> None:
+    def _practise(self, connection: Connection) -> None:
+        """Warm the bot up, and measure what a match costs it in memory."""
+        limits = self._launcher.limits
+        seconds_left = limits.start_time - connection.last_call.used
+        matches = InFlight(_PRACTICE_DECISIONS, limits.move_time)
+        held: set[str] = set()
         self._has_printed = False
-        matches = InFlight(PRACTICE_DECISIONS, self._limits.move_time)
-        positions = practice(self._bot, matches)
-        for passed, rows in zip(range(self.safe_practice), positions, strict=False):
-            if seconds_left < self._limits.call_time:  # a bot that keeps the rules could be late
+        for rows in islice(practice(self._bot, matches), self._safe_practice):
+            if seconds_left < limits.call_time:  # a bot that keeps the rules could be late
                 break
+            row = int(rows[0])
+            token = matches.sheets[row].tokens[matches.game(row).turn]
+            if token not in held and len(held) >= self._room.capacity:
+                held = {other for other in held if not connection.drop(other)}
+            held.add(token)
             try:
-                answers = self._connection.decide(
-                    Questions(matches.batch(rows), 0, 1), seconds_left
-                )
+                answers = connection.decide(Questions(matches.batch(rows), 0, 1), seconds_left)
+            except CallFailure as failure:
+                self._fail_in_practice(failure, len(held))
+                if failure.ends_the_process:
+                    return
+            else:
                 matches.take_answers(rows, answers, 0.0)
                 matches.advance()
-                problems = [(fault.reason, fault.detail) for fault in matches.faults(rows[0])]
-            except CallFailure as failure:
-                late = f"used up the start time of {duration(self._limits.start_time)}"
-                problems = [(late if failure.kind == "timeout" else failure.reason, failure.detail)]
-                if failure.ends_the_process:
-                    self._survived, self.safe_practice = False, passed
-            for reason, detail in problems:
-                self._say(f"In practice, which forfeits nothing, it {reason}.\n{detail}".strip())
-            if not self._survived:
-                return
-            seconds_left -= self._connection.last_call.used
-            self.practice_seconds.append(self._connection.last_call.used)
+                for fault in matches.sheets[row].faults:
+                    self._tell_of_a_fault(fault.reason, fault.detail)
+            self._room.measure(len(held), connection.memory_used())
+            seconds_left -= connection.last_call.used
+            self.practice_seconds.append(connection.last_call.used)
+        for token in held:
+            connection.drop(token)
         if self._has_printed:
             self._say("That was practice, at start-up. Real matches follow.")
+
+    def _fail_in_practice(self, failure: CallFailure, matches_held: int) -> None:
+        if failure.ends_the_process:
+            self._has_survived = False
+            self._safe_practice = len(self.practice_seconds)
+        if isinstance(failure, OutOfMemory) and matches_held > 1:
+            self._room.overflow(matches_held, finished=0)
+        elif failure.kind == "timeout":
+            reason = f"used up the start time of {duration(self._launcher.limits.start_time)}"
+            self._tell_of_a_fault(reason, failure.detail)
+        else:
+            self._tell_of_a_fault(failure.reason, failure.detail)
+
+    def _tell_of_a_fault(self, reason: str, detail: str) -> None:
+        self._say(f"In practice, which forfeits nothing, it {reason}.\n{detail}".strip())
 
     def _overhear(self, output: bytes) -> None:
         self._has_printed |= bool(output)

@@ -1,7 +1,7 @@
 """How many matches a worker should have in flight.
 
 More matches make larger batches, which are quicker. But a kill loses the work that has gone into
-them, which is about half of the time that they take in all.
+them, which can be most of the time that they take in all.
 """
 
 from collections import Counter
@@ -13,11 +13,17 @@ from nanaref.runner.match.batch_size import RecentMean
 from nanaref.runner.news import Activity
 from nanaref.runner.spec import MatchSpec
 
-# The more bots share the matches, the more of those it takes to fill their batches.
-_SECONDS_FOR_EACH_BOT, _FEWEST_SECONDS, _MOST_SECONDS = 1.0, 7.0, 10.0
-_SECONDS_AT_FIRST = 7.0  # the first matches all near their end together, so a kill loses more
-_SECONDS_PER_CALL, _SMALL_BATCH = 0.001, 50
+# The seconds of play in flight. The more bots share them, the more it takes to fill the batches.
+USUAL_SECONDS = 7.0
+MOST_SECONDS = 60.0
+_SECONDS_FOR_EACH_BOT = 1.0
+_MATCHES_TO_SHARE_A_STEP = 8  # slow bots get no batches, but a step of the arrays costs too
+_FIRST_MATCHES = 32
 _GROWTH = 4
+
+_SECONDS_PER_CALL = 0.001
+_SMALL_BATCH = 50
+_LEAST_SHARE_FOR_DECIDING = 1 / 8
 _USUAL_DECISIONS_PER_SEAT = 55
 
 
@@ -25,27 +31,34 @@ class Speed:
     """What is known of how long one bot takes."""
 
     def __init__(self) -> None:
-        self._per_decision = RecentMean(memory=200)
-        self._per_match = RecentMean(memory=20)
+        self._seconds_per_decision = RecentMean(memory=200)
+        self._decisions_per_match = RecentMean(memory=20)
+        self._lost_per_match = RecentMean(memory=200)
 
     def note_activity(self, activity: Activity) -> None:
         # Batches of a few mostly measure the wire, whose share falls as more matches are begun.
-        wire = _SECONDS_PER_CALL * max(0, activity.calls - activity.decisions / _SMALL_BATCH)
-        self._per_decision.add(
-            max(activity.seconds - wire, activity.seconds / 8), activity.decisions
+        needless_calls = max(0, activity.calls - activity.decisions / _SMALL_BATCH)
+        deciding = max(
+            activity.seconds - _SECONDS_PER_CALL * needless_calls,
+            _LEAST_SHARE_FOR_DECIDING * activity.seconds,
         )
+        self._seconds_per_decision.add(deciding, activity.decisions)
+        # A time-out ends the bot's match, so it is a cost of that match and not of each decision.
+        self._lost_per_match.add(activity.seconds_lost, len(activity.begun))
 
     def note_match(self, decisions: int) -> None:
-        self._per_match.add(decisions, 1)
+        self._decisions_per_match.add(decisions, 1)
 
     @property
     def is_known(self) -> bool:
-        return self._per_decision.items > 0
+        return self._seconds_per_decision.items > 0
 
     @property
     def seconds_per_match(self) -> float:
-        decisions = self._per_match.value if self._per_match.items else _USUAL_DECISIONS_PER_SEAT
-        return decisions * self._per_decision.value
+        decisions: float = _USUAL_DECISIONS_PER_SEAT
+        if self._decisions_per_match.items:
+            decisions = self._decisions_per_match.value
+        return decisions * self._seconds_per_decision.value + self._lost_per_match.value
 
 
 class Load:
@@ -54,14 +67,18 @@ class Load:
     def __init__(self) -> None:
         self.specs: dict[int, MatchSpec] = {}
         self.seats: Counter[Snapshot] = Counter()
-        self.finished = self.most_so_far = 0
-        self.seconds_played = 0.0
+        self.finished = 0
+        self._most_so_far = 0
+
+        # As the worker last reported them.
+        self.under_way = 0.0
         self.starting: set[Snapshot] = set()
+        self.room: dict[Snapshot, int] = {}
 
     def add(self, spec: MatchSpec) -> None:
         self.specs[spec.id] = spec
         self.seats.update(spec.bots)
-        self.most_so_far = max(self.most_so_far, len(self.specs))
+        self._most_so_far = max(self._most_so_far, len(self.specs))
 
     def remove(self, match_id: int) -> MatchSpec:
         spec = self.specs.pop(match_id)
@@ -71,19 +88,33 @@ class Load:
                 del self.seats[bot]
         return spec
 
-    def waits_for_a_start(self, spec: MatchSpec) -> bool:
-        return bool(self.starting) and not self.starting.isdisjoint(spec.bots)
+    def waiting_for_a_start(self) -> list[MatchSpec]:
+        if not self.starting:
+            return []
+        return [spec for spec in self.specs.values() if not self.starting.isdisjoint(spec.bots)]
+
+    def would_only_wait(self, spec: MatchSpec) -> bool:
+        """Whether one of its bots is still starting, or has enough matches waiting for room."""
+        if not (self.specs and (self.starting or self.room)):
+            return False
+        for bot in spec.bots:
+            if bot in self.starting:
+                return True
+            if bot in self.room and self.seats[bot] >= _GROWTH * self.room[bot]:
+                return True
+        return False
 
     def bots_with(self, more: Iterable[Snapshot]) -> int:
-        return len(self.seats) + sum(bot not in self.seats for bot in more)
+        """How many bots it would need running, with these too."""
+        return len(self.seats) + len({bot for bot in more if bot not in self.seats})
 
     @property
     def most_matches(self) -> int:
-        """It grows by steps, since small batches say little about what large ones take."""
-        return min(MOST_IN_FLIGHT, _GROWTH * max(self.most_so_far, 8))
+        """The limit for now. It grows by steps, since small batches say little of large ones."""
+        return min(MOST_IN_FLIGHT, max(_FIRST_MATCHES, _GROWTH * self._most_so_far))
 
-    @property
-    def seconds_allowed(self) -> float:
-        """How long all its matches together may be expected to take."""
-        useful = max(_FEWEST_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats))
-        return min(useful, _MOST_SECONDS, _SECONDS_AT_FIRST + self.seconds_played / 2)
+    def seconds_allowed(self, matches: int) -> float:
+        """How long so many matches together may be expected to take."""
+        if matches <= _MATCHES_TO_SHARE_A_STEP:
+            return MOST_SECONDS
+        return min(MOST_SECONDS, max(USUAL_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats)))

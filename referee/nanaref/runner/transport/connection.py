@@ -2,9 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import TypeVar
-
-from google.protobuf.message import DecodeError, Message
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.process.clock import Clock, Spent
@@ -12,92 +9,106 @@ from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.group import without_sdk_frames
 from nanaref.runner.process.launcher import Launched, Launcher, Log
 from nanaref.runner.process.watchdog import INTERVAL
-from nanaref.runner.transport import messages
-from nanaref.runner.transport.line import CallFailure, Line, LineDown, Method, OutOfStep
-from nanaref.runner.transport.messages import Answers, Ending, PackedCall, PlainCall, Questions
-from nanaref.runner.transport.stdio import StdioLine
+from nanaref.runner.transport import protobuf, stdio
+from nanaref.runner.transport.line import (
+    CallFailure,
+    Line,
+    LineDown,
+    Method,
+    OutOfMemory,
+    OutOfStep,
+)
+from nanaref.runner.transport.messages import Answers, Ending, Questions
+from nanaref.runner.transport.pipes import Pipes
+from nanaref.runner.transport.protobuf import PackedCall, PlainCall, Reply
 from nanaref.text import duration
 from nanaref_sdk.serving import packed, wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
-_FLUSH = "\nIf it has answered: end each reply with a newline, and flush stdout."
-
-Reply = TypeVar("Reply", bound=Message)
+_SECONDS_TO_END = 0.2  # for a process whose line has gone down
+_FLUSH = "If it has answered: end each reply with a newline, and flush stdout."
 
 
 class Connection:
     def __init__(self, bot: Snapshot, launcher: Launcher, log: Log) -> None:
         """Start the bot. Bubblewrap ends it when this thread ends. Raises `StartFailure`."""
-        self._limits, self._watchdog = launcher.limits, launcher.watchdog
+        self._limits = launcher.limits
+        self._watchdog = launcher.watchdog
         self._uses_sdk = bot.manifest is None
-        self._launched, self._line = _launch(bot, launcher, log)
+        self._uses_stdio = bool(bot.manifest and bot.manifest.protocol == "stdio")
+        launch = _launch_with_pipes if self._uses_stdio else _launch_with_grpc
+        self._launched, self._line = launch(bot, launcher, log)
         self.group = self._launched.group
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
-        self.reads_packed = self.answers_whole_batches = self.ignores_ends = False
-        self.parameters: dict[str, str] = {}
-        self._ended: list[str] = []
-        """If it `ignores_ends`, the tokens to hand over with the next decisions."""
-        self._histories: dict[bytes, bytes] = {}
         self.last_call = Spent()
         self.kept_waiting = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
 
+        # What the bot says of itself when it is greeted.
+        self.reads_packed = False
+        self.answers_whole_batches = False
+        self.ignores_ends = False
+        self.parameters: dict[str, str] = {}
+        self._wants_events = False
+
+        self._to_drop: list[str] = []
+        """The tokens of matches that a packed bot is to drop, sent with its next decisions."""
+        self._histories: dict[bytes, bytes] = {}
+
     def greet(self) -> None:
         """Wait until it is listening. Raises `StartFailure`."""
-        offered = 0 if isinstance(self._line, StdioLine) else packed.VERSION
+        offered = 0 if self._uses_stdio else packed.VERSION
         hello = pb.HelloRequest(protocol_version=wire.PROTOCOL_VERSION, packed_version=offered)
-        request = hello.SerializeToString()
+        request = stdio.hello_line(hello) if self._uses_stdio else hello.SerializeToString()
         try:
-            reply = self._call("Hello", request, pb.HelloResponse, self._limits.start_time)
+            encoded = self._call("Hello", request, self._limits.start_time)
+            reply = self._parse("Hello", encoded, pb.HelloResponse)
         except CallFailure as failure:
-            if failure.kind == "timeout":
-                reason = f"it was still silent after {duration(self._limits.start_time)}"
-                raise StartFailure(reason, failure.detail) from None
-            symptom = f"it {failure.reason} while starting"
-            if self.group.has_ended and not self.group.breach:
-                raise self._launched.failure(symptom) from None
-            raise StartFailure(symptom, failure.detail) from None
+            raise self._why_not_started(failure) from None
         if reply.protocol_version != wire.PROTOCOL_VERSION:
             raise StartFailure(
                 f"it speaks protocol version {reply.protocol_version}, and this referee speaks "
                 f"{wire.PROTOCOL_VERSION}"
             )
-        self.reads_packed = reply.packed_version == offered > 0
+        self.reads_packed = offered > 0 and reply.packed_version == offered
         self.answers_whole_batches = reply.answers_whole_batches
-        self.parameters = dict(reply.parameters)
         self.ignores_ends = reply.ignores_ends and self.reads_packed
+        self.parameters = dict(reply.parameters)
+        self._wants_events = reply.wants_events
 
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:
         """Answers to at least the first of the questions. Raises `CallFailure`."""
-        time_slice, ended = self._limits.time_slice, "".join(self._ended)
-        self._ended.clear()
-        call = (
-            PackedCall(questions, time_slice, not self.answers_whole_batches, ended)
-            if self.reads_packed
-            else PlainCall(questions, time_slice, self._histories)
-        )
-        return call.read(self._call("Decide", call.request, pb.DecideResponse, limit))
-
-    def forget(self, token: str) -> None:
-        """Its match is over."""
-        self._histories.pop(token.encode(), None)
-        if self.ignores_ends:
-            self._ended.append(token)
-
-    def abandon(self, token: str) -> bool:
-        """Have the bot drop a match that has no end to tell. Returns False if it cannot."""
-        self._histories.pop(token.encode(), None)
-        if self.reads_packed:
-            self._ended.append(token)
-        return self.reads_packed
+        call = self._prepare(questions)
+        return call.read(self._call("Decide", call.request, limit or self._limits.call_time))
 
     def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
-        """How many of the endings the bot read, and any traceback. Raises `CallFailure`."""
-        request, told = messages.end_request(endings, self._limits.time_slice)
-        reply = self._call("EndMatches", request, pb.EndMatchesResponse, None)
-        return max(1, told - reply.unread), reply.error
+        """Tell it of finished matches. Returns how many of them it read, and any traceback.
+
+        Raises `CallFailure`.
+        """
+        message = protobuf.end_request(endings, self._limits.time_slice)
+        for ending in endings:
+            self._histories.pop(ending.token.encode(), None)
+        if self._uses_stdio:
+            request = stdio.ends_line(message, self._wants_events)
+        else:
+            request = message.SerializeToString()
+        encoded = self._call("EndMatches", request, self._limits.call_time)
+        reply = self._parse("EndMatches", encoded, pb.EndMatchesResponse)
+        return max(1, len(message.ends) - reply.unread), reply.error
+
+    def drop(self, token: str) -> bool:
+        """Have the bot drop a match whose end it will not be told. Returns False if it cannot."""
+        if self.reads_packed:
+            self._to_drop.append(token)
+        else:
+            self._histories.pop(token.encode(), None)
+        return self.reads_packed
+
+    def memory_used(self) -> int:
+        return self.group.private_bytes()
 
     def interrupt(self) -> None:
         """Make a call on another thread fail."""
@@ -107,22 +118,44 @@ class Connection:
         self._launched.stop()
         self._line.close()
 
-    def _call(
-        self, method: Method, request: bytes, kind: type[Reply], limit: float | None
-    ) -> Reply:
-        group, limit = self.group, limit or self._limits.call_time
+    def _prepare(self, questions: Questions) -> PackedCall | PlainCall:
+        time_slice = self._limits.time_slice
+        if self.reads_packed:
+            ended = "".join(self._to_drop)
+            self._to_drop.clear()
+            return PackedCall(questions, time_slice, not self.answers_whole_batches, ended)
+        if not self._uses_stdio:
+            return PlainCall(questions, time_slice, self._histories)
+        kind = stdio.JsonCallWithEvents if self._wants_events else stdio.JsonCall
+        return kind(questions, time_slice, self._histories)
+
+    def _parse(self, method: Method, encoded: bytes, kind: type[Reply]) -> Reply:
+        if self._uses_stdio:
+            return stdio.parse_line(method, encoded, kind)
+        return protobuf.parse(encoded, kind)
+
+    def _why_not_started(self, failure: CallFailure) -> StartFailure:
+        if failure.kind == "timeout":
+            reason = f"it was still silent after {duration(self._limits.start_time)}"
+            return StartFailure(reason, failure.detail)
+        symptom = f"it {failure.reason} while starting"
+        if self.group.has_ended and not self.group.breach:
+            return self._launched.failure(symptom)
+        return StartFailure(symptom, failure.detail)
+
+    def _call(self, method: Method, request: bytes, limit: float) -> bytes:
+        """Wake the bot for one call, and hold it to its limits. Raises `CallFailure`."""
+        group = self.group
         if method != "Hello":
             group.forget_output()
         self._watchdog.watched[group] = self._cut_if_over
         try:
-            reply = self._timed(method, self._line.encode(method, request), limit)
+            reply = self._timed(method, request, limit)
             if self.last_call.used > limit:
-                reason = f"took longer than the move time of {duration(self._limits.move_time)}"
-                said = f"It {reply}.\n{reply.detail}" if isinstance(reply, OutOfStep) else ""
-                raise CallFailure("timeout", reason, self._where_it_is() if reply is None else said)
+                raise self._timeout(reply)
             if reply is None:
-                ending = group.ending(0.2) or "stopped answering"
-                raise CallFailure("crash", ending, without_sdk_frames(group.recent_output()))
+                ending = group.ending(_SECONDS_TO_END) or "stopped answering"
+                raise self._crash(ending, without_sdk_frames(group.recent_output()))
         finally:
             group.suspend()
             del self._watchdog.watched[group]
@@ -130,17 +163,26 @@ class Connection:
         if self.last_call.used > INTERVAL:
             group.enforce_limits(INTERVAL, thoroughly=method == "Hello")
         if group.breach:
-            raise CallFailure("crash", f"was stopped for {group.breach}")
+            raise self._crash(f"was stopped for {group.breach}")
         if isinstance(reply, CallFailure):
             raise reply
-        try:
-            return kind.FromString(self._line.decode(method, reply))
-        except DecodeError:
-            reason = f"sent a reply that is not a {kind.__name__}"
-            raise CallFailure("illegal", reason, f"It began {reply[:40]!r}") from None
+        return reply
+
+    def _timeout(self, reply: bytes | CallFailure | None) -> CallFailure:
+        detail = ""
+        if reply is None:
+            detail = self._where_it_is()
+        elif isinstance(reply, OutOfStep):
+            detail = f"It {reply}.\n{reply.detail}"
+        reason = f"took longer than the move time of {duration(self._limits.move_time)}"
+        return CallFailure("timeout", reason, detail)
+
+    def _crash(self, reason: str, detail: str = "") -> CallFailure:
+        kind = OutOfMemory if "of memory" in (self.group.breach or "") else CallFailure
+        return kind("crash", reason, detail)
 
     def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:
-        """None if the line went down."""
+        """Make the call on the bot's clock. Returns None if the line went down."""
         own_work = time.process_time()
         self._clock.start(limit)
         self.group.resume()
@@ -156,27 +198,34 @@ class Connection:
             self.kept_waiting = max(0, waited) if len(self._watchdog.watched) == 1 else 0
 
     def _cut_if_over(self) -> None:
-        """The watchdog calls this. A child of a bot that has ended can keep its line open."""
+        """Cut the line once the bot's time is up, or it has ended. The watchdog calls this.
+
+        A child of a bot that has ended could keep the line open.
+        """
         if self._clock.has_run_out() or self.group.has_ended:
             self._line.cut()
 
     def _where_it_is(self) -> str:
-        if not self._uses_sdk:
-            is_piped = isinstance(self._line, StdioLine)
-            return (self.group.recent_output() + _FLUSH * is_piped).strip()
-        stack = self.group.ask_python_where_it_is()
-        return f"It was here (most recent call first):\n{stack}" if stack else ""
+        """What can be told of a bot that is late."""
+        if self._uses_sdk:
+            stack = self.group.ask_python_where_it_is()
+            return f"It was here (most recent call first):\n{stack}" if stack else ""
+        output = self.group.recent_output()
+        if self._uses_stdio:
+            output += f"\n{_FLUSH}"
+        return output.strip()
 
 
-def _launch(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
-    if not (bot.manifest and bot.manifest.protocol == "stdio"):
-        from nanaref.runner.transport.grpc import (
-            GrpcLine,  # only a worker needs gRPC, which loads slowly
-        )
+def _launch_with_grpc(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
+    # Only a worker needs gRPC, which loads slowly.
+    from nanaref.runner.transport.grpc import GrpcLine
 
-        launched = launcher.launch(bot, log)
-        return launched, GrpcLine(launched.socket, launcher.sandbox.name != "none")
-    line = StdioLine()
+    launched = launcher.launch(bot, log)
+    return launched, GrpcLine(launched.socket, launcher.sandbox.name != "none")
+
+
+def _launch_with_pipes(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
+    line = Pipes()
     try:
         return launcher.launch(bot, log, line.bots_ends), line
     except BaseException:

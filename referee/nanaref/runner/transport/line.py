@@ -12,10 +12,13 @@ class CallFailure(Exception):
         self, kind: Literal["illegal", "error", "timeout", "crash"], reason: str, detail: str = ""
     ) -> None:
         super().__init__(reason)
-        self.kind, self.reason, self.detail = kind, reason, detail
+        self.kind = kind
+        self.reason = reason
+        self.detail = detail
 
     @property
     def is_fatal(self) -> bool:
+        """Whether it counts towards disqualification."""
         return self.kind in ("timeout", "crash")
 
     @property
@@ -27,6 +30,10 @@ class OutOfStep(CallFailure):
     """There is no telling which call the bot's next reply would answer, so it must start again."""
 
 
+class OutOfMemory(CallFailure):
+    """The bot was stopped for its memory, which all the matches that it held had a share in."""
+
+
 class NotServed(CallFailure):
     """The bot does not implement the method."""
 
@@ -36,14 +43,11 @@ class LineDown(Exception):
 
 
 class Line(Protocol):
-    def encode(self, method: Method, request: bytes) -> bytes:
-        """What `call` is to send for a protobuf message. This is not on the bot's clock."""
-
-    def decode(self, method: Method, reply: bytes) -> bytes:
-        """The protobuf message that a reply stands for. Raises `CallFailure`."""
-
     def call(self, method: Method, request: bytes) -> bytes:
-        """It waits for ever, for a bot that is starting too. Raises `CallFailure`, `LineDown`."""
+        """Send a request and wait, with no limit, for its reply.
+
+        A bot that is still starting is waited for too. Raises `CallFailure` or `LineDown`.
+        """
 
     def cut(self) -> None:
         """Make any call, on any thread, raise `LineDown`."""

@@ -1,0 +1,278 @@
+"""The match loop and its bot queues, with scripted bots in place of processes."""
+
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from nanaref.entries.snapshot import Snapshot
+from nanaref.runner.limits import Limits
+from nanaref.runner.match import loop, startup
+from nanaref.runner.match.room import Room, Usher
+from nanaref.runner.process.clock import Spent
+from nanaref.runner.process.failure import StartFailure
+from nanaref.runner.spec import MatchSpec
+from nanaref.runner.transport.line import CallFailure, OutOfMemory
+from nanaref.runner.transport.messages import Answers
+from nanaref_sdk.arrays import Views, weakest
+from nanaref_sdk.dealing import Deal, numbers
+from nanaref_sdk.rules import Rules
+
+MEMORY = 1000
+CRASH = CallFailure("crash", "died")
+SECRET = b"loop"
+MATCH_OF = {
+    f"{token:016x}": match for match in range(99) for token in numbers(SECRET, f"tokens {match}", 3)
+}
+
+
+class Script:
+    """How a bot behaves, and what happened to it."""
+
+    def __init__(self, fails=None, memory=None, seconds=1e-6, ignores_ends=True, most_starts=99):
+        """`fails` gets the matches of a call, and `memory` the rounds by match that it holds."""
+        self.fails = fails or (lambda matches: None)
+        self.memory = memory or (lambda rounds: 10)
+        self.seconds, self.ignores_ends, self.most_starts = seconds, ignores_ends, most_starts
+        self.starts = self.most_held = 0
+        self.calls, self.told, self.held = [], [], {}
+
+
+class Scripted:
+    """Stands in for a `Connection`. It makes the weakest play."""
+
+    reads_packed, answers_whole_batches, kept_waiting, parameters = True, False, 0.0, None
+    group = SimpleNamespace(private_bytes=int)
+
+    def __init__(self, script):
+        self.script, self.ignores_ends, self.last_call = script, script.ignores_ends, Spent()
+        script.starts += 1
+        if script.starts > script.most_starts:
+            raise StartFailure("it is broken")
+
+    def decide(self, questions, limit=None):
+        script, views = self.script, Views.from_bytes(bytes(questions.rows))
+        tokens = [token.decode() for token in views.rows["token"]]
+        script.held |= zip(tokens, views.round.tolist(), strict=True)
+        script.most_held = max(script.most_held, len(script.held))
+        self.last_call = Spent(script.seconds * len(tokens))
+        if self.memory_used() > MEMORY:
+            raise OutOfMemory("crash", "was stopped for its memory")
+        if limit is None:  # it is not practice
+            script.calls.append([MATCH_OF[token] for token in tokens])
+            if failure := script.fails(script.calls[-1]):
+                raise failure
+        return Answers(weakest(views).astype("<u2").tobytes(), {}, {})
+
+    def memory_used(self):
+        held = self.script.held.items()
+        return self.script.memory([(MATCH_OF.get(token), round_) for token, round_ in held])
+
+    def drop(self, token):
+        self.script.held.pop(token, None)
+        return True
+
+    def end_matches(self, endings):
+        for ending in endings:
+            self.script.told.append(MATCH_OF[ending.token])
+            self.drop(ending.token)
+        return len(endings), ""
+
+    def close(self):
+        self.script.held = {}
+
+    def greet(self):
+        pass
+
+
+@pytest.fixture
+def table(monkeypatch):
+    """Makes a loop for scripts, and specs that seat them in order."""
+    launcher = SimpleNamespace(
+        limits=Limits(memory=MEMORY),
+        sandbox=SimpleNamespace(name="none"),
+        watchdog=SimpleNamespace(delays=SimpleNamespace(are_measured=False)),
+        hint=lambda bot, detail: "",
+    )
+    monkeypatch.setattr(loop, "Launcher", lambda *_: launcher)
+
+    def make(*scripts, matches=12, **options):
+        bots = {script: Snapshot(f"bot{at}", "") for at, script in enumerate(scripts)}
+        script_of = {bot: script for script, bot in bots.items()}
+        monkeypatch.setattr(startup, "Connection", lambda bot, *_: Scripted(script_of[bot]))
+        lineup = (*map(bots.get, scripts), None, None)[:3]
+        specs = [MatchSpec(n, Rules(3), lineup, Deal(SECRET, n), **options) for n in range(matches)]
+        return loop.MatchLoop(launcher.limits, None), specs
+
+    return make
+
+
+def play(match_loop, specs, disqualified=()):
+    """The records by id, and why the first bot was restarted with no blame."""
+    reports = [match_loop.step(specs, disqualified)]
+    while reports[-1].in_flight:
+        reports.append(match_loop.step((), disqualified))
+    records = {record.id: record for report in reports for record in report.news.records}
+    activities = [activity for report in reports for activity in report.activity.values()]
+    assert sorted(records) == [spec.id for spec in specs]
+    return records, [why for activity in activities for why in activity.unblamed]
+
+
+def faults(records):
+    return {id_: fault.kind for id_, record in records.items() for fault in record.faults}
+
+
+def fails_in(match, failure):
+    return lambda matches: failure if match in matches else None
+
+
+def first_batch_fails():
+    failures = iter([CRASH])
+    return lambda matches: next(failures, None) if len(matches) > 1 else None
+
+
+BLAME = {
+    "a sound bot": (lambda: None, {}, 1, 0),
+    "a crash in a batch is traced to its match": (lambda: fails_in(5, CRASH), {5: "crash"}, 3, 0),
+    "a crash alone needs no tracing": (lambda: fails_in(0, CRASH), {0: "crash"}, 2, 0),
+    "a time-out": (lambda: fails_in(5, CallFailure("timeout", "was late")), {5: "timeout"}, 3, 0),
+    "an error leaves it running": (
+        lambda: fails_in(0, CallFailure("error", "")),
+        {0: "error"},
+        1,
+        0,
+    ),
+    "a failure that does not recur is no fault": (first_batch_fails, {}, 2, 1),
+}
+
+
+@pytest.mark.parametrize(("fails", "blamed", "starts", "unblamed"), BLAME.values(), ids=BLAME)
+def test_only_a_decision_that_was_asked_alone_is_blamed(table, fails, blamed, starts, unblamed):
+    script = Script(fails())
+    records, restarts = play(*table(script))
+    assert (faults(records), script.starts, len(restarts)) == (blamed, starts, unblamed)
+
+
+def test_each_decision_of_a_failed_batch_is_asked_alone_before_any_other(table):
+    script = Script(first_batch_fails())
+    play(*table(script))
+    assert script.calls[:6] == [[0], [1, 2, 3, 4], [1], [2], [3], [4]]
+
+
+def test_a_bot_that_cannot_start_again_forfeits_each_match(table):
+    records, _ = play(*table(Script(fails_in(0, CRASH), most_starts=1), matches=3))
+    assert faults(records) == {0: "crash", 1: "crash", 2: "crash"}
+    assert records[2].faults[0].reason == "could not be started again: it is broken"
+
+
+@pytest.mark.parametrize(("seconds", "largest"), [(1e-6, 12), (0.0039, 5), (0.1, 1)])
+def test_a_batch_is_what_fits_the_time_slice(table, seconds, largest):
+    script = Script(seconds=seconds)
+    play(*table(script, script, script))
+    assert max(map(len, script.calls)) == largest
+
+
+def test_a_step_ends_at_a_crash_so_that_the_bot_can_be_disqualified(table):
+    script = Script(lambda matches: CRASH)
+    match_loop, specs = table(script)
+    bot = specs[0].lineup[0]
+    assert match_loop.step(specs).activity[bot].broke == [0]
+    records, _ = play(match_loop, specs, disqualified={bot})
+    assert Counter(faults(records).values()) == {"crash": 1, "disqualified": 11}
+    assert script.starts == 1
+
+
+def test_a_disqualified_bot_is_asked_in_a_match_that_is_retried(table):
+    match_loop, specs = table(Script(), matches=1, retried=(Snapshot("bot0", ""),))
+    assert faults(play(match_loop, specs, disqualified=specs[0].bots)[0]) == {}
+
+
+def test_a_bot_that_wants_ends_is_told_of_each_once(table):
+    script = Script(ignores_ends=False)
+    play(*table(script))
+    assert sorted(script.told) == list(range(12)) and not script.held
+
+
+def test_abandoned_matches_leave_nothing_and_change_no_later_move(table):
+    script = Script()
+    match_loop, specs = table(script)
+    expected = play(match_loop, specs)[0]
+    match_loop, specs = table(script)
+    match_loop._step_seconds = 0  # one sweep
+    assert match_loop.step(specs).under_way > 0 and script.held
+    report = match_loop.abandon(range(12))
+    assert not (report.finished or report.in_flight or report.under_way or script.held)
+    again = play(match_loop, specs)[0]
+    assert [again[n].rounds for n in range(12)] == [expected[n].rounds for n in range(12)]
+
+
+def test_a_retired_bot_is_forgotten_and_its_number_is_used_again(table):
+    match_loop, specs = table(Script(), Script(), matches=2)
+    play(match_loop, specs)
+    first, second = specs[0].bots
+    match_loop.retire(first)
+    assert list(match_loop._queues) == [second]
+    assert faults(play(match_loop, specs)[0]) == {}
+    assert sorted(queue.number for queue in match_loop._queues.values()) == [2, 3]
+
+
+def each_costs(cost, base=10):
+    return lambda held: base + cost * len(held)
+
+
+def leak():
+    seen = set()
+
+    def memory(held):
+        if len(seen) > 8:  # it has been stopped
+            seen.clear()
+        seen.update(match for match, _ in held)
+        return 10 + 2 * MEMORY * (len(seen) > 8)
+
+    return memory
+
+
+ROOM = {  # its memory; then the faults, the most seats that it held, and whether it was restarted
+    "a small table": (each_costs(1), {}, 12, False),
+    "a large table": (each_costs(230), {}, 3, False),
+    "a table that fits only once": (each_costs(600), {}, 2, True),
+    "a large model is no table": (each_costs(1, base=900), {}, 12, False),
+    "a table made in round 2": (lambda held: 300 * sum(r > 0 for _, r in held), {}, 12, True),
+    "a leak": (leak(), {}, 12, True),
+    "one match is too much": (lambda held: 2000 * ((5, 1) in held), {5: "crash"}, 12, True),
+    "each is too much": (each_costs(2000), dict.fromkeys(range(12), "crash"), 1, True),
+}
+
+
+@pytest.mark.parametrize(("memory", "blamed", "most", "restarts"), ROOM.values(), ids=ROOM)
+def test_a_bot_holds_what_fits_and_is_blamed_for_one_match(table, memory, blamed, most, restarts):
+    script = Script(memory=memory)
+    records, _ = play(*table(script))
+    assert (faults(records), script.starts > 1) == (blamed, restarts)
+    assert script.most_held <= most + 1 and (restarts or script.most_held == most)
+    assert script.starts <= 6 + len(blamed)
+
+
+def test_several_bots_that_are_short_of_room_all_finish(table):
+    scripts = [
+        Script(memory=each_costs(230), ignores_ends=False),
+        Script(memory=lambda held: 300 * sum(round_ > 0 for _, round_ in held)),
+        Script(memory=lambda held: 400 * sum(round_ > 1 for _, round_ in held)),
+    ]
+    assert faults(play(*table(*scripts))[0]) == {}
+    assert scripts[0].starts == 1
+
+
+def test_matches_that_were_turned_out_never_wait_for_each_other():
+    is_paused, rooms = np.zeros(2, bool), [Room(MEMORY), Room(MEMORY)]
+    usher = Usher(is_paused)
+    for row in (0, 1):
+        usher.arrive(row, dict.fromkeys(rooms, 1))
+    usher.let_in()
+    for held, room in enumerate(rooms):
+        room.overflow(held=2, finished=0)
+        usher.turn_out(room, [held])
+    assert is_paused.all()
+    usher.let_in()
+    assert is_paused.tolist() == [False, True]
