@@ -11,8 +11,9 @@ from itertools import combinations
 import numpy as np
 
 from blunderers import play
-from nanaref.rating.fit import Fit, trueskill
-from nanaref.rating.standings import rank_ranges
+from nanaref.rating.fit import Fit
+from nanaref.rating.package import trueskill
+from nanaref.rating.separation import apart_at_one_look
 from nanaref.results.record import rank_seats
 from nanaref.schedule.round_robin import make_schedule
 from nanaref_sdk import Mode, Rules
@@ -77,10 +78,8 @@ def copies(rules):
             Fit(bots, lineups, ranks[rng.integers(POOL, size=len(lineups))], method=2)
             for _ in range(RUNS)
         )
-        ranges = (
-            rank_ranges(list(zip(fit.mu.tolist(), fit.sigma.tolist(), strict=True))) for fit in fits
-        )
-        shares.append(f"{np.mean([set(each) != {(1, bots)} for each in ranges]):.1%} with {bots}")
+        separated = [apart_at_one_look(fit.mu, fit.sigma).any() for fit in fits]
+        shares.append(f"{np.mean(separated):.1%} with {bots}")
     return f"Copies, {rules.seats} seats, {rules.mode}: a pair is separated in {', '.join(shares)}"
 
 

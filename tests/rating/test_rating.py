@@ -6,9 +6,11 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from nanaref.rating.fit import Fit, environment, trueskill
+from nanaref.rating.fit import Fit
+from nanaref.rating.package import environment, trueskill
+from nanaref.rating.separation import apart_at_one_look, ranges_among
 from nanaref.rating.sequential import PairedTest, Verdict
-from nanaref.rating.standings import compute_standings, rank_ranges
+from nanaref.rating.table import compute_standings
 from nanaref.rating.updates import mills_ratio
 from nanaref.results.model import Entrant, Result, Status
 from nanaref.results.record import FaultKind, Host, rank_seats
@@ -108,6 +110,11 @@ def test_a_forfeit_is_no_win_and_no_points_and_the_field_is_centred():
         ("bot0", 0, 0),
     ]
     assert mean(bot.mu for bot in bots) == pytest.approx(25)
+
+
+def rank_ranges(ratings):
+    above = apart_at_one_look(*np.array(ratings).T)
+    return list(ranges_among(above, range(len(ratings))).values())
 
 
 def test_rank_ranges_separate_only_clear_gaps_and_allow_for_the_size_of_the_field():

@@ -123,6 +123,6 @@ def test_a_bug_in_the_fit_is_not_called_damage(fresh, monkeypatch):
     save(fresh)
     with write_store(Path("out")) as store, store.transaction():
         store.save_table(None)
-    monkeypatch.setattr(fit, "tie_rate", lambda ranks: [][0])
+    monkeypatch.setattr(fit, "tie_rate", lambda *counts: [][0])
     with pytest.raises(IndexError):
         nanaref.open_results("out")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nanaref.rating.standings import Finals, Standing, Standings, compute_standings
+from nanaref.rating.standings import ROUNDING, Finals, Standing, Standings
+from nanaref.rating.table import compute_standings
 from nanaref.results.model import Entrant, Result
 
 _EXACT = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
 _ONLY_IN_A_STORE = ("seat_matches", "seat_wins", "places", "fault_kinds", "met", "ahead")
 _NEAR = ("mu", "sigma", "interval_low", "interval_high", "win_rate", "mean_score")
-_ROUNDING = 1e-3
 _PACKAGE_TOLERANCE = 0.02
 
 
@@ -25,9 +25,10 @@ def false_claims(
     method: int,
     finals: Finals | None = None,
 ) -> Iterator[str]:
+    """Yield each way in which the claimed table and finals differ from what the results give."""
     # Format 1 ranked a bot that had no matches, and its audits must still verify.
     ranks_unplayed = method == 1 and any(
-        c.get("rank") and not c.get("matches") for c in claims or ()
+        claim.get("rank") and not claim.get("matches") for claim in claims or ()
     )
     places = finals.places if finals else 0
     standings, fit = compute_standings(seats, entrants, results, method, places, ranks_unplayed)
@@ -50,9 +51,9 @@ def _agrees(found: dict[str, Any], claimed: dict[str, Any]) -> bool:
     def is_near(ours: float | None, theirs: object) -> bool:
         if ours is None or not isinstance(theirs, int | float):
             return ours is theirs
-        return abs(ours - theirs) < _ROUNDING
+        return abs(ours - theirs) < ROUNDING
 
-    exact = (*_EXACT, *claimed.keys() & _ONLY_IN_A_STORE)
-    return all(found[name] == claimed.get(name) for name in exact) and all(
-        is_near(found[name], claimed.get(name)) for name in _NEAR
-    )
+    exact = [*_EXACT, *(name for name in _ONLY_IN_A_STORE if name in claimed)]
+    if any(found[name] != claimed.get(name) for name in exact):
+        return False
+    return all(is_near(found[name], claimed.get(name)) for name in _NEAR)

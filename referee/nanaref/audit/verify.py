@@ -11,7 +11,7 @@ from nanaref.audit.file import read_audit
 from nanaref.audit.matches import Findings, check_matches
 from nanaref.audit.table import claims_of, false_claims
 from nanaref.errors import BadInput, Error, api_function, refuse_blank
-from nanaref.rating.standings import saved_standings
+from nanaref.rating.standings import Standings, is_current
 from nanaref.results.database import is_store
 from nanaref.results.opening import inspect_store, refuse_unstarted
 from nanaref.results.store import Store
@@ -43,15 +43,22 @@ def verify(source: str | os.PathLike[str], *, digest: str | None = None) -> Veri
     refuse_blank("--digest", digest)
     digest = digest and digest.strip().lower()
     audit, findings = _verify_source(Path(source), digest)
-    problems, is_unfinished = findings.problems, findings.deals_unchecked or findings.pending
-    if digest and not problems and digest not in (findings.digest, *findings.earlier):
-        problems.append("These results do not have the digest that --digest gave.")
-    if digest and not problems and is_unfinished and digest == findings.digest:
-        problems.append("A secret is missing, though a digest is printed only with every secret.")
+    problems = findings.problems
+    if digest and not problems:
+        problems = _differences_from_published(digest, findings)
     if problems:
         raise NotVerified(Path(source), problems)
     summary = "\n".join(_summary(audit, findings, digest))
     return Verification(len(findings.results), audit.digest, summary)
+
+
+def _differences_from_published(digest: str, findings: Findings) -> list[str]:
+    if digest != findings.digest and digest not in findings.earlier:
+        return ["These results do not have the digest that --digest gave."]
+    is_unfinished = findings.deals_unchecked or findings.pending
+    if digest == findings.digest and is_unfinished:
+        return ["A secret is missing, though a digest is printed only with every secret."]
+    return []
 
 
 def _summary(audit: Audit, findings: Findings, published: str | None) -> Iterator[str]:
@@ -102,10 +109,11 @@ def _verify_source(source: Path, published: str | None) -> tuple[Audit, Findings
 
 
 def _verify_store(store: Store, published: str | None) -> tuple[Audit, Findings]:
-    table, is_current = saved_standings(store)
-    audit = (
-        audit_of(store, claims_of(table), table.finals) if table and is_current else audit_of(store)
-    )
+    table = store.table(Standings)
+    if table and is_current(table, store) and not table.is_estimate:
+        audit = audit_of(store, claims_of(table), table.finals)
+    else:
+        audit = audit_of(store)
     return audit, _verify(audit, published)
 
 
@@ -114,6 +122,12 @@ def _verify(audit: Audit, published: str | None) -> Findings:
     if not findings.problems:
         void = {match for ruling in audit.rulings for match in ruling.voided}
         counted = [result for result in findings.results if result.id not in void]
-        field = (audit.rules.seats, audit.entrants, counted)
-        findings.problems += false_claims(audit.ranking, *field, audit.rating_method, audit.finals)
+        findings.problems += false_claims(
+            audit.ranking,
+            audit.rules.seats,
+            audit.entrants,
+            counted,
+            audit.rating_method,
+            audit.finals,
+        )
     return findings

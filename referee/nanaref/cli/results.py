@@ -30,7 +30,7 @@ def ranking(
     ] = False,
 ) -> None:
     """Show a tournament's table."""
-    from nanaref.rating.standings import fresh_standings, stored_standings
+    from nanaref.rating.standings import current_standings, is_current, saved_standings
     from nanaref.report import formats
     from nanaref.results.model import State
     from nanaref.results.opening import read_store
@@ -38,10 +38,10 @@ def ranking(
     if head_to_head and bot is not None:
         raise BadInput("Give --head-to-head or --bot, not both.")
     with read_store(folder) as store:
-        standings, is_current = stored_standings(store)
-        if not standings or (refit and not is_current):
-            standings, is_current = fresh_standings(store), True
-        if not is_current:
+        standings = None if refit else saved_standings(store)
+        standings = standings or current_standings(store)
+        is_stale = not is_current(standings, store)
+        if is_stale:
             note(
                 f"This ranking is stale: it was fitted to {matches(standings.matches)}, and the "
                 f"tournament has moved on ({store.count(State.PLAYED):,} stored). Add --refit."
@@ -54,7 +54,7 @@ def ranking(
         elif head_to_head:
             text = formats.head_to_head(standings, form, width())
         else:
-            text = formats.ranking(store, standings, form, width(), stale=not is_current)
+            text = formats.ranking(store, standings, form, width(), stale=is_stale)
     emit([text], output, form)
 
 

@@ -1,197 +1,251 @@
 """TrueSkill ratings that do not depend on the order of the matches.
 
 Every match is rated again and again, each time with its own earlier contribution taken out
-(expectation propagation). This is the only module that imports `trueskill`.
+(expectation propagation). One such pass over all the matches is a sweep.
 """
 
 import math
-import warnings
-from functools import cached_property
 from statistics import NormalDist
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nanaref.rating import package
+from nanaref.rating.earlier import Earlier
 from nanaref.rating.listings import listings
+from nanaref.rating.outcomes import Outcomes
+from nanaref.rating.package import BETA, MU, SIGMA
 from nanaref.rating.updates import Chains, Floats, Gaussians, normal_tail
+from nanaref.rating.updates import Ints as Ints
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # its docstrings hold escapes that newer Pythons warn of
-    import trueskill
-
-Ints: TypeAlias = NDArray[np.int64]
-
-CENTRE: float = trueskill.MU
+_PRIOR = np.array([[1.0], [MU]]) / SIGMA**2
+_SPREAD = math.sqrt(2) * BETA  # of the difference between two performances
 _FEWEST_TIES, _MOST_TIES = 0.05, 0.9
-_TOLERANCE = 2e-5
+_WIDEST_MARGIN = _SPREAD * NormalDist().inv_cdf((1 + _MOST_TIES) / 2)
+_TOLERANCE, _TOLERANCE_OF_AN_ESTIMATE = 2e-5, 1e-3
 _MOST_SWEEPS = 2000
-_FIRST_LEAP, _SHORTEST_STRIDE = 8, 0.02
 _STEP = 0.8  # all matches move at once, and full steps can swing back and forth
+_FIRST_LEAP = 8
+_SHORTEST_STRIDE, _STRIDE_GROWTH = 0.02, 1.1
+_CHECKED_FOR_A_TABLE, _CHECKED_BY_VERIFY = 12, 200
 
 
-def tie_rate(ranks: Ints) -> float:
+def tie_rate(tied_pairs: int, pairs: int) -> float:
     """The share of pairs of seats that tied, kept clear of the values that break the model."""
-    first, second = np.triu_indices(ranks.shape[1], 1)
-    tied = ranks[:, first] == ranks[:, second]
-    return float(np.clip((tied.sum() + 1) / (tied.size + 4), _FEWEST_TIES, _MOST_TIES))
-
-
-def environment(draw_probability: float) -> Any:
-    """A bot's skill does not drift, so tau is 0."""
-    return trueskill.TrueSkill(tau=0, draw_probability=draw_probability)
+    return min(max((tied_pairs + 1) / (pairs + 4), _FEWEST_TIES), _MOST_TIES)
 
 
 class Fit:
-    """Ratings of bots 0 to `bots - 1`. `lineups` and `ranks` have a row for each match."""
+    """Ratings of bots 0 to `bots - 1`. `lineups` and `ranks` have a row for each match.
 
-    def __init__(self, bots: int, lineups: Ints, ranks: Ints, method: int) -> None:
-        self._tie_rate = tie_rate(ranks)
-        self._model = environment(self._tie_rate)
-        self._bots, self._method = bots, method
-        self._group(lineups, ranks)
-        self._evidence: Gaussians = np.zeros((2, *self._players.shape))
-        self.sweeps = self._converge() if len(lineups) else 0
-        self.draw_probability: float = self._model.draw_probability
+    With `earlier`, they are an estimate of what its matches and these would give together.
+    """
+
+    def __init__(
+        self, bots: int, lineups: Ints, ranks: Ints, method: int, earlier: Earlier | None = None
+    ) -> None:
+        self._method = method
+        self._outcomes = outcomes = Outcomes(bots, lineups, ranks)
+        self._earlier = (earlier or Earlier.nothing()).for_bots(bots)
+        self._earlier_at = self._earlier.mu.copy()
+        self._evidence: Gaussians = np.zeros((2, *outcomes.players.shape))
+
+        tied_pairs, pairs = outcomes.tied_pairs(outcomes.weights)
+        self._pairs = pairs + self._earlier.pairs
+        self._tie_rate = tie_rate(tied_pairs + self._earlier.tied_pairs, self._pairs)
+        self._meetings = outcomes.meetings(outcomes.weights)
+        self._margin = package.draw_margin(self._tie_rate)
+        self.draw_probability = self._tie_rate
+
+        self.sweeps = self._converge() if len(outcomes) else 0
         beliefs = self._beliefs()
-        self.mu: Floats = beliefs[1] / beliefs[0]
-        self.sigma: Floats = beliefs[0] ** -0.5
-
-    def _group(self, lineups: Ints, ranks: Ints) -> None:
-        """Matches with the same bots in the same finishing order are rated once, with a weight."""
-        seats = lineups.shape[1]
-        order = np.argsort(ranks, axis=1, kind="stable")
-        outcomes = np.hstack([np.take_along_axis(part, order, 1) for part in (lineups, ranks)])
-        outcomes, self._weights = np.unique(outcomes, axis=0, return_counts=True)
-        self._players = np.ascontiguousarray(outcomes[:, :seats].T)
-        self._ranks = np.ascontiguousarray(outcomes[:, seats:].T)
-
-    def _listed(self) -> Ints:
-        """A column for each listing of each outcome, of indexes into the flattened players."""
-        columns = []
-        patterns, pattern_of = np.unique(self._ranks, axis=1, return_inverse=True)
-        for number, pattern in enumerate(patterns.T.tolist()):
-            outcomes = np.flatnonzero(pattern_of == number)
-            for order in listings(pattern, self._method):
-                columns.append(np.array(order)[:, None] * len(self._weights) + outcomes)
-        return np.hstack(columns)
+        self.mu, self.sigma = _mu(beliefs), _sigma(beliefs)
 
     def _beliefs(self) -> Gaussians:
-        prior = np.array([[1.0], [self._model.mu]]) / self._model.sigma**2
-        players = self._players.ravel()
-        totals = [
-            np.bincount(players, (e * self._weights).ravel(), self._bots) for e in self._evidence
-        ]
-        beliefs: Gaussians = prior + np.array(totals)
+        outcomes = self._outcomes
+        own = [outcomes.sum_by_bot(part * outcomes.weights) for part in self._evidence]
+        beliefs: Gaussians = _PRIOR + np.array(own) + self._earlier.evidence_at(self._earlier_at)
         return beliefs
 
     def _converge(self) -> int:
-        listed = self._listed()
-        ranks, places = self._ranks.take(listed), listed.ravel()
-        times_listed = np.bincount(places)
-        margin = trueskill.calc_draw_margin(self._tie_rate, 2, self._model)
-        chains = Chains(ranks[1:] == ranks[:-1], self._model.beta)
+        """Sweep until nothing moves, and return how many sweeps that took."""
+        sweeper = _Sweeper(self._outcomes, self._method)
+        leaps = _Leaps(self)
+        tolerance = _TOLERANCE_OF_AN_ESTIMATE if self._earlier.pairs else _TOLERANCE
+        is_centring = True
         beliefs = self._beliefs()
-        is_centring, covariance, stride, last_shifts = True, np.empty(0), 1.0, np.zeros(self._bots)
         for sweep in range(1, _MOST_SWEEPS + 1):
-            others = (beliefs[:, self._players] - self._evidence).reshape(2, -1)
-            each = chains.evidence(others[:, listed], margin)
-            fresh = np.array([np.bincount(places, part.ravel()) / times_listed for part in each])
-            self._evidence += _STEP * (fresh.reshape(self._evidence.shape) - self._evidence)
+            before = beliefs
+            fresh = sweeper.evidence(before, self._evidence, self._margin)
+            self._evidence += _STEP * (fresh - self._evidence)
+            self._earlier_at += _STEP * (_mu(before) - self._earlier_at)
+            beliefs = self._beliefs()
 
-            before, beliefs = beliefs, self._beliefs()
-            if self._method > 1 and sweep >= _FIRST_LEAP and stride > _SHORTEST_STRIDE:
-                if sweep & (sweep - 1) == 0:
-                    covariance = self.covariance()
-                shifts = covariance @ (beliefs[1] - beliefs[0] * before[1] / before[0])
-                # It can overshoot where a bot has won or lost nearly all its matches.
-                stride = stride / 2 if shifts @ last_shifts < 0 else min(1, stride * 1.1)
-                last_shifts, is_centring = shifts, stride <= _SHORTEST_STRIDE
-                self._leap(shifts * stride / max(1, np.abs(shifts).max()))
+            if self._method > 1 and sweep >= _FIRST_LEAP and not leaps.have_given_up:
+                self._leap(leaps.shifts(sweep, before, beliefs))
+                is_centring = leaps.have_given_up
                 beliefs = self._beliefs()
             elif is_centring:
                 # Results tell only differences, so the mean ends near the prior's. Go there now.
-                mu = beliefs[1] / beliefs[0]
-                self._evidence[1] += self._evidence[0] * (self._model.mu - mu.mean())
+                shift = MU - _mu(beliefs).mean()
+                self._evidence[1] += self._evidence[0] * shift
+                self._earlier_at += shift
                 beliefs = self._beliefs()
-            moved = np.abs(beliefs[1] / beliefs[0] - before[1] / before[0]).max()
+
+            moved = max(
+                np.abs(_mu(beliefs) - _mu(before)).max(),
+                np.abs(_sigma(beliefs) - _sigma(before)).max(),
+            )
             if self._method > 1:
-                last_margin, margin = margin, self._refit_draws(margin, beliefs[1] / beliefs[0])
-                moved = max(moved, abs(margin - last_margin))
-            if max(moved, np.abs(beliefs[0] ** -0.5 - before[0] ** -0.5).max()) < _TOLERANCE:
+                moved = max(moved, self._refit_draws(_mu(beliefs)))
+            if moved < tolerance:
                 if not is_centring:
                     return sweep
                 is_centring = False  # averaging over ties leaves it a little way off
         return _MOST_SWEEPS
 
     def _leap(self, shifts: Floats) -> None:
-        """Move each match's evidence as if its bots had shifted so: a step of Newton's method.
-
-        Finalists play mostly each other, and would otherwise take a thousand sweeps to settle.
-        """
-        own = shifts[self._players]
+        """Move each match's evidence as if its bots had shifted so."""
+        own = shifts[self._outcomes.players]
         self._evidence[1] += np.einsum("abm,bm->am", self._pulls(), own)
+        self._earlier_at += shifts
 
     def _pulls(self) -> Floats:
         """In each outcome, how firmly each two places tie their bots' ratings together."""
-        precision, seats = self._evidence[0], len(self._players)
+        precision, seats = self._evidence[0], self._outcomes.seats
         pulls: Floats = (precision[:, None] + precision) / (2 * (seats - 1))
         pulls[range(seats), range(seats)] = 0
         return pulls
 
+    def _pulls_between_bots(self, weights: Ints) -> Floats:
+        players, bots = self._outcomes.players, self._outcomes.bots
+        pairs = players[:, None] * bots + players
+        totals = np.bincount(pairs.ravel(), (self._pulls() * weights).ravel(), bots**2)
+        pulls: Floats = totals.reshape(bots, bots) + self._earlier.pulls
+        return pulls
+
     def covariance(self) -> Floats:
-        """Of the ratings. Bots that have played mostly each other can all be wrong together."""
-        pairs = self._players[:, None] * self._bots + self._players
-        ties = np.bincount(pairs.ravel(), (self._pulls() * self._weights).ravel(), self._bots**2)
-        ties = ties.reshape(self._bots, self._bots)
-        inverse: Floats = np.linalg.inv(np.diag(ties.sum(axis=1) + self._model.sigma**-2) - ties)
+        """How the ratings' errors go together. Bots that met mostly each other can all be wrong."""
+        pulls = self._pulls_between_bots(self._outcomes.weights)
+        inverse: Floats = np.linalg.inv(np.diag(pulls.sum(axis=1) + SIGMA**-2) - pulls)
         return inverse
 
-    def _refit_draws(self, margin: float, mu: Floats) -> float:
-        """Move the draw margin towards the one at which these ratings give the ties that were seen.
+    def _refit_draws(self, mu: Floats) -> float:
+        """Move the draw margin towards the one that gives the ties seen. Returns how far it moved.
 
         The package's draw probability is for equal players, who tie more often than a mixed field.
         """
-        spread = math.sqrt(2) * self._model.beta
-        first, second, shares = self._pairs
-        gaps = np.abs(mu[first] - mu[second])
-        expected = shares @ (
-            normal_tail((gaps - margin) / spread) - normal_tail((gaps + margin) / spread)
+        last = self._margin
+        ties = self._meetings @ self._chances_to_tie(mu)
+        ties += self._earlier.ties_for_a_unit_margin * last
+        expected_rate = max(float(ties) / self._pairs, 1e-9)
+        self._margin = min(_WIDEST_MARGIN, last * self._tie_rate / expected_rate)
+        self.draw_probability = 2 * NormalDist().cdf(self._margin / _SPREAD) - 1
+        return abs(self._margin - last)
+
+    def _chances_to_tie(self, mu: Floats) -> Floats:
+        """For each pair that met."""
+        first, second = self._outcomes.pairs
+        gaps, margin = np.abs(mu[first] - mu[second]), self._margin
+        return normal_tail((gaps - margin) / _SPREAD) - normal_tail((gaps + margin) / _SPREAD)
+
+    def summary(self, matches: int) -> Earlier:
+        """What can stand in for this fit's first so many matches, and for all earlier ones."""
+        outcomes, earlier = self._outcomes, self._earlier
+        weights = outcomes.weights_of_first(matches)
+        own = np.array([outcomes.sum_by_bot(part * weights) for part in self._evidence])
+        tied_pairs, pairs = outcomes.tied_pairs(weights)
+        ties = float(outcomes.meetings(weights) @ self._chances_to_tie(self.mu))
+        return Earlier(
+            mu=self.mu,
+            evidence=own + earlier.evidence_at(self.mu),
+            pulls=self._pulls_between_bots(weights),
+            pairs=earlier.pairs + pairs,
+            tied_pairs=earlier.tied_pairs + tied_pairs,
+            ties_for_a_unit_margin=earlier.ties_for_a_unit_margin + ties / self._margin,
         )
-        widest = spread * NormalDist().inv_cdf((1 + _MOST_TIES) / 2)
-        margin = min(widest, margin * self._tie_rate / max(float(expected), 1e-9))
-        self._model.draw_probability = 2 * NormalDist().cdf(margin / spread) - 1
-        return margin
 
-    @cached_property
-    def _pairs(self) -> tuple[Ints, Ints, Floats]:
-        """Each pair of bots that met, and its share of all meetings."""
-        upper, lower = (self._players[rows] for rows in np.triu_indices(len(self._players), 1))
-        weights = np.broadcast_to(self._weights, upper.shape).ravel()
-        meetings = np.bincount((upper * self._bots + lower).ravel(), weights)
-        met = np.flatnonzero(meetings)
-        return met // self._bots, met % self._bots, meetings[met] / meetings.sum()
+    def check_updates(self) -> None:
+        """Raise `Error` unless the `trueskill` package rates some of these matches as we do."""
+        if len(self._outcomes):
+            sample = self._sample(_CHECKED_FOR_A_TABLE)
+            players, ranks = self._outcomes.players[:, sample], self._outcomes.ranks[:, sample]
+            package.check_updates(self.mu[players], ranks, self.draw_probability)
 
-    def disagreement_with_package(self, sample: int = 200) -> float:
-        """The most that the `trueskill` package moves a mu, rating some matches again."""
+    def disagreement_with_package(self) -> float:
+        """The most that the `trueskill` package moves a final mu, by rating some matches again."""
         beliefs = self._beliefs()
         worst = 0.0
-        for column in np.unique(
-            np.linspace(0, len(self._weights), sample, endpoint=False).astype(int)
-        ):
-            players = self._players[:, column]
-            precision, weighted = beliefs[:, players] - self._evidence[:, :, column]
-            priors = [
-                trueskill.Rating(w / p, p**-0.5) for p, w in zip(precision, weighted, strict=True)
-            ]
-            # The listings are averaged as the fit averages them: weighted by precision.
-            total, ranks = np.zeros((len(players), 2)), self._ranks[:, column].tolist()
+        for outcome in self._sample(_CHECKED_BY_VERIFY):
+            players = self._outcomes.players[:, outcome]
+            ranks = self._outcomes.ranks[:, outcome].tolist()
+            without_it = beliefs[:, players] - self._evidence[:, :, outcome]
+            total = np.zeros_like(without_it)  # listings are averaged by precision, as in a sweep
             try:
-                for order in listings(ranks, self._method):
-                    rated = self._model.rate([(priors[at],) for at in order], ranks)
-                    total[list(order)] += [(rating.pi, rating.tau) for (rating,) in rated]
+                for order in map(list, listings(ranks, self._method)):
+                    total[:, order] += package.rate(
+                        without_it[:, order], ranks, self.draw_probability
+                    )
             except FloatingPointError:
                 continue  # an upset too great for the package's arithmetic
-            mu = total[:, 1] / total[:, 0]
-            worst = max(worst, float(np.abs(mu - self.mu[players]).max()))
+            worst = max(worst, float(np.abs(_mu(total) - self.mu[players]).max()))
         return worst
+
+    def _sample(self, most: int) -> Ints:
+        return np.unique(np.linspace(0, len(self._outcomes), most, endpoint=False).astype(np.int64))
+
+
+class _Sweeper:
+    """Rates every outcome once, in each listing of its tied seats."""
+
+    def __init__(self, outcomes: Outcomes, method: int) -> None:
+        self._players = outcomes.players
+        self._listed = outcomes.listed(method)
+        self._times_listed = np.bincount(self._listed.ravel())
+        ranks = outcomes.ranks.take(self._listed)
+        self._chains = Chains(ranks[1:] == ranks[:-1], BETA)
+
+    def evidence(self, beliefs: Gaussians, last_evidence: Gaussians, margin: float) -> Gaussians:
+        """What each outcome says of its bots, given what all the others say."""
+        without_it = (beliefs.take(self._players, axis=1) - last_evidence).reshape(2, -1)
+        by_listing = self._chains.evidence(without_it.take(self._listed, axis=1), margin)
+        totals = [np.bincount(self._listed.ravel(), part.ravel()) for part in by_listing]
+        means: Gaussians = np.array(totals) / self._times_listed
+        return means.reshape(last_evidence.shape)
+
+
+class _Leaps:
+    """Steps of Newton's method, between the sweeps.
+
+    Finalists play mostly each other, and would otherwise take a thousand sweeps to settle.
+    """
+
+    def __init__(self, fit: Fit) -> None:
+        self._fit = fit
+        self._stride = 1.0
+        self._last_shifts: Floats | None = None
+
+    @property
+    def have_given_up(self) -> bool:
+        return self._stride <= _SHORTEST_STRIDE
+
+    def shifts(self, sweep: int, before: Gaussians, after: Gaussians) -> Floats:
+        """How far to move each rating, after a sweep that changed the beliefs so."""
+        is_a_power_of_two = sweep.bit_count() == 1
+        if is_a_power_of_two:
+            self._covariance = self._fit.covariance()
+        shifts: Floats = self._covariance @ (after[1] - after[0] * _mu(before))
+        # It can overshoot where a bot has won or lost nearly all its matches.
+        if self._last_shifts is not None and shifts @ self._last_shifts < 0:
+            self._stride /= 2
+        else:
+            self._stride = min(1, self._stride * _STRIDE_GROWTH)
+        self._last_shifts = shifts
+        return shifts * self._stride / max(1.0, float(np.abs(shifts).max()))
+
+
+def _mu(beliefs: Gaussians) -> Floats:
+    return np.asarray(beliefs[1] / beliefs[0])
+
+
+def _sigma(beliefs: Gaussians) -> Floats:
+    return np.asarray(beliefs[0] ** -0.5)

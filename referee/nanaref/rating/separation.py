@@ -7,50 +7,72 @@ they are looked at (Ville's inequality, on the fit's normal approximation).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from statistics import NormalDist
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nanaref.rating.fit import Fit, Ints
-from nanaref.rating.updates import Floats, normal_tail
+from nanaref.rating.fit import Fit
+from nanaref.rating.updates import Floats, Ints, normal_tail
+
+Bools: TypeAlias = NDArray[np.bool_]
 
 RISK = 0.05
 _USUAL_GAP = 1.0  # in rating, between bots that need telling apart
+_MOST_DEVIATIONS = 20
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """Each array has a row and a column for each bot. Copies of one code are never apart."""
+    """How far bots lead each other, and how unsure that is. Copies of one code are never apart.
+
+    Each array has a row and a column for each bot, unless it is made by `between`.
+    """
 
     lead: Floats
     variance: Floats
 
     @classmethod
     def of(cls, players: Sequence[int], lineups: Ints, ranks: Ints, method: int) -> Self:
-        """`players` has for each bot the first bot with the same code, whose results it shares."""
-        player = np.array(players)
-        fit = Fit(len(player), player[lineups], ranks, method)
-        mu, covariance = fit.mu[player], fit.covariance()[np.ix_(player, player)]
+        """Fit these matches. `players` has for each bot the first that has the same code."""
+        fit = Fit(len(players), np.array(players)[lineups], ranks, method)
+        fit.check_updates()
+        return cls.in_fit(fit, players)
+
+    @classmethod
+    def in_fit(cls, fit: Fit, bots: Sequence[int]) -> Self:
+        rows = np.array(bots, np.int64)
+        return cls.between(fit, rows[:, None], rows)
+
+    @classmethod
+    def between(cls, fit: Fit, first: Sequence[int] | Ints, second: Sequence[int] | Ints) -> Self:
+        """The lead of each of `first` over the bot in the same position of `second`."""
+        covariance = fit.covariance()
         own = covariance.diagonal()
-        return cls(mu[:, None] - mu, own[:, None] + own - 2 * covariance)
+        variance = own[first] + own[second] - 2 * covariance[first, second]
+        return cls(fit.mu[first] - fit.mu[second], variance)
+
+    def reversed(self) -> Self:
+        return type(self)(-self.lead, self.variance)
 
     def among(self, bots: Sequence[int]) -> Self:
         return type(self)(self.lead[np.ix_(bots, bots)], self.variance[np.ix_(bots, bots)])
 
     @property
-    def are_copies(self) -> NDArray[np.bool_]:
+    def are_copies(self) -> Bools:
         return self.variance <= 0
 
     @property
     def chance_above(self) -> Floats:
-        return normal_tail(np.clip(-self.lead / np.sqrt(self._safe_variance), -20, 20))
+        deviations = self.lead / np.sqrt(self._safe_variance)
+        return normal_tail(-np.clip(deviations, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
 
-    def clearly_above(self, risk: float) -> NDArray[np.bool_]:
+    def clearly_above(self, risk: float) -> Bools:
         variance = self._safe_variance
         share = _USUAL_GAP**2 / (variance + _USUAL_GAP**2)
         log_odds = (np.log(1 - share) + share * self.lead**2 / variance) / 2
-        clear: NDArray[np.bool_] = (self.lead > 0) & (log_odds >= -np.log(risk))
+        clear: Bools = (self.lead > 0) & (log_odds >= -np.log(risk))
         return clear
 
     @property
@@ -58,13 +80,29 @@ class Gaps:
         return np.maximum(self.variance, 1e-12)
 
 
+def apart_at_one_look(mu: Floats, sigma: Floats) -> Bools:
+    """Whether each bot is clearly above each other: all at once, at 95%, if looked at only once.
+
+    The 5% is shared among all the pairs (Bonferroni), so a large field needs wider gaps.
+    """
+    pairs = max(1, len(mu) * (len(mu) - 1) // 2)
+    deviations = NormalDist().inv_cdf(1 - RISK / 2 / pairs)
+    above: Bools = mu[:, None] - mu > deviations * np.hypot(sigma[:, None], sigma)
+    return above
+
+
 def risk_for(places: int) -> float:
-    """Each place that is called decided is one more chance to be wrong."""
+    """The risk for each test of the finals. Each place called decided is a chance to be wrong."""
     return RISK / max(2, places)
 
 
-def place_ranges(gaps: Gaps, bots: Sequence[int], places: int) -> list[tuple[int, int]]:
+def ranges_among(above: Bools, bots: Sequence[int]) -> dict[int, tuple[int, int]]:
     """The best and worst place among `bots` that each of them could hold."""
-    above = gaps.among(bots).clearly_above(risk_for(places))
-    best, worst = 1 + above.sum(axis=0), len(bots) - above.sum(axis=1)
-    return list(zip(best.tolist(), worst.tolist(), strict=True))
+    among = above[np.ix_(bots, bots)]
+    best, worst = 1 + among.sum(axis=0), len(bots) - among.sum(axis=1)
+    return {bot: (int(best[at]), int(worst[at])) for at, bot in enumerate(bots)}
+
+
+def place_ranges(gaps: Gaps, bots: Sequence[int], places: int) -> list[tuple[int, int]]:
+    """`ranges_among`, by the test of finals that are to decide so many places."""
+    return list(ranges_among(gaps.clearly_above(risk_for(places)), bots).values())

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from numpy.typing import NDArray
 
+Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Gaussians: TypeAlias = Floats
 """Indexed first by 0 for the precision or 1 for the precision times the mean."""

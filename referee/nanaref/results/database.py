@@ -130,9 +130,8 @@ def writing(file: Path) -> Iterator[Connected]:
         db.execute("PRAGMA journal_mode = TRUNCATE")
         try:
             if schema.format_of(db) < schema.FORMAT_VERSION:
-                was_format_1 = schema.format_of(db) == 1
                 with db:
-                    migrate(db, keeps_the_table=not was_format_1)
+                    migrate(db)
             schema.keep_sealed(db)
             yield Connected(file, db)
         finally:
@@ -140,14 +139,12 @@ def writing(file: Path) -> Iterator[Connected]:
                 db.execute("PRAGMA journal_mode = DELETE")  # which removes the empty journal
 
 
-def migrate(db: sqlite3.Connection, keeps_the_table: bool) -> None:
+def migrate(db: sqlite3.Connection) -> None:
     """Begin a transaction that brings format 1 or 2 to format 3. The caller commits it."""
     db.execute("BEGIN")
     if schema.format_of(db) == 1:
         format1.add_columns(db)
     format1.fill_gaps(db)
-    if not keeps_the_table:
-        format1.drop_table(db)
     schema.add_format_3(db)
 
 

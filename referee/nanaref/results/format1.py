@@ -68,11 +68,6 @@ def fill_gaps(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
 
-def drop_table(db: sqlite3.Connection) -> None:
-    """Forget the saved ranking, which nothing vouches for, before checksums seem to."""
-    db.execute("DELETE FROM facts WHERE name = 'standings'")
-
-
 def _checkpoint(db: sqlite3.Connection, facts: dict[str, Any]) -> dict[str, Any]:
     bots = db.execute("SELECT status, retired FROM bots ORDER BY id")
     return {
@@ -109,7 +104,7 @@ def damage(store: "Store", is_for_writing: bool) -> Iterator[str]:
 
 
 def _damage_to_the_table(store: "Store") -> Iterator[str]:
-    """Only `verify` goes by this table. Other commands rate the matches again."""
+    """A quick check is enough, since the matches are rated again before a table is shown."""
     bots = (store.table(dict) or {}).get("bots", [])
     names = {entrant.id: entrant.name for entrant in store.entrants()}
     if any(names.get(bot["id"]) != bot["name"] for bot in bots):

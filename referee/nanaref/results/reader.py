@@ -196,7 +196,7 @@ class Reader(Tables):
                 if database.checked_format(db, "main", self.file) == 1:
                     if format1.is_cut_short(self.file):
                         raise Damaged(self.file, "it has been cut short")
-                    database.migrate(db, keeps_the_table=True)
+                    database.migrate(db)
                     self.has_checksums = False
         except (OSError, sqlite3.DatabaseError) as error:
             if not _is_about_space(error):
