@@ -41,8 +41,12 @@ class Record(NamedTuple):
 class Sheet:
     path: Path
     delimiter: str
-    headings: list[str]
+    heading: Record
     records: list[Record]
+
+    @property
+    def headings(self) -> list[str]:
+        return self.heading.cells
 
     def write_filled(self, output: Path, column: int, cells: Mapping[int, str]) -> None:
         """Write a copy that differs in no byte but these cells, given by their record's line."""
@@ -60,7 +64,10 @@ class Sheet:
         body = row.rstrip("\r\n")
         delimiter = re.escape(self.delimiter)
         one_cell = rf'((?: *"(?:[^"]|"")*")?[^{delimiter}]*){delimiter}'
-        cells = re.findall(one_cell, body + self.delimiter)
+        # Cells were told apart with odd spaces made plain, and must be here too.
+        plain = "".join(plain_spaces(character) or " " for character in body)
+        spans = [found.span(1) for found in re.finditer(one_cell, plain + self.delimiter)]
+        cells = [body[start:end] for start, end in spans]
         cells += [""] * (column + 1 - len(cells))
         cells[column] = f'"{text}"' if self.delimiter in text else text
         return self.delimiter.join(cells) + row[len(body) :]
@@ -78,14 +85,19 @@ def read_sheet(path: Path, find_heading: Callable[[Sequence[Record]], int | None
         records = list(_records(path, lines, delimiter))
         at = find_heading(records)
         if at is not None:
-            sheets.append(Sheet(path, delimiter, records[at].cells, _body(records[at + 1 :])))
+            sheets.append(Sheet(path, delimiter, records[at], _body(records[at + 1 :])))
     if not sheets:
         return None
     sheet = max(sheets, key=lambda sheet: len(sheet.headings))
-    for record in sheet.records:
+    for record in [sheet.heading, *sheet.records]:
         if _has_a_stray_quote(lines[record.line - 1 : record.last_line], sheet):
             raise _stray_quote(path, record.line)
     return sheet
+
+
+def tidied(text: str) -> str:
+    """Without the differences that nobody can see: odd spaces, and how accents are composed."""
+    return unicodedata.normalize("NFC", plain_spaces(text))
 
 
 def csv_line(row: Iterable[Cell]) -> str:
@@ -103,7 +115,7 @@ def _lines_of(path: Path) -> list[str]:
         if file.read(4) in _WORKBOOKS:
             raise BadInput(f"{path} is not a CSV file. Save the workbook as CSV UTF-8.")
     text = read_text(path, "Open it in a spreadsheet, and save it as CSV UTF-8.")
-    text = unicodedata.normalize("NFC", plain_spaces(text)).rstrip("\x1a")  # DOS's end of file
+    text = tidied(text).rstrip("\x1a")  # DOS's end of file
     # With a line after the last, a quote that is never closed always spans two.
     return [f"{line}\n" for line in [*text.split("\n"), ""]]
 

@@ -1,96 +1,148 @@
-"""From a platform's download to a table."""
+"""Importing into a folder and a roster, again and again, and from there to a table."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from helpers import BOT, PATIENT, nanaref, notebook, ranking, tarred, write_files, zipped
-from nanaref.course.importing import import_download
-from nanaref.course.roster import read_roster
-
-
-def imported(files, name="download.zip"):
-    Path(name).write_bytes(zipped(files))
-    return import_download(Path(name), Path("bots"))
-
-
-def tree():
-    files = (path for path in Path("bots").rglob("*") if path.is_file())
-    return {
-        str(f.relative_to("bots")): f.read_text() for f in files if f.parent.name[0] not in ".b"
-    }
-
-
-def rows():
-    return {person["id"]: person for person in read_roster(Path("bots/roster.csv")).people}
-
-
-def test_canvas_names_are_undone_and_the_latest_upload_is_kept():
-    done = imported(
-        {
-            "lovelaceada_11_900_bot.py": "old",
-            "lovelaceada_11_1000_bot-1.py": "open('w-2.txt')",
-            "lovelaceada_11_1001_helper-1.py": "helper",
-            "lovelaceada_11_1002_w-2.txt": "weights",
-            "van_rossum_LATE_12_950_bot.py": BOT,
-            "hopper_13_text.html": "sorry",
-        }
-    )
-    assert tree() == {
-        "11/bot.py": "open('w-2.txt')",
-        "11/helper.py": "helper",
-        "11/w-2.txt": "weights",
-        "12/bot.py": BOT,
-        "13/text.html": "sorry",
-    }
-    assert (done.platform, done.late) == ("Canvas", ["12"])
-    assert (rows()["12"]["student"], rows()["12"]["late"]) == ("van_rossum", "yes")
-
-
-def test_a_later_archive_replaces_an_earlier_script_but_data_does_not():
-    final, data = zipped({"me.py": BOT}), zipped({"w": ""})
-    imported({"a_1_5_bot.py": BOT, "a_1_6_f.zip": final, "b_2_7_bot.py": BOT, "b_2_8_d.zip": data})
-    assert [p.name for p in sorted(Path("bots").glob("[12]/*"))] == ["f.zip", "bot.py", "d.zip"]
-
-
-@pytest.mark.parametrize(
-    ("files", "platform", "expected"),
-    [
-        (
-            ["A B_7_assignsubmission_file/x/a.py", "C_8_assignsubmission_file_/c.py"],
-            "Moodle",
-            ["7/x/a.py", "8/c.py"],
-        ),
-        (["A B_7_assignsubmission_file_my_bot.py"], "Moodle", ["7/my_bot.py"]),
-        (
-            ["nana-1-submissions/nana-1-ada-l/a.py", "nana-1-submissions/nana-1-al/c.py"],
-            "GitHub Classroom",
-            ["ada-l/a.py", "al/c.py"],
-        ),
-        (["class/ada.py", "class/cy/c.py"], "", ["ada/ada.py", "cy/c.py"]),
-    ],
+from course.classes import CANVAS_GRADEBOOK, MOODLE_WORKSHEET, bot, imported, people, saved, tree
+from helpers import (
+    BOT,
+    PATIENT,
+    in_process,
+    nanaref,
+    notebook,
+    ranking,
+    tarred,
+    write_files,
+    zipped,
 )
-def test_other_platforms(files, platform, expected):
-    assert imported(dict.fromkeys(files, "")).platform == platform
-    assert sorted(tree()) == expected
+from nanaref import BadInput
+
+
+def edit_roster(old, new):
+    roster = Path("bots/roster.csv")
+    assert old.encode() in roster.read_bytes()
+    roster.write_bytes(roster.read_bytes().replace(old.encode(), new.encode()))
 
 
 def test_a_newer_download_says_what_changed_and_destroys_nothing():
     first = {"a_1_10_bot.py": "a", "b_2_11_bot.py": "b", "c_3_12_bot.py": "c"}
     imported(first)
-    Path("bots/roster.csv").write_text("id;name;mark\n1;Ann;7\n2;Ben;\n")
-    Path("bots/1/bot.py").write_text("mended by the organiser")
+    saved("bots/roster.csv", "id;name;mark\n1;Ann;7\n2;Ben;\n")
+    saved("bots/1/bot.py", "mended")
     done = imported({"a_1_10_bot.py": "a", "b_LATE_2_20_bot-1.py": "b2", "d_4_21_bot.py": "d"})
-    assert (done.unchanged, done.changed, done.new) == (["1"], ["2"], ["4"])
-    assert list(tree().items()).count(("1/bot.py", "mended by the organiser")) == 1
-    assert (tree()["2/bot.py"], tree()["3/bot.py"], tree()[".imported/1-2/bot.py"]) == (
-        "b2",
-        "c",
-        "b",
-    )
-    assert (rows()["1"]["name"], rows()["1"]["mark"], rows()["2"]["late"]) == ("Ann", "7", "yes")
-    assert "2 has a later upload here already, which stays." in imported(first).remarks
+    assert (done.unchanged, done.changed, done.new, done.late) == (["1"], ["2"], ["4"], ["2"])
+    assert tree() == {"1/bot.py": "mended", "2/bot.py": "b2", "3/bot.py": "c", "4/bot.py": "d"}
+    assert Path("bots/.imported/1-2/bot.py").read_text() == "b"
+    assert (people()["1"]["name"], people()["1"]["mark"]) == ("Ann", "7")
+    done = imported(first)
+    assert "2 has a later upload here already, which stays." in done.remarks
+    assert done.left_out == [("b_2_11_bot.py", "a later upload is here already")]
+
+
+@pytest.mark.parametrize("is_from_the_release", [False, True])
+@pytest.mark.parametrize("waiver", ["no", ""])
+def test_a_waived_late_flag_stays_waived(waiver, is_from_the_release):
+    download = {"a_LATE_1_10_bot.py": BOT}
+    assert imported(download).late == ["1"]
+    if is_from_the_release:
+        state = Path("bots/.imported/uploads.json")
+        state.write_text(json.dumps({"1": json.loads(state.read_text())["1"][:2]}))
+    edit_roster(",yes", f",{waiver}")
+    done = imported(download)
+    assert (done.unchanged, done.late, people()["1"]["late"]) == (["1"], [], waiver)
+
+
+@pytest.mark.parametrize("file", ["essay.pdf", "bot-1.py", "project.zip"])
+def test_a_late_upload_with_no_bot_does_not_replace_a_good_one(file):
+    imported({"a_1_10_bot.py": BOT})
+    saved("late.zip", zipped({f"a_LATE_1_20_{file}": "sorry"}))
+    said = in_process("import", "late.zip", "--to", "bots")
+    assert "The latest upload of 1 holds no bot" in said and f"a_LATE_1_20_{file}" in said
+    assert (tree(), people()["1"]["late"]) == ({"1/bot.py": BOT}, "no")
+
+
+def test_a_long_list_of_what_was_left_out_is_whole_in_a_file():
+    saved("d.zip", zipped({"a_1_10_bot.py": BOT} | {f"{n}.txt": "" for n in range(20)}))
+    assert "8 more, which are listed in" in in_process("import", "d.zip", "--to", "bots")
+    assert Path("bots/.imported/left-out.csv").read_bytes().count(b"paperwork") == 20
+
+
+def test_another_moodle_assignment_is_refused_and_a_namesake_is_not():
+    def moodle(*folders):
+        return {f"{folder}_assignsubmission_file/bot.py": bot(folder) for folder in folders}
+
+    imported(moodle("Ada L_101", "Wei Li_102"))
+    before = tree()
+    with pytest.raises(BadInput, match=r"Ada L \(101, now 201\).* new ids for each assignment"):
+        imported(moodle("Ada L_201", "Wei Li_202"))
+    assert tree() == before
+    assert imported(moodle("Ada L_101", "Wei Li_102", "Wei Li_103")).new == ["103"]
+
+
+@pytest.mark.parametrize(
+    "roster", ["id,name,role\n", "id,email\n11,a@x\n99,z@x\n", "id,name\n11,\n", "id\n011\n"]
+)
+def test_whatever_is_entered_gets_a_made_up_name(roster):
+    imported({"a_11_5_bot.py": BOT, "b_12_6_bot.py": BOT}, roster_file=saved("list.csv", roster))
+    everyone = people("list.csv")
+    assert {"11", "12"} <= {id_.lstrip("0") for id_ in everyone}
+    assert len(everyone) == 2 + ("99" in roster)
+    assert all(person["name"].replace("-", "").isalpha() for person in everyone.values())
+
+
+def test_a_baseline_keeps_its_public_name_when_ids_become_private():
+    imported({"a_11_5_bot.py": BOT}, roster_file=saved("list.csv", "id,role\nmine,baseline\n"))
+    assert people("list.csv")["mine"]["name"] == "mine"
+
+
+def test_made_up_names_follow_no_order_of_ids():
+    ids = "".join(f"{1000 + number}\n" for number in range(450))
+    imported({"a_1000_5_bot.py": BOT}, class_list=saved("class.csv", f"ID\n{ids}"))
+    names = [person["name"] for person in people().values()]
+    assert len(set(names)) == 450 and names != sorted(names)
+    assert any(name.endswith("-2") for name in names[:100])
+
+
+@pytest.mark.parametrize(
+    ("class_list", "download", "ids"),
+    [
+        (CANVAS_GRADEBOOK, ["k_11_5_bot.py", "w_12_6_bot.py"], ["11", "12", "13"]),
+        (CANVAS_GRADEBOOK, ["001001.py", "1002.py"], ["001001", "001002", "001003"]),
+        (
+            MOODLE_WORKSHEET,
+            ["Zoé Kite_11_assignsubmission_file/a.py", "Blue Wren_12_assignsubmission_file/a.py"],
+            ["11", "12", "13"],
+        ),
+    ],
+)
+def test_everyone_on_a_class_list_gets_a_row(class_list, download, ids):
+    file = saved("class.csv", class_list)
+    for _ in range(2):
+        done = imported(dict.fromkeys(download, BOT), class_list=file)
+        assert (list(people()), done.absent, done.remarks) == (ids, ids[2:], [])
+    assert "Heron" in people()[ids[2]]["student"] and "Heron" not in people()[ids[2]]["name"]
+    assert file.read_bytes() == class_list.encode()
+
+
+def test_a_class_list_is_never_the_roster_nor_of_another_assignment():
+    file = saved("class.csv", MOODLE_WORKSHEET)
+    download = {"Blue Wren_52_assignsubmission_file/bot.py": BOT}
+    with pytest.raises(BadInput, match="cannot be the roster too"):
+        imported(download, class_list=file, roster_file=file)
+    with pytest.raises(BadInput, match=r"Blue Wren \(12, now 52\)"):
+        imported(download, class_list=file)
+
+
+def test_a_teams_entry_needs_no_row_of_its_own():
+    write_files("bots", {"roster.csv": "id,entry\nada,owls\nben,owls\n"})
+    imported({"owls.py": BOT, "cy.py": BOT})
+    assert [(id_, bool(row["name"])) for id_, row in people().items()] == [
+        ("ada", True),
+        ("ben", False),
+        ("cy", True),
+    ]
 
 
 def test_a_class_goes_from_its_download_to_a_table_that_shows_no_id():
@@ -130,7 +182,7 @@ def test_a_class_goes_from_its_download_to_a_table_that_shows_no_id():
     assert "leads out" in private["7700106"] and "only essay.pdf" in private["7700107"]
     assert not any("7700101" in page for id_, page in private.items() if id_ != "7700101")
 
-    old_name, roster = rows()["7700101"]["name"], Path("bots/roster.csv")
+    old_name, roster = people()["7700101"]["name"], Path("bots/roster.csv")
     roster.write_text(roster.read_text().replace(old_name, "Renamed"))
     write_files("bots", {"7700102/bot.py.txt": BOT + "#", "7700102/new": ""})
     run = nanaref("tournament", "bots")

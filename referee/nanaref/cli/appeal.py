@@ -18,12 +18,17 @@ def appeal(
     reinstate: Annotated[
         str | None, typer.Option(metavar="BOT", help="Also voids its time-outs and crashes.")
     ] = None,
+    replay: Annotated[
+        str | None, typer.Option(metavar="BOT", help="Void all its matches, to play them again.")
+    ] = None,
 ) -> None:
-    """Void matches, or reinstate a disqualified bot."""
+    """Void matches, reinstate a disqualified bot, or replay a bot."""
     from nanaref.report.formats import rulings
     from nanaref.results.opening import read_store
 
-    results = nanaref.appeal(folder, reason=reason, void=void or (), reinstate=reinstate, note=note)
+    results = nanaref.appeal(
+        folder, reason=reason, void=void or (), reinstate=reinstate, replay=replay, note=note
+    )
     with read_store(folder) as store:
         say(f"{rulings(store)[-1]}\nDigest  {results.digest}")
     note("Run the tournament again to play what is now missing. Then publish its digest.")

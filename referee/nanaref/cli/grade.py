@@ -10,59 +10,101 @@ import typer
 import nanaref
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, format_for, note, width
+from nanaref.errors import BadInput
 
 if TYPE_CHECKING:
     from nanaref.course.grading import Gradebook
+    from nanaref.sheets import Cell
 
 
 def grade(
     folder: options.ResultsFolder,
+    into: Annotated[
+        Path | None,
+        typer.Option(metavar="GRADEBOOK", help="Write a copy of this CSV, with the marks in it."),
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="HEADING", help="The gradebook's column to fill in.")
+    ] = None,
+    output: options.Output = None,
     format_: Annotated[
         Literal["table", "csv", "json"] | None, typer.Option("--format", help="[default: table]")
     ] = None,
-    output: options.Output = None,
     roster: Annotated[
         Path | None, typer.Option(metavar="FILE", help="[default: that of the last run]")
     ] = None,
+    contest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Has the marks. [default: the last run's]")
+    ] = None,
 ) -> None:
-    """Grade each entrant against the roster's baselines."""
-    book, form = nanaref.grade(folder, roster=roster, note=note), format_for(output, format_)
+    """Grade and mark each entrant against the roster's baselines."""
+    if into and format_ not in (None, "csv"):
+        raise BadInput("--into writes the gradebook's own format. Leave --format out.")
+    book = nanaref.grade(
+        folder,
+        roster=roster,
+        contest=contest,
+        into=into,
+        column=column,
+        output=output if into else None,
+        note=note,
+    )
+    if into:
+        return
+    form = format_for(output, format_)
     if form == "json":
         text = json.dumps(dataclasses.asdict(book), indent=2)
+    elif form == "csv":
+        text = _sheet(book)
     else:
-        text = _sheet(book) if form == "csv" else _table(book)
+        text = _table(book)
     emit([text], output, form)
 
 
 def _table(book: "Gradebook") -> str:
+    from nanaref.course.marks import shown
     from nanaref.report.tables import Table
 
-    rows = [
-        [
-            *(each.id, each.name, each.status.replace("_", " ")),
-            *(v and f"{v} {each.chances[name]:4.0%}" for name, v in each.baselines.items()),
-        ]
-        for each in book.entrants
-    ]
-    table = Table(["Id", "Name", "Status", *book.baselines], rows, left=(1, 0, 2))
-    key = (
-        "Beside each grade is the chance that the bot is above. A grade takes more than that\n"
-        f"suggests, since it must hold at {book.confidence:.0%} however often you look.\n"
-        "To settle the undecided, run the tournament with --grades."
-    )
-    return f"{table.as_text(width())}\n\n{key}"
+    headings = ["Id", "Name", "Status", *book.baselines]
+    if book.marks:
+        headings.append("Mark")
+    rows = []
+    for each in book.entrants:
+        status = "absent" if each.is_absent else each.status.replace("_", " ")
+        row = [each.id, each.name, status, *map(each.in_words, book.baselines)]
+        if book.marks:
+            row.append(f"close {shown(each.mark)}" if each.close else shown(each.mark) or None)
+        rows.append(row)
+    text = Table(headings, rows, left=(1, 0, 2)).as_text(width())
+    if any("undecided" in each.baselines.values() for each in book.entrants):
+        text += (
+            f"\n\nProbably and perhaps mean undecided: too close to call at {book.confidence:.0%}."
+            "\nTo settle them, run the tournament with --grades and more --final-matches."
+        )
+    if any(each.close for each in book.entrants):
+        text += "\nA close mark rests on such a grade, and goes by the side that the rating is on."
+    return text
 
 
 def _sheet(book: "Gradebook") -> str:
+    """The roster's columns, and then ours."""
     from nanaref.report.tables import Table
 
     theirs = list(dict.fromkeys(column for each in book.entrants for column in each.roster))
-    ours = ["status", *(f"{b}{part}" for b in book.baselines for part in ("", " chance above"))]
-    ours = [f"nanaref {name}" if name in theirs else name for name in (*ours, "files_hash")]
-    rows = [
-        [*map(each.roster.get, theirs), each.status]
-        + [cell for name in book.baselines for cell in (each.baselines[name], each.chances[name])]
-        + [each.files_hash]
-        for each in book.entrants
-    ]
+    ours = ["status"]
+    for name in book.baselines:
+        ours += [name, f"{name} chance above"]
+    ours.append("files_hash")
+    if book.marks:
+        ours += ["mark", "close", "why"]
+    rows = []
+    for each in book.entrants:
+        row: list[Cell] = [*map(each.roster.get, theirs), each.status]
+        for name in book.baselines:
+            row += [each.baselines[name], each.chances[name]]
+        row.append(each.files_hash)
+        if book.marks:
+            row += [each.mark, each.close, each.why]
+        rows.append(row)
+    ours = [f"nanaref {name}" if name in theirs else name for name in ours]
     return Table(theirs + ours, rows).as_csv()

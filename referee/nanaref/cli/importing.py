@@ -1,37 +1,67 @@
 """`nanaref import`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nanaref.cli.terminal import say
-from nanaref.text import count, listing, shell_word
+from nanaref.text import count, listing, one_line, shell_word
+
+if TYPE_CHECKING:
+    from nanaref.course.importing import Imported
+
+_MOST_NAMED = 60
+_MOST_LEFT_OUT_SHOWN = 12
 
 
 def import_(
     download: Annotated[Path, typer.Argument(help="The zip, or the folder of clones.")],
     to: Annotated[Path, typer.Option(metavar="BOTS", help="The folder of bots to fill.")],
+    class_list: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The platform's gradebook, to see who is absent."),
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help='For another platform: "Cup_{id}_{order}_{file}".'),
+    ] = None,
     roster: Annotated[
         Path | None, typer.Option(metavar="FILE", help="To add to. [default: BOTS/roster.csv]")
     ] = None,
 ) -> None:
     """Make bots of a class's download.
 
-    It reads those of Canvas, Moodle and GitHub Classroom. Run it again on a newer download: it
-    says what changed, and keeps what it replaces.
+    It reads those of Canvas, Moodle, Blackboard, Brightspace, Gradescope and GitHub Classroom.
+    Run it again on a newer download: it says what changed, and keeps what it replaces.
     """
     from nanaref.course.importing import import_download
 
-    done = import_download(download, to, roster)
+    done = import_download(download, to, roster, class_list, pattern)
     entrants = count(len(done.new + done.changed + done.unchanged), "entrant")
     say(f"{done.platform or 'A plain folder of entries'}: {entrants}.")
-    for label in ("new", "changed", "unchanged", "late"):
-        if ids := getattr(done, label):
-            named = "" if label == "unchanged" else f": {listing(ids, 6 if label == 'new' else 60)}"
-            say(f"  {len(ids)} {label}{named}")
+    if done.new:
+        say(f"  {len(done.new)} new: {listing(done.new)}")
+    if done.unchanged:
+        say(f"  {len(done.unchanged)} unchanged")
+    for label, ids in (("changed", done.changed), ("late", done.late), ("absent", done.absent)):
+        if ids:
+            say(f"  {len(ids)} {label}: {listing(ids, _MOST_NAMED)}")
+    _show_left_out(done)
     for remark in done.remarks:
         say(remark)
     say(f"The roster is {done.roster}. Its names are public, and yours to change.")
     option = f" --roster {shell_word(roster)}" if roster else ""
     say(f"Next: nanaref tournament {shell_word(to)}{option}")
+
+
+def _show_left_out(done: "Imported") -> None:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in done.left_out:
+        by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        say(f"Left out, because {reason}:")
+        for name in names[:_MOST_LEFT_OUT_SHOWN]:
+            say(f"  {one_line(name)}")
+        if more := len(names[_MOST_LEFT_OUT_SHOWN:]):
+            say(f"  and {more:,} more, which are listed in {done.list_of_left_out}")

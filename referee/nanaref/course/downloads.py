@@ -1,89 +1,178 @@
-"""How learning platforms name the files in a download of a whole class's work."""
+"""Telling whose each file in a download is, or refusing to guess."""
 
-import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from nanaref.course import patterns
+from nanaref.course.platforms import PLATFORMS, Known, shared_start
+from nanaref.course.uploads import LITTER, LeftOut, Upload, holds_a_bot
 from nanaref.entries import layout
+from nanaref.errors import BadInput
+from nanaref.text import one_line, quoted
 
-# Canvas: the sortable name run together, a late flag, the user's id, the upload's id, its name.
-_CANVAS = re.compile(
-    r"(?:(?P<student>.*?)_)??(?:(?P<late>LATE|late)_)?(?P<id>\d+|anon_[^\W_]+)_"
-    r"(?:(?P<order>\d+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
-)
-_COPY_NUMBER = re.compile(r"-\d+(?=(?:\.\w+)*$)")
-# Moodle: the full name, the participant's id, the plugin, and then a file's name or its folder.
-_MOODLE = re.compile(
-    r"(?P<student>.*?)(?:_(?P<id>\d+))?_assignsubmission_(?:file|onlinetext)(?:_(?P<file>.*))?"
-)
-_CLASSROOM_SUFFIX = "-submissions"
+_PAPERWORK = {".txt", ".md", ".csv", ".xlsx", ".html", ".json", ".toml", ".yml", ".yaml", ".log"}
+_NAMES_SHOWN = 4
 
 
-@dataclass(frozen=True)
-class Upload:
-    """A file or a folder that an entrant handed in."""
-
-    id: str
-    path: Path
-    name: str = ""
-    """What its author called it. A folder with none is the entry itself."""
-    student: str = ""
-    is_late: bool | None = None
-    order: int = 0
-    """A later upload's is higher, where the platform says."""
+@dataclass
+class Download:
+    platform: str
+    """Empty for a plain folder of entries."""
+    uploads: list[Upload]
+    numbers_each_file: bool = False
+    left_out: list[LeftOut] = field(default_factory=list)
+    """All that is in no upload."""
+    remarks: list[str] = field(default_factory=list)
 
 
-def read_download(folder: Path) -> tuple[str, list[Upload], list[Path]]:
-    """The platform's name, the uploads, and whatever does not fit that platform."""
-    paths = _visible(folder)
-    while len(paths) == 1 and _is_a_wrapper(paths[0]):
-        folder, paths = paths[0], _visible(paths[0])
-    for platform, reader in (("Moodle", _moodle), ("Canvas", _canvas)):
-        uploads = [upload for path in paths for upload in reader(path)]
-        if 2 * len(uploads) > len(paths):
-            return platform, uploads, sorted(set(paths) - {upload.path for upload in uploads})
-    if prefix := _classroom_prefix(folder, paths):
-        repositories = [path for path in paths if path.is_dir() and path.name.startswith(prefix)]
-        uploads = [Upload(path.name.removeprefix(prefix), path) for path in repositories]
-        return "GitHub Classroom", uploads, sorted(set(paths) - set(repositories))
-    return "", [Upload(layout.entry_id(p), p, "" if p.is_dir() else p.name) for p in paths], []
+def read_download(top: Path, pattern: str | None, known: Known) -> Download:
+    download = _by_pattern(top, pattern) if pattern else _recognised(top, known)
+    _refuse_unknown_order(download.uploads)
+    claimed = {upload.path for upload in download.uploads}
+    above = {folder for path in claimed for folder in path.parents}
+    for path in _unclaimed(top, claimed, above):
+        if _is_litter(path):
+            reason = LITTER
+        elif _is_paperwork(path):
+            reason = "it is paperwork"
+        else:
+            reason = "its name does not say whose it is"
+        download.left_out.append(LeftOut(path, reason))
+    return download
 
 
-def without_copy_number(name: str) -> str:
-    """Canvas calls a student's second bot.py bot-1.py."""
-    return _COPY_NUMBER.sub("", name, count=1)
+def _recognised(top: Path, known: Known) -> Download:
+    for folder in _wrappers(top):
+        paths = _visible(folder)
+        for platform in PLATFORMS:
+            uploads = platform.uploads_among(paths, known)
+            others = set(paths) - {upload.path for upload in uploads}
+            if len(uploads) > sum(not _is_paperwork(path) for path in others):
+                if platform.numbers_each_file:
+                    _refuse_a_lookalike(platform.name, uploads)
+                return Download(platform.name, uploads, platform.numbers_each_file)
+    return _plain(paths)
+
+
+def _by_pattern(top: Path, pattern: str) -> Download:
+    expression = patterns.as_expression(pattern)
+    depth = pattern.count("/")
+    readings = []
+    for folder in _wrappers(top):
+        paths = _visible(folder)
+        for _ in range(depth):
+            paths = [
+                inside
+                for path in paths
+                if layout.is_a_real_folder(path)
+                for inside in _visible(path)
+            ]
+        matches = {p: expression.fullmatch(p.relative_to(folder).as_posix()) for p in paths}
+        readings.append([Upload.named(path, found) for path, found in matches.items() if found])
+    if not any(readings):
+        problem = f"Nothing in the download fits --pattern {quoted(pattern)}."
+        raise _refusal(problem, _visible(folder))
+    return Download(f"Named as {pattern}", max(readings, key=len))
+
+
+def _plain(paths: Sequence[Path]) -> Download:
+    """Each file or folder is an entry, as in a folder of bots."""
+    uploads = [Upload(layout.entry_id(p), p, "" if p.is_dir() else p.name) for p in paths]
+    botless = [each for each in uploads if each.path.is_file() and not holds_a_bot(each.path)]
+    paperwork = [each for each in botless if _is_paperwork(each.path)]
+    ids = {upload.id for upload in uploads if upload not in paperwork}
+    with_a_bot = {upload.id for upload in uploads if upload not in botless}
+    strays = [upload for upload in botless if upload.id in ids - with_a_bot]
+    if _are_parts_of_entries(strays, ids):
+        problem = "This download's layout is unknown, and each file in it would become an entrant."
+        raise _refusal(problem, paths, ' If each really is one, give --pattern "{id}".')
+    download = Download("", [upload for upload in uploads if upload.id in ids])
+    if len(ids) > 1 and (prefix := shared_start(ids, "-")):
+        download.remarks.append(
+            f"Every id starts with {prefix}. If that is no part of them, import into a new "
+            f"folder with --pattern {quoted(prefix + '{id}')}."
+        )
+    return download
+
+
+def _are_parts_of_entries(strays: Sequence[Upload], ids: set[str]) -> bool:
+    """Whether files with no bot are most of a download, or are named like other files in it."""
+    not_code = {stray.id for stray in strays if stray.path.suffix not in (".py", ".ipynb", ".zip")}
+    if 2 * len(not_code) > len(ids):
+        return True
+    shared = shared_start(ids, "-_ ")
+    owners = {id_: re.split(r"[-_ ]", id_.removeprefix(shared))[0] for id_ in ids}
+    files_of_owner = Counter(owners.values())
+    return any(files_of_owner[owners[stray.id]] > 1 for stray in strays)
+
+
+def _refuse_a_lookalike(platform: str, uploads: Sequence[Upload]) -> None:
+    """A platform that numbers each file gives one person one name, and no number twice."""
+    students: dict[str, str] = {}
+    numbered = set()
+    for upload in uploads:
+        is_another = students.setdefault(upload.id, upload.student) != upload.student
+        if is_another or (upload.when and (upload.id, upload.when) in numbered):
+            problem = (
+                f"This download is ambiguous. Its names look like {platform}'s, but then different "
+                f"people would have the id {upload.id}."
+            )
+            raise _refusal(problem, [upload.path for upload in uploads])
+        numbered.add((upload.id, upload.when))
+
+
+def _refuse_unknown_order(uploads: Sequence[Upload]) -> None:
+    """It matters only to someone with several attempts."""
+    attempts = Counter(id_ for id_, when in {(u.id, u.when) for u in uploads} if when)
+    for upload in uploads:
+        is_unreadable = not upload.order and upload.when.strip("0")
+        if is_unreadable and attempts[upload.id] > 1:
+            raise BadInput(
+                f"{one_line(upload.id)} has several attempts, and {one_line(upload.when)} does not "
+                "tell which is the latest. An order is a number, or a date that starts with its "
+                "year or is in English. Remove the earlier attempts from the download."
+            )
+
+
+def _refusal(problem: str, paths: Sequence[Path], more: str = "") -> BadInput:
+    names = [path.name for path in paths]
+    shown = "".join(f"\n  {one_line(name)}" for name in names[:_NAMES_SHOWN])
+    pattern = one_line(patterns.suggested([p.name for p in paths if not _is_paperwork(p)]))
+    advice = f"Say how they are named, as in --pattern {quoted(pattern)}.{more}"
+    return BadInput(f"{problem} It has names such as:{shown}\n{advice}")
+
+
+def _wrappers(folder: Path) -> Iterator[Path]:
+    """This folder, and then each that is alone in the last but for paperwork."""
+    while True:
+        yield folder
+        inside = [path for path in _visible(folder) if not _is_paperwork(path)]
+        if len(inside) != 1 or not layout.is_a_real_folder(inside[0]):
+            return
+        is_an_entry = layout.is_plain_bot(inside[0]) or (inside[0] / ".git").exists()
+        if is_an_entry or any(holds_a_bot(path) for path in _visible(folder) if path.is_file()):
+            return
+        folder = inside[0]
+
+
+def _unclaimed(folder: Path, claimed: set[Path], above: set[Path]) -> Iterator[Path]:
+    for path in layout.all_in(folder):
+        if path in above:
+            yield from _unclaimed(path, claimed, above)
+        elif path not in claimed:
+            yield path
 
 
 def _visible(folder: Path) -> list[Path]:
-    return [path for path in layout.listed(folder) if not path.name.startswith(".")]
+    return [path for path in layout.listed(folder) if not _is_litter(path)]
 
 
-def _is_a_wrapper(path: Path) -> bool:
-    is_an_entry = layout.is_plain_bot(path) or (path / ".git").exists() or any(_moodle(path))
-    return path.is_dir() and not path.is_symlink() and not is_an_entry
+def _is_litter(path: Path) -> bool:
+    return path.name.startswith(".") or layout.is_clutter(path.name)
 
 
-def _canvas(path: Path) -> Iterator[Upload]:
-    if path.is_file() and (found := _CANVAS.fullmatch(path.name)):
-        name, order = found["file"] or found["typed"], int(found["order"] or 0)
-        yield Upload(found["id"], path, name, found["student"] or "", bool(found["late"]), order)
-
-
-def _moodle(path: Path) -> Iterator[Upload]:
-    if found := _MOODLE.fullmatch(path.name):
-        student = found["student"].strip("_")
-        name = found["file"] or ("" if path.is_dir() else "bot")
-        yield Upload(found["id"] or student, path, name, student)
-
-
-def _classroom_prefix(folder: Path, paths: Sequence[Path]) -> str:
-    """Classroom clones the repositories ASSIGNMENT-USER into ASSIGNMENT-submissions."""
-    names = [path.name for path in paths if path.is_dir()]
-    assignment = folder.name.removesuffix(_CLASSROOM_SUFFIX)
-    if assignment != folder.name and any(name.startswith(f"{assignment}-") for name in names):
-        return f"{assignment}-"
-    are_clones = len(names) > 1 and all((folder / name / ".git").exists() for name in names)
-    shared = os.path.commonprefix(names)  # noqa: RUF071 (these are names, not paths)
-    return shared[: shared.rfind("-") + 1] if are_clones else ""
+def _is_paperwork(path: Path) -> bool:
+    return path.suffix.lower() in _PAPERWORK and path.is_file()

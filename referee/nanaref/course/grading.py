@@ -1,9 +1,11 @@
 """Everyone's grades and marks, from a tournament's results."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from nanaref.course.gradebooks import fill
 from nanaref.course.marks import Mark, in_words, mark_for, problem_with
 from nanaref.course.roster import (
     BASELINE,
@@ -15,7 +17,7 @@ from nanaref.course.roster import (
     read_roster,
 )
 from nanaref.entries.discovery import SAMPLE_PREFIX
-from nanaref.errors import BadInput, api_function
+from nanaref.errors import BadInput, api_function, refuse_blank
 from nanaref.progress import OnNote, ignore
 from nanaref.rating.grades import CONFIDENCE, Grade, grades
 from nanaref.rating.standings import current_standings, stored_gaps
@@ -24,7 +26,7 @@ from nanaref.results.opening import read_store
 from nanaref.results.store import Store
 from nanaref.settings.contest import read_contest
 from nanaref.settings.forms import PathLike, as_path
-from nanaref.text import listing
+from nanaref.text import count, listing
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Graded:
     """Whether an undecided grade could change the mark."""
     why: str
     """The reason for the mark. It is empty where no marks are given."""
+    is_absent: bool
+    """Whether they have no entry in the tournament. Their status is then did_not_start."""
 
     def in_words(self, baseline: str) -> str | None:
         """The grade against this baseline, such as "probably above", if there is one."""
@@ -75,10 +79,21 @@ def grade(
     *,
     roster: PathLike | None = None,
     contest: PathLike | None = None,
+    into: PathLike | None = None,
+    column: str | None = None,
+    output: PathLike | None = None,
     note: OnNote | None = None,
 ) -> Gradebook:
-    """Grade and mark everyone, by the last run's roster and contest file, or by these."""
+    """Grade and mark everyone, by the last run's roster and contest file, or by these.
+
+    With `into`, also write to `output` a copy of that gradebook with the marks in `column`.
+    """
     note = note or ignore
+    refuse_blank("--column", column)
+    if len({into is None, column is None, output is None}) > 1:
+        raise BadInput(
+            "To fill in a gradebook, give --into GRADEBOOK --column HEADING --output FILE."
+        )
     roster_file = None if roster is None else as_path(roster, "--roster")
     contest_file = None if contest is None else as_path(contest, "--contest")
     with read_store(as_path(folder)) as store:
@@ -92,6 +107,8 @@ def grade(
         )
     if problem := problem_with(book.marks, book.baselines):
         raise BadInput(problem)
+    if into is not None and column is not None and output is not None:
+        _fill_in(book, as_path(into, "--into"), column, as_path(output, "--output"), note)
     return book
 
 
@@ -144,9 +161,37 @@ def gradebook_of(
                 mark=mark.number,
                 close=mark.is_close,
                 why=mark.why,
+                is_absent=not is_excluded and _is_absent(entrant),
             )
         )
     return Gradebook(CONFIDENCE, list(baselines), graded, marks)
+
+
+def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNote) -> None:
+    if not book.marks:
+        raise BadInput(
+            "A gradebook takes numbers, and this contest has no marks. Add lines such as these to "
+            "contest.toml, and name it with --contest if the last run had none:\n"
+            f"  [marks]\n  plays = 40\n  {json.dumps(book.baselines[0], ensure_ascii=False)} = 60"
+        )
+    if output.is_file() and output.suffix.lower() not in (into.suffix.lower(), ".csv"):
+        raise BadInput(f"{output} exists, and is not a gradebook. Give --output another name.")
+    filled = fill(into, column, output, {each.id: each.mark for each in book.entrants})
+    note(f"Wrote {output}, with {count(len(filled.marked), 'mark')}.")
+    matched = [each for each in book.entrants if each.id in filled.matched]
+    # An entry's own row may be nobody's, as with a team. Its mark went to those who share it.
+    placed = filled.matched | {each.entry for each in matched}
+    unplaced = [each for each in book.entrants if each.id not in placed]
+    groups = {
+        "Close, so marked by the side that the rating is on": [e.id for e in matched if e.close],
+        "No mark": [each.id for each in matched if each.mark is None],
+        "Left as they were": filled.kept,
+        f"In {into}, but not on the roster": filled.strangers,
+        f"On the roster, but not in {into}": [each.id for each in unplaced],
+    }
+    for label, names in groups.items():
+        if names:
+            note(f"{label}: {listing(names, len(names))}.")
 
 
 def _roster(store: Store, named: Path | None) -> Roster:
@@ -208,6 +253,10 @@ def _grades(
     }
 
 
+def _is_absent(entrant: Entrant | None) -> bool:
+    return entrant is None or entrant.reason_to_publish == HANDED_IN_NOTHING
+
+
 def _mark(
     entrant: Entrant | None,
     own: Mapping[str, Grade],
@@ -216,7 +265,7 @@ def _mark(
 ) -> Mark:
     if entrant is None:
         return Mark(None, "It was not in this tournament.")
-    if entrant.reason_to_publish == HANDED_IN_NOTHING:
+    if _is_absent(entrant):
         return Mark(None, "Nothing was handed in.")
     if entrant.status is Status.DID_NOT_START:
         return Mark(0, f"It did not start: {entrant.reason}.")

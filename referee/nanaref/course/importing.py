@@ -2,76 +2,178 @@
 
 import hashlib
 import itertools
-import json
 import os
-import random
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nanaref.course.downloads import Upload, read_download, without_copy_number
-from nanaref.course.roster import Roster, Row, read_roster
+import msgspec
+
+from nanaref.course.assembling import NO_BOT, Assembled, assemble
+from nanaref.course.downloads import Download, read_download
+from nanaref.course.enrolling import as_csv, refuse_new_ids, with_people
+from nanaref.course.gradebooks import read_class_list
+from nanaref.course.roster import Roster, Row, read_roster, respellings, roster_in
+from nanaref.course.uploads import LeftOut, Upload, holds_a_bot
 from nanaref.entries import layout
 from nanaref.entries.archives import Room, unpack
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.unpacking import copy_entry, find_bot
-from nanaref.errors import BadInput
+from nanaref.errors import BadInput, refuse_blank
 from nanaref.files import Drafts, real
 from nanaref.sheets import csv_line
-from nanaref.text import one_line
+from nanaref.text import listing, one_line
 
-_HISTORY = ".imported"
-_MOST_BYTES, _MOST_FILES = 4 << 30, 100_000
-_COLOURS = (
-    "amber azure coral ebony golden hazel indigo ivory jade lilac olive rosy ruby silver teal"
-)
-_BIRDS = "crane dove egret finch heron ibis kite lark owl puffin raven robin swift tern wren"
+_MOST_BYTES = 4 << 30
+_MOST_FILES = 100_000
+_LONGEST_ID = 100
+_RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d|roster\.csv|contest\.toml", re.IGNORECASE)
 
 
 @dataclass
 class Imported:
     platform: str
     roster: Path
+    list_of_left_out: Path
     new: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     late: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)
+    """Those on the class list who have no entry."""
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    """Each file or folder of the download that is in no entry, with the reason."""
     remarks: list[str] = field(default_factory=list)
 
 
-def import_download(download: Path, bots: Path, roster_file: Path | None = None) -> Imported:
+class _Taken(msgspec.Struct, array_like=True):
+    """What the platform last gave for an entrant, by which the organiser's own edits are told."""
+
+    fingerprint: str
+    order: int
+    is_late: bool | None = None
+    student: str = ""
+
+
+def import_download(
+    download: Path,
+    bots: Path,
+    roster_file: Path | None = None,
+    class_list: Path | None = None,
+    pattern: str | None = None,
+) -> Imported:
+    """Whatever is refused is refused before anything is written."""
+    refuse_blank("--pattern", pattern)
+    roster_file = roster_file or roster_in(bots) or bots / layout.ROSTER
+    _check_paths(download, bots, roster_file, class_list)
+    roster = Roster(("id", "name", "role"), ())
+    if roster_file.exists():
+        roster = read_roster(roster_file)
+    history = bots / layout.IMPORT_HISTORY
+    report = Imported("", roster_file, history / "left-out.csv")
+    field_ = _Field(bots, report)
+    earlier = {id_: taken.student for id_, taken in field_.taken.items()}
+    earlier |= {p["id"]: earlier.get(p["id"]) or p.get("student", "") for p in roster.people}
+    known = {*earlier, *roster.by_id}
+    if class_list:
+        known |= {person.id for person in read_class_list(class_list, known)}
+
+    with tempfile.TemporaryDirectory(prefix="nanaref-import-") as temporary:
+        staging = Path(temporary)
+        top = _opened(download, staging / "download", report)
+        found = read_download(top, pattern, known)
+        by_id = _by_entrant(found, download)
+        entered = {id_: one_line(own[-1].student) for id_, own in by_id.items()}
+        listed = {}
+        if class_list:
+            listed = {p.id: p.name for p in read_class_list(class_list, {*entered, *earlier})}
+            refuse_new_ids(earlier, listed, str(class_list))
+        refuse_new_ids(listed | earlier, entered, str(download))
+
+        entries = {
+            id_: assemble(own, staging / str(number), found.numbers_each_file)
+            for number, (id_, own) in enumerate(by_id.items())
+        }
+        report.platform = found.platform
+        report.remarks += found.remarks
+        left_out = found.left_out + field_.take_in(entries)
+    report.left_out += [(path.relative_to(top).as_posix(), why) for path, why in left_out]
+    people = with_people(roster, listed, entered, field_.new_late_flags)
+    field_.save(roster, people)
+    _compare_with_the_roster(report, bots, listed, entered)
+    return report
+
+
+def _check_paths(download: Path, bots: Path, roster: Path, class_list: Path | None) -> None:
     if not (download.is_dir() or layout.is_archive(download)):
         raise BadInput(f"{download} is not a zip or a folder. Name what the platform gave you.")
-    if real(bots).is_relative_to(real(download)) or layout.is_plain_bot(bots) or bots.is_file():
+    is_in_the_way = real(bots).is_relative_to(real(download)) or bots.is_file()
+    if is_in_the_way or layout.is_plain_bot(bots):
         raise BadInput(f"--to {bots} is a bot, a file or in the download. Name another folder.")
-    roster_file = roster_file or bots / layout.ROSTER
-    roster = (
-        read_roster(roster_file) if roster_file.exists() else Roster(("id", "name", "role"), ())
-    )
-    with tempfile.TemporaryDirectory(prefix="nanaref-import-") as temporary:
-        staging, folder = Path(temporary), download
-        if download.is_file():
-            folder = staging / "download" / layout.entry_id(download)
-            try:
-                unpack(download, folder, Room(_MOST_BYTES, _MOST_FILES))
-            except UnusableBot as error:
-                raise BadInput(str(error)) from None
-        platform, uploads, strays = read_download(folder)
-        if not uploads:
-            raise BadInput(f"{download} holds no entries. Download the submissions again.")
-        report = Imported(platform, roster_file)
-        report.remarks += [f"Skipped {p.name}: it is not named as {platform} does." for p in strays]
-        by_id: dict[str, list[Upload]] = {}
-        for upload in sorted(uploads, key=lambda upload: upload.order):
-            by_id.setdefault(_as_folder_name(upload.id), []).append(upload)
-        field_ = _Field(bots, report)
-        for number, (id_, own) in enumerate(sorted(by_id.items())):
-            field_.take(id_, own, staging / str(number))
-        field_.finish(by_id, roster)
-    return report
+    if class_list and real(class_list) == real(roster):
+        raise BadInput(f"{roster} cannot be the roster too: import changes that. Rename it.")
+
+
+def _opened(download: Path, staging: Path, report: Imported) -> Path:
+    """The download as a folder. That keeps the name of its zip, which can tell the assignment."""
+    if download.is_dir():
+        return real(download)
+    folder = staging / layout.entry_id(download)
+    try:
+        report.left_out += unpack(download, folder, Room(_MOST_BYTES, _MOST_FILES)).left_out
+    except UnusableBot as error:
+        raise BadInput(str(error)) from None
+    return folder
+
+
+def _by_entrant(found: Download, download: Path) -> dict[str, list[Upload]]:
+    """By the name of the entrant's folder."""
+    if not found.uploads:
+        raise BadInput(f"{download} holds no entries. Download the submissions again.")
+    by_id: dict[str, list[Upload]] = {}
+    owners: dict[str, str] = {}
+    for upload in found.uploads:
+        id_ = _as_folder_name(upload.id)
+        if (other := owners.setdefault(id_.casefold(), upload.id)) != upload.id:
+            raise BadInput(
+                f"The ids {other!r} and {upload.id!r} would share a folder. Rename one's files in "
+                "the download: to the other's id if they are one person."
+            )
+        by_id.setdefault(id_, []).append(upload)
+    return dict(sorted(by_id.items()))
+
+
+def _as_folder_name(id_: str) -> str:
+    """One that every system allows."""
+    name = one_line(unicodedata.normalize("NFC", id_))[:_LONGEST_ID].strip()
+    name = re.sub(r'[\\/:*?"<>|]|^\.|\.$', "_", name)
+    return f"{name}_" if not name or _RESERVED.fullmatch(name) else name
+
+
+def _compare_with_the_roster(
+    report: Imported, bots: Path, listed: dict[str, str], entered: dict[str, str]
+) -> None:
+    """Say who is late, absent or unknown, now that the organiser's edits are counted in."""
+    here = {layout.entry_id(path) for path in layout.listed(bots)}
+    roster = read_roster(report.roster).with_ids(here)
+    on_the_list = {*listed, *respellings(listed, [p["id"] for p in roster.people]).values()}
+    claimed = set()
+    for person in roster.people:
+        entry = roster.entry_of(person)
+        if entry in entered and person.get("late", "").lower() == "yes":
+            report.late.append(person["id"])
+        if person["id"] in on_the_list:
+            claimed.add(entry)
+            if entry not in here:
+                report.absent.append(person["id"])
+    if listed and (strangers := [id_ for id_ in entered if id_ not in claimed]):
+        report.remarks.append(
+            f"Not on the class list: {listing(strangers, 20)}. To give someone on it such an "
+            "entry, put its id in their row of the roster, in a column called entry."
+        )
 
 
 class _Field:
@@ -79,128 +181,89 @@ class _Field:
 
     def __init__(self, folder: Path, report: Imported) -> None:
         self._folder, self._report = folder, report
-        self._history = folder / _HISTORY
+        self._history = folder / layout.IMPORT_HISTORY
+        self._state_file = self._history / "uploads.json"
+        self.new_late_flags: dict[str, bool] = {}
+        try:
+            self.taken = msgspec.json.decode(self._state_file.read_bytes(), type=dict[str, _Taken])
+        except (FileNotFoundError, msgspec.DecodeError):
+            self.taken = {}
+
+    def take_in(self, entries: dict[str, Assembled]) -> list[LeftOut]:
+        """Move each entry to its place. Returns the files of the download that are in none."""
         self._history.mkdir(parents=True, exist_ok=True)
         (self._history / layout.SKIP_MARK).touch()
-        self._state_file = self._history / "uploads.json"
-        try:
-            self._state: dict[str, list[str | int]] = json.loads(self._state_file.read_bytes())
-        except (FileNotFoundError, ValueError):
-            self._state = {}
-        self._outdated: set[str] = set()
+        if gone := sorted(self.taken.keys() - entries.keys()):
+            self._remark(f"Not in this download, and left as they are: {listing(gone, 60)}.")
+        here: dict[str, list[Path]] = {}
+        for path in layout.all_in(self._folder):
+            if path.is_dir() or not layout.is_ignored(path):  # a folder marked to be skipped too
+                here.setdefault(layout.entry_id(path), []).append(path)
+        left_out = []
+        for id_, entry in entries.items():
+            own = list(entry.left_out)
+            if reason := self._take(id_, entry, here.get(id_, [])):
+                own += [LeftOut(upload.path, reason) for upload in entry.used]
+            if any(why == NO_BOT for _, why in own):
+                self._remark(f"The latest upload of {id_} holds no bot, so the earlier one stays.")
+            left_out += own
+        return left_out
 
-    def take(self, id_: str, uploads: list[Upload], staging: Path) -> None:
-        report, entry = self._report, staging / "entry"
-        entry.mkdir(parents=True)
-        for upload, name in _latest(uploads, staging):
-            try:
-                if upload.path.is_symlink():
-                    raise UnusableBot(f"{upload.path.name} is a link, which is not followed.")
-                if upload.path.is_dir():
-                    copy_entry(upload.path, entry / name)
-                else:
-                    shutil.copyfile(upload.path, entry / name)
-            except (UnusableBot, OSError) as error:
-                report.remarks.append(f"{id_} was not copied whole: {error}")
-        fingerprint, order = _fingerprint(entry), uploads[-1].order
-        before = [p for p in layout.listed(self._folder) if layout.entry_id(p) == id_]
-        last_fingerprint, last_order = self._state.get(id_, ("", 0))
-        if before and order < int(last_order):
-            report.remarks.append(f"{id_} has a later upload here already, which stays.")
-            self._outdated.add(id_)
-        elif before and fingerprint in (last_fingerprint, _fingerprint(self._folder / id_)):
-            report.unchanged.append(id_)
-        else:
-            for path in before:
-                report.remarks.append(f"The earlier {path.name} is now {self._set_aside(path)}.")
-            shutil.move(entry, self._folder / id_)
-            (report.changed if before else report.new).append(id_)
-        if id_ not in self._outdated:
-            self._state[id_] = [fingerprint, order]
-
-    def finish(self, uploads: dict[str, list[Upload]], before: Roster) -> None:
+    def save(self, before: Roster, people: Sequence[Row]) -> None:
         report = self._report
-        if gone := sorted(self._state.keys() - uploads.keys()):
-            report.remarks.append(f"Not in this download, and left as they are: {', '.join(gone)}.")
-        spelt = before.with_ids(uploads)
-        rows = {spelt.entry_of(person): person for person in before.people}
-        aliases = _aliases({row.get("name", "") for row in rows.values()})
-        for id_, own in uploads.items():
-            row = rows.get(id_) or {"id": id_}
-            row = (
-                row | {"name": next(aliases)}
-                if "name" in before.columns and id_ not in rows
-                else row
-            )
-            if own[-1].student and not row.get("student"):
-                row = row | {"student": one_line(own[-1].student)}
-            if own[-1].is_late is not None and id_ not in self._outdated:
-                row = row | {"late": "yes" if own[-1].is_late else "no"}
-                report.late += [id_] * own[-1].is_late
-            rows[id_] = row
         with Drafts() as drafts:
-            drafts.write(self._state_file, json.dumps(self._state))
-            if tuple(rows.values()) != before.people:
-                if report.roster.exists():
+            drafts.write(self._state_file, msgspec.json.encode(self.taken))
+            with drafts.open(report.list_of_left_out, "utf-8-sig") as file:
+                for cells in [("file", "why it was left out"), *report.left_out]:
+                    file.write(f"{csv_line(map(one_line, cells))}\n")
+            if tuple(people) != before.people:
+                if before.people:
                     shutil.copyfile(report.roster, self._spare_name(report.roster.name))
                 with drafts.open(report.roster, "utf-8-sig") as file:
-                    file.writelines(_as_csv(before.columns, list(rows.values())))
+                    file.writelines(as_csv(before.columns, people))
 
-    def _set_aside(self, path: Path) -> Path:
-        return path.rename(self._spare_name(path.name))
+    def _take(self, id_: str, entry: Assembled, present: Sequence[Path]) -> str | None:
+        """Put the entry in the place of those `present`. Returns why not, if it is turned away."""
+        report, latest, before = self._report, entry.used[0], self.taken.get(id_)
+        now = _Taken(_fingerprint(entry.folder), latest.order, latest.is_late, latest.student)
+        is_as_before = before is not None and before.fingerprint == now.fingerprint
+        if present and (is_as_before or _fingerprint(self._folder / id_) == now.fingerprint):
+            report.unchanged.append(id_)
+        elif present and before and now.order < before.order:
+            report.unchanged.append(id_)
+            self._remark(f"{id_} has a later upload here already, which stays.")
+            return "a later upload is here already"
+        elif present and not holds_a_bot(entry.folder) and any(map(holds_a_bot, present)):
+            report.unchanged.append(id_)
+            return NO_BOT
+        else:
+            for path in present:
+                spare = path.rename(self._spare_name(path.name))
+                self._remark(f"The earlier {path.name} is now {spare}.")
+            shutil.move(entry.folder, self._folder / id_)
+            (report.changed if present else report.new).append(id_)
+
+        # An import of the first release did not record the flag, so take it to be the same.
+        was_late = before and before.is_late
+        is_news = now.is_late != was_late and not (is_as_before and was_late is None)
+        if is_news and now.is_late is not None:
+            self.new_late_flags[id_] = now.is_late
+        self.taken[id_] = now
+        return None
+
+    def _remark(self, text: str) -> None:
+        self._report.remarks.append(text)
 
     def _spare_name(self, name: str) -> Path:
         places = (self._history / f"{number}-{name}" for number in itertools.count(1))
         return next(place for place in places if not os.path.lexists(place))
 
 
-def _latest(uploads: Sequence[Upload], staging: Path) -> list[tuple[Upload, str]]:
-    """The last upload of each file, under the name that its author's code knows it by."""
-    scripts = [u.path for u in uploads if u.path.suffix in (".py", ".ipynb") and u.path.is_file()]
-    code = b"".join(p.read_bytes() for p in scripts if p.stat().st_size < layout.MOST_BYTES / 10)
-    by_name = {}
-    for upload in uploads:
-        is_renamed = upload.order and os.fsencode(upload.name) not in code
-        by_name[without_copy_number(upload.name) if is_renamed else upload.name] = upload
-    # An archive with a bot in it is a whole entry, so it replaces or gives way to any other.
-    bots = []
-    if len(by_name) > 1 and any(u.order and layout.is_archive(u.path) for u in uploads):
-        bots = [u for u in uploads if u in by_name.values() and _holds_a_bot(u.path, staging)]
-    outdated = bots[:-1] if any(layout.is_archive(upload.path) for upload in bots) else []
-    return [(upload, name) for name, upload in by_name.items() if upload not in outdated]
-
-
-def _holds_a_bot(path: Path, staging: Path) -> bool:
-    try:
-        script = find_bot(path, Path(tempfile.mkdtemp(dir=staging))).script
-    except (UnusableBot, OSError):
-        return False
-    return not script or bool(script.classes) or script.is_a_broken_bot
-
-
 def _fingerprint(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
+    for path in sorted(folder.rglob("*"), key=lambda path: path.parts):
         if path.is_file() and not path.is_symlink():
             with path.open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").digest()
-            digest.update(os.fsencode(path.relative_to(folder)) + b"\0" + content)
+            digest.update(os.fsencode(path.relative_to(folder).as_posix()) + b"\0" + content)
     return digest.hexdigest()
-
-
-def _as_folder_name(id_: str) -> str:
-    return re.sub(r"[\\/]|^[.]", "_", one_line(id_))[:100].strip() or "_"
-
-
-def _aliases(taken: set[str]) -> Iterator[str]:
-    """Public names that say nothing of who is behind them."""
-    names = [f"{colour}-{bird}" for colour in _COLOURS.split() for bird in _BIRDS.split()]
-    random.shuffle(names)
-    for lap in itertools.count(1):
-        yield from (a for name in names if (a := f"{name}-{lap}".removesuffix("-1")) not in taken)
-
-
-def _as_csv(first_columns: Sequence[str], rows: Sequence[Row]) -> Iterator[str]:
-    columns = list(dict.fromkeys(itertools.chain(first_columns, *rows)))
-    for cells in (columns, *([row.get(column, "") for column in columns] for row in rows)):
-        yield f"{csv_line(cells)}\n"

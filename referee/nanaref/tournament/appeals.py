@@ -1,13 +1,14 @@
 """Ruling on an appeal. Nothing is deleted, and no match changes."""
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from nanaref.audit.digest import overall_digest
+from nanaref.course.roster import Roster
 from nanaref.errors import BadInput, api_function, refuse_blank
 from nanaref.progress import OnNote, ignore
 from nanaref.results.database import file_of
-from nanaref.results.model import Entrant, Result, Ruling, Status
+from nanaref.results.digest import overall_digest
+from nanaref.results.model import Entrant, Ruling, Status
 from nanaref.results.opening import refuse_unstarted, write_store
 from nanaref.results.record import FaultKind
 from nanaref.results.store import Store
@@ -26,12 +27,18 @@ def appeal(
     reason: str,
     void: Collection[int] = (),
     reinstate: str | None = None,
+    replay: str | None = None,
     note: OnNote | None = None,
 ) -> Results:
-    """Void matches, or reinstate a disqualified bot. The next run plays what is then missing."""
+    """Void matches, reinstate a disqualified bot, or void all that a bot has played.
+
+    The next run plays what is then missing.
+    """
     refuse_blank("--reason", reason)
-    if bool(void) == (reinstate is not None):
-        raise BadInput("Give either --void MATCH, as often as needed, or --reinstate BOT.")
+    if [bool(void), reinstate is not None, replay is not None].count(True) != 1:
+        raise BadInput(
+            "Give either --void MATCH, as often as needed, or --reinstate BOT, or --replay BOT."
+        )
     if len(reason) > _LONGEST_REASON:
         raise BadInput(f"Keep --reason under {_LONGEST_REASON:,} characters: the site shows it.")
     with write_store(file_of(as_path(folder)).parent) as store:
@@ -41,12 +48,22 @@ def appeal(
                 f"The tournament in {store.folder} is unfinished, and a ruling must name the "
                 "digest before it. Run it again first: with --budget 1s, it ends at once."
             )
-        bot = None if reinstate is None else _disqualified(store, reinstate)
-        voided = _lost_to_faults(store.results(), bot) if bot else _voidable(store, void)
+        returning = None
+        if reinstate is not None:
+            returning = _disqualified(store, reinstate)
+            voided = _lost_to_faults(store, returning)
+        elif replay is not None:
+            bot = _named(store, replay)
+            voided = _all_played_by(store, bot)
+            if bot.status is Status.DISQUALIFIED:
+                returning = bot
+        else:
+            voided = _voidable(store, void)
         with store.transaction():
-            store.add_ruling(Ruling(voided, bot.id if bot else None, one_line(reason), digest))
-            if bot:
-                store.save_entrant(dataclasses.replace(bot, status=Status.OK, reason=""))
+            returning_id = returning.id if returning else None
+            store.add_ruling(Ruling(voided, returning_id, one_line(reason), digest))
+            if returning:
+                store.save_entrant(dataclasses.replace(returning, status=Status.OK, reason=""))
             store.save_digest(overall_digest(store))
         seated = {id_ for planned in store.plan() if planned.id in void for id_ in planned.lineup}
         for entrant in store.entrants():
@@ -55,25 +72,48 @@ def appeal(
         return publish(store)
 
 
+def _named(store: Store, name: str) -> Entrant:
+    """The bot with this id, or else that of the person with this id, or else this public name."""
+    field = _field(store)
+    roster = store.roster(Roster)
+    by_name = {entrant.shown: entrant for entrant in field}
+    by_entry = {entrant.entry: entrant for entrant in field}
+    shared = roster.entries.get(name, "") if roster else ""
+    if bot := by_entry.get(name) or by_entry.get(shared) or by_name.get(name):
+        return bot
+    raise BadInput(f"There is no bot {name}. The bots are: {listing(list(by_entry), 20)}.")
+
+
+def _field(store: Store) -> list[Entrant]:
+    return [entrant for entrant in store.entrants() if not entrant.retired]
+
+
 def _disqualified(store: Store, name: str) -> Entrant:
-    field = [entrant for entrant in store.entrants() if not entrant.retired]
-    named = [e for e in field if e.entry == name] or [e for e in field if e.shown == name]
-    if named and named[0].status is Status.DISQUALIFIED:
-        return named[0]
-    out = [entrant.entry for entrant in field if entrant.status is Status.DISQUALIFIED]
-    problem = f"{name} is not disqualified" if named else f"There is no bot {name}"
+    bot = _named(store, name)
+    if bot.status is Status.DISQUALIFIED:
+        return bot
+    out = [entrant.entry for entrant in _field(store) if entrant.status is Status.DISQUALIFIED]
     others = f"The disqualified are: {listing(out, 20)}" if out else "No bot is disqualified"
-    raise BadInput(f"{problem}. {others}. To void single matches, use --void.")
+    raise BadInput(f"{name} is not disqualified. {others}. For any other, use --void or --replay.")
 
 
-def _lost_to_faults(results: Iterable[Result], bot: Entrant) -> tuple[int, ...]:
-    return tuple(
-        result.id
-        for result in results
-        if any(
-            result.lineup[s] == bot.id and kind in _FORGIVEN for s, kind in result.faults.items()
+def _lost_to_faults(store: Store, bot: Entrant) -> tuple[int, ...]:
+    lost = []
+    for result in store.results():
+        seats = [seat for seat, kind in result.faults.items() if kind in _FORGIVEN]
+        if any(result.lineup[seat] == bot.id for seat in seats):
+            lost.append(result.id)
+    return tuple(lost)
+
+
+def _all_played_by(store: Store, bot: Entrant) -> tuple[int, ...]:
+    played = tuple(result.id for result in store.results() if bot.id in result.lineup)
+    if not played and bot.status is not Status.DISQUALIFIED:
+        raise BadInput(
+            f"{bot.entry} has no match to void, so it needs no ruling. Run the tournament again: "
+            "each run starts every bot afresh, and one that starts now catches up."
         )
-    )
+    return played
 
 
 def _voidable(store: Store, matches: Collection[int]) -> tuple[int, ...]:

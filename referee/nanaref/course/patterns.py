@@ -1,0 +1,55 @@
+"""`--pattern`, by which an organiser describes a download of an unknown layout."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from nanaref.errors import BadInput
+
+_EXAMPLE = '"Contest_{id}_attempt_{order}_{file}"'
+_PLACEHOLDERS = {
+    "{id}": "(?P<id>[^/]+?)",
+    "{student}": "(?P<student>[^/]+?)",
+    "{order}": "(?P<order>[^/]+?)",
+    "{file}": "(?P<file>[^/]+)",
+    "*": "[^/]*?",
+}
+_SEPARATORS = (" - ", "_", "-", " ")
+
+
+def as_expression(pattern: str) -> re.Pattern[str]:
+    """For a path in the download, with forward slashes."""
+    parts = re.split(r"(\{[^{}]*\}|\*)", pattern)
+    for part in parts[1::2]:
+        if part not in _PLACEHOLDERS:
+            raise BadInput(f"--pattern has {part}. It may have {', '.join(_PLACEHOLDERS)}.")
+        if part != "*" and parts.count(part) > 1:
+            raise BadInput(f"--pattern has {part} twice. Write * in place of one.")
+    if "{id}" not in parts:
+        raise BadInput(f"--pattern needs {{id}}, where a name has the entrant's id: {_EXAMPLE}")
+    if parts[-2:] == ["{id}", ""]:
+        ending = r"(?:\.(?:py\.txt|py|ipynb|zip|tgz|tar(?:\.\w+)?|cpp|rs|java|pdf|docx?|txt))?"
+    else:
+        ending = ""
+    return re.compile("".join(_PLACEHOLDERS.get(part, re.escape(part)) for part in parts) + ending)
+
+
+def suggested(names: Sequence[str]) -> str:
+    """A pattern to try: what the names share, an id, perhaps an order, and then a file's name."""
+    separator = max(_SEPARATORS, key=lambda each: sum(each in name for name in names))
+    counts = Counter(name.count(separator) for name in sorted(names, key=len) if separator in name)
+    if not counts:
+        return "{id}"
+    [(fields, _)] = counts.most_common(1)
+    rows = [name.split(separator)[:fields] for name in names if name.count(separator) >= fields]
+    columns = [set(column) for column in zip(*rows, strict=True)]
+    varying = [at for at, words in enumerate(columns) if len(words) > 1]
+    numbers = [at for at in varying if all(word[:1].isdigit() for word in columns[at])]
+    parts = ["*" if at in varying else min(words) for at, words in enumerate(columns)]
+    if not varying:
+        return separator.join([*parts, "{id}"])
+    id_at = next((at for at in varying if at not in numbers), varying[0])
+    parts[id_at] = "{id}"
+    if orders := [at for at in numbers if at != id_at]:
+        parts[orders[-1]] = "{order}"
+    return separator.join([*parts, "{file}"])
