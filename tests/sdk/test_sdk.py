@@ -284,8 +284,15 @@ def test_a_star_imported_choice_gives_way_to_the_files_own_class(tmp_path, own, 
     assert load(tmp_path / "bot.py").bot_class.__name__ == name
 
 
-def test_the_sdk_imports_nothing_of_the_referee():
-    code = "import sys, nanaref_sdk.__main__; print(*sys.modules)"
+def test_a_bot_starts_without_the_referee_or_asyncio_and_can_still_use_them_later():
+    code = """
+import sys, nanaref_sdk.__main__
+print(*sys.modules)
+import asyncio, grpc
+async def main():
+    await grpc.aio.server().stop(None)
+asyncio.run(main())
+"""
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "grpc" in loaded
-    assert not {"nanaref", "typer", "rich", "numpy"} & set(loaded)
+    assert not {"nanaref", "typer", "rich", "numpy", "asyncio"} & set(loaded)
