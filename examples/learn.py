@@ -17,7 +17,9 @@ from nanaref_sdk import Bot, rl
 from nanaref_sdk.arrays import DISCARD_ACTION, KEEP_ACTION, PASS_ACTION, Views, play_actions
 
 Array = NDArray[Any]
-FEATURES, MATCHES, STEP_SIZE = 13, 512, 0.05
+FEATURES = 13
+MATCHES = 512
+STEP_SIZE = 0.05
 WEIGHTS = Path(__file__).with_name("weights.npy")
 
 
@@ -28,22 +30,36 @@ def choices(views: Views) -> tuple[Array, Array, Array]:
     The last choice is to pass or to discard.
     """
     hand, count = views.hand, views.most_playable
-    positions, is_placing = np.arange(hand.shape[1]), views.offered_count[:, None] > 0
-    before, offered = np.roll(hand, 1, axis=1), views.offered_value[:, None]
+    positions = np.arange(hand.shape[1])
+    before = np.roll(hand, 1, axis=1)
     after = np.take_along_axis(hand, positions + count, axis=1)
-    leads, size = views.table_count[:, None] == 0, views.hand_size[:, None]
-
-    of_plays = (count / 3, hand / 7, before == hand, (before == after) & (after > 0))
-    of_plays += (count == size, leads * count / 3, leads * hand / 7)  # type: ignore[assignment]
+    size = views.hand_size[:, None]
+    leads = views.table_count[:, None] == 0
+    is_placing = views.offered_count[:, None] > 0
+    offered = views.offered_value[:, None]
+    splits_a_run = before == hand
+    joins_runs = (before == after) & (after > 0)
     is_beside_equals = (hand == offered) | (before == offered)
-    of_keeps = (
+
+    of_plays = [
+        count / 3,
+        hand / 7,
+        splits_a_run,
+        joins_runs,
+        count == size,
+        leads * count / 3,
+        leads * hand / 7,
+    ]
+    of_keeps = [
         is_beside_equals,
-        (before == hand) & ~is_beside_equals,
+        splits_a_run & ~is_beside_equals,
         views.offered_count[:, None] / 3,
-    )
+    ]
     features = np.zeros((len(views), len(positions) + 1, FEATURES), np.float32)
-    for number, feature in enumerate((*of_plays, *of_keeps)):
-        features[:, :-1, number] = feature * (is_placing == (number >= len(of_plays)))
+    for number, feature in enumerate(of_plays):
+        features[:, :-1, number] = feature * ~is_placing
+    for number, feature in enumerate(of_keeps, len(of_plays)):
+        features[:, :-1, number] = feature * is_placing
     features[:, -1, -3:] = np.hstack([is_placing, ~is_placing, ~is_placing * size / 8])
 
     actions = np.where(is_placing, KEEP_ACTION + positions, play_actions(positions, count))
@@ -69,7 +85,8 @@ def train(steps: int) -> Array:
     weights, this_round = np.zeros(FEATURES), np.zeros((MATCHES, FEATURES))
     usual, typical_square = 0.0, np.ones(FEATURES)
     for step in range(1, steps + 1):
-        actions, legal, features = choices(before := env.views)
+        before = env.views
+        actions, legal, features = choices(before)
         scores = np.where(legal, features @ weights, -np.inf)
         chances = np.exp(scores - scores.max(axis=1, keepdims=True))
         chances /= chances.sum(axis=1, keepdims=True)
@@ -77,7 +94,8 @@ def train(steps: int) -> Array:
         this_round += features[rows, chosen] - np.einsum("rc,rcf->rf", chances, features)
 
         _, rewards, ended = env.step(actions[rows, chosen])
-        if (over := ended | (env.views.round != before.round)).any():
+        over = ended | (env.views.round != before.round)
+        if over.any():
             slope = (rewards[over, 0] - usual) @ this_round[over]
             typical_square += 0.05 * (slope**2 - typical_square)
             weights += STEP_SIZE * slope / np.sqrt(typical_square + 1e-6)
@@ -89,6 +107,8 @@ def train(steps: int) -> Array:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit("usage: python learn.py FOLDER [STEPS]")
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
     np.save(folder / WEIGHTS.name, train(steps=int(sys.argv[2]) if sys.argv[2:] else 2000))

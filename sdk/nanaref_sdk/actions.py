@@ -14,6 +14,7 @@ ACTIONS: Final = KEEP_ACTION + len(DECK)
 
 
 def encode_action(choice: Choice) -> int:
+    """A choice's number."""
     if choice is PASS:
         return PASS_ACTION
     if choice is DISCARD:
@@ -37,7 +38,7 @@ def decode_action(view: View, action: SupportsInt) -> Choice:
 
 
 def legal_action(view: View, choice: Choice) -> int | None:
-    """None unless the view offers exactly this choice."""
+    """A choice's number, or None unless the view offers exactly this choice."""
     if isinstance(choice, Play):
         return choice.start * COPIES + choice.count - 1 if choice in view.legal_plays else None
     if choice is DISCARD:
@@ -48,7 +49,7 @@ def legal_action(view: View, choice: Choice) -> int | None:
 
 
 def with_value(choice: Choice, view: View) -> Choice:
-    """A play may leave its value out."""
+    """Fill in the value of a play that left it out."""
     if isinstance(choice, Play) and not choice.value and 0 <= choice.start < len(view.hand):
         return choice._replace(value=view.hand[choice.start])
     return choice

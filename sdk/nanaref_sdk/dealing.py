@@ -42,6 +42,7 @@ class Deal:
     number: int
 
     def deck(self, round_number: int) -> tuple[int, ...]:
+        """The shuffled cards of one round."""
         cards = list(DECK)
         draws = numbers(self.secret, f"deck {self.number} {round_number}", len(_LASTS))
         for last, other in zip(_LASTS, map(operator.mod, draws, _CHOICES), strict=True):
@@ -60,6 +61,8 @@ class Deal:
 
 def decision_seed(seat_seed: Whole, events_so_far: Whole) -> Whole:
     """A 32-bit seed for one decision. It depends on nothing that the seat may not know."""
-    mixed = (seat_seed + events_so_far) * 0x9E3779B97F4A7C15 & 0xFFFFFFFFFFFFFFFF
-    seed: Whole = ((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> 32) & 0xFFFFFFFF
+    # Two rounds of multiplying by a large odd number spread each bit over all the others.
+    mixed = ((seat_seed + events_so_far) * 0x9E3779B97F4A7C15) & 0xFFFFFFFFFFFFFFFF
+    mixed = (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93
+    seed: Whole = (mixed >> 32) & 0xFFFFFFFF
     return seed

@@ -19,12 +19,18 @@ _SEATS = np.arange(MAX_SEATS)
 _SORTED_DECK = np.array(DECK, np.uint8)
 # A set of seats is a number with a bit for each.
 _SIZE_OF = np.array([seats.bit_count() for seats in range(1 << MAX_SEATS)])
+
+
+def _next_in(seats: int, turn: int) -> int:
+    """The first of a set of seats that comes after `turn`, going round."""
+    following = ((turn + step) % MAX_SEATS for step in range(1, MAX_SEATS + 1))
+    return next((seat for seat in following if seats >> seat & 1), turn)
+
+
 _NEXT_IN = np.array(
-    [
-        [min(_SEATS, key=lambda s: (not seats >> s & 1, s <= turn)) for turn in _SEATS]
-        for seats in range(1 << MAX_SEATS)
-    ]
+    [[_next_in(seats, turn) for turn in range(MAX_SEATS)] for seats in range(1 << MAX_SEATS)]
 )
+_ONE_CARD = 8  # plus its value, as a code of cards
 
 
 class Games:
@@ -45,6 +51,7 @@ class Games:
         self.hand_sizes, self.points, self.penguins = np.zeros((3, count, MAX_SEATS), np.uint8)
         self.log = log.Log(count)
 
+        # Cards on the table or on offer are codes, and hands and discards are planes: see `planes`.
         self._basic, self._highest_wins, self._drawn = np.zeros((3, count), bool)
         self._table, self._table_seat, self._offered = np.zeros((3, count), np.int64)
         self._holding, self._pile_top, self._discarded = np.zeros((3, count), np.int64)
@@ -111,37 +118,45 @@ class Games:
     def start(self, rules: Rules, rows: ArrayLike | None = None) -> None:
         """Begin new matches in these rows."""
         rows = self._rows(rows)
-        self.seats[rows], self._highest_wins[rows] = rules.seats, rules.highest_wins
+        self.seats[rows] = rules.seats
+        self._highest_wins[rows] = rules.highest_wins
         self._basic[rows] = rules.mode is Mode.BASIC
-        self.over[rows] = self.winners[rows] = False
-        self.round[rows] = self.turn[rows] = self.points[rows] = self.log.lengths[rows] = 0
+        for state in (self.over, self.winners, self.round, self.turn, self.points):
+            state[rows] = 0
+        self.log.lengths[rows] = 0
         self.penguins[rows] = PENGUINS * (rules.seats > _SEATS)
         self._start_round(rows)
 
     def views(self, rows: ArrayLike | None = None) -> Views:
         """What the seat on turn may know."""
         rows = self._rows(rows)
-        seen, turn, seats = np.zeros(len(rows), ROW_TYPE), self.turn[rows], self.seats[rows]
-        for name, values in (
-            *(("table", self._table), ("table_seat", self._table_seat), ("passes", self.passes)),
-            *(("offered", self._offered), ("drawn", self._drawn), ("round", self.round)),
-            *(("basic", self._basic), ("highest_wins", self._highest_wins)),
-        ):
-            seen[name] = values[rows]
-        seen["seat"], seen["pile_size"] = turn, len(DECK) - self._pile_top[rows]
+        turn, seats = self.turn[rows], self.seats[rows]
+        seen = np.zeros(len(rows), ROW_TYPE)
+        seen["seat"] = turn
+        seen["table"] = self._table[rows]
+        seen["table_seat"] = self._table_seat[rows]
+        seen["passes"] = self.passes[rows]
+        seen["offered"] = self._offered[rows]
+        seen["drawn"] = self._drawn[rows]
+        seen["round"] = self.round[rows]
+        seen["basic"] = self._basic[rows]
+        seen["highest_wins"] = self._highest_wins[rows]
+        seen["pile_size"] = len(DECK) - self._pile_top[rows]
+
+        # A list starts with its length.
         for name, by_seat, length in (
-            *(("hand_sizes", self.hand_sizes, seats), ("points", self.points, seats)),
+            ("hand_sizes", self.hand_sizes, seats),
+            ("points", self.points, seats),
             ("penguins", self.penguins, seats),
             ("out", self._out, seats - _SIZE_OF[self._holding[rows]]),
         ):
-            seen[name][:, 0], seen[name][:, 1:] = length, by_seat.take(rows, axis=0)
+            seen[name][:, 0] = length
+            seen[name][:, 1:] = by_seat.take(rows, axis=0)
         slots = rows * MAX_SEATS + turn
-        for name, cards, size in (
-            ("hand", self._hands.take(slots, axis=1), self.hand_sizes.take(slots)),
-            ("discards", self._discards.take(rows, axis=1), self._discarded[rows]),
-        ):
-            seen[name] = planes.to_cards(cards)
-            seen[name][:, 0] = size
+        seen["hand"] = planes.to_cards(self._hands.take(slots, axis=1))
+        seen["hand"][:, 0] = self.hand_sizes.take(slots)
+        seen["discards"] = planes.to_cards(self._discards.take(rows, axis=1))
+        seen["discards"][:, 0] = self._discarded[rows]
         return Views(seen)
 
     def is_placing(self, rows: ArrayLike | None = None) -> Bools:
@@ -150,7 +165,8 @@ class Games:
 
     def apply(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Bools:
         """Make one move in each row. Returns which were legal: the others change nothing."""
-        rows, actions = self._rows(rows), np.asarray(actions).astype(np.int64, casting="same_kind")
+        rows = self._rows(rows)
+        actions = np.asarray(actions).astype(np.int64, casting="same_kind")
         if actions.shape != rows.shape:
             raise ValueError(f"{len(rows)} matches need as many actions, not {actions.shape}")
         places = actions >= DISCARD_ACTION
@@ -161,7 +177,8 @@ class Games:
             (actions == PASS_ACTION, self._pass_by_choice),
             (places, self._place),
         ):
-            if len(at := (legal & is_of_kind).nonzero()[0]):
+            at = (legal & is_of_kind).nonzero()[0]
+            if len(at):
                 legal[at] = move(rows[at], actions[at])
         self._end_turn(rows[legal])
         return legal
@@ -170,9 +187,12 @@ class Games:
         """Pass for seats with no legal play, until each match has a choice or is over."""
         rows = self._rows(rows)
         rows = rows[~self.over[rows]]
-        while len(rows := rows[(self._table[rows] > 0) & (self._offered[rows] == 0)]):
-            hands = self._hands.take(rows * MAX_SEATS + self.turn[rows], axis=1)
-            if len(rows := rows[~planes.can_beat(hands, self._table[rows])]):
+        while len(rows):
+            rows = rows[(self._table[rows] > 0) & (self._offered[rows] == 0)]
+            if len(rows):
+                hands = self._hands.take(rows * MAX_SEATS + self.turn[rows], axis=1)
+                rows = rows[~planes.can_beat(hands, self._table[rows])]
+            if len(rows):
                 self._pass(rows)
                 self._end_turn(rows)
 
@@ -187,44 +207,60 @@ class Games:
         is_seated = seats[:, None] > _SEATS
         hands = planes.from_cards(decks[:, : MAX_SEATS * HAND_SIZE].reshape(-1, HAND_SIZE))
         self._hands[:, (rows[:, None] * MAX_SEATS + _SEATS).ravel()] = hands * is_seated.ravel()
-        self.hand_sizes[rows], self._holding[rows] = HAND_SIZE * is_seated, (1 << seats) - 1
-        self._decks[rows], self._pile_top[rows] = decks, HAND_SIZE * seats
-        self._discards[:, rows] = self._discarded[rows] = self._out[rows] = self.passes[rows] = 0
-        self._table[rows] = self._table_seat[rows] = self._offered[rows] = self._drawn[rows] = 0
+        self.hand_sizes[rows] = HAND_SIZE * is_seated
+        self._holding[rows] = (1 << seats) - 1
+        self._decks[rows] = decks
+        self._pile_top[rows] = HAND_SIZE * seats
+        self._discards[:, rows] = 0
+        for state in (self._discarded, self._out, self._offered, self._drawn):
+            state[rows] = 0
+        self._clear_table(rows)
         self.log.add(rows, self.turn[rows], log.ROUND_START)
 
+    def _clear_table(self, rows: Ints) -> None:
+        self._table[rows] = self._table_seat[rows] = self.passes[rows] = 0
+
     def _play(self, rows: Ints, actions: Ints) -> Bools:
-        turn, beaten, start = self.turn[rows], self._table[rows], actions // COPIES
-        slots, count = rows * MAX_SEATS + turn, actions - start * COPIES + 1
+        turn, beaten = self.turn[rows], self._table[rows]
+        start = actions // COPIES
+        count = actions - start * COPIES + 1
+        slots = rows * MAX_SEATS + turn
         hands = self._hands.take(slots, axis=1)
         cards = planes.cards_at(hands, start, count)
-        if not (legal := cards > beaten).all():
+        legal = cards > beaten
+        if not legal.all():
             self._play(rows[legal], actions[legal])
             return legal
 
         self._hands[:, slots] = planes.without(hands, start, count)
-        self.hand_sizes.put(slots, left := self.hand_sizes.take(slots) - count)
-        self._table[rows], self._table_seat[rows], self.passes[rows] = cards, turn, 0
+        left = self.hand_sizes.take(slots) - count
+        self.hand_sizes.put(slots, left)
+        self._table[rows] = cards
+        self._table_seat[rows] = turn
+        self.passes[rows] = 0
         self._offered[rows] = beaten
-        self.log.add(rows, turn, actions << 16 | log.PLAY | cards)
+        self.log.add(rows, turn, actions << log.ACTION_SHIFT | log.PLAY | cards)
         if not left.all():
             self._go_out(rows[left == 0])
         return legal
 
     def _pass_by_choice(self, rows: Ints, actions: Ints) -> Bools:
-        self._pass(rows[legal := self._table[rows] > 0])
+        legal = self._table[rows] > 0
+        self._pass(rows[legal])
         return legal
 
     def _pass(self, rows: Ints) -> None:
         self.passes[rows] += 1
-        self.log.add(rows, self.turn[rows], PASS_ACTION << 16 | log.PASS)
-        rows = rows[self._pile_top[rows] < len(DECK)]
-        top = self._pile_top[rows]
-        self._offered[rows], self._drawn[rows] = 8 + self._decks.take(rows * len(DECK) + top), True
-        self._pile_top[rows] = top + 1
+        self.log.add(rows, self.turn[rows], PASS_ACTION << log.ACTION_SHIFT | log.PASS)
+        drawing = rows[self._pile_top[rows] < len(DECK)]
+        top = self._pile_top[drawing]
+        self._offered[drawing] = _ONE_CARD + self._decks.take(drawing * len(DECK) + top)
+        self._drawn[drawing] = True
+        self._pile_top[drawing] = top + 1
 
     def _place(self, rows: Ints, actions: Ints) -> Bools:
-        turn, cards, position = self.turn[rows], self._offered[rows], actions - KEEP_ACTION
+        turn, cards = self.turn[rows], self._offered[rows]
+        position = actions - KEEP_ACTION  # -1 to discard
         slots = rows * MAX_SEATS + turn
         sizes = self.hand_sizes.take(slots)
         legal: Bools = position <= sizes
@@ -232,61 +268,71 @@ class Games:
             self._place(rows[legal], actions[legal])
             return legal
 
+        # A seat that discards keeps no cards, and one that keeps discards none.
         keeps = position >= 0
         kept = cards * keeps
-        self._hands[:, slots] = planes.with_cards(
-            self._hands.take(slots, axis=1), position * keeps, kept
-        )
-        self.hand_sizes.put(slots, sizes + (kept >> 3))
+        hands = self._hands.take(slots, axis=1)
+        self._hands[:, slots] = planes.with_cards(hands, position * keeps, kept)
+        self.hand_sizes.put(slots, sizes + planes.count_of(kept))
         self._discard(rows, cards - kept)
-        events = np.where(keeps, log.KEEP | cards * ~self._drawn[rows], log.DISCARD | cards)
-        self.log.add(rows, turn, actions << 16 | events)
+        shown = cards * ~self._drawn[rows]
+        events = np.where(keeps, log.KEEP | shown, log.DISCARD | cards)
+        self.log.add(rows, turn, actions << log.ACTION_SHIFT | events)
         self._offered[rows] = self._drawn[rows] = 0
         return legal
 
     def _discard(self, rows: Ints, cards: Ints) -> None:
         size = self._discarded[rows]
         self._discards[:, rows] = planes.with_cards(self._discards.take(rows, axis=1), size, cards)
-        self._discarded[rows] = size + (cards >> 3)
+        self._discarded[rows] = size + planes.count_of(cards)
 
     def _go_out(self, rows: Ints) -> None:
         turn, beaten, holding = self.turn[rows], self._offered[rows], self._holding[rows]
         self._discard(rows, beaten)
-        self._out[rows, self.seats[rows] - _SIZE_OF[holding]] = turn
-        self._holding[rows], self._offered[rows] = holding ^ 1 << turn, 0
+        already_out = self.seats[rows] - _SIZE_OF[holding]
+        self._out[rows, already_out] = turn
+        self._holding[rows] = holding & ~(1 << turn)
+        self._offered[rows] = 0
         self.log.add(rows, turn, log.OUT | beaten)
 
     def _end_turn(self, rows: Ints) -> None:
-        """Unless the seat has cards to place."""
-        if not len(rows := rows[self._offered[rows] == 0]):
+        """Hand the turn on, and end the trick or round, except where a seat has cards to place."""
+        rows = rows[self._offered[rows] == 0]
+        if not len(rows):
             return
         holding = self._holding[rows]
         self.turn[rows] = _NEXT_IN.take(holding * MAX_SEATS + self.turn[rows])
         rivals = _SIZE_OF[holding & ~(1 << self._table_seat[rows])]
-        if len(won := rows[self.passes[rows] == rivals]):
-            self._discard(won, cards := self._table[won])
-            self._table[won] = self._table_seat[won] = self.passes[won] = 0
+        won = rows[self.passes[rows] == rivals]
+        if len(won):
+            cards = self._table[won]
+            self._discard(won, cards)
+            self._clear_table(won)
             self.log.add(won, self.turn[won], log.TRICK_END | cards)
-        if len(lost := rows[_SIZE_OF[holding] == 1]):
+        lost = rows[_SIZE_OF[holding] == 1]
+        if len(lost):
             self._end_round(lost)
 
     def _end_round(self, rows: Ints) -> None:
         self.log.add(rows, self.turn[rows], log.ROUND_END)
-        basic, is_seated = self._basic[rows, None], self.seats[rows, None] > _SEATS
-        lost, was_first = self.turn[rows, None] == _SEATS, self._out[rows, :1] == _SEATS
+        basic = self._basic[rows, None]
+        is_seated = self.seats[rows, None] > _SEATS
+        lost = self.turn[rows, None] == _SEATS
+        was_first = self._out[rows, :1] == _SEATS
         gains = np.where(was_first, FIRST_OUT_POINTS, LATER_OUT_POINTS) * (is_seated & ~lost)
         self.points[rows] = points = self.points[rows] + gains * ~basic
         self.penguins[rows] = penguins = self.penguins[rows] - (lost & basic)
 
         best = points.max(axis=1, keepdims=True) * self._highest_wins[rows, None]
-        has_none = (is_seated & (penguins == 0)).any(axis=1, keepdims=True)
-        self.winners[rows] = (points >= np.maximum(WINNING_POINTS, best)) | has_none & (
-            penguins > 0
-        )
-        self.over[rows] = over = self.winners[rows].any(axis=1)
-        if len(rows := rows[~over]):
-            self.round[rows] += 1
-            self._start_round(rows)
+        wins_on_points = points >= np.maximum(WINNING_POINTS, best)
+        someone_has_none = (is_seated & (penguins == 0)).any(axis=1, keepdims=True)
+        wins_on_penguins = someone_has_none & (penguins > 0)
+        self.winners[rows] = wins_on_points | wins_on_penguins
+        self.over[rows] = self.winners[rows].any(axis=1)
+        going_on = rows[~self.over[rows]]
+        if len(going_on):
+            self.round[going_on] += 1
+            self._start_round(going_on)
 
 
 def _shuffler(seed: int | None) -> Callable[[Ints], ArrayLike]:

@@ -12,6 +12,7 @@ from nanaref_sdk.serving.packed import KINDS, event_of
 ROUND_START, PLAY, PASS, KEEP, DISCARD, OUT, TRICK_END, ROUND_END = (
     number << 10 for number in range(len(KINDS))
 )
+ACTION_SHIFT = 16
 _KIND_BITS = 7 << 10
 _CODE_BITS = 0xFFFF
 _FIRST_WIDTH = 512
@@ -54,14 +55,15 @@ class Log:
         return list(filter(None, map(move_of, self.entries(row).tolist())))
 
     def _widen(self) -> None:
-        narrow, used = self._entries, np.flatnonzero(self.lengths)
+        narrow = self._entries
+        used = np.flatnonzero(self.lengths)  # the other rows' memory is left untouched
         self._entries = np.zeros((len(narrow), 2 * narrow.shape[1]), narrow.dtype)
         self._entries[used, : narrow.shape[1]] = narrow[used]
 
 
 def move_of(entry: int) -> Move | None:
     """The move that an entry of the log records, if it is one."""
-    action = entry >> 16
+    action = entry >> ACTION_SHIFT
     seat = entry >> 7 & 7
     if not PLAY <= entry & _CODE_BITS < OUT:
         return None

@@ -9,21 +9,28 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from nanaref_sdk.serving.packed import CARDS_CODES
+
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Bytes: TypeAlias = NDArray[np.uint8]
 
 _BITS = np.arange(3)[:, None]
-_COUNT, _VALUE = np.divmod(np.arange(80), 8)
+_COUNT, _VALUE = np.divmod(np.array(CARDS_CODES), 8)
+# The tables below are by code. This one has those cards alone, as planes.
 _BLOCKS = (_VALUE >> _BITS & 1) * ((1 << _COUNT) - 1)
 # Adding 7 - v to a value carries out of its three bits exactly when that value is above v.
-_ADDENDS = -(7 - _VALUE >> _BITS & 1)
+_ADDENDS = -(((7 - _VALUE) >> _BITS) & 1)
 # Where runs of n start, and again n - 1 places on, a run of 2n - 1 starts: 2, 3, 5 and then 9.
 _STRIDES = np.array([np.clip(_COUNT - length, 0, length - 1) for length in (2, 3, 5)])
 
 
+def count_of(code: Ints) -> Ints:
+    return code >> 3
+
+
 def from_cards(cards: Bytes) -> Ints:
-    """`cards` has a row of up to 63 values for each, padded with zeros."""
+    """Planes from rows of up to 63 values, padded with zeros."""
     bits = np.packbits(cards >> _BITS[:, None].astype(np.uint8) & 1, axis=-1, bitorder="little")
     whole = np.zeros((*bits.shape[:2], 8), np.uint8)
     whole[..., : bits.shape[2]] = bits
@@ -40,7 +47,7 @@ def to_cards(planes: Ints) -> Bytes:
 
 def cards_at(planes: Ints, start: Ints, count: Ints) -> Ints:
     """The code of those cards, or 0 if they are not all there and of one value."""
-    found = planes >> start & (1 << count) - 1
+    found = (planes >> start) & _lowest_bits(count)
     low, middle, high = found & 1
     value = low | middle << 1 | high << 2
     code: Ints = count * 8 + value
@@ -49,30 +56,40 @@ def cards_at(planes: Ints, start: Ints, count: Ints) -> Ints:
 
 
 def without(planes: Ints, start: Ints, count: Ints) -> Ints:
-    rest: Ints = planes & (1 << start) - 1 | planes >> start + count << start
-    return rest
+    """The rows once `count` cards have left them at `start`."""
+    before = planes & _lowest_bits(start)
+    after = planes >> (start + count)
+    return before | (after << start)
 
 
 def with_cards(planes: Ints, position: Ints, code: Ints) -> Ints:
-    from_there = planes >> position << (code >> 3) | _BLOCKS.take(code, axis=1)
-    longer: Ints = planes & (1 << position) - 1 | from_there << position
-    return longer
+    """The rows once those cards are put in at `position`."""
+    before = planes & _lowest_bits(position)
+    after = planes >> position
+    from_there: Ints = _BLOCKS.take(code, axis=1) | (after << count_of(code))
+    return before | (from_there << position)
 
 
 def can_beat(planes: Ints, code: Ints) -> Bools:
-    """`code` must stand for at least one card."""
+    """Whether each row has a play that beats those cards, of which there must be at least one."""
+    # Each mask below has a bit for each position at which such cards start.
     low, middle, high = planes
     held = low | middle | high
-    differs = planes ^ planes >> 1
+    differs = planes ^ (planes >> 1)
     pairs = held & ~(differs[0] | differs[1] | differs[2])
 
-    as_many = np.where(code < 16, held, pairs)
+    count = count_of(code)
+    as_many = np.where(count == 1, held, pairs)
     for stride in _STRIDES.take(code, axis=1):
         as_many &= as_many >> stride
-    one_more = as_many & pairs >> (code >> 3) - 1
+    one_more = as_many & (pairs >> (count - 1))
 
     add_low, add_middle, add_high = _ADDENDS.take(code, axis=1)
-    higher = middle & add_middle | low & add_low & (middle | add_middle)
-    higher = high & add_high | higher & (high | add_high)
-    beats: Bools = (as_many & higher | one_more) != 0
+    carry = (middle & add_middle) | (low & add_low & (middle | add_middle))
+    higher = (high & add_high) | (carry & (high | add_high))
+    beats: Bools = ((as_many & higher) | one_more) != 0
     return beats
+
+
+def _lowest_bits(count: Ints) -> Ints:
+    return (1 << count) - 1

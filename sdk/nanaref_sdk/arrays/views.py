@@ -13,30 +13,48 @@ from nanaref_sdk.rules import DECK, MAX_SEATS, View
 from nanaref_sdk.rules.cards import COPIES
 from nanaref_sdk.serving.packed import row_of
 
-_BYTES = ("seat", "table", "offered", "pile_size", "drawn", "table_seat", "passes", "round")
 # `packed.ROW`, for numpy. A list starts with its length.
 ROW_TYPE = np.dtype(
     [
         ("token", "S16"),
-        *((name, "<u4") for name in ("seed", "first_event", "new_events")),
+        ("seed", "<u4"),
+        ("first_event", "<u4"),
+        ("new_events", "<u4"),
         ("plays", "<u2"),
-        *((name, "u1") for name in (*_BYTES, "basic", "highest_wins")),
-        *((name, "u1", 1 + MAX_SEATS) for name in ("points", "penguins", "out", "hand_sizes")),
-        *((name, "u1", 1 + len(DECK)) for name in ("hand", "discards")),
+        ("seat", "u1"),
+        ("table", "u1"),
+        ("offered", "u1"),
+        ("pile_size", "u1"),
+        ("drawn", "u1"),
+        ("table_seat", "u1"),
+        ("passes", "u1"),
+        ("round", "u1"),
+        ("basic", "u1"),
+        ("highest_wins", "u1"),
+        ("points", "u1", 1 + MAX_SEATS),
+        ("penguins", "u1", 1 + MAX_SEATS),
+        ("out", "u1", 1 + MAX_SEATS),
+        ("hand_sizes", "u1", 1 + MAX_SEATS),
+        ("hand", "u1", 1 + len(DECK)),
+        ("discards", "u1", 1 + len(DECK)),
     ]
 )
 
-_COUNTS, _LIMITS = np.arange(1, COPIES + 1), np.arange(COPIES + 2)
+_COUNTS = np.arange(1, COPIES + 1)
+_LIMITS = np.arange(COPIES + 2)
+# By the fewest and the most cards that can be played: which counts lie between them.
 _COUNTS_BETWEEN = (_LIMITS[:, None, None] <= _COUNTS) & (_LIMITS[:, None] >= _COUNTS)
+# Row n allows the discard, and keeping at the first n positions.
 _PLACINGS = np.tri(len(DECK) + 1, dtype=bool)
 
 
 def play_actions(start: ArrayLike, count: ArrayLike) -> Ints:
+    """The actions that play `count` cards from position `start`."""
     return np.asarray(start, np.int64) * COPIES + np.asarray(count, np.int64) - 1
 
 
 class _Field:
-    """Bytes become ordinary integers, so that arithmetic on them cannot wrap round."""
+    """A field of the rows, read once into ordinary integers, on which arithmetic cannot wrap."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -51,9 +69,19 @@ class _Field:
 class Views:
     """The fields of `View`, less the history. Lists are padded with zeros."""
 
-    seed, seat, round, pile_size, passes, table_seat = (_Field() for _ in range(6))
-    drawn, basic, highest_wins = (_Field() for _ in range(3))
-    hand_sizes, points, penguins, discards = (_Field() for _ in range(4))
+    seed = _Field()
+    seat = _Field()
+    round = _Field()
+    pile_size = _Field()
+    passes = _Field()
+    table_seat = _Field()
+    drawn = _Field()
+    basic = _Field()
+    highest_wins = _Field()
+    hand_sizes = _Field()
+    points = _Field()
+    penguins = _Field()
+    discards = _Field()
 
     def __init__(self, rows: NDArray[Any]) -> None:
         self.rows = rows
@@ -75,7 +103,7 @@ class Views:
 
     @cached_property
     def hand(self) -> NDArray[np.int16]:
-        """One column wider than the longest hand, so there is a column for each place to keep."""
+        """The values. They have a spare column, so that there is one for each place to keep."""
         return self._hand.astype(np.int16)
 
     @cached_property
@@ -99,7 +127,7 @@ class Views:
     def fewest_playable(self) -> NDArray[np.int16]:
         """Like `hand`: how many cards of each position's value it takes to beat the table."""
         table = self.rows["table"][:, None]
-        is_too_low = self._hand <= table & 7
+        is_too_low = self._hand <= (table & 7)
         fewest: NDArray[np.int16] = np.maximum(table >> 3, 1).astype(np.int16) + is_too_low
         fewest[self.offered_count > 0] = COPIES + 1
         return fewest
@@ -110,17 +138,19 @@ class Views:
         return may
 
     def legal_plays(self) -> Bools:
-        """By row, start and count less one."""
+        """Whether each play is legal, by row, start and count less one."""
         limits = self.fewest_playable * len(_LIMITS) + self.most_playable
         plays: Bools = _COUNTS_BETWEEN.reshape(-1, COPIES).take(limits, axis=0)
         return plays
 
     def pack_plays(self) -> NDArray[np.uint16]:
         """The legal plays as the packed wire has them. This notes in `rows` how many each has."""
+        # From each position, there is a play for each count from the fewest to the most.
         spans = (self.most_playable - self.fewest_playable + 1).ravel()
         at = (spans > 0).nonzero()[0]
         spans = spans[at]
         row, start = np.divmod(at, self._hand.shape[1])
+        # With its row in the bits above it, one sort puts every row's plays in order.
         shortest = row << 16 | self.fewest_playable.take(at) << 9 | self.hand.take(at) << 6 | start
         longer_by = np.arange(spans.sum()) - np.repeat(spans.cumsum() - spans, spans)
         plays = np.sort(np.repeat(shortest, spans) + (longer_by << 9))
@@ -128,8 +158,9 @@ class Views:
         return np.asarray(plays, "<u2")
 
     def action_mask(self) -> Bools:
-        """By row and action."""
-        mask, plays = np.zeros((len(self), ACTIONS), bool), self.legal_plays()
+        """Whether each action is legal, by row and action."""
+        mask = np.zeros((len(self), ACTIONS), bool)
+        plays = self.legal_plays()
         width = plays.shape[1] * COPIES
         mask[:, :width] = plays.reshape(len(self), width)
         mask[:, PASS_ACTION] = self.can_pass

@@ -202,7 +202,9 @@ class Game:
         """An independent game in the same state. It costs about as much as one move."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
-        twin.hands, twin.history, twin.moves = self.hands[:], self.history[:], self.moves[:]
+        twin.hands = self.hands.copy()
+        twin.history = self.history.copy()
+        twin.moves = self.moves.copy()
         return twin
 
     def _out_of_place(self, did: str) -> IllegalMove:
@@ -229,7 +231,8 @@ class Game:
             turn = (turn + 1) % seats
         self.turn = turn
         if self.passes and (table := self.table):
-            rivals = seats - len(self.out) - (self.table_seat not in self.out)
+            holding = seats - len(self.out)
+            rivals = holding if self.table_seat in self.out else holding - 1
             if self.passes == rivals:
                 # The turn has gone right round, so it is already with the new leader.
                 self.discards += (table.value,) * table.count

@@ -45,13 +45,14 @@ def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> Co
 
 
 def source_of(path: Path) -> bytes:
-    """Windows tools save UTF-16, which Python cannot read. Any other source passes unchanged."""
+    """A script's bytes. UTF-16, which Windows tools save and Python cannot read, is made UTF-8."""
     saved = path.read_bytes()
     text = saved.decode(json.detect_encoding(saved), "surrogateescape")
     return text.encode(errors="surrogateescape")
 
 
 def _read_source(path: Path) -> bytes:
+    """A script's bytes, which tracebacks will also quote from."""
     source = source_of(path)
     lines = source.decode(errors="replace").split("\n")
     linecache.cache[str(path)] = (len(source), None, [f"{line}\n" for line in lines], str(path))

@@ -23,15 +23,18 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 KINDS: Final = tuple(EventKind)
 _PLAY: Final = KINDS.index(EventKind.PLAY) << 10
+# By seat and cards' code: the bytes of the event in which that seat plays them.
 _PLAYED: Final = [
     [(_PLAY | seat << 7 | cards).to_bytes(2, "little") for cards in CARDS_CODES]
     for seat in range(MAX_SEATS)
 ]
-_CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in range(128)]
+_CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in CARDS_CODES]
+# Every decision makes a View, and its own constructor takes several times as long.
+_new_tuple = tuple.__new__
 
 
 def cards_code(cards: Cards | None) -> int:
-    """Codes compare as the cards do."""
+    """The cards as one number. Codes compare as the cards do."""
     return cards.count * 8 + cards.value if cards else 0
 
 
@@ -44,7 +47,7 @@ def event_code(event: Event) -> int:
 
 
 class _Decoded(dict[Key, Value]):
-    """A lookup that hits is several times quicker than a call of a cached function."""
+    """A cache of decoded values. A hit is several times quicker than with `functools.cache`."""
 
     def __init__(self, decode: Callable[[Key], Value]) -> None:
         self._decode = decode
@@ -141,52 +144,97 @@ def read_rows(
 
     `histories` has the events that earlier rows brought, by token, and is kept up to date.
     """
-    all_plays, new = tuple(map(play_of, memoryview(plays).cast("H"))), tuple.__new__
-    next_play = next_event = 0
-    # fmt: off
+    all_plays = tuple(map(play_of, memoryview(plays).cast("H")))
+    first_play = events_start = 0
     for (
         token, seed, first_event, new_events, play_count, seat, table_code, offered_code, pile_size,
         drawn, table_seat, passes, score, hand_sizes, hand, discards,
-    ) in ROW.iter_unpack(rows):
+    ) in ROW.iter_unpack(rows):  # fmt: skip
+        events_stop = events_start + 2 * new_events
         known = histories[token][: 2 * first_event] if first_event else b""
-        history = known + events[next_event : (next_event := next_event + 2 * new_events)]
-        histories[token] = history
+        history = histories[token] = known + events[events_start:events_stop]
+        events_start = events_stop
+        legal_plays = all_plays[first_play : first_play + play_count]
+        first_play += play_count
         points, penguins, out, round_number, mode, highest_wins = _SCORES[score]
-        yield token, new(View, (
-            seat, tuple(hand), _CARDS[table_code],
-            all_plays[next_play : (next_play := next_play + play_count)],
-            table_code > 0 and not offered_code, _CARDS[offered_code], drawn, tuple(hand_sizes),
-            pile_size, tuple(discards), table_seat if table_code else None, passes, points,
-            penguins, out, round_number, mode, highest_wins, move_time, LazyHistory(history),
-        )), seed
-    # fmt: on
+        can_pass = table_code > 0 and not offered_code
+        fields = (
+            seat,
+            tuple(hand),
+            _CARDS[table_code],
+            legal_plays,
+            can_pass,
+            _CARDS[offered_code],
+            drawn,
+            tuple(hand_sizes),
+            pile_size,
+            tuple(discards),
+            table_seat if table_code else None,
+            passes,
+            points,
+            penguins,
+            out,
+            round_number,
+            mode,
+            highest_wins,
+            move_time,
+            LazyHistory(history),
+        )
+        yield token, _new_tuple(View, fields), seed
 
 
 def after_beating(view: View, play: Play) -> View:
     """What the seat sees next, if the play beats the table and leaves it cards."""
-    # fmt: off
-    (
-        seat, hand, table, _, _, _, _, hand_sizes, pile_size, discards, _, _, points, penguins, out,
-        round_number, mode, highest_wins, move_time, history,
-    ) = view
     start, count, value = play
-    cards, sizes = count * 8 + value, [*hand_sizes]
-    sizes[seat] -= count
-    events = history._encoded + _PLAYED[seat][cards]  # type: ignore[attr-defined]
-    return tuple.__new__(View, (
-        seat, hand[:start] + hand[start + count :], _CARDS[cards], (), False, table, False,
-        tuple(sizes), pile_size, discards, seat, 0, points, penguins, out, round_number, mode,
-        highest_wins, move_time, LazyHistory(events),
-    ))
-    # fmt: on
+    seat, hand = view.seat, view.hand
+    played = count * 8 + value
+    hand_sizes = [*view.hand_sizes]
+    hand_sizes[seat] -= count
+    events = view.history._encoded + _PLAYED[seat][played]  # type: ignore[attr-defined]
+    fields = (
+        seat,
+        hand[:start] + hand[start + count :],
+        _CARDS[played],  # table
+        (),  # legal_plays
+        False,  # can_pass
+        view.table,  # offered
+        False,  # drawn
+        tuple(hand_sizes),
+        view.pile_size,
+        view.discards,
+        seat,  # table_seat
+        0,  # passes
+        view.points,
+        view.penguins,
+        view.out,
+        view.round,
+        view.mode,
+        view.highest_wins,
+        view.move_time,
+        LazyHistory(events),
+    )
+    return _new_tuple(View, fields)
 
 
 def row_of(view: View, seed: int = 0) -> bytes:
-    """With no token, plays or events."""
+    """A view as a row, with no token, plays or events."""
     lists = map(bytes, (view.points, view.penguins, view.out))
     score = _SCORE.pack(view.round, view.mode is Mode.BASIC, view.highest_wins, *lists)
     return ROW.pack(
-        *(b"", seed, 0, 0, 0, view.seat, cards_code(view.table), cards_code(view.offered)),
-        *(view.pile_size, view.drawn, view.table_seat or 0, view.passes, score),
-        *map(bytes, (view.hand_sizes, view.hand, view.discards)),
+        b"",  # token
+        seed,
+        0,  # earlier events
+        0,  # new events
+        0,  # plays
+        view.seat,
+        cards_code(view.table),
+        cards_code(view.offered),
+        view.pile_size,
+        view.drawn,
+        view.table_seat or 0,
+        view.passes,
+        score,
+        bytes(view.hand_sizes),
+        bytes(view.hand),
+        bytes(view.discards),
     )
