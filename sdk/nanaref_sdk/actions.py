@@ -39,10 +39,10 @@ def decode_action(view: View, action: SupportsInt) -> Choice:
 
 def legal_action(view: View, choice: Choice) -> int | None:
     """A choice's number, or None unless the view offers exactly this choice."""
-    if isinstance(choice, Play):
-        return choice.start * COPIES + choice.count - 1 if choice in view.legal_plays else None
     if choice is DISCARD:
         return DISCARD_ACTION if view.offered else None
+    if isinstance(choice, Play):
+        return choice.start * COPIES + choice.count - 1 if choice in view.legal_plays else None
     if choice is PASS:
         return PASS_ACTION if view.can_pass else None
     return KEEP_ACTION + choice if view.offered and 0 <= choice <= len(view.hand) else None

@@ -29,8 +29,9 @@ _PLAYED: Final = [
     for seat in range(MAX_SEATS)
 ]
 _CARDS: Final = [Cards(*divmod(code, 8)) if code else None for code in CARDS_CODES]
-# Every decision makes a View, and its own constructor takes several times as long.
+# Every decision makes a View and a history, and their own constructors are much slower.
 _new_tuple = tuple.__new__
+_new_object = object.__new__
 
 
 def cards_code(cards: Cards | None) -> int:
@@ -152,7 +153,8 @@ def read_rows(
     ) in ROW.iter_unpack(rows):  # fmt: skip
         events_stop = events_start + 2 * new_events
         known = histories[token][: 2 * first_event] if first_event else b""
-        history = histories[token] = known + events[events_start:events_stop]
+        history = _new_object(LazyHistory)
+        history._encoded = histories[token] = known + events[events_start:events_stop]
         events_start = events_stop
         legal_plays = all_plays[first_play : first_play + play_count]
         first_play += play_count
@@ -178,40 +180,44 @@ def read_rows(
             mode,
             highest_wins,
             move_time,
-            LazyHistory(history),
+            history,
         )
         yield token, _new_tuple(View, fields), seed
 
 
 def after_beating(view: View, play: Play) -> View:
     """What the seat sees next, if the play beats the table and leaves it cards."""
+    (
+        seat, hand, table, _, _, _, _, sizes_before, pile_size, discards, _, _, points, penguins,
+        out, round_number, mode, highest_wins, move_time, history,
+    ) = view  # fmt: skip
     start, count, value = play
-    seat, hand = view.seat, view.hand
     played = count * 8 + value
-    hand_sizes = [*view.hand_sizes]
+    hand_sizes = [*sizes_before]
     hand_sizes[seat] -= count
-    events = view.history._encoded + _PLAYED[seat][played]  # type: ignore[attr-defined]
+    longer_history = _new_object(LazyHistory)
+    longer_history._encoded = history._encoded + _PLAYED[seat][played]  # type: ignore[attr-defined]
     fields = (
         seat,
         hand[:start] + hand[start + count :],
         _CARDS[played],  # table
         (),  # legal_plays
         False,  # can_pass
-        view.table,  # offered
+        table,  # offered
         False,  # drawn
         tuple(hand_sizes),
-        view.pile_size,
-        view.discards,
+        pile_size,
+        discards,
         seat,  # table_seat
         0,  # passes
-        view.points,
-        view.penguins,
-        view.out,
-        view.round,
-        view.mode,
-        view.highest_wins,
-        view.move_time,
-        LazyHistory(events),
+        points,
+        penguins,
+        out,
+        round_number,
+        mode,
+        highest_wins,
+        move_time,
+        longer_history,
     )
     return _new_tuple(View, fields)
 

@@ -43,14 +43,14 @@ class _Answers:
         self.actions = array("H")
         self.spelt_out: list[pb.Answer] = []
         """One for each of the actions that is `NO_ACTION`."""
-        self.spelt_out_bytes = 0
 
-    def spell_out(self, answer: pb.Answer, said: turn.Said | None) -> None:
+    def spell_out(self, answer: pb.Answer, said: turn.Said | None) -> int:
+        """Add an answer that no action stands for, or that has a note. Returns its size."""
         if said:
             answer.note = said.note
         self.actions.append(packed.NO_ACTION)
         self.spelt_out.append(answer)
-        self.spelt_out_bytes += answer.ByteSize()
+        return answer.ByteSize()
 
     def message(self) -> pb.DecideResponse:
         return pb.DecideResponse(actions=self.actions.tobytes(), answers=self.spelt_out)
@@ -91,13 +91,6 @@ class _Service:
         started = time.perf_counter()
         request = pb.DecideRequest.FromString(encoded)
         slice_end = started + request.time_slice_micros / 1e6
-        if request.decisions:
-            self._move_time = request.decisions[0].move_time_millis / 1000
-            plain = (
-                (d.match_token.encode(), wire.decode_view(d), d.seed) for d in request.decisions
-            )
-            answers = self._one_by_one(plain, (), started, slice_end, True).answers
-            return pb.DecideResponse(answers=answers).SerializeToString()
         batch = request.packed
         self._move_time = batch.move_time_millis / 1000
         self._wants_notes = request.wants_notes
@@ -155,56 +148,59 @@ class _Service:
         placing_seeds: Sequence[int],
         started: float,
         slice_end: float,
-        is_plain: bool = False,
     ) -> pb.DecideResponse:
         """Answer decisions, and the placings that follow from them, until the slice ends."""
         firsts, placings = _Answers(), _Answers()
-        self._is_plain = is_plain
-        ask, clock = self._ask, time.perf_counter
-        turn.current.said = None
+        seats, current, clock = self._seats, turn.current, time.perf_counter
+        move_time, wants_notes = self._move_time, self._wants_notes
+        current.said = None
         now = started
-        for (token, view, seed), placing_seed in zip_longest(asked, placing_seeds):
-            choice = ask(token, view, seed, now, firsts)
-            now = clock()
-            wins_cards = type(choice) is Play and view.table and choice.count < len(view.hand)
-            if wins_cards and placing_seed is not None and now < slice_end:
-                ask(token, packed.after_beating(view, choice), placing_seed, now, placings)  # type: ignore[arg-type]
+        spelt_out_bytes = 0
+
+        def ask(token: bytes, view: View, seed: int, answers: _Answers) -> Choice | None:
+            """Add one decision to `answers`. Returns the choice, if it is legal."""
+            nonlocal now, spelt_out_bytes
+            # It starts within the slice, and a call may last a slice longer than the move time.
+            current.deadline = now + move_time
+            if wants_notes:
+                current.said = turn.Said()
+            try:
+                seat = seats.get(token)
+                if seat is None:
+                    seat = seats[token] = Seat(self._bot_class)
+                choice = seat.decide(view, seed)
+            except BaseException as error:  # sys.exit() too: it must cost only this match
+                spelt_out_bytes += answers.spell_out(_failure_answer(error), current.said)
                 now = clock()
+                return None
+            now = clock()
+            action = legal_action(view, choice)
+            if action is not None and not (current.said and current.said.note):
+                answers.actions.append(action)
+                return choice
+            spelt_out_bytes += answers.spell_out(wire.answer_of(choice), current.said)
+            return None if action is None else choice
+
+        for (token, view, seed), placing_seed in zip_longest(asked, placing_seeds):
+            choice = ask(token, view, seed, firsts)
+            if (
+                type(choice) is Play
+                and view.table
+                and choice.count < len(view.hand)
+                and placing_seed is not None
+                and now < slice_end
+            ):
+                ask(token, packed.after_beating(view, choice), placing_seed, placings)
             else:
                 placings.actions.append(_NOT_PLACED)
-            is_full = firsts.spelt_out_bytes + placings.spelt_out_bytes > _MOST_SPELT_OUT_BYTES
-            if now >= slice_end or is_full:
+            if now >= slice_end or spelt_out_bytes > _MOST_SPELT_OUT_BYTES:
                 break
         if self._plays_batches:
-            self._seats.clear()
+            seats.clear()
         reply = firsts.message()
         if placing_seeds:
             reply.placings.CopyFrom(placings.message())
         return reply
-
-    def _ask(
-        self, token: bytes, view: View, seed: int, now: float, answers: _Answers
-    ) -> Choice | None:
-        """Add one decision to `answers`. Returns the choice, if it is legal."""
-        # It starts within the slice, and a call may last a slice longer than the move time.
-        turn.current.deadline = now + self._move_time
-        said = None
-        if self._wants_notes:
-            said = turn.current.said = turn.Said()
-        try:
-            seat = self._seats.get(token)
-            if seat is None:
-                seat = self._seats[token] = Seat(self._bot_class)
-            choice = seat.decide(view, seed)
-        except BaseException as error:  # sys.exit() too: it must cost only this match
-            answers.spell_out(_failure_answer(error), said)
-            return None
-        action = None if self._is_plain else legal_action(view, choice)
-        if action is None or (said and said.note):
-            answers.spell_out(wire.answer_of(choice), said)
-        else:
-            answers.actions.append(action)
-        return None if action is None else choice
 
     def _forget(self, token: bytes) -> None:
         """Drop all that is held for a match."""

@@ -15,11 +15,8 @@ from nanaref_sdk.rules import (
     Choice,
     Event,
     EventKind,
-    Mode,
     Outcome,
     Play,
-    View,
-    legal_plays,
 )
 from nanaref_sdk.serving import packed
 from nanaref_sdk.v1 import bot_pb2 as pb
@@ -30,7 +27,6 @@ ADDRESS_VARIABLE: Final = "NANAREF_ADDRESS"
 # gRPC sizes its window by pinging, and drops a connection whose other end is suspended mid-ping.
 TRANSPORT_OPTIONS: Final = (("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 4 << 20))
 
-_MODES = {pb.MODE_ADVANCED: Mode.ADVANCED, pb.MODE_BASIC: Mode.BASIC}
 _EVENT_KINDS = {pb.EventKind.Value(f"EVENT_KIND_{kind.name}"): kind for kind in EventKind}
 _FIXED32, _LENGTH_DELIMITED = 5, 2
 
@@ -186,36 +182,6 @@ class History(packed.LazyHistory):
     @cached_property
     def items(self) -> Sequence[pb.Event]:
         return pb.History.FromString(self._encoded).events
-
-
-def decode_view(decision: pb.Decision) -> View:
-    # Slicing a repeated field copies it in C, where iterating would go item by item.
-    hand = tuple(decision.hand[:])
-    table = _cards(decision.table.count, decision.table.value)
-    offered = _cards(decision.offered.count, decision.offered.value)
-    return View(
-        decision.seat,
-        hand,
-        table,
-        # The engine finds the same plays sooner than they can be read from the message.
-        () if offered else legal_plays(hand, table),
-        decision.can_pass,
-        offered,
-        decision.drawn,
-        tuple(decision.hand_sizes[:]),
-        decision.pile_size,
-        tuple(decision.discards[:]),
-        decision.table_seat if table else None,
-        decision.passes,
-        tuple(decision.points[:]),
-        tuple(decision.penguins[:]),
-        tuple(decision.out[:]),
-        decision.round,
-        _MODES[decision.mode],
-        decision.highest_wins,
-        decision.move_time_millis / 1000,
-        History(decision.history),
-    )
 
 
 def decode_outcome(end: pb.MatchEnd) -> Outcome:
