@@ -1,19 +1,26 @@
 """Small pieces of wording, and making other people's text safe to show."""
 
+import os
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 # Controls, line and paragraph separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|[tnr])")
-_PASTED_SPACES = dict.fromkeys((0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), " ")
-_PASTED_SPACES |= dict.fromkeys((0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF), "")
+_LONGEST_STEM = 40
+_ODD_SPACES = (0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000)
+_INVISIBLE = (0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF)
+_PASTED_SPACES = dict.fromkeys(_ODD_SPACES, " ") | dict.fromkeys(_INVISIBLE, "")
+
+# To PowerShell a leading @ is special, and so is a comma that is not between two words.
+_NEEDS_NO_QUOTES = re.compile(r"(?!@)[\w@%+=:./-]+(,[\w%+=:./-]+)*", re.ASCII)
+_APOSTROPHES = re.compile("(['\u2018-\u201b]+)")  # PowerShell takes the curly ones for straight
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile('[$`!\\\\"\u201c-\u201e]')
 
 
 def plain_spaces(text: str) -> str:
-    """Text that is pasted from a web page or a document brings odd spaces along unseen."""
+    """Make ordinary the odd spaces that come along unseen from a web page or a document."""
     return text.translate(_PASTED_SPACES)
 
 
@@ -36,30 +43,49 @@ def unescaped(text: str) -> str:
 
 
 def shell_word(path: Path | str) -> str:
-    """A path as it must be typed in a command."""
-    text = str(path)
-    return quoted(f"./{text}" if text.startswith("-") else text)
+    """A path as it must be typed in a command, with the forward slashes that any system takes."""
+    text = str(path).replace(os.sep, "/")
+    is_awkward = _APOSTROPHES.search(text) and _SPECIAL_IN_DOUBLE_QUOTES.search(text)
+    if text.startswith("-") or (is_awkward and not _NEEDS_NO_QUOTES.match(text)):
+        text = f"./{text}"
+    return quoted(text)
 
 
 def quoted(text: str) -> str:
-    """Text as one word of a command."""
-    return shlex.quote(text)
+    """Text as one word of a command, in a form that both sh and PowerShell read."""
+    if _NEEDS_NO_QUOTES.fullmatch(text):
+        return text
+    if not _APOSTROPHES.search(text):
+        return f"'{text}'"
+    if not _SPECIAL_IN_DOUBLE_QUOTES.search(text):
+        return f'"{text}"'
+    # Both join quoted pieces into one word, but PowerShell only after a start with no quotes.
+    start = text[0] if _NEEDS_NO_QUOTES.match(text) else ""
+    pieces = filter(None, _APOSTROPHES.split(text.removeprefix(start)))
+    return start + "".join(f'"{p}"' if _APOSTROPHES.match(p) else f"'{p}'" for p in pieces)
 
 
 def file_stem(name: str, number: int) -> str:
     """A short, harmless and unique file name for the bot with this name and number."""
-    return re.sub(r"[^\w-]+", "_", name).strip("_-")[:40] + f"-{number}" if name else str(number)
+    if not name:
+        return str(number)
+    harmless = re.sub(r"[^\w-]+", "_", name).strip("_-")
+    return f"{harmless[:_LONGEST_STEM]}-{number}"
 
 
 def count(number: int, singular: str, plural: str = "") -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+    if number == 1:
+        return f"1 {singular}"
+    return f"{number:,} {plural or singular + 's'}"
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:
     """As in "a, b and c", or "a, b and 9 more"."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def matches(number: int) -> str:

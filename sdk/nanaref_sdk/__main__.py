@@ -4,6 +4,9 @@ import faulthandler
 import os
 import signal
 import sys
+import threading
+import time
+import traceback
 from pathlib import Path
 
 # Imported before the bot's folder is on the path, where its files could shadow these modules.
@@ -12,14 +15,13 @@ from nanaref_sdk.serving.script import run_script
 from nanaref_sdk.serving.server import serve
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, Variant
 
+_SECONDS_BETWEEN_LOOKS = 0.05
+
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: python -m nanaref_sdk FILE")
-    # A bot that crashes, or that the referee signals after a time-out, logs where it was.
-    without_c_stack = {"c_stack": False} if sys.version_info >= (3, 14) else {}
-    faulthandler.enable(all_threads=False, **without_c_stack)
-    faulthandler.register(signal.SIGUSR1, all_threads=False)
+    _log_where_it_fails()
     path = Path(sys.argv.pop())
     variant = Variant.parse(os.environ.get(VARIANT_VARIABLE, ""))
     try:
@@ -27,6 +29,27 @@ def main() -> None:
     except Exception as error:
         sys.exit(format_failure(error))
     serve(bot_class)
+
+
+def _log_where_it_fails() -> None:
+    """Print the stack after a crash, and when the referee asks for it after a time-out."""
+    without_c_stack = {"c_stack": False} if sys.version_info >= (3, 14) else {}
+    faulthandler.enable(all_threads=False, **without_c_stack)
+    if file := os.environ.get("NANAREF_STACK_FILE"):  # where it has no signal to ask with
+        threading.Thread(target=_print_stack_once_there_is, args=[Path(file)], daemon=True).start()
+    elif hasattr(faulthandler, "register"):
+        faulthandler.register(signal.SIGUSR1, all_threads=False)
+
+
+def _print_stack_once_there_is(file: Path) -> None:
+    while not file.exists():
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    innermost = sys._current_frames()[threading.main_thread().ident or 0]
+    lines = [  # as faulthandler writes them
+        f'  File "{frame.f_code.co_filename}", line {line} in {frame.f_code.co_name}\n'
+        for frame, line in traceback.walk_stack(innermost)
+    ]
+    os.write(2, "".join(lines).encode(errors="backslashreplace"))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Results go to stdout, and progress and notes to stderr. Nothing printed can steer a terminal."""
 
 import dataclasses
+import errno
 import json
 import shutil
 import sys
@@ -22,7 +23,17 @@ _FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json", ".md": "markdown"}
 
 
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    _print([text])
+
+
+def _print(lines: Iterable[str]) -> None:
+    try:
+        sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+        sys.stdout.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL and not error.filename:  # Windows' word for a closed pipe
+            raise BrokenPipeError(errno.EPIPE, error.strerror) from None
+        raise
 
 
 def note(text: str) -> None:
@@ -32,8 +43,7 @@ def note(text: str) -> None:
 def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
     """Print a command's result, or write it to `output`, whole or not at all."""
     if output is None:
-        sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
-        sys.stdout.flush()
+        _print(lines)
         return
     if output.is_file() and output.suffix.lower() not in (*_FORMATS, ".txt"):
         raise BadInput(f"{output} exists, and is not a kind of file that this writes. Rename one.")
@@ -45,7 +55,7 @@ def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
 
 
 def show_outcome(outcome: Any, format_: str, in_words: Iterable[str]) -> None:
-    """`outcome` is a dataclass, whose `forfeits` are notes."""
+    """Print a dataclass as JSON or in words. Its `forfeits` go to the notes."""
     fields = dataclasses.asdict(outcome)
     forfeits = fields.pop("forfeits")
     say(json.dumps(fields, indent=2) if format_ == "json" else "\n".join(in_words))
@@ -81,26 +91,27 @@ class Reporter:
         note(text)
 
     def progress(self, news: Progress) -> None:
-        task, done, total = news.task, news.done, news.total
         now = time.monotonic()
-        if task != self._task:
+        if news.task != self._task:
             self._clear()
-            self._task, self._began, self._last_line = task, now, now
-        detail = news.detail or f"{done:,} of {total:,}"
-        if done and not news.may_end_early:
-            detail += (
-                f", ETA {duration(max(1, round((now - self._began) * (total - done) / done)))}"
-            )
+            self._task = news.task
+            self._began = self._last_line = now
+        detail = news.detail or f"{news.done:,} of {news.total:,}"
+        if news.done and not news.may_end_early:
+            at_this_pace = (now - self._began) * (news.total - news.done) / news.done
+            seconds_left = min(at_this_pace, news.deadline - now)
+            detail += f", ETA {duration(max(1, round(seconds_left)))}"
         if sys.stderr.isatty():
-            bar = self._bar = self._bar or _new_bar(task)
-            bar.update(bar.task_ids[0], completed=done, total=total, detail=detail)
+            self._bar = self._bar or _new_bar(news.task)
+            [task] = self._bar.task_ids
+            self._bar.update(task, completed=news.done, total=news.total, detail=detail)
         elif now - self._last_line > self._silence:
             self._last_line = now
-            note(f"{task}: {detail}")
+            note(f"{news.task}: {detail}")
 
     @property
     def _silence(self) -> float:
-        """It doubles, so that a long run leaves a short log."""
+        """The seconds until the next plain line. They double, to keep a long run's log short."""
         return min(_LONGEST_SILENCE, max(_SECONDS_TO_A_PLAIN_LINE, self._last_line - self._began))
 
     def _clear(self) -> None:

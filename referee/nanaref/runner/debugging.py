@@ -12,9 +12,13 @@ from nanaref.entries.snapshot import Snapshot, take_snapshot
 from nanaref.errors import BadInput
 from nanaref.runner.limits import Limits
 from nanaref.runner.process.launcher import Launcher
-from nanaref.runner.process.runtime import SDK_FOLDER, find_python
+from nanaref.runner.process.packages import hook
+from nanaref.runner.process.runtime import SDK_FOLDER
+from nanaref.runner.process.system import system
 from nanaref.runner.process.workspace import Workspace
 from nanaref.settings.declarations import Settings
+
+replace_process = system.replace_process
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,13 @@ def laid_out(source: BotSource, settings: Settings) -> Iterator[LaidOut]:
             bot, _ = take_snapshot(source, workspace.snapshots)
         except UnusableBot as error:
             raise BadInput(str(error)) from None
-        copy, scratch = workspace.snapshots / bot.files_hash, workspace.path / "ours"
-        scratch.mkdir()
+        copy = workspace.snapshots / bot.files_hash
+        scratch = workspace.new_home()
         if not (settings.python or settings.packages or bot.requirements):
             yield LaidOut(bot, copy, scratch)
             return
-        (scratch / "nanaref_sdk").symlink_to(SDK_FOLDER)
-        (scratch / "nanaref").symlink_to(Path(nanaref.__file__).parent)
-        imports = [scratch]
-        if bot.requirements:
-            imports.append(Launcher(Limits.of(settings), workspace).packages(bot).folder / "hook")
-        python = find_python(Path(settings.python) if settings.python else None)
-        yield LaidOut(bot, copy, scratch, python.executable, tuple(imports))
+        system.link_folder(scratch / "nanaref_sdk", SDK_FOLDER)
+        system.link_folder(scratch / "nanaref", Path(nanaref.__file__).parent)
+        launcher = Launcher(Limits.of(settings), workspace)
+        hooks = [install / hook.FOLDER for install in launcher.packages(bot)]
+        yield LaidOut(bot, copy, scratch, launcher.python.executable, (scratch, *hooks))

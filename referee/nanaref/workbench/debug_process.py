@@ -2,16 +2,34 @@
 
 import os
 import sys
+import time
+from pathlib import Path
 
-from nanaref.runner.limits import HASH_SEED
+from nanaref.runner.limits import HASH_SEED, Limits
 
 
 def restart_with_hash_seed() -> None:
-    """The order of a set of strings is fixed as Python starts, so start it again."""
+    """Start Python again with a bot's hash seed, which fixes the order of a set of strings."""
     # An attached debugger would not survive the restart.
     if os.environ.get("PYTHONHASHSEED") != HASH_SEED and not sys.gettrace():
+        from nanaref.runner.debugging import replace_process  # a bot's Python could not import it
+
         environment = os.environ | {"PYTHONHASHSEED": HASH_SEED}
-        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
+        replace_process([sys.executable, *sys.orig_argv[1:]], environment)
+
+
+def charged_seconds() -> float:
+    """A running clock that leaves out this thread's waits for a core, where the system tells."""
+    try:
+        _, nanos_waited, _ = Path("/proc/thread-self/schedstat").read_bytes().split()
+    except OSError:
+        return time.perf_counter()
+    return time.perf_counter() - int(nanos_waited) / 1e9
+
+
+def allowed_seconds(move_time: float) -> float:
+    """How long a tournament lets a call about one decision take."""
+    return Limits(move_time=move_time).call_time
 
 
 def watch_breakpoints() -> list[str]:

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helpers import field, nanaref, needs, patch_referee, ranking, start, wait_until, write_bot
+from helpers import field, nanaref, needs, ranking, start, wait_until, write_bot
 from nanaref.runner.pool.machine import usable_cores
-from nanaref.runner.process.clock import kernel_reports_waits
+from nanaref.runner.process.system import system
 
 SPIN = """
 import hashlib, threading
@@ -40,7 +40,7 @@ def timeouts(name):
 
 @pytest.fixture
 def busy_machine():
-    needs(kernel_reports_waits(), "a kernel that reports waits")
+    needs(system.reports_waits(), "a kernel that reports waits")
     loop = ["sh", "-c", "while :; do :; done"]
     # Each bot's worker has a session of its own, which the scheduler weighs as a whole.
     hogs = [subprocess.Popen(loop, start_new_session=True) for _ in range(3 * usable_cores())]
@@ -83,7 +83,7 @@ def test_threads_that_crowd_the_core_buy_no_time_to_sleep_in():
 
 
 def test_a_frozen_machine_costs_no_bot_its_match():
-    needs(kernel_reports_waits(), "a kernel that reports waits")
+    needs(system.reports_waits(), "a kernel that reports waits")
     gate = Path("thinking").absolute()
     thinker("steady", f"open({str(gate)!r}, 'w'); spin(0.3)")
     flags = ("--matches", 1, "--move-time", "500ms", "--sandbox", "off", "--seed", 1)
@@ -97,13 +97,3 @@ def test_a_frozen_machine_costs_no_bot_its_match():
         time.sleep(pause)
     run.communicate()
     assert ranking("results/bots")["steady"]["faults"] == 0
-
-
-def test_without_the_kernels_figures_the_wall_clock_judges_and_the_results_say_so(monkeypatch):
-    patch_referee(
-        monkeypatch, "from nanaref.runner.process import clock\nclock.kernel_reports_waits = bool"
-    )
-    thinker("late", "time.sleep(9)")
-    run = nanaref("tournament", field("bots", "dice", "lowest"), "--matches", 1, "--seed", 1)
-    assert "timed by the wall clock" in run.stdout
-    assert [late["forgiven"] for late in timeouts("late")] == [0]

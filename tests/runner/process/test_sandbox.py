@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from helpers import (
+    PATIENT,
     export,
     field,
     nanaref,
@@ -25,6 +26,7 @@ from helpers import (
     ranking,
     refused,
     write_bot,
+    write_files,
 )
 from nanaref import Error
 from nanaref.runner.process.sandbox import choice
@@ -223,13 +225,13 @@ def test_landlock_leaves_out_a_secret_inside_a_system_folder(tmp_path):
 @pytest.mark.parametrize(
     ("sandbox", "flags", "reached"),
     [
-        ("bubblewrap", (), {"a port", "a UDP port", "an abstract socket"}),
-        ("bubblewrap", ("--offline-builds",), set()),
-        ("landlock", (), {"a port", "a UDP port", "a file to hide"}),
-        ("landlock", ("--offline-builds",), {"a file to hide"}),
+        ("bubblewrap", ("--online-builds",), {"a port", "a UDP port", "an abstract socket"}),
+        ("bubblewrap", (), set()),
+        ("landlock", ("--online-builds",), {"a port", "a UDP port", "a file to hide"}),
+        ("landlock", (), {"a file to hide"}),
     ],
 )
-def test_a_build_may_write_its_own_folder_and_by_default_go_online(
+def test_a_build_may_write_its_own_folder_and_goes_online_only_if_allowed(
     canaries, sandbox, flags, reached
 ):
     needs(getattr(needs_sandbox(sandbox), "abi", 6) >= 6, "a newer Landlock")
@@ -240,6 +242,25 @@ def test_a_build_may_write_its_own_folder_and_by_default_go_online(
     )
     assert canaries.found("--sandbox", sandbox, *flags)[1] == reached
     assert not Path("bots/spy/note").exists()
+
+
+def test_a_build_that_needed_a_network_says_so():
+    needs_sandbox()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        fetch = f"import socket; socket.create_connection({server.getsockname()})"
+        manifest = 'build = "python fetch.py"\nrun = "./bot"'
+        bot = write_files("fetches", {"bot.toml": manifest, "fetch.py": fetch})
+        said = refused("match", bot, exit_code=1)
+    assert "did not start: its build needs a network, which takes --online-builds" in said
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_an_entry_may_import_a_sample_that_is_in_the_field(sandbox):
+    needs_sandbox(sandbox)
+    top = "from nanaref.sample_bots.counter import Counter"
+    bot = write_bot("borrows.py", "return Counter().play(view)", top)
+    run = nanaref("match", bot, "sample/counter", "--seats", 3, "--sandbox", sandbox, *PATIENT)
+    assert "forfeit" not in run.stdout + run.stderr
 
 
 def test_a_setuid_bubblewrap_is_not_given_the_options_that_it_refuses(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import socket
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from nanaref_sdk.rules import MAX_SEATS
 
 _SHARE_FOR_BOTS = 0.7
 _PLAIN_PYTHON_BOT = 22 << 20
-_claims: list[socket.socket] = []
 
 
 def usable_cores() -> int:
@@ -33,7 +31,7 @@ def cpu_quota(root: Path) -> float:
     for group, unified in _control_groups(root, "cpu"):
         files = ("cpu.max",) if unified else ("cpu.cfs_quota_us", "cpu.cfs_period_us")
         with contextlib.suppress(OSError, ValueError):
-            allowed, period = " ".join((group / name).read_text() for name in files).split()
+            allowed, period = " ".join(_read(group / name) for name in files).split()
             if int(allowed) > 0:
                 quota = min(quota, int(allowed) / int(period))
     return quota
@@ -45,8 +43,8 @@ def memory_room(root: Path) -> float:
     for group, unified in _control_groups(root, "memory"):
         limit, held = ("memory.max", "anon") if unified else ("memory.limit_in_bytes", "total_rss")
         with contextlib.suppress(OSError, ValueError):
-            allowed = int((group / limit).read_text())
-            use = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+            allowed = int(_read(group / limit))
+            use = dict(map(str.split, _read(group / "memory.stat").splitlines()))
             room = min(room, max(0, allowed - int(use.get(held, 0))))
     return room
 
@@ -54,7 +52,7 @@ def memory_room(root: Path) -> float:
 def _control_groups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
     """The folder of each group that can bind this process, and whether it is of version 2."""
     try:
-        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+        memberships = _read(root / "proc/self/cgroup").splitlines()
     except OSError:
         return
     for membership in memberships:
@@ -65,27 +63,8 @@ def _control_groups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
                 yield root / "sys/fs/cgroup" / controllers / level, not controllers
 
 
-def claim_core() -> None:
-    """Hold this process and its children to one core, if possible one that no other worker has."""
-    if not hasattr(os, "sched_setaffinity"):
-        return
-    # The threads of a call take turns on one core. If they do not interrupt each other, calls are
-    # about a fifth quicker.
-    with contextlib.suppress(OSError):
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    cores = sorted(os.sched_getaffinity(0))
-    for sharers in range(64):
-        for core in cores:
-            # An abstract socket is a machine-wide lock that leaves no file behind.
-            claim = socket.socket(socket.AF_UNIX)
-            try:
-                claim.bind(f"\0nanaref-core-{core}-{sharers}")
-            except OSError:
-                claim.close()
-                continue
-            _claims.append(claim)
-            os.sched_setaffinity(0, {core})
-            return
+def _read(file: Path) -> str:
+    return os.fsdecode(file.read_bytes())
 
 
 def jobs_that_fit(memory: float, bots: int) -> int:

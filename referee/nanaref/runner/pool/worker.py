@@ -1,28 +1,30 @@
-"""A loop in a process of its own, which cleans up after its bots however its parent ends."""
+"""A loop in a process of its own, which cleans up after its bots however its parent ends.
+
+Calls go to it on its standard input, and replies come back on its standard output. The end of its
+input tells it that the parent has gone, or wants it gone.
+"""
 
 import contextlib
-import ctypes
 import gc
 import os
-import resource
-import signal
-import socket
+import pickle
 import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
+from queue import Empty, SimpleQueue
+from typing import IO, TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
 
 import psutil
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.runner.limits import Limits
-from nanaref.runner.pool.machine import claim_core
-from nanaref.runner.process.workspace import Workspace
+from nanaref.runner.process.clock import BYSTANDER
+from nanaref.runner.process.system import system
+from nanaref.runner.process.workspace import Workspace, clear_up_after, new_user
 
 if TYPE_CHECKING:
     from nanaref.runner.match.loop import MatchLoop
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_PR_SET_CHILD_SUBREAPER = 36
 _USUAL_ENVIRONMENT = {
     "GRPC_VERBOSITY": "NONE",
     "OPENBLAS_NUM_THREADS": "1",
@@ -38,6 +39,11 @@ _USUAL_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
 }
+_READY = b"nanaref worker\n"  # whatever its Python prints as it starts comes before this
+_LENGTH_BYTES = 8
+_SECONDS_TO_LEAVE = 10
+_SECONDS_DEAF_TO_CTRL_C = 0.25  # on Windows it cannot end a wait
+_MOST_ROUNDS_OF_KILLING = 100
 
 
 class WorkerLost(Error):
@@ -62,22 +68,16 @@ class Worker(Protocol):
 
 class LocalWorker:
     def __init__(self, limits: Limits, workspace: Path) -> None:
-        ours, theirs = socket.socketpair()
-        watched, lifeline = os.pipe()
-        self._lifeline = os.fdopen(lifeline, "wb")
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(watched)],
-                pass_fds=(theirs.fileno(), watched),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                env=_USUAL_ENVIRONMENT | os.environ,
-                # Away from the terminal: Ctrl-C is for the parent, and bots must not reach it.
-                start_new_session=True,
-            )
-        os.close(watched)
-        self._pipe = Connection(ours.detach())
-        self._pipe.send((limits, workspace))
+        self._workspace = workspace
+        self._user = new_user()
+        words = [sys.executable, "-P", "-m", __name__, str(workspace), self._user]
+        self._process = system.start_worker(words, _USUAL_ENVIRONMENT | os.environ)
+        assert self._process.stdin
+        self._calls = self._process.stdin
+        self._replies: SimpleQueue[bytes | None] = SimpleQueue()
+        threading.Thread(target=self._collect_replies, daemon=True).start()
+        # The limits go with the first call. A small pipe would hold this up until it has started.
+        self._unsent: list[object] = [limits]
 
     def supply(self, bots: Iterable[Snapshot]) -> None:
         """It shares the workspace, so it has every bot's files already."""
@@ -86,68 +86,126 @@ class LocalWorker:
         self, function: Callable[Concatenate["MatchLoop", P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `function(loop, ...)` in the worker."""
+        messages = [pickle.dumps(each) for each in (*self._unsent, (function, args, kwargs))]
+        self._unsent.clear()
         try:
-            self._pipe.send((function, args, kwargs))
-            reply: T | Error = self._pipe.recv()
-        except (EOFError, OSError) as error:
+            for message in messages:
+                _send(self._calls, message)
+        except (OSError, ValueError) as error:  # the second, if it has been dismissed
             raise WorkerLost from error
+        reply: T | Error = pickle.loads(self._next_reply())
         if isinstance(reply, Error):
             raise reply
         return reply
 
     def dismiss(self) -> None:
-        """Have it end its bots and exit, without waiting for that."""
-        self._lifeline.close()
+        """Have it end its bots and builds, and exit. A call on another thread then fails."""
+        with contextlib.suppress(OSError):
+            self._calls.close()
 
     def close(self) -> None:
         self.dismiss()
         try:
-            self._process.wait(10)
+            self._process.wait(_SECONDS_TO_LEAVE)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
         if self._process.returncode:  # it had no chance to end its bots
-            for pid in psutil.pids():
-                with contextlib.suppress(OSError):
-                    if pid and os.getsid(pid) == self._process.pid:
-                        os.kill(pid, signal.SIGKILL)
+            system.end_bots_of(self._process.pid)
+        clear_up_after(self._user, self._workspace)
+
+    def _collect_replies(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as output:
+            for line in output:
+                if line.endswith(_READY):
+                    break
+            for reply in _messages(output):
+                self._replies.put(reply)
+        self._replies.put(None)
+
+    def _next_reply(self) -> bytes:
+        while True:
+            with contextlib.suppress(Empty):
+                reply = self._replies.get(timeout=_SECONDS_DEAF_TO_CTRL_C)
+                if reply is None:
+                    self._replies.put(None)  # for any later call
+                    raise WorkerLost
+                return reply
 
 
-def _serve(pipe: Connection, lifeline: int) -> NoReturn:
-    claim_core()  # before any thread exists, since each inherits it
-    _set_resource_limits()
-    limits, path = pipe.recv()
-    workspace = Workspace(path)
+def _send(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(len(message).to_bytes(_LENGTH_BYTES) + message)
+    pipe.flush()
 
-    def leave_with_parent() -> None:
-        os.read(lifeline, 1)
+
+def _messages(pipe: IO[bytes]) -> Iterator[bytes]:
+    """Each whole message, until the other end has gone."""
+    while len(header := pipe.read(_LENGTH_BYTES)) == _LENGTH_BYTES:
+        length = int.from_bytes(header)
+        message = pipe.read(length)
+        if len(message) == length:
+            yield message
+
+
+def _serve(path: Path, user: str) -> NoReturn:
+    system.become_worker()
+    from_parent, to_parent = _take_standard_streams()
+    workspace = Workspace(path, user)
+    calls: SimpleQueue[bytes] = SimpleQueue()
+    is_leaving = threading.Event()
+
+    def listen() -> None:
+        for message in _messages(from_parent):
+            calls.put(message)
+        is_leaving.set()
         # The main thread must not start a bot again while they are being killed.
         sys.addaudithook(_hold_launches)
         _kill_descendants()
         workspace.close()
         os._exit(0)
 
-    leaving = threading.Thread(target=leave_with_parent)
-    leaving.start()
-    with contextlib.suppress(EOFError, OSError):
-        _answer_calls(pipe, limits, workspace)
-    leaving.join()
+    listening = threading.Thread(target=listen, name=BYSTANDER)
+    listening.start()
+    try:
+        to_parent.write(_READY)
+        for reply in _answers(calls, workspace):
+            if is_leaving.is_set():  # it would blame a bot or a build for having been killed
+                break
+            _send(to_parent, pickle.dumps(reply))
+    except OSError:
+        pass  # the parent has gone
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    listening.join()
     os._exit(1)
 
 
-def _answer_calls(pipe: Connection, limits: Limits, workspace: Workspace) -> None:
+def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Move both pipes to where no library reads from or prints to them."""
+    from_parent = os.fdopen(os.dup(0), "rb")
+    to_parent = os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    return from_parent, to_parent
+
+
+def _answers(calls: SimpleQueue[bytes], workspace: Workspace) -> Iterator[Any]:
     gc.set_threshold(50_000)  # imports and matches make many objects and hardly any cycles
     from nanaref.runner.match.loop import MatchLoop
 
+    limits = pickle.loads(calls.get())
     loop = None
     gc.freeze()
     while True:
-        function, args, kwargs = pipe.recv()
+        function, args, kwargs = pickle.loads(calls.get())
         reply: Any
         try:
             if loop is None:
                 loop = MatchLoop(limits, workspace)
-                _adopt_orphans()
+                system.adopt_orphans()  # not before: trying a sandbox out would leave a zombie
             reply = function(loop, *args, **kwargs)
         except Error as error:
             reply = error
@@ -155,29 +213,18 @@ def _answer_calls(pipe: Connection, limits: Limits, workspace: Workspace) -> Non
             reply = Error(f"Bots cannot be run: {error}. Free some space or use fewer --jobs.")
         except Exception:
             reply = Error(f"This is a bug in nanaref:\n{traceback.format_exc()}")
-        pipe.send(reply)
-
-
-def _adopt_orphans() -> None:
-    """Keep what a bot starts and abandons among this process's descendants."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def _set_resource_limits() -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    files, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most_files, 1024)), most_files))
+        yield reply
 
 
 def _hold_launches(event: str, arguments: object) -> None:
-    if event == "subprocess.Popen":
+    is_part_of_a_launch = event in ("os.mkdir", "subprocess.Popen")
+    if is_part_of_a_launch and threading.current_thread() is threading.main_thread():
         threading.Event().wait()
 
 
 def _kill_descendants() -> None:
-    for _ in range(100):
-        descendants = psutil.Process().children(recursive=True)
+    for _ in range(_MOST_ROUNDS_OF_KILLING):
+        descendants = system.descendants()
         if not descendants:
             return
         for process in descendants:
@@ -187,5 +234,5 @@ def _kill_descendants() -> None:
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(EOFError, FileNotFoundError):  # the parent has gone already
-        _serve(Connection(int(sys.argv[1])), int(sys.argv[2]))
+    with contextlib.suppress(FileNotFoundError):  # the parent has gone, and its workspace with it
+        _serve(Path(sys.argv[1]), sys.argv[2])

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 from nanaref.runner.limits import HASH_SEED
+from nanaref.runner.process.system import system
 
 CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
-_SHARE_FOR_A_HEAP, _RUNTIME_BYTES = 0.75, 48 << 20
+_SHARE_FOR_A_HEAP = 0.75
+_RUNTIME_MEGABYTES, _LEAST_HEAP_MEGABYTES = 48, 16
 _FIXED = {
-    "LANG": "C.UTF-8",
-    "USER": "bot",
     "PYTHONUNBUFFERED": "1",
     "PYTHONUTF8": "1",
     "PYTHONIOENCODING": "utf-8:backslashreplace",
@@ -26,10 +26,16 @@ _FIXED = {
 
 
 def environment_for(scratch: Path, network: bool, memory: int) -> dict[str, str]:
-    passed_on = (*_PROXIES, *CERTIFICATES) if network else ()
-    own = {name: value for name, value in os.environ.items() if name.upper() in passed_on}
-    # Left alone, Java and Node plan their heaps by the machine's memory, and are killed for it.
-    heap = max(16, int(memory * _SHARE_FOR_A_HEAP) - _RUNTIME_BYTES >> 20)
+    environment = _FIXED | system.variables(scratch) | _heap_sizes(scratch, memory)
+    if network:
+        passed_on = _PROXIES + CERTIFICATES
+        environment |= {name: os.environ[name] for name in os.environ if name.upper() in passed_on}
+    return environment
+
+
+def _heap_sizes(scratch: Path, memory: int) -> dict[str, str]:
+    """Left alone, Java and Node plan their heaps by the machine's memory, and are killed for it."""
+    megabytes = int(memory * _SHARE_FOR_A_HEAP) >> 20
+    heap = max(_LEAST_HEAP_MEGABYTES, megabytes - _RUNTIME_MEGABYTES)
     java = f'-Xmx{heap}m -Xms8m -XX:+UseSerialGC -XX:-UsePerfData "-Djava.io.tmpdir={scratch}"'
-    told = {"JAVA_TOOL_OPTIONS": java, "NODE_OPTIONS": f"--max-old-space-size={heap}"}
-    return own | _FIXED | told | {"HOME": str(scratch), "TMPDIR": str(scratch)}
+    return {"JAVA_TOOL_OPTIONS": java, "NODE_OPTIONS": f"--max-old-space-size={heap}"}

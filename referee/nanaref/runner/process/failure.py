@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from pathlib import PurePosixPath
+from pathlib import PurePath
 
 _FRAME = re.compile(r'^  File "(.+?)", line (\d+)', re.MULTILINE)
 _PYTHON_ERROR = re.compile(r"^([A-Za-z_][\w.]*)(?::.*)?$", re.MULTILINE)
@@ -14,6 +14,15 @@ _PLACE = re.compile(
     r"^(?:[^\n]*error[^\n]*\n *--> )?(\S+\.\w+):(\d+)(?::\d+)?(?::.*error.*)?$", re.M
 )
 _NODE_ERROR = re.compile(r"^((?:Syntax|Type|Reference|Range)?Error): ", re.MULTILINE)
+_COMPILE_ERROR = "a compile error"
+# How C, Python, Node, Java, curl, git, cargo and pip say that they could not get through.
+_NO_NETWORK = re.compile(
+    r"unreachable|connection refused|name resolution|not resolve|name or service not known"
+    r"|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|UnknownHost|ConnectException|SocketException"
+    r"|(failed|unable) to (connect|download|fetch|establish)|couldn.t connect|urlopen|getaddrinfo"
+    r"|socket\.py|connect EACCES",
+    re.IGNORECASE,
+)
 
 
 class StartFailure(Exception):
@@ -24,27 +33,46 @@ class StartFailure(Exception):
 
     def __init__(self, reason: str, detail: str = "", public_reason: str = "") -> None:
         super().__init__(reason, detail, public_reason)
-        self.reason, self.detail, self.public_reason = reason, detail, public_reason or reason
+        self.reason = reason
+        self.detail = detail
+        self.public_reason = public_reason or reason
 
 
-def with_cause(symptom: str, output: str, code: PurePosixPath) -> StartFailure:
+def with_cause(symptom: str, output: str, code: PurePath) -> StartFailure:
     """Name the error in `output` if there is one. `code` is where the bot saw its own files."""
 
     def place(file: str, line: str) -> str | None:
         path = code / file
         is_own = path.is_relative_to(code) and not file.startswith("<")
-        return f" in {path.relative_to(code)}, line {line}" if is_own else None
+        return f" in {path.relative_to(code).as_posix()}, line {line}" if is_own else None
 
-    if found := _UNUSABLE_CLASS.match(output.rpartition("\n")[2]):
+    last_line = output.rpartition("\n")[2]
+    if found := _UNUSABLE_CLASS.match(last_line):
         return StartFailure(found[1], output, "it has no Bot class that can be used")
     frames = list(_FRAME.finditer(output))
     if frames and (error := _PYTHON_ERROR.search(output, frames[-1].end())):
-        where = next(filter(None, (place(*frame.groups()) for frame in reversed(frames))), "")
+        own_places = [where for frame in frames if (where := place(*frame.groups()))]
+        innermost = own_places[-1] if own_places else ""
         is_built_in = isinstance(getattr(builtins, error[1], None), type)
         public = error[1] if is_built_in else "it raised an exception"
-        return StartFailure(f"{error[1]}{where}", output, public)
+        return StartFailure(f"{error[1]}{innermost}", output, public)
     for found in _PLACE.finditer(output):
-        if where := place(*found.groups()) or "":
-            kind = error[1] if (error := _NODE_ERROR.search(output)) else "a compile error"
+        if where := place(*found.groups()):
+            error = _NODE_ERROR.search(output)
+            kind = error[1] if error else _COMPILE_ERROR
             return StartFailure(f"{kind}{where}", output, kind)
     return StartFailure(symptom, output)
+
+
+def without_network(failure: StartFailure) -> StartFailure:
+    """Add to the failure of a build that it had no network, unless that cannot be the cause."""
+    if failure.public_reason in (_COMPILE_ERROR, "SyntaxError"):
+        return failure
+    advice = (
+        "A build has no network unless the organiser gives --online-builds. If this one downloads "
+        "something, put that in the entry."
+    )
+    detail = f"{failure.detail}\n{advice}".strip()
+    if _NO_NETWORK.search(failure.detail):
+        return StartFailure("its build needs a network, which takes --online-builds", detail)
+    return StartFailure(failure.reason, detail, failure.public_reason)

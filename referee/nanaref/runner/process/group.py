@@ -3,11 +3,11 @@
 import contextlib
 import os
 import re
-import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +15,18 @@ import psutil
 
 from nanaref.runner.limits import MOST_PROCESSES, MOST_THREADS
 from nanaref.runner.process import memory
+from nanaref.runner.process.system import system
+from nanaref.runner.process.system.base import Streams
 from nanaref.text import size
 
 _RECENT_OUTPUT_BYTES = 8000
+_CHUNK_BYTES = 1 << 18
+_SECONDS_FOR_A_STACK = 0.3
+# The watchdog shares the bot's core, so a check rests for this many times what it took.
+_REST_FACTOR = 100
 # As faulthandler writes them, after a crash or a time-out.
 _SDK_FRAME = re.compile(
-    r'^(  File "(.*/nanaref_sdk/.*|.*/grpc/.*|<string>)", line \d+ in |Extension modules: '
+    r'^(  File "(.*[/\\](nanaref_sdk|grpc)[/\\].*|<string>)", line \d+ in |Extension modules: '
     r"|Current thread's C stack trace|  Binary file |  <truncated rest of calls>"
     r"|Picked up JAVA_TOOL_OPTIONS).*\n?",
     re.MULTILINE,
@@ -47,6 +53,15 @@ class Command(NamedTuple):
     """Its standard input and output, if those are how it is asked."""
 
 
+@dataclass
+class _Check:
+    """One limit. Its times are in seconds that the bot has been awake."""
+
+    breach: Callable[[], str | None]
+    longest_rest: float
+    due: float = 0.0
+
+
 class ProcessGroup:
     """A command and all that it starts. Its owner's thread shares it with the `Watchdog`."""
 
@@ -54,85 +69,74 @@ class ProcessGroup:
         self, command: Command, folder: Path, helpers: int = 0, pass_fds: Sequence[int] = ()
     ) -> None:
         """`helpers` is how many of its processes are the sandbox's own."""
-        stdin, stdout = command.pipes or (subprocess.DEVNULL, subprocess.PIPE)
-        self._popen = subprocess.Popen(
-            command.words,
-            cwd=folder,
-            env=command.environment,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=subprocess.PIPE if command.pipes else subprocess.STDOUT,
-            process_group=0,
-            pass_fds=pass_fds,
-        )
-        output = self._popen.stdout or self._popen.stderr
-        assert output
-        self.output = output
-        os.set_blocking(self.output.fileno(), False)
-        self.pid = self._popen.pid
+        output, its_end = system.output_pipe()
+        stdin, stdout = command.pipes or (subprocess.DEVNULL, its_end)
+        streams = Streams(stdin, stdout, its_end, pass_fds)
+        try:
+            self._family = system.start(command.words, folder, command.environment, streams)
+        except BaseException:
+            os.close(output)
+            raise
+        finally:
+            os.close(its_end)
+        self.output: int | None = output
+        """The pipe of what it prints, until it is killed."""
         self.scratch_used: Callable[[], int] = lambda: 0
         self.breach: str | None = None
         """The limit for which it was killed, if any."""
-        self._allowance, self._log, self._helpers = command.allowance, command.log, helpers
+        self.is_out_of_memory = False
+        self._allowance = command.allowance
+        self._log = command.log
+        self._helpers = helpers
         self._recent = b""
         self._members: list[psutil.Process] = []
-        self._next_time: dict[object, float] = {}
+        self._checks = [
+            _Check(self._check_tasks, longest_rest=0.5),
+            _Check(self._check_files, longest_rest=2.0),
+            _Check(self._check_memory, longest_rest=0.1),
+        ]
         self._awake = 0.0
         self._lock = threading.RLock()
-        # If the machine runs out of memory, the kernel should pick a bot and not the referee.
-        with contextlib.suppress(OSError):
-            Path(f"/proc/{self.pid}/oom_score_adj").write_text("1000")
 
     def suspend(self) -> None:
-        self.send(signal.SIGSTOP)
+        self._family.suspend()
 
     def resume(self) -> None:
-        self.send(signal.SIGCONT)
+        self._family.resume()
 
-    def send(self, signal_number: int) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal_number)
-
-    def ending(self, wait: float = 0.0) -> str | None:
-        """How it ended, such as "exited with status 1", or None if it still runs."""
+    def ending(self, wait: float | None = 0.0) -> str | None:
+        """How it ended, such as "exited with status 1", or None if it still runs after `wait`."""
         try:
-            status = self._popen.wait(wait)
+            status = self._family.first.wait(wait)
         except subprocess.TimeoutExpired:
             return None
-        if self.breach:
-            return f"was stopped for {self.breach}"
-        # bubblewrap and shells report a child's signal as 128 and its number.
-        signal_number = -status if status < 0 else status - 128
-        if signal_number in set(signal.Signals):
-            return f"was killed by {signal.Signals(signal_number).name}"
-        return f"exited with status {status}"
+        return f"was stopped for {self.breach}" if self.breach else system.ending(status)
 
     @property
     def has_ended(self) -> bool:
-        return self._popen.poll() is not None
+        return self._family.first.poll() is not None
 
     @property
-    def succeeded(self) -> bool:
-        return self._popen.returncode == 0
+    def status(self) -> int | None:
+        return self._family.first.returncode
 
     def kill(self) -> None:
         with self._lock:
-            self.send(signal.SIGKILL)
-            self._popen.wait()
-            with contextlib.suppress(ChildProcessError):
-                while True:  # its orphans fall to this process, and would pile up as zombies
-                    os.waitpid(-self.pid, 0)
+            if self.output is None:
+                return
+            self._family.kill()
+            self._family.bury()
             self.read_output()
-            self.output.close()
+            os.close(self.output)
+            self.output = None
 
     def read_output(self) -> bool:
         """Pass waiting output to the log. Returns False once no more can come."""
         with self._lock:
-            if self.output.closed:
+            if self.output is None:
                 return False
-            try:
-                chunk = os.read(self.output.fileno(), 1 << 18)
-            except BlockingIOError:
+            chunk = system.read_waiting(self.output, _CHUNK_BYTES)
+            if chunk is None:
                 return True
             self._recent = (self._recent + chunk[-_RECENT_OUTPUT_BYTES:])[-_RECENT_OUTPUT_BYTES:]
             self._log(chunk)
@@ -143,23 +147,24 @@ class ProcessGroup:
 
     def recent_output(self) -> str:
         self.read_output()
-        # A syntax error's report starts with an indented line.
-        return self._recent.decode(errors="backslashreplace").rstrip().lstrip("\r\n")
+        text = self._recent.decode(errors="backslashreplace").replace("\r\n", "\n")
+        return text.rstrip().lstrip("\r\n")  # a syntax error's report starts with an indent
 
     def ask_python_where_it_is(self) -> str:
         """The stack of a bot that the SDK serves, without the SDK's own frames."""
         with self._lock:
             self.read_output()
             self.forget_output()
-            for member in self._find_members():
-                with contextlib.suppress(psutil.Error):
-                    if member.name() != "bwrap":
-                        member.send_signal(signal.SIGUSR1)
-        deadline = time.monotonic() + 0.2
+            self._family.ask_for_stack()
+        deadline = time.monotonic() + _SECONDS_FOR_A_STACK
         while "<string>" not in self.recent_output() and time.monotonic() < deadline:
             time.sleep(0.002)  # the outermost frame is that of `python -c`
         stack = without_sdk_frames(self.recent_output())
         return "\n".join(re.findall(r'^  File ".*', stack, re.MULTILINE))
+
+    def memory_used(self) -> int:
+        """In bytes. It is quick, and never less than what the limit is judged by."""
+        return memory.at_most(self._members)
 
     def private_bytes(self) -> int:
         return memory.private(self._members)
@@ -176,21 +181,18 @@ class ProcessGroup:
         """
         with self._lock:
             self._awake += awake_for
-            if self.breach or self.output.closed:
+            if self.breach or self.output is None:
                 return
-            for check, longest_rest in self._checks:
-                if thoroughly or self._awake >= self._next_time.get(check, 0):
-                    started = time.thread_time()
-                    self.breach = self.breach or check()
-                    # The watchdog shares the bot's core, so it may take only a little of it.
-                    rest = min(longest_rest, 100 * (time.thread_time() - started))
-                    self._next_time[check] = self._awake + rest
-            if self.breach:
-                self.send(signal.SIGKILL)
-
-    @property
-    def _checks(self) -> list[tuple[Callable[[], str | None], float]]:
-        return [(self._check_tasks, 0.5), (self._check_files, 2.0), (self._check_memory, 0.1)]
+            for check in self._checks:
+                if not thoroughly and self._awake < check.due:
+                    continue
+                started = time.thread_time()
+                self.breach = check.breach()
+                if self.breach:
+                    self._family.kill()
+                    return
+                took = time.thread_time() - started
+                check.due = self._awake + min(check.longest_rest, _REST_FACTOR * took)
 
     def _check_tasks(self) -> str | None:
         if len(self.pids(afresh=True)) > MOST_PROCESSES + self._helpers:
@@ -205,16 +207,13 @@ class ProcessGroup:
 
     def _check_memory(self) -> str | None:
         most = self._allowance.memory
-        is_over = memory.at_most(self._members) > most and memory.held(self._members) > most
-        return f"using more than {size(most)} of memory" if is_over else None
+        self.is_out_of_memory = self.memory_used() > most and memory.held(self._members) > most
+        return f"using more than {size(most)} of memory" if self.is_out_of_memory else None
 
     def _find_members(self) -> list[psutil.Process]:
         known = {member.pid: member for member in self._members}
         members = []
-        for pid in psutil.pids():
-            try:
-                if pid and os.getpgid(pid) == self.pid:
-                    members.append(known.get(pid) or psutil.Process(pid))
-            except (OSError, psutil.Error):
-                continue
+        for pid in self._family.pids():
+            with contextlib.suppress(psutil.Error):
+                members.append(known.get(pid) or psutil.Process(pid))
         return members

@@ -1,32 +1,40 @@
 """Building bots and starting their processes, confined where that is possible."""
 
 import os
-import secrets
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 from nanaref.entries.hints import hint
 from nanaref.entries.snapshot import Snapshot
-from nanaref.files import locked
+from nanaref.files import locked, real
 from nanaref.progress import ignore
 from nanaref.runner.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRATCH_BYTES, Limits
+from nanaref.runner.process.endpoint import Endpoint
 from nanaref.runner.process.environment import CERTIFICATES, environment_for
-from nanaref.runner.process.failure import StartFailure, with_cause
+from nanaref.runner.process.failure import StartFailure, with_cause, without_network
 from nanaref.runner.process.group import Allowance, Command, ProcessGroup
-from nanaref.runner.process.packages import Packages, installed
+from nanaref.runner.process.job import Job, Kind
+from nanaref.runner.process.packages import hook
 from nanaref.runner.process.runtime import SDK_FOLDER, find_python, installed_programs, needed_by
-from nanaref.runner.process.sandbox.base import Cell
+from nanaref.runner.process.sandbox.base import Cell, Sandbox
 from nanaref.runner.process.sandbox.choice import choose_sandbox
+from nanaref.runner.process.system import system
 from nanaref.runner.process.watchdog import Watchdog
-from nanaref.runner.process.workspace import Workspace, folder_bytes, remove_tree, temp_root
+from nanaref.runner.process.workspace import Workspace, folder_bytes, remove_tree
 from nanaref.text import duration
+from nanaref_sdk.serving.loading import samples_folder
 
-ADDRESS_VARIABLE = "NANAREF_ADDRESS"
+if TYPE_CHECKING:
+    from nanaref.runner.process.packages.installer import Installer
+
 _NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_MORE_THAN_ANY_DISK = 1 << 50
+_MOST_NOTES_IN_A_HINT = 5
 
 Log = Callable[[bytes], None]
 
@@ -36,9 +44,9 @@ class Launched:
     """A running command."""
 
     group: ProcessGroup
-    socket: Path
-    """Where the referee finds the socket that it is to listen on."""
-    code: PurePosixPath
+    socket: Endpoint
+    """Where the referee finds it, if it is a gRPC bot."""
+    code: PurePath
     """Where it sees its own files."""
     home: Path
     """Its private folders, which end with it."""
@@ -51,175 +59,211 @@ class Launched:
         remove_tree(self.home)
 
 
-@dataclass(frozen=True)
-class _Job:
-    """A command to run in a cell."""
-
-    words: Sequence[str]
-    is_build: bool = False
-    readable: Sequence[Path] = ()
-    start_in: str = ""
-    folder_name: str = ""
-    packages: Path | None = None
-    pipes: tuple[int, int] | None = None
-    variant: str = ""
-    original: Path | None = None
-    """The folder that it runs in a copy of, if it is to share that one's `node_modules`."""
-
-
 class Launcher:
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.limits = limits
         self.watchdog = Watchdog()
-        self._hidden = [*map(Path, limits.hidden), Path.home(), temp_root(), workspace.path]
+        # Any bot may import a sample, whether or not one is in the field.
+        self._samples = real(samples_folder())
+        hidden = [*map(Path, limits.hidden), Path.home(), system.temp_root(), workspace.path]
+        self._hidden = [path for path in hidden if not real(path).is_relative_to(self._samples)]
         self.sandbox, self.sandbox_line = choose_sandbox(
             limits.sandbox, limits.share, self._hidden, limits.has_strangers
         )
         self._workspace = workspace
-        self._python = find_python(Path(limits.python) if limits.python else None)
+        self.python = find_python(Path(limits.python) if limits.python else None)
 
     def launch(self, bot: Snapshot, log: Log, pipes: tuple[int, int] | None = None) -> Launched:
         """Start a bot in a fresh copy of its files, built if need be. Raises `StartFailure`."""
+        packages = self.packages(bot)
         code = self._workspace.snapshots / bot.files_hash
         if bot.manifest and bot.manifest.build:
-            code = self._built(bot.manifest.build, code, log)
-        script = os.path.relpath(bot.python_file or ".", bot.start_in or ".")
-        job = _Job(
-            bot.manifest.run if bot.manifest else self._python.serve_command(script),
+            code = self._built(Job(bot.manifest.build, Kind.BUILD, packages=packages), code, log)
+        script = os.path.relpath(code / (bot.python_file or ""), code / bot.start_in)
+        job = Job(
+            bot.manifest.run if bot.manifest else self.python.serve_command(script),
+            Kind.BOT,
+            variables={"NANAREF_FOLDER": bot.folder_name, **bot.environment},
+            packages=packages,
+            is_served=not bot.manifest,
             start_in=bot.start_in,
-            folder_name=bot.folder_name,
-            packages=self.packages(bot).folder if bot.requirements else None,
             pipes=pipes,
-            variant=bot.variant,
             original=code if (code / _NODE_MODULES).is_dir() else None,
         )
-        home = self._new_home()
+
+        def shared(folder: str, names: list[str]) -> list[str]:
+            return [_NODE_MODULES] if Path(folder) == job.original else []
+
+        home = self._workspace.new_home()
         try:
-            shutil.copytree(
-                *(code, home / "bot"),
-                symlinks=True,
-                ignore=lambda folder, _: [_NODE_MODULES] * (Path(folder) == job.original),
-            )
-            return self._run(job, home, home / "bot", log)
+            shutil.copytree(code, home / "bot", symlinks=True, ignore=shared)
+            return self._start(job, home, home / "bot", log)
         except BaseException:
             remove_tree(home)
             raise
 
-    def packages(self, bot: Snapshot) -> Packages:
-        def run(script: Sequence[str], folder: Path, readable: Sequence[Path]) -> None:
-            job = _Job([str(self._python.executable), "-I", *script], True, readable)
-            self._finish(self._run(job, self._new_home(), folder, ignore))
-
-        python, is_online = self._python.version, self.limits.online_builds
-        return installed(bot.requirements, python, is_online, self._workspace.path, run)
+    def packages(self, bot: Snapshot) -> list[Path]:
+        """The installs that it imports from. Raises `BadInput` if the contest's cannot be made."""
+        return self._installer.folders(bot) if bot.requirements or self.limits.packages else []
 
     def notes(self, bot: Snapshot) -> list[str]:
-        return self.packages(bot).notes if bot.requirements else []
+        return self._installer.notes(bot) if bot.requirements else []
 
     def hint(self, bot: Snapshot, output: str) -> str:
         if "No module named" in output and (notes := self.notes(bot)):
-            return "".join(f"\n{note}" for note in notes[:5])
+            return "".join(f"\n{note}" for note in notes[-_MOST_NOTES_IN_A_HINT:])
         return hint(output, self._workspace.snapshots / bot.files_hash)
 
-    def _new_home(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._workspace.path, prefix=""))
+    @cached_property
+    def _installer(self) -> "Installer":
+        from nanaref.runner.process.packages.installer import Installer  # few runs need it
 
-    def _built(self, words: Sequence[str], code: Path, log: Log) -> Path:
+        return Installer(self.limits, self.python, self._workspace, self._run_to_its_end)
+
+    @cached_property
+    def _sdk(self) -> Path:
+        """A folder that gives any Python this SDK, and nothing else that is installed beside it."""
+        folder = self._workspace.new_home()
+        system.link_folder(folder / SDK_FOLDER.name, SDK_FOLDER)
+        return folder
+
+    def _built(self, job: Job, code: Path, log: Log) -> Path:
         """The folder after its build, which runs once for all the workers of a machine."""
-        built = self._workspace.build_of(code.name)
+        built = self._workspace.made_for(code.name, "built")
         done = built.with_suffix(".done")
         with locked(built.with_suffix(".lock")):
-            if not done.exists():
-                remove_tree(built)
-                shutil.copytree(code, built, symlinks=True)
-                self._finish(self._run(_Job(words, is_build=True), self._new_home(), built, log))
-                done.touch()
+            if done.exists():
+                return built
+            remove_tree(built)
+            shutil.copytree(code, built, symlinks=True)
+            build, ending = self._finish(job, built, BUILD_SECONDS, log)
+            if build.group.status != 0 or build.group.breach:
+                failure = build.failure(f"its build {ending}")
+                is_cut_off = self._is_confined and not self.limits.online_builds
+                raise without_network(failure) if is_cut_off else failure
+            done.touch()
         return built
 
-    def _finish(self, build: Launched) -> None:
-        self.watchdog.watched[build.group] = lambda: None
+    def _run_to_its_end(self, job: Job, folder: Path, seconds: float | None) -> tuple[int, str]:
+        """Returns its exit status and output. Raises `StartFailure` if it passed a limit."""
+        run, ending = self._finish(job, folder, seconds, ignore)
+        if not ending.startswith("exited"):
+            raise StartFailure(f"the install {ending}")
+        return run.group.status or 0, run.group.recent_output()
+
+    def _finish(
+        self, job: Job, folder: Path, seconds: float | None, log: Log
+    ) -> tuple[Launched, str]:
+        """Run a job in `folder` until it ends or its time is up, and say how it ended."""
+        home = self._workspace.new_home()
         try:
-            ending = build.group.ending(BUILD_SECONDS)
-            if not build.group.succeeded:
-                how = ending or f"was still running after {duration(BUILD_SECONDS)}"
-                raise build.failure(f"its build {how}")
+            run = self._start(job, home, folder, log)
+            self.watchdog.watched[run.group] = lambda: None
+            try:
+                ending = run.group.ending(seconds)
+                run.group.enforce_limits(thoroughly=True)  # it may be quicker than the watchdog
+            finally:
+                del self.watchdog.watched[run.group]
+                run.group.kill()
         finally:
-            del self.watchdog.watched[build.group]
-            build.stop()
+            remove_tree(home)
+        if run.group.breach:
+            return run, f"was stopped for {run.group.breach}"
+        return run, ending or f"was still running after {duration(BUILD_SECONDS)}"
 
-    def _run(self, job: _Job, home: Path, code: Path, log: Log) -> Launched:
-        words, is_build = job.words, job.is_build
-        is_served = words[0] == str(self._python.executable)
-        programs = {} if is_served else installed_programs(words[0])
-        links = {"programs": programs, "python": {"nanaref_sdk": SDK_FOLDER} if is_served else {}}
-        for name, targets in {**links, "tmp": {}}.items():
-            (home / name).mkdir()
-            for link, target in targets.items():
-                (home / name / link).symlink_to(target)
-        network = is_build and self.limits.online_builds
-        readable = [*self._python.paths, *map(Path, self.limits.share), *job.readable]
-        readable += [path for program in programs.values() for path in needed_by(program)]
-        readable += [
-            Path(os.environ[name]) for name in CERTIFICATES if network and name in os.environ
-        ]
-        attached = {name: home / name for name in links}
-        attached |= {"packages": job.packages} if job.packages else {}
-        attached |= {"original": job.original} if job.original else {}
-        cell = Cell(
-            *(code, home / "tmp", attached, readable, self._hidden, job.start_in),
-            is_build=is_build,
-            network=network,
-        )
+    @property
+    def _is_confined(self) -> bool:
+        return self.sandbox.name != "none"
+
+    def _start(self, job: Job, home: Path, code: Path, log: Log) -> Launched:
+        sandbox = self.sandbox
+        if job.kind.is_uv_alone and not sandbox.can_move_files:
+            sandbox = Sandbox()  # uv cannot work in this one, and runs no entrant's code
+        program = job.words[0]
+        needs_programs = self._is_confined and not (job.is_served or job.kind.is_uv_alone)
+        programs = installed_programs(program) if needs_programs else {}
+        cell = self._cell(job, home, code, programs)
         if job.original:
-            (code / _NODE_MODULES).symlink_to(
-                self.sandbox.inside(cell, job.original) / _NODE_MODULES
-            )
+            modules = sandbox.inside(cell, job.original) / _NODE_MODULES
+            system.link_folder(code / _NODE_MODULES, modules)
 
-        socket = f"{secrets.token_hex(4)}.sock"
-        allowance = Allowance(self.limits.memory, SCRATCH_BYTES)
-        if is_build:
-            allowance = Allowance(max(BUILD_MEMORY, self.limits.memory), BUILD_BYTES)
-        environment = self._environment(job, cell, socket, is_served, allowance.memory)
-        if words[0] not in programs:
-            _check_program(words[0], code, environment["PATH"])
-        command = Command(words, environment, log, allowance, job.pipes)
+        endpoint = Endpoint.new(sandbox.inside(cell, cell.scratch))
+        allowance = self._allowance(job.kind)
+        environment = self._environment(job, sandbox, cell, allowance.memory) | endpoint.variables()
+        if program not in programs:
+            _check_program(program, code, environment["PATH"])
+        command = Command(job.words, environment, log, allowance, job.pipes)
         own_bytes = folder_bytes(code)
         try:
-            group, scratch = self.sandbox.start(cell, command)
+            group, scratch = sandbox.start(cell, command)
         except OSError as error:
-            if error.filename != words[0]:
+            if error.filename != program:
                 raise
-            reason = f"{words[0]!r} cannot be run: {error.strerror}"
+            reason = f"{program!r} cannot be run: {error.strerror}"
             raise StartFailure(reason, public_reason="its program cannot be run") from None
         in_scratch = group.scratch_used
         group.scratch_used = lambda: in_scratch() + folder_bytes(code) - own_bytes
-        return Launched(
-            group, scratch / socket, PurePosixPath(self.sandbox.inside(cell, code)), home
+        from_outside = replace(endpoint, file=scratch / endpoint.file.name)
+        return Launched(group, from_outside, sandbox.inside(cell, code), home)
+
+    def _cell(self, job: Job, home: Path, code: Path, programs: dict[str, Path]) -> Cell:
+        """Make the folders that a job needs in its home, and list all that it may reach."""
+        network = job.kind.is_uv_alone or (job.kind is Kind.BUILD and self.limits.online_builds)
+        readable = [*self.python.paths, self._samples, *map(Path, self.limits.share), *job.readable]
+        if network:
+            readable += [Path(os.environ[name]) for name in CERTIFICATES if name in os.environ]
+        attached = {f"packages-{number}": folder for number, folder in enumerate(job.packages)}
+        if job.is_served:
+            attached["python"] = self._sdk
+        if job.original:
+            attached["original"] = job.original
+        if programs:
+            attached["programs"] = home / "programs"
+            attached["programs"].mkdir()
+        for name, program in programs.items():
+            (home / "programs" / name).symlink_to(program)
+            readable += needed_by(program)
+        (home / "tmp").mkdir()
+        return Cell(
+            code=code,
+            scratch=home / "tmp",
+            attached=attached,
+            readable=readable,
+            hidden=self._hidden,
+            start_in=job.start_in,
+            is_build=job.kind is not Kind.BOT,
+            network=network,
         )
 
-    def _environment(
-        self, job: _Job, cell: Cell, socket: str, is_served: bool, memory: int
-    ) -> dict[str, str]:
-        scratch = self.sandbox.inside(cell, cell.scratch)
-        attached = {name: self.sandbox.inside(cell, path) for name, path in cell.attached.items()}
-        search = [self._python.executable.parent, *(Path(p, "bin") for p in self.limits.share)]
-        is_confined = self.sandbox.name != "none"
-        rest = (attached["programs"], *_SYSTEM_PATH) if is_confined else os.get_exec_path()
-        environment = environment_for(scratch, cell.network, memory) | {
-            "PATH": os.pathsep.join(map(str, [*search, *rest])),
-            "PYTHONUSERBASE": self._python.user_base,
-            "NANAREF_FOLDER": job.folder_name,
-            "NANAREF_VARIANT": job.variant,
-            ADDRESS_VARIABLE: f"unix:{scratch / socket}",
-        }
-        # Any Python gets this SDK, and nothing else that is installed beside it.
-        imports = [str(attached["python"])] * is_served
-        imports += [str(attached["packages"] / "hook")] if job.packages else []
-        return environment | ({"PYTHONPATH": os.pathsep.join(imports)} if imports else {})
+    def _allowance(self, kind: Kind) -> Allowance:
+        if kind is Kind.BOT:
+            return Allowance(self.limits.memory, SCRATCH_BYTES)
+        space = _MORE_THAN_ANY_DISK if kind is Kind.CONTESTS_WHEELS else BUILD_BYTES
+        return Allowance(max(BUILD_MEMORY, self.limits.memory), space)
+
+    def _environment(self, job: Job, sandbox: Sandbox, cell: Cell, memory: int) -> dict[str, str]:
+        search: list[Path | str] = [self.python.executable.parent]
+        search += [Path(folder, "bin") for folder in self.limits.share]
+        if "programs" in cell.attached:
+            search.append(sandbox.inside(cell, cell.attached["programs"]))
+        search += _SYSTEM_PATH if self._is_confined else os.get_exec_path()
+        imports = [sandbox.inside(cell, self._sdk)] if job.is_served else []
+        imports += [sandbox.inside(cell, install) / hook.FOLDER for install in job.packages]
+
+        environment = environment_for(sandbox.inside(cell, cell.scratch), cell.network, memory)
+        environment["PATH"] = _search_path(search)
+        environment["PYTHONUSERBASE"] = self.python.user_base
+        if imports:
+            environment["PYTHONPATH"] = _search_path(imports)
+        return environment | dict(job.variables)
+
+
+def _search_path(folders: Sequence[Path | str]) -> str:
+    return os.pathsep.join(map(str, folders))
 
 
 def _check_program(program: str, code: Path, search_path: str) -> None:
-    if not shutil.which(code / program if "/" in program else program, path=search_path):
+    if not system.has_program(program, code, search_path):
         advice = "install it, or correct bot.toml"
         if (code / program).is_file():
             advice = f"for the file in the bot's folder, write ./{program}"

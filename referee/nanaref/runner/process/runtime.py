@@ -15,6 +15,8 @@ from pathlib import Path
 import nanaref_sdk
 from nanaref.errors import BadInput
 from nanaref.files import real
+from nanaref.runner.process.system import system
+from nanaref.text import shell_word
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
@@ -37,7 +39,6 @@ class PythonRuntime:
     """What it needs to read."""
     user_base: str
     """Where `pip install --user` puts packages. A bot has another HOME, so it must be told."""
-
     version: str
     """It differs whenever packages that were installed for one might not suit the other."""
 
@@ -48,10 +49,9 @@ class PythonRuntime:
 def find_python(python: Path | None) -> PythonRuntime:
     """Describe nanaref's own Python, or the interpreter or environment that `python` names."""
     if python is None:
-        # The first entry is the script's folder, and PYTHONPATH is not handed on to bots.
-        own = {str(Path(p).absolute()) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
-        import_path = [p for p in sys.path[0 if sys.flags.safe_path else 1 :] if p not in own]
-        executable, prefixes = sys.executable, [sys.prefix, sys.base_prefix]
+        executable = sys.executable
+        prefixes = [sys.prefix, sys.base_prefix]
+        import_path = _own_import_path()
         user_base = site.getuserbase()
     else:
         executable, prefixes, import_path, user_base = _ask_python(python)
@@ -65,8 +65,16 @@ def find_python(python: Path | None) -> PythonRuntime:
     return PythonRuntime(Path(executable), tuple(paths), user_base, version)
 
 
+def _own_import_path() -> list[str]:
+    """`sys.path` without the script's folder, and without PYTHONPATH, which bots do not get."""
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    left_out = {str(Path(folder).absolute()) for folder in given}
+    entries = sys.path if sys.flags.safe_path else sys.path[1:]
+    return [entry for entry in entries if entry not in left_out]
+
+
 def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
-    program = shutil.which(python / "bin/python" if python.is_dir() else python)
+    program = shutil.which(python / system.python_in_a_venv if python.is_dir() else python)
     if not program:
         raise BadInput(f"--python {python} is not a Python interpreter or a virtual environment.")
     try:
@@ -75,7 +83,7 @@ def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
             env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             timeout=60,
             check=True,
@@ -83,9 +91,10 @@ def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
         executable, prefixes, import_path, user_base = json.loads(answer.stdout.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
         said = str(getattr(error, "stderr", "") or "it did not answer as Python does").strip()
+        install = f"{shell_word(program)} -m pip install -U grpcio protobuf"
         raise BadInput(
             f"--python {python} cannot run bots: {said.splitlines()[-1]}\n"
-            f"It must be Python 3.11 or later, after: {program} -m pip install -U grpcio protobuf"
+            f"It must be Python 3.11 or later, after: {install}"
         ) from None
     return executable, prefixes, import_path, user_base
 
@@ -108,7 +117,7 @@ def installed_programs(name: str) -> dict[str, Path]:
 
 
 def _behind_rustup(program: Path) -> Path | None:
-    """What rustup puts on the PATH only looks for a toolchain in the home folder."""
+    """The real program. What rustup puts on the PATH would look for it in the bot's own home."""
     rustup = program.with_name("rustup")
     if not (rustup.exists() and rustup.samefile(program)):
         return real(program)

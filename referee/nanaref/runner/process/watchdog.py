@@ -1,13 +1,12 @@
 """The thread that drains the output of running bots, and holds them to their limits."""
 
-import contextlib
-import select
 import threading
 import time
 from collections.abc import Callable
 
 from nanaref.runner.process.clock import BYSTANDER, Delays
 from nanaref.runner.process.group import ProcessGroup
+from nanaref.runner.process.system import system
 
 INTERVAL = 0.025
 _BEAT = 0.01
@@ -25,22 +24,19 @@ class Watchdog:
     def _watch(self) -> None:
         next_check = 0.0
         while True:
-            if not self._drain():
-                time.sleep(_BEAT)
+            self._drain()
             self.delays.beat()
-            if is_due := time.monotonic() >= next_check:
+            is_check_due = time.monotonic() >= next_check
+            if is_check_due:
                 next_check = time.monotonic() + INTERVAL
             for group, look in self.watched.copy().items():
                 look()
-                if is_due:
+                if is_check_due:
                     group.enforce_limits(awake_for=INTERVAL)
 
-    def _drain(self) -> bool:
-        """Returns False if there is no output to wait for."""
-        poller, groups = select.poll(), {}
-        for group in self.watched.copy():
-            with contextlib.suppress(ValueError):  # it was killed meanwhile
-                groups[group.output.fileno()] = group
-                poller.register(group.output, select.POLLIN)
-        ready = poller.poll(_BEAT * 1000)
-        return not ready or sum(groups[number].read_output() for number, _ in ready) > 0
+    def _drain(self) -> None:
+        """Wait up to one beat for output, and read it."""
+        groups = {pipe: group for group in self.watched.copy() if (pipe := group.output)}
+        are_open = [groups[pipe].read_output() for pipe in system.wait_for_output(groups, _BEAT)]
+        if are_open and not any(are_open):
+            time.sleep(_BEAT)  # a pipe that has ended is always ready

@@ -1,41 +1,43 @@
-"""The temporary folder of a run: snapshots, builds and sockets.
+"""The temporary folder of a run: snapshots, builds, and a home for each running command.
 
-Every process that uses one holds a lock on it. The last to leave removes it, and a folder whose
-users were all killed is removed by the next run.
+Every process that uses one holds a lock file in it. The last to leave removes it, and a folder
+whose users were all killed is removed by the next run.
 """
 
 import contextlib
-import fcntl
+import itertools
 import os
+import secrets
 import shutil
 import stat
 import tempfile
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock
+
 from nanaref.runner.limits import LEAST_FILE_BYTES
+from nanaref.runner.process.system import system
 
 _PREFIX = "nanaref-run-"
-# A unix socket's path must stay near 100 bytes. A bot's multiprocessing adds about 70 to this.
-_LONGEST_TEMP_PATH = 32
-
-
-def temp_root() -> Path:
-    preferred = Path(tempfile.gettempdir())
-    return preferred if len(bytes(preferred)) <= _LONGEST_TEMP_PATH else Path("/tmp")
+# Not "snapshots": an earlier release, which cannot see these locks, would take it for abandoned.
+_SNAPSHOTS = "bots"
+_LOCKS = "users"
 
 
 def remove_tree(folder: Path) -> None:
     """Remove a folder, even where a bot took away the permissions inside it."""
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        with contextlib.suppress(OSError):
-            folder.chmod(stat.S_IRWXU)
-            for parent, folders, _ in os.walk(folder):
-                for path in (Path(parent, name) for name in folders):
-                    if not path.is_symlink():
-                        path.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_symlink() or not folder.exists():
+        return
+    with contextlib.suppress(OSError):
+        folder.chmod(stat.S_IRWXU)
+        for parent, folders, files in os.walk(folder):
+            for name in folders + files:  # on Windows, a read-only file cannot be removed either
+                path = Path(parent, name)
+                if not path.is_symlink():
+                    path.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def folder_bytes(folder: Path) -> int:
@@ -47,32 +49,57 @@ def folder_bytes(folder: Path) -> int:
     return total
 
 
+def new_user() -> str:
+    """A name for one user of a workspace. It is short, since it is in the path of a socket."""
+    return secrets.token_hex(3)
+
+
+def clear_up_after(user: str, workspace: Path) -> None:
+    """Remove the homes and the lock of a user that has left, or was killed."""
+    for home in workspace.glob(f"{user}-*"):
+        remove_tree(home)
+    with contextlib.suppress(OSError):
+        (workspace / _LOCKS / user).unlink()
+
+
 class Workspace:
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, user: str | None = None) -> None:
         """Join the workspace at `path`, or make a new one."""
         if path is None:
-            _remove_abandoned()
-            path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=temp_root()))
+            path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=system.temp_root()))
+            _remove_abandoned(owner=path.stat().st_uid)
         self.path = path
-        self._lock = os.open(path, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_SH)
+        self._user = user or new_user()
+        self._homes = itertools.count()
+        (path / _LOCKS).mkdir(exist_ok=True)
+        self._lock = FileLock(path / _LOCKS / self._user, thread_local=False)
+        self._lock.acquire()
         # Made under the lock, so a workspace without it is too new to be abandoned.
-        self.snapshots = path / "snapshots"
+        self.snapshots = path / _SNAPSHOTS
         self.snapshots.mkdir(exist_ok=True)
 
-    def build_of(self, files_hash: str) -> Path:
-        return self.path / f"built-{files_hash}"
+    def new_home(self) -> Path:
+        """An empty folder, which lasts no longer than this user."""
+        home = self.path / f"{self._user}-{next(self._homes)}"
+        home.mkdir()
+        return home
+
+    def made_for(self, files_hash: str, what: str) -> Path:
+        """Where to make something for a snapshot. It goes with that, whatever its suffix."""
+        return self.path / f"{what}-{files_hash}"
 
     def forget(self, files_hash: str) -> None:
-        """Remove a snapshot, and what was built from it."""
-        built = self.build_of(files_hash)
-        for mark in (".done", ".lock"):
-            built.with_suffix(mark).unlink(missing_ok=True)
-        remove_tree(built)
+        """Remove a snapshot, and what was built or installed for it."""
+        for made in self.path.glob(f"*-{files_hash}*"):
+            if made.is_dir():
+                remove_tree(made)
+            else:
+                made.unlink(missing_ok=True)
         remove_tree(self.snapshots / files_hash)
 
     def close(self) -> None:
-        os.close(self._lock)
+        self._lock.release()
+        clear_up_after(self._user, self.path)
         _remove_if_unused(self.path)
 
     def __enter__(self) -> Self:
@@ -82,18 +109,18 @@ class Workspace:
         self.close()
 
 
-def _remove_abandoned() -> None:
-    for path in temp_root().glob(f"{_PREFIX}*"):
+def _remove_abandoned(owner: int) -> None:
+    for path in system.temp_root().glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):
-            if path.lstat().st_uid == os.getuid() and (path / "snapshots").exists():
+            found = path.lstat()
+            is_ours = stat.S_ISDIR(found.st_mode) and found.st_uid == owner
+            if is_ours and (path / _SNAPSHOTS).exists():
                 _remove_if_unused(path)
 
 
 def _remove_if_unused(path: Path) -> None:
-    with contextlib.suppress(OSError):
-        lock = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            remove_tree(path)
-        finally:
-            os.close(lock)
+    with contextlib.suppress(OSError):  # a lock that is held raises `Timeout`, which is one
+        for lock in sorted((path / _LOCKS).glob("*")):
+            with FileLock(lock, timeout=0):
+                pass
+        remove_tree(path)

@@ -5,16 +5,22 @@ referee's own clock decides when to cut the line.
 """
 
 import os
+import re
 import stat
 import threading
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
+from hmac import compare_digest
+from typing import TypeAlias
 
 import grpc
 
 from nanaref.runner.limits import REPLY_BYTES
+from nanaref.runner.process.endpoint import Endpoint, Keys
 from nanaref.runner.transport.line import CallFailure, LineDown, Method, NotServed
 from nanaref.text import size
 from nanaref_sdk.serving import wire
+from nanaref_sdk.serving.listening import KEY_HEADER
 
 _CHANNEL_OPTIONS = (
     *wire.TRANSPORT_OPTIONS,
@@ -31,16 +37,25 @@ _CHANNEL_OPTIONS = (
 )
 _POLL = 0.004
 _TOO_LARGE = "Received message larger than max"
+_NO_KEY = (
+    f"On loopback, a reply's trailing metadata must have NANAREF_BOT_KEY under {KEY_HEADER}. If "
+    "this bot does that, then another program on this machine has answered in its place."
+)
+
+_Rpc: TypeAlias = "grpc.UnaryUnaryMultiCallable[bytes, bytes]"
 
 
 class GrpcLine:
-    def __init__(self, socket: Path, is_confined: bool) -> None:
-        self._socket, self._is_confined = socket, is_confined
+    def __init__(self, endpoint: Endpoint, is_confined: bool) -> None:
+        self._endpoint = endpoint
+        self._is_confined = is_confined
         self._handle: int | None = None
         self._channel: grpc.Channel | None = None
-        self._methods: dict[str, grpc.UnaryUnaryMultiCallable[bytes, bytes]] = {}
+        self._methods: dict[str, Callable[[bytes], bytes]] = {}
         self._hello = b""
-        self._is_cut, self._opening = threading.Event(), threading.Lock()
+        self._last_said = ""
+        self._is_cut = threading.Event()
+        self._opening = threading.Lock()
 
     def encode(self, method: Method, request: bytes) -> bytes:
         return request
@@ -50,11 +65,7 @@ class GrpcLine:
 
     def call(self, method: Method, request: bytes) -> bytes:
         if method == "Hello":
-            self._hello = request
-            while not self._open() or (reply := self._try(method, request)) is None:
-                if self._is_cut.wait(_POLL):
-                    raise LineDown
-            return reply
+            return self._greet(request)
         # Its gRPC library may have dropped an idle connection, so it gets one more try.
         for _ in range(2):
             if (reply := self._try(method, request)) is not None:
@@ -74,6 +85,16 @@ class GrpcLine:
         if self._handle is not None:
             os.close(self._handle)
 
+    def _greet(self, request: bytes) -> bytes:
+        """Say Hello again and again, until the bot is listening."""
+        self._hello = request
+        while True:
+            reply = self._try("Hello", request) if self._open() else None
+            if reply is not None:
+                return reply
+            if self._is_cut.wait(_POLL):
+                raise LineDown
+
     def _try(self, method: Method, request: bytes) -> bytes | None:
         """None if the bot is unavailable, or says that it is."""
         try:
@@ -81,7 +102,8 @@ class GrpcLine:
         except (grpc.RpcError, ValueError) as error:  # a closed channel raises the second
             if self._is_cut.is_set() or not isinstance(error, grpc.RpcError):
                 raise LineDown from None
-            code, self._last_said = error.code(), error.details() or ""
+            code = error.code()
+            self._last_said = error.details() or ""
         if code is grpc.StatusCode.UNAVAILABLE:
             return None
         if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in self._last_said:
@@ -90,23 +112,45 @@ class GrpcLine:
         raise failure("error", f"answered with the gRPC status {code.name}", self._last_said)
 
     def _open(self) -> bool:
-        """Returns False until the bot has made its socket."""
+        """Make the channel, if the bot has said where it listens. Returns whether there is one."""
         with self._opening:
-            if not self._channel and not self._is_cut.is_set() and (address := self._address()):
-                self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
-                for name in ("Hello", "Decide", "EndMatches"):
-                    self._methods[name] = self._channel.unary_unary(f"/{wire.SERVICE}/{name}")
-        return self._channel is not None
+            if self._channel or self._is_cut.is_set():
+                return self._channel is not None
+            keys = self._endpoint.keys
+            address = self._loopback_address() if keys else self._socket_address()
+            if not address:
+                return False
+            self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+            for name in ("Hello", "Decide", "EndMatches"):
+                method: _Rpc = self._channel.unary_unary(f"/{wire.SERVICE}/{name}")
+                self._methods[name] = partial(_call_with_keys, method, keys) if keys else method
+        return True
 
-    def _address(self) -> str | None:
+    def _loopback_address(self) -> str | None:
+        try:
+            port = re.fullmatch(rb"(\d{1,5})\r?\n", self._endpoint.file.read_bytes())
+        except OSError:
+            return None
+        return f"ipv4:127.0.0.1:{int(port[1])}" if port else None
+
+    def _socket_address(self) -> str | None:
+        socket = self._endpoint.file
         if not self._is_confined:
-            return f"unix:{self._socket}" if self._socket.exists() else None
+            return f"unix:{socket}" if socket.exists() else None
         # Holding the socket itself stops a bot from swapping in a link to someone else's.
         try:
-            self._handle = os.open(self._socket, os.O_PATH | os.O_NOFOLLOW)
+            self._handle = os.open(socket, os.O_PATH | os.O_NOFOLLOW)
         except OSError:
             return None
         if not stat.S_ISSOCK(os.fstat(self._handle).st_mode):
             reason = f"put something other than a socket at {wire.ADDRESS_VARIABLE}"
             raise CallFailure("crash", reason)
         return f"unix:/proc/self/fd/{self._handle}"
+
+
+def _call_with_keys(method: _Rpc, keys: Keys, request: bytes) -> bytes:
+    reply, call = method.with_call(request, metadata=((KEY_HEADER, keys.referee),))
+    shown = dict(call.trailing_metadata() or ()).get(KEY_HEADER)
+    if not compare_digest(ascii(shown), ascii(keys.bot)):
+        raise CallFailure("crash", "replied without its key", _NO_KEY)
+    return reply

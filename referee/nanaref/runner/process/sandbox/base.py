@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from nanaref.files import real
@@ -10,10 +11,8 @@ from nanaref.runner.process.workspace import folder_bytes
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
 _SYSTEM_SETTINGS = ("ld.so.*", "alternatives", "localtime", "java*", "mono", "ssl/openssl.cnf")
-_NETWORK_SETTINGS = (
-    *("resolv.conf", "hosts", "nsswitch.conf"),
-    *("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs"),
-)
+_NAME_SETTINGS = ("resolv.conf", "hosts", "nsswitch.conf")
+_CERTIFICATES = ("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs")
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,18 @@ class Cell:
 
     def visible(self) -> list[Path]:
         """The paths that it may read under their own names."""
-        settings = _SYSTEM_SETTINGS + (_NETWORK_SETTINGS if self.network else ())
-        paths = [Path("/", name) for name in _SYSTEM]
-        paths += [path for pattern in settings for path in Path("/etc").glob(pattern)]
-        paths += self.readable
         secret = real_paths(self.hidden)
+        paths = [*_system_paths(self.network), *self.readable]
         return [p for p in paths if p.is_absolute() and p.exists() and real(p) not in secret]
+
+
+@cache
+def _system_paths(with_network: bool) -> list[Path]:
+    patterns: tuple[str, ...] = _SYSTEM_SETTINGS
+    if with_network:
+        patterns += _NAME_SETTINGS + _CERTIFICATES
+    settings = [path for pattern in patterns for path in Path("/etc").glob(pattern)]
+    return [Path("/", name) for name in _SYSTEM] + settings
 
 
 def real_paths(paths: Iterable[Path]) -> set[Path]:
@@ -52,6 +57,8 @@ class Sandbox:
     """This one is no sandbox. The others extend it."""
 
     name = "none"
+    can_move_files = True
+    """Whether a command may rename a file into another of its folders, as uv does."""
 
     def inside(self, cell: Cell, folder: Path) -> Path:
         """Where the command finds the cell's code, scratch or an attached folder."""

@@ -40,6 +40,7 @@ class Bubblewrap(Sandbox):
         passed = [info_end]
 
         def fed(content: bytes) -> str:
+            """The number of a pipe from which bubblewrap can read `content`."""
             reader, writer = os.pipe()
             passed.append(reader)
             with os.fdopen(writer, "wb") as feed:
@@ -47,7 +48,8 @@ class Bubblewrap(Sandbox):
             return str(reader)
 
         files = {"/etc/passwd": f"bot:x:{os.getuid()}:{os.getgid()}::{_SCRATCH}:/bin/sh\n"}
-        files |= {} if cell.network else _HOST_FILES
+        if not cell.network:
+            files |= _HOST_FILES
         with os.fdopen(info) as report:
             try:
                 extras = ["--info-fd", str(info_end)]
@@ -70,10 +72,13 @@ class Bubblewrap(Sandbox):
     def _words(self, cell: Cell, scratch_bytes: int, extras: Iterable[str] = ()) -> list[str]:
         words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent"]
         words += ["--cap-drop", "ALL", "--hostname", "nanaref", "--proc", "/proc", "--dev", "/dev"]
-        words += ["--disable-userns"] if "--disable-userns" in self._options else []
-        words += ["--share-net"] if cell.network else []
+        if "--disable-userns" in self._options:
+            words.append("--disable-userns")
+        if cell.network:
+            words.append("--share-net")
         bounded = ["--size", str(scratch_bytes)] if "--size" in self._options else []
-        words += [*bounded, "--tmpfs", str(_SHARED_MEMORY), *bounded, "--tmpfs", str(_SCRATCH)]
+        for folder in (_SHARED_MEMORY, _SCRATCH):
+            words += [*bounded, "--tmpfs", str(folder)]
         words += extras
         words += _mounts(cell.visible(), real_paths(cell.hidden))
         for name, folder in cell.attached.items():
@@ -123,10 +128,11 @@ def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
     wanted = dict.fromkeys(readable, True)
     for path in list(wanted):
         # A hidden folder is covered under every name that a mount gives it.
-        depth = len(true_path := real(path).parts)
-        wanted |= {
-            path.joinpath(*s.parts[depth:]): False for s in secret if s.parts[:depth] == true_path
-        }
+        true_path = real(path).parts
+        depth = len(true_path)
+        for hidden in secret:
+            if hidden.parts[:depth] == true_path:
+                wanted[path.joinpath(*hidden.parts[depth:])] = False
 
     words: list[str] = []
     covers: list[str] = []

@@ -1,6 +1,5 @@
 """Choosing the strongest sandbox that works here."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from nanaref.runner.process.sandbox.landlock import (
     find_landlock,
     shown_by_sharing,
 )
+from nanaref.runner.process.system import system
 from nanaref.settings.declarations import SandboxPolicy
 
 _RISK = "Bots can read your files and the deals."
@@ -51,7 +51,7 @@ def choose_sandbox(
 
 
 def _find(policy: SandboxPolicy) -> Sandbox | str:
-    if sys.platform != "linux":
+    if not system.has_sandboxes:
         return "it needs Linux: use a Linux machine or VM for strangers' bots."
     if policy is SandboxPolicy.LANDLOCK:
         return find_landlock()

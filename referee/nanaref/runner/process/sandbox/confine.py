@@ -15,7 +15,9 @@ CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 _PATH_BENEATH = 1
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38
 _SECCOMP_MODE_FILTER = 2
+_INSTRUCTION_BYTES = 8
 _CAPABILITY_VERSION = 0x20080522
+_NO_CAPABILITIES = bytes(24)
 
 
 def call(function: str, *arguments: int | bytes | None) -> int:
@@ -36,9 +38,10 @@ def _confine(handled: int, scopes: int, rules: list[tuple[str, int]], call_filte
         place = os.open(path, os.O_PATH)
         call("syscall", ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, place), 0)
     call("syscall", RESTRICT_SELF, ruleset, 0)
-    call("capset", struct.pack("=Ii", _CAPABILITY_VERSION, 0), bytes(24))  # root gives up all
-    program = ctypes.create_string_buffer(instructions := bytes.fromhex(call_filter))
-    header = struct.pack("HP", len(instructions) // 8, ctypes.addressof(program))
+    call("capset", struct.pack("=Ii", _CAPABILITY_VERSION, 0), _NO_CAPABILITIES)  # even for root
+    instructions = bytes.fromhex(call_filter)
+    program = ctypes.create_string_buffer(instructions)
+    header = struct.pack("HP", len(instructions) // _INSTRUCTION_BYTES, ctypes.addressof(program))
     call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)
 
 

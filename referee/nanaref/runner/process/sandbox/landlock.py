@@ -12,12 +12,22 @@ from nanaref.runner.process.sandbox import confine, seccomp
 from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths
 
 # The rights of landlock(7).
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _, _REMOVE_FILE = (1 << bit for bit in range(6))
-_MAKE_CHAR, _MAKE_REG, _MAKE_BLOCK = 1 << 6, 1 << 8, 1 << 11
-_REFER, _TRUNCATE, _IOCTL_DEV, _RESOLVE_UNIX = (1 << bit for bit in range(13, 17))
+_EXECUTE = 1 << 0
+_WRITE_FILE = 1 << 1
+_READ_FILE = 1 << 2
+_READ_DIR = 1 << 3
+_REMOVE_FILE = 1 << 5
+_MAKE_CHAR = 1 << 6
+_MAKE_REG = 1 << 8
+_MAKE_BLOCK = 1 << 11
+_REFER = 1 << 13
+_TRUNCATE = 1 << 14
+_IOCTL_DEV = 1 << 15
+_RESOLVE_UNIX = 1 << 16
 _SCOPE_SOCKETS_AND_SIGNALS = 3
 _FIRST_ABI_WITH = {_REFER: 2, _TRUNCATE: 3, _IOCTL_DEV: 5, _RESOLVE_UNIX: 9}
 ABI_FOR_SIGNALS = 6
+_ASK_FOR_THE_ABI = 1
 
 _ALL = (1 << 17) - 1
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
@@ -37,7 +47,9 @@ class Landlock(Sandbox):
 
     def __init__(self, abi: int) -> None:
         self.abi = abi
-        self._handled = _ALL - sum(right for right, first in _FIRST_ABI_WITH.items() if abi < first)
+        unknown = sum(right for right, first in _FIRST_ABI_WITH.items() if abi < first)
+        self._handled = _ALL - unknown
+        self.can_move_files = bool(self._handled & _REFER)  # without that right, none may
 
     def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
         environment = dict(command.environment)
@@ -73,8 +85,9 @@ class Landlock(Sandbox):
 
 def _rules(cell: Cell) -> Iterator[tuple[Path, int]]:
     secret = real_paths(cell.hidden)
+    listed = set(map(real, cell.readable))
     for path in dict.fromkeys(map(real, cell.visible())):
-        yield from _all_but(path, secret, is_listed=path in map(real, cell.readable))
+        yield from _all_but(path, secret, is_listed=path in listed)
     yield from ((folder, _READ) for folder in cell.attached.values())
     yield from ((own, _ALL - _MAKE_CHAR - _MAKE_BLOCK) for own in (cell.code, cell.scratch))
     for parent, names in _HARMLESS.items():
@@ -99,18 +112,22 @@ def _all_but(path: Path, secret: set[Path], is_listed: bool) -> Iterator[tuple[P
 
 def shown_by_sharing(shared: Sequence[str], hidden: Sequence[Path]) -> tuple[str, Path] | None:
     """A shared folder, and something in it that bots must not see."""
-    pairs = ((folder, path) for folder in shared for path in sorted(real_paths(hidden)))
-    return next((pair for pair in pairs if pair[1].is_relative_to(pair[0])), None)
+    for folder in shared:
+        for path in sorted(real_paths(hidden)):
+            if path.is_relative_to(folder):
+                return folder, path
+    return None
 
 
 def find_landlock() -> Landlock | str:
     """One that works, or why there is none."""
     try:
-        landlock = Landlock(confine.call("syscall", confine.CREATE_RULESET, None, 0, 1))
+        abi = confine.call("syscall", confine.CREATE_RULESET, None, 0, _ASK_FOR_THE_ABI)
     except OSError:
         return "this kernel has no Landlock (Linux 5.13 or later, with it switched on)."
     if not seccomp.compiled(()):
         return "the Landlock sandbox is only for x86-64 and arm64."
+    landlock = Landlock(abi)
     here = Path(__file__).parent
     command = [*landlock._words(Cell(here, here)), "true"]
     trial = subprocess.run(command, capture_output=True, text=True, env={})

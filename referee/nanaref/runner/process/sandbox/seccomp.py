@@ -1,9 +1,7 @@
 """System call filters, for what a sandbox cannot stop by other means."""
 
 import errno
-import os
 import platform
-import socket
 import struct
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -31,6 +29,9 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 _CALL_NUMBER_OFFSET, _ARCHITECTURE_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
 _FIRST_X32_CALL = 0x40000000
 _ALL_BITS = 0xFFFFFFFF
+# Linux's own numbers, on both machines. Python lacks some of them on other systems.
+_AF_UNIX, _SOCK_STREAM, _SOCKET_TYPE_BITS = 1, 1, 3
+_O_RDONLY, _O_ACCMODE, _O_TRUNC = 0, 3, 0o1000
 _IGNORED = 0  # the call does nothing and reports success, so that ordinary libraries carry on
 
 
@@ -59,26 +60,29 @@ FOR_EVERY_SANDBOX = (
 WITHOUT_NAMESPACES = (
     Rule("semget semop semtimedop semctl shmat shmctl msgsnd msgrcv msgctl", errno.ENOSYS),
     Rule("mq_open mq_unlink unshare", errno.ENOSYS),
-    Rule("prlimit64", errno.EPERM, 0, 0, unless=True),
-    Rule("kill", errno.EPERM, 0, _ALL_BITS),  # -1 is every process of the user
+    Rule("prlimit64", errno.EPERM, argument=0, value=0, unless=True),  # 0 is the caller
+    Rule("kill", errno.EPERM, argument=0, value=_ALL_BITS),  # -1 is every process of the user
 )
 KEEP_FILE_ATTRIBUTES = (
     Rule("chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat", _IGNORED),
     Rule("utime utimes futimesat utimensat setxattr lsetxattr fsetxattr setxattrat", _IGNORED),
     Rule("removexattr lremovexattr fremovexattr removexattrat", _IGNORED),
 )
-NO_NETWORK = (Rule("socket", errno.EACCES, 0, socket.AF_UNIX, unless=True),)
-NO_UNIX_SOCKETS = (Rule("socket", errno.EACCES, 0, socket.AF_UNIX),)
+NO_NETWORK = (Rule("socket", errno.EACCES, argument=0, value=_AF_UNIX, unless=True),)
+NO_UNIX_SOCKETS = (Rule("socket", errno.EACCES, argument=0, value=_AF_UNIX),)
 NO_CONNECTING = (Rule("connect", errno.EACCES),)
 # A datagram goes to any address, with no connection.
-NO_DATAGRAMS = (Rule("socket", errno.EACCES, 1, socket.SOCK_STREAM, 3, unless=True),)
-NO_DATAGRAM_PAIRS = (Rule("socketpair", errno.EACCES, 1, socket.SOCK_STREAM, 3, unless=True),)
+_ONLY_STREAMS = Rule(
+    "socket", errno.EACCES, argument=1, value=_SOCK_STREAM, mask=_SOCKET_TYPE_BITS, unless=True
+)
+NO_DATAGRAMS = (_ONLY_STREAMS,)
+NO_DATAGRAM_PAIRS = (_ONLY_STREAMS._replace(calls="socketpair"),)
 NO_TRUNCATING_BY_NAME = (
     Rule("truncate openat2", errno.ENOSYS),
     *(
-        Rule(call, errno.EACCES, flags, os.O_TRUNC | mode, os.O_TRUNC | os.O_ACCMODE)
+        Rule(call, errno.EACCES, argument=flags, value=_O_TRUNC | mode, mask=_O_TRUNC | _O_ACCMODE)
         for call, flags in (("open", 1), ("openat", 2))
-        for mode in (os.O_RDONLY, os.O_ACCMODE)
+        for mode in (_O_RDONLY, _O_ACCMODE)
     ),
 )
 
@@ -104,7 +108,8 @@ def compiled(rules: Iterable[Rule]) -> bytes | None:
                 load_call,
             ]
         for name in rule.calls.split():
-            for number in _CALLS[name][column : column + 1]:
-                program += [(_IF_EQUAL, 0, len(body), number), *body]
+            numbers = _CALLS[name]
+            if column < len(numbers):
+                program += [(_IF_EQUAL, 0, len(body), numbers[column]), *body]
     program.append((_RETURN, 0, 0, _ALLOW))
     return b"".join(struct.pack("=HBBI", *instruction) for instruction in program)

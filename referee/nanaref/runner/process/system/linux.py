@@ -1,0 +1,104 @@
+"""What only Linux has: sandboxes, a core for each worker, and the time that a thread waited."""
+
+import contextlib
+import ctypes
+import os
+import socket
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from nanaref.runner.process.system.base import Family, Streams, ThreadTime
+from nanaref.runner.process.system.posix import Posix
+
+_PR_SET_CHILD_SUBREAPER = 36
+_MOST_WORKERS_ON_A_CORE = 64
+_TICK = 1 / os.sysconf("SC_CLK_TCK")
+_TICKS_OF_CHILDREN = slice(13, 15)  # cutime and cstime of proc_pid_stat(5), after the name
+
+
+class Linux(Posix):
+    has_sandboxes = True
+
+    def start(
+        self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
+    ) -> Family:
+        family = super().start(words, folder, environment, streams)
+        # If the machine runs out of memory, the kernel should pick a bot and not the referee.
+        with contextlib.suppress(OSError):
+            Path(f"/proc/{family.first.pid}/oom_score_adj").write_bytes(b"1000")
+        return family
+
+    def share_of_memory(self, process: psutil.Process) -> int:
+        try:
+            return int(process.memory_full_info().pss)
+        except psutil.AccessDenied:
+            return self.own_memory(process)
+
+    def reports_waits(self) -> bool:
+        try:
+            _, _, turns_on_a_core = _fields("/proc/self/schedstat")
+            return int(turns_on_a_core) > 0
+        except (OSError, ValueError):
+            return False
+
+    def thread_times(self, pids: Iterable[int], but: Collection[str] = ()) -> Iterator[ThreadTime]:
+        for pid in pids:
+            try:
+                threads = os.listdir(f"/proc/{pid}/task")  # noqa: PTH208 (it is quicker)
+            except OSError:
+                continue
+            for thread in threads:
+                if thread in but:
+                    continue
+                try:
+                    ran, waited, _ = _fields(f"/proc/{pid}/task/{thread}/schedstat")
+                except (OSError, ValueError):  # it has ended
+                    continue
+                yield ThreadTime(thread, int(ran), int(waited))
+
+    def cpu_seconds(self, pids: Iterable[int]) -> float:
+        total = 0.0
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) names it
+                total += _TICK * sum(map(int, _fields(f"/proc/{pid}/stat")[_TICKS_OF_CHILDREN]))
+        return total
+
+    def become_worker(self) -> None:
+        super().become_worker()
+        # The threads of a call take turns on one core. If they do not interrupt each other, calls
+        # are about a fifth quicker.
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        _claim_core()
+
+    def adopt_orphans(self) -> None:
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _fields(path: str) -> list[bytes]:
+    """The words of a file in /proc, after any program's name."""
+    file = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(file, 1024).rpartition(b")")[2].split()
+    finally:
+        os.close(file)
+
+
+def _claim_core() -> None:
+    """Hold this process and its children to one core, if possible one that no other worker has."""
+    cores = sorted(os.sched_getaffinity(0))
+    for sharers in range(_MOST_WORKERS_ON_A_CORE):
+        for core in cores:
+            # An abstract socket is a machine-wide lock that leaves no file behind.
+            with socket.socket(socket.AF_UNIX) as claim:
+                try:
+                    claim.bind(f"\0nanaref-core-{core}-{sharers}")
+                except OSError:
+                    continue
+                claim.detach()  # it stays open until this process ends
+            os.sched_setaffinity(0, {core})
+            return

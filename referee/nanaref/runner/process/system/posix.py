@@ -1,0 +1,212 @@
+"""What Linux, macOS and their like have in common: process groups, signals and poll."""
+
+import contextlib
+import os
+import resource
+import select
+import shutil
+import signal
+import subprocess
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+from nanaref.runner.process.system.base import Duplex, Family, Streams, System
+
+# A unix socket's path must stay near 100 bytes. A bot's multiprocessing adds about 70 to this.
+_LONGEST_TEMP_PATH = 32
+_LEAST_OPEN_FILES = 1024  # macOS allows 256 at first, and a worker needs several for each bot
+_SHELLS_SIGNAL_OFFSET = 128
+_CHUNK_BYTES = 1 << 16
+
+
+class _ProcessGroup(Family):
+    def __init__(self, first: "subprocess.Popen[bytes]") -> None:
+        self.first = first
+
+    def pids(self) -> list[int]:
+        members = []
+        for pid in psutil.pids():
+            try:
+                if pid and os.getpgid(pid) == self.first.pid:
+                    members.append(pid)
+            except OSError:
+                continue
+        return members
+
+    def suspend(self) -> None:
+        self._send(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._send(signal.SIGCONT)
+
+    def kill(self) -> None:
+        self._send(signal.SIGKILL)
+
+    def bury(self) -> None:
+        self.first.wait()
+        with contextlib.suppress(ChildProcessError):
+            while True:  # its orphans fall to this process, and would pile up as zombies
+                os.waitpid(-self.first.pid, 0)
+
+    def ask_for_stack(self) -> None:
+        for pid in self.pids():
+            with contextlib.suppress(psutil.Error):
+                member = psutil.Process(pid)
+                if member.name() != "bwrap":  # the signal would end the sandbox
+                    member.send_signal(signal.SIGUSR1)
+
+    def _send(self, number: int) -> None:
+        try:  # noqa: SIM105 (this is twice in every call, and it is quicker)
+            os.killpg(self.first.pid, number)
+        except (ProcessLookupError, PermissionError):  # macOS gives the second for zombies
+            pass
+
+
+class _PolledPipes(Duplex):
+    def __init__(self) -> None:
+        bots_input, self._requests = os.pipe()
+        self._replies, bots_output = os.pipe()
+        self._cut_seen, self._cut = os.pipe()
+        self.bots_ends = (bots_input, bots_output)
+        os.set_blocking(self._requests, False)
+        self._unsent = memoryview(b"")
+
+    def send(self, request: bytes) -> None:
+        self._unsent = memoryview(request)
+
+    def receive(self) -> bytes:
+        while True:
+            poller = select.poll()
+            poller.register(self._replies, select.POLLIN)
+            poller.register(self._cut_seen, select.POLLIN)
+            if self._unsent:
+                poller.register(self._requests, select.POLLOUT)
+            ready = dict(poller.poll())
+            if self._cut_seen in ready:
+                return b""
+            if self._requests in ready:
+                try:
+                    self._unsent = self._unsent[os.write(self._requests, self._unsent) :]
+                except BrokenPipeError:
+                    return b""
+            if self._replies in ready:
+                return os.read(self._replies, _CHUNK_BYTES)
+
+    def has_sent_all(self) -> bool:
+        return not self._unsent
+
+    def cut(self) -> None:
+        if self._cut >= 0:
+            with contextlib.suppress(OSError):
+                os.write(self._cut, b".")
+
+    def close(self) -> None:
+        cut = self._cut
+        self._cut = -1  # a late `cut` must not write to whatever file gets this number next
+        for end in (self._requests, self._replies, self._cut_seen, cut):
+            os.close(end)
+
+
+class Posix(System):
+    has_socket_files = True
+    python_in_a_venv = "bin/python"
+
+    def start(
+        self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
+    ) -> Family:
+        first = subprocess.Popen(
+            words,
+            cwd=folder,
+            env=environment,
+            stdin=streams.stdin,
+            stdout=streams.stdout,
+            stderr=streams.stderr,
+            pass_fds=streams.others,
+            process_group=0,
+        )
+        return _ProcessGroup(first)
+
+    def has_program(self, word: str, folder: Path, search_path: str) -> bool:
+        return bool(shutil.which(folder / word if "/" in word else word, path=search_path))
+
+    def variables(self, scratch: Path) -> dict[str, str]:
+        return {"HOME": str(scratch), "TMPDIR": str(scratch), "USER": "bot", "LANG": "C.UTF-8"}
+
+    def ending(self, status: int) -> str:
+        # bubblewrap and shells report a child's signal as 128 and its number.
+        number = -status if status < 0 else status - _SHELLS_SIGNAL_OFFSET
+        if number in set(signal.Signals):
+            return f"was killed by {signal.Signals(number).name}"
+        return f"exited with status {status}"
+
+    def output_pipe(self) -> tuple[int, int]:
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        return reader, writer
+
+    def read_waiting(self, pipe: int, most: int) -> bytes | None:
+        try:
+            return os.read(pipe, most)
+        except BlockingIOError:
+            return None
+
+    def wait_for_output(self, pipes: Collection[int], seconds: float) -> Collection[int]:
+        poller = select.poll()
+        for pipe in pipes:
+            poller.register(pipe, select.POLLIN)
+        return [pipe for pipe, _ in poller.poll(seconds * 1000)]
+
+    def duplex(self) -> Duplex:
+        return _PolledPipes()
+
+    def start_worker(
+        self, words: Sequence[str], environment: Mapping[str, str]
+    ) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            words,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+
+    def become_worker(self) -> None:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        files, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if files < _LEAST_OPEN_FILES:
+            files = min(most_files, _LEAST_OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (files, most_files))
+
+    def descendants(self) -> list[psutil.Process]:
+        """An orphan is nobody's child here, but it is still in the worker's session."""
+        return list({*super().descendants(), *_in_session(os.getpid())} - {psutil.Process()})
+
+    def end_bots_of(self, worker: int) -> None:
+        for process in _in_session(worker):
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+    def temp_root(self) -> Path:
+        preferred = super().temp_root()
+        return preferred if len(bytes(preferred)) <= _LONGEST_TEMP_PATH else Path("/tmp")
+
+    def link_folder(self, link: Path, folder: Path) -> None:
+        link.symlink_to(folder)
+
+    def replace_process(self, words: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+        os.execve(words[0], list(words), environment)
+
+
+def _in_session(leader: int) -> list[psutil.Process]:
+    """The living processes of a session."""
+    members = []
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError, psutil.Error):
+            if pid and os.getsid(pid) == leader:
+                member = psutil.Process(pid)
+                if member.status() != psutil.STATUS_ZOMBIE:
+                    members.append(member)
+    return members
