@@ -250,7 +250,7 @@ def test_a_build_that_needed_a_network_says_so():
         fetch = f"import socket; socket.create_connection({server.getsockname()})"
         manifest = 'build = "python fetch.py"\nrun = "./bot"'
         bot = write_files("fetches", {"bot.toml": manifest, "fetch.py": fetch})
-        said = refused("match", bot, exit_code=1)
+        said = nanaref("match", bot, exit_code=1).stderr
     assert "did not start: its build needs a network, which takes --online-builds" in said
 
 

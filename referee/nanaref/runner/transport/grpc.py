@@ -57,12 +57,6 @@ class GrpcLine:
         self._is_cut = threading.Event()
         self._opening = threading.Lock()
 
-    def encode(self, method: Method, request: bytes) -> bytes:
-        return request
-
-    def decode(self, method: Method, reply: bytes) -> bytes:
-        return reply
-
     def call(self, method: Method, request: bytes) -> bytes:
         if method == "Hello":
             return self._greet(request)
