@@ -1,6 +1,5 @@
 """Small pieces of wording, and making other people's text safe to show."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,7 +43,9 @@ def unescaped(text: str) -> str:
 
 def shell_word(path: Path | str) -> str:
     """A path as it must be typed in a command, with the forward slashes that any system takes."""
-    text = str(path).replace(os.sep, "/")
+    text = str(path)
+    if "\\" in text:
+        text = Path(text).as_posix()
     is_awkward = _APOSTROPHES.search(text) and _SPECIAL_IN_DOUBLE_QUOTES.search(text)
     if text.startswith("-") or (is_awkward and not _NEEDS_NO_QUOTES.match(text)):
         text = f"./{text}"
