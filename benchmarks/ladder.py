@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -43,7 +44,9 @@ def ladder(entrants):
         Path("bots/roster.csv").write_text("\n".join(["id", *(f"s{n}" for n in range(entrants))]))
         with Path("log").open("w") as log:
             command = [sys.executable, "-m", "nanaref", "serve", "bots", "--port", "0"]
-            server = subprocess.Popen(command, stderr=log)
+            Path("tmp").mkdir()
+            environment = os.environ | {"TMPDIR": str(Path("tmp").absolute())}
+            server = subprocess.Popen(command, stderr=log, env=environment)
         try:
             wait_for(lambda: "secret link" in Path("log").read_text())
             own = list(links(OUT).values())
@@ -53,11 +56,8 @@ def ladder(entrants):
             server.wait()
 
 
-def upload(link, number):
-    """When it was accepted, and when it had passed its check."""
-    get(f"{link}/uploads?name=bot.py", f"{QUICK[number % 3]}# {number}\n".encode())
-    accepted = time.monotonic()
-    return accepted, wait_for(lambda: last_upload(link)["state"] == "passed")
+def code(number):
+    return f"{QUICK[number % 3]}# {number}\n"
 
 
 def last_upload(link):
@@ -90,13 +90,11 @@ def load():
 
         def enter(number):
             time.sleep(number)
-            get(f"{own[number]}/uploads?name=bot.py", f"{QUICK[number % 3]}# {number}".encode())
+            get(f"{own[number]}/uploads?name=bot.py", code(number).encode())
 
         readers = [threads.submit(read, seed) for seed in range(50)]
         list(threads.map(enter, range(60)))
-        rated = wait_for(
-            lambda: time.sleep(1) or sum(bool(b["rank"]) for b in table(address)) == 60
-        )
+        rated = wait_for(lambda: time.sleep(1) or all(bot["rank"] for bot in table(address)))
         done.set()
         for reader in readers:
             reader.result()
@@ -112,25 +110,47 @@ def load():
 
 
 def versions():
-    """An upload to an idle ladder of 12, before and after 60 versions have played and retired."""
-    with ladder(12) as (address, own, server), ThreadPoolExecutor(12) as threads:
-        for laps, retired in (([0], 0), (range(1, 6), 60)):
+    """An upload to an idle ladder of 60, before and after 600 versions have played and retired."""
+    with ladder(60) as (address, own, server):
+        for laps in (range(1), range(1, 11)):
             for lap in laps:
-                list(threads.map(upload, own, range(12 * lap, 12 * lap + 12)))
-                wait_for(is_resting)
+                for entrant in range(60):
+                    Path(f"bots/s{entrant}.py").write_text(code(100 * lap + entrant))
+                wait_for(lambda: not is_resting())
+                wait_for(lambda: is_resting() and all(bot["matches"] for bot in table(address)))
+            waits = [first_rating(own[n], 10_000 + 100 * lap + n) for n in range(3)]
             everything = [psutil.Process(server.pid), *psutil.Process(server.pid).children(True)]
-            before = sum(sum(process.cpu_times()[:2]) for process in everything)
-            time.sleep(5)
-            idle = (sum(sum(process.cpu_times()[:2]) for process in everything) - before) / 5
-            started = time.monotonic()
-            accepted, passed = upload(own[0], 99 + retired)
-            rated = wait_for(lambda: any(0 < bot["matches"] < 400 for bot in table(address)))
+            referee = [p for p in everything if "nanaref_sdk" not in " ".join(p.cmdline())]
+            memory = sum(process.memory_full_info().pss for process in referee)
+            store = (OUT / "results.sqlite").stat().st_size
+            played = json.loads(get(f"{address}/api/ranking"))["matches"]
             print(
-                f"After {retired} more retired versions: accepted in {accepted - started:.2f} s, "
-                f"passed in {passed - started:.1f} s, rated in {rated - started:.1f} s. "
-                f"At rest it used {idle:.1%} of a core.",
+                f"With {60 * lap} retired versions and {played:,} matches: rated in "
+                f"{', '.join(f'{wait:.1f}' for wait in waits)} s. "
+                f"The referee has {memory >> 20} MB, and there are {len(everything)} processes. "
+                f"On disk: {store >> 10:,} KB of store, {bytes_in(OUT) - store >> 10:,} KB beside "
+                f"it, and {bytes_in(Path('tmp')) >> 10:,} KB of temporary files.",
                 flush=True,
             )
+
+
+def first_rating(link, number):
+    """The seconds from an upload until the entrant's page gives that version a rating."""
+    started = time.monotonic()
+    accepted = json.loads(get(f"{link}/uploads?name=bot.py", code(number).encode()))
+    heading = f"Version {accepted['number']} on the ladder"
+
+    def is_rated():
+        _, _, record = get(link).decode().partition(heading)
+        return "Rating<b>" in record
+
+    seconds = wait_for(is_rated) - started
+    wait_for(is_resting)
+    return seconds
+
+
+def bytes_in(folder):
+    return sum(file.lstat().st_size for file in folder.rglob("*") if not file.is_dir())
 
 
 if __name__ == "__main__":

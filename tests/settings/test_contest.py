@@ -59,6 +59,8 @@ def test_a_contest_reads_the_same_however_it_was_saved(encoding):
         ('share = ["/"]', "that concerns this machine"),
         ("seed = 1", "that concerns this machine"),
         ('highest-wins = "no"', "contest.toml: highest-wins is true or false"),
+        ('seats = "5"', "a whole number, with no quotes"),
+        ('title = ""', "title is empty"),
         ("seats = 7", "3 to 6 seats"),
         ("move-time = 3s", "is not valid TOML: .*line 1"),
         ("title = “Cup”", "with plain quotes"),

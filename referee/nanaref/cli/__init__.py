@@ -47,6 +47,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     ],
     "For organisers": [
         init.init,
+        ladder.handout,
         importing.import_,
         tournament.tournament,
         grade.grade,

@@ -1,4 +1,4 @@
-"""`nanaref serve`, `nanaref links` and `nanaref submit`."""
+"""`nanaref handout`, `nanaref serve`, `nanaref links` and `nanaref submit`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +8,21 @@ import typer
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, note, say
 from nanaref.settings.declarations import FOR_A_LADDER
+
+
+def handout(
+    bots: Annotated[Path, typer.Argument(help="The folder of bots, with its contest.toml.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.zip")] = Path("handout.zip"),
+    contest: options.Contest = None,
+) -> None:
+    """Zip what an entrant needs at home.
+
+    That is the rules, a starter, the manual, contest.toml, and this very nanaref.
+    """
+    from nanaref.ladder.handout import write_handout
+
+    write_handout(bots, out, {"contest": contest}, note)
+    say(f"Wrote {out}. It holds nothing private.")
 
 
 @options.with_flags(FOR_A_LADDER)

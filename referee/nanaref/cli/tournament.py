@@ -55,7 +55,8 @@ def _show(folder: Path, format_: Format, is_finished: bool) -> None:
             aside(f"\n{summary}")
         if is_finished:
             aside("")
-            for run in store.runs() if store.settings.seed is None else ():
-                aside(f"Secret  {run.revealed_secret}")
+            if store.settings.seed is None:
+                for run in store.runs():
+                    aside(f"Secret  {run.revealed_secret}")
             aside(f"Digest  {store.digest}")
             aside(f"Report  {folder / 'report/index.html'}")

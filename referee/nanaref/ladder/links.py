@@ -1,8 +1,8 @@
-"""Each entrant's secret link, and the ladder's other lasting settings."""
+"""Each entrant's secret link."""
 
 import hmac
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -16,9 +16,16 @@ FOLDER = "ladder"
 
 class Saved(msgspec.Struct):
     tokens: dict[str, str] = {}
-    """By entrant's id. One who leaves the roster loses theirs."""
+    """By entrant's id. None is ever dropped, since a row may be gone by mistake."""
     address: str = ""
+    paused: list[str] = []
+    """Those who are off the roster now, so that their links do not work."""
     closes: str | None = None
+    """Where release 0.2 kept the closing time. The first start moves it to the settings."""
+
+    @property
+    def in_use(self) -> dict[str, str]:
+        return {id_: token for id_, token in self.tokens.items() if id_ not in self.paused}
 
 
 class Links:
@@ -39,18 +46,19 @@ class Links:
 
     def owner(self, token: str) -> str | None:
         given = token.encode(errors="replace")
-        owners = [
-            i for i, own in self.read().tokens.items() if hmac.compare_digest(own.encode(), given)
-        ]
-        return owners[0] if owners else None
+        for id_, own in self.read().in_use.items():
+            if hmac.compare_digest(own.encode(), given):
+                return id_
+        return None
 
-    def keep(self, ids: Iterable[str], address: str, closes: str | None) -> None:
-        """Make a link for each of these that has none, and end all others."""
+    def keep(self, ids: Collection[str], address: str) -> None:
+        """Make a link for each of these that has none, and pause all others."""
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         with locked(self._file.with_suffix(".lock")):
             before = self.read()
-            tokens = {id_: before.tokens.get(id_) or _new_token() for id_ in ids}
-            if (saved := Saved(tokens, address, closes)) != before:
+            tokens = {id_: _new_token() for id_ in ids} | before.tokens
+            saved = Saved(tokens, address, paused=sorted(tokens.keys() - set(ids)))
+            if saved != before:
                 write_whole(self._file, msgspec.json.encode(saved), is_precious=True)
 
     def replace(self, id_: str) -> None:
@@ -73,7 +81,8 @@ def links(folder: Path, url: str | None = None, replace: str | None = None) -> d
         stored.replace(replace)
     saved = stored.read()
     base = (url or saved.address).rstrip("/")
-    return {i: f"{base}/u/{token}" for i, token in saved.tokens.items() if replace in (None, i)}
+    wanted = saved.in_use if replace is None else {replace: saved.tokens[replace]}
+    return {id_: f"{base}/u/{token}" for id_, token in wanted.items()}
 
 
 def _new_token() -> str:

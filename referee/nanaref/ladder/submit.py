@@ -15,20 +15,34 @@ from typing import Any
 from nanaref.entries.layout import files_of
 from nanaref.entries.manifest import UnusableBot
 from nanaref.errors import BadInput, Error
-from nanaref.files import real
+from nanaref.files import real, write_whole
 from nanaref.progress import OnNote
 from nanaref.text import shell_word, size
 
 _LINK = re.compile(r"https?://[^\s?#]+/u/[0-9a-f]+")
 _SECONDS_BETWEEN_LOOKS, _SECONDS_WITHOUT_AN_ANSWER = 0.3, 60
+_NOT_A_LADDER = "What answers at that link is not a nanaref ladder. Check --to."
+
+
+class _NoAnswer(Error):
+    pass
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """The link is a secret, and a redirected POST would lose its body."""
+
+    def redirect_request(self, *details: Any) -> None:
+        return None
 
 
 def submit(path: Path, link: str, say: OnNote) -> bool:
-    """Tells the check as it runs, and returns whether it passed."""
-    if not (found := _LINK.fullmatch(link.strip().strip("<>").rstrip("/"))):
+    """Tell the check as it runs, and return whether it passed."""
+    found = _LINK.fullmatch(link.strip().strip("<>").rstrip("/"))
+    if not found:
         raise BadInput("--to takes the whole link that you were given: https://.../u/...")
-    address, (name, content) = f"{found[0]}/uploads", _packed(path)
-    before = _json(address)
+    address = f"{found[0]}/uploads"
+    name, content = packed(path)
+    before = _uploads_at(address)
     if before["refusal"]:
         raise Error(str(before["refusal"]))
     if len(content) > before["most_bytes"]:
@@ -36,55 +50,89 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
             f"{path} is {size(len(content))}, and the ladder takes {size(before['most_bytes'])}. "
             "Remove what the bot does not need."
         )
-    upload, told = _json(f"{address}?name={urllib.parse.quote(name, errors='replace')}", content), 0
+    upload = _send(address, name, content, before["uploads"])
     say(f"Upload {upload['number']} is in, and will be checked.")
-    while upload["state"] not in ("passed", "failed"):
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
-        latest = _json(address, patience=_SECONDS_WITHOUT_AN_ANSWER)["uploads"]
-        upload = next(each for each in latest if each["number"] == upload["number"])
+    told = 0
+    while True:
         if news := upload["report"][told:].removesuffix("\n"):
             say(news.replace(f"--bot {shell_word(name)}", f"--bot {shell_word(path)}"))
         told = len(upload["report"])
+        if upload["state"] in ("passed", "failed"):
+            break
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        latest = _uploads_at(address, _SECONDS_WITHOUT_AN_ANSWER)["uploads"]
+        upload = next(each for each in latest if each["number"] == upload["number"])
     for file in upload["files"]:
         if re.fullmatch(r"match-\w+\.json", file):
-            Path(file).write_bytes(_ask(f"{address}/{upload['number']}/{file}"))
+            write_whole(Path(file), _ask(f"{address}/{upload['number']}/{file}"))
     return bool(upload["state"] == "passed")
 
 
-def _packed(path: Path) -> tuple[str, bytes]:
+def packed(path: Path) -> tuple[str, bytes]:
+    """An entry as one file: its name and its content."""
     if not path.is_dir():
         return path.name, path.read_bytes()
-    packed = io.BytesIO()
+    content = io.BytesIO()
     try:
-        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped:
             for file in files_of(path, also_without="node_modules"):
-                archive.write(file, real(path).name / file.relative_to(path))
+                zipped.write(file, real(path).name / file.relative_to(path))
     except UnusableBot as error:
         raise BadInput(str(error)) from None
-    return f"{real(path).name}.zip", packed.getvalue()
+    return f"{real(path).name}.zip", content.getvalue()
+
+
+def _send(address: str, name: str, content: bytes, earlier: list[Any]) -> Any:
+    """Returns the new upload. If only the answer was lost, the ladder has it all the same."""
+    try:
+        return _json(f"{address}?name={urllib.parse.quote(name, errors='replace')}", content)
+    except _NoAnswer:
+        latest = _uploads_at(address, _SECONDS_WITHOUT_AN_ANSWER)["uploads"]
+        last_number = earlier[0]["number"] if earlier else 0
+        if latest and latest[0]["number"] > last_number:
+            return latest[0]
+        raise
+
+
+def _uploads_at(address: str, patience: float = 0) -> Any:
+    answer = _json(address, patience=patience)
+    if not (isinstance(answer, dict) and answer.keys() >= {"uploads", "refusal", "most_bytes"}):
+        raise Error(_NOT_A_LADDER)
+    return answer
 
 
 def _json(address: str, content: bytes | None = None, patience: float = 0) -> Any:
     try:
         return json.loads(_ask(address, content, patience))
     except ValueError:
-        raise Error("What answers at that link is not a nanaref ladder. Check --to.") from None
+        raise Error(_NOT_A_LADDER) from None
 
 
 def _ask(address: str, content: bytes | None = None, patience: float = 0) -> bytes:
     """`patience` is how long to wait for a server that is being restarted."""
     request = urllib.request.Request(address, content, {"Content-Type": "application/octet-stream"})
+    opener = urllib.request.build_opener(_NoRedirects)
     gives_up = time.monotonic() + patience
     while True:
         try:
-            with urllib.request.urlopen(request, timeout=120) as answer:
+            with opener.open(request, timeout=120) as answer:
                 return bytes(answer.read())
         except urllib.error.HTTPError as error:
             if error.code < 500 or time.monotonic() > gives_up:
-                said = error.read(300).decode(errors="replace").strip()
-                raise Error(f"The ladder refused it ({error.code}): {said}") from None
+                raise _refusal(error) from None
         except (OSError, http.client.HTTPException) as error:
             if time.monotonic() > gives_up:
-                host, why = urllib.parse.urlsplit(address).netloc, getattr(error, "reason", error)
-                raise Error(f"No ladder answers at {host} ({why}). Try again later.") from None
+                host = urllib.parse.urlsplit(address).netloc
+                why = getattr(error, "reason", error)
+                raise _NoAnswer(f"No ladder answers at {host} ({why}). Try again later.") from None
         time.sleep(1)
+
+
+def _refusal(error: urllib.error.HTTPError) -> Error:
+    if 300 <= error.code < 400:
+        elsewhere = error.headers.get("Location", "another address").removesuffix("/uploads")
+        return Error(
+            f"That link leads on to {elsewhere[:200]}. If the ladder is there, give that as --to."
+        )
+    said = error.read(300).decode(errors="replace").strip()
+    return Error(f"The ladder refused it ({error.code}): {said}")

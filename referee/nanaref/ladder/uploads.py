@@ -1,27 +1,23 @@
-"""Keeping uploads, checking them, and putting those that pass in the folder of bots."""
+"""Keeping uploads, and putting those that pass in the folder of bots."""
 
+import filecmp
 import hashlib
 import shutil
-import threading
 import time
 from collections import defaultdict
 from pathlib import Path
-from queue import SimpleQueue
 
 import msgspec
 
-from nanaref.entries.discovery import BotSource, Shape
+from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.entries.layout import entry_id, listed
-from nanaref.errors import Error, os_errors_explained
+from nanaref.errors import Error
 from nanaref.files import write_whole
 from nanaref.ladder.links import FOLDER
-from nanaref.ladder.loop import Ladder
-from nanaref.progress import OnNote, ignore
-from nanaref.runner.runner import open_runner, usable_cores
-from nanaref.text import one_line, printable, shell_word
-from nanaref.workbench.check import Checkup
+from nanaref.text import one_line
 
-_RECORD = "upload.json"
+_RECORD, _REPLACED, _MATCH_TO_WATCH = "upload.json", "replaced", "watch.json"
+_LONGEST_NAME, _MOST_SHOWN = 100, 20
 
 
 class Upload(msgspec.Struct):
@@ -36,104 +32,114 @@ class Upload(msgspec.Struct):
     report: str = ""
     files: list[str] = []
     """The match files that the report names."""
+    line: int | None = None
+    """Where its check failed, if it is one file."""
+    files_hash: str = ""
+    """Of the version that it is, once that is known."""
 
     @property
     def is_settled(self) -> bool:
         return self.state in ("passed", "failed")
 
+    @property
+    def is_one_file(self) -> bool:
+        return self.suffix in (".py", ".py.txt", *SOURCE_SUFFIXES)
+
 
 class Uploads:
-    """An upload is on the disk before it is acknowledged. After a kill, its check starts again."""
+    """An upload is on the disk before it is acknowledged."""
 
-    def __init__(self, bots: Path, results: Path, ladder: Ladder, note: OnNote) -> None:
-        self._bots, self._home = bots, results.absolute() / FOLDER / "uploads"
-        self._ladder, self._note = ladder, note
+    def __init__(self, results: Path) -> None:
+        self._home = results.absolute() / FOLDER / "uploads"
         self.by_entrant: dict[str, list[Upload]] = defaultdict(list)
-        self._waiting: SimpleQueue[Upload] = SimpleQueue()
-        for upload in sorted(map(_read, self._home.glob(f"*/*/{_RECORD}")), key=lambda u: u.number):
+        """Oldest first."""
+        stored = [_read(record) for record in self._home.glob(f"*/*/{_RECORD}")]
+        for upload in sorted(stored, key=lambda upload: upload.number):
             self.by_entrant[upload.entrant].append(upload)
-            if not upload.is_settled:
-                self._waiting.put(upload)
+        for own in self.by_entrant.values():
+            # Only the last is checked again, so that an older one never replaces a newer one.
+            for upload in own[:-1]:
+                if not upload.is_settled:
+                    upload.report = "The server could not check it."
+                    self.settle(upload, has_passed=False)
 
-    def start_checking(self) -> None:
-        """At least two at once, so that one slow build holds nobody up."""
-        for _ in range(max(2, usable_cores() // 2)):
-            threading.Thread(target=self._check_for_ever, daemon=True).start()
+    def unchecked(self) -> list[Upload]:
+        return [own[-1] for own in self.by_entrant.values() if own and not own[-1].is_settled]
+
+    def latest(self, entrant: str) -> list[Upload]:
+        """Newest first."""
+        return self.by_entrant[entrant][::-1][:_MOST_SHOWN]
+
+    def passed(self, entrant: str) -> list[Upload]:
+        return [upload for upload in self.by_entrant[entrant] if upload.state == "passed"]
 
     def accept(self, entrant: str, name: str, suffix: str, content: bytes) -> Upload:
-        number = max((upload.number for upload in self.by_entrant[entrant]), default=0) + 1
-        upload = Upload(entrant, number, one_line(name)[-100:], suffix, time.time())
+        earlier = self.by_entrant[entrant]
+        number = earlier[-1].number + 1 if earlier else 1
+        upload = Upload(entrant, number, one_line(name)[-_LONGEST_NAME:], suffix, time.time())
         shutil.rmtree(self.folder_of(upload), ignore_errors=True)
-        self.folder_of(upload).mkdir(parents=True)
-        write_whole(self._file_of(upload), content, is_precious=True)
-        write_whole(self.folder_of(upload) / _RECORD, msgspec.json.encode(upload), is_precious=True)
-        self.by_entrant[entrant].append(upload)
-        self._waiting.put(upload)
+        write_whole(self.file_of(upload), content, is_precious=True)
+        self.save(upload)
+        earlier.append(upload)
         return upload
+
+    def save(self, upload: Upload) -> None:
+        write_whole(self.folder_of(upload) / _RECORD, msgspec.json.encode(upload), is_precious=True)
+
+    def settle(self, upload: Upload, has_passed: bool) -> None:
+        """Store the outcome of its check, and only then let it be seen."""
+        state = "passed" if has_passed else "failed"
+        self.save(msgspec.structs.replace(upload, state=state))
+        upload.state = state
+        self._tidy(upload.entrant)
+
+    def enter(self, upload: Upload, bots: Path) -> None:
+        """Make it its author's entry. What it replaces is kept, unless that is an upload too."""
+        file = self.file_of(upload)
+        target, replaced = bots / file.name, self.folder_of(upload) / _REPLACED
+        uploaded = [file, *map(self.file_of, self.passed(upload.entrant))]
+        earlier = [path for path in listed(bots) if entry_id(path) == upload.entrant]
+        only_copies = [path for path in earlier if not _is_among(path, uploaded)]
+        if only_copies:
+            replaced.mkdir(exist_ok=True)
+        if target in only_copies:
+            shutil.copyfile(target, replaced / target.name)
+        if target.is_symlink():  # or the upload would be written through it
+            target.unlink()
+        write_whole(target, file.read_bytes(), is_precious=True)
+        for path in set(earlier) - {target}:
+            if path in only_copies:
+                shutil.move(path, replaced / path.name)
+            else:
+                path.unlink()
 
     def folder_of(self, upload: Upload) -> Path:
         own = hashlib.sha256(upload.entrant.encode()).hexdigest()[:16]
         return self._home / own / str(upload.number)
 
-    def _file_of(self, upload: Upload) -> Path:
+    def file_of(self, upload: Upload) -> Path:
         return self.folder_of(upload) / f"{upload.entrant}{upload.suffix}"
 
-    def _check_for_ever(self) -> None:
-        while upload := self._waiting.get():
-            upload.state = "checking"
-            try:
-                with os_errors_explained():
-                    self._settle(upload, self._passes(upload))
-            except Exception as error:  # its author must hear of it, and the next must be checked
-                said = error if isinstance(error, Error) else repr(error)
-                self._note(f"{upload.entrant}: upload {upload.number} was not checked: {said}")
-                upload.report += "The server could not check it. Try again, or tell the organiser."
-                upload.state = "failed"
+    def match_of(self, upload: Upload) -> Path:
+        """Where a match from its check is kept, for its author to watch."""
+        return self.folder_of(upload) / _MATCH_TO_WATCH
 
-    def _passes(self, upload: Upload) -> bool:
-        folder, file = self.folder_of(upload), self._file_of(upload)
-        settings = self._ladder.tournament.settings.changed(jobs=1)
-        source = BotSource(upload.entrant, file, Shape.FILE)
-        with open_runner(
-            settings, [source], ignore, self._ladder.hidden, has_strangers=True
-        ) as runner:
-            [arrival] = runner.admit([source])
-            for step in Checkup(runner, arrival, settings, folder).steps():
-                # Its author has these files under other names.
-                said = str(step).replace(
-                    f"--bot {shell_word(file)}", f"--bot {shell_word(upload.name)}"
-                )
-                said = said.replace(str(file), upload.name).replace(f"{folder}/faults/", "")
-                upload.report += printable(said) + "\n"
-        upload.files = sorted(path.name for path in folder.glob("faults/match-*.json"))
-        return step.passed
+    def replaced(self, entrant: str) -> list[Path]:
+        """The entries that the organiser had put in the folder, before uploads took their place."""
+        folders = (self.folder_of(upload) / _REPLACED for upload in self.by_entrant[entrant])
+        return [path for folder in folders for path in folder.glob("*")]
 
-    def _settle(self, upload: Upload, has_passed: bool) -> None:
-        if has_passed:
-            self._enter(upload)
-        settled = msgspec.structs.replace(upload, state="passed" if has_passed else "failed")
-        write_whole(
-            self.folder_of(upload) / _RECORD, msgspec.json.encode(settled), is_precious=True
-        )
-        upload.state = settled.state
-        self._note(f"{upload.entrant}: upload {upload.number} {upload.state} its check.")
-        if not has_passed:
-            self._file_of(upload).unlink()
+    def _tidy(self, entrant: str) -> None:
+        """Drop what no page shows any more. The last failure stays, to be mended in the editor."""
+        for upload in self.by_entrant[entrant][:-1]:
+            if upload.state == "failed":
+                self.file_of(upload).unlink(missing_ok=True)
+        for upload in self.passed(entrant)[:-1]:
+            self.match_of(upload).unlink(missing_ok=True)
 
-    def _enter(self, upload: Upload) -> None:
-        """What it replaces is kept beside it, since that may be the organiser's only copy."""
-        file, replaced = self._file_of(upload), self.folder_of(upload) / "replaced"
-        replaced.mkdir(exist_ok=True)
-        with self._ladder.folder_lock:
-            earlier = [path for path in listed(self._bots) if entry_id(path) == upload.entrant]
-            target = self._bots / file.name
-            if target.is_file() and not (replaced / target.name).exists():
-                shutil.copyfile(target, replaced / target.name)
-            write_whole(target, file.read_bytes(), is_precious=True)
-            for path in earlier:
-                if path != target:
-                    shutil.move(path, replaced / path.name)
-        self._ladder.wake()
+
+def _is_among(path: Path, files: list[Path]) -> bool:
+    return any(file.is_file() and filecmp.cmp(path, file, shallow=False) for file in files)
 
 
 def _read(record: Path) -> Upload:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from nanaref.errors import BadInput, refuse_blank
+from nanaref.errors import BadInput
 from nanaref.files import read_text, write_whole
 from nanaref.progress import OnNote
 from nanaref.settings.declarations import (
@@ -80,9 +80,13 @@ def read_contest(file: Path) -> Settings:
     values = {}
     for written, given in _parse(file).items():
         name = _name_of(written, file)
+        form = DECLARED[name].form
+        if given == "":
+            raise BadInput(f"{file}: {written} is empty. Give it a value, or remove its line.")
+        if form.flag_type is int and isinstance(given, str):
+            raise BadInput(f"{file}: {written} is a whole number, with no quotes.")
         try:
-            refuse_blank(written, given)
-            values[name] = DECLARED[name].form.read(written, given)
+            values[name] = form.read(written, given)
         except BadInput as error:
             raise BadInput(f"{file}: {error}") from None
     return Settings().changed(**values)

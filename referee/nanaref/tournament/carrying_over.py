@@ -8,7 +8,7 @@ from typing import Any, Self
 import msgspec
 
 from nanaref.errors import BadInput
-from nanaref.settings.contest import read_contest, split_flags
+from nanaref.settings.contest import describe_contest, read_contest, split_flags
 from nanaref.settings.declarations import (
     DECLARED,
     FIXED,
@@ -38,6 +38,18 @@ class Asked:
     def afresh(self) -> Settings:
         """The settings of a new tournament."""
         return Settings().changed(**self.from_file | self.flags.chosen())
+
+    def describe(self, settings: Settings | None = None) -> str:
+        """One line on the file's rules that hold in `settings`, or nothing if there is no file."""
+        if not self.file:
+            return ""
+        settings = settings or self.afresh
+        holding = {
+            name: value
+            for name, value in self.from_file.items()
+            if getattr(settings, name) == value
+        }
+        return describe_contest(self.file, holding, self.flags)
 
 
 def continued(asked: Asked, stored: Settings, file_then: dict[str, Any], out: Path) -> Settings:

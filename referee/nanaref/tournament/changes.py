@@ -52,7 +52,7 @@ class Cancel:
 class Plan:
     goal: Goal
     contenders: tuple[int, ...]
-    """The ids of the entrants to seat, in order of name."""
+    """The ids of the entrants to seat."""
     in_stages: bool = False
     """Whether to plan a little at a time, because a budget will end the run."""
 
@@ -63,7 +63,7 @@ Change: TypeAlias = Note | Save | Cancel | Plan
 def changes(
     stored: Stored, settings: Settings, arrivals: Sequence[Arrival], roster: Roster | None = None
 ) -> Iterator[Change]:
-    """The last change is always a `Plan`."""
+    """Yield what is to change, in order. The last is always a `Plan`."""
     entrants = enter(stored.entrants, arrivals, roster)
     unchanged = set(stored.entrants)
     yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
@@ -72,47 +72,56 @@ def changes(
         yield Note(f"Identical code: {listing([entrant.entry for entrant in group], len(group))}.")
 
     seatable = {e.id: e for e in entrants if not e.retired and e.status is not Status.DID_NOT_START}
-    pending = [p for p in stored.pending if seatable.keys() >= set(p.lineup)]
-    if unplayable := sorted({p.id for p in stored.pending} - {p.id for p in pending}):
+    in_good_standing = tuple(id_ for id_, e in seatable.items() if e.status is Status.OK)
+    contenders = in_good_standing if len(in_good_standing) >= settings.seats else tuple(seatable)
+
+    playable = [planned for planned in stored.pending if seatable.keys() >= set(planned.lineup)]
+    if unplayable := sorted({p.id for p in stored.pending} - {p.id for p in playable}):
         yield Cancel(tuple(unplayable))
         yield Note(
             f"Cancelled {matches(len(unplayable))} planned for bots that are no longer here."
         )
+    yield from _resume_a_wave(stored, settings, [planned for planned in playable if planned.wave])
 
-    further = tuple(planned.id for planned in pending if planned.wave)
-    most_further = (settings.final_matches or math.inf) if settings.plays_further else 0
-    if further and stored.further + len(further) > most_further:
-        yield Cancel(further)
-    elif further:
-        yield Note(f"Resuming a wave, with {matches(len(further))} to go.")
-    pending = [planned for planned in pending if not planned.wave]
-
-    seats = settings.seats
-    in_good_standing = tuple(id_ for id_, e in seatable.items() if e.status is Status.OK)
-    contenders = in_good_standing if len(in_good_standing) >= seats else tuple(seatable)
+    pending = [planned for planned in playable if not planned.wave]
     if pending:
-        resuming = f"Resuming: {matches(sum(stored.played.values()) // seats)} stored"
+        resuming = f"Resuming: {matches(sum(stored.played.values()) // settings.seats)} stored"
         if _must_plan_afresh(settings, stored.goal, _matches_each(stored, pending, contenders)):
             yield Cancel(tuple(planned.id for planned in pending))
             yield Note(f"{resuming}. The other {len(pending):,} are cancelled, to plan afresh.")
             pending = []
         else:
             yield Note(f"{resuming}, {len(pending):,} to go.")
+    yield _plan(stored, settings, pending, contenders)
 
+
+def _resume_a_wave(stored: Stored, settings: Settings, wave: Sequence[Planned]) -> Iterator[Change]:
+    if not wave:
+        return
+    most_further = (settings.final_matches or math.inf) if settings.plays_further else 0
+    if stored.further + len(wave) > most_further:
+        yield Cancel(tuple(planned.id for planned in wave))
+    else:
+        yield Note(f"Resuming a wave, with {matches(len(wave))} to go.")
+
+
+def _plan(
+    stored: Stored, settings: Settings, pending: Sequence[Planned], contenders: tuple[int, ...]
+) -> Plan:
     # After an open-ended run, a late entry catches up with the bots that played in it. Matches
     # that are only planned do not count if this run's budget may cancel them.
     level = stored.goal.matches
     if stored.goal.is_open_ended and not (settings.budget and pending):
-        reached = filter(None, _matches_each(stored, pending, contenders))
+        reached = [each for each in _matches_each(stored, pending, contenders) if each]
         level = max(level, min(reached, default=0))
-    # A large field plays in long heats, which a budget must not cut short unevenly.
-    is_open_ended = bool(settings.budget) and not (
-        settings.matches or (settings.plays_further and level)
-    )
-    if is_open_ended or (settings.budget and len(contenders) > LARGEST_HEAT):
-        yield Plan(Goal(settings.matches or level, is_open_ended), contenders, in_stages=True)
-    else:
-        yield Plan(Goal(settings.matches or level or DEFAULT_MATCHES), contenders)
+    wanted = settings.matches or level
+    if settings.budget:
+        budget_is_for_finals = settings.plays_further and level > 0
+        is_open_ended = not settings.matches and not budget_is_for_finals
+        # A large field plays in long heats, which a budget must not cut short unevenly.
+        if is_open_ended or len(contenders) > LARGEST_HEAT:
+            return Plan(Goal(wanted, is_open_ended), contenders, in_stages=True)
+    return Plan(Goal(wanted or DEFAULT_MATCHES), contenders)
 
 
 def _matches_each(stored: Stored, pending: Sequence[Planned], bots: Sequence[int]) -> list[int]:
@@ -122,9 +131,8 @@ def _matches_each(stored: Stored, pending: Sequence[Planned], bots: Sequence[int
 
 
 def _must_plan_afresh(settings: Settings, goal: Goal, matches_each: Sequence[int]) -> bool:
-    wants_fewer = (settings.matches or math.inf) < (
-        math.inf if goal.is_open_ended else goal.matches
-    )
+    planned_for = math.inf if goal.is_open_ended else goal.matches
+    wants_fewer = settings.matches is not None and settings.matches < planned_for
     # The old plan could use up the whole budget before a late entry had played.
     someone_is_behind = max(matches_each) - min(matches_each) > 1
     return wants_fewer or bool(settings.budget and someone_is_behind)

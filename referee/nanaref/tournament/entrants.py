@@ -25,7 +25,8 @@ def enter(
     next_id = len(stored) + 1
     for arrival in names.in_public_order(arrivals):
         entry, files_hash = arrival.snapshot.name, arrival.snapshot.files_hash
-        if not (before := known.pop((entry, files_hash), None)):
+        before = known.pop((entry, files_hash), None)
+        if not before:
             name = names.to_enter_under(entry, next_id)
             before = Entrant(next_id, name, files_hash, Status.OK, False, entry=entry)
             next_id += 1
@@ -91,7 +92,7 @@ class _Names:
         return sorted(arrivals, key=place)
 
     def to_enter_under(self, entry: str, number: int) -> str:
-        """A match's record knows its bots only by these, so no two entrants may share one."""
+        """A name that no other entrant has had. A match's record knows its bots only by these."""
         name = self._shown(entry, number)
         while self._owners.setdefault(name, entry) != entry:
             name += f" ({number})"
@@ -113,12 +114,13 @@ class _Names:
 
 
 def _arrived(before: Entrant, arrival: Arrival) -> Entrant:
-    status, reason, detail, public = Status.OK, "", "", ""
+    status = Status.OK
+    reason = detail = public = ""
     if before.status is Status.DISQUALIFIED:
         status, reason = before.status, before.reason
     elif failure := arrival.failure:
-        status, reason, detail = Status.DID_NOT_START, failure.reason, failure.detail
-        public = failure.public_reason
+        status = Status.DID_NOT_START
+        reason, detail, public = failure.reason, failure.detail, failure.public_reason
     files = sorted(arrival.contents.files.items(), key=lambda file: file[0].count("/"))
     return dataclasses.replace(
         before,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.layout import files_of, is_plain_bot
+from nanaref.entries.layout import files_of
 from nanaref.entries.manifest import UnusableBot
 from nanaref.files import real
 from nanaref.runner.runner import Arrival, Runner
@@ -65,7 +65,7 @@ def contest_beside(paths: Sequence[Path], sources: Sequence[BotSource]) -> Path 
     if any(real(home) == real(source.path) for source in sources):
         home = real(home).parent
     file = home / CONTEST_FILE
-    if not file.exists() or is_plain_bot(home):
+    if not file.exists() or discovery.is_one_entry(home):
         return None
     # A file that is named alone may be the bot of an entry, whose author has a copy of the rules.
     is_a_folder_of_bots = home in own or len(discovery.entries_in(home, home / file.name)) > 1

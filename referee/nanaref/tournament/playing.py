@@ -108,17 +108,17 @@ class Playing:
         for news in self._tournament.play_pending(deadline, self._must_stop):
             done += len(news.finished)
             self._played += len(news.finished)
-            self._tournament.progress(self._progress(task, done, pending))
+            self._tournament.progress(self._progress(task, done, news.under_way, pending))
 
-    def _progress(self, task: str, done: int, pending: int) -> Progress:
+    def _progress(self, task: str, done: int, under_way: float, pending: int) -> Progress:
         budget = self._settings.budget
         if not budget:
-            return Progress(task, done, pending)
+            return Progress(task, done + under_way, pending, f"{done:,} of {pending:,}")
         share = (time.monotonic() - self._tournament.opened_at) / budget
         is_the_last_wave = not (self._plan.in_stages or self._settings.plays_further)
         if is_the_last_wave:
-            share = max(share, done / pending)
-        return Progress("Playing", min(1, share), 1, matches(self._played))
+            share = max(share, (done + under_way) / pending)
+        return Progress("Playing", min(1, share), 1, matches(self._played), deadline=self._deadline)
 
     def _cancel_the_rest(self) -> None:
         with self._store.transaction():

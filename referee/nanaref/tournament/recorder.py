@@ -23,12 +23,15 @@ class Recorder:
         self._held: list[tuple[MatchRecord, bytes]] = []
 
     def record(self, news: News, is_last: bool = False) -> None:
-        """A disqualification, and its forfeits, wait for the matches that led to it.
+        """Store finished matches, verdicts and output.
 
-        Otherwise a kill could leave it in the store with nothing to show for it.
+        A disqualification and its forfeits wait for the matches that led to it. Otherwise a kill
+        could leave it in the store with nothing to show for it.
         """
         must_wait = self._discipline.grounds_in_flight and not is_last
-        finished, self._held = self._held + news.finished, []
+        finished = self._held + news.finished
+        self._held = [done for done in finished if must_wait and _has_a_disqualified_seat(done[0])]
+        held = {record.id for record, _ in self._held}
         with self._store.transaction():
             for bot, activity in news.activity:
                 for reason in activity.unblamed:
@@ -37,11 +40,7 @@ class Recorder:
                     self._store.add_failure_at_end(self._entrants[bot.name].id, said)
             if not must_wait:
                 self._store_verdicts()
-            for record, digest in finished:
-                if must_wait and any(f.kind is FaultKind.DISQUALIFIED for f in record.faults):
-                    self._held.append((record, digest))
-                else:
-                    self._store.add_match(record, digest)
+            self._store.add_matches([done for done in finished if done[0].id not in held])
         for bot, activity in news.activity:
             self.log(bot, bytes(activity.output))
 
@@ -58,3 +57,7 @@ class Recorder:
                 self._store.save_entrant(entrant)
                 self._entrants[bot.name] = entrant
                 self._note(f"{bot.name} is disqualified: {reason}.")
+
+
+def _has_a_disqualified_seat(record: MatchRecord) -> bool:
+    return any(fault.kind is FaultKind.DISQUALIFIED for fault in record.faults)

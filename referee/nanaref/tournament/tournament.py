@@ -7,21 +7,25 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from nanaref.audit.digest import overall_digest
-from nanaref.course.roster import Roster, enrol, read_roster
+import msgspec
+
+from nanaref.course import marks
+from nanaref.course.roster import BASELINE, Roster, enrol, read_roster
 from nanaref.entries.discovery import BotSource, sample_bots
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
-from nanaref.rating.standings import NEWEST_METHOD, Standings, current_standings
+from nanaref.rating.running import RunningStandings
+from nanaref.rating.standings import NEWEST_METHOD, Standings
+from nanaref.results.digest import overall_digest
 from nanaref.results.model import Goal, Origins, State
 from nanaref.results.opening import write_store
 from nanaref.results.store import Store
 from nanaref.runner.limits import MOST_LIVE_BOTS
 from nanaref.runner.news import News
 from nanaref.runner.runner import Arrival, Runner, open_runner
-from nanaref.settings.contest import describe_contest
 from nanaref.settings.declarations import Settings
 from nanaref.tournament import refusals
 from nanaref.tournament.carrying_over import Asked, carried_over, continued
@@ -36,6 +40,13 @@ from nanaref.tournament.results import Results, publish
 from nanaref_sdk.rules import MIN_SEATS
 
 _LONGEST_NOTE = 150
+_SECONDS_TO_STOP = 1.0
+
+
+class Contender(NamedTuple):
+    id: int
+    played: int
+    seconds_per_match: float
 
 
 @contextlib.contextmanager
@@ -68,18 +79,33 @@ class Tournament:
         self._asked, self._note, self._stack = asked, note, stack
         self._roster_file: Path | None = None
         self._discipline = Discipline()
+        self._running = RunningStandings(store)
         self._bots: dict[int, Snapshot] = {}
 
-    def enrol(self, sources: list[BotSource], usual_roster: Path | None) -> list[BotSource]:
-        """Read the roster. Returns the entries less the excluded, and one for each absentee."""
+    def enrol(
+        self,
+        sources: list[BotSource],
+        usual_roster: Path | None,
+        usual_baselines: Sequence[str] = (),
+    ) -> list[BotSource]:
+        """Read the roster. Returns the entries less the excluded, and one for each absentee.
+
+        The samples `usual_baselines` are added to a roster that has no baseline.
+        """
         file = Path(self.settings.roster) if self.settings.roster else usual_roster
         roster = read_roster(file).with_ids({each.name for each in sources}) if file else None
         if not (roster and roster.rows):
             roster = self.store.roster(Roster)
             if roster:  # without it, its ids would become public
                 self.remark("There is no roster now, so the last one still holds.")
+        if usual_baselines:
+            roster = _with_baselines(roster or Roster(("id", "role"), ()), usual_baselines)
         if roster:
             sources = enrol(sources, roster, self.remark)
+        rows = roster.rows if roster else ()
+        baselines = [row["name"] or row["id"] for row in rows if row["role"] == BASELINE]
+        if problem := marks.problem_with(self.settings.marks, baselines):
+            self.remark(problem)
         refusals.check_aims(self.settings, roster)
         refusals.check_size(self.settings, len(sources))
         self.roster, self._roster_file = roster, file
@@ -138,8 +164,6 @@ class Tournament:
                     case Plan(goal) as plan:
                         store.save_goal(goal)
         self._plan = plan
-        self.fewest_matches = min(totals.played[id_] for id_ in plan.contenders)
-        """How many the bot that is furthest behind had played when the field was taken in."""
         self.planner = Planner(store, self.ledger, plan.contenders)
 
         entrants = [entrant for entrant in store.entrants() if not entrant.retired]
@@ -159,10 +183,23 @@ class Tournament:
     def disqualified(self) -> set[int]:
         return {id_ for id_, bot in self._bots.items() if bot in self._discipline.disqualified}
 
+    def contenders(self) -> list[Contender]:
+        played = self.ledger.totals().played
+        return [
+            Contender(id_, played[id_], self.runner.seconds_per_match(self._bots[id_]))
+            for id_ in self._plan.contenders
+        ]
+
     def play(
-        self, most_each: int | None = None, must_stop: Callable[[], bool] | None = None
+        self,
+        among: tuple[int, ...] = (),
+        matches: int = 0,
+        must_stop: Callable[[], bool] | None = None,
     ) -> None:
-        """Play until the goal is reached, or each bot has `most_each` matches, or `must_stop()`."""
+        """Play until the goal is reached, or until `must_stop()`.
+
+        Or play just one stage of that: until each entrant `among` some has so many `matches`.
+        """
         most_live = self.runner.most_live
         if most_live < min(len(self._bots), MOST_LIVE_BOTS):
             self.remark(
@@ -170,8 +207,9 @@ class Tournament:
                 "restarted. Unless they think for long, fewer --jobs are quicker."
             )
         plan = self._plan
-        if most_each is not None:
-            plan = dataclasses.replace(plan, goal=Goal(min(most_each, plan.goal.matches)))
+        if among:
+            plan = Plan(Goal(matches), among)
+        self.planner = Planner(self.store, self.ledger, plan.contenders)
         self._discipline.matches_judged = math.inf if self.goal.is_open_ended else self.goal.matches
         Playing(self, plan, must_stop).run()
 
@@ -187,20 +225,26 @@ class Tournament:
         store = self.store
         self._discipline.unjudged = {p.id for p in store.plan(State.PENDING) if p.wave}
         specs, pending = pending_specs(store, self._bots), store.count(State.PENDING)
-        for news in self.runner.play(specs, pending, self._discipline, deadline, must_stop):
+        playing = self.runner.play(
+            specs, pending, self._discipline, deadline, must_stop, grace=_SECONDS_TO_STOP
+        )
+        for news in playing:
             self._recorder.record(news)
             yield news
         self._recorder.record(News(), is_last=True)
 
-    def finish(self) -> None:
-        """Reveal the secrets behind the deals so far, and take the digest."""
+    def finish(self, between_pages: Callable[[], None] | None = None) -> None:
+        """Reveal the secrets behind the deals so far, and take the digest.
+
+        That reads the whole plan. If `between_pages` raises meanwhile, nothing is changed.
+        """
         with self.store.transaction():
             self.store.finish_runs()
-            self.store.save_digest(overall_digest(self.store))
+            self.store.save_digest(overall_digest(self.store, between_pages))
 
     def standings(self) -> Standings:
         """The table of all that has been played, which is also stored for readers."""
-        standings = current_standings(self.store)
+        standings = self._running.update()
         with self.store.transaction():
             self.store.save_table(standings)
         return standings
@@ -247,6 +291,13 @@ class Tournament:
         return origins
 
 
+def _with_baselines(roster: Roster, samples: Sequence[str]) -> Roster:
+    if any(row.get("role") == BASELINE for row in roster.rows):
+        return roster
+    added = [{"id": name, "role": BASELINE} for name in samples if name not in roster.by_id]
+    return msgspec.structs.replace(roster, people=(*roster.people, *added))
+
+
 def _settings_for(asked: Asked, store: Store, note: OnNote) -> Settings:
     settings = asked.afresh
     if store.has_started:
@@ -255,10 +306,7 @@ def _settings_for(asked: Asked, store: Store, note: OnNote) -> Settings:
             stored = stored.changed(matches=store.goal.matches)
         settings = continued(asked, stored, store.origins.contest, store.folder)
     if asked.file:
-        holding = {
-            n: value for n, value in asked.from_file.items() if getattr(settings, n) == value
-        }
-        note(describe_contest(asked.file, holding, asked.flags))
+        note(asked.describe(settings))
     if carried := carried_over(asked, settings):
         note(f"As before: {carried}")
     return settings

@@ -20,6 +20,8 @@ from nanaref.schedule.round_robin import make_schedule
 _FIRST_STAGE = 24
 _WAVES = 12
 _SMALLEST_WAVE = 24
+_LARGEST_GROWTH = 0.25  # of all that has been played, in one wave
+_SEATS_IN_A_STAGE = 20_000
 _EAGERNESS = 0.4  # 0 would spread a wave evenly over the open bots, and 1 by each one's doubt
 _TO_FILL_A_SEAT = 1e-12
 
@@ -66,8 +68,9 @@ def _round_robin(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
     played, target = so_far.meetings.diagonal(), aims.matches
     if aims.in_stages:
         # Larger stages are more even in pairs; smaller ones are quicker to plan.
-        largest = math.ceil(20_000 / len(played)) + _FIRST_STAGE
-        target = min(target, int(played.min()) + min(_FIRST_STAGE << so_far.stages, largest))
+        largest = math.ceil(_SEATS_IN_A_STAGE / len(played)) + _FIRST_STAGE
+        stage = min(_FIRST_STAGE * 2**so_far.stages, largest)
+        target = min(target, int(played.min()) + stage)
     needs = np.maximum(0, target - played)
     if not needs.any():
         return None
@@ -87,14 +90,17 @@ def _further(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
     if aims.grades:
         # Each entrant is owed a grade, and one that is nearly sure is the cheapest to decide.
         weights += _doubts(gaps, so_far.baselines, entrants, RISK, eagerness=0)
-    if not (open_bots := np.count_nonzero(weights)):
+    open_bots = np.count_nonzero(weights)
+    if not open_bots:
         return None
-    nearest = np.argsort(np.abs(gaps.lead[weights.argmax()]) - 1e9 * (weights > 0), kind="stable")
-    weights[nearest[open_bots : so_far.seats]] = _TO_FILL_A_SEAT
+    # Any seats that are left go to the bots nearest in rating to the one most in doubt.
+    distance = np.where(weights > 0, np.inf, np.abs(gaps.lead[weights.argmax()]))
+    empty_seats = max(0, so_far.seats - open_bots)
+    weights[np.argsort(distance, kind="stable")[:empty_seats]] = _TO_FILL_A_SEAT
 
     round_robin = int(so_far.meetings.trace()) // so_far.seats
-    size = max(_SMALLEST_WAVE, min(aims.most_further / _WAVES, (round_robin + so_far.further) / 4))
-    size = min(math.ceil(size), aims.most_further - so_far.further)
+    usual = min(aims.most_further / _WAVES, _LARGEST_GROWTH * (round_robin + so_far.further))
+    size = min(math.ceil(max(_SMALLEST_WAVE, usual)), aims.most_further - so_far.further)
     lineups = weighted_lineups(weights, int(size), so_far.seats, seed)
     return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{open_bots} bots are open")
 

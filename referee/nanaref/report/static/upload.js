@@ -1,67 +1,97 @@
 // An entrant's own page on a ladder: it uploads, and follows the check and then the matches.
 "use strict";
 
-const panel = document.getElementById("upload");
+const byId = (id) => document.getElementById(id);
 const uploadsAddress = `${location.pathname}/uploads`;
-const isSettled = (upload) => ["passed", "failed"].includes(upload.state);
-let uploads = JSON.parse(panel.querySelector("script").textContent);
+const editor = byId("editor") && new Editor(byId("editor"));
+const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+let refreshing = Promise.resolve();
+let awaitedUpload = null; // the number of one from the editor, until its check has failed at a line
 
-function make(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+async function fetchJson(address) {
+  return (await fetch(address)).json();
 }
 
-function drawUploads() {
-  const playing = uploads.find((upload) => upload.state === "passed");
-  const versions = uploads.map((upload, index) => {
-    const state = upload === playing ? "passed, and plays" : upload.state;
-    const tag = make("span", { className: upload.state === "failed" ? "tag bad" : "tag" }, state);
-    const when = make("span", { className: "quiet" }, upload.received);
-    const files = upload.files.map((name) => make("a", { href: `${uploadsAddress}/${upload.number}/${name}`, download: name }, name));
-    const summary = make("summary", {}, `Version ${upload.number}: ${upload.name} `, tag, " ", when);
-    const isOpen = index === 0 && upload.state !== "passed";
-    return make("details", { open: isOpen }, summary, make("pre", {}, upload.report || "Waiting for its check."), ...files);
-  });
-  document.getElementById("versions").replaceChildren(...versions);
-}
-
-async function refresh() {
-  if (!uploads.every(isSettled)) {
-    uploads = (await (await fetch(uploadsAddress)).json()).uploads;
-    drawUploads();
+async function showNews() {
+  if ((await fetchJson(`${location.pathname}/edition`)) === byId("state").dataset.mark) return;
+  const html = await (await fetch(location.pathname)).text();
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  if (fresh.getElementById("state").dataset.closed !== byId("state").dataset.closed) return location.reload();
+  for (const part of document.querySelectorAll("[data-live]")) replaceContent(part, fresh.getElementById(part.id));
+  editor?.follow(fresh.getElementById("editor"));
+  const failed = document.querySelector(`article[data-upload="${awaitedUpload}"][data-line]`);
+  if (failed) {
+    awaitedUpload = null;
+    if (!editor.hasDraft) editor.changed(Number(failed.dataset.line));
   }
-  const edition = await (await fetch("../api/edition")).json();
-  if (edition === panel.dataset.edition) return;
-  const page = new DOMParser().parseFromString(await (await fetch(location.pathname)).text(), "text/html");
-  document.getElementById("standing").replaceChildren(...page.getElementById("standing").childNodes);
-  panel.dataset.edition = edition;
-  enhanceTables();
 }
 
-async function follow() {
-  if (!document.hidden) await refresh().catch(() => {}); // the server may be restarting
-  setTimeout(follow, uploads.every(isSettled) ? 2000 : 400);
+// One at a time, so that an older page never replaces a newer one.
+function refresh() {
+  refreshing = refreshing.then(showNews).catch(() => {}); // the server may be restarting
+  return refreshing;
 }
 
-panel.querySelector("form")?.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const [[file], button] = [panel.querySelector("input").files, panel.querySelector("form button")];
-  const problem = panel.querySelector("[role=alert]");
-  [button.disabled, problem.hidden] = [true, true];
+function tell(problem) {
+  Object.assign(byId("problem"), { hidden: !problem, textContent: problem });
+}
+
+// The answer to an upload was lost, which does not say whether the upload was.
+async function findUploadAfter(number) {
+  tell("The connection was lost. Waiting to hear whether it arrived…");
+  for (;;) {
+    const listed = await fetchJson(uploadsAddress).catch(() => null);
+    if (listed?.uploads[0]?.number > number) return listed.uploads[0];
+    if (listed && !listed.refusal) throw new Error("The connection was lost. Try again.");
+    await pause(2);
+  }
+}
+
+async function post(address, body) {
+  const before = await fetchJson(uploadsAddress).catch(() => {
+    throw new Error("The ladder does not answer. Try again.");
+  });
+  if (before.refusal) throw new Error(before.refusal);
+  if (body?.size > before.most_bytes) throw new Error(`That is over ${before.most_bytes >> 20} MB.`);
+  const lastNumber = before.uploads[0]?.number ?? 0;
+  const answer = await fetch(address, { method: "POST", body }).catch(() => null);
+  const isFromAProxy = [502, 504].includes(answer?.status);
+  if (!answer || isFromAProxy) return findUploadAfter(lastNumber);
+  if (!answer.ok) throw new Error(await answer.text());
+  return answer.json().catch(() => findUploadAfter(lastNumber));
+}
+
+async function send(button, address, body) {
+  button.disabled = true;
+  tell("");
   try {
-    const { refusal, most_bytes: most } = await (await fetch(uploadsAddress)).json();
-    if (refusal || file.size > most) throw new Error(refusal ?? `That is over ${most >> 20} MB.`);
-    const answer = await fetch(`${uploadsAddress}?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
-    if (!answer.ok) throw new Error(await answer.text());
-    uploads.unshift(await answer.json());
-    event.target.reset();
-    drawUploads();
+    awaitedUpload = (await post(address, body)).number;
+    tell("");
+    await refresh();
+    byId("uploads")?.scrollIntoView({ block: "nearest" });
   } catch (error) {
-    Object.assign(problem, { hidden: false, textContent: `It was not uploaded. ${error.message}` });
+    tell(`It was not uploaded. ${error.message}`);
+    byId("problem").scrollIntoView({ block: "nearest" });
   }
   button.disabled = false;
+}
+
+document.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const form = event.target;
+  const file = form === editor.form ? new File([editor.area.value], form.dataset.name) : form.querySelector("input").files[0];
+  send(form.querySelector(".main"), `${uploadsAddress}?name=${encodeURIComponent(file.name)}`, file);
 });
 
-drawUploads();
-follow();
+document.addEventListener("click", ({ target }) => {
+  if (target.dataset.return) send(target, target.dataset.return);
+  if (target.dataset.showLine) editor.showLine(Number(target.dataset.showLine));
+});
+
+(async () => {
+  for (;;) {
+    const isChecking = document.querySelector("article[id$=waiting], article[id$=checking]");
+    await pause(isChecking ? 0.4 : 1.5);
+    if (!document.hidden) await refresh();
+  }
+})();

@@ -1,0 +1,88 @@
+"""Checking uploads, beside the ladder's play and beside each other."""
+
+import contextlib
+import threading
+from queue import SimpleQueue
+
+from nanaref.entries.discovery import BotSource, Shape
+from nanaref.errors import Error, os_errors_explained
+from nanaref.files import write_whole
+from nanaref.ladder.loop import Ladder
+from nanaref.ladder.uploads import Upload, Uploads
+from nanaref.progress import OnNote
+from nanaref.results.matchfile import match_file_text
+from nanaref.runner.runner import usable_cores
+from nanaref.text import printable
+from nanaref.workbench.checkup import Checkup
+
+_SECONDS_BEFORE_THE_NEXT = 5
+
+
+class Checker:
+    """A few checks begin at once. One that takes long goes on, but holds nobody up."""
+
+    def __init__(self, uploads: Uploads, ladder: Ladder, note: OnNote) -> None:
+        self._uploads, self._ladder, self._note = uploads, ladder, note
+        self._waiting: SimpleQueue[Upload] = SimpleQueue()
+        self._is_closing = False
+        for upload in uploads.unchecked():
+            self.add(upload)
+
+    def start(self) -> None:
+        for _ in range(max(2, usable_cores() // 2)):
+            threading.Thread(target=self._begin_checks, daemon=True).start()
+
+    def add(self, upload: Upload) -> None:
+        self._waiting.put(upload)
+
+    def close(self) -> None:
+        """A check that is cut short from now on is no verdict. The next start repeats it."""
+        self._is_closing = True
+
+    def _begin_checks(self) -> None:
+        while upload := self._waiting.get():
+            check = threading.Thread(target=self._check_or_say_why, args=[upload], daemon=True)
+            check.start()
+            check.join(_SECONDS_BEFORE_THE_NEXT)
+
+    def _check_or_say_why(self, upload: Upload) -> None:
+        upload.state = "checking"
+        try:
+            with os_errors_explained():
+                self._check(upload)
+        except Exception as error:  # its author must hear of it, whatever it is
+            if self._is_closing or upload.is_settled:
+                return
+            said = error if isinstance(error, Error) else repr(error)
+            self._note(f"{upload.entrant}: upload {upload.number} was not checked: {said}")
+            upload.report += "The server could not check it. Try again, or tell the organiser."
+            with contextlib.suppress(OSError):
+                self._uploads.settle(upload, has_passed=False)
+            upload.state = "failed"
+
+    def _check(self, upload: Upload) -> None:
+        uploads, tournament = self._uploads, self._ladder.tournament
+        folder = uploads.folder_of(upload)
+        with tournament.runner.beside() as runner:
+            [arrival] = runner.admit(
+                [BotSource(upload.entrant, uploads.file_of(upload), Shape.FILE)]
+            )
+            upload.files_hash = arrival.snapshot.files_hash
+            checkup = Checkup(runner, arrival, tournament.settings, folder, known_as=upload.name)
+            for step in checkup.steps():
+                upload.report += printable(str(step)) + "\n"
+            upload.files = sorted(path.name for path in folder.glob("faults/match-*.json"))
+            if not step.passed:
+                upload.line = step.line if upload.is_one_file else None
+                self._settle(upload, has_passed=False)
+                return
+            with self._ladder.folder_lock:
+                uploads.enter(upload, self._ladder.bots)
+            taken_in = self._ladder.wake()
+            self._settle(upload, has_passed=True)
+            write_whole(uploads.match_of(upload), match_file_text(checkup.whole_match()))
+            taken_in.wait()  # its build would go with this runner
+
+    def _settle(self, upload: Upload, has_passed: bool) -> None:
+        self._uploads.settle(upload, has_passed)
+        self._note(f"{upload.entrant}: upload {upload.number} {upload.state} its check.")

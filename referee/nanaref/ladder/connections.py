@@ -1,0 +1,24 @@
+"""Closing connections on which no request comes. Uvicorn does that only after a first reply."""
+
+import asyncio
+
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+
+class ImpatientProtocol(H11Protocol):
+    seconds_for_a_request = 20.0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._look_later()
+
+    def _look_later(self) -> None:
+        self.loop.call_later(self.seconds_for_a_request, self._close_if_idle, self.cycle)
+
+    def _close_if_idle(self, last_request: object) -> None:
+        """Headers that trickle in make no request, so they keep nothing open either."""
+        is_answering = self.cycle and not self.cycle.response_complete
+        if self.cycle is last_request and not is_answering:
+            self.transport.close()
+        elif not self.transport.is_closing():
+            self._look_later()

@@ -1,0 +1,52 @@
+"""The pages of the ladder's newest table, each rendered when it is first asked for."""
+
+import json
+import secrets
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from starlette.concurrency import run_in_threadpool
+
+from nanaref.rating.standings import Standings
+from nanaref.report.content import Content, LadderState
+from nanaref.results.store import Store
+
+T = TypeVar("T")
+
+
+class Edition:
+    def __init__(self, content: Content) -> None:
+        self.content = content
+        self.mark = secrets.token_hex(8)
+        self.leaderboard = content.leaderboard_page(self.mark)
+        self.ranking = json.dumps(content.ranking_json(), indent=2)
+        self.bot_pages: dict[int, str] = {}
+
+
+class Press:
+    """Makes one page at a time, since more threads would only starve the quick ones."""
+
+    _edition: Edition
+
+    def __init__(self, reader: Store, state: LadderState) -> None:
+        self._reader, self.state = reader, state
+        self._lock = threading.Lock()
+
+    def publish(self, standings: Standings) -> None:
+        with self._lock:
+            content = Content(self._reader, standings, ladder=self.state)
+            self._edition = Edition(content)
+            content.prepare()
+
+    async def edition(self) -> Edition:
+        if self._edition.content.is_closed != self.state.is_closed:
+            await run_in_threadpool(self.publish, self._edition.content.standings)
+        return self._edition
+
+    async def render(self, page: Callable[[], T]) -> T:
+        def alone() -> T:
+            with self._lock:
+                return page()
+
+        return await run_in_threadpool(alone)

@@ -1,0 +1,92 @@
+"""The page behind an entrant's link."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from nanaref.files import open_text
+from nanaref.ladder import rules
+from nanaref.ladder.uploads import Upload, Uploads
+from nanaref.ladder.versions import Version, Versions, outcome_of, predecessor
+from nanaref.rating.standings import Standing
+from nanaref.report.content import Content
+from nanaref.report.rendering import render
+from nanaref.workbench.new import PYTHON_STARTER
+
+_MOST_IN_THE_CHART = 12
+_LARGEST_TO_EDIT = 200_000
+_LEAST_SPAN = 2.0  # of ratings, so that noise does not fill the chart
+
+
+class Point(NamedTuple):
+    """A version in the chart. The heights are percentages, from the top."""
+
+    version: Version
+    top: float
+    middle: float
+    bottom: float
+
+
+def entrant_page(
+    content: Content, bot: Standing, uploads: Uploads, versions: Versions, mark: str, token: str
+) -> str:
+    playing = content.entrants[bot.id]
+    owner = playing.entry
+    own = versions.of(owner, list(content.entrants.values()), content.standings)
+    last_passed = uploads.passed(owner)[-1:]
+    shown = [
+        {
+            "upload": upload,
+            "outcome": outcome_of(upload, playing, is_latest=upload in last_passed),
+            "received": datetime.fromtimestamp(upload.received, UTC),
+            "has_match": uploads.match_of(upload).exists(),
+        }
+        for upload in uploads.latest(owner)
+    ]
+    values: dict[str, Any] = content.about(bot, content.causes(bot, in_private=True))
+    return render(
+        "entrant.html",
+        root="../",
+        secrets=content.secrets(bot),
+        mark=mark,
+        token=token,
+        uploads=shown,
+        limits=rules.LIMITS,
+        suffixes=rules.SUFFIXES,
+        editor=_to_edit(uploads, owner),
+        versions=own,
+        current=next((version for version in own if not version.entrant.retired), None),
+        predecessor=predecessor(own),
+        chart=chart(own),
+        **values,
+    )
+
+
+def chart(versions: Sequence[Version]) -> list[Point]:
+    rated = [(each, each.mu) for each in versions if each.mu is not None][-_MOST_IN_THE_CHART:]
+    if len(rated) < 2:
+        return []
+    high = max(mu + version.margin for version, mu in rated)
+    low = min(mu - version.margin for version, mu in rated)
+    span = max(high - low, _LEAST_SPAN)
+
+    def height(rating: float) -> float:
+        return 50 - 100 * (rating - (high + low) / 2) / span
+
+    return [
+        Point(version, height(mu + version.margin), height(mu), height(mu - version.margin))
+        for version, mu in rated
+    ]
+
+
+def _to_edit(uploads: Uploads, owner: str) -> dict[str, Any]:
+    """Their last upload of one file, or else the starter."""
+    last: Upload | None = None
+    file = PYTHON_STARTER
+    for upload in uploads.by_entrant[owner]:
+        stored = uploads.file_of(upload)
+        if upload.is_one_file and stored.exists() and stored.stat().st_size <= _LARGEST_TO_EDIT:
+            last, file = upload, stored
+    with open_text(file) as text:
+        code = text.read()
+    return {"code": code, "name": last.name if last else "bot.py", "number": last and last.number}

@@ -1,0 +1,126 @@
+"""What an entrant needs at home, as one zip. It is made from the settings alone."""
+
+import base64
+import hashlib
+import importlib.metadata
+import io
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import nanaref
+import nanaref_sdk
+from nanaref.entries.layout import is_plain_bot
+from nanaref.errors import BadInput
+from nanaref.files import write_whole
+from nanaref.progress import OnNote
+from nanaref.report.rules import rules_markdown, rules_page
+from nanaref.settings.contest import CONTEST_FILE, contest_text
+from nanaref.settings.declarations import FOR_A_CONTEST_FILE, Settings
+from nanaref.tournament.carrying_over import Asked
+from nanaref.workbench.new import PYTHON_STARTER
+from nanaref_sdk.serving.loading import samples_folder
+
+WHEEL = f"nanaref-{nanaref.__version__}-py3-none-any.whl"
+_OUR_MARK = b"nanaref handout"
+_WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: nanaref\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_README = """\
+# {title}
+
+Write a bot that plays the card game Nana Toridori. You need Python 3.11 or later.
+Open a terminal in this folder, install nanaref, and check the starter.
+
+On Linux or macOS:
+
+```sh
+python3 -m venv .venv && .venv/bin/pip install -q ./{wheel}
+.venv/bin/nanaref check bot.py
+```
+
+On Windows, in PowerShell:
+
+```powershell
+py -m venv .venv; .venv\\Scripts\\pip install -q .\\{wheel}
+.venv\\Scripts\\nanaref check bot.py
+```
+
+| File | What it is |
+|---|---|
+| `bot.py` | A bot that works. Make it yours, and hand it in. |
+| [rules.html](rules.html) | The game, with pictures, as this contest scores it. |
+| [docs/tutorial.md](docs/tutorial.md) | From the starter to a better bot. |
+| `contest.toml` | This contest's rules. nanaref follows them when you run it in this folder. |
+| `{wheel}` | The very nanaref that runs the contest. |
+"""
+
+
+def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote) -> None:
+    if not bots.is_dir() or is_plain_bot(bots):
+        raise BadInput(f"{bots} is no folder of bots. Make one with: nanaref init BOTS")
+    if out.suffix.lower() != ".zip":
+        raise BadInput(f"A handout is a zip. Give --out a name such as {out.stem}.zip.")
+    if out.exists() and not (out.is_file() and out.read_bytes().endswith(_OUR_MARK)):
+        raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
+    asked = Asked.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
+    note(asked.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
+    write_whole(out, handout(asked.afresh))
+
+
+def handout(settings: Settings) -> bytes:
+    readme = _README.format(title=settings.title or "A Nana Toridori contest", wheel=WHEEL)
+    files: dict[str, str | bytes] = {
+        "README.md": readme,
+        "bot.py": PYTHON_STARTER.read_bytes(),
+        CONTEST_FILE: contest_text(settings),
+        "rules.html": rules_page(settings),
+        WHEEL: _wheel(),
+    }
+    files |= {f"docs/{page.name}": page.read_bytes() for page in _manual().glob("*.md")}
+    files["docs/rules.md"] = rules_markdown(settings)
+    return _zipped(files, _OUR_MARK)
+
+
+def _manual() -> Path:
+    """It lies beside the samples, in an installed package and in a checkout."""
+    return samples_folder().with_name("docs")
+
+
+def _wheel() -> bytes:
+    """Pack the files that are running now, wherever they were installed from."""
+    installed = importlib.metadata.distribution("nanaref")
+    info = f"nanaref-{nanaref.__version__}.dist-info"
+    files = dict(_package_files())
+    files[f"{info}/WHEEL"] = _WHEEL_FILE.encode()
+    for name in ("METADATA", "entry_points.txt"):
+        files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
+    record = [f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items()]
+    files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+    return _zipped(files)
+
+
+def _package_files() -> Iterator[tuple[str, bytes]]:
+    folders = {
+        "nanaref": Path(nanaref.__file__).parent,
+        "nanaref_sdk": Path(nanaref_sdk.__file__).parent,
+        "nanaref/sample_bots": samples_folder(),
+    }
+    for name, folder in folders.items():
+        for file in sorted(folder.rglob("*")):
+            inside = file.relative_to(folder)
+            if file.is_file() and "__pycache__" not in inside.parts:
+                yield f"{name}/{inside.as_posix()}", file.read_bytes()
+    for page in _manual().glob("*.md"):
+        yield f"nanaref/docs/{page.name}", page.read_bytes()
+
+
+def _hash(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
+
+
+def _zipped(files: Mapping[str, str | bytes], comment: bytes = b"") -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = comment
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()

@@ -1,0 +1,46 @@
+import re
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from helpers import BOT, in_process, write_files
+from nanaref import BadInput
+
+CONTEST = '# ask s101 about this\ntitle = "Cup"\nseats = 5\nmove-time = "7s"\n'
+
+
+def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
+    write_files("bots", {"contest.toml": CONTEST, "roster.csv": "id\ns101", "s101.py": BOT})
+    in_process("handout", "bots")
+    with zipfile.ZipFile("handout.zip") as handout:
+        handout.extractall("home")
+    home = Path("home").absolute()
+    assert not any(b"ask s101" in file.read_bytes() for file in home.rglob("*.*"))
+    readme = (home / "README.md").read_text()
+    for linked in re.findall(r"\]\((.*?)\)", readme):
+        assert (home / linked).is_file()
+
+    [wheel] = home.glob("*.whl")
+    assert f"pip install -q ./{wheel.name}" in readme
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / ".venv"], check=True)
+    install = [find_uv_bin(), "pip", "install", "--no-deps", "--offline", "--python", ".venv"]
+    subprocess.run([*install, wheel], cwd=home, check=True)
+    # Its dependencies are borrowed, which brings none of this checkout along.
+    [packages] = home.glob(".venv/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    command = [home / ".venv/bin/nanaref", "check", "bot.py"]
+    done = subprocess.run(command, cwd=home, capture_output=True, text=True)
+    assert "Rules from contest.toml: --seats 5 --move-time 7s" in done.stderr, done.stderr
+    assert "of 7 s allowed" in done.stdout and done.returncode == 0
+
+
+def test_a_handout_replaces_only_a_handout():
+    write_files(".", {"bots/a.py": BOT, "mine.zip": "precious"})
+    with pytest.raises(BadInput, match="is not a handout"):
+        in_process("handout", "bots", "--out", "mine.zip")
+    assert Path("mine.zip").read_text() == "precious"
