@@ -26,7 +26,7 @@ def report(
 ) -> None:
     """Write the leaderboard as a static site."""
     from nanaref.rating.standings import current_standings
-    from nanaref.report.site import write_private_pages, write_site
+    from nanaref.report.site import PRIVATE, SITE, write_private_pages, write_site
     from nanaref.results.opening import read_store
     from nanaref.tournament.results import bring_up_to_date
 
@@ -34,10 +34,9 @@ def report(
     with read_store(folder) as store:
         standings = current_standings(store)
         if private:
-            for page in write_private_pages(
-                store, standings, out or store.folder / "private", title
-            ):
+            target = out or store.folder / PRIVATE
+            for page in write_private_pages(store, standings, target, title):
                 say(str(page))
             note("These pages can expose a bot's code. Hand each to its author alone.")
         else:
-            say(str(write_site(store, standings, out or store.folder / "report", title)))
+            say(str(write_site(store, standings, out or store.folder / SITE, title)))

@@ -1,21 +1,25 @@
 """What the pages of one tournament say. The static site and the live ladder both show these."""
 
 import base64
-import math
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from nanaref.course.roster import HANDED_IN_NOTHING
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.files import real
 from nanaref.rating.standings import Standing, Standings
-from nanaref.report import formats, leaderboard
+from nanaref.report import leaderboard
+from nanaref.report.axis import Axis
 from nanaref.report.faults import by_cause, command_for
 from nanaref.report.highlights import History
-from nanaref.report.pages import replay_page
+from nanaref.report.names import short_names
+from nanaref.report.pages import Surroundings, replay_page
 from nanaref.report.rendering import render
+from nanaref.report.rulings import trace_rulings
 from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, MatchRecord, score_name
@@ -23,12 +27,11 @@ from nanaref.results.store import Store
 
 _MOST_IN_HEAT_MAP = 100
 _LEADERS = 3
-_MOST_PUBLIC_CAUSES, _MOST_LINKS = 5, 1000
+_MOST_PUBLIC_CAUSES = 5
+_MOST_MATCH_FILES = 1000
 _UNFINISHED = "The tournament is unfinished, so these ranks may change."
 _LIVE = "This ladder is live, so these ranks change as bots are uploaded and play."
-
 _CLOSED = "This ladder has closed, and takes no more uploads."
-_HANDED_IN_NOTHING = "it handed in nothing"
 _ANY_BOT = "YOUR_BOT"
 
 
@@ -51,7 +54,7 @@ CountedHabits = LadderState
 
 @dataclass(frozen=True)
 class Cause:
-    """Of some faults. The first stands for them all."""
+    """Some faults of one bot that have one cause. The first stands for them all."""
 
     name: str
     count: int
@@ -88,8 +91,12 @@ class Content:
         """As these pages say. A ladder makes new ones when it closes."""
         self._store = store
         self._ladder = ladder
-        self._void = store.voided()
         self._digest = store.digest
+        self._shown = {entrant.name: entrant.shown for entrant in self.entrants.values()}
+        self._address_of = {each.name: first[each.entry] for each in self.entrants.values()}
+        self._rulings = trace_rulings(store)
+        self._void = {match.id: match for ruling in self._rulings for match in ruling.matches}
+        self._replaced_by = {match.replacement: match for match in self._void.values()}
         self._history = ladder.history if ladder else History()
         self.highlights = self._history.catch_up(store, [bot.id for bot in standings.bots])
         self._shared: dict[str, Any] = {
@@ -107,38 +114,25 @@ class Content:
 
     def awaits_upload(self, bot: Standing) -> bool:
         """Whether this is someone on a ladder who has not uploaded."""
-        return bool(self._ladder) and self.entrants[bot.id].public_reason == _HANDED_IN_NOTHING
-
-    def _state(self) -> list[str]:
-        if not self._ladder:
-            return [] if self._digest else [_UNFINISHED]
-        if not self.is_closed:
-            return [_LIVE]
-        return [_CLOSED if self._digest else f"{_CLOSED} Its last matches are being played."]
+        return bool(self._ladder) and self.entrants[bot.id].public_reason == HANDED_IN_NOTHING
 
     def prepare(self) -> None:
         """Do now what the first page of a bot would otherwise wait for."""
         self._habits(self.standings.rated[: _LEADERS + 1])
 
     def leaderboard_page(self, edition: str = "") -> str:
-        standings, rated = self.standings, self.standings.rated
-        ends = [(bot.mu or 0) + sign * bot.margin for bot in rated for sign in (-1, 1)] or [20, 30]
-        spare = (max(ends) - min(ends)) / 50 + 0.01
-        low, high = min(ends) - spare, max(ends) + spare
-        step = next(s for s in (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 1000) if high - low <= 7 * s)
-        mapped = range(min(len(rated), _MOST_IN_HEAT_MAP))
-        finals = standings.finals
+        """index.html. A ladder's `edition` tells live.js whether there is a newer one."""
+        standings = self.standings
+        mapped = standings.rated[:_MOST_IN_HEAT_MAP]
         return render(
             "leaderboard.html",
             root="",
             edition=edition,
-            low=low,
-            high=high,
-            step=step,
-            ticks=[n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)],
-            shares=[[standings.head_to_head(a, b) for b in mapped] for a in mapped],
-            finals=leaderboard.finals_in_words(standings, finals) if finals else [],
-            rulings=list(zip(formats.rulings(self._store), self._store.rulings(), strict=True)),
+            axis=Axis.around(standings.rated),
+            shares=leaderboard.head_to_head_shares(standings, len(mapped)),
+            short_names=short_names([bot.name for bot in mapped]),
+            finals=leaderboard.finals_in_words(standings),
+            rulings=self._rulings,
             runs=self._store.runs(),
             digest=self._digest,
             **self._shared,
@@ -154,30 +148,40 @@ class Content:
         return ranking | {"stale": False}
 
     def page_at(self, number: int) -> str:
-        """bots/NUMBER.html, for the id of any version. Any name is safe, since none is in it."""
+        """bots/NUMBER.html, for the id of any version. A later version's leads to the first's."""
         address = self.addresses[number]
         bot = next((b for b in self.standings.bots if self.addresses[b.id] == address), None)
         if bot and number == address:
-            return self.bot_page(bot, "../", self.causes(bot, in_private=False))
-        moved = {"name": self.entrants[number].shown, "address": address if bot else None}
-        return render("moved.html", root="../", **self._shared | moved | {"warnings": []})
+            return self.bot_page(bot, self.causes(bot, in_private=False))
+        return render(
+            "moved.html",
+            root="../",
+            title=self._shared["title"],
+            name=self.entrants[number].shown,
+            address=address if bot else None,
+        )
 
-    def bot_page(self, bot: Standing, root: str | None, causes: list[Cause]) -> str:
-        return render("bot.html", root=root, secrets=None, **self.about(bot, causes))
+    def bot_page(self, bot: Standing, causes: list[Cause]) -> str:
+        return render("bot.html", root="../", secrets=None, **self.about(bot, causes))
+
+    def private_values(self, bot: Standing) -> dict[str, Any]:
+        """The values of bot.html for the bot's author."""
+        return self.about(bot, self.causes(bot, in_private=True)) | {"secrets": self.secrets(bot)}
 
     def about(self, bot: Standing, causes: list[Cause]) -> dict[str, Any]:
-        """The values of a bot's page."""
+        """The values of bot.html that anyone may see."""
         rivals = [b for b in self.standings.rated if b.status == Status.OK and b is not bot]
+        leaders = rivals[:_LEADERS]
         return self._shared | {
             "bot": bot,
-            "detail": leaderboard.bot_detail(self.standings, bot),
-            "ids": {other.name: other.id for other in self.standings.bots},
+            "opponents": leaderboard.opponents(self.standings, bot),
             "causes": causes,
             "among_baselines": leaderboard.among_baselines(self.standings, bot),
+            "rulings": [ruling for ruling in self._rulings if bot.id in ruling.bots],
             "highlights": self.highlights[bot.id],
             "habits": self._habits([bot]),
-            "leaders": rivals[:_LEADERS],
-            "leaders_habits": self._habits(rivals[:_LEADERS]),
+            "leaders": leaders,
+            "leaders_habits": self._habits(leaders),
         }
 
     def secrets(self, bot: Standing) -> dict[str, Any]:
@@ -193,33 +197,78 @@ class Content:
         }
 
     def causes(self, bot: Standing, in_private: bool) -> list[Cause]:
-        entrant, causes = self.entrants[bot.id], []
-        groups = by_cause(self._store.faults(bot.id) if bot.own_faults else (), in_private)
-        for name, ((match, fault), *others) in groups.items():
+        """Its own faults by their cause, the commonest first."""
+        if not bot.own_faults:
+            return []
+        entrant = self.entrants[bot.id]
+        own_copy = self._as_its_author_has_it(entrant, in_private)
+        groups = by_cause(self._store.faults(bot.id), in_private)
+        causes = []
+        for name, faults in groups.items():
+            match, fault = faults[0]
             address = f"../replays/{match_file(match)}"
+            others = []
             if in_private:  # the page is often sent on alone
                 content = base64.b64encode(self.match_json(match).encode()).decode()
                 address = f"data:application/json;base64,{content}"
-            own_copy = self._as_its_author_has_it(entrant, in_private)
+                others = faults[1 : _MOST_MATCH_FILES // len(groups)]
             command = command_for(entrant, Path(match_file(match)), None, own_copy, fault.seat)
-            linked = others[: _MOST_LINKS // len(groups)] if in_private else []
-            causes.append(Cause(name, 1 + len(others), match, fault, command, address, linked))
+            causes.append(Cause(name, len(faults), match, fault, command, address, others))
         return causes if in_private else causes[:_MOST_PUBLIC_CAUSES]
 
     def replays_of(self, bot: Standing, causes: list[Cause]) -> set[int]:
-        """Those that its page links to."""
+        """The matches that its page links to, besides those of rulings."""
         own = self.highlights[bot.id]
         linked = {win.match for win in own.first_wins} | {loss.match for loss in own.worst_losses}
         return linked | {cause.match for cause in causes}
 
-    def replay_page(self, match: int, root: str | None = "../") -> str:
-        return replay_page(self._record(match), root, is_void=match in self._void)
+    def replay_pages(self, matches: set[int]) -> Iterator[tuple[int, str]]:
+        """The site's replays of these matches, and of all that they or the rulings link to."""
+        wanted: set[int] = set()
+        waiting = [*matches, *(match.id for ruling in self._rulings for match in ruling.linked)]
+        while waiting:
+            match = waiting.pop()
+            if match in wanted:
+                continue
+            wanted.add(match)
+            if (void := self._void.get(match)) and void.replacement:
+                waiting.append(void.replacement)
+            if replaced := self._replaced_by.get(match):
+                waiting.append(replaced.id)
+        for record in self._store.records(wanted):
+            yield record.id, self._replay_on_the_site(record)
+
+    def replay_page(self, match: int) -> str:
+        """replays/MATCH.html."""
+        return self._replay_on_the_site(self._store.record(match))
+
+    def lone_replay_page(self, match: int) -> str:
+        """A replay that needs no other file."""
+        record = self._as_shown(self._store.record(match))
+        return replay_page(record, None, is_void=match in self._void)
 
     def match_json(self, match: int) -> str:
-        return self._record(match).to_json() + "\n"
+        return self._as_shown(self._store.record(match)).to_json() + "\n"
 
-    def _record(self, match: int) -> MatchRecord:
-        return self._store.as_shown(self._store.record(match))
+    def _replay_on_the_site(self, record: MatchRecord) -> str:
+        surroundings = Surroundings(
+            addresses=[self._address_of[name] for name in record.bots],
+            void=self._void.get(record.id),
+            replaces=self._replaced_by.get(record.id),
+        )
+        return replay_page(self._as_shown(record), "../", surroundings=surroundings)
+
+    def _as_shown(self, record: MatchRecord) -> MatchRecord:
+        """With its bots under their present names, and without their notes."""
+        bots = tuple(self._shown[name] for name in record.bots)
+        return dataclasses.replace(record, bots=bots, notes={})
+
+    def _state(self) -> list[str]:
+        if not self._ladder:
+            return [] if self._digest else [_UNFINISHED]
+        if not self.is_closed:
+            return [_LIVE]
+        return [_CLOSED if self._digest else f"{_CLOSED} Its last matches are being played."]
 
     def _habits(self, bots: list[Standing]) -> dict[str, float | None]:
         seats = [each for bot in bots for each in self.highlights[bot.id].latest]
@@ -227,13 +276,13 @@ class Content:
 
     def _as_its_author_has_it(self, entrant: Entrant, in_private: bool) -> str:
         """What to call a bot's file in a command. In public, that must give no id away."""
-        is_named_by_id = in_private or entrant.entry == entrant.shown
-        if entrant.path.startswith(SAMPLE_PREFIX) and is_named_by_id:
+        may_show_id = in_private or entrant.entry == entrant.shown
+        if entrant.path.startswith(SAMPLE_PREFIX) and may_show_id:
             return entrant.path
         if self._ladder:
             file_of = self._ladder.file_of
             uploaded = file_of(entrant) if file_of and in_private else None
             return uploaded or _ANY_BOT
-        if not is_named_by_id:
+        if not may_show_id:
             return _ANY_BOT
         return Path(entrant.path).name or entrant.entry

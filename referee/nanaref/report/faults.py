@@ -2,21 +2,28 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 
 from nanaref.rating.standings import Standing, Standings
+from nanaref.report.leaderboard import later_forfeits
 from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, FaultKind
 from nanaref.results.store import Store
 from nanaref.text import count, duration, shell_word
 
+Faults = list[tuple[int, Fault]]
+"""Each with its match's id."""
+
 _LONGEST_LINE = 300
 _MOST_CAUSES = 10
+_MOST_VALUES = 5
+_NOTABLE_SHARE_FORGIVEN = 0.05
 # A traceback's last frame, and the name of the exception.
 _RAISED = re.compile(r'^  File "(.+)", line (\d+).*\n(?:(?:    |  \[).*\n)*([A-Za-z_][\w.]*)', re.M)
-_ILLEGAL = {
+_BROKEN_RULES = {
     "does not beat": "It played cards that do not beat the table",
     "not one value": "It played cards that are not one value",
     "the hand has only": "It played cards that are not in its hand",
@@ -30,16 +37,20 @@ def excerpt(detail: str, most_lines: int = 12) -> str:
     """The end of a traceback or a log, indented."""
     lines = [line for line in detail.splitlines() if line.strip()]
     kept = lines if len(lines) <= most_lines else ["[...]", *lines[-most_lines:]]
-    short = [
-        line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [...]" for line in kept
-    ]
-    return textwrap.indent("\n".join(short), "  ")
+    return textwrap.indent("\n".join(map(_cut_short, kept)), "  ")
+
+
+def _cut_short(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [...]"
 
 
 def debug_command(
     source: Path, match_id: int | None, bot: str, seat: int, only_name: str | None = None
 ) -> str:
-    """`only_name` is the seat's name if no other seat has it. A bot of that name needs no seat."""
+    """The command that retraces a seat's decisions with the file `bot`.
+
+    `only_name` is the seat's name if no other seat has it. A file of that name needs no `--seat`.
+    """
     which = f" {match_id}" if match_id else ""
     is_named = only_name is not None and Path(bot).name.removesuffix(".py") == only_name
     where = "" if is_named else f" --seat {seat}"
@@ -63,50 +74,79 @@ def describe_fault(bot: str, fault: Fault, command: str) -> str:
 
 
 def _clock_reading(fault: Fault) -> str:
-    if not fault.used_micros or (fault.forgiven_micros or 0) < fault.used_micros / 20:
+    """For a time-out, how much waiting was forgiven, if that was enough to matter."""
+    used = (fault.used_micros or 0) / 1e6
+    forgiven = (fault.forgiven_micros or 0) / 1e6
+    if not used or forgiven < used * _NOTABLE_SHARE_FORGIVEN:
         return ""
-    used, forgiven = (duration((n or 0) / 1e6) for n in (fault.used_micros, fault.forgiven_micros))
-    return f"  It used {used}. Another {forgiven} of waiting for the machine was not counted."
+    return (
+        f"  It used {duration(used)}. "
+        f"Another {duration(forgiven)} of waiting for the machine was not counted."
+    )
 
 
 def command_for(entrant: Entrant, source: Path, match_id: int | None, bot: str, seat: int) -> str:
-    """What shows an entrant's decisions again."""
+    """The command that shows an entrant's decisions again."""
     if not entrant.is_plain_python:
         return replay_command(source, match_id, seat)
     return debug_command(source, match_id, bot, seat, entrant.name if match_id else None)
 
 
-def by_cause(
-    faults: Iterable[tuple[int, Fault]], in_private: bool
-) -> dict[str, list[tuple[int, Fault]]]:
-    """The commonest first. A public cause quotes nothing of the bot's."""
-    groups: dict[str, list[tuple[int, Fault]]] = {}
+def by_cause(faults: Iterable[tuple[int, Fault]], in_private: bool) -> dict[str, Faults]:
+    """Group faults by what caused them, the commonest first. Public causes never quote the bot."""
+    faults = list(faults)
+    values = Counter(_value_returned(fault) for _, fault in faults if in_private)
+    del values[""]
+    # A bot that returns another wrong value every time has one bug, and not hundreds.
+    own_causes = {value for value, _ in values.most_common(_MOST_VALUES)}
+    groups: dict[str, Faults] = {}
     for match, fault in faults:
-        causes = (cause for words, cause in _ILLEGAL.items() if words in fault.reason)
-        cause = next(causes, f"It {fault.reason}")
-        if (
-            in_private
-            and fault.kind is FaultKind.ERROR
-            and (raised := _RAISED.findall(fault.detail))
-        ):
-            file, line, error = raised[-1]
-            cause = f"{error} in {PurePosixPath(file).name}, line {line}"
+        cause = _public_cause(fault)
+        if in_private and (value := _value_returned(fault)):
+            cause = value if value in own_causes else "It gave other answers that are no move"
+        elif in_private:
+            cause = _where_raised(fault) or cause
         groups.setdefault(cause, []).append((match, fault))
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
+def _public_cause(fault: Fault) -> str:
+    for words, cause in _BROKEN_RULES.items():
+        if words in fault.reason:
+            return cause
+    return f"It {fault.reason}"
+
+
+def _value_returned(fault: Fault) -> str:
+    """For an answer that is no move at all, a cause that quotes it. Otherwise nothing."""
+    if fault.kind is not FaultKind.ILLEGAL or not fault.reply:
+        return ""
+    if fault.reason == "gave no move":
+        return f"It {fault.reply.partition(', which must return')[0]}"
+    return f"It {fault.reason}: {fault.reply}" if "no action" in fault.reason else ""
+
+
+def _where_raised(fault: Fault) -> str:
+    raised = _RAISED.findall(fault.detail) if fault.kind is FaultKind.ERROR else []
+    if not raised:
+        return ""
+    file, line, error = raised[-1]
+    return f"{error} in {PureWindowsPath(file).name}, line {line}"  # it knows both slashes
+
+
 def _tally(bot: Standing) -> str:
     kinds = (f"{n:,} {kind}" for kind, n in bot.fault_kinds.items() if kind != "disqualified")
-    said = f"{bot.name}: {count(bot.own_faults, 'fault')} ({', '.join(kinds)})."
-    if later := bot.seats_after_disqualification:
-        said += f" Once disqualified, it forfeited {count(later, 'more seat')}."
-    return said
+    faults = count(bot.own_faults, "fault")
+    return f"{bot.name}: {faults} ({', '.join(kinds)}).{later_forfeits(bot)}"
 
 
 def fault_summaries(
     store: Store, standings: Standings, only: Standing | None = None
 ) -> Iterator[str]:
-    """A paragraph for each bot that failed to start, forfeited or had to be restarted."""
+    """A paragraph for each bot that failed to start, forfeited or had to be restarted.
+
+    It shows a bot's first fault. With `only` one bot, it shows the first of each cause.
+    """
     entrants = {entrant.id: entrant for entrant in store.entrants()}
     restarts = store.restarts()
     for bot in [only] if only else standings.bots:

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 
 from nanaref.errors import BadInput
-from nanaref.rating.standings import Standings
+from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import fault_summaries
 from nanaref.report.tables import Table, markdown_text
 from nanaref.results.record import FaultKind, MatchRecord, score_name
 from nanaref.results.store import Store
-from nanaref.sheets import csv_line
+from nanaref.sheets import Cell, csv_line
 from nanaref.text import count, duration, matches
 from nanaref_sdk.rules import Rules
 
@@ -18,15 +18,14 @@ from nanaref_sdk.rules import Rules
 def ranking(store: Store, standings: Standings, format_: str, width: int, stale: bool) -> str:
     settings = store.settings
     if format_ == "json":
-        return json.dumps(
-            leaderboard.ranking_json(standings, settings) | {"stale": stale}, indent=2
-        )
+        answer = leaderboard.ranking_json(standings, settings) | {"stale": stale}
+        return json.dumps(answer, indent=2)
     if format_ == "csv":
         return leaderboard.ranking_sheet(standings).as_csv()
     table = leaderboard.ranking_table(standings, settings)
     notes = leaderboard.footnotes(standings, settings) + rulings(store)
     if standings.finals:
-        notes += ["", *leaderboard.finals_in_words(standings, standings.finals)]
+        notes += ["", *leaderboard.finals_in_words(standings)]
     return _laid_out([table], notes, format_, width)
 
 
@@ -37,11 +36,11 @@ def rulings(store: Store) -> list[str]:
 
 def head_to_head(standings: Standings, format_: str, width: int) -> str:
     if format_ == "json":
-        names, shares = (
-            [bot.name for bot in standings.rated],
-            leaderboard.head_to_head_shares(standings),
-        )
-        answer = {"bots": names, "ahead": shares, "sandboxed": not standings.unconfined}
+        answer = {
+            "bots": [bot.name for bot in standings.rated],
+            "ahead": leaderboard.head_to_head_shares(standings),
+            "sandboxed": not standings.unconfined,
+        }
         return json.dumps(answer, indent=2)
     if format_ == "csv":
         return leaderboard.head_to_head_sheet(standings).as_csv()
@@ -51,36 +50,58 @@ def head_to_head(standings: Standings, format_: str, width: int) -> str:
 
 
 def one_bot(store: Store, standings: Standings, name: str, format_: str, width: int) -> str:
-    ids = {entrant.id: entrant.entry for entrant in store.entrants()}
-    named = [bot for bot in standings.bots if bot.name == name]
-    bot = next(iter(named + [bot for bot in standings.bots if ids[bot.id] == name]), None)
-    if bot is None:
-        names = ", ".join(bot.name for bot in standings.bots)
-        raise BadInput(f"There is no bot {name} in {store.folder}. Its bots are: {names}")
-    detail = leaderboard.bot_detail(standings, bot)
-    detail["timeouts"] = [
-        {
-            "match": match,
-            "move": fault.move,
-            "used": fault.used_micros and fault.used_micros / 1e6,
-            "forgiven": fault.forgiven_micros and fault.forgiven_micros / 1e6,
-        }
-        for match, fault in store.faults(bot.id)
-        if fault.kind is FaultKind.TIMEOUT
-    ]
+    bot = _bot_called(name, store, standings)
+    timeouts = [each for each in store.faults(bot.id) if each[1].kind is FaultKind.TIMEOUT]
     if format_ == "json":
+        detail = leaderboard.bot_detail(standings, bot)
+        detail["timeouts"] = [
+            {
+                "match": match,
+                "move": fault.move,
+                "used": _seconds(fault.used_micros),
+                "forgiven": _seconds(fault.forgiven_micros),
+            }
+            for match, fault in timeouts
+        ]
         return json.dumps(detail, indent=2)
     if format_ == "csv":
         raise BadInput("One bot's detail is several tables. Use --format json, table or markdown.")
+    tables = leaderboard.detail_tables(standings, bot)
+    if timeouts:
+        rows: list[list[Cell]] = [
+            [f"match {match}", late.move, _time(late.used_micros), _time(late.forgiven_micros)]
+            for match, late in timeouts
+        ]
+        tables.append(Table(["Timed out in", "Move", "Used", "Forgiven"], rows))
+    standing = "a baseline" if bot.role else f"rank {leaderboard.place(bot)}"
     notes = [
-        f"{bot.name}: rank {bot.rank or '-'}, rating {leaderboard.rating(bot)}, "
-        f"{count(bot.wins, 'win')} in {matches(bot.matches)}, {count(bot.faults, 'fault')}.",
+        f"{bot.name}: {standing}, rating {leaderboard.rating(bot)}, "
+        f"{count(bot.wins, 'win')} in {matches(bot.matches)}, {count(bot.own_faults, 'fault')}.",
         f"{count(bot.decisions, 'decision')}: mean {duration(bot.move_time or 0)}, none over "
         f"{duration(bot.slowest)}, of {duration(store.settings.move_time)} allowed.",
         *leaderboard.sandbox_warning(standings),
         *(f"\n{summary}" for summary in fault_summaries(store, standings, bot)),
     ]
-    return _laid_out(leaderboard.detail_tables(detail), notes, format_, width)
+    return _laid_out(tables, notes, format_, width)
+
+
+def _bot_called(name: str, store: Store, standings: Standings) -> Standing:
+    """The bot of that public name, or else of that id."""
+    ids = {entrant.id: entrant.entry for entrant in store.entrants()}
+    found = [bot for bot in standings.bots if bot.name == name]
+    found += [bot for bot in standings.bots if ids[bot.id] == name]
+    if not found:
+        names = ", ".join(bot.name for bot in standings.bots)
+        raise BadInput(f"There is no bot {name} in {store.folder}. Its bots are: {names}")
+    return found[0]
+
+
+def _seconds(micros: int | None) -> float | None:
+    return None if micros is None else micros / 1e6
+
+
+def _time(micros: int | None) -> str | None:
+    return None if micros is None else duration(micros / 1e6)
 
 
 def seat_rows(records: Iterable[MatchRecord], rules: Rules, void: set[int]) -> Iterator[str]:
@@ -90,15 +111,27 @@ def seat_rows(records: Iterable[MatchRecord], rules: Rules, void: set[int]) -> I
         ranks, winners = record.ranks, record.credited_winners
         for seat, bot in enumerate(record.bots):
             fault = record.fault_of(seat)
-            result = (record.scores[seat], seat in winners, ranks[seat])
-            forfeit = (fault.kind, fault.move) if fault else (None, None)
-            about = (len(record.rounds), record.sandboxed, record.id in void)
-            yield csv_line((record.id, seat, bot, *result, *forfeit, *about))
+            cells: list[Cell] = [
+                record.id,
+                seat,
+                bot,
+                record.scores[seat],
+                seat in winners,
+                ranks[seat],
+                fault.kind if fault else None,
+                fault.move if fault else None,
+                len(record.rounds),
+                record.sandboxed,
+                record.id in void,
+            ]
+            yield csv_line(cells)
 
 
 def _laid_out(tables: list[Table], notes: list[str], format_: str, width: int) -> str:
     if format_ == "markdown":
-        return "\n\n".join(
-            [*(table.as_markdown() for table in tables), *map(markdown_text, filter(None, notes))]
-        )
-    return "\n\n".join([*(table.as_text(width) for table in tables), "\n".join(notes)])
+        blocks = [table.as_markdown() for table in tables]
+        blocks += [markdown_text(note) for note in notes if note]
+    else:
+        blocks = [table.as_text(width) for table in tables]
+        blocks.append("\n".join(notes))
+    return "\n\n".join(blocks)

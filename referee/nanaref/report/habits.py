@@ -18,13 +18,14 @@ HABITS = {
 
 
 def count_habits(record: MatchRecord) -> list[Counter[str]]:
-    """For each seat."""
+    """Count what each seat did in a match, and how often it had the chance."""
     game = new_game(record)
     seats = [Counter({"rounds": len(record.rounds)}) for _ in record.bots]
     for _, choice in replay(record, game):
         counts = seats[game.turn]
         if game.offered:
-            counts[kind := "drawn" if game.drawn else "beaten"] += 1
+            kind = "drawn" if game.drawn else "beaten"
+            counts[kind] += 1
             counts[f"kept {kind}"] += isinstance(choice, int)
         elif isinstance(choice, Play):
             counts["plays"] += 1
@@ -41,7 +42,11 @@ def count_habits(record: MatchRecord) -> list[Counter[str]]:
 
 
 def shares(counted: Iterable[Counter[str]]) -> dict[str, float | None]:
+    """For each habit, the share of its chances that were taken, or None if there were none."""
     total: Counter[str] = Counter()
     for counts in counted:
         total.update(counts)
-    return {label: total[n] / total[of] if total[of] else None for label, (n, of) in HABITS.items()}
+    return {
+        label: total[taken] / total[chances] if total[chances] else None
+        for label, (taken, chances) in HABITS.items()
+    }

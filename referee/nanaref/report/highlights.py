@@ -2,12 +2,13 @@
 
 import heapq
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nanaref.report.habits import count_habits, shares
-from nanaref.results.model import Result, State
+from nanaref.results.following import NewResults
+from nanaref.results.model import Result
 from nanaref.results.store import Store
 
 _MOST_LINKED = 3
@@ -82,20 +83,17 @@ class History:
         self._habits: dict[int, list[Counter[str]]] = {}
         self._candidates: dict[int, _Candidates] = {}
         self._newest_bot = 0
-        self._settled = 0
-        """No match up to this one is still to be read."""
-        self._read_since: set[int] = set()
+        self._new_results: NewResults | None = None
 
     def catch_up(self, store: Store, bots: Collection[int]) -> dict[int, Highlights]:
-        """Read the matches that are new, and return the highlights of these entrants."""
+        """Read what is new in the store, always the same one, and return these bots' highlights."""
         is_one_back = any(bot <= self._newest_bot and bot not in self._candidates for bot in bots)
-        if is_one_back:  # what was kept of it went when it retired
+        if is_one_back or not self._new_results:  # what was kept of a bot went when it retired
             self._candidates = {}
-            self._settled = 0
-            self._read_since = set()
+            self._new_results = NewResults(store)
         self._newest_bot = max([self._newest_bot, *bots])
         self._candidates = {bot: self._candidates.get(bot) or _Candidates() for bot in bots}
-        for result in self._unread(store):
+        for result in self._new_results.read():
             for seat, bot in enumerate(result.lineup):
                 if bot in self._candidates and seat not in result.faults:
                     self._candidates[bot].consider(result, seat)
@@ -111,16 +109,3 @@ class History:
         if uncounted := {match for match, _ in seats if match not in counted}:
             counted |= {record.id: count_habits(record) for record in store.records(uncounted)}
         return shares(counted[match][seat] for match, seat in seats)
-
-    def _unread(self, store: Store) -> Iterator[Result]:
-        """Matches finish out of order, so look back as far as the first that was unplayed."""
-        settled = store.planned
-        if first_pending := next(store.plan(State.PENDING, after=self._settled), None):
-            settled = first_pending.id - 1
-        read_since = set()
-        for result in (each for each in store.results() if each.id > self._settled):
-            if result.id > settled:
-                read_since.add(result.id)
-            if result.id not in self._read_since:
-                yield result
-        self._settled, self._read_since = settled, read_since

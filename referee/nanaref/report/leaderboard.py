@@ -1,16 +1,23 @@
-"""The standings as tables and as JSON."""
+"""The standings as tables, as JSON and in words.
+
+People are shown places, which leave baselines out. Programs also get `rank`, which counts them.
+"""
 
 from dataclasses import asdict, dataclass, fields
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from nanaref.rating.standings import Finals, Standing, Standings
+from nanaref.rating.standings import Standing, Standings
 from nanaref.report.tables import Table
 from nanaref.results.model import Status
 from nanaref.results.record import score_name
 from nanaref.settings.declarations import Settings
 from nanaref.sheets import Cell
 from nanaref.text import count, duration, listing, matches
+
+_BASELINE = "B"
+_RETIRED = "Retired versions"
+_MOST_CANDIDATES_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -33,9 +40,30 @@ class RankedBot:
     mean_score: float | None
     move_time: float | None
     reason: str | None
+    place: int | None
+    own_faults: int
 
 
-_COLUMNS = [field.name for field in fields(RankedBot) if field.name != "reason"]
+_UNAUDITED = ("reason", "place", "own_faults")
+_COLUMNS = [field.name for field in fields(RankedBot) if field.name not in _UNAUDITED]
+
+
+class Opponent(NamedTuple):
+    """How a bot finished against another, or against all retired versions, which have no id."""
+
+    id: int | None
+    name: str
+    matches: int
+    ahead: int
+    behind: int
+
+    @property
+    def tied(self) -> int:
+        return self.matches - self.ahead - self.behind
+
+    @property
+    def share_ahead(self) -> float:
+        return (self.ahead + self.tied / 2) / self.matches
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -46,26 +74,39 @@ def rating(bot: Standing) -> str:
     return "-" if bot.mu is None else f"{bot.mu:.1f} ± {bot.margin:.1f}"
 
 
-def rank_range(bot: Standing) -> str:
+def place(bot: Standing) -> str:
+    """Its number in a table, or the mark of a baseline."""
+    return _BASELINE if bot.role else str(bot.place or "-")
+
+
+def place_range(bot: Standing) -> str:
+    """The places that it could hold."""
     if bot.status == Status.DISQUALIFIED:
         return "DQ"
-    if bot.rank is None:
+    if bot.place is None:
         return "-"
-    return str(bot.rank) if bot.best_rank == bot.worst_rank else f"{bot.best_rank}-{bot.worst_rank}"
+    if bot.best_place == bot.worst_place:
+        return str(bot.place)
+    return f"{bot.best_place}-{bot.worst_place}"
 
 
 def ranking_table(standings: Standings, settings: Settings) -> Table:
     score = score_name(settings.rules).title()
+    headings = ["#", "Bot", "Rating", "Ranks", "Matches", "Wins", score, "Faults", "Move"]
     rows: list[list[Cell]] = [
         [
-            *(bot.rank, bot.name, rating(bot), rank_range(bot), bot.matches, percent(bot.win_rate)),
+            place(bot),
+            bot.name,
+            rating(bot),
+            place_range(bot),
+            bot.matches,
+            percent(bot.win_rate),
             None if bot.mean_score is None else f"{bot.mean_score:.1f}",
-            bot.faults,
+            bot.own_faults,
             None if bot.move_time is None else duration(bot.move_time),
         ]
         for bot in standings.bots
     ]
-    headings = ["#", "Bot", "Rating", "Ranks", "Matches", "Wins", score, "Faults", "Move"]
     return Table(headings, rows, left=(1,))
 
 
@@ -77,11 +118,13 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
     if standings.retired:
         notes.append(f"{count(standings.retired, 'retired version')} in the ratings, not shown.")
     if baselines := [bot.name for bot in standings.bots if bot.role]:
-        notes.append(f"Baselines, which take no prize: {listing(baselines, len(baselines))}.")
+        names = listing(baselines, len(baselines))
+        notes.append(f"Baselines ({_BASELINE}), which take no place: {names}.")
     for bot in standings.bots:
-        if bot.status != Status.OK:
-            what = "was disqualified" if bot.status == Status.DISQUALIFIED else "did not start"
-            notes.append(f"{bot.name} {what}: {bot.reason}.")
+        if bot.status == Status.DISQUALIFIED:
+            notes.append(f"{bot.name} was disqualified: {bot.reason}.{later_forfeits(bot)}")
+        elif bot.status == Status.DID_NOT_START:
+            notes.append(f"{bot.name} did not start: {bot.reason}.")
         elif not bot.matches:
             notes.append(f"{bot.name} has played no match yet, so it has no rank.")
     if standings.clock == "wall":
@@ -89,14 +132,28 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
     return notes + sandbox_warning(standings)
 
 
-def finals_in_words(standings: Standings, finals: Finals) -> list[str]:
+def later_forfeits(bot: Standing) -> str:
+    """A sentence to append, for the seats that are no faults of a disqualified bot's own."""
+    if not bot.seats_after_disqualification:
+        return ""
+    seats = count(bot.seats_after_disqualification, "more seat")
+    return f" Once disqualified, it forfeited {seats} without being asked."
+
+
+def finals_in_words(standings: Standings) -> list[str]:
+    """A summary of any finals, and then a line for each place or each run of shared places."""
+    finals = standings.finals
+    if not finals:
+        return []
     names = {bot.id: bot.name for bot in standings.bots}
     places = count(finals.places, "place")
     lines = [f"Finals: {finals.decided} of {places} decided, after {matches(finals.matches)}."]
-    for bots, run in groupby(enumerate(finals.candidates, 1), key=lambda place: place[1]):
-        held = [str(place) for place, _ in run]
-        which = f"Place {held[0]} is" if len(held) == 1 else f"Places {listing(held, 99)} are"
-        who = listing([names[bot] for bot in bots], 12)
+    for bots, run in groupby(enumerate(finals.candidates, 1), key=lambda each: each[1]):
+        held = [str(number) for number, _ in run]
+        which = f"Place {held[0]} is"
+        if len(held) > 1:
+            which = f"Places {listing(held, len(held))} are"
+        who = listing([names[bot] for bot in bots], _MOST_CANDIDATES_NAMED)
         lines.append(f"{which} decided: {who}." if len(bots) == 1 else f"{which} shared by {who}.")
     return lines
 
@@ -126,25 +183,19 @@ def sandbox_warning(standings: Standings) -> list[str]:
 
 
 def bot_json(bot: Standing) -> dict[str, Any]:
+    """A bot's row, as an audit file holds it."""
     values = {name: getattr(bot, name) for name in _COLUMNS}
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
 
 def ranked(bot: Standing) -> RankedBot:
-    return RankedBot(**bot_json(bot), reason=bot.reason or None)
+    return RankedBot(
+        **bot_json(bot), reason=bot.reason or None, place=bot.place, own_faults=bot.own_faults
+    )
 
 
 def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
-    further: dict[str, Any] = {"void": standings.void} if standings.void else {}
-    if finals := standings.finals:
-        names = {bot.id: bot.name for bot in standings.bots}
-        further["finals"] = {
-            "places": finals.places,
-            "decided": finals.decided,
-            "matches": finals.matches,
-            "candidates": [[names[bot] for bot in bots] for bots in finals.candidates],
-        }
-    return {
+    ranking: dict[str, Any] = {
         "bots": [asdict(ranked(bot)) for bot in standings.bots],
         "matches": standings.matches,
         "seats": settings.seats,
@@ -154,39 +205,66 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
         "sandbox": standings.sandbox,
         "clock": standings.clock,
         "rating_method": standings.method,
-        **further,
     }
+    if standings.void:
+        ranking["void"] = standings.void
+    if finals := standings.finals:
+        names = {bot.id: bot.name for bot in standings.bots}
+        ranking["finals"] = {
+            "places": finals.places,
+            "decided": finals.decided,
+            "matches": finals.matches,
+            "candidates": [[names[bot] for bot in bots] for bots in finals.candidates],
+        }
+    return ranking
 
 
 def ranking_sheet(standings: Standings) -> Table:
-    rows = [[*bot_json(bot).values(), not standings.unconfined] for bot in standings.bots]
-    return Table([*_COLUMNS, "sandboxed"], rows)
+    rows = [
+        [*bot_json(bot).values(), not standings.unconfined, bot.place, bot.own_faults]
+        for bot in standings.bots
+    ]
+    return Table([*_COLUMNS, "sandboxed", "place", "own_faults"], rows)
 
 
-def head_to_head_shares(standings: Standings) -> list[list[float | None]]:
-    indexes = range(len(standings.rated))
+def head_to_head_shares(standings: Standings, top: int | None = None) -> list[list[float | None]]:
+    """How often each rated bot finished ahead of each other, or only the `top` so many."""
+    indexes = range(len(standings.rated))[:top]
     return [[standings.head_to_head(row, column) for column in indexes] for row in indexes]
 
 
 def head_to_head_table(standings: Standings) -> Table:
     rows: list[list[Cell]] = [
-        [bot.rank, bot.name, *(percent(share, 0) for share in shares)]
+        [place(bot), bot.name, *(percent(share, 0) for share in shares)]
         for bot, shares in zip(standings.rated, head_to_head_shares(standings), strict=True)
     ]
-    return Table(["#", "Bot", *(str(bot.rank) for bot in standings.rated)], rows, left=(1,))
+    return Table(["#", "Bot", *map(place, standings.rated)], rows, left=(1,))
 
 
 def head_to_head_sheet(standings: Standings) -> Table:
-    rows: list[list[Cell]] = [
-        [bot.name, *(None if s is None else round(s, 4) for s in shares), not standings.unconfined]
-        for bot, shares in zip(standings.rated, head_to_head_shares(standings), strict=True)
-    ]
+    rows: list[list[Cell]] = []
+    for bot, shares in zip(standings.rated, head_to_head_shares(standings), strict=True):
+        rounded = [None if share is None else round(share, 4) for share in shares]
+        rows.append([bot.name, *rounded, not standings.unconfined])
     return Table(["name", *(bot.name for bot in standings.rated), "sandboxed"], rows)
 
 
-def bot_detail(standings: Standings, bot: Standing) -> dict[str, Any]:
+def opponents(standings: Standings, bot: Standing) -> list[Opponent]:
+    """Everyone that a bot has met, in the table's order, and then any retired versions as one."""
     row = standings.bots.index(bot)
-    return bot_json(bot) | {
+    met = [
+        Opponent(other.id, other.name, bot.met[column], bot.ahead[column], other.ahead[row])
+        for column, other in enumerate(standings.bots)
+    ]
+    met.append(Opponent(None, _RETIRED, bot.met_retired, bot.ahead_of_retired, bot.behind_retired))
+    return [opponent for opponent in met if opponent.matches]
+
+
+def bot_detail(standings: Standings, bot: Standing) -> dict[str, Any]:
+    """`ranking --bot NAME --format json`, less its time-outs."""
+    detail = bot_json(bot) | {
+        "place": bot.place,
+        "own_faults": bot.own_faults,
         "slowest_call": bot.slowest,
         "decisions": bot.decisions,
         "places": bot.places,
@@ -195,38 +273,28 @@ def bot_detail(standings: Standings, bot: Standing) -> dict[str, Any]:
             {"seat": seat, "matches": played, "wins": wins}
             for seat, (played, wins) in enumerate(zip(bot.seat_matches, bot.seat_wins, strict=True))
         ],
-        "by_opponent": [
-            {
-                "name": other.name,
-                "matches": bot.met[column],
-                "ahead": bot.ahead[column],
-                "tied": bot.met[column] - bot.ahead[column] - other.ahead[row],
-                "behind": other.ahead[row],
-            }
-            for column, other in enumerate(standings.bots)
-            if bot.met[column]
-        ],
+        "by_opponent": [],
         "sandboxed": not standings.unconfined,
     }
+    for other in opponents(standings, bot):
+        counts = {name: getattr(other, name) for name in ("matches", "ahead", "tied", "behind")}
+        if other.id is None:
+            detail["retired_opponents"] = counts
+        else:
+            detail["by_opponent"].append({"name": other.name} | counts)
+    return detail
 
 
-def detail_tables(detail: dict[str, Any]) -> list[Table]:
-    by_seat = [
-        [
-            f"seat {s['seat']}",
-            s["matches"],
-            percent(s["wins"] / s["matches"] if s["matches"] else None),
-        ]
-        for s in detail["by_seat"]
+def detail_tables(standings: Standings, bot: Standing) -> list[Table]:
+    by_seat: list[list[Cell]] = [
+        [f"seat {seat}", played, percent(wins / played if played else None)]
+        for seat, (played, wins) in enumerate(zip(bot.seat_matches, bot.seat_wins, strict=True))
     ]
-    by_opponent = [list(opponent.values()) for opponent in detail["by_opponent"]]
-    timeouts = [
-        [f"match {late['match']}", late["move"]]
-        + [late[key] if late[key] is None else duration(late[key]) for key in ("used", "forgiven")]
-        for late in detail["timeouts"]
+    by_opponent: list[list[Cell]] = [
+        [other.name, other.matches, other.ahead, other.tied, other.behind]
+        for other in opponents(standings, bot)
     ]
     return [
         Table(["From", "Matches", "Wins"], by_seat),
         Table(["Against", "Matches", "Ahead", "Tied", "Behind"], by_opponent),
-        *([Table(["Timed out in", "Move", "Used", "Forgiven"], timeouts)] if timeouts else []),
     ]

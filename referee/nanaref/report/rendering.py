@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from markupsafe import Markup
 
 from nanaref import text
+from nanaref.course import marks
 from nanaref.report import leaderboard
 
 STATIC = Path(__file__).with_name("static")
@@ -45,7 +46,10 @@ def _environment() -> Environment:
     environment.filters |= {
         "percent": leaderboard.percent,
         "rating": leaderboard.rating,
-        "rank_range": leaderboard.rank_range,
+        "place": leaderboard.place,
+        "place_range": leaderboard.place_range,
+        "later_forfeits": leaderboard.later_forfeits,
+        "mark": marks.shown,
         "duration": text.duration,
         "size": text.size,
         "matches": text.matches,
@@ -54,5 +58,6 @@ def _environment() -> Environment:
         "local_time": local_time,
     }
     environment.globals["inline"] = _inline
-    environment.globals |= {"warnings": [], "more_sheets": [], "more_scripts": []}  # unless given
+    # What a page has unless it is given more.
+    environment.globals |= {"warnings": [], "more_sheets": [], "more_scripts": [], "graded": None}
     return environment

@@ -23,22 +23,25 @@ class Table:
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         names = self.left[0]
         gaps = len(widths) - 1
-        is_a_squeeze = sum(widths) + gaps <= width < sum(widths) + 2 * gaps
+        fits_with_narrow_gaps = sum(widths) + gaps <= width
+        fits_with_wide_gaps = sum(widths) + 2 * gaps <= width
+        is_a_squeeze = fits_with_narrow_gaps and not fits_with_wide_gaps
         gap = " " if is_a_squeeze else "  "
         too_wide_by = sum(widths) + len(gap) * gaps - width
         widths[names] = min(widths[names], max(_NARROWEST_NAMES, widths[names] - too_wide_by))
         lines = []
         for row in rows:
-            row[names], *folded = chop_cells(row[names], widths[names]) or [""]
+            parts = chop_cells(row[names], widths[names]) or [""]
+            row[names] = parts[0]
             lines.append(self._line(row, widths, gap))
-            lines += [self._line([""] * names + [part], widths, gap) for part in folded]
+            blanks = [""] * names
+            lines += [self._line([*blanks, part], widths, gap) for part in parts[1:]]
         return "\n".join(lines)
 
     def as_markdown(self) -> str:
         rule = [":--" if at in self.left else "--:" for at in range(len(self.headings))]
-        head, *rows = (
-            [markdown_text(_shown(cell)) for cell in row] for row in (self.headings, *self.rows)
-        )
+        head = [markdown_text(heading) for heading in self.headings]
+        rows = [[markdown_text(_shown(cell)) for cell in row] for row in self.rows]
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
 
     def as_csv(self) -> str:
@@ -53,6 +56,7 @@ class Table:
 
 
 def markdown_text(text: str) -> str:
+    """Escape whatever Markdown would take for markup, a mention, an emoji or a link."""
     return re.sub(r"[\\`*_\[\]<>|&~$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text)
 
 
