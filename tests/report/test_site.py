@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from helpers import FIXTURES, export, field, nanaref, ranking, refused, write_bot
+from helpers import FIXTURES, export, field, in_process, nanaref, ranking, refused, write_bot
 
 HOSTILE = ("<img src=x onerror=alert(1)>", "a#b%20..c", "<!--<script>")
 
@@ -40,7 +40,7 @@ def test_the_table_sorts_and_every_name_stays_text_with_a_working_link(page, out
     page.get_by_role("button", name="Faults").click()
     expect(names.last).to_have_text("raises")
     assert page.locator(".heat td[title]").count() == 5 * 4
-    csv = nanaref("ranking", out, "--format", "csv").stdout
+    csv = in_process("ranking", out, "--format", "csv")
     assert (out / "report/ranking.csv").read_text("utf-8-sig") == csv
     for name in HOSTILE:
         page.locator("#leaderboard").get_by_role("link", name=name).click()
@@ -109,7 +109,7 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
 
     pages = {
         Path(line).parent.name: Path(line)
-        for line in nanaref("report", out, "--private").stdout.splitlines()
+        for line in in_process("report", out, "--private").splitlines()
     }
     assert "no_such_package" in pages["missing_import"].read_text()
     page.goto(Path(shutil.copy(pages["raises"], "alone.html")).absolute().as_uri())
@@ -124,7 +124,7 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
 
 
 def test_any_match_can_be_one_self_contained_page(page, stored):
-    nanaref("replay", stored, 20, "--html", "stored.html")
+    in_process("replay", stored, 20, "--html", "stored.html")
     nanaref("match", "sample/", "--mode", "basic", "--html", "fresh.html")
     for file, unit, seats in (
         ("stored.html", re.compile("point|forfeited"), 4),
@@ -138,11 +138,12 @@ def test_any_match_can_be_one_self_contained_page(page, stored):
 
 
 def test_no_page_overflows_at_any_width_in_light_or_dark(page, out):
-    nanaref("report", out, "--private")
+    in_process("report", out, "--private")
     pages = [
         "report/index.html",
         "report/bots/2.html",
         "report/replays/1.html",
+        "report/rules.html",
         "private/raises/index.html",
     ]
     backgrounds = set()
@@ -189,7 +190,7 @@ def test_a_bots_page_shows_its_habits_beside_the_leaders_and_its_worst_losses(pa
 def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(page):
     command = ("tournament", field("bots", "dice", "greedy", "lowest"), "--matches", 3)
     nanaref(*command, "--title", "Spring <cup>")
-    nanaref("report", "results/bots", "--private")
+    in_process("report", "results/bots", "--private")
     Path("results/bots/private/dice").rename("results/bots/private/dice-1")  # as format 1 named it
     field("bots", "dice=builder")
     nanaref(*command)
@@ -198,9 +199,9 @@ def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(p
         page.wait_for_url("**/bots/1.html")
         expect(page.locator("h1")).to_have_text("dice")
         expect(page.locator(".lede")).to_contain_text("Spring <cup>")
-    nanaref("report", "results/bots", "--private")
+    in_process("report", "results/bots", "--private")
     assert sorted(os.listdir("results/bots/private")) == ["dice", "greedy", "lowest"]  # noqa: PTH208
-    nanaref("report", "results/bots", "--private", "--out", "feedback.zip")
+    in_process("report", "results/bots", "--private", "--out", "feedback.zip")
     with zipfile.ZipFile("feedback.zip") as archive:
         assert (
             archive.read("dice/index.html")
@@ -211,8 +212,8 @@ def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(p
 def test_every_page_with_a_rank_says_that_the_run_is_unfinished():
     shutil.copytree(FIXTURES / "format-1-unfinished", "copy")
     [store] = Path("copy").rglob("results.sqlite")
-    nanaref("report", store, "--out", "site")
-    nanaref("report", store, "--private", "--out", "private")
+    in_process("report", store, "--out", "site")
+    in_process("report", store, "--private", "--out", "private")
     pages = [
         Path("site/index.html"),
         *Path("site/bots").iterdir(),
@@ -232,7 +233,7 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
         bot.write("serve(Mine)\n")
     Path("bots/wrapped/bot.toml").write_text('run = "python player.py"')
     nanaref("tournament", "bots", "--matches", 12, "--seed", 1)
-    nanaref("report", "results/bots", "--private", "--out", "private")
+    in_process("report", "results/bots", "--private", "--out", "private")
 
     page.goto(Path("private/buggy/index.html").absolute().as_uri())
     expect(page.locator("main section").first).to_have_id("faults")
@@ -255,7 +256,7 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
 
 def test_a_site_is_rebuilt_but_never_over_other_files_and_never_holds_private_pages(stored):
     for _ in range(2):
-        assert nanaref("report", stored, "--out", "site").stdout == "site/index.html\n"
+        assert in_process("report", stored, "--out", "site") == "site/index.html\n"
     assert "is in the public site" in refused(
         "report", stored, "--private", "--out", "site/authors"
     )
