@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from nanaref.report.names import seat_names as seat_names
-from nanaref.report.wording import consequences, explain_ending, scoreline
-from nanaref.report.wording import describe_move as describe_move
-from nanaref.report.wording import in_words as in_words
+from nanaref.report.names import seat_names
+from nanaref.report.wording import consequences, describe_move, explain_ending, scoreline
 from nanaref.results.record import Fault, FaultKind, MatchRecord
 from nanaref.results.replay import marked_hand, new_game, replay
 from nanaref.text import count, listing, one_line
@@ -54,7 +52,7 @@ class Narrator:
         self._events = len(game.history)
 
     def before(self, choice: Choice, note: str = "") -> Iterator[str]:
-        """Tell a move and the bot's note on it. The game must stand just before that move."""
+        """Tell a move, with any note on it. The game must stand just before that move."""
         yield from self.catch_up()
         game = self._game
         in_private = self._viewer in (None, game.turn)
@@ -64,7 +62,7 @@ class Narrator:
         line = f"{len(game.moves) + 1:4}  {self._name(game.turn)}  {said:<{_MOVE_WIDTH}}"
         if in_private:
             line += f"  {marked_hand(game, choice)}"
-        if in_private and note:
+        if note:
             line += f'  "{one_line(note)}"'
         yield line.rstrip()
 
@@ -104,7 +102,8 @@ def tell_match(record: MatchRecord, viewer: int | None = None) -> Iterator[str]:
             narrator.forfeited.add(fault.seat)
             in_private = viewer in (None, fault.seat)
             yield f"   !  {describe_forfeit(fault, names[fault.seat], in_private)}"
-        yield from narrator.before(choice, record.notes.get(number, ""))
+        note = record.notes.get(number, "") if viewer in (None, game.turn) else ""
+        yield from narrator.before(choice, note)
     yield from narrator.catch_up()
     yield f"\n{verdict(record, names)}"
     if not record.sandboxed:
