@@ -46,7 +46,8 @@ def test_the_table_sorts_and_every_name_stays_text_with_a_working_link(page, out
         page.locator("#leaderboard").get_by_role("link", name=name).click()
         expect(page.locator("h1")).to_have_text(name)
         page.get_by_role("link", name="Match").first.click()
-        expect(page.locator(".who b").filter(has_text=name)).to_have_count(1)
+        expect(page.locator("#lineup a").filter(has_text=name)).to_have_count(1)
+        expect(page.locator(".who b").filter(has_text=name[:20])).to_have_count(1)
         page.get_by_role("link", name="Leaderboard").click()
 
 
@@ -68,8 +69,8 @@ def test_a_replay_steps_to_the_stored_score_and_switches_views(page, out):
     page.select_option("#viewer", "all")
 
     moves = sum(len(round_["moves"]) for round_ in match["rounds"])
-    for _ in range(moves + len(match["rounds"]) - 2):
-        page.keyboard.press("ArrowRight")
+    steps = moves + len(match["rounds"]) - 2
+    page.locator("#forward").evaluate("(next, steps) => { while (steps--) next.click() }", steps)
     expect(page.locator("#link")).to_have_text(f"Move {moves} of {moves}")
     expect(page.locator(".score")).to_have_text([f"{points} points" for points in match["points"]])
 

@@ -262,7 +262,8 @@ def opponents(standings: Standings, bot: Standing) -> list[Opponent]:
 
 def bot_detail(standings: Standings, bot: Standing) -> dict[str, Any]:
     """`ranking --bot NAME --format json`, less its time-outs."""
-    detail = bot_json(bot) | {
+    detail: dict[str, Any] = {
+        **bot_json(bot),
         "place": bot.place,
         "own_faults": bot.own_faults,
         "slowest_call": bot.slowest,
