@@ -22,7 +22,7 @@ def bench(
     against: options.Against = None,
     matches: Annotated[int | None, typer.Option(metavar="N", help="[default: 2000]")] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep every match, as a tournament does.")
+        Path | None, typer.Option(metavar="DIR", help="Keep every match, and what the bots print.")
     ] = None,
     format_: options.TableOrJson = "table",
     **flags: Any,
@@ -49,10 +49,12 @@ def _in_words(result: "Bench") -> list[str]:
         f"Moves   {text.duration(result.move_time)} on average",
         "\nSlowest calls, each of one move or a batch of them:",
         *(f"  {text.duration(e.slowest_call):>8}  {e.command}" for e in result.slowest),
-        *["\nWorst losses:"] * bool(result.worst_losses),
-        *(
-            f"  {f'{e.scores[e.seat]} to {max(e.scores)}':>8}  {e.command}"
-            for e in result.worst_losses
-        ),
     ]
-    return lines + [UNCONFINED] * (not result.sandboxed)
+    if result.worst_losses:
+        lines.append("\nWorst losses:")
+    for loss in result.worst_losses:
+        score = f"{loss.scores[loss.seat]} to {max(loss.scores)}"
+        lines.append(f"  {score:>8}  {loss.command}")
+    if not result.sandboxed:
+        lines.append(UNCONFINED)
+    return lines

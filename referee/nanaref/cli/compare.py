@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @options.with_flags(FOR_A_SERIES)
 def compare(
     new: Annotated[Path, typer.Argument(help="The version to judge.")],
-    old: Annotated[Path, typer.Argument(help="The version to beat.")],
+    old: Annotated[Path, typer.Argument(help="The version to beat, or git:HEAD~1.")],
     more_opponents: options.MoreOpponents = None,
     against: options.Against = None,
     margin: Annotated[
@@ -62,10 +62,12 @@ def _in_words(result: "Comparison", new: Path, old: Path) -> list[str]:
         "equal": f" (within {100 * result.margin:g} points)",
         "undecided": " (allow more --matches or --budget, or a wider --margin)",
     }
-    return [
+    lines = [
         Table(["", "Bot", "Wins", "Faults"], rows, left=(1, 0)).as_text(),
         f"\nDifference: {gap} points of win rate (95%: {low} to {high}), "
         f"over {count_matches(result.matches)} each.",
         f"Verdict: {result.verdict}{remarks.get(result.verdict, '')}",
-        *[UNCONFINED] * (not result.sandboxed),
     ]
+    if not result.sandboxed:
+        lines.append(UNCONFINED)
+    return lines

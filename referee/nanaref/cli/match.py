@@ -25,13 +25,13 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     from nanaref.settings.contest import authors_settings
     from nanaref.workbench.single import single_match
 
-    if seed_is_drawn := flags["seed"] is None:
+    seed_is_drawn = flags["seed"] is None
+    if seed_is_drawn:
         # A short seed is easy to type again and easy to guess, which is harmless in a lone match.
         flags["seed"] = secrets.randbelow(10**9)
     _check_target(html)
-    with single_match(
-        find_bots(bots, note), authors_settings(flags, FOR_A_MATCH, note), note
-    ) as played:
+    settings = authors_settings(flags, FOR_A_MATCH, note)
+    with single_match(find_bots(bots, note), settings, note) as played:
         assert played.record
     _show(played.record, None, html)
     for name, printed in played.output.items():
@@ -78,4 +78,6 @@ def _show(
             drafts.write(html, replay_page(record, None, seat, is_void))
         say(str(html))
     else:
-        say("\n".join([*tell_match(record, seat), *[VOID] * is_void]))
+        say("\n".join(tell_match(record, seat)))
+        if is_void:
+            say(VOID)

@@ -11,18 +11,18 @@ from typing import Any
 
 from nanaref.entries.discovery import find_one_bot
 from nanaref.errors import BadInput, api_function
-from nanaref.files import real
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import replay_command
 from nanaref.results.record import MatchRecord
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES
-from nanaref.settings.forms import PathLike, Paths, as_path
+from nanaref.settings.forms import PathLike, as_path
 from nanaref.tournament.carrying_over import Asked
 from nanaref.tournament.refusals import MOST_MATCHES
 from nanaref.tournament.tournament import Tournament, open_tournament
 from nanaref.workbench.forfeits import USUAL_FOLDER, save_match
-from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
+from nanaref.workbench.naming import Bots, OneBot, bot_path
+from nanaref.workbench.series import Series, deadline_of, find_opponents, named_apart, open_series
 
 _USUAL_MATCHES, _SHOWN = 2000, 3
 _Z95 = 1.959964
@@ -59,23 +59,22 @@ class Bench:
 
 @api_function
 def bench(
-    bot: PathLike,
+    bot: OneBot,
     *,
-    against: Paths | None = None,
+    against: Bots | None = None,
     out: PathLike | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
     **flags: Any,
 ) -> Bench:
-    """Measure a bot's win rate. With `out`, every match is kept there, as a tournament's are."""
+    """Measure a bot's win rate. `out` keeps the matches and what bots print, as for a tournament."""
     note = note or ignore
     settings = authors_settings(flags, FOR_A_SERIES, note)
     if (total := settings.matches or _USUAL_MATCHES) > MOST_MATCHES:
         raise BadInput(f"Use --matches {MOST_MATCHES} or fewer.")
-    own, opponents = find_one_bot(as_path(bot), note), find_opponents(against, note)
+    own, opponents = find_one_bot(bot_path(bot), note), find_opponents(against, note)
     typed, deadline = own.typed_path, deadline_of(settings)
-    if any(other.name == own.name and real(other.path) != real(own.path) for other in opponents):
-        own = replace(own, name=f"{own.name} (benched)")
+    own = named_apart(own, opponents)
     folder = None if out is None else as_path(out, "--out")
 
     with contextlib.ExitStack() as stack:
@@ -94,7 +93,7 @@ def bench(
         tally = _Tally(series)
         for record in records:
             tally.add(record)
-            (progress or ignore)(Progress("Playing", tally.matches, total))
+            (progress or ignore)(Progress("Playing", tally.matches, total, deadline=deadline))
     return tally.result(typed, [other.typed_path for other in opponents], folder)
 
 
@@ -124,15 +123,17 @@ class _Tally:
         def examples(kept: list[tuple[int, int, MatchRecord]]) -> Iterator[Example]:
             for _, _, record in sorted(kept, reverse=True):
                 seat = self._series.seat(record.id - 1)
-                source, slowest = (
-                    folder or save_match(record, USUAL_FOLDER / "bench"),
-                    record.timings[seat].slowest_micros,
-                )
+                source = folder or save_match(record, USUAL_FOLDER / "bench")
+                slowest = record.timings[seat].slowest_micros
                 command = replay_command(source, record.id if folder else None, seat)
                 yield Example(record.id, seat, list(record.scores), slowest / 1e6, command)
 
         return Bench(
-            *(bot, against, self.matches, self._wins, self._wins / self.matches),
+            bot=bot,
+            against=against,
+            matches=self.matches,
+            wins=self._wins,
+            win_rate=self._wins / self.matches,
             interval=wilson_interval(self._wins, self.matches),
             equal_win_rate=self._winners / self.matches / self._series.rules.seats,
             move_time=self._micros / 1e6 / max(1, self._decisions),
@@ -145,6 +146,7 @@ class _Tally:
 
 
 def wilson_interval(wins: int, matches: int) -> list[float]:
+    """The 95% interval of a win rate."""
     centre, total = wins + _Z95**2 / 2, matches + _Z95**2
     spread = _Z95 * math.sqrt(wins * (matches - wins) / matches + _Z95**2 / 4)
     return [max(0, (centre - spread) / total), min(1, (centre + spread) / total)]
@@ -153,7 +155,10 @@ def wilson_interval(wins: int, matches: int) -> list[float]:
 def _keep_if_among_largest(
     kept: list[tuple[int, int, MatchRecord]], size: int, record: MatchRecord
 ) -> None:
-    (heapq.heappush if len(kept) < _SHOWN else heapq.heappushpop)(kept, (size, -record.id, record))
+    """`kept` is a heap. Of two with one size, the earlier match stays."""
+    heapq.heappush(kept, (size, -record.id, record))
+    if len(kept) > _SHOWN:
+        heapq.heappop(kept)
 
 
 def _stored(

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from nanaref.entries.discovery import distinct_bots, find_one_bot
+from nanaref.entries.discovery import distinct_bots
 from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES
-from nanaref.settings.forms import PathLike, Paths, as_paths
 from nanaref.text import matches
+from nanaref.workbench.naming import Bots, OneBot, find_versions
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
 _USUAL_PAIRS, _MOST_PAIRS = 20_000, 10**7
@@ -42,16 +42,19 @@ class Interrupted(KeyboardInterrupt):
 
 @api_function
 def compare(
-    new: PathLike,
-    old: PathLike,
+    new: OneBot,
+    old: OneBot,
     *,
-    against: Paths | None = None,
+    against: Bots | None = None,
     margin: float = 2.0,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
     **flags: Any,
 ) -> Comparison:
-    """Tell whether `new` wins more often than `old`. `margin` is in points of win rate."""
+    """Tell whether `new` wins more often than `old`. `margin` is in points of win rate.
+
+    Either may be "git:REVISION", which is the other bot as it was in that commit.
+    """
     note = note or ignore
     settings = authors_settings(flags, FOR_A_SERIES, note)
     if not 0 < margin < 100:
@@ -59,7 +62,7 @@ def compare(
     if (settings.matches or 0) > _MOST_PAIRS:
         raise BadInput(f"A comparison takes at most --matches {_MOST_PAIRS}.")
     # Versions often share a name, and a version may be an opponent too.
-    named = [find_one_bot(path, note) for path in as_paths([new, old])]
+    named = find_versions(new, old, note)
     versions = [
         replace(b, name=f"{b.name} ({side})") for b, side in zip(named, _SIDES, strict=True)
     ]
@@ -70,7 +73,11 @@ def compare(
 
     def so_far() -> Comparison:
         return Comparison(
-            *(test.verdict, test.difference, list(test.interval), test.pairs, test.margin),
+            verdict=test.verdict,
+            difference=test.difference,
+            interval=list(test.interval),
+            matches=test.pairs,
+            margin=test.margin,
             win_rates=dict(zip(_SIDES, test.win_rates, strict=True)),
             faults=faults,
             sandboxed=not series or series.sandboxed,

@@ -1,30 +1,41 @@
-"""One bot after another in the same seats of the same deals: what compare, bench and tune share."""
+"""One bot after another in the same seats of the same deals: the matches that measure a bot."""
 
 import contextlib
 import math
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, sample_bots
 from nanaref.entries.snapshot import Snapshot
+from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.results.record import Fault, MatchRecord
 from nanaref.runner.news import News
 from nanaref.runner.runner import Runner, open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
-from nanaref.settings.forms import Paths, as_paths
 from nanaref.tournament.disqualification import Discipline
 from nanaref.workbench.forfeits import explain_forfeit
+from nanaref.workbench.naming import Bots, bot_paths
 from nanaref_sdk.dealing import Deal, make_secret, numbers
 
+_USUAL_OPPONENTS = 4
 
-def find_opponents(against: Paths | None, note: OnNote) -> list[BotSource]:
-    """In order of name, with any repeats."""
-    named = find_bots(as_paths(against), note) if against else sample_bots()[:4]
+
+def find_opponents(against: Bots | None, note: OnNote) -> list[BotSource]:
+    """The bots named, or the strongest quick samples. They are in order of name, with repeats."""
+    named = find_bots(bot_paths(against), note) if against else sample_bots()[:_USUAL_OPPONENTS]
     by_name = {bot.name: bot for bot in distinct_bots(named)}
     return [by_name[name] for name in sorted(bot.name for bot in named)]
+
+
+def named_apart(bot: BotSource, opponents: Sequence[BotSource]) -> BotSource:
+    """The bot, under another name if a different bot among the opponents has its own."""
+    if any(other.name == bot.name and real(other.path) != real(bot.path) for other in opponents):
+        return replace(bot, name=f"{bot.name} (benched)")
+    return bot
 
 
 class Series:
@@ -37,10 +48,13 @@ class Series:
         bots: Sequence[BotSource],
         opponents: Sequence[BotSource],
     ) -> None:
-        self.runner, self.rules, self.secret = runner, settings.rules, make_secret(settings.seed)
+        self.runner = runner
+        self.rules = settings.rules
+        self.secret = make_secret(settings.seed)
         self.arrivals = runner.admit_all([*bots, *opponents])
         self.bots = [arrival.snapshot for arrival in self.arrivals[: len(bots)]]
-        self.discipline, self.sandboxed = Discipline(), True
+        self.discipline = Discipline()
+        self.sandboxed = True
         self.paths = {each.source.name: each.source.typed_path for each in self.arrivals}
         self._opponents = [arrival.snapshot for arrival in self.arrivals[len(bots) :]]
         self._first_faults: dict[str, tuple[MatchRecord, Fault]] = {}
@@ -49,19 +63,20 @@ class Series:
         return deal % self.rules.seats
 
     def spec(self, match_id: int, bot: Snapshot, deal: int, heat: int = 0) -> MatchSpec:
-        rng, others = (
-            random.Random(numbers(self.secret, f"opponents {deal}", 1)[0]),
-            self._opponents,
-        )
+        rng = random.Random(numbers(self.secret, f"opponents {deal}", 1)[0])
         drawn: list[Snapshot] = []
         while (empty := self.rules.seats - 1 - len(drawn)) > 0:  # all sit once before any twice
-            drawn += rng.sample(others, min(len(others), empty))
+            drawn += rng.sample(self._opponents, min(len(self._opponents), empty))
         rng.shuffle(drawn)
         drawn.insert(self.seat(deal), bot)
         return MatchSpec(match_id, self.rules, tuple(drawn), Deal(self.secret, deal + 1), heat)
 
     def play(
-        self, specs: Iterable[MatchSpec], ids: range, deadline: float, may_stop_early: bool = False
+        self,
+        specs: Iterable[MatchSpec],
+        ids: range,
+        deadline: float = math.inf,
+        may_stop_early: bool = False,
     ) -> Iterator[MatchRecord]:
         news = self.runner.play(
             specs, len(ids), self.discipline, deadline, may_stop_early=may_stop_early
@@ -92,7 +107,7 @@ class Series:
         return zip(map(self.seat, deals), records, records, strict=False)
 
     def forfeits(self, most: int = 12) -> list[str]:
-        """The first of each bot, opponents included, explained."""
+        """Explain the first forfeit of each bot, opponents included."""
         firsts = list(self._first_faults.items())[:most]
         return [explain_forfeit(*first, path) for path, first in firsts]
 
@@ -105,7 +120,8 @@ def open_series(
     note: OnNote,
 ) -> Iterator[Series]:
     with open_runner(settings, [*bots, *opponents], note) as runner:
-        yield (series := Series(runner, settings, bots, opponents))
+        series = Series(runner, settings, bots, opponents)
+        yield series
     for bot, reason in series.discipline.disqualified.items():
         note(f"{series.paths[bot.name]} was disqualified: {reason}.")
 

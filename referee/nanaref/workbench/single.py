@@ -13,6 +13,7 @@ from nanaref.runner.news import News
 from nanaref.runner.runner import Runner, open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
+from nanaref.workbench.forfeits import explain_forfeit
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Choice, Move, Rules
 
@@ -40,10 +41,10 @@ class SingleMatch:
         return self._runner.moves_so_far(self.spec.id)
 
     def forfeits(self) -> Iterator[str]:
-        for fault in self.record.faults if self.record else ():
-            if self.record and (bot := self._lineup[fault.seat]):
-                from nanaref.workbench.forfeits import explain_forfeit
-
+        """Explain each forfeit of a match that is over."""
+        assert self.record
+        for fault in self.record.faults:
+            if bot := self._lineup[fault.seat]:
                 yield explain_forfeit(self.record, fault, bot.typed_path)
 
     def _take(self, news: News) -> None:
@@ -56,19 +57,21 @@ class SingleMatch:
 def single_match(
     named: Sequence[BotSource | None], settings: Settings, note: OnNote
 ) -> Iterator[SingleMatch]:
-    """None stands for the person. Sample bots fill the empty seats."""
+    """Begin a match of the bots named. None stands for the person, and samples fill the rest."""
     has_person = None in named
     is_enough = len(named) >= (Rules.seats if has_person else MIN_SEATS)
     if is_enough and "seats" not in settings.given:
         settings = settings.changed(seats=min(len(named), MAX_SEATS))
     rules = settings.rules
     if len(named) > rules.seats:
-        bots, seats = len(named) - has_person, rules.seats - has_person
+        people = named.count(None)
+        bots, seats = len(named) - people, rules.seats - people
         raise BadInput(f"That is {bots} bots for {seats} seats. Name {seats} or fewer.")
     if samples := sample_bots()[: rules.seats - len(named)]:
         note(f"Sample bots fill the empty seats: {', '.join(bot.name for bot in samples)}.")
     deal = Deal(make_secret(settings.seed), 1)
     lineup = [[*named, *samples][index] for index in deal.seating(rules.seats)]
-    spec = MatchSpec(1, rules, (), deal, manual_seats=(lineup.index(None),) if has_person else ())
+    manual_seats = (lineup.index(None),) if has_person else ()
+    spec = MatchSpec(1, rules, (), deal, manual_seats=manual_seats, keeps_notes=True)
     with open_runner(settings.changed(jobs=1), [bot for bot in lineup if bot], note) as runner:
         yield SingleMatch(runner, spec, lineup)

@@ -1,0 +1,90 @@
+"""`nanaref review`."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nanaref import text
+from nanaref.cli import options
+from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.settings.declarations import FOR_A_MATCH
+
+if TYPE_CHECKING:
+    from nanaref.workbench.review.review import Mistake, Review
+
+_ESTIMATES = """\
+Costs are estimates: each round is played out on guesses of the hidden cards,
+with the policy `shrewdest` in every seat. Test a change with `nanaref compare`."""
+
+
+@options.with_flags((*FOR_A_MATCH, "jobs"))
+def review(
+    source: Annotated[
+        Path, typer.Argument(metavar="BOT", help="The bot, or with --bot a tournament's results.")
+    ],
+    more_opponents: options.MoreOpponents = None,
+    against: options.Against = None,
+    matches: Annotated[int | None, typer.Option(metavar="N", help="[default: 16]")] = None,
+    bot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose stored matches to review.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write replays with the mistakes marked.")
+    ] = None,
+    format_: options.TableOrJson = "table",
+    **flags: Any,
+) -> None:
+    """List a bot's costliest habits and decisions."""
+    from nanaref.workbench.review.review import review
+
+    flags["against"] = options.opponents(against, more_opponents, "review takes one bot")
+    flags["matches"] = matches
+    with Reporter() as shown:
+        result = review(
+            source, bot=bot, html=html, progress=shown.progress, note=shown.note, **flags
+        )
+    show_outcome(result, format_, _in_words(result))
+
+
+def _in_words(result: "Review") -> Iterator[str]:
+    decisions = text.count(result.decisions, "decision")
+    yield f"{result.bot}: {decisions} in {text.matches(result.matches)}."
+    if not result.decisions:
+        yield "It made no choice of its own, so there is nothing to review."
+        return
+    if result.habits:
+        yield f"\nHabits, by the {result.unit} that they cost in a match (95% interval):"
+    else:
+        yield "\nNo habit clearly costs it anything. More --matches may find one."
+    for habit in result.habits:
+        yield f"  {_cost(habit.cost, habit.interval)}  {habit.name}"
+        yield textwrap.indent(textwrap.fill(habit.advice, 72), " " * 8)
+    if result.mistakes:
+        yield f"\nThe costliest decisions, in {result.unit}:"
+    else:
+        yield "\nNo single decision was clearly a mistake."
+    for mistake in result.mistakes:
+        yield from _mistake_in_words(mistake)
+    yield f"\n{_ESTIMATES}"
+    if result.pages:
+        yield f"\nReplays, that of the costliest decision first: {text.listing(result.pages, 4)}"
+
+
+def _mistake_in_words(mistake: "Mistake") -> Iterator[str]:
+    made, better = mistake.made_in_words, mistake.better_in_words
+    width = max(len(made.hand), len(better.hand))
+    where = f"match {mistake.match}, move {mistake.move}"
+    yield f"\n  {_cost(mistake.cost, mistake.interval)}  {where}: {mistake.habit}"
+    yield f"        {mistake.position}"
+    yield f"        made    {made.hand:{width}}  {made.words}"
+    yield f"        better  {better.hand:{width}}  {better.words}"
+    if mistake.note:
+        yield f'        it said "{text.one_line(mistake.note)}"'
+    yield f"        {mistake.command}"
+
+
+def _cost(cost: float, interval: list[float]) -> str:
+    return f"{cost:4.2f} ({interval[0]:.2f} to {interval[1]:.2f})"

@@ -1,0 +1,87 @@
+"""The kinds of mistake, and what each costs a bot in a match."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nanaref.workbench.review.judging import Estimate, Finding
+from nanaref_sdk.rules import DISCARD, PASS, Choice, Play, View, hand_after, runs
+
+ADVICE = {
+    "splitting runs": "Play a whole run. What is left of one costs another turn.",
+    "passing when it could play": "Play when that leaves fewer runs in the hand.",
+    "playing when it should pass": "When it could beat the table only by giving up a set that "
+    "it needs later, or by splitting one, pass and draw.",
+    "missing a join": "Play the run that lies between two of one value, so that they join.",
+    "spending strong cards": "Play the weaker run, and keep the strong one to win a later trick.",
+    "playing too weakly": "Play the stronger run when it can win the trick, and so the lead.",
+    "keeping": "Discard cards that join nothing. Each new run costs a turn.",
+    "discarding": "Keep cards that make a run longer, or that are strong enough to win a trick.",
+    "where it puts what it keeps": "Put cards beside their equals, and never inside another run.",
+    "which of equal cards it plays": "Of equal plays, take the one that leaves the tidier hand.",
+}
+
+
+@dataclass(frozen=True)
+class Habit:
+    name: str
+    cost: float
+    """In a match. It counts only the mistakes that were noticed, so the true cost is higher."""
+    interval: list[float]
+    advice: str
+
+
+def habit_behind(view: View, made: Choice, better: Choice) -> str:
+    """A key of `ADVICE`."""
+    if view.offered:
+        if made is DISCARD:
+            return "discarding"
+        return "keeping" if better is DISCARD else "where it puts what it keeps"
+    if not isinstance(made, Play):
+        return "passing when it could play"
+    whole_runs = runs(view.hand)
+    if made not in whole_runs and (better is PASS or better in whole_runs):
+        return "splitting runs"
+    if not isinstance(better, Play):
+        return "playing when it should pass"
+    if _joins(view, better) and not _joins(view, made):
+        return "missing a join"
+    if better.cards == made.cards:
+        return "which of equal cards it plays"
+    return "spending strong cards" if better.cards < made.cards else "playing too weakly"
+
+
+def _joins(view: View, play: Play) -> bool:
+    return len(runs(hand_after(view.hand, play))) < len(runs(view.hand)) - 1
+
+
+def habits_among(
+    suspects: Sequence[Finding], seats_played: Sequence[tuple[int, int]]
+) -> list[Habit]:
+    """Those that clearly cost something, costliest first.
+
+    `seats_played` has a match's id and a seat for each time that the bot sat in a match.
+    """
+    by_name: dict[str, list[Finding]] = defaultdict(list)
+    for finding in suspects:
+        decision = finding.decision
+        by_name[habit_behind(decision.view, decision.made, finding.better)].append(finding)
+    habits = []
+    for name, findings in by_name.items():
+        cost = _cost_in_a_match(findings, seats_played)
+        if cost.interval[0] > 0:
+            habits.append(Habit(name, cost.mean, cost.interval, ADVICE[name]))
+    return sorted(habits, key=lambda habit: -habit.cost)
+
+
+def _cost_in_a_match(findings: list[Finding], seats_played: Sequence[tuple[int, int]]) -> Estimate:
+    """Matches differ, and so do playouts. With few matches, the latter can be the greater doubt."""
+    costs = dict.fromkeys(seats_played, 0.0)
+    for decision, _, cost in findings:
+        costs[decision.record.id, decision.game.turn] += cost.mean
+    matches = len(costs)
+    of_playouts = math.fsum(finding.cost.variance for finding in findings) / matches**2
+    of_matches = statistics.variance(costs.values()) / matches if matches > 1 else 0.0
+    return Estimate(statistics.fmean(costs.values()), max(of_playouts, of_matches))

@@ -1,0 +1,160 @@
+"""What a decision cost, by playing its round out on guesses of the hidden cards.
+
+Playouts are noisy, so among many decisions the worst-looking are mostly the unluckiest. Whatever
+one set of guesses picks out is therefore measured on a fresh set.
+"""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nanaref.results.record import MatchRecord
+from nanaref.results.replay import own_decisions
+from nanaref_sdk.arrays import Policy, playouts_at, shrewdest
+from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, Mode, Play, View, hand_after, hand_with
+
+Z95 = 1.959964
+_GUESSES_TO_FIND, _GUESSES_TO_MEASURE, _GUESSES_TO_CONFIRM = 24, 64, 400
+_MOST_CONFIRMED = 24
+_SUSPICIOUS = 1.0  # in standard errors
+_PLAYOUTS_BETWEEN_NEWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    record: MatchRecord
+    game: Game
+    """As it stood just before. It is for showing the decision: only `view` is judged."""
+    made: Choice
+
+    @property
+    def move(self) -> int:
+        return len(self.game.moves) + 1
+
+    @property
+    def view(self) -> View:
+        return self.game.view(self.record.move_time)
+
+
+class Estimate(NamedTuple):
+    mean: float
+    variance: float
+    """Of the mean."""
+
+    @property
+    def interval(self) -> list[float]:
+        spread = Z95 * math.sqrt(self.variance)
+        return [self.mean - spread, self.mean + spread]
+
+
+class Finding(NamedTuple):
+    decision: Decision
+    better: Choice
+    cost: Estimate
+
+
+class Judgement(NamedTuple):
+    suspects: list[Finding]
+    """All that looked bad at first. Some then cost nothing or less, so their sum is unbiased."""
+    mistakes: list[Finding]
+    """The worst of those that held when they were measured once more, costliest first."""
+
+
+def decisions_of(record: MatchRecord, seats: Sequence[int]) -> list[Decision]:
+    """Those in which the bot had a real choice."""
+    every = (Decision(record, game.copy(), made) for game, made in own_decisions(record, seats))
+    return [decision for decision in every if len(choices_in(decision.view, decision.made)) > 1]
+
+
+def choices_in(view: View, made: Choice) -> list[Choice]:
+    """`made`, and then one choice for each other hand that the seat could be left with."""
+    possible: list[Choice]
+    if view.offered:
+        possible = [DISCARD, *range(len(view.hand) + 1)]
+    else:
+        possible = [*view.legal_plays, PASS] if view.can_pass else [*view.legal_plays]
+    by_hand: dict[tuple[int, ...], Choice] = {}
+    for choice in (made, *possible):
+        by_hand.setdefault(_hand_left(view, choice), choice)
+    return list(by_hand.values())
+
+
+def _hand_left(view: View, choice: Choice) -> tuple[int, ...]:
+    if isinstance(choice, Play):
+        return hand_after(view.hand, choice)
+    if isinstance(choice, int) and view.offered:
+        return hand_with(view.hand, view.offered, choice)
+    return view.hand
+
+
+class Judge:
+    def __init__(
+        self,
+        rng: random.Random,
+        on_progress: Callable[[str, int, int], object],
+        policy: Policy = shrewdest,
+    ) -> None:
+        """`on_progress` hears of a task, how many of its decisions are done, and their total."""
+        self._rng = rng
+        self._on_progress = on_progress
+        self._policy = policy
+
+    def judge(self, decisions: Sequence[Decision]) -> Judgement:
+        suspects = self._measure("Measuring", self._find(decisions), _GUESSES_TO_MEASURE)
+        worst = _costliest_first(suspects)[:_MOST_CONFIRMED]
+        measured = self._measure("Confirming", worst, _GUESSES_TO_CONFIRM)
+        held = [finding for finding in measured if finding.cost.interval[0] > 0]
+        return Judgement(suspects, _costliest_first(held))
+
+    def _find(self, decisions: Sequence[Decision]) -> list[Finding]:
+        """Try every choice of every decision, and keep those with one that looks better."""
+        choices = [choices_in(each.view, each.made) for each in decisions]
+        tables = self._scores("Judging", decisions, choices, _GUESSES_TO_FIND)
+        found = []
+        for decision, open_to_it, scores in zip(decisions, choices, tables, strict=True):
+            best = int(scores.mean(axis=1).argmax())
+            cost = _estimate(scores[best] - scores[0])
+            if cost.mean > _SUSPICIOUS * math.sqrt(cost.variance):
+                found.append(Finding(decision, open_to_it[best], cost))
+        return found
+
+    def _measure(self, task: str, findings: Sequence[Finding], guesses: int) -> list[Finding]:
+        decisions = [finding.decision for finding in findings]
+        pairs = [[finding.decision.made, finding.better] for finding in findings]
+        tables = self._scores(task, decisions, pairs, guesses)
+        return [
+            finding._replace(cost=_estimate(better - made))
+            for finding, (made, better) in zip(findings, tables, strict=True)
+        ]
+
+    def _scores(
+        self, task: str, decisions: Sequence[Decision], choices: list[list[Choice]], guesses: int
+    ) -> list[NDArray[np.int64]]:
+        """For each decision, by choice and guess: the points, or the penguin that is not lost."""
+        tables: list[NDArray[np.int64]] = []
+        waiting: list[tuple[View, list[Choice]]] = []
+        playouts = 0
+        for decision, open_to_it in zip(decisions, choices, strict=True):
+            waiting.append((decision.view, open_to_it))
+            playouts += guesses * len(open_to_it)
+            if playouts >= _PLAYOUTS_BETWEEN_NEWS or decision is decisions[-1]:
+                tables += playouts_at(waiting, guesses, self._rng, self._policy)
+                waiting, playouts = [], 0
+                self._on_progress(task, len(tables), len(decisions))
+        return [
+            np.sign(points) if decision.record.rules.mode is Mode.BASIC else points
+            for decision, points in zip(decisions, tables, strict=True)
+        ]
+
+
+def _estimate(differences: NDArray[np.int64]) -> Estimate:
+    return Estimate(float(differences.mean()), float(differences.var(ddof=1)) / len(differences))
+
+
+def _costliest_first(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.cost.mean)

@@ -1,0 +1,252 @@
+"""Reviewing a bot: in a few matches that are played for it, or in stored ones."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from nanaref.entries.discovery import find_one_bot
+from nanaref.errors import BadInput, api_function
+from nanaref.files import Drafts
+from nanaref.progress import OnNote, OnProgress, Progress, ignore
+from nanaref.report.faults import replay_command
+from nanaref.report.pages import check_replay_target, replay_page
+from nanaref.report.wording import describe_move
+from nanaref.results.database import is_store
+from nanaref.results.opening import read_store
+from nanaref.results.record import MatchRecord, score_name
+from nanaref.results.replay import marked_hand
+from nanaref.settings.contest import authors_settings
+from nanaref.settings.declarations import FOR_A_MATCH, Settings
+from nanaref.settings.forms import PathLike, as_path
+from nanaref.text import listing
+from nanaref.tournament.results import open_results
+from nanaref.workbench.forfeits import USUAL_FOLDER, retracing_command, save_match
+from nanaref.workbench.naming import Bots, OneBot, bot_path
+from nanaref.workbench.review.habits import Habit, habit_behind, habits_among
+from nanaref.workbench.review.judging import Decision, Finding, Judge, decisions_of
+from nanaref.workbench.series import find_opponents, named_apart, open_series
+from nanaref_sdk.dealing import make_secret
+from nanaref_sdk.rules import PASS, Choice, Game, Move
+
+_FOR_A_REVIEW = (*FOR_A_MATCH, "matches", "jobs")
+_USUAL_MATCHES, _MOST_MATCHES = 16, 1000
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Option:
+    """A choice, as a reader wants it."""
+
+    words: str
+    hand: str
+    """With the cards that it plays or keeps in brackets."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    match: int
+    move: int
+    made: Move
+    better: Move
+    cost: float
+    interval: list[float]
+    habit: str
+    position: str
+    """What the seat could see, apart from its hand."""
+    made_in_words: Option
+    better_in_words: Option
+    note: str
+    """What the bot said of its move."""
+    command: str
+
+
+@dataclass(frozen=True)
+class Review:
+    """The fields of `review --format json`, and `forfeits`."""
+
+    bot: str
+    matches: int
+    decisions: int
+    unit: str
+    """Of every cost: points, or penguins in basic mode."""
+    habits: list[Habit]
+    mistakes: list[Mistake]
+    pages: list[str]
+    forfeits: list[str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class _Played:
+    """The matches to review."""
+
+    bot: str
+    seats: list[tuple[MatchRecord, int]]
+    command_for: Callable[[Decision], str]
+    forfeits: list[str]
+
+
+@api_function
+def review(
+    source: OneBot,
+    *,
+    bot: str | None = None,
+    against: Bots | None = None,
+    html: PathLike | None = None,
+    progress: OnProgress | None = None,
+    note: OnNote | None = None,
+    **flags: Any,
+) -> Review:
+    """Find a bot's costliest decisions. `source` is the bot, or results in which `bot` played.
+
+    With `html`, that folder gets a replay of each match that has one of them.
+    """
+    path, note, progress = bot_path(source), note or ignore, progress or ignore
+    folder = None if html is None else as_path(html, "--html")
+    if folder and folder.is_file():
+        raise BadInput(f"{folder} is a file. --html takes a folder, for a page for each match.")
+    if bot is not None or is_store(path):
+        settings = _settings_for_stored(flags, against)
+        played = _stored(path, bot, _how_many(settings))
+    else:
+        settings = authors_settings(flags, _FOR_A_REVIEW, note)
+        played = _play(path, against, settings, progress, note)
+
+    decisions = [each for record, seat in played.seats for each in decisions_of(record, [seat])]
+    rng = random.Random(make_secret(settings.seed))
+    judgement = Judge(rng, lambda *news: progress(Progress(*news))).judge(decisions)
+    worst = judgement.mistakes[:_MOST_SHOWN]
+    unit = score_name(played.seats[0][0].rules)
+    return Review(
+        bot=played.bot,
+        matches=len({record.id for record, _ in played.seats}),
+        decisions=len(decisions),
+        unit=unit,
+        habits=habits_among(judgement.suspects, [(r.id, seat) for r, seat in played.seats]),
+        mistakes=[_mistake(each, played.command_for(each.decision)) for each in worst],
+        pages=_write_pages(judgement.mistakes, unit, folder) if folder else [],
+        forfeits=played.forfeits,
+    )
+
+
+def _how_many(settings: Settings) -> int:
+    if (settings.matches or 0) > _MOST_MATCHES:
+        raise BadInput(f"A review takes about a second a match. Use at most {_MOST_MATCHES}.")
+    return settings.matches or _USUAL_MATCHES
+
+
+def _play(
+    path: Path, against: Bots | None, settings: Settings, progress: OnProgress, note: OnNote
+) -> _Played:
+    total, found = _how_many(settings), find_one_bot(path, note)
+    opponents = find_opponents(against, note)
+    seats = []
+    with open_series(settings, [named_apart(found, opponents)], opponents, note) as series:
+        specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
+        with_notes = (replace(spec, keeps_notes=True) for spec in specs)
+        for record in series.play(with_notes, range(1, total + 1)):
+            seats.append((record, series.seat(record.id - 1)))
+            progress(Progress("Playing", len(seats), total))
+
+    def command_for(decision: Decision) -> str:
+        file = save_match(decision.record, USUAL_FOLDER / "review")
+        command = retracing_command(file, decision.record, decision.game.turn, found.typed_path)
+        return f"{command} --move {decision.move}"
+
+    return _Played(found.typed_path, seats, command_for, series.forfeits())
+
+
+def _settings_for_stored(flags: dict[str, Any], against: Bots | None) -> Settings:
+    given = {name: value for name, value in flags.items() if value is not None}
+    if against or given.keys() - {"matches", "seed"}:
+        raise BadInput(
+            "Stored matches have their opponents and rules already. With --bot, give only "
+            "--matches, --seed, --html or --format."
+        )
+    return Settings.read(given)
+
+
+def _stored(folder: Path, name: str | None, most: int) -> _Played:
+    """The first matches of the bot's that count."""
+    results = open_results(folder)
+    if name is None:
+        names = listing([each.name for each in results.ranking], 20)
+        raise BadInput(f"Say whose matches to review, with --bot NAME. {folder} has {names}.")
+    seats: dict[int, set[int]] = defaultdict(set)
+    for decision in results.decisions(name):
+        if len(seats) == most and decision.match not in seats:
+            break
+        seats[decision.match].add(decision.view.seat)
+    if not seats:
+        raise BadInput(f"{name} made no decision in {folder}, so there is nothing to review.")
+    with read_store(folder) as store:
+        records = [store.as_shown(record) for record in store.records(seats)]
+
+    def command_for(decision: Decision) -> str:
+        return replay_command(folder, decision.record.id, decision.game.turn)
+
+    played = [(record, seat) for record in records for seat in sorted(seats[record.id])]
+    return _Played(name, played, command_for, [])
+
+
+def _mistake(finding: Finding, command: str) -> Mistake:
+    decision, better, cost = finding
+    game = decision.game
+    return Mistake(
+        match=decision.record.id,
+        move=decision.move,
+        made=_as_move(game, decision.made),
+        better=_as_move(game, better),
+        cost=cost.mean,
+        interval=cost.interval,
+        habit=habit_behind(decision.view, decision.made, better),
+        position=_position(game),
+        made_in_words=_option(game, decision.made),
+        better_in_words=_option(game, better),
+        note=decision.record.notes.get(decision.move, ""),
+        command=command,
+    )
+
+
+def _as_move(game: Game, choice: Choice) -> Move:
+    after = game.copy()
+    after.deal = lambda _: game.deal(game.round)  # the record may have no next round
+    after.apply(choice)
+    return after.moves[-1]
+
+
+def _option(game: Game, choice: Choice) -> Option:
+    # The card that a pass would have drawn is not the seat's to know.
+    words = describe_move(game, choice, in_private=choice is not PASS)
+    return Option(words, marked_hand(game, choice))
+
+
+def _position(game: Game) -> str:
+    facing = f"table {game.table or 'empty'}"
+    if game.offered:
+        facing = f"{'drew' if game.drawn else 'beat'} {game.offered}, {facing}"
+    in_turn = game.hands[game.turn + 1 :] + game.hands[: game.turn]
+    sizes = " ".join(str(len(hand)) for hand in in_turn)
+    return f"{facing}, rivals hold {sizes}, pile {len(game.pile)}"
+
+
+def _write_pages(mistakes: list[Finding], unit: str, folder: Path) -> list[str]:
+    """A replay for each match with a mistake, that of the costliest first."""
+    by_match: dict[int, list[Finding]] = defaultdict(list)
+    for finding in mistakes:
+        by_match[finding.decision.record.id].append(finding)
+    pages = []
+    with Drafts() as drafts:
+        for match_id, findings in by_match.items():
+            marks = {
+                decision.move: f"Costs about {cost.mean:.1f} {unit}. "
+                f"Better: it {_option(decision.game, better).words}."
+                for decision, better, cost in findings
+            }
+            worst, page = findings[0].decision, folder / f"match-{match_id}.html"
+            check_replay_target(page)
+            drafts.write(page, replay_page(worst.record, None, worst.game.turn, marks=marks))
+            pages.append(str(page))
+    return pages
