@@ -10,20 +10,23 @@ import nanaref
 from nanaref import text
 from nanaref.cli import options
 from nanaref.cli.terminal import Reporter, show_outcome
-from nanaref.settings.declarations import FOR_TUNING
+from nanaref.settings.declarations import FOR_A_SERIES
 
 if TYPE_CHECKING:
     from nanaref.workbench.tune import Tuning
 
 
-@options.with_flags(FOR_TUNING)
+@options.with_flags(FOR_A_SERIES)
 def tune(
-    bot: Annotated[Path, typer.Argument(help="Its parameters are its class attributes.")],
+    bot: Annotated[Path, typer.Argument(help="Its parameters are its class attributes, or in its bot.toml.")],
     words: Annotated[
         list[str] | None, typer.Argument(metavar="NAME=LOW..HIGH NAME=A,B,C ...")
     ] = None,
     against: options.Against = None,
     budget: Annotated[str | None, typer.Option(metavar="TIME", help="[default: 10m]")] = None,
+    matches: Annotated[
+        int | None, typer.Option(metavar="N", help="A budget of matches, which --seed repeats.")
+    ] = None,
     ranges: Annotated[
         Path | None, typer.Option(metavar="FILE", help="More ranges, one on each line.")
     ] = None,
@@ -39,6 +42,7 @@ def tune(
     typed = [word for word in words or () if not against or re.match(r"\w+\s*=", word)]
     more = [Path(word) for word in words or () if word not in typed]
     flags |= {"against": [*(against or ()), *more], "budget": budget, "ranges_file": ranges}
+    flags["matches"] = matches
     try:
         with Reporter() as shown:
             result = nanaref.tune(bot, typed, progress=shown.progress, note=shown.note, **flags)
@@ -49,6 +53,8 @@ def tune(
 
 
 def _in_words(result: "Tuning") -> list[str]:
+    if not result.candidates:
+        return ["No candidate was judged yet.", f"Verdict: {result.verdict}"]
     tried = f"{text.count(result.candidates, 'candidate')} in {text.matches(result.matches)}"
     lines = [f"The best of {tried}:", *(f"    {n} = {v!r}" for n, v in result.best.items())]
     if result.confirmation_matches:
@@ -59,7 +65,7 @@ def _in_words(result: "Tuning") -> list[str]:
             f"Difference: {gap} points of win rate (95%: {low} to {high}).",
         ]
     advice = {
-        "better": f"Put those values in the class, or name it as: {text.shell_word(result.bot)}",
+        "better": f"Make those the defaults, or name it as: {text.shell_word(result.bot)}",
         "no better": "Keep the defaults, or try other ranges or a longer --budget.",
         "unconfirmed": f"Test it with `nanaref compare`, as: {text.shell_word(result.bot)}",
     }

@@ -67,7 +67,7 @@ def bench(
     note: OnNote | None = None,
     **flags: Any,
 ) -> Bench:
-    """Measure a bot's win rate. `out` keeps the matches and what bots print, as for a tournament."""
+    """Measure a bot's win rate. `out` is a folder that keeps the matches and what bots print."""
     note = note or ignore
     settings = authors_settings(flags, FOR_A_SERIES, note)
     if (total := settings.matches or _USUAL_MATCHES) > MOST_MATCHES:

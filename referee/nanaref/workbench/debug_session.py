@@ -14,7 +14,8 @@ from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.text import printable
-from nanaref.workbench.retrace import Retrace, own_failure
+from nanaref.workbench.debug_class import ClassInProcess, own_failure
+from nanaref.workbench.retrace import retrace
 from nanaref_sdk import Bot
 from nanaref_sdk.serving.loading import bot_class_in
 from nanaref_sdk.serving.script import FOLDER_VARIABLE, run_script
@@ -23,7 +24,10 @@ from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 @dataclass(frozen=True)
 class Session:
-    """Its paths are text, since one Python's `Path` may not unpickle in another."""
+    """A Python bot and the seat that it is to retrace.
+
+    Its paths are text, since one Python's `Path` may not unpickle in another.
+    """
 
     record: MatchRecord
     seat: int
@@ -39,24 +43,24 @@ class Session:
     original: str | None
 
     def run(self, say: OnNote) -> int:
+        """Returns the exit status."""
+
+        def say_with_advice(text: str) -> None:
+            say(self._advised(text))
+
         # It runs in a copy, as in a match: what it writes must not change the entry.
         with contextlib.chdir(Path(self.copy, self.start_in)):
-            retrace = Retrace(self._load(), lambda text: say(self._advised(text)), self.post_mortem)
-            if not retrace.passes(self.record, self.seat, self.last_move):
-                return 1
-        if (fault := self.record.fault_of(self.seat)) and fault.move <= (
-            self.last_move or fault.move
-        ):
-            say(
-                "It did not fail this time. If its code is unchanged, the cause may be a limit, the"
-            )
-            say("sandbox or its other matches, none of which are here.")
-        return 0
+            bot = ClassInProcess(self._load(), self.record, say_with_advice, self.post_mortem)
+            passes = retrace(bot, self.record, self.seat, self.last_move, say)
+        return 0 if passes else 1
 
     def _load(self) -> type[Bot]:
         sys.dont_write_bytecode = True
         faulthandler.enable(all_threads=False)
-        del sys.argv[1:], sys.path[: not sys.flags.safe_path]  # nanaref's own, and not the bot's
+        # The arguments and the script's folder are nanaref's, and not the bot's.
+        del sys.argv[1:]
+        if not sys.flags.safe_path:
+            del sys.path[0]
         os.environ |= {FOLDER_VARIABLE: self.folder_name, VARIANT_VARIABLE: self.variant}
         shown_as = Path(self.original) if self.original else None
         try:

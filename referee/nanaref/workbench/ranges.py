@@ -29,10 +29,12 @@ class Span:
 
     def value(self, coordinates: Iterator[float], default: str | None) -> Value:
         low, high = self._ends(default)
-        value = low + (high - low) * (1 - abs(next(coordinates) % 2 - 1))  # mirrored at the ends
+        share = 1 - abs(next(coordinates) % 2 - 1)  # mirrored at the ends
+        value = low + (high - low) * share
         if _is_whole(default):
             return min(math.floor(self.high), max(math.ceil(self.low), round(value)))
-        return min(high, max(low, round(value, 3 - math.floor(math.log10(high - low)))))
+        decimals = 3 - math.floor(math.log10(high - low))  # a thousandth of the range is enough
+        return min(high, max(low, round(value, decimals)))
 
     def _ends(self, default: str | None) -> tuple[float, float]:
         """Each whole number gets an equal share."""
@@ -65,7 +67,7 @@ def values_at(
 
 
 def read_ranges(typed: Sequence[str], file: Path | None) -> list[Range]:
-    """Those that are typed win over the file's."""
+    """Read the ranges in a file and those that were typed, which win."""
     lines: list[str] = []
     if file:
         with open_text(file) as opened:
@@ -79,7 +81,12 @@ def read_ranges(typed: Sequence[str], file: Path | None) -> list[Range]:
 
 def _range(text: str) -> Range:
     name, _, values = (part.strip() for part in text.replace("\N{MINUS SIGN}", "-").partition("="))
-    options = tuple(dict.fromkeys(filter(None, map(str.strip, values.split(",")))))
+    options = tuple(filter(None, map(str.strip, values.split(","))))
+    if _may_have_decimal_commas(values, options):
+        raise BadInput(
+            f"Cannot read the range {text[:80]!r}. A comma only parts values, each given once, "
+            "and a fraction takes a point. Write it like g=0.25,0.5 or g=0.25..0.5."
+        )
     if name.isidentifier() and ".." not in values and len(options) > 1:
         return Options(name, options)
     ends = [_number(end) for end in re.split(r"\.{2,3}", values)]
@@ -88,6 +95,16 @@ def _range(text: str) -> Range:
             if -1e18 < low < high < 1e18:
                 return Span(name, low, high)
     raise BadInput(f"Cannot read the range {text[:80]!r}. {_HOW}")
+
+
+def _may_have_decimal_commas(values: str, options: Sequence[str]) -> bool:
+    """Whether it parts its values in a second way too, or lists what nobody would: 0,5,0,7."""
+    if ";" in values or len(set(options)) < len(options):
+        return True
+    has_comma_in_digits = re.search(r"\d,\d", values)
+    has_other_separator = re.search(r"\d(\.\.|,?\s+|\s*[/|]\s*)[-+\d]", values)
+    has_leading_zero = re.search(r"\d,0\d", values)
+    return bool(has_comma_in_digits and (has_other_separator or has_leading_zero))
 
 
 def _number(text: str) -> Value:

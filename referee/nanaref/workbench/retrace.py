@@ -1,126 +1,83 @@
-"""Taking a Bot class through a seat's recorded decisions, and telling what it does."""
+"""Taking a bot through a seat's recorded decisions, and telling what it does."""
 
-import bdb
-import contextlib
-import pdb
 import sys
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Protocol
 
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import describe_position, new_game, replay
-from nanaref.text import count, duration
-from nanaref.workbench.debug_process import watch_breakpoints
-from nanaref_sdk import Bot, Choice, Game, IllegalMove
-from nanaref_sdk.dealing import decision_seed
-from nanaref_sdk.serving.loading import format_failure
-from nanaref_sdk.serving.packed import LazyHistory
-from nanaref_sdk.serving.seat import NotAMove, Seat
+from nanaref.text import count, one_line
+from nanaref_sdk import Choice, Game
 
 
-@dataclass
-class _Took:
-    limit: float
-    seconds: float = 0.0
+class Subject(Protocol):
+    """The bot that is being debugged. Its methods tell the user what it does."""
 
-    @property
-    def remark(self) -> str:
-        is_close = self.seconds > self.limit / 2
-        return f", after {duration(self.seconds)} of {duration(self.limit)}" if is_close else ""
+    missing: str
+    """What it had in the match, and has not here."""
+
+    def ask(self, game: Game) -> Choice | None:
+        """Its answer for the seat on turn, or None if that is a fault."""
+
+    def finish(self, game: Game, seat: int) -> bool:
+        """Tell it of the match's end. Returns whether that went well."""
 
 
-class Retrace:
-    def __init__(self, bot_class: type[Bot], say: OnNote, post_mortem: bool) -> None:
-        self._bot, self._say, self._post_mortem = Seat(bot_class), say, post_mortem
-        self._breakpoints = watch_breakpoints()
+def describe_answer(choice: Choice, note: str, remark: str = "") -> str:
+    answer = f"keep at {choice}" if isinstance(choice, int) else str(choice)
+    quoted = f'  "{one_line(note)}"' if note else ""
+    return f"  {answer}{remark}{quoted}"
 
-    def passes(self, record: MatchRecord, seat: int, last_move: int | None) -> bool:
-        """Whether every answer was legal and in time, and nothing was raised."""
-        say, fault = self._say, record.fault_of(seat)
-        stop = last_move or (fault.move if fault else sys.maxsize)
-        game, asked, departed_at = new_game(record), 0, None
-        for _, then in replay(record, game):
-            if (move := len(game.moves) + 1) > stop:
-                break
-            has_a_choice = game.offered or game.legal_plays()
-            if game.turn == seat and has_a_choice and move > record.scripted_moves:
-                asked += 1
-                say(f"Move {move}: {describe_position(game)}")
-                if fault and move == fault.move:
-                    say(f"  Here it forfeited ({fault.summary}).")
-                if (choice := self._ask(game, record)) is None:
-                    return False
-                was_its_own = not fault or move < fault.move
-                if was_its_own and departed_at is None and choice != then:
-                    departed_at = move
-                    say(f"  It departs from the record, which has {then!r} and goes on so.")
 
-        if asked and game.over:
-            say("The match ends.")
-            try:
-                with self._timed(record.move_time) as took:
-                    self._bot.finish(game.outcome(seat), game.history)
-            except BaseException as error:
-                self._show_failure(error)
-                return False
-            if self._is_late(took):
-                return False
-        same = f"first departing at move {departed_at}" if departed_at else "as in the record"
-        if not departed_at and fault and fault.move <= stop:
-            same += " up to its fault"
-        say(f"\n{count(asked, 'legal answer')}, {same}.")
-        return True
+def last_to_ask(record: MatchRecord, seat: int, last_move: int | None) -> int:
+    """The move to stop after: the one that was asked for, or else the seat's fault."""
+    fault = record.fault_of(seat)
+    return last_move or (fault.move if fault else sys.maxsize)
 
-    def _ask(self, game: Game, record: MatchRecord) -> Choice | None:
-        view = game.view(record.move_time)._replace(history=LazyHistory.of(game.history))
-        seed = decision_seed(record.seeds[game.turn], len(game.history))
-        try:
-            with self._timed(view.move_time) as took:
-                choice = self._bot.decide(view, seed)
-        except NotAMove as error:
-            self._say(f"  It {error}")
-            return None
-        except BaseException as error:
-            self._show_failure(error)
-            return None
-        self._say(f"  {f'keep at {choice}' if isinstance(choice, int) else choice}{took.remark}")
-        if self._is_late(took):
-            return None
-        try:
-            game.copy().apply(choice)
-        except IllegalMove as error:
-            self._say(f"  It {error}.\n  {describe_position(game, choice)}")
-            return None
-        return choice
 
-    @contextlib.contextmanager
-    def _timed(self, limit: float) -> Iterator[_Took]:
-        """Time that a person spends in a debugger is not the bot's, so then nothing is counted."""
-        took, started = _Took(limit), time.perf_counter()
-        stops = len(self._breakpoints)
-        yield took
-        if not sys.gettrace() and len(self._breakpoints) == stops:
-            took.seconds = time.perf_counter() - started
-
-    def _is_late(self, took: _Took) -> bool:
-        if took.seconds > took.limit:
-            self._say(f"  It took longer than the move time of {duration(took.limit)}: a time-out.")
-        return took.seconds > took.limit
-
-    def _show_failure(self, error: BaseException) -> None:
-        """Ctrl-C too, which shows where a bot is stuck."""
-        if isinstance(error, bdb.BdbQuit):
+def questions(
+    record: MatchRecord, game: Game, seat: int, last: int
+) -> Iterator[tuple[int, Choice]]:
+    """Replay up to move `last`, and yield the seat's decisions: each one's number and choice."""
+    for move, (_, choice) in enumerate(replay(record, game), 1):
+        if move > last:
             return
-        self._say(own_failure(error))
-        if self._post_mortem:
-            pdb.post_mortem(error.__traceback__)
-        if isinstance(error, KeyboardInterrupt):
-            raise error
+        has_a_choice = game.offered or game.legal_plays()
+        if game.turn == seat and has_a_choice and move > record.scripted_moves:
+            yield move, choice
 
 
-def own_failure(error: BaseException) -> str:
-    """Its traceback, without the frame that caught it."""
-    assert error.__traceback__
-    return format_failure(error.with_traceback(error.__traceback__.tb_next or error.__traceback__))
+def retrace(
+    bot: Subject, record: MatchRecord, seat: int, last_move: int | None, say: OnNote
+) -> bool:
+    """Returns whether every answer was legal and in time, and nothing was raised."""
+    fault, last = record.fault_of(seat), last_to_ask(record, seat, last_move)
+    game, asked, departed_at = new_game(record), 0, None
+    for move, recorded in questions(record, game, seat, last):
+        asked += 1
+        say(f"Move {move}: {describe_position(game)}")
+        if fault and move == fault.move:
+            say(f"  Here it forfeited ({fault.summary}).")
+        choice = bot.ask(game)
+        if choice is None:
+            return False
+        was_its_own = not fault or move < fault.move
+        if was_its_own and departed_at is None and choice != recorded:
+            departed_at = move
+            say(f"  It departs from the record, which has {recorded!r} and goes on so.")
+
+    if asked and game.over:
+        say("The match ends.")
+        if not bot.finish(game, seat):
+            return False
+    has_passed_its_fault = bool(fault and fault.move <= last)
+    if departed_at:
+        likeness = f"first departing at move {departed_at}"
+    else:
+        likeness = "as in the record" + (" up to its fault" if has_passed_its_fault else "")
+    say(f"\n{count(asked, 'legal answer')}, {likeness}.")
+    if has_passed_its_fault:
+        say("It did not fail this time. If its code is unchanged, the cause may be")
+        say(f"what it had then and has not here: {bot.missing}.")
+    return True

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,22 +15,24 @@ from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.results.record import MatchRecord
 from nanaref.settings.contest import authors_settings
-from nanaref.settings.declarations import FOR_TUNING
-from nanaref.settings.forms import PathLike, Paths, as_path
-from nanaref.text import matches
+from nanaref.settings.declarations import FOR_A_SERIES, Settings
+from nanaref.settings.forms import PathLike, as_path
+from nanaref.text import duration, matches
+from nanaref.workbench.budget import SHARE_FOR_SEARCH, Costs, deals_for_next
+from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.ranges import Options, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
 from nanaref_sdk.dealing import numbers
 from nanaref_sdk.serving.variants import Variant
 
 _USUAL_BUDGET = 600.0
-_SHARE_FOR_SEARCH = 0.8
 _FIRST_STEP, _WIDEST_SPREAD = 0.45, 0.3  # in ranges: over all the parameters, and for one
-_MOST_GENERATIONS = 24
-_MATCHES_TIMED = 200
-_PLAY_PER_START = 8  # a candidate plays for this many times as long as it takes to start
+_MATCHES_TIMED, _SECONDS_OF_TIMING = 200, 5.0
 _FEWEST_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
-_MARGIN = 0.01
+_MOST_PAIRS = 10**6
+_MARGIN = 0.02
+_SAFETY = 1.5  # on the budget that is advised, since the timing was brief
+_POINTS_LIKE_A_WIN = 6
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Tuning:
     bot: str
     """The variant that has those values."""
     verdict: str
-    """better or "no better", against the defaults on fresh deals; or unconfirmed."""
+    """Against the defaults, on fresh deals: better, "no better", or unconfirmed if unclear."""
     difference: float
     interval: list[float]
     win_rates: dict[str, float]
@@ -60,138 +62,206 @@ class Interrupted(KeyboardInterrupt):
 
 @api_function
 def tune(
-    bot: PathLike,
+    bot: OneBot,
     ranges: Sequence[str] = (),
     *,
     ranges_file: PathLike | None = None,
-    against: Paths | None = None,
+    against: Bots | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
     **flags: Any,
 ) -> Tuning:
-    """Each range is like "greed=0..1" or "style=calm,bold"."""
+    """Search for a bot's best parameters. Each range is like "greed=0..1" or "style=calm,bold"."""
     note, started = note or ignore, time.monotonic()
-    settings = authors_settings(flags, FOR_TUNING, note)
+    settings = authors_settings(flags, FOR_A_SERIES, note)
     try:
         from cmaes import CMA
     except ImportError:
-        raise BadInput(
-            "tune needs nanaref's extra for it: pip install '.[tune]' in its folder."
-        ) from None
+        raise BadInput("tune needs one more package. Install it with: pip install cmaes") from None
+    if settings.matches and settings.budget:
+        raise BadInput("tune spends either --matches or a --budget of time. Leave one out.")
     wanted = read_ranges(ranges, as_path(ranges_file) if ranges_file else None)
-    source = find_one_bot(as_path(bot), note)
+    source = find_one_bot(bot_path(bot), note)
     with open_series(settings, [source], find_opponents(against, note), note) as series:
-        search = _Search(series, source, wanted, started, settings.budget or _USUAL_BUDGET)
+        search = _Search(series, source, wanted, settings, started)
         try:
             for said in search.run(CMA):
-                share = (time.monotonic() - started) / search.budget
-                (progress or ignore)(Progress("Tuning", min(1, share), 1, said))
+                (progress or ignore)(Progress("Tuning", search.share_spent, 1, said))
         except KeyboardInterrupt:
             raise Interrupted(search.so_far()) from None
     return search.so_far()
 
 
+def verdict_of(test: PairedTest) -> str:
+    """What a test of the best values against the defaults has shown."""
+    if test.verdict is Verdict.BETTER:
+        return "better"
+    return "no better" if test.interval[1] < test.margin else "unconfirmed"
+
+
 class _Search:
+    """Its budget is in matches where those are given, and then a seed repeats it."""
+
     def __init__(
-        self, series: Series, source: BotSource, ranges: list[Range], started: float, budget: float
+        self,
+        series: Series,
+        source: BotSource,
+        ranges: list[Range],
+        settings: Settings,
+        started: float,
     ) -> None:
-        self._series, self._source, self._ranges = series, source, ranges
-        self._started, self.budget = started, budget
+        self._series = series
+        self._source = source
+        self._ranges = ranges
+        self._started = started
+        self._is_timed = not settings.matches
+        self._budget = settings.matches or settings.budget or _USUAL_BUDGET
         self._defaults = series.arrivals[0].parameters
         self._means = [np.concatenate([r.start(self._defaults.get(r.name)) for r in ranges])]
-        self._test, self._is_tested = PairedTest(_MARGIN), False
+        """The centre of the search, at first and after each generation."""
+        self._test = PairedTest(_MARGIN)
         self._candidates = self._matches = self._deals = 0
+        self._next_id = 1
+
+    @property
+    def share_spent(self) -> float:
+        return min(1, self._spent / self._budget)
 
     def run(self, optimiser_class: Any) -> Iterator[str]:
-        """Yields how it is going."""
-        series, search_ends = self._series, self._started + _SHARE_FOR_SEARCH * self.budget
-        jobs, start_seconds = series.runner.jobs, self._check_ranges()
+        """Search, and confirm the result. It yields how it is going."""
+        dimensions = len(self._means[0])
         # Twice the usual population, which is what copes best with noise.
-        size = max(8 + int(6 * math.log(len(self._means[0]))), 2 * jobs)
-        seed = numbers(series.secret, "optimiser", 1)[0] >> 33
-        spread = min(_WIDEST_SPREAD, _FIRST_STEP / math.sqrt(len(self._means[0])))
-        optimiser = optimiser_class(self._means[0], spread, seed=seed, population_size=size)
-        per_match = self._time_a_match() * jobs
-        usual = max(_PLAY_PER_START * start_seconds, self.budget * jobs / size / _MOST_GENERATIONS)
-        # All these times are for one candidate, on its own worker.
-        while (left := (search_ends - time.monotonic()) * jobs / size) > 2 * start_seconds:
-            turn = left / max(1, round(left / (usual + start_seconds)))
-            laps = int(0.9 * (turn - start_seconds) / per_match / series.rules.seats)
-            if not laps or (turn < usual / 3 and len(self._means) > 1):
-                break
-            began, points = time.monotonic(), [optimiser.ask() for _ in range(size)]
-            deals = self._fresh_deals(laps * series.rules.seats)
-            if (scores := (yield from self._score(points, deals, search_ends))) is None:
+        costs = self._first_costs(candidates=8 + int(6 * math.log(dimensions)))
+        optimiser = optimiser_class(
+            self._means[0],
+            min(_WIDEST_SPREAD, _FIRST_STEP / math.sqrt(dimensions)),
+            seed=numbers(self._series.secret, "optimiser", 1)[0] >> 33,  # it takes 31 bits
+            population_size=costs.candidates,
+        )
+        spent_before = self._spent
+        whole = SHARE_FOR_SEARCH * self._budget - spent_before
+        if whole < costs.least_search:
+            raise self._too_short(spent_before + costs.least_search)
+        while deal_count := deals_for_next(costs, whole, spent_before + whole - self._spent):
+            began = self._spent
+            points = [optimiser.ask() for _ in range(costs.candidates)]
+            scores = yield from self._score(points, self._fresh_deals(deal_count))
+            if scores is None:
                 break
             optimiser.tell([(point, -score) for point, score in zip(points, scores, strict=True)])
             self._means.append(optimiser.mean.copy())
-            turn = (time.monotonic() - began) * jobs / size
-            per_match = max(turn - start_seconds, turn / 2) / len(deals)
+            if self._is_timed:
+                turn = (self._spent - began) / costs.candidates
+                costs = replace(costs, match=max(turn - costs.start, turn / 2) / deal_count)
+        if not self._candidates:  # it was slower than its timing, and one generation did not fit
+            raise self._too_short(2 * self._budget)
         yield from self._confirm()
 
     def so_far(self) -> Tuning:
         test, best = self._test, self._best()
-        is_better = test.verdict is Verdict.BETTER
         return Tuning(
-            best,
-            self._variant(best).typed_path,
-            "better" if is_better else "no better" if self._is_tested else "unconfirmed",
-            test.difference,
-            list(test.interval),
-            dict(zip(("best", "defaults"), test.win_rates, strict=True)),
-            *(test.pairs, self._candidates, self._matches, self._series.forfeits(most=3)),
+            best=best,
+            bot=self._variant(best).typed_path,
+            verdict=verdict_of(test),
+            difference=test.difference,
+            interval=list(test.interval),
+            win_rates=dict(zip(("best", "defaults"), test.win_rates, strict=True)),
+            confirmation_matches=test.pairs,
+            candidates=self._candidates,
+            matches=self._matches,
+            forfeits=self._series.forfeits(most=3),
         )
 
-    def _check_ranges(self) -> float:
-        """A wrong name or value is refused now. Returns how long a candidate takes to start."""
+    @property
+    def _spent(self) -> float:
+        return time.monotonic() - self._started if self._is_timed else self._matches
+
+    def _deadline(self, share: float) -> float:
+        return self._started + share * self._budget if self._is_timed else math.inf
+
+    def _too_short(self, search: float) -> BadInput:
+        """`search` is what the search alone would need."""
+        needed = search / SHARE_FOR_SEARCH
+        if not self._is_timed:
+            enough = 100 * math.ceil(needed / 100)
+            return BadInput(f"That is too few matches to judge candidates. Use --matches {enough}.")
+        minutes = math.ceil(_SAFETY * needed / 60)
+        return BadInput(
+            f"A budget of {duration(self._budget)} is too short to judge candidates of "
+            f"{self._source.typed_path} at its speed. Use --budget {minutes}m or more, or make "
+            "the bot or its opponents quicker."
+        )
+
+    def _first_costs(self, candidates: int) -> Costs:
+        start_seconds = self._try_the_ranges()
+        if not self._is_timed:
+            return Costs(candidates)
+        jobs = self._series.runner.jobs
+        return Costs(max(candidates, 2 * jobs), self._time_a_match(), start_seconds / jobs)
+
+    def _try_the_ranges(self) -> float:
+        """Refuse a wrong name or value now. Returns how long a candidate takes to start."""
         began, runner = time.monotonic(), self._series.runner
         listed = [each for each in self._ranges if isinstance(each, Options)]
-        for at in range(trials := max((len(each.options) for each in listed), default=1)):
+        trials = max((len(each.options) for each in listed), default=1)
+        for at in range(trials):
             options = {each.name: each.options[at % len(each.options)] for each in listed}
-            runner.admit_all([self._variant(self._best() | options)])
+            variant = self._variant(self._best() | options)
+            self._series.bots[0].as_variant(variant)  # it knows what a bot.toml declares
+            runner.admit_all([variant])
         return (time.monotonic() - began) / trials
 
     def _fresh_deals(self, count: int) -> range:
         self._deals += count
         return range(self._deals - count, self._deals)
 
+    def _fresh_ids(self, count: int) -> range:
+        self._next_id += count
+        return range(self._next_id - count, self._next_id)
+
     def _time_a_match(self) -> float:
-        series, began, deals = self._series, time.monotonic(), self._fresh_deals(_MATCHES_TIMED)
-        specs = (series.spec(deal + 1, series.bots[0], deal) for deal in deals)
-        ids, deadline = range(1, len(deals) + 1), began + self.budget / 10
-        played, self._matches = len(list(series.play(specs, ids, deadline))), len(deals)
-        return (time.monotonic() - began) / max(1, played)
+        series, began = self._series, time.monotonic()
+        ids, deals = self._fresh_ids(_MATCHES_TIMED), self._fresh_deals(_MATCHES_TIMED)
+        specs = (series.spec(id_, series.bots[0], d) for id_, d in zip(ids, deals, strict=True))
+        deadline = began + min(_SECONDS_OF_TIMING, self._budget / 10)
+        self._matches += sum(1 for _ in series.play(specs, ids, deadline))
+        return (time.monotonic() - began) / max(1, self._matches)
 
     def _score(
-        self, points: Sequence[Any], deals: range, deadline: float
+        self, points: Sequence[Any], deals: range
     ) -> Generator[str, None, list[float] | None]:
-        """Every candidate plays the same deals. None if time ran out."""
-        series, first = self._series, self._matches + 1
+        """Have every candidate play the same deals. Returns None if time ran out."""
+        series = self._series
         bots = [self._snapshot(values_at(p.tolist(), self._ranges, self._defaults)) for p in points]
         scores = dict.fromkeys(bots, 0.0)
         # A heat for each keeps it on one worker, and so to one start.
         turns = [(bot, deal, heat) for heat, bot in enumerate(scores, 1) for deal in deals]
-        ids = range(first, first + len(turns))
+        ids = self._fresh_ids(len(turns))
         specs = (series.spec(id_, *turn) for id_, turn in zip(ids, turns, strict=True))
-        self._matches, played = ids.stop - 1, 0
-        for played, record in enumerate(series.play(specs, ids, deadline), 1):
-            bot, deal, _ = turns[played - 1]
+        played = 0
+        for record in series.play(specs, ids, self._deadline(SHARE_FOR_SEARCH)):
+            bot, deal, _ = turns[played]
             scores[bot] += _merit(record, series.seat(deal))
-            yield f"{self._candidates:,} candidates, {matches(record.id)}"
-        self._candidates += len(scores)
+            played += 1
+            self._matches += 1
+            yield f"{self._candidates:,} candidates, {matches(self._matches)}"
         for bot in scores:
             series.runner.retire(bot)
-        return [scores[bot] for bot in bots] if played == len(turns) else None
+        if played < len(turns):
+            return None
+        self._candidates += len(scores)
+        return [scores[bot] for bot in bots]
 
     def _confirm(self) -> Iterator[str]:
-        series, test, deals = self._series, self._test, self._fresh_deals(10**6)
-        best, deadline = self._snapshot(self._best()), self._started + self.budget
-        for seat, *pair in series.pairs(best, series.bots[0], deals, deadline, self._matches + 1):
+        series, test = self._series, self._test
+        most = _MOST_PAIRS if self._is_timed else int(self._budget - self._matches) // 2
+        best, defaults = self._snapshot(self._best()), series.bots[0]
+        deals = self._fresh_deals(most)
+        for seat, *pair in series.pairs(best, defaults, deals, self._deadline(1), self._next_id):
             test.add(*(seat in record.credited_winners for record in pair))
             yield f"confirming, {matches(test.pairs)}, {100 * test.difference:+.1f} points"
             if test.pairs >= _FEWEST_PAIRS and test.verdict is not Verdict.UNDECIDED:
                 break
-        self._is_tested = True
 
     def _best(self) -> dict[str, Value]:
         """The centre of the last few generations. The luckiest candidate would be mostly luck."""
@@ -214,4 +284,4 @@ def _merit(record: MatchRecord, seat: int) -> float:
     if record.fault_of(seat):
         return -1.0
     lead = record.scores[seat] - sum(record.scores) / len(record.scores)
-    return (seat in record.winners) + lead / 6
+    return (seat in record.winners) + lead / _POINTS_LIKE_A_WIN

@@ -83,5 +83,12 @@ def _cost_in_a_match(findings: list[Finding], seats_played: Sequence[tuple[int, 
         costs[decision.record.id, decision.game.turn] += cost.mean
     matches = len(costs)
     of_playouts = math.fsum(finding.cost.variance for finding in findings) / matches**2
-    of_matches = statistics.variance(costs.values()) / matches if matches > 1 else 0.0
+    of_matches = 0.0
+    if matches > 1:
+        of_matches = statistics.variance(costs.values()) / matches * _widening(matches - 1) ** 2
     return Estimate(statistics.fmean(costs.values()), max(of_playouts, of_matches))
+
+
+def _widening(degrees_of_freedom: int) -> float:
+    """About how much wider Student's 95% interval is than the normal one."""
+    return 1 + 1.21 / degrees_of_freedom + 1.44 / degrees_of_freedom**2

@@ -1,0 +1,133 @@
+"""Asking a bot in any language, through the runner, what a recorded seat was asked."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import count
+
+from nanaref.report.faults import excerpt
+from nanaref.progress import OnNote
+from nanaref.results.record import Fault, MatchRecord
+from nanaref.results.replay import choice_of, new_game, replay
+from nanaref.runner.news import Activity, News
+from nanaref.runner.runner import Arrival, Runner
+from nanaref.runner.spec import MatchSpec
+from nanaref.workbench.retrace import describe_answer, questions
+from nanaref_sdk.dealing import Deal
+from nanaref_sdk.rules import Choice, Game, Move
+
+_MOST_LINES = 200  # of output, for one decision
+
+
+@dataclass(frozen=True)
+class _RecordedDeal(Deal):
+    decks: tuple[bytes, ...]
+    seeds: tuple[int, ...]
+
+    def deck(self, round_number: int) -> tuple[int, ...]:
+        if round_number < len(self.decks):
+            return tuple(self.decks[round_number])
+        return super().deck(round_number)  # the match has left the record, and runs longer
+
+    def seat_seeds(self, seats: int) -> tuple[int, ...]:
+        return self.seeds
+
+
+class RunningProgram:
+    """A `retrace.Subject`. The rivals' moves are fed to the runner from the record.
+
+    Where the bot departs from the record, its match is given up, and another begins at its next
+    decision. It hears the whole history then, as after a restart.
+    """
+
+    missing = "its other matches, and the machine as it was"
+
+    def __init__(
+        self, runner: Runner, arrival: Arrival, record: MatchRecord, seat: int, last: int, say: OnNote
+    ) -> None:
+        self._runner = runner
+        self._bot = arrival.snapshot
+        self._record = record
+        self._seat = seat
+        self._say = say
+        self._moves, self._choices = zip(*replay(record, new_game(record)), strict=True)
+        self._to_ask = [move for move, _ in questions(record, new_game(record), seat, last)]
+        self._last = last
+        self._ids = count(1)
+        self._played: MatchRecord | None = None
+        self._played_moves: list[Move] = []
+        self._follows_up_to = 0
+        """The last move at which the position in `_played` is that of the record."""
+        self._output: dict[int, bytes] = defaultdict(bytes)
+        """By the move that it was printed before. 0 stands for the end of the match."""
+        self._failure_at_end = ""
+        self._show(arrival.output)
+
+    def ask(self, game: Game) -> Choice | None:
+        move = len(game.moves) + 1
+        if move > self._follows_up_to:
+            self._play_from(move)
+        assert self._played
+        self._show(self._output.pop(move, b""))
+        fault = self._played.fault_of(self._seat)
+        if fault and fault.move == move:
+            self._show_fault(fault)
+            return None
+        choice = choice_of(self._played_moves[move - 1], game.hands[game.turn])
+        self._say(describe_answer(choice, self._played.notes.get(move, "")))
+        return choice
+
+    def finish(self, game: Game, seat: int) -> bool:
+        self._show(self._output.pop(0, b""))
+        if self._failure_at_end:
+            self._say(excerpt(self._failure_at_end, _MOST_LINES))
+        return not self._failure_at_end
+
+    def _play_from(self, first: int) -> None:
+        """Play on from the record's move `first`, for as long as the bot keeps to the record."""
+        spec = self._spec_from(first)
+        self._output.clear()
+        news, known = self._runner.play_in_step([spec], batch_size=1), first - 1
+        while True:
+            self._hear(news, known)
+            made = _moves_of(news.records[0]) if news.records else self._runner.moves_so_far(spec.id)
+            known = len(made)
+            keeps_to_the_record = tuple(made) == self._moves[:known]
+            if news.records or not keeps_to_the_record or known >= self._last:
+                break
+            news = self._runner.move(spec.id, self._choices[known])
+        [self._played] = news.records or self._runner.hand_over(spec.id).records
+        self._played_moves = made
+        pairs = enumerate(zip(made, self._moves, strict=False), 1)
+        self._follows_up_to = next((move for move, (now, then) in pairs if now != then), known)
+
+    def _spec_from(self, first: int) -> MatchSpec:
+        record, seats = self._record, range(self._record.rules.seats)
+        decks = tuple(round_.deck for round_ in record.rounds)
+        return MatchSpec(
+            next(self._ids),
+            record.rules,
+            tuple(self._bot if seat == self._seat else None for seat in seats),
+            _RecordedDeal(b"debug", record.id, decks, record.seeds),
+            opening=self._choices[: first - 1],
+            most_decisions=sum(move >= first for move in self._to_ask),
+            manual_seats=tuple(seat for seat in seats if seat != self._seat),
+            keeps_notes=True,
+        )
+
+    def _hear(self, news: News, moves_before: int) -> None:
+        activity = dict(news.activity).get(self._bot, Activity())
+        next_decision = next((move for move in self._to_ask if move > moves_before), 0)
+        self._output[next_decision] += activity.output
+        self._failure_at_end = activity.failure_at_end
+
+    def _show(self, output: bytes) -> None:
+        if output.strip():
+            self._say(excerpt(output.decode(errors="replace"), _MOST_LINES))
+
+    def _show_fault(self, fault: Fault) -> None:
+        self._say(f"  It {fault.reason}.\n  {fault.position}")
+        self._show(fault.detail.encode())
+
+
+def _moves_of(record: MatchRecord) -> list[Move]:
+    return [move for round_ in record.rounds for move in round_.moves]
