@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from helpers import BAD_BOTS, PATIENT, SAMPLES, export, nanaref, refused, write_bot
@@ -50,8 +52,6 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "one-file bot" not in stopped
     assert "retrace.py" not in run.stdout
     assert "legal answer" in nanaref(*debug, BAD_BOTS / "wrapped").stdout
-    advice = refused(*debug, "sample/node").partition("nanaref ")[2]
-    assert "raises forfeits" in nanaref(*advice.split()).stdout
 
 
 def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
@@ -62,3 +62,19 @@ def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
     write_bot("slow.py", "view.round and breakpoint()\nreturn view.legal_plays[0]")
     paused = nanaref(*suggested(told), input="!time.sleep(0.5)\nc\n").stdout
     assert "It did not fail this time" in paused
+
+
+def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
+    import google.protobuf
+    import grpc
+    import typing_extensions
+
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
+    [packages] = Path("venv").glob("lib/*/site-packages")
+    for module in (Path(grpc.__file__).parent, Path(google.protobuf.__file__).parents[1]):
+        (packages / module.name).symlink_to(module)
+    (packages / "typing_extensions.py").symlink_to(typing_extensions.__file__)
+    (packages / "only_here.py").touch()
+    command = ("debug", stored, 1, "--seat", 0, "--bot", write_bot("a.py", top="import only_here"))
+    assert "--python" in nanaref(*command, exit_code=1).stderr
+    assert "legal answers" in nanaref(*command, "--python", "venv").stdout

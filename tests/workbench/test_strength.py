@@ -1,36 +1,19 @@
-"""Variants, bench and tune."""
+"""Variants and bench."""
 
 import json
 import re
 import shlex
-import signal
-import subprocess
-import sys
 from collections import Counter
 from enum import Enum
 from pathlib import Path
 
 import pytest
 
-from helpers import PATIENT, export, in_process, nanaref, ranking, refused, start, write_bot
-from nanaref import BadInput
+from helpers import PATIENT, export, in_process, nanaref, ranking, refused
 from nanaref.workbench.bench import wilson_interval
-from nanaref.workbench.ranges import read_ranges, values_at
 from nanaref_sdk import Bot
 from nanaref_sdk.serving.variants import BadVariant, Variant, split_variant
-
-MINE = """
-from nanaref_sdk import *
-class Careful(Bot):
-    def play(self, view):
-        return view.legal_plays[0]
-class Mine(Careful):
-    keeps = 0.0
-    idle = 3
-    def place(self, view, cards):
-        is_wanted = cards.value in view.hand and self.rng.random() < Mine.keeps
-        return view.hand.index(cards.value) if is_wanted else DISCARD
-"""
+from workbench.commands import MINE
 
 
 @pytest.fixture(autouse=True)
@@ -95,61 +78,3 @@ def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
 
 def test_the_interval_is_wilsons():
     assert wilson_interval(81, 263) == pytest.approx([0.2553, 0.3662], abs=1e-4)
-
-
-def test_ranges_come_from_the_command_and_a_file():
-    Path("ranges.txt").write_text("# mine\r\n depth = 1..4  # whole\r\ngreed=5..6\r\n", "utf-16")
-    ranges = read_ranges(["greed=-1..1", "style=calm, bold"], Path("ranges.txt"))
-    defaults = {"depth": "2", "greed": "0.5"}
-    start_point = [x for each in ranges for x in each.start(defaults.get(each.name))]
-    assert values_at(start_point, ranges, defaults) == {"depth": 2, "greed": 0.5, "style": "calm"}
-    assert values_at([1, -0.1, 0, 1], ranges, defaults) == {
-        "depth": 4,
-        "greed": -0.8,
-        "style": "bold",
-    }
-    for bad in ("greed", "greed=1..1", "greed=2..1", "greed=a..b", "greed=0,1..2", "g=0..inf"):
-        with pytest.raises(BadInput, match="Cannot read the range"):
-            read_ranges([bad], None)
-
-
-def test_tune_finds_a_gain_and_confirms_it():
-    command = ("tune", "mine.py", "keeps=0..1", "--against", "sample/lowest", "--seed", 1)
-    result = json.loads(nanaref(*command, "--budget", "20s", "--format", "json", *PATIENT).stdout)
-    assert result["best"]["keeps"] > 0 and result["candidates"] >= 8
-    assert result["bot"] == f"mine.py:keeps={result['best']['keeps']}"
-    assert result["verdict"] == ("better" if result["interval"][0] > 0 else "no better")
-    assert "There are: idle, keeps." in refused("tune", "mine.py", "keep=0..1")
-
-
-def test_tune_claims_nothing_for_a_parameter_that_does_nothing():
-    shown = nanaref("tune", "mine.py", "idle=1..9", "--budget", "8s", *PATIENT).stdout
-    assert "Verdict: no better" in shown
-
-
-def test_ctrl_c_gives_tunes_best_so_far_and_a_pipe_sees_progress():
-    run = start("tune", "mine.py", "keeps=0..1", "--format", "json")
-    next(line for line in run.stderr if line.startswith("Tuning: "))
-    run.send_signal(signal.SIGINT)
-    result = json.loads(run.communicate()[0])
-    assert (run.returncode, result["verdict"], list(result["best"])) == (
-        130,
-        "unconfirmed",
-        ["keeps"],
-    )
-
-
-def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
-    import google.protobuf
-    import grpc
-    import typing_extensions
-
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
-    [packages] = Path("venv").glob("lib/*/site-packages")
-    for module in (Path(grpc.__file__).parent, Path(google.protobuf.__file__).parents[1]):
-        (packages / module.name).symlink_to(module)
-    (packages / "typing_extensions.py").symlink_to(typing_extensions.__file__)
-    (packages / "only_here.py").touch()
-    command = ("debug", stored, 1, "--seat", 0, "--bot", write_bot("a.py", top="import only_here"))
-    assert "--python" in nanaref(*command, exit_code=1).stderr
-    assert "legal answers" in nanaref(*command, "--python", "venv").stdout

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -19,7 +18,6 @@ from helpers import (
     write_bot,
 )
 from nanaref_sdk import play_match
-from nanaref_sdk.serving.loading import load_bot
 from workbench.commands import suggested
 
 
@@ -40,11 +38,10 @@ def test_new_does_not_turn_a_folder_of_bots_into_one_bot(arguments):
     assert [path.name for path in bots.iterdir()] == ["dice.py"]
 
 
-def test_match_makes_the_same_moves_as_the_sdk_does_in_process(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
+def test_match_makes_the_same_moves_as_the_sdk_does_in_process():
     paths = [SAMPLES / f"{name}.py" for name in ("dice", "counter", "dice")]
     story = nanaref("match", *paths, "--seed", 7).stdout
-    played = play_match([load_bot(path) for path in paths], seed=7)
+    played = play_match(paths, seed=7)
     told = re.findall(
         r"^ *\d+  .*?  (play|pass|has to pass|keep|discard)(?:.*?  +([\d \[\]]+))?$", story, re.M
     )

@@ -2,17 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
+from nanaref.settings.declarations import HOST, names_of
 
 
+@options.with_flags(names_of(HOST))
 def debug(
     source: options.MatchSource,
-    bot: Annotated[Path, typer.Option(metavar="PATH", help="The Python bot to run, unconfined.")],
+    bot: Annotated[Path, typer.Option(metavar="PATH", help="The bot to ask.")],
     number: options.MatchNumber = None,
     seat: Annotated[int | None, typer.Option(help="Its seat, where that is unclear.")] = None,
     move: Annotated[
@@ -24,14 +26,12 @@ def debug(
             "--pdb/--no-pdb", help="Post-mortem on an exception. [default: on a terminal]"
         ),
     ] = None,
-    python: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="To run it on. [default: the tournament's]")
-    ] = None,
-    contest: options.Contest = None,
+    **flags: Any,
 ) -> None:
-    """Retrace a seat's decisions with a Python bot.
+    """Retrace a seat's decisions with a bot.
 
-    It runs on this terminal and is never cut short, so print() and breakpoint() work.
+    A Python bot runs unconfined on this terminal, so print() and breakpoint() work.
+    Any other runs as in a tournament, and its standard error is shown.
     It stops at the seat's fault. Exit 1 if the bot fails or is too slow.
     """
     from nanaref.workbench.debug import debug
@@ -46,8 +46,7 @@ def debug(
             seat=seat,
             move=move,
             post_mortem=post_mortem,
-            python=python,
-            contest=contest,
+            flags=flags,
             say=say,
             note=note,
         )

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 @options.with_flags(FOR_A_SERIES)
 def tune(
-    bot: Annotated[Path, typer.Argument(help="Its parameters are its class attributes, or in its bot.toml.")],
+    bot: Annotated[
+        Path, typer.Argument(help="Its parameters are its class attributes, or in its bot.toml.")
+    ],
     words: Annotated[
         list[str] | None, typer.Argument(metavar="NAME=LOW..HIGH NAME=A,B,C ...")
     ] = None,

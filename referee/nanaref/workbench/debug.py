@@ -1,4 +1,4 @@
-"""Setting a Python bot up to retrace one seat of a recorded match."""
+"""Setting a bot up to retrace one seat of a recorded match."""
 
 import os
 import pickle
@@ -12,16 +12,19 @@ from nanaref.entries.discovery import find_one_bot
 from nanaref.entries.layout import files_of, plain_bot_in
 from nanaref.errors import BadInput
 from nanaref.progress import OnNote
-from nanaref.report.faults import replay_command
 from nanaref.report.story import UNCONFINED
 from nanaref.results.database import is_store
 from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
 from nanaref.runner.debugging import LaidOut, laid_out
+from nanaref.runner.runner import open_runner
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_BOT, Settings
 from nanaref.tournament.results import load_match
+from nanaref.workbench.debug_program import RunningProgram
 from nanaref.workbench.debug_session import Session
+from nanaref.workbench.forfeits import MATCH_FILES
+from nanaref.workbench.retrace import retrace
 
 
 def debug(
@@ -32,35 +35,57 @@ def debug(
     seat: int | None,
     move: int | None,
     post_mortem: bool,
-    python: Path | None,
-    contest: Path | None,
+    flags: dict[str, Any],
     say: OnNote,
     note: OnNote,
 ) -> int:
-    """Returns the exit status. It takes this process over, unless the bot needs another Python."""
+    """Retrace a seat with a bot, and return the exit status.
+
+    A Bot class takes this process over, unless it needs another Python. Any other bot is started
+    as in a tournament.
+    """
+    source = _newest_in(source, note)
     record = load_match(source, number, seat)
     found = find_one_bot(bot, note)
-    settings = _settings(source, {"python": python, "contest": contest}, note)
+    settings = _settings(source, flags, note)
     if seat is None:
         seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
+    say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
+    if not record.sandboxed:
+        note(UNCONFINED)
     with laid_out(found, settings) as place:
-        snapshot, copy = place.snapshot, place.copy
-        if not (script := snapshot.python_file or _script_behind_manifest(copy)):
-            raise BadInput(
-                f"{bot} has no Bot class in Python, so it cannot run in this process. See what it "
-                f"saw with: {replay_command(source, number, seat)}"
+        snapshot = place.snapshot
+        if script := snapshot.python_file or _script_behind_manifest(place):
+            session = Session(
+                record=record,
+                seat=seat,
+                last_move=move,
+                post_mortem=post_mortem,
+                typed=str(bot),
+                entry=str(found.path.absolute()),
+                start_in=snapshot.start_in,
+                folder_name=snapshot.folder_name,
+                environment=snapshot.environment,
+                copy=str(place.copy),
+                script=script,
+                original=_original(found.path, script),
             )
-        say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
-        if not record.sandboxed:
-            note(UNCONFINED)
-        session = Session(
-            *(record, seat, move, post_mortem, str(bot), str(found.path.absolute())),
-            *(snapshot.start_in, snapshot.folder_name, snapshot.variant),
-            *(str(copy), script, _original(found.path, script)),
-        )
-        if place.python:
-            return _in_another_process(session, place)
-        return session.run(say)
+            return _in_another_process(session, place) if place.python else session.run(say)
+
+    with open_runner(settings.changed(jobs=1, move_time=record.move_time), [found], note) as runner:
+        [arrival] = runner.admit_all([found])
+        program = RunningProgram(runner, arrival, record, seat, move, say)
+        return 0 if retrace(program, record, seat, move, say) else 1
+
+
+def _newest_in(source: Path, note: OnNote) -> Path:
+    """A folder of match files, such as results/faults, stands for the last one saved."""
+    files = [] if is_store(source) else list(source.glob(MATCH_FILES))
+    if not files:
+        return source
+    newest = max(files, key=lambda file: file.stat().st_mtime_ns)
+    note(f"The newest match there is {newest.name}.")
+    return newest
 
 
 def _settings(source: Path, flags: dict[str, Any], note: OnNote) -> Settings:
@@ -84,12 +109,17 @@ def _in_another_process(session: Session, place: LaidOut) -> int:
     )
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to it as well
     try:
-        return status if (status := child.wait()) >= 0 else 128 - status
+        status = child.wait()
+        return status if status >= 0 else 128 - status  # as a shell reports a signal
     finally:
         child.kill()
 
 
-def _script_behind_manifest(copy: Path) -> str | None:
+def _script_behind_manifest(place: LaidOut) -> str | None:
+    """The file with the Bot class, if the bot.toml may be only a wrapper around one."""
+    manifest, copy = place.snapshot.manifest, place.copy
+    if not manifest or manifest.build or manifest.protocol == "stdio":
+        return None
     bots = scripts.likeliest(scripts.bots_among(scripts.python_files(files_of(copy), copy)), copy)
     return str(bots[0].path.relative_to(copy)) if len(bots) == 1 else None
 
@@ -102,9 +132,10 @@ def _original(entry: Path, script: str) -> str | None:
 
 
 def _seat_of(record: MatchRecord, name: str) -> int:
+    """The one seat that has this name or, among several or none, the one that forfeited."""
     named = {seat for seat, bot in enumerate(record.bots) if bot == name}
     faulty = {fault.seat for fault in record.faults}
-    for seats in (named & faulty, named, set() if named else faulty):
+    for seats in [named & faulty, named] if named else [faulty]:
         if len(seats) == 1:
             return seats.pop()
     listed = ", ".join(f"{seat} {bot}" for seat, bot in enumerate(record.bots))

@@ -4,14 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import count
 
-from nanaref.report.faults import excerpt
 from nanaref.progress import OnNote
+from nanaref.report.faults import excerpt
 from nanaref.results.record import Fault, MatchRecord
 from nanaref.results.replay import choice_of, new_game, replay
 from nanaref.runner.news import Activity, News
 from nanaref.runner.runner import Arrival, Runner
 from nanaref.runner.spec import MatchSpec
-from nanaref.workbench.retrace import describe_answer, questions
+from nanaref.workbench.retrace import describe_answer, last_to_ask, questions
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Choice, Game, Move
 
@@ -42,7 +42,13 @@ class RunningProgram:
     missing = "its other matches, and the machine as it was"
 
     def __init__(
-        self, runner: Runner, arrival: Arrival, record: MatchRecord, seat: int, last: int, say: OnNote
+        self,
+        runner: Runner,
+        arrival: Arrival,
+        record: MatchRecord,
+        seat: int,
+        last_move: int | None,
+        say: OnNote,
     ) -> None:
         self._runner = runner
         self._bot = arrival.snapshot
@@ -50,8 +56,8 @@ class RunningProgram:
         self._seat = seat
         self._say = say
         self._moves, self._choices = zip(*replay(record, new_game(record)), strict=True)
-        self._to_ask = [move for move, _ in questions(record, new_game(record), seat, last)]
-        self._last = last
+        self._last = last_to_ask(record, seat, last_move)
+        self._to_ask = [move for move, _ in questions(record, new_game(record), seat, self._last)]
         self._ids = count(1)
         self._played: MatchRecord | None = None
         self._played_moves: list[Move] = []
@@ -89,7 +95,9 @@ class RunningProgram:
         news, known = self._runner.play_in_step([spec], batch_size=1), first - 1
         while True:
             self._hear(news, known)
-            made = _moves_of(news.records[0]) if news.records else self._runner.moves_so_far(spec.id)
+            made = (
+                _moves_of(news.records[0]) if news.records else self._runner.moves_so_far(spec.id)
+            )
             known = len(made)
             keeps_to_the_record = tuple(made) == self._moves[:known]
             if news.records or not keeps_to_the_record or known >= self._last:

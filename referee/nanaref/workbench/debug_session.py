@@ -37,7 +37,7 @@ class Session:
     entry: str
     start_in: str
     folder_name: str
-    variant: str
+    environment: dict[str, str]
     copy: str
     script: str
     original: str | None
@@ -61,11 +61,11 @@ class Session:
         del sys.argv[1:]
         if not sys.flags.safe_path:
             del sys.path[0]
-        os.environ |= {FOLDER_VARIABLE: self.folder_name, VARIANT_VARIABLE: self.variant}
+        os.environ |= {FOLDER_VARIABLE: self.folder_name} | self.environment
         shown_as = Path(self.original) if self.original else None
         try:
             loaded = run_script(Path(self.copy, self.script), shown_as)
-            return bot_class_in(*loaded, Variant.parse(self.variant))
+            return bot_class_in(*loaded, Variant.parse(self.environment.get(VARIANT_VARIABLE, "")))
         except BadVariant as error:
             raise BadInput(f"{self.typed}: {error}") from None
         except (Exception, SystemExit) as error:

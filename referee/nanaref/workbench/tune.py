@@ -206,9 +206,7 @@ class _Search:
         trials = max((len(each.options) for each in listed), default=1)
         for at in range(trials):
             options = {each.name: each.options[at % len(each.options)] for each in listed}
-            variant = self._variant(self._best() | options)
-            self._series.bots[0].as_variant(variant)  # it knows what a bot.toml declares
-            runner.admit_all([variant])
+            runner.admit_all([self._variant(self._best() | options)])
         return (time.monotonic() - began) / trials
 
     def _fresh_deals(self, count: int) -> range:
