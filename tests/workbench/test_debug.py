@@ -1,9 +1,12 @@
+import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from helpers import BAD_BOTS, PATIENT, SAMPLES, export, nanaref, refused, write_bot
+from helpers import BAD_BOTS, PATIENT, SAMPLES, export, nanaref, needs, refused, write_bot
 from workbench.commands import suggested
 
 
@@ -78,3 +81,36 @@ def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
     command = ("debug", stored, 1, "--seat", 0, "--bot", write_bot("a.py", top="import only_here"))
     assert "--python" in nanaref(*command, exit_code=1).stderr
     assert "legal answers" in nanaref(*command, "--python", "venv").stdout
+
+
+def test_a_bot_in_another_language_is_retraced_with_its_notes_and_its_standard_error():
+    needs(shutil.which("node"), "Node.js")
+    nanaref("new", "ada", "--lang", "node")
+    source = Path("ada/bot.js")
+    starter = source.read_text()
+
+    def begin_play_with(code):
+        source.write_text(starter.replace("function play(view) {", f"function play(view) {{{code}"))
+
+    talk = "say('why not'); console.error('holding ' + view.hand.join(' '));"
+    begin_play_with(talk + "if (view.round === 1) throw new Error('round two');")
+    told = nanaref("match", "ada", "--seed", 1, *PATIENT).stdout
+    assert '"why not"' in told
+    again = nanaref(*suggested(told), exit_code=1).stdout
+    assert re.search(r'hand  ([\d ]+?)  +table.*\n  holding \1\n  Play.*"why not"', again)
+    assert re.search(r"Here it forfeited(?s:.*)round two", again) and "departs" not in again
+
+    begin_play_with("if (view.canPass) return PASS;")
+    mended = nanaref(*suggested(told)).stdout
+    assert mended.count("Move ") == again.count("Move ") and mended.count("It departs") == 1
+    assert "It did not fail this time" in mended
+
+
+def test_a_folder_stands_for_its_newest_match_and_notes_are_shown(stored):
+    Path("faults").mkdir()
+    for age, match in enumerate(export(stored)[:2]):
+        Path(f"faults/match-{age}.json").write_text(json.dumps(match))
+        os.utime(f"faults/match-{age}.json", (100 - age, 100 - age))
+    write_bot("ada.py", "self.say(self.time_left() > 0)\nreturn view.legal_plays[0]")
+    shown = nanaref("debug", "faults", "--bot", "ada.py", "--seat", 0, "--move", 1).stdout
+    assert re.search(r'^Match 1, seat 0.*\nMove 1.*\n  Play.*  "True"', shown)

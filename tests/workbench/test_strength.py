@@ -57,6 +57,7 @@ def test_a_variant_is_a_bot_of_its_own_in_results_resuming_and_debug():
 
 
 def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
+    Path("mine.py").write_text(MINE + "print('mine is here')")
     against = ("--against", "sample/dice", "sample/lowest", "sample/dice")
     command = ("bench", "mine.py:keeps=1", *against, "--matches", 40, "--seed", 1, *PATIENT)
     result = json.loads(nanaref(*command, "--out", "out", "--format", "json").stdout)
@@ -68,6 +69,8 @@ def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
     assert (result["matches"], result["win_rate"]) == (40, wins / 40)
     assert result["equal_win_rate"] < result["interval"][0] < wins / 40 < result["interval"][1]
     assert "Verified 40 matches" in in_process("verify", "out")
+    [log] = Path("out").glob("logs/mine*")
+    assert "mine is here" in log.read_text()
     assert "holds results already" in refused(*command, "--out", "out")
 
     shown = nanaref(*command).stdout

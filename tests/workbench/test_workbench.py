@@ -1,7 +1,10 @@
 """new, match, replay, compare and play."""
 
+import importlib
 import json
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,10 +17,14 @@ from helpers import (
     export,
     field,
     nanaref,
+    needs,
     refused,
     write_bot,
 )
-from nanaref_sdk import play_match
+from nanaref import BadInput
+from nanaref.progress import ignore
+from nanaref.workbench.naming import bot_path, find_versions
+from nanaref_sdk import Bot, play_match
 from workbench.commands import suggested
 
 
@@ -149,3 +156,39 @@ def test_a_person_can_play_to_the_end_and_a_typo_asks_again():
     assert re.search(r" wins?\.\n", shown)
     assert set(re.findall(r"\d+  (\S+) .*\[", shown, re.M)) == {"Player"}
     assert "You left" in nanaref("play", "sample/dice", "--seats", 3).stdout
+
+
+def commit_all():
+    git = [needs(shutil.which("git"), "git"), "-c", "user.name=t", "-c", "user.email=t@example.org"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "A version"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+
+
+def test_compare_takes_an_earlier_commit_of_the_same_bot():
+    for version in ("lowest", "builder"):
+        field("bots", f"ada={version}")
+        write_bot("bots/ben/bot.py", top=f"# {version}")
+        commit_all()
+    assert compare("bots/ada.py", "git:HEAD~1")["verdict"] == "better"
+    then, now = find_versions("git:HEAD~1", "bots/ben", ignore)
+    assert "# lowest" in (then.path / "bot.py").read_text() and now.path == Path("bots/ben")
+    write_bot("fresh.py")
+    for pair in (("fresh.py", "git:HEAD"), ("bots/ben", "git:HEAD~2"), ("bots/ben", "git:--all")):
+        with pytest.raises(BadInput, match="Name a commit that has it"):
+            find_versions(*pair, ignore)
+
+
+def test_the_api_takes_a_class_that_comes_from_a_file(monkeypatch):
+    from nanaref import bench
+
+    class Local(Bot):
+        pass
+
+    write_bot("two_classes.py", top="class Unfinished(Bot): pass")
+    monkeypatch.syspath_prepend(Path.cwd())
+    mine = importlib.import_module("two_classes").Mine
+    result = bench(mine, against=mine, matches=2, move_time=20)
+    assert result.bot.endswith("two_classes.py:Mine") and (result.matches, result.faults) == (2, {})
+    for given, advice in ((Local, "at the top level of a file"), (mine(), "not an instance")):
+        with pytest.raises(BadInput, match=advice):
+            bot_path(given)

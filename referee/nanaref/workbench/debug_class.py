@@ -4,7 +4,6 @@ import bdb
 import contextlib
 import pdb
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import describe_position
 from nanaref.text import duration
-from nanaref.workbench.debug_process import watch_breakpoints
+from nanaref.workbench.debug_process import allowed_seconds, charged_seconds, watch_breakpoints
 from nanaref.workbench.retrace import describe_answer
 from nanaref_sdk import Bot, Choice, Game, IllegalMove
 from nanaref_sdk.dealing import decision_seed
@@ -80,15 +79,15 @@ class ClassInProcess:
     @contextlib.contextmanager
     def _timed(self) -> Iterator[_Call]:
         """Time a call. What a person spends in a debugger is not the bot's, so that counts as 0."""
-        stops, started = len(self._breakpoints), time.perf_counter()
+        stops, started = len(self._breakpoints), charged_seconds()
         with turn.timed(self._move_time) as said:
             call = _Call(said)
             yield call
         if not sys.gettrace() and len(self._breakpoints) == stops:
-            call.seconds = time.perf_counter() - started
+            call.seconds = charged_seconds() - started
 
     def _was_in_time(self, call: _Call) -> bool:
-        if call.seconds <= self._move_time:
+        if call.seconds <= allowed_seconds(self._move_time):
             return True
         self._say(
             f"  It took longer than the move time of {duration(self._move_time)}: a time-out."

@@ -29,8 +29,7 @@ class Span:
 
     def value(self, coordinates: Iterator[float], default: str | None) -> Value:
         low, high = self._ends(default)
-        share = 1 - abs(next(coordinates) % 2 - 1)  # mirrored at the ends
-        value = low + (high - low) * share
+        value = low + (high - low) * next(coordinates)
         if _is_whole(default):
             return min(math.floor(self.high), max(math.ceil(self.low), round(value)))
         decimals = 3 - math.floor(math.log10(high - low))  # a thousandth of the range is enough

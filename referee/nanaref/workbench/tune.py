@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nanaref.entries.discovery import BotSource, find_one_bot
 from nanaref.entries.snapshot import Snapshot
@@ -144,7 +145,7 @@ class _Search:
             raise self._too_short(spent_before + costs.least_search)
         while deal_count := deals_for_next(costs, whole, spent_before + whole - self._spent):
             began = self._spent
-            points = [optimiser.ask() for _ in range(costs.candidates)]
+            points = [_mirrored(optimiser.ask()) for _ in range(costs.candidates)]
             scores = yield from self._score(points, self._fresh_deals(deal_count))
             if scores is None:
                 break
@@ -275,6 +276,15 @@ class _Search:
         source = self._variant(values)
         self._series.paths[source.name] = source.typed_path
         return self._series.runner.admit_variant(self._series.bots[0], source)
+
+
+def _mirrored(point: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The point, reflected into the unit cube.
+
+    The optimiser is told of the reflection. Otherwise, from a default at the end of its range, the
+    good points on its two sides would cancel out.
+    """
+    return 1 - np.abs(point % 2 - 1)
 
 
 def _merit(record: MatchRecord, seat: int) -> float:
