@@ -73,7 +73,8 @@ def describe_contest(file: Path, from_file: Mapping[str, Any], flags: Settings) 
         for name, value in from_file.items()
         if DECLARED[name].kind is RULE and name not in flags.given
     }
-    return f"Rules from {file}: {as_flags(rules) or 'it changes none'}"
+    typed = as_flags(rules)
+    return f"Rules from {file}: {typed}" if typed else f"Read {file}, which changes no rule."
 
 
 def read_contest(file: Path) -> Settings:

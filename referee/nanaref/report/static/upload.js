@@ -6,7 +6,7 @@ const uploadsAddress = `${location.pathname}/uploads`;
 const editor = byId("editor") && new Editor(byId("editor"));
 const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 let refreshing = Promise.resolve();
-let awaitedUpload = null; // the number of one from the editor, until its check has failed at a line
+let awaitedUpload = null; // the number of one from this page, until its check is over
 
 async function fetchJson(address) {
   return (await fetch(address)).json();
@@ -19,11 +19,12 @@ async function showNews() {
   if (fresh.getElementById("state").dataset.closed !== byId("state").dataset.closed) return location.reload();
   for (const part of document.querySelectorAll("[data-live]")) replaceContent(part, fresh.getElementById(part.id));
   editor?.follow(fresh.getElementById("editor"));
-  const failed = document.querySelector(`article[data-upload="${awaitedUpload}"][data-line]`);
-  if (failed) {
-    awaitedUpload = null;
-    if (!editor.hasDraft) editor.changed(Number(failed.dataset.line));
-  }
+  const settled = byId(`upload-${awaitedUpload}-failed`) ?? byId(`upload-${awaitedUpload}-passed`);
+  if (!settled) return;
+  awaitedUpload = null;
+  if (editor?.hasDraft) return; // they are typing again
+  if (settled.dataset.line) editor?.changed(Number(settled.dataset.line));
+  settled.scrollIntoView({ block: "nearest" });
 }
 
 // One at a time, so that an older page never replaces a newer one.
