@@ -60,7 +60,7 @@ def encoded(game):
     """The plain Decision for the seat on turn."""
     seed = decision_seed(5, len(game.history))
     row = packed.ROW.unpack(packed.row_of(game.view(), seed))
-    plays = map(packed.play_code, game.legal_plays())
+    plays = [count << 9 | value << 6 | start for start, count, value in game.legal_plays()]
     history = wire.encode_history(map(packed.event_code, game.history))
     return wire.encode_decision(b"token", row, plays, history, 0.25)
 

@@ -1,3 +1,5 @@
+import ntpath
+import os
 import random
 import subprocess
 import sys
@@ -28,6 +30,7 @@ from nanaref_sdk.serving.loading import NoBotClass
 from nanaref_sdk.serving.packed import LazyHistory
 from nanaref_sdk.serving.players import load
 from nanaref_sdk.serving.seat import NotAMove, Seat
+from nanaref_sdk.serving.variants import split_variant
 
 
 class Lowest(Bot):
@@ -282,6 +285,21 @@ def test_a_star_imported_choice_gives_way_to_the_files_own_class(tmp_path, own, 
     (tmp_path / "starred.py").write_text(f"{BASE}class B(A): ...\nBOT = A")
     (tmp_path / "bot.py").write_text(f"from starred import *\n{own}")
     assert load(tmp_path / "bot.py").bot_class.__name__ == name
+
+
+@pytest.mark.parametrize(
+    ("file", "variant"),
+    [
+        (r"C:\Users\José\my bot.py", "depth=3"),
+        (r"C:\Users\José\bot.py", ""),
+        ("C:bot.py", "Careful,at=12:30"),
+        (r"\\?\C:\bots\bot.py", "depth=3"),
+    ],
+)
+def test_a_drives_colon_starts_no_variant(monkeypatch, file, variant):
+    monkeypatch.setattr(os.path, "splitdrive", ntpath.splitdrive)
+    path, found = split_variant(f"{file}:{variant}" if variant else file)
+    assert (str(path), str(found)) == (file, variant)
 
 
 def test_a_bot_starts_without_the_referee_or_asyncio_and_can_still_use_them_later():

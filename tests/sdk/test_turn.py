@@ -1,7 +1,9 @@
 """A bot's notes and its time, in this process and in the server."""
 
+import gc
 import itertools
 import random
+import sys
 import time
 import weakref
 from array import array
@@ -194,8 +196,13 @@ def test_the_search_bot_searches_for_as_long_as_it_has(clock, move_time, has_tim
         assert begun and Bot.time_left() == pytest.approx(0.01, abs=0.0011)
 
 
-def test_an_instance_that_refers_to_itself_is_freed_when_its_match_is_dropped(clock):
+@pytest.mark.parametrize(("objects", "is_freed"), [(0, True), (5_000_000, False)])
+def test_a_dropped_instance_that_refers_to_itself_is_freed_unless_that_is_slow(
+    clock, monkeypatch, request, objects, is_freed
+):
     made = []
+    gc.disable()
+    request.addfinalizer(gc.enable)
 
     class Cyclic(Lowest):
         def __init__(self):
@@ -203,6 +210,8 @@ def test_an_instance_that_refers_to_itself_is_freed_when_its_match_is_dropped(cl
             made.append(weakref.ref(self))
 
     service = server._Service(Cyclic)
+    usual = sys.getallocatedblocks
+    monkeypatch.setattr(sys, "getallocatedblocks", lambda: usual() + objects)
     ask(service, 3)
     ask(service, 1, ended=b"%16d%16d%16d" % (1, 2, 99))
-    assert [instance() is not None for instance in made] == [True, False, False]
+    assert [instance() is None for instance in made] == [False, is_freed, is_freed]

@@ -2,7 +2,6 @@
 
 import json
 import linecache
-import os
 import traceback
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -27,13 +26,6 @@ def samples_folder() -> Path:
     beside = Path(__file__).resolve().parents[2]
     installed = beside / "nanaref" / "sample_bots"
     return installed if installed.is_dir() else beside.parent / "sample_bots"
-
-
-def load_bot(path: str | os.PathLike[str]) -> type[Bot]:
-    """Import a bot afresh, and return its class. It is named as on the command line."""
-    from nanaref_sdk.serving.players import load
-
-    return load(path).bot_class
 
 
 def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> CodeType:

@@ -39,10 +39,6 @@ def cards_code(cards: Cards | None) -> int:
     return cards.count * 8 + cards.value if cards else 0
 
 
-def play_code(play: Play) -> int:
-    return play.count << 9 | play.value << 6 | play.start
-
-
 def event_code(event: Event) -> int:
     return KINDS.index(event.kind) << 10 | event.seat << 7 | cards_code(event.cards)
 

@@ -4,7 +4,6 @@ import contextlib
 import gc
 import struct
 import time
-import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -20,6 +19,7 @@ from nanaref_sdk.serving import packed, turn
 from nanaref_sdk.serving.deferring import deferring
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.serving.seat import NotAMove, Seat, decide_batch
+from nanaref_sdk.serving.sweeper import Sweeper
 from nanaref_sdk.serving.variants import parameters
 
 # These would be a quarter of a bot's start, and the server uses none of them.
@@ -31,8 +31,6 @@ with deferring("asyncio", "grpc.aio", "google.protobuf.internal.python_message")
 # Tracebacks and notes add up: reply early, well under the protocol's 1 MiB.
 _MOST_SPELT_OUT_BYTES = 256 << 10
 _LARGEST_PARAMETER = 1e18
-_WORK_FOR_EACH_COLLECTION = 10
-"""Between two collections of garbage, a bot gets this many times as long as the first took."""
 _NOT_PLACED = 0
 
 
@@ -66,8 +64,8 @@ class _Service:
         self._histories: dict[bytes, bytes] = {}
         self._move_time = 0.0
         self._wants_notes = False
-        self._has_garbage = False
-        self._next_collection = 0.0
+        self._talks_in_batches = False
+        self._sweeper = Sweeper()
 
     def hello(self, encoded: bytes, context: object) -> bytes:
         numbers = {
@@ -96,7 +94,7 @@ class _Service:
         self._wants_notes = request.wants_notes
         for (token,) in struct.iter_unpack("16s", batch.ended):
             self._forget(token)
-        self._collect_garbage()
+        self._sweeper.sweep(self._move_time)
 
         rows = batch.rows
         if self._plays_batches and (actions := self._all_at_once(rows, started)):
@@ -133,13 +131,15 @@ class _Service:
 
         That is how to learn which row a failure or a note belongs to.
         """
-        if len(rows) == packed.ROW.size:
+        if len(rows) == packed.ROW.size or (self._wants_notes and self._talks_in_batches):
             return None
         said = turn.current.said = turn.Said() if self._wants_notes else None
         turn.current.deadline = started + self._move_time
         with contextlib.suppress(BaseException):
             actions = decide_batch(self._bot_class, rows).tobytes()
-            return None if said and said.note else actions
+            if not (said and said.note):
+                return actions
+            self._talks_in_batches = True
         return None
 
     def _one_by_one(
@@ -206,27 +206,11 @@ class _Service:
         """Drop all that is held for a match."""
         self._histories.pop(token, None)
         if token in self._seats:
-            instance = weakref.ref(self._seats.pop(token).bot)
-            if instance() is not None:
-                self._has_garbage = True
-
-    def _collect_garbage(self) -> None:
-        """Free dropped instances that refer to themselves.
-
-        Python's collector counts objects and not bytes, so it could leave large tables for long.
-        """
-        if not self._has_garbage or time.process_time() < self._next_collection:
-            return
-        started = time.process_time()
-        gc.collect()
-        ended = time.process_time()
-        self._has_garbage = False
-        self._next_collection = ended + _WORK_FOR_EACH_COLLECTION * (ended - started)
+            self._sweeper.watch(self._seats.pop(token).bot)
 
 
-def _can_be_tuned(value: object) -> bool:
-    is_number = isinstance(value, int | float) and type(value) in (int, float)
-    return is_number and abs(value) < _LARGEST_PARAMETER  # type: ignore[arg-type]
+def _can_be_tuned(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < _LARGEST_PARAMETER
 
 
 def _failure_answer(error: BaseException) -> pb.Answer:

@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, Final
 
 from nanaref_sdk.rules import (
+    DECK,
     DISCARD,
     PASS,
     Cards,
@@ -46,16 +47,16 @@ def field_parts(number: int, *parts: bytes | memoryview) -> list[bytes | memoryv
     return [_header(number, sum(map(len, parts))), *parts]
 
 
-# A packed list of numbers under 128 is its header and then one byte for each number.
-_HAND, _HAND_SIZES, _DISCARDS = (
-    [_header(field, length) for length in range(64)]
-    for field in (
-        pb.Decision.HAND_FIELD_NUMBER,
-        pb.Decision.HAND_SIZES_FIELD_NUMBER,
-        pb.Decision.DISCARDS_FIELD_NUMBER,
-    )
-)
-_PILE_SIZE = [pb.Decision(pile_size=size).SerializeToString() for size in range(64)]
+def _list_headers(field: int) -> list[bytes]:
+    """By length. A list of numbers under 128 is its header, and then a byte for each."""
+    return [_header(field, length) for length in _LENGTHS]
+
+
+_LENGTHS = range(len(DECK) + 1)
+_HAND = _list_headers(pb.Decision.HAND_FIELD_NUMBER)
+_HAND_SIZES = _list_headers(pb.Decision.HAND_SIZES_FIELD_NUMBER)
+_DISCARDS = _list_headers(pb.Decision.DISCARDS_FIELD_NUMBER)
+_PILE_SIZE = [pb.Decision(pile_size=size).SerializeToString() for size in _LENGTHS]
 _SEED = bytes([pb.Decision.SEED_FIELD_NUMBER << 3 | _FIXED32])
 _TOKEN = pb.Decision.MATCH_TOKEN_FIELD_NUMBER
 _HISTORY = pb.Decision.HISTORY_FIELD_NUMBER
@@ -66,13 +67,16 @@ def encode_decision(
     token: bytes, row: tuple[Any, ...], plays: Iterable[int], history: bytes, move_time: float
 ) -> bytes:
     """An encoded Decision, from a packed row and its plays. `history` is encoded already."""
-    pile_size, drawn, table_seat, passes, score, hand_sizes, hand, discards = row[8:]
+    (
+        _, seed, _, _, _, seat, table, offered, pile_size, drawn, table_seat, passes, score,
+        hand_sizes, hand, discards,
+    ) = row  # fmt: skip
     return b"".join(
         (
             _header(_TOKEN, len(token)),
             token,
             _SEED,
-            row[1].to_bytes(4, "little"),
+            seed.to_bytes(4, "little"),
             _HAND[len(hand)],
             hand,
             _HAND_SIZES[len(hand_sizes)],
@@ -80,7 +84,7 @@ def encode_decision(
             _DISCARDS[len(discards)],
             discards,
             _PILE_SIZE[pile_size],
-            _trick_fields(*row[5:8], drawn, table_seat, passes),
+            _trick_fields(seat, table, offered, drawn, table_seat, passes),
             _score_fields(score, move_time),
             *map(_legal_play_field, plays),
             _header(_HISTORY, len(history)),
@@ -175,7 +179,7 @@ def _decode_event(message: pb.Event) -> Event:
 
 
 class History(packed.LazyHistory):
-    """From an encoded History message."""
+    """The events of an encoded History message."""
 
     _decode = staticmethod(_decode_event)  # type: ignore[assignment]
 
