@@ -1,6 +1,7 @@
 """A match as the states that the replay page draws. The page itself knows no rules."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from nanaref.report import wording
@@ -12,26 +13,28 @@ from nanaref_sdk.rules import MAX_SEATS, PASS, Cards, Choice, Game, Play
 Frame = dict[str, Any]
 
 _HANDS = [f"hand{seat}" for seat in range(MAX_SEATS)]
-_ABOUT_A_MOVE = ("by", "privately", "whyPrivately", "left", "landed", "forfeit", "then", "scored")
-_NO_MOVE: Frame = dict.fromkeys(_ABOUT_A_MOVE)
 
 
 def replay_frames(record: MatchRecord, names: Sequence[str]) -> tuple[list[Frame], str]:
-    """A frame for each deal and each move, and why the match ended.
+    """A frame for each deal and each move, and why the match ended. It must follow the rules.
 
-    After the first, a frame holds only what has changed. The record must follow the rules.
+    A frame has what is said of its move, and as much of the state as has changed.
     """
     game = new_game(record)
     frames = []
-    before: Frame = {}
-    for frame in _whole_frames(record, game, names):
-        frames.append({k: v for k, v in frame.items() if v != before[k]} if before else frame)
-        before = frame
+    shown: Frame = {}
+    for frame, state in _told_with_states(record, game, names):
+        for key, value in state.items():
+            if key not in shown or shown[key] != value:
+                frame[key] = shown[key] = value
+        frames.append(frame)
     forfeited = [fault.seat for fault in record.faults]
     return frames, wording.explain_ending(game, names, forfeited)
 
 
-def _whole_frames(record: MatchRecord, game: Game, names: Sequence[str]) -> Iterator[Frame]:
+def _told_with_states(
+    record: MatchRecord, game: Game, names: Sequence[str]
+) -> Iterator[tuple[Frame, Frame]]:
     # A round's last move also deals the next, so its last state is kept as the deal begins.
     round_ends = []
     deal = game.deal
@@ -42,34 +45,33 @@ def _whole_frames(record: MatchRecord, game: Game, names: Sequence[str]) -> Iter
 
     game.deal = keep_and_deal
     faults = {fault.move: fault for fault in record.faults}
+    movers = list(names)
     forfeited = set()
-    for number, round_ in enumerate(record.rounds, 1):
-        trick = 0
-        yield _state(game) | _deal(game, names) | {"round": number, "trick": trick}
+    for round_ in record.rounds:
+        hands = dict(zip(_HANDS, map(_row, game.hands), strict=False))
+        yield _deal(game, names), _state(game, game.turn) | hands
         for move in round_.moves:
             seat = game.turn
-            if not game.table:
-                trick += 1
-            choice = choice_of(move, game.hands[seat])
             fault = faults.get(len(game.moves) + 1)
             if fault:
                 forfeited.add(seat)
-            mover = f"For {names[seat]}, the autopilot" if seat in forfeited else names[seat]
-            frame = _move(game, choice, mover) | {"round": number, "trick": trick}
+                movers[seat] = f"For {names[seat]}, the autopilot"
+            choice = choice_of(move, game.hands[seat])
+            told = _move(game, choice, movers[seat])
             if fault:
-                frame["forfeit"] = _forfeit(fault, names[seat])
+                told["forfeit"] = _forfeit(fault, names[seat])
 
             events_before = len(game.history)
             game.apply(choice)
             after = round_ends.pop() if round_ends else game
-            frame |= _state(after)
+            state = _state(after, seat)
             if len(after.history) > events_before + 1:
-                frame["then"] = " ".join(wording.consequences(after, events_before, names))
+                told["then"] = " ".join(wording.consequences(after, events_before, names))
             if after is not game or game.over:
-                frame["turn"] = None
+                state["turn"] = None
                 totals = wording.scoreline(after, names, forfeited)
-                frame["scored"] = f"{wording.explain_scores(after, names)} {totals}"
-            yield frame
+                told["scored"] = f"{wording.explain_scores(after, names)} {totals}"
+            yield told, state
 
 
 def _deal(game: Game, names: Sequence[str]) -> Frame:
@@ -77,25 +79,25 @@ def _deal(game: Game, names: Sequence[str]) -> Frame:
     if game.round:
         why = "The loser of a round leads the next."
     says = f"Round {game.round + 1} is dealt. {names[game.turn]} leads."
-    return _NO_MOVE | {"says": says, "why": why}
+    return {"round": game.round + 1, "says": says, "why": why}
 
 
 def _move(game: Game, choice: Choice, mover: str) -> Frame:
     """What is said and outlined for the move that is about to be made."""
-    frame = _NO_MOVE | {
+    told: Frame = {
         "by": game.turn,
         "says": f"{mover} {wording.describe_move(game, choice, in_private=False)}.",
         "why": wording.explain_move(game, choice, in_private=False),
     }
     if isinstance(choice, Play):
-        frame["left"] = [choice.start, _digits(choice.cards)]
+        told["left"] = [choice.start, str(choice.value) * choice.count]
     elif choice is PASS:
-        frame["privately"] = f"{mover} {wording.describe_move(game, choice, in_private=True)}."
-        frame["whyPrivately"] = wording.explain_move(game, choice, in_private=True)
+        told["privately"] = f"{mover} {wording.describe_move(game, choice, in_private=True)}."
+        told["whyPrivately"] = wording.explain_move(game, choice, in_private=True)
     elif isinstance(choice, int) and game.offered:
-        frame["privately"] = f"{mover} {wording.describe_move(game, choice, in_private=True)}."
-        frame["landed"] = [choice, game.offered.count]
-    return frame
+        told["privately"] = f"{mover} {wording.describe_move(game, choice, in_private=True)}."
+        told["landed"] = [choice, game.offered.count]
+    return told
 
 
 def _forfeit(fault: Fault, name: str) -> dict[str, str]:
@@ -108,9 +110,10 @@ def _forfeit(fault: Fault, name: str) -> dict[str, str]:
     }
 
 
-def _state(game: Game) -> Frame:
-    return dict(zip(_HANDS, map(_row, game.hands), strict=False)) | {
-        "move": len(game.moves),
+def _state(game: Game, seat: int) -> Frame:
+    """The game as it stands, with one seat's hand, since a move changes no other."""
+    return {
+        _HANDS[seat]: _row(game.hands[seat]),
         "turn": game.turn,
         "table": _digits(game.table),
         "tableSeat": game.table_seat,
@@ -127,5 +130,6 @@ def _row(cards: Sequence[int]) -> str:
     return bytes(cards).hex()[1::2]  # each card is one digit
 
 
+@cache
 def _digits(cards: Cards | None) -> str:
     return str(cards.value) * cards.count if cards else ""

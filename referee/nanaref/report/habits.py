@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from nanaref.results.record import MatchRecord
-from nanaref.results.replay import new_game, replay
-from nanaref_sdk.rules import PASS, EventKind, Play
+from nanaref.results.replay import new_game
+from nanaref_sdk.rules import EventKind
 
 HABITS = {
     "Passes when it could play": ("passed", "could beat"),
@@ -21,20 +22,32 @@ def count_habits(record: MatchRecord) -> list[Counter[str]]:
     """Count what each seat did in a match, and how often it had the chance."""
     game = new_game(record)
     seats = [Counter({"rounds": len(record.rounds)}) for _ in record.bots]
-    for _, choice in replay(record, game):
-        counts = seats[game.turn]
-        if game.offered:
-            kind = "drawn" if game.drawn else "beaten"
-            counts[kind] += 1
-            counts[f"kept {kind}"] += isinstance(choice, int)
-        elif isinstance(choice, Play):
+    # A site waits for hundreds of these, so the moves go straight to the game.
+    moves: list[Any] = [move for round_ in record.rounds for move in round_.moves]
+    for move in moves:
+        kind, counts = move[0], seats[game.turn]
+        if kind == "play":
+            _, seat, start, count = move
             counts["plays"] += 1
-            counts["sets"] += choice.count > 1
-            counts["could beat"] += bool(game.table)
-            counts["first out"] += choice.count == len(game.hands[game.turn]) and not game.out
-        elif choice is PASS and game.legal_plays():
-            counts["could beat"] += 1
-            counts["passed"] += 1
+            if count > 1:
+                counts["sets"] += 1
+            if game.table:
+                counts["could beat"] += 1
+            if count == len(game.hands[seat]) and not game.out:
+                counts["first out"] += 1
+            game.play(start, count)
+        elif kind == "pass":
+            if game.legal_plays():
+                counts["could beat"] += 1
+                counts["passed"] += 1
+            game.pass_turn()
+        else:
+            counts["drawn" if game.drawn else "beaten"] += 1
+            if kind == "keep":
+                counts["kept drawn" if game.drawn else "kept beaten"] += 1
+                game.keep(move[2])
+            else:
+                game.discard()
     for event in game.history:
         if event.kind is EventKind.ROUND_END:
             seats[event.seat]["lost"] += 1

@@ -1,6 +1,7 @@
 """What a move is and why the rules allow it, and what follows from it, in words."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from nanaref.results.record import score_name, scores_of
 from nanaref.text import listing
@@ -11,6 +12,7 @@ from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS, WINNIN
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
+@cache
 def in_words(cards: Cards, article: str = "a") -> str:
     """Such as "a 6", "a pair of 6s" or "three 6s"."""
     if cards.count == 1:
@@ -73,6 +75,7 @@ def explain_move(game: Game, choice: Choice, in_private: bool) -> str:
     return f"To beat {table} it would need {_what_beats(game.table)}."
 
 
+@cache
 def _what_beats(table: Cards) -> str:
     more = f"{_NUMBERS[table.count + 1]} of a kind side by side"
     if table.value == max(VALUES):

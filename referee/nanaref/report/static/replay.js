@@ -4,8 +4,21 @@
 const MILLISECONDS_PER_MOVE = 900;
 const byId = (id) => document.getElementById(id);
 const match = JSON.parse(byId("match").textContent);
+const NO_MOVE = { by: null, privately: "", whyPrivately: "", left: null, landed: null, forfeit: null, then: "", scored: "" };
+
+// A frame comes with only as much of the state as has changed. Moves and tricks are counted here.
 const frames = [];
-for (const changes of match.frames) frames.push({ ...frames.at(-1), ...changes });
+for (const changes of match.frames) {
+  const before = frames.at(-1) ?? { move: 0 };
+  const frame = { ...before, ...NO_MOVE, ...changes };
+  if (frame.by === null) {
+    frame.trick = 0;
+  } else {
+    frame.move += 1;
+    if (!before.table) frame.trick += 1;
+  }
+  frames.push(frame);
+}
 const last = frames.length - 1;
 const roundButtons = [...byId("rounds").querySelectorAll("button")];
 
