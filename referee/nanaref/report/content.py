@@ -49,9 +49,6 @@ class LadderState:
         return self.closes is not None and self.closes <= datetime.now(UTC)
 
 
-CountedHabits = LadderState
-
-
 @dataclass(frozen=True)
 class Cause:
     """Some faults of one bot that have one cause. The first stands for them all."""
@@ -78,9 +75,7 @@ class Content:
         standings: Standings,
         title: str | None = None,
         ladder: LadderState | None = None,
-        counted: LadderState | None = None,
     ) -> None:
-        ladder = ladder or counted
         self.standings = standings
         self.settings = store.settings
         self.entrants = {entrant.id: entrant for entrant in store.entrants()}

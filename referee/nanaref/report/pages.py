@@ -7,8 +7,7 @@ from pathlib import Path
 from nanaref.errors import BadInput
 from nanaref.report.frames import replay_frames
 from nanaref.report.names import seat_names, short_names
-from nanaref.report.rendering import STATIC as STATIC
-from nanaref.report.rendering import render as render
+from nanaref.report.rendering import render
 from nanaref.report.rules import short_rules
 from nanaref.report.rulings import VoidMatch
 from nanaref.report.story import FAULTS_IN_WORDS, UNCONFINED, VOID, verdict

@@ -87,5 +87,3 @@ document.addEventListener("click", ({ target }) => {
   sortBy(heading, reversed[heading.getAttribute("aria-sort")] ?? heading.dataset.first);
 });
 enhance(document);
-
-const enhanceTables = () => enhance(document.getElementById("standing"));
