@@ -1,31 +1,50 @@
 import csv
+import zipfile
 from pathlib import Path
 
-from helpers import BOT, ROOT, SAMPLES, needs_sandbox, notebook, patch_referee, zipped
-from manual import follow
+from helpers import ROOT, SAMPLES, needs_sandbox, notebook, patch_referee, zipped
+from manual import blocks, follow
+
+GUIDE = ROOT / "docs/contest.md"
+GRADEBOOK = "Student,ID,Section,Essay (76),Bot contest (77)\n    Points Possible,,,10,100\n"
+GRADEBOOK += "".join(f'"Student, No. {n}",100{n},A,{n}.50,\n' for n in range(1, 8))
 
 
 def test_the_contest_guide(monkeypatch):
     needs_sandbox()
     # The guide rightly gives no --seed, but so few matches would leave a grade to luck.
-    fixed_secret = """
+    # Made-up names decide the lineups, so they are fixed too.
+    no_luck = """
+    import random
     from nanaref_sdk import dealing
     usual = dealing.make_secret
     dealing.make_secret = lambda seed: usual("guide" if seed is None else seed)
+    random.SystemRandom.sample = lambda self, names, count: names[:count]
     """
-    patch_referee(monkeypatch, fixed_secret)
+    patch_referee(monkeypatch, no_luck)
     counter, greedy = ((SAMPLES / f"{name}.py").read_text() for name in ("counter", "greedy"))
+    starter = (ROOT / "referee/nanaref/workbench/starter_bot.py").read_text()
     uploads = {
         "astudent_1001_51_bot-2.py": counter,
-        "bstudent_1002_52_project.zip": zipped({"project/src/player.py": greedy}),
-        "cstudent_LATE_1003_53_Untitled.ipynb": notebook("%matplotlib inline", BOT),
-        "dstudent_1004_54_bot.py.txt": greedy,
+        "bstudent_1002_52_project.zip": zipped({"project/src/player.py": counter}),
+        "cstudent_LATE_1003_53_Untitled.ipynb": notebook("%matplotlib inline", starter),
+        "dstudent_1004_54_bot.py": greedy,
         "estudent_1005_55_essay.pdf": "%PDF",
-        "fstudent_1006_56_mine.py": (SAMPLES / "dice.py").read_text(),
+        "fstudent_1006_56_bot.py.txt": starter,
     }
     Path("submissions.zip").write_bytes(zipped(uploads))
-    follow(ROOT / "docs/contest.md")
-    grades = list(csv.DictReader(Path("grades.csv").read_text("utf-8-sig").splitlines()))
-    assert [row["Pass"] for row in grades if row["id"] != "1003"] == [*["above"] * 3, "", "below"]
+    Path("gradebook.csv").write_text(GRADEBOOK)
+    Path("bots").mkdir()
+    Path("bots/contest.toml").write_text(dict(blocks(GUIDE))["toml bots/contest.toml"])
+    follow(GUIDE)
+
+    def sheet(name):
+        return list(csv.reader(Path(name).read_text().splitlines()))
+
+    assert [row[-1] for row in sheet("marked.csv")[2:]] == ["80", "80", "40", "60", "0", "40", ""]
+    assert [row[:-1] for row in sheet("marked.csv")] == [row[:-1] for row in sheet("gradebook.csv")]
+    assert [row[1] for row in sheet("alone.csv")[2:] if row[-1]] == ["1002"]
+    feedback = zipfile.ZipFile("feedback.zip").namelist()
+    assert not any("sample" in name.split("/")[0] for name in feedback)
     public = [Path("audit.jsonl"), *Path("results/bots/report").rglob("*.*")]
-    assert not any("student" in file.read_text() for file in public)
+    assert not any("Student, No" in file.read_text() for file in public)

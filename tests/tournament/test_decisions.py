@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
+
+import pytest
 
 from helpers import (
     PATIENT,
@@ -17,7 +20,9 @@ from helpers import (
     refused,
     stored_count,
     write_bot,
+    write_files,
 )
+from nanaref import BadInput, appeal, grade
 
 
 def table(out):
@@ -54,35 +59,59 @@ def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
     assert "outcome of the finals" in nanaref("verify", "audit.jsonl", exit_code=1).stdout
 
 
-def test_everyone_on_the_roster_is_graded_and_identical_code_gets_one_grade():
-    bots = field("bots", "s1=counter", "s2=dice", "s3=greedy", "s4=greedy")
-    rows = "s1,Ada,,=1+1\ns2,Bo,,\ns3,Cy,,\ns4,Di,,\ns5,Ed,,x\nsample/collector,Pass,baseline,\n"
-    (bots / "roster.csv").write_text(f"id,name,role,note\n{rows}")
-    nanaref(
-        "tournament",
-        bots,
-        "--matches",
-        8,
-        "--grades",
-        "--final-matches",
-        600,
-        "--seed",
-        1,
-        *PATIENT,
-    )
-    assert 0 < query("results/bots", "SELECT count(*) FROM plan WHERE wave")[0][0] < 600
-    book = json.loads(in_process("grade", "results/bots", "--format", "json"))["entrants"]
-    grades = {each["id"]: each["baselines"]["Pass"] for each in book}
-    assert grades == {"s1": "above", "s2": "below", "s3": "above", "s4": "above", "s5": None}
-    sheet = list(
-        csv.DictReader(io.StringIO(in_process("grade", "results/bots", "--format", "csv")))
-    )
-    assert sheet[2]["Pass chance above"] == sheet[3]["Pass chance above"]
-    assert (sheet[0]["note"], len(sheet[0]["files_hash"]), sheet[4]["status"]) == (
-        "'=1+1",
-        64,
-        "did_not_start",
-    )
+def test_everyone_on_the_roster_is_graded_and_marked():
+    bots = field("bots", "s1=counter", "2=dice", "s3=greedy", "s4=greedy", "s6=missing_import")
+    roster = """\
+        id,name,role,entry,note
+        s1,Ada,,,=1+1
+        002,Bo,,,-5
+        s3,Cy,,,
+        s4,Di,,,
+        s5,Ed,,,x
+        s6,Flo,,,
+        s7,,,s1,
+        s8,,excluded,s1,
+        sample/collector,Pass,baseline,,
+    """
+    write_files(bots, {"roster.csv": roster, "contest.toml": "[marks]\nplays = 40\nPass = 60"})
+    further = ("--grades", "--final-matches", 600)
+    nanaref("tournament", bots, "--matches", 8, *further, "--seed", 1, *PATIENT)
+    out = "results/bots"
+    assert 0 < query(out, "SELECT count(*) FROM plan WHERE wave")[0][0] < 600
+    assert set(ranking(out)) == {"Ada", "Bo", "Cy", "Di", "Ed", "Flo", "Pass"}
+    book = json.loads(in_process("grade", out, "--format", "json"))["entrants"]
+    assert {each["id"]: (each["baselines"]["Pass"], each["mark"]) for each in book} == {
+        "s1": ("above", 60),
+        "002": ("below", 40),
+        "s3": ("above", 60),
+        "s4": ("above", 60),
+        "s5": (None, None),
+        "s6": (None, 0),
+        "s7": ("above", 60),
+        "s8": (None, None),
+    }
+    sheet = list(csv.DictReader(io.StringIO(in_process("grade", out, "--format", "csv"))))
+    assert sheet[2]["Pass chance above"] == sheet[3]["Pass chance above"]  # identical code
+    assert [(row["id"], row["note"]) for row in sheet[:2]] == [("s1", "'=1+1"), ("002", "-5")]
+    assert len(sheet[0]["files_hash"]) == 64 and sheet[4]["status"] == "did_not_start"
+    assert re.search(r"s5 +Ed +absent", in_process("grade", out))
+
+    write_files(bots, {"contest.toml": "[marks]\nPass = 75"})
+    write_files(".", {"book.csv": "ID,Cup\ns7,\n2,\ns5,\nx,\n", "typo.toml": "marks.Pas = 1"})
+    notes = []
+    grade(out, into="book.csv", column="Cup", output="marked.csv", note=notes.append)
+    assert Path("marked.csv").read_text() == "ID,Cup\ns7,75\n2,0\ns5,\nx,\n"
+    assert notes[-2:] == [
+        "In book.csv, but not on the roster: x.",
+        "On the roster, but not in book.csv: s3, s4, s6 and s8.",
+    ]
+    with pytest.raises(BadInput, match=r"has Pas, but no baseline .* The baselines are Pass"):
+        grade(out, contest="typo.toml")
+    with pytest.raises(BadInput, match="this contest has no marks"):
+        none = write_files(".", {"none.toml": ""}) / "none.toml"
+        grade(out, contest=none, into="book.csv", column="Cup", output="marked.csv")
+    with pytest.raises(BadInput, match="--column HEADING --output FILE"):
+        grade(out, into="book.csv")
 
 
 def test_grading_needs_a_baseline(stored):
@@ -138,3 +167,26 @@ def test_a_reinstated_bot_plays_its_lost_matches_again():
     bot = ranking("results/bots")["unlucky"]
     assert (bot["status"], bot["matches"], bot["faults"]) == ("ok", 14, 0)
     assert "Verified 28 matches" in in_process("verify", "results/bots")
+
+
+def test_a_replayed_bot_plays_all_its_matches_again():
+    Path("shared").mkdir()
+    (lacking := Path("shared/lacking").absolute()).touch()
+    play = f"assert not os.path.exists({str(lacking)!r})\nreturn view.legal_plays[0]"
+    bots = field("bots", "dice", "greedy", "lowest", "missing_import")
+    write_bot(bots / "ada.py", play)
+    write_files(bots, {"roster.csv": "id,entry\nben,ada", "contest.toml": "marks.plays = 40"})
+    command = ("tournament", bots, "--matches", 3, "--seats", 3, "--share", "shared", *PATIENT)
+    nanaref(*command)
+    out = "results/bots"
+    own = [match["match"] for match in export(out) if "ada" in match["bots"]]
+    assert ranking(out)["ada"]["faults"] == len(own) == 3
+    with pytest.raises(BadInput, match="needs no ruling"):
+        appeal(out, replay="missing_import", reason="no package")
+    assert appeal(out, replay="ben", reason="no package").voided == own
+    assert grade(out).entrants[0].mark is None
+    lacking.unlink()
+    nanaref(*command)
+    assert (ranking(out)["ada"]["matches"], ranking(out)["ada"]["faults"]) == (3, 0)
+    assert grade(out).entrants[0].mark == 40
+    assert "Verified 7 matches" in in_process("verify", out)
