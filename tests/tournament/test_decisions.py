@@ -179,7 +179,7 @@ def test_a_replayed_bot_plays_all_its_matches_again():
     command = ("tournament", bots, "--matches", 3, "--seats", 3, "--share", "shared", *PATIENT)
     nanaref(*command)
     out = "results/bots"
-    own = [match["match"] for match in export(out) if "ada" in match["bots"]]
+    own = [match["id"] for match in export(out) if "ada" in match["bots"]]
     assert ranking(out)["ada"]["faults"] == len(own) == 3
     with pytest.raises(BadInput, match="needs no ruling"):
         appeal(out, replay="missing_import", reason="no package")

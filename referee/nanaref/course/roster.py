@@ -16,8 +16,10 @@ from nanaref.entries.discovery import (
     entries_in,
     find_bots,
     home_of,
+    is_one_entry,
 )
 from nanaref.errors import BadInput
+from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.sheets import Record, read_sheet
 from nanaref.text import listing, one_line
@@ -105,8 +107,12 @@ def roster_in(folder: Path) -> Path | None:
 
 
 def roster_beside(paths: Sequence[Path]) -> Path | None:
-    """The roster in the folder of bots, if it has one."""
-    return roster_in(home_of(paths))
+    """The roster of the folder of bots that `paths` name or come from, if it has one."""
+    home = home_of(paths)
+    above = real(home).parent / layout.ROSTER
+    if above.is_file() and is_one_entry(home):
+        return above
+    return roster_in(home)
 
 
 def enrol(entries: Sequence[BotSource], roster: Roster, note: OnNote) -> list[BotSource]:
