@@ -14,6 +14,7 @@ _PASTED_SPACES = dict.fromkeys(_ODD_SPACES, " ") | dict.fromkeys(_INVISIBLE, "")
 
 # To PowerShell a leading @ is special, and so is a comma that is not between two words.
 _NEEDS_NO_QUOTES = re.compile(r"(?!@)[\w@%+=:./-]+(,[\w%+=:./-]+)*", re.ASCII)
+_PLAIN_START = re.compile(r"\.*[A-Za-z/][\w./]*", re.ASCII)
 _APOSTROPHES = re.compile("(['\u2018-\u201b]+)")  # PowerShell takes the curly ones for straight
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile('[$`!\\\\"\u201c-\u201e]')
 
@@ -47,7 +48,7 @@ def shell_word(path: Path | str) -> str:
     if "\\" in text:
         text = Path(text).as_posix()
     is_awkward = _APOSTROPHES.search(text) and _SPECIAL_IN_DOUBLE_QUOTES.search(text)
-    if text.startswith("-") or (is_awkward and not _NEEDS_NO_QUOTES.match(text)):
+    if text.startswith("-") or (is_awkward and not _PLAIN_START.match(text)):
         text = f"./{text}"
     return quoted(text)
 
@@ -61,7 +62,8 @@ def quoted(text: str) -> str:
     if not _SPECIAL_IN_DOUBLE_QUOTES.search(text):
         return f'"{text}"'
     # Both join quoted pieces into one word, but PowerShell only after a start with no quotes.
-    start = text[0] if _NEEDS_NO_QUOTES.match(text) else ""
+    plain = _PLAIN_START.match(text)
+    start = plain[0] if plain else ""
     pieces = filter(None, _APOSTROPHES.split(text.removeprefix(start)))
     return start + "".join(f'"{p}"' if _APOSTROPHES.match(p) else f"'{p}'" for p in pieces)
 

@@ -86,7 +86,10 @@ def windows(monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     windows = Windows(folder, name)
-    monkeypatch.setenv("WINETEMP", f"{windows.home}\\.temp")  # Wine makes it TEMP
+    # Wine sets TEMP itself, and keeps its own files under TMPDIR.
+    temp = f"{windows.home}\\.temp"
+    write_files(".patch", {"sitecustomize.py": f"import os; os.environ['TEMP'] = {temp!r}"})
+    monkeypatch.setenv("PYTHONPATH", f"{windows.home}\\.patch")
     yield windows
     wait_until(lambda: not windows.processes(), seconds=30)
     assert list(windows.temp.iterdir()) == []
@@ -101,7 +104,9 @@ def test_the_tutorial(windows, tmp_path, monkeypatch):
 
 
 def test_each_bad_bot_is_blamed_alone(windows):
-    field("bots", "hangs", "hogs_memory", "lowest")
+    field("bots", "hogs_memory", "lowest")
+    # Not in the practice round, where it would have the whole start time.
+    write_bot("bots/hangs.py", "time.sleep(600 * (view.round > 1))\nreturn view.legal_plays[0]")
     write_bot("bots/crashes.py", "faulthandler._read_null()", "import faulthandler")
     manifest = 'protocol = "stdio"\nbuild = "echo 1 > built"\nrun = "python bot.py"'
     write_files("bots/pipes", {"bot.toml": manifest, "bot.py": f"open('built')\n{STDIO_BOT}"})
