@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Self, TextIO
@@ -11,6 +12,7 @@ from typing import BinaryIO, Self, TextIO
 from nanaref.errors import BadInput
 
 _LONGEST_DRAFT_NAME = 50
+_PAUSES_FOR_A_READER = (0.01, 0.03, 0.1, 0.3, 1.0, 0.0)
 _FOR_THE_OWNER, _FOR_ANYONE = 0o600, 0o666
 
 
@@ -32,7 +34,7 @@ def read_text(path: Path, how_to_save: str) -> str:
 
 
 def real(path: Path) -> Path:
-    """`path.resolve()`, which before Python 3.13 raises on a loop of links."""
+    """The path with its links followed. Before Python 3.13, `resolve` raises on a loop."""
     return Path(os.path.realpath(path))
 
 
@@ -89,18 +91,34 @@ class Drafts:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
-        for target, draft in self._drafts.items():
-            if failure:
+        try:
+            if not failure:
+                for target, draft in self._drafts.items():
+                    _replace(target, draft)
+                    if self._are_precious:
+                        _sync_folder(target.parent)
+                self._drafts.clear()
+        finally:
+            for draft in self._drafts.values():
                 draft.unlink(missing_ok=True)
-                continue
-            draft.replace(target)
-            if self._are_precious:
-                _sync_folder(target.parent)
 
 
 def write_whole(path: Path, content: str | bytes, is_precious: bool = False) -> None:
     with Drafts(is_precious) as drafts:
         drafts.write(path, content)
+
+
+def _replace(target: Path, draft: Path) -> None:
+    """Windows cannot replace a file that is open. A reader or a virus scanner soon lets go."""
+    for pause in _PAUSES_FOR_A_READER:
+        with contextlib.suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    raise BadInput(
+        f"{target} cannot be replaced. Close any program that has it open, such as a spreadsheet, "
+        "or check its permissions."
+    )
 
 
 def _sync_folder(folder: Path) -> None:

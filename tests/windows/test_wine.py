@@ -169,6 +169,18 @@ def test_a_variant_behind_a_drive_letter_with_a_package_fails_and_is_debugged(wi
     assert "KeyError: 21" in windows.run(*shlex.split(suggested), exit_code=1)
 
 
+def test_a_file_that_is_open_is_left_whole(windows):
+    script = (
+        "from pathlib import Path; from nanaref.files import write_whole; import nanaref\n"
+        "with open('table.csv'):\n"
+        "    try: write_whole(Path('table.csv'), 'new')\n"
+        "    except nanaref.Error as error: print(error)"
+    )
+    write_files(".", {"table.csv": "old"})
+    assert "Close any program that has it open" in windows.run("-c", script, program=windows.python)
+    assert [file.read_text() for file in Path().glob("*table*")] == ["old"]
+
+
 def test_a_person_can_play(windows):
     assert "hand" in windows.run("play", "--seats", 3, "--seed", 1, typed="1\n1\nq\n").lower()
 
