@@ -1,0 +1,125 @@
+import json
+import random
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from helpers import PATIENT, export, in_process, nanaref, write_bot
+from nanaref import BadInput
+from nanaref.results.record import Host, MatchRecord
+from nanaref.workbench.review.habits import ADVICE, habit_behind
+from nanaref.workbench.review.judging import Decision, Judge, choices_in
+from nanaref.workbench.review.review import review
+from nanaref_sdk import DISCARD, PASS, Cards, Game, Mode, Play, Rules
+from nanaref_sdk.dealing import Deal
+
+
+def game_with(hand, table=None, offered=None, rules=Rules(), deal=1):  # noqa: B008
+    """Seat 0 has `hand`. The rest is as it was dealt, so it need not add up to a deck."""
+    game = Game(rules, Deal(b"review", deal).deck)
+    game.hands[0], game.offered = tuple(map(int, hand)), offered
+    game.table, game.table_seat = table, (3 if table else None)
+    return game
+
+
+def judged(*games_and_choices):
+    decisions = []
+    for game, made in games_and_choices:
+        record = MatchRecord(1, game.rules, 1.0, (), (), (), (), (), (), Host("none"))
+        decisions.append(Decision(record, game, made))
+    return Judge(random.Random(1), lambda *_: None).judge(decisions)
+
+
+ONE, PAIR = Cards(1, 1), Cards(2, 2)
+HABITS = [
+    ("3335", None, None, Play(0, 1, 3), Play(0, 3, 3), "splitting runs"),
+    ("3335", ONE, None, Play(0, 1, 3), PASS, "splitting runs"),
+    ("3335", ONE, None, PASS, Play(3, 1, 5), "passing when it could play"),
+    ("3335", ONE, None, Play(0, 3, 3), PASS, "playing when it should pass"),
+    ("1353", None, None, Play(0, 1, 1), Play(2, 1, 5), "missing a join"),
+    ("177", None, None, Play(1, 2, 7), Play(0, 1, 1), "spending strong cards"),
+    ("177", None, None, Play(0, 1, 1), Play(1, 2, 7), "playing too weakly"),
+    ("1231", None, None, Play(0, 1, 1), Play(3, 1, 1), "which of equal cards it plays"),
+    ("15", None, PAIR, 0, DISCARD, "keeping"),
+    ("25", None, PAIR, DISCARD, 0, "discarding"),
+    ("25", None, PAIR, 2, 0, "where it puts what it keeps"),
+]
+
+
+@pytest.mark.parametrize(("hand", "table", "offered", "made", "better", "habit"), HABITS)
+def test_a_mistake_is_put_down_to_one_habit(hand, table, offered, made, better, habit):
+    assert habit_behind(game_with(hand, table, offered).view(), made, better) == habit
+    assert habit in ADVICE
+
+
+def test_choices_that_leave_the_same_hand_count_as_one():
+    assert choices_in(game_with("225", offered=PAIR).view(), 1) == [1, DISCARD, 3]
+    made = Play(1, 1, 3)
+    assert choices_in(game_with("33", ONE).view(), made) == [made, Play(0, 2, 3), PASS]
+
+
+def test_only_what_the_seat_could_see_counts():
+    def findings(deal):
+        judgement = judged((game_with("222", deal=deal), Play(0, 1, 2)))
+        return [(mistake.better, mistake.cost) for mistake in judgement.mistakes]
+
+    assert findings(1) == findings(2)
+    assert findings(1)[0][0] == Play(0, 3, 2)
+
+
+def test_what_only_looked_bad_is_left_out():
+    best = Play(0, 1, 4)  # the other play leaves the same hand, mirrored, and passing is far worse
+    judgement = judged(*[(game_with("434", Cards(1, 3)), best)] * 60)
+    assert judgement.suspects and not judgement.mistakes
+
+
+def test_in_basic_mode_only_a_lost_round_costs():
+    made = Play(0, 1, 2)
+    [points] = judged((game_with("2222"), made)).mistakes
+    penguins = judged((game_with("2222", rules=Rules(4, Mode.BASIC)), made)).mistakes
+    assert points.cost.mean > 0.2 and all(each.cost.mean < points.cost.mean / 2 for each in penguins)
+
+
+def test_a_planted_habit_comes_first_with_its_notes_commands_and_pages(page):
+    write_bot(
+        "ada.py",
+        """
+        best = min(view.legal_plays, key=lambda play: len(runs(hand_after(view.hand, play))))
+        if view.can_pass and best.count == len(view.hand):
+            self.say("<b>not yet</b>")
+            return PASS
+        return best
+        """,
+    )
+    flags = ("--against", "sample/lowest", "--matches", 3, "--seed", 1, "--html", "pages", *PATIENT)
+    result = json.loads(nanaref("review", "ada.py", *flags, "--format", "json").stdout)
+    mistakes = result["mistakes"]
+    assert [m["cost"] for m in mistakes] == sorted((m["cost"] for m in mistakes), reverse=True)
+    assert all(0 < m["interval"][0] <= m["cost"] <= m["interval"][1] for m in mistakes)
+    worst = mistakes[0]
+    seat = worst["match"] - 1
+    assert (worst["made"], worst["better"][:3]) == (["pass", seat], ["play", seat, 0])
+    assert (worst["habit"], worst["note"]) == ("passing when it could play", "<b>not yet</b>")
+    again = nanaref(*shlex.split(worst["command"])[1:]).stdout
+    assert re.search(rf'Move {worst["move"]}: .*\n  PASS  "<b>not yet</b>"\n\n', again)
+    page.goto(Path(result["pages"][0]).absolute().as_uri())
+    assert f"Costs about {worst['cost']:.1f} points" in page.locator("body").text_content()
+
+
+def test_stored_matches_are_reviewed_with_no_bot_at_hand(stored):
+    result = review(stored, bot="dice", matches=1, seed=1)
+    match = next(m for m in export(stored) if "dice" in m["bots"])
+    moves = [move for round_ in match["rounds"] for move in round_["moves"]]
+    assert result.mistakes and result.matches == 1
+    for mistake in result.mistakes:
+        assert (mistake.match, list(mistake.made)) == (match["id"], moves[mistake.move - 1])
+    assert "dice" in in_process(*shlex.split(result.mistakes[0].command)[1:])
+    for keywords, said in (
+        ({}, "with --bot NAME"),
+        ({"bot": "nobody"}, "There is no bot nobody"),
+        ({"bot": "dice", "seats": 3}, "rules already"),
+    ):
+        with pytest.raises(BadInput, match=said):
+            review(stored, **keywords)
