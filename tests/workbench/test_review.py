@@ -17,8 +17,9 @@ from nanaref_sdk.dealing import Deal
 
 
 def game_with(hand, table=None, offered=None, rules=Rules(), deal=1):  # noqa: B008
-    """Seat 0 has `hand`. The rest is as it was dealt, so it need not add up to a deck."""
+    """Seat 0 has `hand`. Its rivals have two cards each, so it must hurry."""
     game = Game(rules, Deal(b"review", deal).deck)
+    game.hands = [dealt[:2] for dealt in game.hands]
     game.hands[0], game.offered = tuple(map(int, hand)), offered
     game.table, game.table_seat = table, (3 if table else None)
     return game
@@ -78,8 +79,8 @@ def test_what_only_looked_bad_is_left_out():
 def test_in_basic_mode_only_a_lost_round_costs():
     made = Play(0, 1, 2)
     [points] = judged((game_with("2222"), made)).mistakes
-    penguins = judged((game_with("2222", rules=Rules(4, Mode.BASIC)), made)).mistakes
-    assert points.cost.mean > 0.2 and all(each.cost.mean < points.cost.mean / 2 for each in penguins)
+    [penguins] = judged((game_with("2222", rules=Rules(4, Mode.BASIC)), made)).mistakes
+    assert points.cost.mean > 0.2 and 0 < penguins.cost.mean < points.cost.mean / 2
 
 
 def test_a_planted_habit_comes_first_with_its_notes_commands_and_pages(page):
