@@ -26,7 +26,7 @@ def test_debug_gives_a_bot_the_surroundings_that_it_had_in_the_match():
     assert re.search(r"Here it forfeited(?s:.*)not JSON serializable(?s:.*)\(Pdb\) 42", again)
     assert "departs" not in again
     write_bot("ada/bot.py", top="import absent")
-    assert "--python" in nanaref(*suggested(told), exit_code=1).stderr
+    assert "requirements.txt" in nanaref(*suggested(told), exit_code=1).stderr
 
 
 def test_debug_retraces_a_random_bot_and_says_where_other_code_departs(stored):
@@ -79,7 +79,7 @@ def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
     (packages / "typing_extensions.py").symlink_to(typing_extensions.__file__)
     (packages / "only_here.py").touch()
     command = ("debug", stored, 1, "--seat", 0, "--bot", write_bot("a.py", top="import only_here"))
-    assert "--python" in nanaref(*command, exit_code=1).stderr
+    assert "requirements.txt" in nanaref(*command, exit_code=1).stderr
     assert "legal answers" in nanaref(*command, "--python", "venv").stdout
 
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from helpers import PATIENT, export, in_process, nanaref, write_bot
@@ -25,12 +26,12 @@ def game_with(hand, table=None, offered=None, rules=Rules(), deal=1):  # noqa: B
     return game
 
 
-def judged(*games_and_choices):
+def judged(*games_and_choices, **options):
     decisions = []
     for game, made in games_and_choices:
         record = MatchRecord(1, game.rules, 1.0, (), (), (), (), (), (), Host("none"))
         decisions.append(Decision(record, game, made))
-    return Judge(random.Random(1), lambda *_: None).judge(decisions)
+    return Judge(random.Random(1), lambda *_: None, **options).judge(decisions)
 
 
 ONE, PAIR = Cards(1, 1), Cards(2, 2)
@@ -71,16 +72,22 @@ def test_only_what_the_seat_could_see_counts():
 
 
 def test_what_only_looked_bad_is_left_out():
-    best = Play(0, 1, 4)  # the other play leaves the same hand, mirrored, and passing is far worse
-    judgement = judged(*[(game_with("434", Cards(1, 3)), best)] * 60)
-    assert judgement.suspects and not judgement.mistakes
+    noise = np.random.default_rng(1)
+
+    def at_random(views):
+        mask = views.action_mask()
+        return (mask * (1 + noise.random(mask.shape))).argmax(axis=1)
+
+    # Its other play leaves the same hand, mirrored, so that is no better.
+    judgement = judged(*[(game_with("767", Cards(1, 6)), Play(0, 1, 7))] * 30, policy=at_random)
+    mirrored = [each for each in judgement.suspects if each.better == Play(2, 1, 7)]
+    assert len(mirrored) >= 3 and not judgement.mistakes
 
 
 def test_in_basic_mode_only_a_lost_round_costs():
-    made = Play(0, 1, 2)
-    [points] = judged((game_with("2222"), made)).mistakes
-    [penguins] = judged((game_with("2222", rules=Rules(4, Mode.BASIC)), made)).mistakes
-    assert points.cost.mean > 0.2 and 0 < penguins.cost.mean < points.cost.mean / 2
+    [points] = judged((game_with("2", ONE, rules=Rules(3)), PASS)).mistakes
+    [penguins] = judged((game_with("2", ONE, rules=Rules(3, Mode.BASIC)), PASS)).mistakes
+    assert 0 < penguins.cost.mean < 1 < points.cost.mean
 
 
 def test_a_planted_habit_comes_first_with_its_notes_commands_and_pages(page):

@@ -13,7 +13,7 @@ from nanaref.entries.layout import files_of, plain_bot_in
 from nanaref.errors import BadInput
 from nanaref.progress import OnNote
 from nanaref.report.story import UNCONFINED
-from nanaref.results.database import is_store
+from nanaref.results.database import FILE_NAME, is_store
 from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
 from nanaref.runner.debugging import LaidOut, laid_out
@@ -80,7 +80,7 @@ def debug(
 
 def _newest_in(source: Path, note: OnNote) -> Path:
     """A folder of match files, such as results/faults, stands for the last one saved."""
-    files = [] if is_store(source) else list(source.glob(MATCH_FILES))
+    files = [] if (source / FILE_NAME).exists() else list(source.glob(MATCH_FILES))
     if not files:
         return source
     newest = max(files, key=lambda file: file.stat().st_mtime_ns)

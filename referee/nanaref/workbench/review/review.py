@@ -14,7 +14,7 @@ from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import replay_command
 from nanaref.report.pages import check_replay_target, replay_page
 from nanaref.report.wording import describe_move
-from nanaref.results.database import is_store
+from nanaref.results.database import FILE_NAME
 from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord, score_name
 from nanaref.results.replay import marked_hand
@@ -107,7 +107,7 @@ def review(
     folder = None if html is None else as_path(html, "--html")
     if folder and folder.is_file():
         raise BadInput(f"{folder} is a file. --html takes a folder, for a page for each match.")
-    if bot is not None or is_store(path):
+    if bot is not None or (path / FILE_NAME).exists():
         settings = _settings_for_stored(flags, against)
         played = _stored(path, bot, _how_many(settings))
     else:
