@@ -12,7 +12,8 @@ from nanaref_sdk.rules import DISCARD, PASS, Choice, Play, View, hand_after, run
 ADVICE = {
     "splitting runs": "Play a whole run. What is left of one costs another turn.",
     "passing when it could play": "Play when that leaves fewer runs in the hand.",
-    "playing when it should pass": "Early in a round, keep a big set back and draw a card.",
+    "playing when it should pass": "Until it is nearly out, spend three or more cards only to "
+    "join two runs, or to pick up cards that it can use. Otherwise pass, and draw.",
     "missing a join": "Play the run that lies between two of one value, so that they join.",
     "spending strong cards": "Play the weaker run, and keep the strong one to win a later trick.",
     "playing too weakly": "Play the stronger run when it can win the trick, and so the lead.",
