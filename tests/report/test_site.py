@@ -47,7 +47,7 @@ def test_the_table_sorts_and_every_name_stays_text_with_a_working_link(page, out
         expect(page.locator("h1")).to_have_text(name)
         page.get_by_role("link", name="Match").first.click()
         expect(page.locator("#lineup a").filter(has_text=name)).to_have_count(1)
-        expect(page.locator(".who b").filter(has_text=name[:20])).to_have_count(1)
+        expect(page.locator(".who b").filter(has_text=name[:6])).to_have_count(1)
         page.get_by_role("link", name="Leaderboard").click()
 
 
@@ -246,11 +246,12 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
         == len([*Path("private/buggy").glob("*.json")])
         == 6
     )
-    for name, status in (("buggy", 1), ("wrapped", 0)):
+    shutil.copy("bots/buggy.py", "private/buggy")
+    shutil.copytree("bots/wrapped", "private/wrapped/wrapped")
+    for name in ("buggy", "wrapped"):
         page.goto(Path(f"private/{name}/index.html").absolute().as_uri())
-        shutil.copy("bots/buggy.py", f"private/{name}")
         command = page.locator("#faults pre", has_text="nanaref ").first.inner_text().split()
-        assert "forfeit" in nanaref(*command[1:], cwd=f"private/{name}", exit_code=status).stdout
+        assert "forfeit" in nanaref(*command[1:], cwd=f"private/{name}", exit_code=1).stdout
     program = Path("bots/no_such_program/bot.toml").read_text().split('"')[1].split()[0]
     assert not any(program in file.read_text() for file in Path("results/bots/report").rglob("*.*"))
 
@@ -258,6 +259,9 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
 def test_a_site_is_rebuilt_but_never_over_other_files_and_never_holds_private_pages(stored):
     for _ in range(2):
         assert in_process("report", stored, "--out", "site") == "site/index.html\n"
+    Path("site/rules.html").write_text("my rules")
+    in_process("report", stored, "--out", "site")
+    assert Path("site/rules.html").read_text() == "my rules"
     assert "is in the public site" in refused(
         "report", stored, "--private", "--out", "site/authors"
     )

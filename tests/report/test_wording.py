@@ -100,6 +100,10 @@ def test_short_names_stay_apart(names):
     assert len(short[-1]) <= 22
 
 
+def test_a_long_name_keeps_its_end_even_when_its_namesake_is_not_at_the_table():
+    assert short_names(["The Extremely Patient Penguin Mark II", "Ada"])[0] == "The Ext…Mark II"
+
+
 def test_a_told_match_has_a_note_beside_its_move_unless_another_seat_is_watching(stored):
     record = dataclasses.replace(load_match(stored, 1), notes={1: "my\x1bplan"})
     noted = [[line for line in tell_match(record, seat) if "plan" in line] for seat in (None, 0, 1)]

@@ -14,7 +14,7 @@ from nanaref.files import real
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.axis import Axis
-from nanaref.report.faults import by_cause, command_for
+from nanaref.report.faults import by_cause, debug_command
 from nanaref.report.highlights import History
 from nanaref.report.names import short_names
 from nanaref.report.pages import Surroundings, replay_page
@@ -195,8 +195,7 @@ class Content:
         """Its own faults by their cause, the commonest first."""
         if not bot.own_faults:
             return []
-        entrant = self.entrants[bot.id]
-        own_copy = self._as_its_author_has_it(entrant, in_private)
+        own_copy = self._as_its_author_has_it(self.entrants[bot.id], in_private)
         groups = by_cause(self._store.faults(bot.id), in_private)
         causes = []
         for name, faults in groups.items():
@@ -207,7 +206,7 @@ class Content:
                 content = base64.b64encode(self.match_json(match).encode()).decode()
                 address = f"data:application/json;base64,{content}"
                 others = faults[1 : _MOST_MATCH_FILES // len(groups)]
-            command = command_for(entrant, Path(match_file(match)), None, own_copy, fault.seat)
+            command = debug_command(Path(match_file(match)), None, own_copy, fault.seat)
             causes.append(Cause(name, len(faults), match, fault, command, address, others))
         return causes if in_private else causes[:_MOST_PUBLIC_CAUSES]
 

@@ -85,13 +85,6 @@ def _clock_reading(fault: Fault) -> str:
     )
 
 
-def command_for(entrant: Entrant, source: Path, match_id: int | None, bot: str, seat: int) -> str:
-    """The command that shows an entrant's decisions again."""
-    if not entrant.is_plain_python:
-        return replay_command(source, match_id, seat)
-    return debug_command(source, match_id, bot, seat, entrant.name if match_id else None)
-
-
 def by_cause(faults: Iterable[tuple[int, Fault]], in_private: bool) -> dict[str, Faults]:
     """Group faults by what caused them, the commonest first. Public causes never quote the bot."""
     faults = list(faults)
@@ -160,7 +153,7 @@ def fault_summaries(
             faults = store.faults(bot.id)
             firsts = [group[0] for group in by_cause(faults, in_private=True).values()]
             for match, fault in firsts[:_MOST_CAUSES] if only else faults[:1]:
-                command = command_for(entrant, store.folder, match, entrant.path, fault.seat)
+                command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
                 lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
         if bot.id in restarts:
             times, reason = restarts[bot.id]

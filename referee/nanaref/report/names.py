@@ -27,6 +27,8 @@ def short_names(names: Sequence[str]) -> list[str]:
 def _shortened(name: str, alike_for: int) -> str:
     if len(name) <= _LONGEST:
         return name
+    if alike_for < _HEAD:  # show its end, where a namesake elsewhere in the field would differ
+        alike_for = len(name)
     if alike_for < _LONGEST - 1:
         return f"{name[: _LONGEST - 1].rstrip()}…"
     room = _LONGEST - _HEAD - 1

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from nanaref.results.model import Planned, Ruling, State
 from nanaref.results.store import Store
@@ -40,11 +40,14 @@ class TracedRuling:
 
 
 def trace_rulings(store: Store) -> list[TracedRuling]:
+    """Each ruling in order, with the matches that it made void."""
     rulings = store.rulings()
     if not rulings:
         return []
     void = store.voided()
-    lineups = {planned.id: planned.lineup for planned in store.plan() if planned.id in void}
+    first, last = min(void, default=1), max(void, default=0)
+    stretch = takewhile(lambda planned: planned.id <= last, store.plan(after=first - 1))
+    lineups = {planned.id: planned.lineup for planned in stretch if planned.id in void}
     replacements = dict(_replacements(store, rulings, lineups))
     return [
         TracedRuling(

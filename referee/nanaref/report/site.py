@@ -12,7 +12,7 @@ from nanaref.course.grading import Gradebook, Graded, gradebook_of
 from nanaref.course.roster import EXCLUDED
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.errors import BadInput
-from nanaref.files import Drafts, real
+from nanaref.files import Drafts, real, write_whole
 from nanaref.rating.standings import Standings
 from nanaref.report.content import Content, match_file
 from nanaref.report.pages import is_our_page
@@ -48,6 +48,9 @@ def write_site(store: Store, standings: Standings, folder: Path, title: str | No
     linked = {int(page.stem) for page in folder.glob("replays/*.html") if page.stem.isdecimal()}
     kept = {record.id for record in store.records(linked)}
     _write(folder, _public_files(content, kept), _found(folder, _PUBLIC_FILES))
+    rules = folder / "rules.html"
+    if is_our_page(rules, "rules") or not rules.exists():  # the organiser may have their own
+        write_whole(rules, rules_page(content.settings, root=""))
 
     private = store.folder / PRIVATE
     if real(folder) == real(store.folder / SITE) and _authors_folders(private):
@@ -97,7 +100,6 @@ def _public_files(content: Content, replays: set[int]) -> Files:
         yield f"replays/{match}.html", page
     for file in STATIC.iterdir():
         yield f"static/{file.name}", file.read_text("utf-8")
-    yield "rules.html", rules_page(content.settings, root="")
     yield "ranking.csv", content.ranking_sheet()
     yield "index.html", content.leaderboard_page()
 

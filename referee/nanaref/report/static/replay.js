@@ -102,11 +102,10 @@ const forfeitOf = (frame) => frame.forfeit && element("b", "bad", sentenceOf(fra
 const spaced = (parts) => parts.filter(Boolean).flatMap((part) => [part, " "]);
 
 function drawSentence(frame) {
-  const parts = [forfeitOf(frame), element("b", "", sentenceOf(frame, frame.by))];
-  if (!frame.scored) parts.push(element("span", "quiet", (canSee(frame.by) && frame.whyPrivately) || frame.why));
-  parts.push(...asides(frame), frame.then);
+  const said = element("b", "", sentenceOf(frame, frame.by));
+  const why = element("span", "quiet", (canSee(frame.by) && frame.whyPrivately) || frame.why);
+  const parts = [forfeitOf(frame), said, why, ...asides(frame), frame.then, frame.scored];
   if (at === last) parts.unshift(element("b", "", match.verdict), match.ending, element("br", ""));
-  else parts.push(frame.scored);
   byId("sentence").replaceChildren(...spaced(parts));
 }
 
