@@ -30,19 +30,19 @@ FIELDS = {
 def seconds_at_risk(folder, matches_each):
     sources = find_bots([folder], print)
     with open_runner(Settings(), sources, lambda _: None) as runner:
-        bots, secret = [each.snapshot for each in runner.admit_all(sources)], make_secret("kills")
+        bots = [each.snapshot for each in runner.admit_all(sources)]
+        secret = make_secret("kills")
         lineups = make_schedule([matches_each] * len(bots), 4, seed=1).lineups.tolist()
         specs = [
             MatchSpec(number, Rules(), tuple(bots[at] for at in lineup), Deal(secret, number))
             for number, lineup in enumerate(lineups, 1)
         ]
-        made, stored, unstored = 0, 0, []
+        made = stored = 0
+        unstored = []
         started = time.monotonic()
         for news in runner.play(specs, len(specs), Discipline()):
             made += sum(activity.decisions for _, activity in news.activity)
-            stored += sum(
-                timing.decisions for record, _ in news.finished for timing in record.timings
-            )
+            stored += sum(timing.decisions for record in news.records for timing in record.timings)
             if time.monotonic() - started > len(unstored):
                 unstored.append(made - stored)
         rate = stored / (time.monotonic() - started)

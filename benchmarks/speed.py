@@ -1,39 +1,47 @@
-"""Whole tournaments, timed from outside: start-up, sandbox, storage, rating and report included.
+"""Whole commands, timed from outside: start-up, sandbox, storage, rating and the site included.
 
-    python benchmarks/speed.py OTHER             everything
-    python benchmarks/speed.py OTHER six sixty   only these
+    python benchmarks/speed.py                      every part
+    python benchmarks/speed.py six sixty            only these
+    python benchmarks/speed.py six --against PATH   in turns with another nanaref executable
 
-OTHER is the Python of an environment that has another release of nanaref. Timings drift on shared
-machines, so the two take turns, on the same bots and seed, and the median ratio is given.
+A tournament is held against its floor: what its decisions cost the bots and the array engine
+alone, in one process, spread over the cores. Timings drift on shared machines, so the floor is
+measured in turns with the runs, and medians are given.
 """
 
 import argparse
 import contextlib
 import itertools
 import platform
-import resource
 import shutil
-import sqlite3
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import psutil
 
-from nanaref.rating.standings import Standings, fresh_standings
-from nanaref.results import schema
-from nanaref.results.opening import read_store, write_store
-from nanaref.runner.pool.machine import usable_cores
+from nanaref.rating.standings import current_standings
+from nanaref.results.opening import read_store
+from nanaref.runner.runner import usable_cores
 from nanaref_sdk import rl
+from nanaref_sdk.arrays import Games, weakest
+from nanaref_sdk.dealing import Deal
+from nanaref_sdk.rules import PASS, Game, Rules
 from nanaref_sdk.serving.loading import samples_folder
+from nanaref_sdk.serving.players import load
+from nanaref_sdk.serving.seat import Seat
 
+OURS = [sys.executable, "-m", "nanaref"]
+SEATS = 4
 QUICK = ("greedy", "collector", "lowest")
-THINKER = """
+THOUGHT = 0.020
+THINKER = f"""
 import time
 from nanaref_sdk import DISCARD, Bot
 
@@ -47,225 +55,300 @@ class Thinker(Bot):
         return DISCARD
 
     def think(self):
-        until = time.process_time() + 0.020
+        until = time.process_time() + {THOUGHT}
         while time.process_time() < until:
             pass
 """
-ONE_AT_A_TIME = """
-import numpy as np
-env, rng, seconds = rl.env(), np.random.default_rng(1), 0.0
-env.reset(seed=1)
-seen = env.last()[0]
-for _ in range(20_000):
-    action = rng.choice(np.flatnonzero(seen["action_mask"]))
-    started = time.perf_counter()
-    env.step(action)
-    if env.game.over:
-        env.reset()
-    seen = env.last()[0]
-    seconds += time.perf_counter() - started
-print(20_000 / seconds)
-"""
+SECONDS_BETWEEN_SAMPLES = 0.5
 _numbers = itertools.count()
 
 
 @dataclass
-class Measured:
-    out: Path
+class Run:
     seconds: float
-    matches: int
-    decisions: int
-    referee_megabytes: float
-    most_bots: int
-    digest: str
+    megabytes: float
+    """The most that the referee's own processes held together."""
+    referee_cores: float
+    """How many cores they kept busy through the middle half of the run."""
+    out: Path | None = None
+    decisions: int = 0
+    digest: str = ""
 
 
-def field(quick=0, thinkers=0, arrays=0, node=0):
-    folder = Path(f"bots{next(_numbers)}")
+def new_folder(stem):
+    return Path(f"{stem}{next(_numbers)}")
+
+
+def field(quick=0, thinkers=0, arrays=0):
+    folder = new_folder("bots")
     folder.mkdir()
     for number, name in zip(range(quick), itertools.cycle(QUICK)):
         shutil.copy(samples_folder() / f"{name}.py", folder / f"{name}{number}.py")
     for number in range(thinkers):
-        (folder / f"thinker{number}.py").write_text(THINKER)
+        (folder / f"thinker{number}.py").write_text(THINKER, "utf-8")
     for number in range(arrays):
         shutil.copy(samples_folder() / "extras/vector.py", folder / f"vector{number}.py")
-    for number in range(node):
-        shutil.copytree(samples_folder() / "extras/node", folder / f"node{number}")
     return folder
 
 
-def tournament(bots, matches, *flags, python=sys.executable):
-    """`matches` is for the whole field."""
-    out = Path(f"out{next(_numbers)}")
-    per_bot = round(4 * matches / len(list(bots.iterdir())))
-    command = [python, "-m", "nanaref", "tournament", bots, "--out", out, "--seed", "1"]
-    command += ["--matches", str(per_bot), "--sandbox", "require", *flags]
+def starters(program, language):
+    """Four copies of the starter that `program` itself writes."""
+    folder = new_folder("bots")
+    for number in range(SEATS):
+        command = [*program, "new", folder / f"starter{number}", "--lang", language]
+        subprocess.run(command, check=True, capture_output=True)
+    return folder
+
+
+def timed(*command):
+    """Run a command, and watch the referee's processes: its own and its children, the workers."""
     started = time.perf_counter()
-    megabytes = most_bots = 0
-    with Path("log").open("w+") as log:
-        run = subprocess.Popen(command, stdout=log, stderr=log)
-        referee = psutil.Process(run.pid)
+    megabytes, cpu_samples = 0, []
+    with Path("log").open("w", encoding="utf-8") as log:
+        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         while True:
-            with contextlib.suppress(psutil.Error):
-                workers, everything = referee.children(), referee.children(recursive=True)
-                resident = sum(process.memory_info().rss for process in [referee, *workers])
-                megabytes = max(megabytes, resident / 2**20)
-                bots_alive = sum(p.name() != "bwrap" for p in everything) - len(workers)
-                most_bots = max(most_bots, bots_alive)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                run.wait(2)
+            try:
+                status = process.wait(SECONDS_BETWEEN_SAMPLES)
                 break
+            except psutil.TimeoutExpired:
+                with contextlib.suppress(psutil.Error):
+                    referee = [process, *process.children()]
+                    resident = sum(each.memory_info().rss for each in referee)
+                    megabytes = max(megabytes, resident / 2**20)
+                    cpu = sum(sum(each.cpu_times()[:2]) for each in referee)
+                    cpu_samples.append((time.perf_counter(), cpu))
     seconds = time.perf_counter() - started
-    if run.returncode:
-        sys.exit(Path("log").read_text())
+    if status:
+        sys.exit(Path("log").read_text("utf-8"))
+    cores = 0.0
+    if quarter := len(cpu_samples) // 4:
+        elapsed, used = np.subtract(cpu_samples[-quarter], cpu_samples[quarter])
+        cores = used / elapsed
+    return Run(seconds, megabytes, cores)
+
+
+def tournament(program, bots, matches):
+    """`matches` is for the whole field."""
+    out = new_folder("out")
+    each = round(SEATS * matches / len(list(bots.iterdir())))
+    flags = ["--out", out, "--seed", "1", "--matches", str(each), "--sandbox", "require"]
+    run = timed(*program, "tournament", bots, *flags)
     with read_store(out) as store:
-        table, digest = store.table(Standings), store.digest
+        table = current_standings(store)
+        run.digest = store.digest
     if any(bot.faults for bot in table.bots):
-        sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text()}")
-    decisions = sum(bot.decisions for bot in table.bots)
-    return Measured(out, seconds, table.matches, decisions, megabytes, most_bots, digest)
+        sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text('utf-8')}")
+    run.out = out
+    run.decisions = sum(bot.decisions for bot in table.bots)
+    return run
 
 
-def timed(*arguments, repeats=5, python=sys.executable):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        subprocess.run([python, "-m", "nanaref", *arguments], check=True, capture_output=True)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+def quick_bots_alone():
+    """The seconds that a decision costs the quick bots, once its view is made."""
+    classes = [load(f"sample/{name}").bot_class for name in QUICK]
+    asked = []
+    for number in range(200):
+        game = Game(Rules(), Deal(b"speed", number).deck)
+        seats = [Seat(classes[(number + seat) % len(classes)]) for seat in range(SEATS)]
+        while not game.over:
+            view = game.view()
+            if view.offered or view.legal_plays:
+                asked.append((seats[game.turn], view))
+                game.apply(seats[game.turn].decide(view, 0))
+            else:
+                game.apply(PASS)
+    started = time.process_time()
+    for seat, view in asked:
+        seat.decide(view, 0)
+    return (time.process_time() - started) / len(asked)
 
 
-def throughput(label, options, matches, ours, theirs=None):
-    """Both play `ours`, unless the other release needs another field."""
-    pairs = [
-        (tournament(theirs or ours, matches, python=options.other), tournament(ours, matches))
-        for _ in range(options.repeats)
-    ]
-    if not theirs and len({run.digest for pair in pairs for run in pair}) > 1:
-        sys.exit(f"{label}: the two releases played different moves.")
-    old, new = ([run.decisions / run.seconds for run in runs] for runs in zip(*pairs, strict=True))
-    ratios = [a / b for a, b in zip(new, old, strict=True)]
-    print(
-        f"{label}, {matches:,} matches: {statistics.median(r.seconds for _, r in pairs):.1f} s, "
-        f"{statistics.median(new):,.0f} decisions/s against {statistics.median(old):,.0f}: "
-        f"{statistics.median(ratios):.2f} times ({', '.join(f'{r:.2f}' for r in ratios)})"
-    )
-    return pairs[0][1]
+def engine_alone():
+    """The seconds that a decision costs the arrays, with 2,000 matches at once and no referee."""
+    started = time.process_time()
+    games, decisions = Games(Rules(), 2000, 1), 0
+    while len(rows := np.flatnonzero(~games.over)):
+        games.apply(weakest(games.views(rows)), rows)
+        games.pass_while_forced(rows)
+        decisions += len(rows)
+    return (time.process_time() - started) / decisions
 
 
-def grow(out, matches):
-    """Repeat a store's matches under new ids. Reading it then costs what a longer run's would."""
-    with contextlib.closing(sqlite3.connect(out / "results.sqlite")) as db, db:
-        [(last,)] = db.execute("SELECT max(id) FROM matches")
-        for table in ("plan", "matches"):
-            rest = ", ".join(row[1] for row in db.execute(f"PRAGMA table_info({table})") if row[0])
-            query = f"INSERT INTO {table} SELECT id + ?, {rest} FROM {table} WHERE id <= ?"
-            db.execute(query, (last, matches - last))
-        schema.seal(db)
-    with write_store(out) as store:
-        standings = fresh_standings(store)
-        with store.transaction():
-            store.save_table(standings)
-    return standings.matches
+def in_turns(label, options, measure, bots_alone=None):
+    """Print the medians of `measure(program)`. Returns our runs.
+
+    `bots_alone()` gives the seconds that a decision costs the bots themselves.
+    """
+    ours, theirs, floors = [], [], []
+    for _ in range(options.repeats):
+        if options.against:
+            theirs.append(measure([options.against]))
+        ours.append(measure(OURS))
+        if bots_alone:
+            floors.append((bots_alone(), engine_alone()))
+    if len({run.digest for run in ours + theirs}) > 1:
+        sys.exit(f"{label}: the runs played different moves.")
+
+    seconds, decisions = median(run.seconds for run in ours), ours[0].decisions
+    print(f"{label}: {seconds:.2f} s")
+    if decisions:
+        print(f"  {decisions / seconds:,.0f} decisions/s; the referee has {peak(ours):.0f} MB")
+    if floors:
+        bots, engine = map(median, zip(*floors, strict=True))
+        floor = decisions * (bots + engine) / usable_cores()
+        print(
+            f"  {seconds / floor:.2f} times its floor of {floor:.2f} s: a decision costs the bots "
+            f"{bots * 1e6:,.1f} us and the engine {engine * 1e6:.1f} us"
+        )
+    if theirs:
+        ratios = [old.seconds / new.seconds for old, new in zip(theirs, ours, strict=True)]
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(
+            f"  {median(ratios):.2f} times as fast as the other ({each}), which takes "
+            f"{median(run.seconds for run in theirs):.2f} s and {peak(theirs):.0f} MB"
+        )
+    return ours
+
+
+def peak(runs):
+    return max(run.megabytes for run in runs)
+
+
+def tournaments(label, options, bots, matches, bots_alone=None):
+    def measure(program):
+        return tournament(program, bots(program) if callable(bots) else bots, matches)
+
+    return in_turns(f"{label}, {matches:,} matches", options, measure, bots_alone)
 
 
 def six(options):
-    throughput("6 quick bots", options, 5000, field(quick=6))
-
-
-def arrays(options):
-    throughput("6 bots that answer in arrays", options, 20_000, field(arrays=6), field(quick=6))
-
-
-def node(options):
-    throughput("4 copies of the Node sample", options, 2000, field(node=4))
-
-
-def single(options):
-    pythons = [options.other, sys.executable] * 9
-    times = [timed("match", "sample/greedy", "--seed", "1", repeats=1, python=p) for p in pythons]
-    old, new = statistics.median(times[::2]), statistics.median(times[1::2])
-    print(f"nanaref match: {new:.2f} s against {old:.2f} s")
-
-
-def vector_steps_a_second():
-    env, seconds = rl.vector_env(1024), 0.0
-    seen, rng = env.reset(seed=1), np.random.default_rng(1)
-    for _ in range(500):
-        actions = (seen["action_mask"] * rng.integers(1, 256, rl.ACTIONS, np.uint8)).argmax(axis=1)
-        started = time.perf_counter()
-        seen, _, _ = env.step(actions)
-        seconds += time.perf_counter() - started
-    return 500 * 1024 / seconds
-
-
-def environment(options):
-    command = [options.other, "-c", f"from nanaref_sdk import rl\nimport time\n{ONE_AT_A_TIME}"]
-    pairs = [(float(subprocess.check_output(command)), vector_steps_a_second()) for _ in range(9)]
-    old, new = map(statistics.median, zip(*pairs, strict=True))
-    ratios = sorted(ours / theirs for theirs, ours in pairs)
-    print(
-        f"The vector environment: {new:,.0f} steps/s against {old:,.0f}: "
-        f"{statistics.median(ratios):.1f} times ({ratios[0]:.1f} to {ratios[-1]:.1f})"
-    )
+    tournaments("6 quick bots", options, field(quick=6), 5000, quick_bots_alone)
 
 
 def sixty(options):
-    run = throughput("60 quick bots", options, 15_000, field(quick=60))
-    matches = grow(run.out, 20_000)
-    seconds = timed("report", run.out, repeats=3)
-    size = sum(path.stat().st_size for path in (run.out / "report").rglob("*"))
-    print(f"The site for 60 bots, {matches:,} matches: {size / 1e6:.1f} MB in {seconds:.1f} s")
+    out = tournaments("60 quick bots", options, field(quick=60), 6000, quick_bots_alone)[0].out
+    seconds = timed(*OURS, "report", out).seconds
+    size = sum(path.stat().st_size for path in (out / "report").rglob("*"))
+    print(f"  its site: {size / 1e6:.1f} MB, written again in {seconds:.1f} s")
+
+
+def check(options):
+    bots = field(quick=60)
+    in_turns("check on 60 quick bots", options, lambda program: timed(*program, "check", bots))
+
+
+def cpp(options):
+    tournaments("4 C++ starters, with the build", options, partial(starters, language="cpp"), 2000)
+
+
+def node(options):
+    tournaments("4 Node starters", options, partial(starters, language="node"), 2000)
+
+
+def arrays(options):
+    tournaments("6 bots that answer in arrays", options, field(arrays=6), 20_000)
 
 
 def thinking(options):
-    throughput("4 bots that think for 20 ms", options, 12, field(thinkers=4))
-    throughput("1 such bot and 3 quick ones", options, 40, field(quick=3, thinkers=1))
-
-
-def scale(_):
-    folder = field(quick=6)
-    small, large = tournament(folder, 5000), tournament(folder, 50_000)
-    stored = (large.out / "results.sqlite").stat().st_size / large.matches
-    print(
-        f"10 times the matches ({large.matches:,}): {large.seconds / small.seconds:.1f} times the "
-        f"time ({large.seconds:.0f} s), referee {large.referee_megabytes:.0f} MB over all its "
-        f"processes, store {stored:,.0f} bytes a match"
+    runs = tournaments(
+        "4 bots that think for 20 ms", options, field(thinkers=4), 12, lambda: THOUGHT
     )
-    matches = grow(large.out, 100_000)
-    print(f"nanaref ranking on {matches:,} matches: {timed('ranking', large.out):.2f} s")
+    share = median(run.referee_cores for run in runs) / usable_cores()
+    print(f"  while they play, the referee's processes take {share:.1%} of the cores")
 
 
-def crowd(_):
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
-    run = tournament(field(quick=200), 1000)
-    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    print(
-        f"200 bots, {run.matches:,} matches, 1,024 open files: {run.seconds:.0f} s, "
-        f"at most {run.most_bots} bots alive"
+def mixed(options):
+    tournaments("1 such bot and 3 quick ones", options, field(quick=3, thinkers=1), 40)
+
+
+def hanging(options):
+    """One bot of six hangs in every real match, until it is disqualified."""
+    bots = field(quick=5)
+    hangs = THINKER.replace(f"+ {THOUGHT}", "+ 99 * (self.seats == 3)")  # practice has 4 seats
+    (bots / "hangs.py").write_text(hangs, "utf-8")
+
+    def measure(program):
+        flags = ["--out", new_folder("out"), "--seed", "1", "--matches", "2500", "--seats", "3"]
+        return timed(*program, "tournament", bots, *flags)
+
+    in_turns("5 quick bots and one that hangs, 5,000 matches of 3 seats", options, measure)
+
+
+def crowd(options):
+    tournaments("200 quick bots", options, field(quick=200), 1000)
+
+
+def scale(options):
+    matches = 50_000
+    out = tournaments("6 quick bots", options, field(quick=6), matches, quick_bots_alone)[0].out
+    stored = (out / "results.sqlite").stat().st_size / matches
+    seconds = median(timed(*OURS, "ranking", out).seconds for _ in range(5))
+    print(f"  the store has {stored:,.0f} bytes a match, and `ranking` takes {seconds:.2f} s")
+
+
+def single(options):
+    command = ("match", "sample/greedy", "--seed", "1")
+    in_turns("nanaref match", options, lambda program: timed(*program, *command))
+
+
+def startup(options):
+    in_turns("nanaref --help", options, lambda program: timed(*program, "--help"))
+
+
+def environment(_):
+    count, steps, seconds = 1024, 500, 0.0
+    env, rng = rl.vector_env(count), np.random.default_rng(1)
+    seen = env.reset(seed=1)
+    for _ in range(steps):
+        actions = (seen["action_mask"] * rng.integers(1, 256, rl.ACTIONS, np.uint8)).argmax(axis=1)
+        started = time.process_time()
+        seen, _, _ = env.step(actions)
+        seconds += time.process_time() - started
+    print(f"The vector environment, {count:,} at once: {steps * count / seconds:,.0f} steps/s")
+
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        startup,
+        single,
+        six,
+        sixty,
+        check,
+        cpp,
+        node,
+        arrays,
+        thinking,
+        mixed,
+        hanging,
+        crowd,
+        scale,
+        environment,
     )
+}
 
 
-def startup(_):
-    print(f"nanaref --help: {timed('--help', repeats=11):.2f} s")
+def executable(text):
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not a program")
+    return Path(found).absolute()
 
 
 def main():
-    every = (startup, single, six, arrays, environment, node, thinking, sixty, crowd, scale)
-    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("other", type=lambda path: Path(path).absolute())
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--repeats", type=int, default=3, help="of each throughput")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--against", type=executable, help="another nanaref executable")
+    parser.add_argument("--repeats", type=int, default=3, help="of each command")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
-    print(f"{usable_cores()} cores, {platform.machine()}, Python {platform.python_version()}")
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
     sys.stdout.reconfigure(line_buffering=True)
+    print(f"{usable_cores()} cores, {platform.machine()}, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name in arguments.parts or parts:
-            parts[name](arguments)
+        for name in options.parts or PARTS:
+            PARTS[name](options)
 
 
 if __name__ == "__main__":

@@ -105,10 +105,13 @@ def test_abandoned_matches_are_not_reported_and_the_runner_plays_on(runner):
 
 
 def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):
-    bot = admit(runner, write_bot("quick.py"))
-    assert not runner.play_in_step([spec(1, bot, manual_seats=(2,))]).records
+    bot = admit(runner, write_bot("hi.py", "self.say('hi')\nreturn view.legal_plays[0]"))
+    waits = spec(1, bot, bot, bot, manual_seats=(3,), keeps_notes=True)
+    assert not runner.play_in_step([waits]).records
+    notes = runner.notes_so_far(1)
     [record] = runner.hand_over(1).records
-    assert record.winners and not record.faults and 0 < record.timings[0].decisions < 3
+    assert record.notes == notes and set(notes.values()) == {"hi"}
+    assert record.winners and not record.faults and 0 < sum(t.decisions for t in record.timings) < 7
 
 
 NOTES = """

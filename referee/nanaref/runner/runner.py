@@ -21,7 +21,7 @@ from nanaref.runner.news import Judge, News
 from nanaref.runner.pool.bot_files import BotFiles
 from nanaref.runner.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.runner.pool.queue import MatchQueue
-from nanaref.runner.pool.worker import WorkerLost
+from nanaref.runner.pool.worker import Worker, WorkerLost
 from nanaref.runner.pool.workers import LocalWorkers, Workers
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.group import without_sdk_frames
@@ -76,7 +76,7 @@ class Runner:
         self._dispatcher = Dispatcher(workers, note)
         self._admitted: set[Snapshot] = set()
         self._is_closed = False
-        self._closing = threading.Lock()
+        self._closing = threading.Lock()  # a runner beside another may be closed from any thread
 
     @property
     def jobs(self) -> int:
@@ -90,7 +90,7 @@ class Runner:
 
     def sandbox_line(self) -> str:
         """How bots are confined, in words."""
-        return self._workers.current()[0].call(self._loop.sandbox_line)
+        return self._first_worker.call(self._loop.sandbox_line)
 
     def seconds_per_match(self, bot: Snapshot) -> float:
         """About how long one seat of an admitted bot takes over a match. Any thread may ask.
@@ -143,7 +143,7 @@ class Runner:
                 )
 
     def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
-        """The bots in the order given. It is an error if one does not start."""
+        """Admit the bots, and return them in order. It is an error if one does not start."""
         started = {}
         for arrival in self.admit(list(dict.fromkeys(sources))):
             if arrival.failure:
@@ -152,7 +152,7 @@ class Runner:
         return [started[source] for source in sources]
 
     def admit_variant(self, bot: Snapshot, variant: BotSource) -> Snapshot:
-        """Another variant of a bot that has been admitted. It starts with its first match."""
+        """Admit another variant of an admitted bot. It starts with its first match."""
         snapshot = bot.as_variant(variant)
         self._files.hold(snapshot)
         self._keep(snapshot)
@@ -190,19 +190,23 @@ class Runner:
 
         With a `batch_size`, every call to a bot has that many decisions, if so many wait.
         """
-        return self._workers.current()[0].call(self._loop.play_out, specs, batch_size).news
+        return self._first_worker.call(self._loop.play_out, specs, batch_size).news
 
     def move(self, match_id: int, choice: Choice) -> News:
         """Move for a manual seat, and let the bots reply."""
-        return self._workers.current()[0].call(self._loop.move, match_id, choice).news
+        return self._first_worker.call(self._loop.move, match_id, choice).news
 
     def hand_over(self, match_id: int) -> News:
         """Have the autopilot finish, in every seat, a match that waits for a manual seat."""
-        return self._workers.current()[0].call(self._loop.hand_over, match_id).news
+        return self._first_worker.call(self._loop.hand_over, match_id).news
 
     def moves_so_far(self, match_id: int) -> list[Move]:
-        """Of a match that waits for a manual seat."""
-        return self._workers.current()[0].call(self._loop.moves_of, match_id)
+        """The moves of a match that waits for a manual seat."""
+        return self._first_worker.call(self._loop.moves_of, match_id)
+
+    def notes_so_far(self, match_id: int) -> dict[int, str]:
+        """The bots' notes, by move, in a match that waits for a manual seat."""
+        return self._first_worker.call(self._loop.notes_of, match_id)
 
     def retire(self, bot: Snapshot) -> bytes:
         """End a bot that has no match in flight, and forget it. Returns its last output."""
@@ -217,6 +221,10 @@ class Runner:
                 self._admitted.remove(bot)
                 self._files.release(bot)
         return output
+
+    @property
+    def _first_worker(self) -> Worker:
+        return self._workers.current()[0]
 
     def _keep(self, bot: Snapshot) -> None:
         """Take over a new hold on the bot's files, unless this runner has no use for it."""
@@ -261,7 +269,7 @@ def open_runner(
 
 
 def why_no_sandbox(policy: SandboxPolicy) -> str:
-    """Nothing, if bots would be confined on this machine."""
+    """Why bots would not be confined on this machine, or nothing if they would."""
     from nanaref.runner.process.sandbox.choice import choose_sandbox
 
     try:
@@ -286,7 +294,7 @@ def _start_workers(limits: Limits, workspace: Workspace, bots: int, note: OnNote
     if limits.scheduler:
         from nanaref.runner.pool.dask.cluster import DaskWorkers
 
-        return DaskWorkers(limits.scheduler, limits, workspace, limits.jobs, note)
+        return DaskWorkers(limits.scheduler, limits, workspace, note)
     return LocalWorkers(limits, workspace, _local_jobs(limits.jobs, bots, note))
 
 

@@ -11,7 +11,9 @@ def weighted_lineups(weights: Floats, matches: int, seats: int, seed: int) -> In
     rng = np.random.RandomState(seed % 2**32)
     quotas = np.zeros(len(weights), dtype=np.int64)
     for _ in range(matches * seats):
-        quotas[np.where(quotas < matches, weights / (quotas + 0.5), 0).argmax()] += 1
+        # Sainte-Laguë's method, but no bot can sit in more than every match.
+        claims = np.where(quotas < matches, weights / (quotas + 0.5), 0)
+        quotas[claims.argmax()] += 1
     excess = -np.outer(quotas, quotas) * (seats - 1) / quotas.sum()
     np.fill_diagonal(excess, 0)
     lineups = choose_lineups(quotas, seats, excess, rng)

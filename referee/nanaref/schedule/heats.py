@@ -15,6 +15,11 @@ LARGEST_HEAT = 64  # as many bots as a worker keeps running
 _PRIMES = (5, 7, 11, 13, 17, 19, 23, 29, 31)
 
 
+def no_heats(lineups: Ints) -> Ints:
+    """The heats of matches that are in none."""
+    return np.zeros(len(lineups), dtype=np.int64)
+
+
 def choose_in_heats(
     quotas: Ints, seats: int, excess: Floats, rng: np.random.RandomState
 ) -> tuple[Ints, Ints]:
@@ -23,17 +28,20 @@ def choose_in_heats(
     side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= LARGEST_HEAT)
     cells = rng.permutation(side**2)[rng.permutation(bots) % side**2]
     column, row = np.divmod(cells, side)
-    waves = [column, *((row + slope * column) % side for slope in range(side))]
+    # A wave gives each bot the number of its line.
+    waves = [column] + [(row + slope * column) % side for slope in range(side)]
     # When most pairs need not meet at all, fewer waves do, and fewer processes are started.
     meetings_per_pair = quotas.mean() * (seats - 1) / (bots - 1)
     waves = waves[: max(2, math.ceil(meetings_per_pair * len(waves)))]
 
     # Bots in one cell share every heat, so their meetings are spread over the waves.
-    share_of_wave = np.where(cells[:, None] == cells, 1 / len(waves), 1.0)
+    in_one_cell = cells[:, None] == cells
+    share_of_wave = np.where(in_one_cell, 1 / len(waves), 1.0)
     np.fill_diagonal(share_of_wave, 0)
-    weights = np.array([(share_of_wave * (w[:, None] == w)).sum(axis=1) for w in waves])
+    weights = np.array([(share_of_wave * (wave[:, None] == wave)).sum(axis=1) for wave in waves])
+    # How many matches each bot should have had by the end of each wave.
     due = quotas * np.cumsum(weights, axis=0) / weights.sum(axis=0)
-    held_back = np.where(cells[:, None] == cells, -excess / len(waves), 0)
+    held_back = np.where(in_one_cell, -excess / len(waves), 0)
 
     parts = []
     left = quotas.copy()
@@ -55,9 +63,10 @@ def choose_in_heats(
     while left.max() * seats > left.sum():
         left[lineups[-1]] += 1
         excess[np.ix_(lineups[-1], lineups[-1])] -= 1 - np.eye(seats)
-        lineups, heats = lineups[:-1], heats[:-1]
+        lineups = lineups[:-1]
+        heats = heats[:-1]
     loose = choose_lineups(left, seats, excess, rng)
-    return np.vstack([lineups, loose]), np.append(heats, np.zeros(len(loose), dtype=np.int64))
+    return np.vstack([lineups, loose]), np.append(heats, no_heats(loose))
 
 
 def _whole_matches(owed: Floats, most: Ints, seats: int) -> Ints:

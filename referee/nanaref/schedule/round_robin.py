@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from nanaref import text
-from nanaref.schedule.heats import LARGEST_HEAT, choose_in_heats
+from nanaref.schedule.heats import LARGEST_HEAT, choose_in_heats, no_heats
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups, repair
 from nanaref.schedule.seating import seat_lineups
 
@@ -23,9 +23,13 @@ class Schedule:
     """How many matches there are besides, as a balanced round-robin of pairs."""
 
     def describe(self) -> str:
-        cycles = f"{text.count(self.cycles, 'whole cycle')} of every lineup in every rotation"
-        rest = f"{text.matches(self.balanced)} as a balanced round-robin of pairs"
-        return ", and ".join([cycles] * bool(self.cycles) + [rest] * bool(self.balanced))
+        parts = []
+        if self.cycles:
+            cycles = text.count(self.cycles, "whole cycle")
+            parts.append(f"{cycles} of every lineup in every rotation")
+        if self.balanced:
+            parts.append(f"{text.matches(self.balanced)} as a balanced round-robin of pairs")
+        return ", and ".join(parts)
 
 
 def make_schedule(
@@ -41,14 +45,17 @@ def make_schedule(
     cycles = min(needs) // per_cycle
     whole = np.array(list(_cycles(bots, seats, cycles, rng)), dtype=np.int64).reshape(-1, seats)
     rest, heats = _balanced(np.array(needs) - cycles * per_cycle, seats, meetings, rng)
-    # Bots that are behind catch up before the cycles, in case the run stops early.
-    order = -1 if np.ptp(needs) > 1 else 1
-    lineups = np.vstack([whole, rest][::order])
-    heats = np.concatenate([np.zeros(len(whole), dtype=np.int64), heats][::order])
+    if np.ptp(needs) > 1:  # bots that are behind catch up first, in case the run stops early
+        lineups = np.vstack([rest, whole])
+        heats = np.append(heats, no_heats(whole))
+    else:
+        lineups = np.vstack([whole, rest])
+        heats = np.append(no_heats(whole), heats)
     return Schedule(lineups, heats, cycles, len(rest))
 
 
 def _cycles(bots: int, seats: int, cycles: int, rng: np.random.RandomState) -> Iterator[list[int]]:
+    """Every lineup in every rotation, so many times. Who sits after whom changes each time."""
     if not cycles:
         return
     orbits = _orbits(bots, seats)
@@ -84,6 +91,7 @@ def _orbits(bots: int, seats: int) -> list[tuple[tuple[int, ...], int]]:
 def _balanced(
     needs: Ints, seats: int, meetings: Ints | None, rng: np.random.RandomState
 ) -> tuple[Ints, Ints]:
+    """Lineups in which pairs meet evenly, and the heat of each."""
     bots = len(needs)
     if not needs.any():
         return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
@@ -93,7 +101,7 @@ def _balanced(
         shared, heats = _balanced(np.full(bots, needs.min()), seats, meetings, rng)
         left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
         rest, _ = _balanced(left, seats, None, rng)
-        return np.vstack([shared, rest]), np.append(heats, np.zeros(len(rest), dtype=np.int64))
+        return np.vstack([shared, rest]), np.append(heats, no_heats(rest))
     if is_level:
         matches = max(needs.max(), math.ceil(needs.sum() / seats))
         wanted = np.full((bots, bots), matches * seats * (seats - 1) / (bots * (bots - 1)))
@@ -102,10 +110,10 @@ def _balanced(
         wanted = _wanted_meetings(needs, seats)
         matches = max(needs.max(), math.ceil(wanted.sum() / (seats * (seats - 1)) - 1e-6))
 
+    # The seats that are left over go to the bots that are furthest below their fair share.
     quotas = needs.copy()
-    fair = (needs.mean() if is_level else wanted.sum(axis=1) / (seats - 1)) + rng.random_sample(
-        bots
-    ) / 100
+    tie_breaks = rng.random_sample(bots) / 100
+    fair = tie_breaks + (needs.mean() if is_level else wanted.sum(axis=1) / (seats - 1))
     for _ in range(matches * seats - needs.sum()):
         quotas[np.where(quotas < matches, fair - quotas, -np.inf).argmax()] += 1
 
@@ -117,7 +125,7 @@ def _balanced(
         lineups, heats = choose_in_heats(quotas, seats, excess, rng)
     else:
         lineups = choose_lineups(quotas, seats, excess, rng)
-        heats = np.zeros(len(lineups), dtype=np.int64)
+        heats = no_heats(lineups)
     repair(lineups, heats, excess, rng)
     seat_lineups(lineups, bots)
     return lineups, heats

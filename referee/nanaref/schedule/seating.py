@@ -13,16 +13,18 @@ def seat_lineups(lineups: Ints, bots: int) -> None:
     """Reorder each row of `lineups` in place."""
     seats = lineups.shape[1]
     orders = np.array(list(permutations(range(seats))))
-    seat_cells = orders * seats + np.arange(seats)
+    numbers = np.arange(seats)
+    next_numbers = np.roll(numbers, -1)
+    # For each order, its cells in a lineup's table by bot and seat, and by bot and next bot.
+    seat_cells = orders * seats + numbers
     neighbour_cells = orders * seats + np.roll(orders, -1, axis=1)
     sat = np.zeros((bots, seats), dtype=np.int64)
     followed = np.zeros((bots, bots), dtype=np.int64)
-    numbers, next_numbers = np.arange(seats), np.roll(np.arange(seats), -1)
     for lineup in lineups:
-        cost = sat[lineup].take(seat_cells) + followed[lineup[:, None], lineup].take(
-            neighbour_cells
-        )
-        lineup[:] = lineup[orders[cost.sum(axis=1).argmin()]]
+        sat_before = sat[lineup].take(seat_cells)
+        followed_before = followed[lineup[:, None], lineup].take(neighbour_cells)
+        freshest = (sat_before + followed_before).sum(axis=1).argmin()
+        lineup[:] = lineup[orders[freshest]]
         sat[lineup, numbers] += 1
         followed[lineup, lineup[next_numbers]] += 1
     while (spread := np.ptp(sat, axis=1)).max() > _MOST_SEAT_SPREAD:

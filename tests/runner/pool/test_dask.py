@@ -121,7 +121,9 @@ def test_a_worker_that_dies_holding_a_reply_is_lost_quietly(cluster, caplog):
     cluster.add_worker()
     with (
         Workspace() as workspace,
-        contextlib.closing(DaskWorkers(cluster.address, Limits(), workspace, 1, print)) as workers,
+        contextlib.closing(
+            DaskWorkers(cluster.address, Limits(jobs=1), workspace, print)
+        ) as workers,
     ):
         [worker] = workers.current()
         with pytest.raises(WorkerLost) as lost:
@@ -179,7 +181,7 @@ def test_a_task_that_fails_is_reported_and_no_message_holds_a_path(cluster):
     assert b"pathlib" not in pickle.dumps(limits)  # Python 3.11 cannot load those of 3.13
     with (
         Workspace() as workspace,
-        contextlib.closing(DaskWorkers(cluster.address, limits, workspace, 1, print)) as workers,
+        contextlib.closing(DaskWorkers(cluster.address, limits, workspace, print)) as workers,
         pytest.raises(Error, match=r"No module named 'newer'.*same versions"),
     ):
         workers.run(workers.current()[0].host, host.relay, b"cnewer\nThing\n.")

@@ -151,6 +151,9 @@ class MatchLoop:
     def moves_of(self, match_id: int) -> list[Move]:
         return self._matches.game(self._matches.rows[match_id]).moves
 
+    def notes_of(self, match_id: int) -> dict[int, str]:
+        return self._matches.sheets[self._matches.rows[match_id]].notes
+
     def abandon(self, match_ids: Collection[int]) -> Report:
         """Drop unfinished matches, with no record."""
         for match_id in self._matches.rows.keys() & match_ids:

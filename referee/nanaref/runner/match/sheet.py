@@ -28,9 +28,10 @@ class Sheet:
         tokens = numbers(spec.deal.secret, f"tokens {spec.id}", seats)
         self.tokens = [f"{token:016x}" for token in tokens]
         """They name the match to each of its seats."""
+        self.notes: dict[int, str] = {}
+        """What the bots said, by move."""
         self._decks: list[bytes] = []
         self._faults: dict[int, Fault] = {}
-        self._notes: dict[int, str] = {}
 
     def next_deck(self) -> bytes:
         self._decks.append(bytes(self.spec.deal.deck(len(self._decks))))
@@ -65,7 +66,7 @@ class Sheet:
         )
 
     def add_note(self, move: int, note: str) -> None:
-        self._notes[move] = one_line(note[:_LONGEST_NOTE])
+        self.notes[move] = one_line(note[:_LONGEST_NOTE])
 
     def record(
         self,
@@ -95,7 +96,7 @@ class Sheet:
             host=host,
             timings=timings,
             scripted_moves=len(spec.opening),
-            notes=self._notes,
+            notes=self.notes,
         )
 
 

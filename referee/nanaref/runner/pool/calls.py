@@ -11,6 +11,8 @@ from nanaref.runner.pool.workers import Workers
 
 T = TypeVar("T")
 
+_MOMENT = 0.25  # seconds
+
 
 class Calls(Generic[T]):
     """One call at a time to each worker, all workers at once."""
@@ -24,6 +26,8 @@ class Calls(Generic[T]):
         return [worker for worker in self._workers.current() if worker not in self.busy]
 
     def send(self, worker: Worker, bots: Iterable[Snapshot], call: Callable[[], T]) -> None:
+        """Make a call on a thread of its own, once the worker has these bots' files."""
+
         def run() -> None:
             try:
                 worker.supply(bots)
@@ -35,9 +39,9 @@ class Calls(Generic[T]):
         threading.Thread(target=run, daemon=True).start()
 
     def replies(self) -> Iterator[tuple[Worker, T | None]]:
-        """Those that come within a moment. A lost worker's is None."""
+        """The replies that come within a moment. A lost worker's is None."""
         try:
-            waiting = [self._replies.get(timeout=0.25)]
+            waiting = [self._replies.get(timeout=_MOMENT)]
         except Empty:
             return
         waiting += [self._replies.get() for _ in range(self._replies.qsize())]

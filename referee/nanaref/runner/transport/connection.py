@@ -28,6 +28,7 @@ from nanaref_sdk.v1 import bot_pb2 as pb
 _CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
 _SECONDS_TO_END = 0.2  # for a process whose line has gone down
 _FLUSH = "If it has answered: end each reply with a newline, and flush stdout."
+_PORT_FILE = "Here a gRPC bot must write its port to NANAREF_PORT_FILE: see protocol.md."
 
 
 class Connection:
@@ -108,7 +109,7 @@ class Connection:
         return self.reads_packed
 
     def memory_used(self) -> int:
-        return self.group.private_bytes()
+        return self.group.memory_used()
 
     def interrupt(self) -> None:
         """Make a call on another thread fail."""
@@ -137,7 +138,10 @@ class Connection:
     def _why_not_started(self, failure: CallFailure) -> StartFailure:
         if failure.kind == "timeout":
             reason = f"it was still silent after {duration(self._limits.start_time)}"
-            return StartFailure(reason, failure.detail)
+            detail = failure.detail
+            if self._launched.socket.keys and not (self._uses_sdk or self._uses_stdio):
+                detail = f"{detail}\n{_PORT_FILE}".strip()
+            return StartFailure(reason, detail)
         symptom = f"it {failure.reason} while starting"
         if self.group.has_ended and not self.group.breach:
             return self._launched.failure(symptom)
@@ -178,7 +182,7 @@ class Connection:
         return CallFailure("timeout", reason, detail)
 
     def _crash(self, reason: str, detail: str = "") -> CallFailure:
-        kind = OutOfMemory if "of memory" in (self.group.breach or "") else CallFailure
+        kind = OutOfMemory if self.group.is_out_of_memory else CallFailure
         return kind("crash", reason, detail)
 
     def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:

@@ -82,17 +82,12 @@ class _RemoteWorker:
 class DaskWorkers:
     is_one_machine = False
 
-    def __init__(
-        self,
-        address: str,
-        limits: Limits,
-        workspace: Workspace,
-        jobs: int | None,
-        note: OnNote,
-    ) -> None:
+    def __init__(self, address: str, limits: Limits, workspace: Workspace, note: OnNote) -> None:
         self.workspace = workspace
         self.memory_per_worker = float("inf")
-        self._address, self._limits, self._jobs, self._note = address, limits, jobs, note
+        self._address = address
+        self._limits = limits
+        self._note = note
         self._client = _connect(address)
         self._workers: list[_RemoteWorker] = []
         self._cores: dict[str, int] = {}
@@ -118,6 +113,8 @@ class DaskWorkers:
 
     def dismiss(self, worker: Worker) -> None:
         assert isinstance(worker, _RemoteWorker)
+        if self._is_closed:
+            raise Error(CLOSED)
         self._workers.remove(worker)
         if all(other.host is not worker.host for other in self._workers):
             self._note(f"Lost the worker {worker.host.address}. Others will play its matches.")
@@ -167,6 +164,7 @@ class DaskWorkers:
             self._recruit(is_strict)
 
     def _recruit(self, is_strict: bool) -> None:
+        """Take on the Dask workers that are new. If `is_strict`, an unfit one is an error."""
         try:
             threads = self._client.nthreads(callback_timeout=30)
         except Exception as error:
@@ -193,9 +191,8 @@ class DaskWorkers:
             return
 
         def ask(function: Callable[..., Any], *args: object) -> Any:
-            answer = self._client.run(function, *args, workers=[address], on_error="return")[
-                address
-            ]
+            answers = self._client.run(function, *args, workers=[address], on_error="return")
+            answer = answers[address]
             if isinstance(answer, OSError):
                 raise answer
             return answer
@@ -208,7 +205,8 @@ class DaskWorkers:
                 "Install the same version on every worker."
             )
         host = _Host(address, machine)
-        cores = self._cores[machine] = max(ask(usable_cores), self._cores.get(machine, 1))
+        cores = max(ask(usable_cores), self._cores.get(machine, 1))
+        self._cores[machine] = cores
         slots = min(threads, self._room_on(machine))
         line = self.run(host, on_host.open_loops, pickle.dumps((self._limits, slots)))
         if line not in self._sandbox_lines:
@@ -219,10 +217,11 @@ class DaskWorkers:
         self._workers += [_RemoteWorker(self, host, slot) for slot in range(slots)]
 
     def _room_on(self, machine: str) -> int:
-        """Bots that outnumbered a machine's cores would lose time waiting for one."""
+        """How many more jobs to put there. Bots that outnumbered its cores would wait for one."""
         there = sum(worker.host.machine == machine for worker in self._workers)
         room = self._cores.get(machine, 1) - there
-        return min(room, self._jobs - len(self._workers)) if self._jobs else room
+        jobs = self._limits.jobs
+        return min(room, jobs - len(self._workers)) if jobs else room
 
 
 def _is_a_loss(error: Exception) -> bool:
