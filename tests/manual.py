@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from helpers import write_files
+
 
 def blocks(page):
     """Each fenced block's label and text."""
@@ -13,12 +15,12 @@ def blocks(page):
 
 
 def follow(page):
-    """A block labelled `python FILE` is saved. A command prints its lines; `...` is any."""
+    """A block labelled with a file is saved. A command prints its lines, in which `...` is any."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed = ""
     for label, text in blocks(page):
-        if label.startswith("python "):
-            Path(label.split()[1]).write_text(text)
+        if label.startswith(("python ", "toml ")):
+            write_files(".", {label.split()[1]: text.encode()})
             continue
         for command, *shown in (part.splitlines() for part in text.split("$ ")[1:]):
             run = subprocess.run(

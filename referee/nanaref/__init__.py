@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nanaref.workbench.bench import bench
     from nanaref.workbench.check import check
     from nanaref.workbench.compare import compare
+    from nanaref.workbench.review.review import review
     from nanaref.workbench.tune import tune
 
 __version__ = "0.2.0"
@@ -32,6 +33,7 @@ __all__ = [
     "compare",
     "grade",
     "open_results",
+    "review",
     "run_tournament",
     "tune",
     "verify",
@@ -51,6 +53,7 @@ _HOMES = {
     "check": "workbench.check",
     "compare": "workbench.compare",
     "open_results": "tournament.results",
+    "review": "workbench.review.review",
     "run_tournament": "tournament.run",
     "verify": "audit.verify",
 }

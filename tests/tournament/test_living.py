@@ -74,6 +74,14 @@ def test_faults_in_finals_cost_their_matches_and_not_a_bots_standing():
     assert (shaky["status"], shaky["faults"]) == ("ok", 12)
 
 
+def test_one_entry_of_a_class_plays_with_the_seats_of_the_class():
+    bots = field("bots", "ada=greedy", "bo=builder")
+    roster = "id,role\nada,\nbo,\nsample/dice,baseline\nsample/lowest,baseline\n"
+    write_files(bots, {"roster.csv": roster})
+    results = nanaref.run_tournament(bots / "ada.py", matches=1)
+    assert [len(match.bots) for match in results.matches()] == [4]
+
+
 @pytest.mark.parametrize("is_named", [True, False])
 @pytest.mark.parametrize("has_files", [True, False])
 def test_no_public_number_follows_the_order_of_private_ids(is_named, has_files):

@@ -26,6 +26,7 @@ from nanaref.cli import (
     play,
     report,
     results,
+    review,
     tournament,
     tune,
 )
@@ -40,6 +41,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         match.match,
         play.play,
         debug.debug,
+        review.review,
         compare.compare,
         bench.bench,
         tune.tune,

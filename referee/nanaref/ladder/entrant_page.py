@@ -43,11 +43,9 @@ def entrant_page(
         }
         for upload in uploads.latest(owner)
     ]
-    values: dict[str, Any] = content.about(bot, content.causes(bot, in_private=True))
     return render(
         "entrant.html",
         root="../",
-        secrets=content.secrets(bot),
         mark=mark,
         token=token,
         uploads=shown,
@@ -58,7 +56,7 @@ def entrant_page(
         current=next((version for version in own if not version.entrant.retired), None),
         predecessor=predecessor(own),
         chart=chart(own),
-        **values,
+        **content.private_values(bot),
     )
 
 

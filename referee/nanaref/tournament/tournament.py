@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from nanaref.course import marks
-from nanaref.course.roster import BASELINE, Roster, enrol, read_roster
+from nanaref.course.roster import BASELINE, EXCLUDED, Roster, enrol, read_roster
 from nanaref.entries.discovery import BotSource, sample_bots
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
@@ -132,7 +132,8 @@ class Tournament:
         starters = sum(arrival.failure is None for arrival in arrivals)
         if needs_a_starter and not starters:
             raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
-        if starters == MIN_SEATS and "seats" not in self.settings.given:
+        is_the_whole_field = self._entries_on_roster() <= {source.name for source in sources}
+        if starters == MIN_SEATS and is_the_whole_field and "seats" not in self.settings.given:
             self.settings = self.settings.changed(seats=MIN_SEATS)
             if starters < len(arrivals):
                 self.remark(
@@ -256,6 +257,10 @@ class Tournament:
         """End the bots, store the table and write the site."""
         self.stop_bots()
         return publish(self.store)
+
+    def _entries_on_roster(self) -> set[str]:
+        rows = self.roster.rows if self.roster else ()
+        return {row["id"] for row in rows if row["role"] != EXCLUDED}
 
     def _remark_on(self, arrival: Arrival) -> None:
         path, notes = arrival.source.typed_path, arrival.notes
