@@ -75,7 +75,7 @@ class Tally:
         seats = np.arange(self.seats)
         scores = self._by_seat(result.scores for result in batch)
         np.add.at(self.seat_matches, (lineups, seats), 1)
-        np.add.at(self.seat_wins, (lineups, seats), won & ~forfeited)
+        np.add.at(self.seat_wins, (lineups, seats), np.where(forfeited, 0, won))
         np.add.at(self.places, (lineups, np.where(forfeited, self.seats - 1, ranks)), 1)
         np.add.at(self.score, lineups, np.where(forfeited, 0, scores))
         self.matches += len(batch)
@@ -85,8 +85,8 @@ class Tally:
     def _count_meetings(self, lineups: Ints, ranks: Ints) -> None:
         own, other = np.array(list(permutations(range(self.seats), 2))).T
         pairs = (lineups[:, own], lineups[:, other])
-        np.add.at(self.met, pairs, 1)
-        np.add.at(self.ahead, pairs, ranks[:, own] < ranks[:, other])
+        np.add.at(self.met, pairs, np.int32(1))
+        np.add.at(self.ahead, pairs, (ranks[:, own] < ranks[:, other]).astype(np.int32))
 
     def _count_times(self, batch: list[Result], lineups: Ints) -> None:
         untimed = [Timing()] * self.seats  # as in an audit file

@@ -16,6 +16,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Gaussians: TypeAlias = Floats
 """Indexed first by 0 for the precision or 1 for the precision times the mean."""
 
+_LARGEST_EXPONENT = 300
+_MOST_SHRINK = 1 - 1e-9
+
 
 def _exact_mills_ratio(x: float) -> float:
     return math.sqrt(math.pi / 2) * math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2)
@@ -34,8 +37,8 @@ def mills_ratio(x: Floats) -> Floats:
     for coefficient in _MILLS_OVER_T.coef[::-1]:
         ratio += coefficient
         ratio *= t
-    mirrored = math.sqrt(2 * math.pi) * np.exp(np.minimum(x * x / 2, 300)) - ratio
-    return np.asarray(np.where(x < 0, mirrored, ratio))
+    over_density = math.sqrt(2 * math.pi) * np.exp(np.minimum(x * x / 2, _LARGEST_EXPONENT))
+    return np.asarray(np.where(x < 0, over_density - ratio, ratio))
 
 
 def normal_tail(x: Floats) -> Floats:
@@ -50,7 +53,8 @@ class Chains:
     """
 
     def __init__(self, tied: NDArray[np.bool_], beta: float) -> None:
-        self._tied = tied
+        self._ties, self._wins = np.flatnonzero(tied), np.flatnonzero(~tied)
+        self._links = range(len(tied))
         self._noise = beta**2
         self._differences: Gaussians = np.zeros((2, *tied.shape))
 
@@ -66,16 +70,17 @@ class Chains:
         return self._blurred(from_above + from_below)
 
     def _blurred(self, beliefs: Gaussians) -> Gaussians:
+        """From a skill to a performance, or back."""
         blurred: Gaussians = beliefs / (1 + self._noise * beliefs[0])
         return blurred
 
     def _pass_along(self, performances: Gaussians) -> tuple[Gaussians, Gaussians]:
+        """What the places above each place say of its performance, and what those below say."""
         from_above, from_below = np.zeros_like(performances), np.zeros_like(performances)
-        links = range(len(self._tied))
-        for link in links:
+        for link in self._links:
             known = performances[:, link] + from_above[:, link]
             from_above[:, link + 1] = _shifted(known, self._differences[:, link], -1)
-        for link in reversed(links):
+        for link in reversed(self._links):
             known = performances[:, link + 1] + from_below[:, link + 1]
             from_below[:, link] = _shifted(known, self._differences[:, link], +1)
         return from_above, from_below
@@ -83,20 +88,34 @@ class Chains:
     def _observe(self, mean: Floats, variance: Floats, draw_margin: float) -> Gaussians:
         """The Gaussian that stands for "within the draw margin", or for "beyond it"."""
         spread = np.sqrt(variance)
-        lead, margin = mean / spread, draw_margin / spread
-        near = np.where(self._tied, np.abs(lead) - margin, margin - lead)
-        far = np.abs(lead) + margin
-        far_density = np.where(self._tied, np.exp(-2 * np.abs(lead) * margin), 0)
-        mass = mills_ratio(near) - far_density * mills_ratio(far)
-        pull = (1 - far_density) / mass
-        shrink = np.clip(pull**2 - (near - far * far_density) / mass, 0, 1 - 1e-9)
-        pull = np.where(self._tied, -np.sign(lead) * pull, pull)
+        lead, margin = (mean / spread).ravel(), (draw_margin / spread).ravel()
+        pull, shrink = np.empty((2, len(lead)))
+        for links, truncate in ((self._wins, _given_a_win), (self._ties, _given_a_tie)):
+            pull[links], shrink[links] = truncate(lead[links], margin[links])
+        pull, shrink = pull.reshape(mean.shape), shrink.reshape(mean.shape).clip(0, _MOST_SHRINK)
         scale = variance * (1 - shrink)
         return np.asarray([shrink / scale, (spread * pull + mean * shrink) / scale])
 
 
+# These two take a lead and the draw margin, in standard deviations. They return how far the result
+# pulls the lead, and by what share it shrinks its variance: v and w in the TrueSkill paper.
+def _given_a_win(lead: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    shortfall = margin - lead
+    pull = 1 / mills_ratio(shortfall)
+    return pull, pull * (pull - shortfall)
+
+
+def _given_a_tie(lead: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    near, far = np.abs(lead) - margin, np.abs(lead) + margin
+    far_density = np.exp(-2 * np.abs(lead) * margin)  # relative to that at the near edge
+    mass = mills_ratio(near) - far_density * mills_ratio(far)
+    pull = (1 - far_density) / mass
+    return -np.sign(lead) * pull, pull**2 - (near - far * far_density) / mass
+
+
 def _shifted(known: Gaussians, difference: Gaussians, sign: int) -> Gaussians:
     """`known + sign * difference`, as random variables."""
-    weighted_mean = known[1] * difference[0] + sign * difference[1] * known[0]
-    total = known[0] + difference[0]
-    return np.asarray([known[0] * difference[0] / total, weighted_mean / total])
+    shifted = known * difference[0]
+    shifted[1] += sign * difference[1] * known[0]
+    shifted /= known[0] + difference[0]
+    return shifted

@@ -40,7 +40,7 @@ class Fault:
 
     @property
     def summary(self) -> str:
-        """A match file has no reason, only the kind."""
+        """Its kind, and the reason unless it came from a match file, which has none."""
         return f"{self.kind}: it {self.reason}" if self.reason else self.kind
 
 
@@ -126,13 +126,10 @@ class MatchRecord:
             "sandboxed": self.sandboxed,
             "seeds": self.seeds,
         }
-        rounds = ",".join(
-            f'{{"deck":[{_numbers_json(deck)}],"leader":{leader},'
-            f'"moves":[{",".join(map(_move_json, _PACKED_MOVE.findall(moves)))}]}}'
-            for deck, leader, moves in self.rounds
-        )
+        rounds = ",".join(map(_round_json, self.rounds))
         scripted = f',"scripted_moves":{self.scripted_moves}' if self.scripted_moves else ""
-        return f'{_compact(line)[:-1]},"rounds":[{rounds}]{scripted}}}'
+        unclosed = _compact(line).removesuffix("}")
+        return f'{unclosed},"rounds":[{rounds}]{scripted}}}'
 
     def digest(self) -> bytes:
         return hashlib.sha256(self.to_json().encode()).digest()
@@ -160,8 +157,12 @@ def rank_seats(
 
 
 # A packed move is one byte for its kind and seat, and then one for each of its numbers.
+_SEAT_BITS = 3
+_SEAT_MASK = (1 << _SEAT_BITS) - 1
 _MOVE_KINDS = (("pass", 0), ("discard", 0), ("keep", 1), ("play", 2))
-_KIND_BITS = {name: number << 3 for number, (name, _) in enumerate(_MOVE_KINDS)}
+"""Each kind's name, and how many numbers follow it."""
+_KIND_BITS = {name: number << _SEAT_BITS for number, (name, _) in enumerate(_MOVE_KINDS)}
+_MISSING = -1  # stands for a number that was cut off, so that replaying the move fails
 
 
 def pack_moves(moves: Iterable[Sequence[Any]]) -> bytes:
@@ -177,19 +178,25 @@ def pack_moves(moves: Iterable[Sequence[Any]]) -> bytes:
 def unpack_moves(packed: bytes) -> Iterator[Any]:
     numbers = iter(packed)
     for first in numbers:
-        name, length = _MOVE_KINDS[first >> 3] if first < 32 else ("unknown", 0)
+        kind, seat = first >> _SEAT_BITS, first & _SEAT_MASK
+        name, length = _MOVE_KINDS[kind] if kind < len(_MOVE_KINDS) else ("unknown", 0)
         if length == 0:
-            yield (name, first & 7)
+            yield (name, seat)
         elif length == 1:
-            yield (name, first & 7, next(numbers, -1))
+            yield (name, seat, next(numbers, _MISSING))
         else:
-            yield (name, first & 7, next(numbers, -1), next(numbers, -1))
+            yield (name, seat, next(numbers, _MISSING), next(numbers, _MISSING))
 
 
-# Moves recur, and looking their JSON up is several times quicker than writing it.
-_PACKED_MOVE = re.compile(rb"[\x10-\x17].|[\x18-\x1f]..|.", re.DOTALL)
+# Every match is written as JSON for its digest, so what follows is made to be quick.
+_PACKED_MOVE = re.compile(rb"[\x18-\x1f]..|[\x10-\x17].|.", re.DOTALL)  # a play, a keep, or other
 _AS_DIGITS = b"0123456789".ljust(256, b"?")
 _compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def _round_json(round_: Round) -> str:
+    moves = ",".join(map(_move_json, _PACKED_MOVE.findall(round_.packed_moves)))
+    return f'{{"deck":[{_numbers_json(round_.deck)}],"leader":{round_.leader},"moves":[{moves}]}}'
 
 
 def _numbers_json(numbers: bytes) -> str:
