@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import FORMAT_1, needs
+from nanaref.rating.standings import NEWEST_METHOD, current_standings
+from nanaref.results.opening import read_store, write_store
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
@@ -45,12 +47,31 @@ def temp_folder(monkeypatch):
         yield Path(folder)
 
 
+@pytest.fixture(scope="session")
+def content_of_stored(tmp_path_factory):
+    """A new store, into which the matches of fixtures/format-1 are put as a run would put them."""
+    folder = tmp_path_factory.mktemp("stored")
+    with read_store(FORMAT_1) as old, write_store(folder) as new, new.transaction():
+        new.save_settings(old.settings, NEWEST_METHOD)
+        new.save_goal(old.goal)
+        for entrant in old.entrants():
+            new.save_entrant(entrant)
+        for run in old.runs():
+            lineups = [(p.lineup, p.heat, p.wave) for p in old.plan() if p.run == run.id]
+            new.extend_plan(new.add_run(run.secret), lineups)
+        new.add_matches((record, record.digest()) for record in old.records())
+        new.finish_runs()
+        new.save_digest(old.digest)
+        new.save_table(current_standings(new))
+    return (folder / "results.sqlite").read_bytes()
+
+
 @pytest.fixture
-def stored(tmp_path):
-    """A copy of a finished tournament: see fixtures/README.md."""
+def stored(tmp_path, content_of_stored):
+    """A finished tournament in the newest format. fixtures/README.md has its matches."""
     out = tmp_path / "stored"
     out.mkdir()
-    shutil.copy(FORMAT_1 / "results.sqlite", out)
+    (out / "results.sqlite").write_bytes(content_of_stored)
     return out
 
 

@@ -1,6 +1,7 @@
 """What a release has published. Each literal here came from that release, and never changes."""
 
 import hashlib
+import re
 import shutil
 
 from helpers import FIXTURES, PATIENT, SAMPLES, in_process, nanaref, needs_sandbox, query
@@ -17,7 +18,7 @@ HASHES = {
 
 
 def export_hash(out):
-    return hashlib.sha256(nanaref("export", out).stdout.encode()).hexdigest()
+    return hashlib.sha256(in_process("export", out).encode()).hexdigest()
 
 
 def test_entries_keep_their_names_and_hashes():
@@ -48,3 +49,17 @@ def test_a_killed_tournament_of_format_1_ends_as_the_release_ended_it():
     assert "Digest  fab192743aed009d9f01e855a5dcce803b16c91dea91083a9e0d24282715dc92" in run.stdout
     assert export_hash("out") == "fed9dfc3188d9bd7b6105bae84398518f7fa827ee07ef611382ff120f07584f7"
     assert "Verified 30 matches" in in_process("verify", "out")
+
+
+def test_a_killed_tournament_of_format_2_ends_as_the_release_ended_it():
+    fixture = FIXTURES / "format-2-unfinished"
+    shutil.copytree(fixture, "out", ignore=shutil.ignore_patterns("bots"))
+    assert "Verified 1 match" in in_process("verify", "out")
+    run = nanaref("tournament", fixture / "bots", "--out", "out", "--sandbox", "off")
+    assert "As before: --title 'Format 2, unfinished'\n" in run.stderr  # no --offline-builds
+    assert "Resuming: 1 match stored, 11 to go." in run.stderr
+    assert "Secret  a37f0aea70dc48b490c646792d6e392a3f5a638d73cf805ffb8071bb32d666f5" in run.stdout
+    assert "Digest  fc9fbca220185936f8cd0c94ab4eb672a17ea1185542e526763778857d995c9d" in run.stdout
+    assert re.search(r"Pass +38.5 ± 4.4", run.stdout)  # a baseline, which method 2 does not pin
+    assert export_hash("out") == "29f605a6f212d07810392395ed13323dfc40a603dfecca89fad235e3bfb20f62"
+    assert "Verified 12 matches" in in_process("verify", "out")

@@ -3,11 +3,19 @@
 import hashlib
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from helpers import FIXTURES, FORMAT_1, SAMPLES, nanaref, query, ranking, refused
+from nanaref import NotVerified, verify
+
+
+def problems_of(source, **options):
+    with pytest.raises(NotVerified) as failure:
+        verify(source, **options)
+    return "\n".join(failure.value.problems)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +34,7 @@ from helpers import FIXTURES, FORMAT_1, SAMPLES, nanaref, query, ranking, refuse
             "UPDATE matches SET scores = 'junk' WHERE id = 7",
             "Match 7 is missing or has been altered",
         ),
-        ("UPDATE matches SET sandboxed = 0 WHERE id = 7", "Match 7 does not fit its digest"),
+        ("UPDATE matches SET digest = x'00' WHERE id = 7", "Match 7 does not fit its digest"),
         ("DELETE FROM matches WHERE id = 7", "Match 7 is missing"),
         ("DELETE FROM plan WHERE id = 24", "Match 24 is missing"),
         ("UPDATE plan SET state = 'cancelled' WHERE id = 7", "Match 7 is wrongly marked"),
@@ -44,9 +52,12 @@ from helpers import FIXTURES, FORMAT_1, SAMPLES, nanaref, query, ranking, refuse
         ),
     ],
 )
-def test_verify_names_what_was_changed_in_a_store(stored, tampering, problem):
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_verify_names_what_was_changed_in_a_store(stored, has_checksums, tampering, problem):
+    if not has_checksums:
+        shutil.copy(FORMAT_1 / "results.sqlite", stored)
     query(stored, tampering, mode="rw")
-    assert problem in nanaref("verify", stored, exit_code=1).stdout
+    assert problem in problems_of(stored)
 
 
 def swap_two_cards(line):
@@ -77,7 +88,7 @@ def test_verify_names_what_was_changed_in_an_audit_file(tamper, problem):
     lines = [json.loads(line) for line in (FORMAT_1 / "audit.jsonl").read_text().splitlines()]
     tamper(lines[7])
     Path("audit").write_text("\n".join(map(json.dumps, lines)))
-    assert problem in nanaref("verify", "audit", exit_code=1).stdout
+    assert problem in problems_of("audit")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +112,7 @@ def test_verify_refuses_an_audit_file_with_a_false_header(tamper, problem):
     digest = header["digest"]
     tamper(header)
     Path("audit").write_text("\n".join([json.dumps(header), *lines]))
-    assert problem in nanaref("verify", "audit", "--digest", digest, exit_code=1).stdout
+    assert problem in problems_of("audit", digest=digest)
 
 
 def test_an_audit_file_has_the_published_digest_and_nobodys_code(stored):

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import nanaref
-from helpers import FIXTURES, FORMAT_1, PATIENT, field, query, refused
-from helpers import nanaref as command
+from helpers import FIXTURES, FORMAT_1, query, refused
 from nanaref.cli import app
 from nanaref.errors import os_errors_explained
 from nanaref.rating import fit
@@ -23,14 +22,6 @@ COMMANDS = (
     ["replay", "out", "3"],
     ["verify", "out"],
 )
-
-
-@pytest.fixture(scope="module")
-def fresh(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fresh")
-    bots = field(folder / "bots", "dice", "lowest", "raises")
-    command("tournament", bots, "--matches", 6, "--out", folder / "out", *PATIENT)
-    return (folder / "out/results.sqlite").read_bytes()
 
 
 def save(content):
@@ -84,9 +75,10 @@ def check_many(content, commands, seeds):
     assert noticed > len(seeds) / 2
 
 
-def test_every_command_gives_the_clean_result_or_says_damaged():
+@pytest.mark.parametrize(("name", "seeds"), [("format-3", range(120)), ("format-2", range(30))])
+def test_every_command_gives_the_clean_result_or_says_damaged(name, seeds):
     # A new store's bytes differ each time, and the same seeds would then do other damage.
-    check_many((FIXTURES / "format-2/results.sqlite").read_bytes(), COMMANDS, range(200))
+    check_many((FIXTURES / name / "results.sqlite").read_bytes(), COMMANDS, seeds)
 
 
 def test_format_1_is_held_to_its_digests():
@@ -104,9 +96,9 @@ def test_format_1_is_held_to_its_digests():
         "DELETE FROM faults",
     ],
 )
-@pytest.mark.parametrize("format_", [1, 2])
-def test_a_run_refuses_a_changed_value_and_changes_nothing(fresh, format_, edit):
-    save(fresh if format_ == 2 else (FORMAT_1 / "results.sqlite").read_bytes())
+@pytest.mark.parametrize("format_", [1, 3])
+def test_a_run_refuses_a_changed_value_and_changes_nothing(content_of_stored, format_, edit):
+    save(content_of_stored if format_ == 3 else (FORMAT_1 / "results.sqlite").read_bytes())
     query("out", edit, mode="rw")
     before = Path("out/results.sqlite").read_bytes()
     assert {outcome(words) for words in [*COMMANDS, ["report", "out"]]} == {"damaged"}
@@ -114,13 +106,28 @@ def test_a_run_refuses_a_changed_value_and_changes_nothing(fresh, format_, edit)
     assert [path.read_bytes() for path in Path("out").iterdir()] == [before]
 
 
-def test_the_command_says_it_with_no_traceback(fresh):
-    save(fresh[:-10])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "UPDATE counts SET matches = 1",
+        "UPDATE blame SET bot = 1",
+        "UPDATE plan SET state = 'lost' WHERE id = 24",
+        "DROP INDEX plan_by_state",
+    ],
+)
+def test_what_format_3_adds_is_checked_too(content_of_stored, edit):
+    save(content_of_stored)
+    query("out", edit, mode="rw")
+    assert outcome(["export", "out"]) == "damaged"
+
+
+def test_the_command_says_it_with_no_traceback(content_of_stored):
+    save(content_of_stored[:-10])
     assert "is damaged" in refused("export", "out", exit_code=1)
 
 
-def test_a_bug_in_the_fit_is_not_called_damage(fresh, monkeypatch):
-    save(fresh)
+def test_a_bug_in_the_fit_is_not_called_damage(content_of_stored, monkeypatch):
+    save(content_of_stored)
     with write_store(Path("out")) as store, store.transaction():
         store.save_table(None)
     monkeypatch.setattr(fit, "tie_rate", lambda *counts: [][0])

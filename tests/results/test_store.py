@@ -15,6 +15,7 @@ from helpers import (
     NANAREF,
     SAMPLES,
     field,
+    in_process,
     nanaref,
     needs,
     needs_sandbox,
@@ -24,36 +25,63 @@ from helpers import (
     stored_count,
     wait_until,
 )
-from nanaref.results.opening import read_store
+from nanaref import Error, verify
+from nanaref.results.opening import read_store, write_store
 
 
 @pytest.mark.parametrize(
-    ("name", "matches", "faulty"), [("format-1", 24, "raises"), ("format-2", 28, "Pied Crow")]
+    ("name", "matches", "faulty"),
+    [("format-1", 24, "raises"), ("format-2", 28, "Pied Crow"), ("format-3", 26, "Pied Crow")],
 )
 def test_a_store_of_each_format_opens_whole(name, matches, faulty):
     fixture = FIXTURES / name
     stored = shutil.copytree(fixture, "stored")
-    assert nanaref("export", stored).stdout == (fixture / "export.jsonl").read_text()
-    then = json.loads((fixture / "ranking.json").read_text())["bots"]
-    now = json.loads(nanaref("ranking", stored, "--format", "json").stdout)["bots"]
+    assert in_process("export", stored) == (fixture / "export.jsonl").read_text("utf-8")
+    then = json.loads((fixture / "ranking.json").read_text("utf-8"))["bots"]
+    now = json.loads(in_process("ranking", stored, "--format", "json"))["bots"]
     assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True))
-    assert "IndexError" in nanaref("ranking", stored, "--bot", faulty).stdout
+    assert "IndexError" in in_process("ranking", stored, "--bot", faulty)
     for source in (stored, fixture / "audit.jsonl"):
-        assert f"Verified {matches} matches" in nanaref("verify", source).stdout
+        verified = f"Verified {matches} matches: moves, scores, digests and the ranking"
+        assert verified in in_process("verify", source)
+    in_process("export", stored, "--audit", "again.jsonl")
+    assert f"Verified {matches} matches" in in_process("verify", "again.jsonl")
 
 
-def test_a_finished_store_of_format_1_takes_in_other_bots(stored):
+@pytest.mark.parametrize("name", ["format-1", "format-1-unplayed", "format-2"])
+def test_a_migration_changes_nothing_that_can_be_read(name, stored):
+    def layout(folder):
+        tables = query(folder, "SELECT name FROM sqlite_master")
+        return {t: query(folder, "SELECT name FROM pragma_table_info(?)", t) for (t,) in tables}
+
+    out = Path(shutil.copytree(FIXTURES / name, "out"))
+    commands = ("export", "ranking", "verify")
+    before = [in_process(command, out) for command in commands]
+    with write_store(out) as store, store.transaction():
+        assert store.checkpoints()[-1].digest == store.digest
+    assert query(out, "PRAGMA user_version") == query(stored, "PRAGMA user_version") == [(3,)]
+    assert layout(out) == layout(stored)
+    assert [in_process(command, out) for command in commands] == before
+
+
+@pytest.fixture
+def format_1():
+    return Path(shutil.copytree(FORMAT_1, "format-1"))
+
+
+def test_a_finished_store_of_format_1_takes_in_other_bots(format_1):
     bots = ("sample/dice", "sample/lowest", "sample/greedy")
-    run = nanaref("tournament", *bots, "--out", stored, "--matches", 2, "--format", "json")
+    run = nanaref("tournament", *bots, "--out", format_1, "--matches", 2, "--format", "json")
     assert json.loads(run.stdout)["rating_method"] == 1
-    assert query(stored, "PRAGMA user_version") == [(3,)]
-    assert nanaref("export", stored).stdout.startswith((FORMAT_1 / "export.jsonl").read_text())
-    assert "Verified 26 matches" in nanaref("verify", stored).stdout
+    assert query(format_1, "PRAGMA user_version") == [(3,)]
+    exported = (FORMAT_1 / "export.jsonl").read_text("utf-8")
+    assert in_process("export", format_1).startswith(exported)
+    assert "Verified 26 matches" in in_process("verify", format_1)
 
 
-def test_conflicting_settings_change_nothing(stored):
-    assert "cannot go on" in refused("tournament", SAMPLES, "--out", stored, "--seats", 3)
-    assert (stored / "results.sqlite").read_bytes() == (FORMAT_1 / "results.sqlite").read_bytes()
+def test_conflicting_settings_change_nothing_and_migrate_nothing(format_1):
+    assert "cannot go on" in refused("tournament", SAMPLES, "--out", format_1, "--seats", 3)
+    assert (format_1 / "results.sqlite").read_bytes() == (FORMAT_1 / "results.sqlite").read_bytes()
 
 
 def test_an_out_that_holds_something_else_is_left_alone(tmp_path):
@@ -77,8 +105,10 @@ def test_an_out_that_holds_something_else_is_left_alone(tmp_path):
 def test_a_newer_or_damaged_store_is_explained_and_left_alone(stored, spoil, message, exit_code):
     file = stored / "results.sqlite"
     file.write_bytes(content := spoil(file.read_bytes()))
-    assert message in refused("export", stored, exit_code=exit_code)
-    assert message in refused("tournament", SAMPLES, "--out", stored, exit_code=exit_code)
+    for opening in (read_store, write_store):
+        with pytest.raises(Error, match=message) as failure, opening(stored):
+            pass
+        assert failure.value.exit_code == exit_code
     assert file.read_bytes() == content
 
 
@@ -86,9 +116,11 @@ def test_a_newer_or_damaged_store_is_explained_and_left_alone(stored, spoil, mes
     "edit",
     ["UPDATE runs SET secret = 'abc'", "UPDATE facts SET value = '[1]' WHERE name = 'planned'"],
 )
-def test_a_value_of_the_wrong_type_is_damage(stored, edit):
-    query(stored, edit, mode="rw")
-    assert "is damaged" in nanaref("verify", stored, exit_code=1).stdout
+def test_a_value_of_the_wrong_type_is_damage(format_1, edit):
+    query(format_1, edit, mode="rw")
+    with pytest.raises(Error) as failure:
+        verify(format_1)
+    assert "is damaged" in failure.value.problems[-1]
 
 
 @pytest.mark.parametrize("was_killed", [False, True])
@@ -145,7 +177,13 @@ def test_a_refused_run_leaves_nothing_behind(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_sandbox_that_format_1_required_is_bubblewrap(stored):
-    query(stored, """REPLACE INTO facts VALUES ('hosting', '{"sandbox": "require"}')""", mode="rw")
-    with read_store(stored) as store:
+def test_what_format_1_left_unsaid_is_filled_in(format_1):
+    hosting = """REPLACE INTO facts VALUES ('hosting', '{"sandbox": "require"}')"""
+    query(format_1, hosting, mode="rw")
+    reason = "there is no program 'my-secret-name'"
+    query(format_1, "UPDATE bots SET reason = ? WHERE status != 'ok'", reason, mode="rw")
+    with read_store(format_1) as store:
         assert store.settings.sandbox == "bubblewrap"
+        assert {result.host.sandbox for result in store.results()} == {"bubblewrap"}
+        [broken] = [entrant for entrant in store.entrants() if entrant.reason]
+        assert broken.reason_to_publish == "its bot.toml names a program that cannot be run"

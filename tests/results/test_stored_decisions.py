@@ -9,7 +9,7 @@ from helpers import FIXTURES
 from nanaref.results.opening import read_store
 from nanaref_sdk.actions import legal_action
 
-FOLDER = FIXTURES / "format-2"  # it has a void match, and a bot that raises
+FOLDER = FIXTURES / "format-3"  # it has a void match, and a bot that raises
 
 
 def test_decisions_are_those_that_the_referee_asked_for_and_accepted():

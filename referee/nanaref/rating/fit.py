@@ -14,7 +14,14 @@ from nanaref.rating.earlier import Earlier
 from nanaref.rating.listings import listings
 from nanaref.rating.outcomes import Outcomes
 from nanaref.rating.package import BETA, MU, SIGMA
-from nanaref.rating.updates import Chains, Floats, Gaussians, normal_tail
+from nanaref.rating.updates import (
+    Chains,
+    Floats,
+    Gaussians,
+    normal_tail,
+    pulls_by_mean,
+    pulls_by_product,
+)
 from nanaref.rating.updates import Ints as Ints
 
 _PRIOR = np.array([[1.0], [MU]]) / SIGMA**2
@@ -48,6 +55,7 @@ class Fit:
         self._earlier = (earlier or Earlier.nothing()).for_bots(bots)
         self._earlier_at = self._earlier.mu.copy()
         self._evidence: Gaussians = np.zeros((2, *outcomes.players.shape))
+        self._pulls = pulls_by_product if earlier else pulls_by_mean
 
         tied_pairs, pairs = outcomes.tied_pairs(outcomes.weights)
         self._pairs = pairs + self._earlier.pairs
@@ -106,26 +114,19 @@ class Fit:
     def _leap(self, shifts: Floats) -> None:
         """Move each match's evidence as if its bots had shifted so."""
         own = shifts[self._outcomes.players]
-        self._evidence[1] += np.einsum("abm,bm->am", self._pulls(), own)
+        self._evidence[1] += np.einsum("abm,bm->am", self._pulls(self._evidence[0]), own)
         self._earlier_at += shifts
 
-    def _pulls(self) -> Floats:
-        """In each outcome, how firmly each two places tie their bots' ratings together."""
-        precision, seats = self._evidence[0], self._outcomes.seats
-        pulls: Floats = (precision[:, None] + precision) / (2 * (seats - 1))
-        pulls[range(seats), range(seats)] = 0
-        return pulls
-
-    def _pulls_between_bots(self, weights: Ints) -> Floats:
+    def _between_bots(self, pulls: Floats) -> Floats:
+        """Add up the outcomes' pulls, and the earlier ones, for each two bots."""
         players, bots = self._outcomes.players, self._outcomes.bots
         pairs = players[:, None] * bots + players
-        totals = np.bincount(pairs.ravel(), (self._pulls() * weights).ravel(), bots**2)
-        pulls: Floats = totals.reshape(bots, bots) + self._earlier.pulls
-        return pulls
+        totals = np.bincount(pairs.ravel(), pulls.ravel(), bots**2).reshape(bots, bots)
+        return np.asarray(totals + self._earlier.pulls)
 
     def covariance(self) -> Floats:
         """How the ratings' errors go together. Bots that met mostly each other can all be wrong."""
-        pulls = self._pulls_between_bots(self._outcomes.weights)
+        pulls = self._between_bots(self._pulls(self._evidence[0]) * self._outcomes.weights)
         inverse: Floats = np.linalg.inv(np.diag(pulls.sum(axis=1) + SIGMA**-2) - pulls)
         return inverse
 
@@ -158,7 +159,7 @@ class Fit:
         return Earlier(
             mu=self.mu,
             evidence=own + earlier.evidence_at(self.mu),
-            pulls=self._pulls_between_bots(weights),
+            pulls=self._between_bots(pulls_by_product(self._evidence[0]) * weights),
             pairs=earlier.pairs + pairs,
             tied_pairs=earlier.tied_pairs + tied_pairs,
             ties_for_a_unit_margin=earlier.ties_for_a_unit_margin + ties / self._margin,

@@ -119,3 +119,28 @@ def _shifted(known: Gaussians, difference: Gaussians, sign: int) -> Gaussians:
     shifted[1] += sign * difference[1] * known[0]
     shifted /= known[0] + difference[0]
     return shifted
+
+
+def pulls_by_mean(precision: Floats) -> Floats:
+    """How firmly each match ties each two of its ratings together, given its evidence's precision.
+
+    The finals of published tournaments were decided by this, so it must not change.
+    """
+    seats = len(precision)
+    return _off_diagonal((precision[:, None] + precision) / (2 * (seats - 1)))
+
+
+def pulls_by_product(precision: Floats) -> Floats:
+    """Like `pulls_by_mean`, but a seat that the match says little of is held as little.
+
+    A summary needs that, or it would hold fast a bot that is last in every match.
+    """
+    seats = len(precision)
+    shares = precision / np.maximum(precision.sum(axis=0), np.finfo(float).tiny)
+    return _off_diagonal(precision[:, None] * shares * seats / (seats - 1))
+
+
+def _off_diagonal(pulls: Floats) -> Floats:
+    seats = range(len(pulls))
+    pulls[seats, seats] = 0
+    return pulls
