@@ -1,7 +1,7 @@
 """The commands that read a tournament's results."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -12,6 +12,9 @@ from nanaref.cli.terminal import emit, format_for, note, say, width
 from nanaref.errors import BadInput
 from nanaref.files import Drafts
 from nanaref.text import matches
+
+if TYPE_CHECKING:
+    from nanaref.results.store import Store
 
 _MOST_PROBLEMS_SHOWN = 20
 
@@ -73,11 +76,8 @@ def export(
     output: options.Output = None,
 ) -> None:
     """Print every match."""
-    from nanaref.audit.evidence import audit_of
-    from nanaref.audit.file import is_audit_file, write_audit
-    from nanaref.rating.standings import current_standings
+    from nanaref.audit.file import is_audit_file
     from nanaref.report.formats import seat_rows
-    from nanaref.report.leaderboard import bot_json
     from nanaref.results.opening import read_store
 
     if audit and (match is not None or output or format_ == "csv"):
@@ -85,18 +85,13 @@ def export(
     if audit and audit.is_file() and audit.stat().st_size and not is_audit_file(audit):
         raise BadInput(f"{audit} exists and is not an audit file. Choose another name.")
     with read_store(folder) as store:
-        entered = {entrant.id: entrant.name for entrant in store.entrants()}
         if older := sorted({e.name for e in store.entrants() if e.name != e.shown}):
             note(
                 f"This holds names that bots had when they entered, such as {older[0]}, since the "
                 "digests cover them. Make sure that those may be published."
             )
         if audit:
-            standings = current_standings(store)
-            table = [bot_json(bot) | {"name": entered[bot.id]} for bot in standings.bots]
-            has_waves = bool(standings.finals or standings.further)
-            with Drafts() as drafts, drafts.open(audit) as file:
-                write_audit(audit_of(store, table, standings.finals), file, has_waves)
+            _write_audit_file(store, audit)
             note(f"Wrote {audit}. Anyone can check it with: nanaref verify FILE")
             return
         records = store.records() if match is None else [store.record(match)]
@@ -106,6 +101,20 @@ def export(
             note(f"This includes {matches(len(void))} made void, which --format csv marks.")
         rows = seat_rows(records, store.settings.rules, void)
         emit(rows if form == "csv" else as_json, output, form)
+
+
+def _write_audit_file(store: "Store", path: Path) -> None:
+    from nanaref.audit.evidence import audit_of
+    from nanaref.audit.file import write_audit
+    from nanaref.rating.standings import current_standings
+    from nanaref.report.leaderboard import bot_json
+
+    standings = current_standings(store)
+    entered_as = {entrant.id: entrant.name for entrant in store.entrants()}
+    table = [bot_json(bot) | {"name": entered_as[bot.id]} for bot in standings.bots]
+    has_waves = bool(standings.finals or standings.further)
+    with Drafts() as drafts, drafts.open(path) as file:
+        write_audit(audit_of(store, table, standings.finals), file, has_waves)
 
 
 def verify(

@@ -19,17 +19,29 @@ class Grade:
 def grades(
     entrants: Sequence[Entrant], baselines: Sequence[Entrant], gaps: Gaps
 ) -> dict[int, list[Grade]]:
-    """By id, for each entrant in good standing or with the same code as one that is."""
+    """Each entrant's grade against each baseline, by the entrant's id.
+
+    Only an entrant in good standing has any, or one with the same code as such an entrant.
+    """
     above, chance = gaps.clearly_above(RISK), gaps.chance_above
     playing = [e for e in entrants if e.status is Status.OK and not e.retired]
-    by_code = {entrant.code_hash or entrant.id: entrant.id - 1 for entrant in playing}
+    row_of_code = {_code(entrant): entrant.id - 1 for entrant in playing}
 
     def grade(own: int, other: int) -> Grade:
-        verdict = "above" if above[own, other] else "below" if above[other, own] else "undecided"
+        verdict = "undecided"
+        if above[own, other]:
+            verdict = "above"
+        elif above[other, own]:
+            verdict = "below"
         return Grade(verdict, round(float(chance[own, other]), 4))
 
     return {
-        entrant.id: [grade(by_code[code], baseline.id - 1) for baseline in baselines]
+        entrant.id: [grade(row_of_code[_code(entrant)], baseline.id - 1) for baseline in baselines]
         for entrant in entrants
-        if (code := entrant.code_hash or entrant.id) in by_code
+        if _code(entrant) in row_of_code
     }
+
+
+def _code(entrant: Entrant) -> str | int:
+    """What its copies share. One with no hash of its code has no copies."""
+    return entrant.code_hash or entrant.id

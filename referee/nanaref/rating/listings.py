@@ -14,12 +14,14 @@ def listings(ranks: Sequence[int], method: int) -> list[tuple[int, ...]]:
     """Orders of the places in `ranks`, which is sorted. Only tied places change."""
     ties = [tuple(places) for _, places in groupby(range(len(ranks)), ranks.__getitem__)]
     if method == 1:
-        return list(dict.fromkeys(tuple(chain(*(tie[::way] for tie in ties))) for way in (1, -1)))
+        forwards = tuple(chain(*ties))
+        backwards = tuple(chain(*map(reversed, ties)))
+        return [forwards] if forwards == backwards else [forwards, backwards]
     return [tuple(chain(*orders)) for orders in product(*map(_even_orders, ties))]
 
 
 def _even_orders(tie: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """Each seat has each place, and each neighbour, equally often."""
+    """Orders of a tie in which each seat has each place, and each neighbour, equally often."""
     size = len(tie)
     if size <= _MOST_TO_PERMUTE:
         return list(permutations(tie))

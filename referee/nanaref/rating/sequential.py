@@ -13,6 +13,8 @@ from enum import StrEnum
 
 _WEALTH_THAT_REFUTES = 40
 _SHARES = tuple(0.8 / 2**halvings for halvings in range(7))
+_BISECTIONS = 30
+_LARGEST_EXPONENT = 50
 
 
 class Verdict(StrEnum):
@@ -65,14 +67,19 @@ class PairedTest:
 
     def _lower_bound(self, sign: int) -> float:
         low, high = -1.0, 1.0
-        for _ in range(30):
+        for _ in range(_BISECTIONS):
             middle = (low + high) / 2
-            low, high = (middle, high) if self._is_above(middle, sign) else (low, middle)
+            if self._is_above(middle, sign):
+                low = middle
+            else:
+                high = middle
         return low
 
     def _is_above(self, mean: float, sign: int) -> bool:
         """Whether `sign` times the true difference is clearly above `mean`."""
-        gains, losses = (self.only_new, self.only_old)[::sign]
+        gains, losses = self.only_new, self.only_old
+        if sign < 0:
+            gains, losses = losses, gains
         if gains - losses <= mean * self.pairs:
             return False
         log_wealths = (
@@ -81,5 +88,5 @@ class PairedTest:
             + gains * math.log1p(share * (1 - mean) / (1 + mean))
             for share in _SHARES
         )
-        wealth = sum(math.exp(min(log_wealth, 50)) for log_wealth in log_wealths) / len(_SHARES)
-        return wealth >= _WEALTH_THAT_REFUTES
+        wealths = [math.exp(min(log_wealth, _LARGEST_EXPONENT)) for log_wealth in log_wealths]
+        return sum(wealths) / len(wealths) >= _WEALTH_THAT_REFUTES

@@ -11,6 +11,7 @@ def log_path(folder: Path, entrant: Entrant) -> Path:
 
 
 def append_to_log(path: Path, output: bytes, most_bytes: int) -> None:
+    """Add what fits. Once the log is full it says so, and takes no more."""
     room = most_bytes - (path.stat().st_size if path.exists() else 0)
     if not output or room < 0:
         return

@@ -70,9 +70,10 @@ def exported(record: MatchRecord) -> ExportedMatch:
 
 
 def parse_record(line: object) -> MatchRecord:
-    """Raises one of `UNREADABLE` if `line` is not shaped like a match."""
+    """The match in decoded JSON. Raises one of `UNREADABLE` if it is not shaped like one."""
     match = msgspec.convert(line, _SavedMatch, strict=False, str_keys=True)
     rules = Rules(len(match.bots), match.mode, match.highest_wins)
+    scores = match.points if rules.mode is Mode.ADVANCED else match.penguins
     record = MatchRecord(
         id=match.id,
         rules=rules,
@@ -80,7 +81,7 @@ def parse_record(line: object) -> MatchRecord:
         bots=tuple(map(one_line, match.bots)),
         seeds=tuple(match.seeds or [0] * rules.seats),
         rounds=tuple(Round(bytes(r.deck), r.leader, pack_moves(r.moves)) for r in match.rounds),
-        scores=tuple((match.points if rules.mode is Mode.ADVANCED else match.penguins) or ()),
+        scores=tuple(scores or ()),
         winners=tuple(match.winners),
         faults=tuple(Fault(fault.seat, fault.kind, fault.move) for fault in match.faults),
         host=Host.of_export(match.sandboxed),
@@ -88,7 +89,8 @@ def parse_record(line: object) -> MatchRecord:
         notes={move: one_line(note) for move, note in match.notes.items()},
     )
     seats = [*record.winners, *(fault.seat for fault in record.faults)]
-    if {len(record.seeds), len(record.scores)} != {rules.seats} or max(seats) >= rules.seats:
+    has_each_seat = len(record.seeds) == len(record.scores) == rules.seats
+    if not has_each_seat or max(seats) >= rules.seats:
         raise ValueError("its seats do not add up")
     if [list(map(list, r.moves)) for r in record.rounds] != [r.moves for r in match.rounds]:
         raise ValueError("a move is malformed")
@@ -115,4 +117,5 @@ def read_match_file(path: Path, match_id: int | None) -> MatchRecord:
         raise BadInput(f"{path} is not a match file ({problem}). {advice}") from None
     if wanted:
         raise BadInput(f"{path} holds {len(wanted)} matches. Give the number of one after it.")
-    raise BadInput(f"There is no match{f' {match_id}' if match_id else ''} in {path}. {advice}")
+    which = f"match {match_id}" if match_id else "match"
+    raise BadInput(f"There is no {which} in {path}. {advice}")

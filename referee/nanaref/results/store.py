@@ -5,8 +5,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
-from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -64,12 +63,6 @@ class Store(Facts):
         self._open_for_writing = open_for_writing
         self._identity = self.file.stat()
         self._decoded: dict[str, tuple[int, list[Any]]] = {}
-
-    @classmethod
-    @contextlib.contextmanager
-    def live(cls, file: Path) -> Iterator[Self]:
-        with database.connected(file, "ro") as connection:
-            yield cls(Connected(file, connection))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -177,9 +170,6 @@ class Store(Facts):
             self._db.execute(
                 "REPLACE INTO counts VALUES (?, ?)", (state, self.count(state) + change)
             )
-
-    def add_match(self, record: MatchRecord, digest: bytes) -> None:
-        self.add_matches([(record, digest)])
 
     def add_matches(self, finished: Iterable[tuple[MatchRecord, bytes]]) -> None:
         """Store planned matches with their digests, but for any that is stored already."""

@@ -109,8 +109,8 @@ def publish(store: Store) -> Results:
 def bring_up_to_date(folder: Path, title: str | None, note: OnNote) -> None:
     """Store a new title, and the names that the roster has now. Neither changes a digest."""
     with read_store(folder) as store:
-        folder, entrants, file = store.folder, store.entrants(), store.origins.roster_file
-        roster = store.roster(Roster)
+        folder, entrants = store.folder, store.entrants()
+        roster, file = store.roster(Roster), store.origins.roster_file
     if roster and file and Path(file).is_file():
         roster = read_roster(Path(file)).with_ids({entrant.entry for entrant in entrants})
     changed = renamed(entrants, roster) if roster else []
@@ -162,6 +162,7 @@ def load_match(source: Path, match_id: int | None, seat: int | None = None) -> M
             pass
     except BrokenRecord as error:
         raise BadInput(f"Match {record.id} in {source} {error}. Get a fresh copy of it.") from None
-    if seat not in (None, *range(seats := record.rules.seats)):
+    seats = record.rules.seats
+    if seat is not None and not 0 <= seat < seats:
         raise BadInput(f"There is no seat {seat}. The seats of this match are 0 to {seats - 1}.")
     return record
