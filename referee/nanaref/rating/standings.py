@@ -246,12 +246,6 @@ def is_current(standings: Standings, store: Store) -> bool:
     )
 
 
-def fresh_standings(store: Store) -> Standings:
-    from nanaref.rating.running import RunningStandings
-
-    return RunningStandings(store).update()
-
-
 def stored_gaps(store: Store, entrants: Sequence[Entrant]) -> "Gaps":
     """The gaps that the stored matches show between `entrants`, which is all that there are."""
     from nanaref.rating.separation import Gaps

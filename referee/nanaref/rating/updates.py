@@ -115,7 +115,7 @@ def _given_a_tie(lead: Floats, margin: Floats) -> tuple[Floats, Floats]:
 
 def _shifted(known: Gaussians, difference: Gaussians, sign: int) -> Gaussians:
     """`known + sign * difference`, as random variables."""
-    shifted = known * difference[0]
+    shifted: Gaussians = known * difference[0]
     shifted[1] += sign * difference[1] * known[0]
     shifted /= known[0] + difference[0]
     return shifted

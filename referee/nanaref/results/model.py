@@ -1,11 +1,9 @@
 """What a tournament keeps besides its matches: settings, entrants, runs and the plan."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from nanaref.results.record import FaultKind, Host, Timing
@@ -72,13 +70,6 @@ class Entrant:
     @property
     def reason_to_publish(self) -> str:
         return self.public_reason or self.reason
-
-    @property
-    def is_plain_python(self) -> bool:
-        """Whether `debug` is sure to be able to run it."""
-        if self.files:
-            return not re.search(r'["/]bot\.toml(\.txt)?"', self.files, re.IGNORECASE)
-        return self.path.endswith(".py") or Path(self.path, "bot.py").is_file()
 
     @property
     def listed_reason(self) -> str:
