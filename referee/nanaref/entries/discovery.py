@@ -10,7 +10,7 @@ from nanaref.entries import layout, scripts
 from nanaref.entries.manifest import MANIFEST
 from nanaref.entries.survey import PACKAGE_FILE, Sighting
 from nanaref.entries.survey import Shape as Shape
-from nanaref.entries.unpacking import WHAT_A_BOT_IS
+from nanaref.entries.unpacking import SEVERAL_BOTS, WHAT_A_BOT_IS
 from nanaref.errors import BadInput
 from nanaref.files import real
 from nanaref.progress import OnNote, ignore
@@ -245,7 +245,7 @@ def _one_for_each_id(entries: list[BotSource], note: OnNote) -> list[BotSource]:
             dropped.add(other)
             if first.shape is Shape.FILE and other.shape is Shape.FILE:
                 detail = f"The entry could be {first.path} or {other.path}. Remove one."
-                in_doubt[first] = replace(first, problem=(detail, "it holds more than one bot"))
+                in_doubt[first] = replace(first, problem=(detail, SEVERAL_BOTS))
             else:
                 note(one_line(f"Skipped {other.path}: {first.path} is that entry."))
     return [in_doubt.get(entry, entry) for entry in entries if entry not in dropped]

@@ -22,6 +22,7 @@ WHAT_A_BOT_IS = (
     "from `nanaref new --lang`, or a folder or a zip that holds one of those or a bot.toml."
 )
 NOTHING_TO_RUN = "it has nothing to run"
+SEVERAL_BOTS = "it holds more than one bot"
 _OTHER_CODE = {".js", ".ts", ".java", ".cpp", ".cc", ".c", ".rs", ".go", ".cs", ".kt", ".rb"}
 _MOST_BOTS_OF_ONE_AUTHOR = 3
 
@@ -61,7 +62,7 @@ def find_bot(entry: Path, staging: Path) -> Found:
         raise UnusableBot(shown, error.summary) from None
 
 
-def copy_entry(entry: Path, folder: Path) -> None:
+def _copy_entry(entry: Path, folder: Path) -> None:
     """Copy a file into `folder`, or a folder's files. Raises `UnusableBot` past a limit."""
     folder.mkdir(parents=True, exist_ok=True)
     for file in files_of(entry):
@@ -110,7 +111,7 @@ class _Copy:
             self._hashed_as |= unpack(self._entry, self._top, self._room).hashed_as
             depth = 1
         else:
-            copy_entry(self._entry, self._top)
+            _copy_entry(self._entry, self._top)
         while True:
             root = _inside_its_wrappers(self._top)
             files = files_of(root)
@@ -237,7 +238,7 @@ class _Copy:
             advice += " If this is a whole class's download, use: nanaref import"
         raise UnusableBot(
             f"In {self._top}, the bot could be any of {listing(names)}. {advice}",
-            "it holds more than one bot",
+            SEVERAL_BOTS,
         )
 
 

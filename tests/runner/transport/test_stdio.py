@@ -2,9 +2,17 @@ import shutil
 from pathlib import Path
 
 import nanaref
-from helpers import export, field, needs, needs_sandbox, write_files
+from helpers import ROOT, export, field, needs, needs_sandbox, write_files
+from manual import blocks
+from nanaref.entries.discovery import find_bots
+from nanaref.runner.runner import open_runner
+from nanaref.runner.spec import MatchSpec
+from nanaref.settings.declarations import Settings
 from nanaref.workbench.new import write_starter
+from nanaref_sdk.dealing import Deal, make_secret
+from nanaref_sdk.rules import Rules
 
+PROGRAMS = {"cpp": "c++", "rust": "rustc", "java": "javac", "node": "node"}
 BOT = """
     import json, sys, time
     for line in sys.stdin:
@@ -46,8 +54,7 @@ def test_it_is_timed_and_blamed_as_over_grpc():
 
 def test_the_starters_build_offline_and_play_as_their_python_twin_does():
     needs_sandbox()
-    languages = {"cpp": "c++", "rust": "rustc", "java": "javac", "node": "node"}
-    for language, compiler in languages.items():
+    for language, compiler in PROGRAMS.items():
         needs(shutil.which(compiler), compiler)
         write_starter(Path("compiled", language), language)
     # As people hand them in: grown, or with neither the kit nor bot.toml.
@@ -58,9 +65,54 @@ def test_the_starters_build_offline_and_play_as_their_python_twin_does():
     Path("compiled/rust/bot.rs").rename("compiled/rust.rs")
     for language in ("java", "rust"):
         shutil.rmtree(Path("compiled", language))
-    field("python", *(f"{language}=greedy" for language in languages))
+    field("python", *(f"{language}=greedy" for language in PROGRAMS))
     flags = {"matches": 40, "seed": 1, "memory": "256MB", "move_time": 20}
     for folder in ("python", "compiled"):
         results = nanaref.run_tournament(field(folder, "lowest"), jobs=1, seats=5, **flags)
     assert results.ranking[-1].name == "lowest"
     assert export("results/compiled") == export("results/python")
+
+
+def test_each_kit_reads_its_parameter_and_its_time_and_says_any_text():
+    text = r'"é\"\\ ナ"'
+    says = {
+        "cpp/bot.cpp": (
+            "const View& view) {",
+            f'if (parameter("n") == 2 && time_left() > 1) say({text} + std::string(300, *"x"));',
+        ),
+        "rust/bot.rs": (
+            "&View) -> Answer {",
+            'if nanaref::parameter("n") == 2.0 && nanaref::time_left() > 1.0 {'
+            f'nanaref::say({text}.to_owned() + &"x".repeat(300)); }}',
+        ),
+        "java/Bot.java": (
+            "View view) {",
+            f'if (parameter("n") == 2 && timeLeft() > 1) say({text} + "x".repeat(300));',
+        ),
+        "node/bot.js": (
+            "play(view) {",
+            f'if (parameter("n") === 2 && timeLeft() > 1) say({text} + "x".repeat(300));',
+        ),
+    }
+    for name, (start, line) in says.items():
+        source = Path(name)
+        needs(shutil.which(PROGRAMS[source.parent.name]), name)
+        write_starter(source.parent, source.parent.name)
+        source.write_text(source.read_text("utf-8").replace(start, start + line), "utf-8")
+        with source.with_name("bot.toml").open("a") as manifest:
+            manifest.write("n = 1\n")
+    searcher = dict(blocks(ROOT / "docs/languages.md"))["cpp"]
+    manifest = Path("cpp/bot.toml").read_text().replace("-O2", "-O0") + "guesses = 1"
+    write_files("searcher", {"bot.cpp": searcher, "bot.toml": manifest})
+
+    bots = find_bots([*(Path(f"{language}:n=2") for language in PROGRAMS), Path("searcher")], print)
+    with open_runner(Settings(jobs=1, move_time=20), bots, print) as runner:
+        lineup = tuple(arrival.snapshot for arrival in runner.admit_all(bots))
+        spec = MatchSpec(1, Rules(5), lineup, Deal(make_secret(1), 1), keeps_notes=True)
+        [record] = runner.play_in_step([spec]).records
+    assert not record.faults
+    moves = [move for round_ in record.rounds for move in round_.moves]
+    notes = {(moves[number - 1][1], note) for number, note in record.notes.items()}
+    expected = 'é"\\ ナ'.ljust(200, "x")
+    assert {each for each in notes if each[0] < 4} == {(seat, expected) for seat in range(4)}
+    assert (4, "scored 2 in 1 guesses") in notes
