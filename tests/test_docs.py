@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, nanaref
 from manual import blocks
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -32,9 +32,20 @@ def test_the_bots_in_the_readme_and_the_protocol_guide_pass_check():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"(?ms)^```.*?^```$", "", page.read_text("utf-8"))
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_architecture_page_names_real_files_and_functions():
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    sources = [*ROOT.glob("referee/**/*.py"), *ROOT.glob("sdk/**/*.py")]
+    named = re.findall(r"`([\w/]+\.py)`(?:: `(?:\w+\.)?(\w+)`)?", text)
+    assert len(named) > 20
+    for file, function in named:
+        found = [path for path in sources if path.as_posix().endswith(f"/{file}")]
+        assert any(f"def {function}" in path.read_text("utf-8") for path in found), file
