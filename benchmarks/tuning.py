@@ -28,10 +28,10 @@ class Blunderer(Bot):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("bot_.py").write_text(BOT)
-        found = nanaref.tune("bot_.py", ["x=0..1", "y=0..1"], budget="90s", seed=1)
+        found = nanaref.tune("bot_.py", ["x=0..1", "y=0..1"], matches=20_000, seed=1)
         print(f"The optimum is x=0.8, y=0.3. Found {found.best}: {found.verdict}", flush=True)
         verdicts = [
-            nanaref.tune("bot_.py", ["salt=1..1000"], budget="15s", seed=seed).verdict
+            nanaref.tune("bot_.py", ["salt=1..1000"], matches=4000, seed=seed).verdict
             for seed in range(8)
         ]
         print(f"For the salt, {verdicts.count('better')} of {len(verdicts)} runs claim a gain")

@@ -151,7 +151,10 @@ def test_the_debug_command_takes_the_faulty_seat_when_an_opponent_has_the_bots_n
 
 
 def test_a_person_can_play_to_the_end_and_a_typo_asks_again():
-    shown = nanaref("play", "--seed", 1, input="huh?\n99\n" + "1\nD\n" * 400).stdout
+    write_bot("ada.py", "self.say('take that')\nreturn view.legal_plays[0]")
+    typed = "huh?\n99\n" + "1\nD\n" * 400
+    shown = nanaref("play", "ada.py", "--seed", 1, *PATIENT, input=typed).stdout
+    assert re.search(r'ada +plays.*"take that"(?s:.*)Choose a play', shown)
     assert shown.count("That is not one of the choices") >= 2
     assert re.search(r" wins?\.\n", shown)
     assert set(re.findall(r"\d+  (\S+) .*\[", shown, re.M)) == {"Player"}

@@ -1,6 +1,5 @@
 """`nanaref play`."""
 
-import re
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +17,7 @@ Play one card, or neighbouring cards of one value. They must beat the table: mor
 cards beat fewer, and then the higher value wins. Or pass, and draw a card.
 Cards that you beat or draw, you keep anywhere in your hand, or discard.
 Type q to quit."""
+_IN_FULL = {"pass": "p", "discard": "d", "quit": "q"}
 
 
 @options.with_flags(FOR_A_MATCH)
@@ -43,9 +43,10 @@ def play(
         narrator = Narrator(game, names, viewer=spec.manual_seats[0])
         say(f"\n{_HOW_TO_PLAY}")
         while True:
+            notes = match.notes()
             for move in match.moves()[len(game.moves) :]:
                 made = choice_of(move, game.hands[game.turn])
-                say("\n".join(narrator.before(made)))
+                say("\n".join(narrator.before(made, notes.get(len(game.moves) + 1, ""))))
                 game.apply(made)
             for line in narrator.catch_up():
                 say(line)
@@ -87,7 +88,7 @@ def _ask(game: Game, names: list[str]) -> Choice:
             typed = "?"
         except EOFError:
             typed = "q"
-        typed = re.sub(r"^(p)ass$|^(d)iscard$|^(q)uit$", r"\1\2\3", typed)
+        typed = _IN_FULL.get(typed, typed)
         if typed == "q":
             say("\nYou left the match.")
             raise typer.Exit

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import nanaref
 from nanaref import text
 from nanaref.cli import options
 from nanaref.cli.terminal import Reporter, show_outcome
@@ -38,12 +39,10 @@ def review(
     **flags: Any,
 ) -> None:
     """List a bot's costliest habits and decisions."""
-    from nanaref.workbench.review.review import review
-
     flags["against"] = options.opponents(against, more_opponents, "review takes one bot")
     flags["matches"] = matches
     with Reporter() as shown:
-        result = review(
+        result = nanaref.review(
             source, bot=bot, html=html, progress=shown.progress, note=shown.note, **flags
         )
     show_outcome(result, format_, _in_words(result))

@@ -22,10 +22,16 @@ from nanaref.tournament.refusals import MOST_MATCHES
 from nanaref.tournament.tournament import Tournament, open_tournament
 from nanaref.workbench.forfeits import USUAL_FOLDER, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
-from nanaref.workbench.series import Series, deadline_of, find_opponents, named_apart, open_series
+from nanaref.workbench.series import (
+    Z95,
+    Series,
+    deadline_of,
+    find_opponents,
+    named_apart,
+    open_series,
+)
 
 _USUAL_MATCHES, _SHOWN = 2000, 3
-_Z95 = 1.959964
 
 
 @dataclass(frozen=True)
@@ -147,8 +153,8 @@ class _Tally:
 
 def wilson_interval(wins: int, matches: int) -> list[float]:
     """The 95% interval of a win rate."""
-    centre, total = wins + _Z95**2 / 2, matches + _Z95**2
-    spread = _Z95 * math.sqrt(wins * (matches - wins) / matches + _Z95**2 / 4)
+    centre, total = wins + Z95**2 / 2, matches + Z95**2
+    spread = Z95 * math.sqrt(wins * (matches - wins) / matches + Z95**2 / 4)
     return [max(0, (centre - spread) / total), min(1, (centre + spread) / total)]
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import shutil
 import subprocess
 import zipfile
 from collections.abc import Iterable
@@ -92,6 +93,7 @@ def _as_it_was(bot: BotSource, revision: str) -> BotSource:
     archive = git("archive", "--format=zip", commit, "--", name)
     make_own_folder(USUAL_FOLDER / "commits")
     copy = USUAL_FOLDER / "commits" / commit / path.name
+    shutil.rmtree(copy, ignore_errors=True)  # another bot may have had that name
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
         files.extractall(copy if path.is_dir() else copy.parent)
     return replace(bot, path=copy)

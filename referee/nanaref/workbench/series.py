@@ -21,6 +21,7 @@ from nanaref.workbench.forfeits import explain_forfeit
 from nanaref.workbench.naming import Bots, bot_paths
 from nanaref_sdk.dealing import Deal, make_secret, numbers
 
+Z95 = 1.959964  # standard errors to each side, for a 95% interval
 _USUAL_OPPONENTS = 4
 
 

@@ -40,6 +40,10 @@ class SingleMatch:
             return [move for round_ in self.record.rounds for move in round_.moves]
         return self._runner.moves_so_far(self.spec.id)
 
+    def notes(self) -> dict[int, str]:
+        """What the bots have said so far, by the number of the move."""
+        return self.record.notes if self.record else self._runner.notes_so_far(self.spec.id)
+
     def forfeits(self) -> Iterator[str]:
         """Explain each forfeit of a match that is over."""
         assert self.record

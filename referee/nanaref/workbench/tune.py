@@ -29,6 +29,7 @@ from nanaref_sdk.serving.variants import Variant
 _USUAL_BUDGET = 600.0
 _FIRST_STEP, _WIDEST_SPREAD = 0.45, 0.3  # in ranges: over all the parameters, and for one
 _MATCHES_TIMED, _SECONDS_OF_TIMING = 200, 5.0
+_QUICKEST_MATCH = 0.001
 _FEWEST_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
 _MOST_PAIRS = 10**6
 _MARGIN = 0.02
@@ -219,11 +220,15 @@ class _Search:
         return range(self._next_id - count, self._next_id)
 
     def _time_a_match(self) -> float:
+        """Play for a few seconds, with all cores at work. Returns the seconds for each match."""
         series, began = self._series, time.monotonic()
-        ids, deals = self._fresh_ids(_MATCHES_TIMED), self._fresh_deals(_MATCHES_TIMED)
+        seconds = min(_SECONDS_OF_TIMING, self._budget / 10)
+        slowest = max(series.runner.seconds_per_match(each.snapshot) for each in series.arrivals)
+        for_each_job = max(1, int(seconds / max(slowest, _QUICKEST_MATCH)))
+        count = min(_MATCHES_TIMED, for_each_job * series.runner.jobs)
+        ids, deals = self._fresh_ids(count), self._fresh_deals(count)
         specs = (series.spec(id_, series.bots[0], d) for id_, d in zip(ids, deals, strict=True))
-        deadline = began + min(_SECONDS_OF_TIMING, self._budget / 10)
-        self._matches += sum(1 for _ in series.play(specs, ids, deadline))
+        self._matches += sum(1 for _ in series.play(specs, ids, began + seconds))
         return (time.monotonic() - began) / max(1, self._matches)
 
     def _score(

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import own_decisions
+from nanaref.workbench.series import Z95
 from nanaref_sdk.arrays import Policy, playouts_at, shrewdest
 from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, Mode, Play, View, hand_after, hand_with
 
-Z95 = 1.959964
 _GUESSES_TO_FIND, _GUESSES_TO_MEASURE, _GUESSES_TO_CONFIRM = 24, 64, 400
 _MOST_CONFIRMED = 24
 _SUSPICIOUS = 1.0  # in standard errors
