@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from nanaref.files import real
@@ -13,6 +13,9 @@ _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
 _SYSTEM_SETTINGS = ("ld.so.*", "alternatives", "localtime", "java*", "mono", "ssl/openssl.cnf")
 _NAME_SETTINGS = ("resolv.conf", "hosts", "nsswitch.conf")
 _CERTIFICATES = ("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs")
+
+resolved = lru_cache(maxsize=4096)(real)
+"""Each start asks about the same paths, and following their links was most of its cost."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Cell:
         """The paths that it may read under their own names."""
         secret = real_paths(self.hidden)
         paths = [*_system_paths(self.network), *self.readable]
-        return [p for p in paths if p.is_absolute() and p.exists() and real(p) not in secret]
+        return [p for p in paths if p.is_absolute() and p.exists() and resolved(p) not in secret]
 
 
 @cache
@@ -50,7 +53,7 @@ def _system_paths(with_network: bool) -> list[Path]:
 
 
 def real_paths(paths: Iterable[Path]) -> set[Path]:
-    return {real(path) for path in paths if path.exists()}
+    return {resolved(path) for path in paths if path.exists()}
 
 
 class Sandbox:

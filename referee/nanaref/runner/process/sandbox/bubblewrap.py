@@ -9,11 +9,10 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from nanaref.files import real
 from nanaref.runner.limits import LEAST_FILE_BYTES, MOST_THREADS
 from nanaref.runner.process.group import Command, ProcessGroup
 from nanaref.runner.process.sandbox import seccomp
-from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths
+from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths, resolved
 
 _CODE, _SCRATCH, _SHARED_MEMORY = Path("/bot"), Path("/tmp"), Path("/dev/shm")
 _ATTACHED = Path("/run/nanaref")
@@ -126,13 +125,14 @@ def _used(root: Path, folder: Path) -> int:
 def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
     """Mount what is readable and cover what is secret. The deepest path decides."""
     wanted = dict.fromkeys(readable, True)
+    secret_parts = [path.parts for path in secret]
     for path in list(wanted):
         # A hidden folder is covered under every name that a mount gives it.
-        true_path = real(path).parts
+        true_path = resolved(path).parts
         depth = len(true_path)
-        for hidden in secret:
-            if hidden.parts[:depth] == true_path:
-                wanted[path.joinpath(*hidden.parts[depth:])] = False
+        for hidden in secret_parts:
+            if hidden[:depth] == true_path:
+                wanted[path.joinpath(*hidden[depth:])] = False
 
     words: list[str] = []
     covers: list[str] = []

@@ -6,10 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nanaref.files import real
 from nanaref.runner.process.group import Command, ProcessGroup
 from nanaref.runner.process.sandbox import confine, seccomp
-from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths
+from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths, resolved
 
 # The rights of landlock(7).
 _EXECUTE = 1 << 0
@@ -85,8 +84,8 @@ class Landlock(Sandbox):
 
 def _rules(cell: Cell) -> Iterator[tuple[Path, int]]:
     secret = real_paths(cell.hidden)
-    listed = set(map(real, cell.readable))
-    for path in dict.fromkeys(map(real, cell.visible())):
+    listed = set(map(resolved, cell.readable))
+    for path in dict.fromkeys(map(resolved, cell.visible())):
         yield from _all_but(path, secret, is_listed=path in listed)
     yield from ((folder, _READ) for folder in cell.attached.values())
     yield from ((own, _ALL - _MAKE_CHAR - _MAKE_BLOCK) for own in (cell.code, cell.scratch))
@@ -94,7 +93,7 @@ def _rules(cell: Cell) -> Iterator[tuple[Path, int]]:
         yield from ((Path(parent, name), _READ) for name in names.split())
     yield from ((Path("/dev", name), _USE_FILE) for name in _DEVICES)
     # The C library keeps semaphores here, and multiprocessing needs them. It cannot be listed.
-    if not any(path.is_relative_to(real(_SHARED_MEMORY)) for path in secret):
+    if not any(path.is_relative_to(resolved(_SHARED_MEMORY)) for path in secret):
         yield _SHARED_MEMORY, _USE_FILE | _MAKE_REG | _REMOVE_FILE
 
 
