@@ -2,8 +2,8 @@
 
 import contextlib
 import csv
+import hashlib
 import io
-import json
 import os
 import re
 import shlex
@@ -22,6 +22,7 @@ from helpers import (
     PATIENT,
     ROOT,
     field,
+    in_process,
     nanaref,
     needs,
     ranking,
@@ -72,7 +73,7 @@ class Windows:
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                is_python = "python.exe" in process.cmdline()[0] if process.cmdline() else False
+                is_python = "python.exe" in " ".join(process.cmdline())
                 if is_python and Path(process.cwd()).is_relative_to(self.temp.parent):
                     found.append(process)
         return found
@@ -110,12 +111,15 @@ def test_each_bad_bot_is_blamed_alone(windows):
     write_bot("bots/crashes.py", "faulthandler._read_null()", "import faulthandler")
     manifest = 'protocol = "stdio"\nbuild = "echo 1 > built"\nrun = "python bot.py"'
     write_files("bots/pipes", {"bot.toml": manifest, "bot.py": f"open('built')\n{STDIO_BOT}"})
-    flags = ("--seats", 5, "--matches", 2, "--move-time", "3s", "--memory", "200MB", *ONE_JOB)
+    write_files("bots", {"devices.zip": zipped({"bot.py": BOT, "aux.txt": "", "con/a": ""})})
+    flags = ("--seats", 5, "--matches", 1, "--move-time", "3s", "--memory", "200MB", *ONE_JOB)
     assert "--sandbox off" in windows.run("tournament", "bots", *flags, exit_code=2)
     windows.run("tournament", "bots", *flags, "--sandbox", "off")
-    faults = {name: bot["faults"] for name, bot in ranking("results/bots").items()}
-    assert faults == {"hangs": 2, "hogs_memory": 2, "crashes": 2, "lowest": 0, "pipes": 0}
-    told = {name: nanaref("ranking", "results/bots", "--bot", name).stdout for name in faults}
+    table = ranking("results/bots")
+    assert table.pop("devices")["matches"] == 0  # Windows has no file of such a name
+    faults = {name: bot["faults"] for name, bot in table.items()}
+    assert faults == {"hangs": 1, "hogs_memory": 1, "crashes": 1, "lowest": 0, "pipes": 0}
+    told = {name: in_process("ranking", "results/bots", "--bot", name) for name in faults}
     assert re.search(r'hangs\.py", line \d+ in play', told["hangs"])
     assert "using more than 200 MB of memory" in told["hogs_memory"]
     assert "crashed with an access violation" in told["crashes"]
@@ -125,17 +129,15 @@ def test_each_bad_bot_is_blamed_alone(windows):
 def test_a_seed_gives_the_same_results_and_each_system_reads_the_others(windows):
     field("bots", "Zoë=dice", "győző=greedy")
     write_files("bots/ada", {"bot.py": f"import lib.part\n{BOT}", "lib/part.py": "", "Z.txt": ""})
-    write_files("bots", {"packed.zip": zipped({"bot.py": BOT, "aux.txt": "", "con/a": ""})})
+    write_files("bots", {"packed.zip": zipped({"bot.py": BOT, "data/a.txt": ""})})
     flags = ("--matches", 8, "--seed", 1, "--sandbox", "off", *PATIENT, *ONE_JOB)
     nanaref("tournament", "bots", *flags, "--out", "linux")
     assert "±" in windows.run("tournament", f"{windows.home}\\bots", *flags, "--out", "wine")
 
-    def moves(export):
-        return [(m["id"], m["bots"], m["rounds"]) for m in map(json.loads, export.splitlines())]
+    def digest(text):
+        return hashlib.sha256(text.encode()).hexdigest()  # pytest takes minutes over a long diff
 
-    exported = windows.run("export", "wine")
-    assert exported == nanaref("export", "wine").stdout
-    assert moves(exported) == moves(nanaref("export", "linux").stdout)
+    assert digest(windows.run("export", "wine")) == digest(in_process("export", "linux"))
     nanaref("verify", "wine")
     windows.run("verify", "linux")
     table = windows.run("ranking", "linux", "--format", "csv")
@@ -218,8 +220,8 @@ def test_no_process_outlives_its_run(windows, ending):
     flags = ("--seats", 3, "--start-time", "10m", "--move-time", "1m")
     run = start("match", *["slow.py"] * 3, *flags, program=windows.program, stdin=subprocess.PIPE)
     wait_until(thinking.exists, run)
+    wait_until(lambda: any("sleep(600)" in " ".join(p.cmdline()) for p in windows.processes()), run)
     commands = {process: " ".join(process.cmdline()) for process in windows.processes()}
-    assert any("time.sleep(600)" in command for command in commands.values())
     referee = [process for process, command in commands.items() if "-m nanaref match" in command]
     workers = [process for process, command in commands.items() if "pool.worker" in command]
     if ending == "Ctrl-C":

@@ -9,12 +9,13 @@ from nanaref.runner.limits import HASH_SEED, Limits
 
 
 def restart_with_hash_seed() -> None:
-    """Start Python again with a bot's hash seed, which fixes the order of a set of strings."""
+    """Start Python again with a bot's hash seed and text encoding, which are fixed as it starts."""
+    as_for_a_bot = {"PYTHONHASHSEED": HASH_SEED, "PYTHONUTF8": "1"}
     # An attached debugger would not survive the restart.
-    if os.environ.get("PYTHONHASHSEED") != HASH_SEED and not sys.gettrace():
+    if not as_for_a_bot.items() <= os.environ.items() and not sys.gettrace():
         from nanaref.runner.debugging import replace_process  # a bot's Python could not import it
 
-        environment = os.environ | {"PYTHONHASHSEED": HASH_SEED}
+        environment = os.environ | as_for_a_bot
         replace_process([sys.executable, *sys.orig_argv[1:]], environment)
 
 

@@ -21,7 +21,7 @@ from nanaref.text import size
 
 _RECENT_OUTPUT_BYTES = 8000
 _CHUNK_BYTES = 1 << 18
-_SECONDS_FOR_A_STACK = 0.3
+_SECONDS_FOR_A_STACK = 1.0
 # The watchdog shares the bot's core, so a check rests for this many times what it took.
 _REST_FACTOR = 100
 # As faulthandler writes them, after a crash or a time-out.
