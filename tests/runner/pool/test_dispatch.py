@@ -105,6 +105,14 @@ def test_how_many_matches_are_in_flight(pool, bots, seconds, how, most):
     assert worker.most == most
 
 
+def test_a_busy_machine_keeps_as_much_work_in_flight_as_an_idle_one(pool):
+    busy = {"activity": {Snapshot("other", ""): Activity(call_seconds=4.0, kept_waiting=3.0)}}
+    behaviour = {"seconds_per_seat": 0.075, "finishes": 999, "extra": staticmethod(lambda: busy)}
+    dispatcher, [worker], specs = pool(**behaviour)
+    play(dispatcher, specs)
+    assert worker.most == int(4 * 7 / 0.3)
+
+
 def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
     dispatcher, [worker], specs = pool()
     for news in dispatcher.play(MatchQueue(specs, 100, may_stop_early=True), Discipline()):

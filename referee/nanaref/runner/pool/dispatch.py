@@ -26,17 +26,22 @@ from nanaref.runner.spec import MatchSpec
 _FIRST_FEW = 40  # matches in flight, when their results may make the rest needless
 _CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
 _BUSY_SHARE = 0.3
+_LEAST_SHARE_LEFT = 0.01
 _BUSY_MEMORY = 10  # in seconds of calls
 _BUSY_EVIDENCE = 2  # likewise
 
 
 class _BusyMachine:
-    """Says so, once, when other programs take much of the bots' cores."""
+    """Measures how much of the bots' cores other programs take, and says so once if it is much."""
 
     def __init__(self, note: OnNote) -> None:
         self._note = note
         self._waiting = RecentMean(memory=_BUSY_MEMORY)
         self._has_said = False
+
+    @property
+    def slowdown(self) -> float:
+        return 1 / max(_LEAST_SHARE_LEFT, 1 - self._waiting.value)
 
     def count(self, activity: Activity) -> None:
         self._waiting.add(activity.kept_waiting, activity.call_seconds)
@@ -179,6 +184,7 @@ class Dispatcher:
         seconds -= sum(seconds_for(bot) for spec in held_up for bot in spec.bots)
         longest = USUAL_SECONDS if queue.may_be_cut_short else math.inf
         most_live = self.most_live
+        slowdown = self._busy.slowdown
         fresh: list[MatchSpec] = []
         for_later: list[MatchSpec] = []
         while len(load.specs) < most and len(for_later) < MOST_IN_FLIGHT:
@@ -200,7 +206,7 @@ class Dispatcher:
             playing = len(load.specs) - len(held_up)
             is_too_much = (
                 not all(map(is_known, bots))  # such a bot may take minutes over a match
-                or seconds > min(longest, load.seconds_allowed(playing + 1))
+                or seconds > min(longest, load.seconds_allowed(playing + 1, slowdown))
                 or load.bots_with(bots) > most_live
             )
             if seconds * _CAUTION > time_left or (playing and is_too_much):

@@ -15,7 +15,7 @@ from nanaref.runner.spec import MatchSpec
 
 # The seconds of play in flight. The more bots share them, the more it takes to fill the batches.
 USUAL_SECONDS = 7.0
-MOST_SECONDS = 60.0
+_MOST_SECONDS = 60.0
 _SECONDS_FOR_EACH_BOT = 1.0
 _MATCHES_TO_SHARE_A_STEP = 8  # slow bots get no batches, but a step of the arrays costs too
 _FIRST_MATCHES = 32
@@ -113,8 +113,13 @@ class Load:
         """The limit for now. It grows by steps, since small batches say little of large ones."""
         return min(MOST_IN_FLIGHT, max(_FIRST_MATCHES, _GROWTH * self._most_so_far))
 
-    def seconds_allowed(self, matches: int) -> float:
-        """How long so many matches together may be expected to take."""
+    def seconds_allowed(self, matches: int, slowdown: float) -> float:
+        """How long so many matches together may be expected to take.
+
+        `slowdown` is how many times longer other programs make everything take. Smaller batches
+        would only make that worse.
+        """
         if matches <= _MATCHES_TO_SHARE_A_STEP:
-            return MOST_SECONDS
-        return min(MOST_SECONDS, max(USUAL_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats)))
+            return _MOST_SECONDS
+        useful = max(USUAL_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats))
+        return min(_MOST_SECONDS, useful * slowdown)
