@@ -121,10 +121,12 @@ def test_a_library_that_is_installed_inside_the_folder_is_shared(monkeypatch):
     [
         (["missing.py"] * 3, FileNotFoundError, "no bot at missing.py"),
         (["."] * 3, NoBotClass, "has no bot.py"),
+        (["ada.ipynb"] * 3, NoBotClass, "not a Python file"),
         (["sample/expret"] * 3, NoBotClass, "Did you mean expert"),
         ("sample/dice", TypeError, "Give a list"),
     ],
 )
 def test_a_name_that_is_no_python_bot_is_explained(bots, error, advice):
+    Path("ada.ipynb").touch()
     with pytest.raises(error, match=advice):
         play_match(bots)

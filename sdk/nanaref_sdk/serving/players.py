@@ -112,4 +112,6 @@ def _script_at(path: Path) -> Path:
             f"{path} has no bot.py. Name the Python file with its Bot class, or play it with: "
             "nanaref match"
         )
+    if script.suffix.lower() in (".ipynb", ".zip"):
+        raise NoBotClass(f"{path} is not a Python file. Play it with: nanaref match")
     return script.parent.resolve() / script.name
