@@ -135,6 +135,15 @@ def test_a_class_list_is_never_the_roster_nor_of_another_assignment():
         imported(download, class_list=file)
 
 
+def test_moodle_teams_are_refused_by_number_and_imported_by_name():
+    file = saved("class.csv", MOODLE_WORKSHEET)
+    download = {"Team 3_12_assignsubmission_file/bot.py": BOT}
+    with pytest.raises(BadInput, match="If that is a team") as refusal:
+        imported(download, class_list=file)
+    pattern = str(refusal.value).split('"')[1]
+    assert imported(download, class_list=file, pattern=pattern).new == ["Team 3"]
+
+
 def test_a_teams_entry_needs_no_row_of_its_own():
     write_files("bots", {"roster.csv": "id,entry\nada,owls\nben,owls\n"})
     imported({"owls.py": BOT, "cy.py": BOT})

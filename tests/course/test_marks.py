@@ -40,8 +40,10 @@ def test_reaching_nothing_earns_0_and_an_undecided_grade_claims_no_certainty():
     assert [in_words(undecided(c)) for c in (1.0, 0.0)] == ["probably above", "probably below"]
 
 
-def filled(sheet, column, marks):
-    outcome = fill(saved("in.csv", sheet), column, Path("out.csv"), marks)
+def filled(sheet, column, marks, student=""):
+    outcome = fill(
+        saved("in.csv", sheet), column, Path("out.csv"), marks, dict.fromkeys(marks, student)
+    )
     return Path("out.csv").read_bytes(), outcome
 
 
@@ -66,9 +68,29 @@ def test_a_moodle_worksheet_is_filled_in_in_its_own_language():
     assert written.decode() == expected.replace('Wren",Remis,', 'Wren",Remis,60')
 
 
+def test_a_moodle_team_is_not_taken_for_the_participant_with_its_number():
+    with pytest.raises(BadInput, match="12 is Blue Wren, but that entry came from Team 3"):
+        filled(MOODLE_WORKSHEET, "Note", {"12": 60}, student="Team 3")
+    for student in ("Wren Blue", "Participant"):  # the second is blind marking
+        assert filled(MOODLE_WORKSHEET, "Note", {"12": 60}, student)[1].marked == ["12"]
+
+
 def test_people_are_found_by_the_column_that_has_their_ids():
     _, outcome = filled(CANVAS_GRADEBOOK, "Bot contest", {"1001": 60, "001002": 40, "x": 40})
     assert (outcome.marked, outcome.strangers) == (["1001", "001002"], ["001003 (Heron, Grey)"])
+
+
+@pytest.mark.parametrize(
+    ("sheet", "marked"),
+    [
+        ("Grade,Full name,Identifier\n,Ada,Participant 1\n,Ben,Participant 2", ["1", "2"]),
+        ("Username,Grade\nada1,\nben2,\ncy,", ["cy"]),
+        ("Username,Grade\njo.smith,\nCY,", ["cy"]),
+        ("ID,Grade\n1.0,\n2.0,", ["1", "2"]),
+    ],
+)
+def test_an_id_may_be_spelt_another_way_but_is_never_cut_to_fit(sheet, marked):
+    assert filled(sheet, "Grade", {"1": 1, "2": 2, "cy": 3, "jo": 4})[1].marked == marked
 
 
 def test_an_excuse_stays_and_so_does_a_mark_given_to_someone_absent():

@@ -1,7 +1,7 @@
 """A platform's own gradebook or worksheet: reading who is on it, and filling in one column."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _ID_HEADINGS = (
 )
 _NAME_HEADING = re.compile(r"student|(full |first |last |sur|student )?name", re.IGNORECASE)
 # Moodle's "Participant 101", in any language.
-_PARTICIPANT = re.compile(r"\D{3,}(\d+)")
+_PARTICIPANT = re.compile(r"(\D{3,})(\d+)")
 _CANVAS_ASSIGNMENT_NUMBER = re.compile(r" \(\d+\)$")
 _EXCUSED = "EX"
 
@@ -52,16 +52,25 @@ class Filled:
     """Those who are excused, or have no mark and a cell that is not empty."""
 
 
-def read_class_list(path: Path, ids: Collection[str]) -> list[Listed]:
-    """Everyone on it, by whichever of its columns has the most of `ids`."""
-    return _people(_read(path), ids)
+def read_class_list(path: Path, students: Mapping[str, str]) -> list[Listed]:
+    """Everyone on it, by whichever of its columns has the most of these ids.
+
+    `students` has real names by id, empty where they are unknown.
+    """
+    return _people(_read(path), students)
 
 
-def fill(path: Path, heading: str, output: Path, marks: Mapping[str, float | None]) -> Filled:
-    """Write a copy of the gradebook with these marks, which are by id, in one column."""
+def fill(
+    path: Path,
+    heading: str,
+    output: Path,
+    marks: Mapping[str, float | None],
+    students: Mapping[str, str],
+) -> Filled:
+    """Write a copy of the gradebook with these marks in one column. Both mappings are by id."""
     sheet = _read(path)
     column = _column(sheet, heading)
-    people = _people(sheet, marks)
+    people = _people(sheet, students)
     spellings = respellings({person.id for person in people}, marks)
     has_decimal_commas = any(
         re.fullmatch(r"\d+,\d\d?", cell) for record in sheet.records for cell in record.cells
@@ -83,7 +92,7 @@ def fill(path: Path, heading: str, output: Path, marks: Mapping[str, float | Non
         raise BadInput(
             f"Nobody in {path} is in this tournament. It has {listing(filled.strangers, 3)}, and "
             f"the roster has {listing(list(marks), 3)}. Give the gradebook of the assignment that "
-            "was imported, or see `entry` in the roster to tie its ids to entries."
+            "was imported, or tie its ids to entries with the roster's entry column."
         )
     sheet.write_filled(output, column, cells)
     return filled
@@ -117,33 +126,62 @@ def _find_heading(records: Sequence[Record]) -> int | None:
     return None
 
 
-def _people(sheet: Sheet, ids: Collection[str]) -> list[Listed]:
+def _people(sheet: Sheet, students: Mapping[str, str]) -> list[Listed]:
     """A row with no id is nobody's, such as Canvas's Points Possible."""
     records = [record for record in sheet.records if record.cells != sheet.headings]
     names = [at for at, heading in enumerate(sheet.headings) if _NAME_HEADING.fullmatch(heading)]
     readings = []
-    if records and all(_PARTICIPANT.fullmatch(record.cell(0)) for record in records):
-        readings.append([_PARTICIPANT.sub(r"\1", record.cell(0)) for record in records])
-        names = names or [1]
+    first = next(_id_columns(sheet, _ID_HEADINGS[:1]), 0)
+    if participants := _participants([record.cell(first) for record in records]):
+        readings.append(participants)
+        # The names come next, unless marking is blind. Then comes a status, which many share.
+        if not names and 2 * len({record.cell(first + 1) for record in records}) > len(records):
+            names = [first + 1]
     for column in [*_id_columns(sheet), *names]:
         readings.append([record.cell(column) for record in records])
 
     def matches(cells: Sequence[str]) -> int:
-        return len(set(cells) & set(ids)) + len(respellings(set(cells) - {""}, ids))
+        return len(set(cells) & set(students)) + len(respellings(set(cells) - {""}, students))
 
+    ids = max(readings, key=matches, default=[])
     people = []
-    for id_, record in zip(max(readings, key=matches, default=[]), records, strict=False):
+    for id_, record in zip(ids, records, strict=False):
         refuse_rounded_id(sheet.path, record.line, id_)
         name = " ".join(filter(None, map(record.cell, names)))
         if id_:
             people.append(Listed(one_line(id_), one_line(name), record))
     if not people:
         raise BadInput(f"{sheet.path} lists nobody. Export it from the platform again.")
+    if ids is participants:
+        for person in people:
+            _refuse_a_team(sheet.path, person, students.get(person.id, ""))
     return people
 
 
-def _id_columns(sheet: Sheet) -> Iterator[int]:
-    for kind in _ID_HEADINGS:
+def _refuse_a_team(path: Path, person: Listed, student: str) -> None:
+    """Moodle puts a team's own number in a download, and some participant may have the same."""
+    words = [word for word in re.findall(r"[^\W\d_]+", student.casefold()) if len(word) > 1]
+    names = re.findall(r"[^\W\d_]+", person.name.casefold())
+    is_blind = any(re.fullmatch(rf"{re.escape(student)} ?\d+", c) for c in person.record.cells)
+    if words and names and not is_blind and set(words).isdisjoint(names):
+        raise BadInput(
+            f"{path}, line {person.record.line}: {person.id} is {person.name}, but that entry came "
+            f"from {student}. If that is a team, import into a new folder with --pattern "
+            '"{id}_*_assignsubmission_*", and give its members that entry in the roster.'
+        )
+
+
+def _participants(cells: Sequence[str]) -> list[str] | None:
+    """The number in each cell, if most are one word and a number, as Moodle's are."""
+    matches = [_PARTICIPANT.fullmatch(cell) for cell in cells]
+    words = [found[1] for found in matches if found]
+    if len(set(words)) != 1 or 2 * len(words) <= len(cells):
+        return None
+    return [found[2] if found else "" for found in matches]
+
+
+def _id_columns(sheet: Sheet, kinds: Sequence[re.Pattern[str]] = _ID_HEADINGS) -> Iterator[int]:
+    for kind in kinds:
         yield from (at for at, heading in enumerate(sheet.headings) if kind.fullmatch(heading))
 
 

@@ -176,7 +176,9 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
         )
     if output.is_file() and output.suffix.lower() not in (into.suffix.lower(), ".csv"):
         raise BadInput(f"{output} exists, and is not a gradebook. Give --output another name.")
-    filled = fill(into, column, output, {each.id: each.mark for each in book.entrants})
+    marks = {each.id: each.mark for each in book.entrants}
+    students = {each.id: each.roster.get("student", "") for each in book.entrants}
+    filled = fill(into, column, output, marks, students)
     note(f"Wrote {output}, with {count(len(filled.marked), 'mark')}.")
     matched = [each for each in book.entrants if each.id in filled.matched]
     # An entry's own row may be nobody's, as with a team. Its mark went to those who share it.

@@ -79,7 +79,7 @@ def import_download(
     earlier |= {p["id"]: earlier.get(p["id"]) or p.get("student", "") for p in roster.people}
     known = {*earlier, *roster.by_id}
     if class_list:
-        known |= {person.id for person in read_class_list(class_list, known)}
+        known |= {person.id for person in read_class_list(class_list, dict.fromkeys(known, ""))}
 
     with tempfile.TemporaryDirectory(prefix="nanaref-import-") as temporary:
         staging = Path(temporary)
@@ -89,7 +89,7 @@ def import_download(
         entered = {id_: one_line(own[-1].student) for id_, own in by_id.items()}
         listed = {}
         if class_list:
-            listed = {p.id: p.name for p in read_class_list(class_list, {*entered, *earlier})}
+            listed = {p.id: p.name for p in read_class_list(class_list, earlier | entered)}
             refuse_new_ids(earlier, listed, str(class_list))
         refuse_new_ids(listed | earlier, entered, str(download))
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from nanaref.course.roster import FILE_SUFFIX
 from nanaref.errors import BadInput
 
 _EXAMPLE = '"Contest_{id}_attempt_{order}_{file}"'
@@ -27,11 +28,10 @@ def as_expression(pattern: str) -> re.Pattern[str]:
             raise BadInput(f"--pattern has {part} twice. Write * in place of one.")
     if "{id}" not in parts:
         raise BadInput(f"--pattern needs {{id}}, where a name has the entrant's id: {_EXAMPLE}")
-    if parts[-2:] == ["{id}", ""]:
-        ending = r"(?:\.(?:py\.txt|py|ipynb|zip|tgz|tar(?:\.\w+)?|cpp|rs|java|pdf|docx?|txt))?"
-    else:
-        ending = ""
-    return re.compile("".join(_PLACEHOLDERS.get(part, re.escape(part)) for part in parts) + ending)
+    expression = "".join(_PLACEHOLDERS.get(part, re.escape(part)) for part in parts)
+    if pattern.endswith("{id}"):
+        expression += f"(?i:{FILE_SUFFIX})?"
+    return re.compile(expression)
 
 
 def suggested(names: Sequence[str]) -> str:

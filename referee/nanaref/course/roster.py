@@ -30,6 +30,8 @@ HOW_TO_NAME_A_BASELINE = (
 )
 HANDED_IN_NOTHING = "it handed in nothing"
 """The stored reason by which an absentee is known."""
+FILE_SUFFIX = r"\.(?:py|py\.txt|ipynb|zip|tgz|tar(?:\.\w+)?|rar|7z|cpp|rs|java|js|pdf|docx?|txt)"
+"""What may follow an id in a file's name. Any other dot is part of the id, as in ada.lovelace."""
 _LONGEST_NAME = 100
 _OUR_COLUMNS = ("id", "name", "role", "entry")
 
@@ -87,7 +89,7 @@ def _row_of(entry: str, team: Sequence[Row]) -> Row:
 def respellings(typed: Iterable[str], ids: Collection[str]) -> dict[str, str]:
     """For each typed id that is not among `ids`, the one that it surely stands for, if any.
 
-    A spreadsheet drops leading zeros, and people change the case or add a file's suffix.
+    A spreadsheet drops leading zeros or adds .0, and people change the case or add a suffix.
     """
     typed, ids = list(typed), set(ids)
     unclaimed: dict[str, list[str]] = {}
@@ -95,7 +97,8 @@ def respellings(typed: Iterable[str], ids: Collection[str]) -> dict[str, str]:
         unclaimed.setdefault(_loosely(id_), []).append(id_)
     found = {}
     for id_ in typed:
-        near = unclaimed.get(_loosely(id_)) or unclaimed.get(_loosely(layout.without_suffix(id_)))
+        bare = re.sub(rf"({FILE_SUFFIX}|\.0)$", "", id_, flags=re.IGNORECASE)
+        near = unclaimed.get(_loosely(id_)) or unclaimed.get(_loosely(bare))
         if id_ not in ids and near and len(near) == 1:
             found[id_] = near.pop()
     return found
