@@ -3,7 +3,7 @@ import zipfile
 from pathlib import Path
 
 from helpers import ROOT, SAMPLES, needs_sandbox, notebook, patch_referee, zipped
-from manual import blocks, follow
+from manual import follow
 
 GUIDE = ROOT / "docs/contest.md"
 GRADEBOOK = "Student,ID,Section,Essay (76),Bot contest (77)\n    Points Possible,,,10,100\n"
@@ -34,8 +34,6 @@ def test_the_contest_guide(monkeypatch):
     }
     Path("submissions.zip").write_bytes(zipped(uploads))
     Path("gradebook.csv").write_text(GRADEBOOK)
-    Path("bots").mkdir()
-    Path("bots/contest.toml").write_text(dict(blocks(GUIDE))["toml bots/contest.toml"])
     follow(GUIDE)
 
     def sheet(name):

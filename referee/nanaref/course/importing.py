@@ -243,10 +243,10 @@ class _Field:
             shutil.move(entry.folder, self._folder / id_)
             (report.changed if present else report.new).append(id_)
 
-        # An import of the first release did not record the flag, so take it to be the same.
-        was_late = before and before.is_late
-        is_news = now.is_late != was_late and not (is_as_before and was_late is None)
-        if is_news and now.is_late is not None:
+        was_late = before.is_late if before else None
+        if was_late is None and is_as_before:  # older histories lack the flag
+            was_late = now.is_late
+        if now.is_late is not None and now.is_late != was_late:
             self.new_late_flags[id_] = now.is_late
         self.taken[id_] = now
         return None

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.unpacking import find_bot
+from nanaref.entries.unpacking import SEVERAL_BOTS, find_bot
 
 LITTER = "a tool left it there"
-_SEVERAL_BOTS = "it holds more than one bot"
 _DATES_IN_WORDS = ("%b %d %Y %I%M %p", "%d %b %Y %I%M %p", "%b %d %Y %H%M", "%d %b %Y %H%M")
 _ROOM_FOR_A_NUMBER = 10**12
 
@@ -69,7 +68,7 @@ def holds_a_bot(path: Path) -> bool:
         try:
             script = find_bot(path, Path(staging)).script
         except UnusableBot as error:
-            return error.summary == _SEVERAL_BOTS
+            return error.summary == SEVERAL_BOTS
         except OSError:
             return False
     return not script or bool(script.classes) or script.is_a_broken_bot
