@@ -264,6 +264,14 @@ def test_several_bots_that_are_short_of_room_all_finish(table):
     assert scripts[0].starts == 1
 
 
+def test_bots_share_the_memory_of_a_small_machine(table):
+    scripts = [Script(memory=each_costs(50)), Script(memory=each_costs(50))]
+    match_loop, specs = table(*scripts)
+    while match_loop.step(specs, memory=400).in_flight:
+        specs = ()
+    assert [script.most_held for script in scripts] == [3, 3]
+
+
 def test_matches_that_were_turned_out_never_wait_for_each_other():
     is_paused, rooms = np.zeros(2, bool), [Room(MEMORY), Room(MEMORY)]
     usher = Usher(is_paused)

@@ -32,7 +32,6 @@ _STEP_GROWTH = 1.3
 _LONGEST_STEP_SECONDS = 0.5
 _SHARE_TO_REFILL = 1 / 8  # a step ends once this share of its matches has finished
 _SECONDS_UNTIL_OVERDUE = 1.0
-_BOTS_IN_A_SWEEP = 8
 _SECONDS_FOR_A_START = 1.5
 _MOST_STARTING = 4
 _SECONDS_BETWEEN_LOOKS = 0.01
@@ -109,17 +108,21 @@ class MatchLoop:
         disqualified: Collection[Snapshot] = (),
         most_live: int = MOST_LIVE_BOTS,
         more_to_come: bool = True,
+        memory: float = math.inf,
     ) -> Report:
         """Begin `specs`, and play for a moment. Unfinished matches wait for the next step.
 
         A step ends early when there is room for more matches, and after any time-out or crash,
-        so that the caller can disqualify a bot at once.
+        so that the caller can disqualify a bot at once. `memory` is this loop's part of the
+        machine's, which the bots that are playing share.
         """
         until = time.monotonic() + self._step_seconds
         self._step_seconds = min(_STEP_GROWTH * self._step_seconds, _LONGEST_STEP_SECONDS)
         self._begin(specs)
+        playing = sum(queue.seats_in_flight > 0 for queue in self._queues.values())
         for bot, queue in self._queues.items():
             queue.set_disqualified(bot in disqualified)
+            queue.room.machine_share = memory / max(1, playing)
         in_flight = self._matches.rows
         refill_at = len(in_flight) * (1 - _SHARE_TO_REFILL) if more_to_come else 0
         while len(in_flight) > refill_at:
@@ -226,7 +229,9 @@ class MatchLoop:
             return min(work[queue], queue.batch_size) * (1 + overdue**2)
 
         ready = [queue for queue in work if not queue.process.is_starting]
-        return sorted(ready, key=claim, reverse=True)[:_BOTS_IN_A_SWEEP]
+        # Short sweeps let decisions pile up for the other bots, but a sweep costs about a call.
+        bots_in_a_sweep = math.isqrt(len(ready)) + 1
+        return sorted(ready, key=claim, reverse=True)[:bots_in_a_sweep]
 
     def _sweep(
         self, turns: list[BotQueue], most_live: int, until: float, batch_size: int | None = None

@@ -5,6 +5,7 @@ let in only when all its bots have room for it, and no bot is asked in it until 
 """
 
 import itertools
+import math
 from collections.abc import Collection, Mapping
 
 from nanaref.runner.limits import MOST_IN_FLIGHT
@@ -25,6 +26,8 @@ class Room:
         self.taken: dict[int, int] = {}
         """The matches that have been let in: the bot's seats in each, by row."""
         self.seats_taken = 0
+        self.machine_share = math.inf
+        """The bytes that the machine can spare for its matches, whatever its limit allows."""
         self.is_unlimited = False
         self._capacity = NO_LIMIT  # until the bot has started
         self._limit = limit
@@ -89,7 +92,7 @@ class Room:
         fit = _UNTIL_MEASURED
         if self._with_one_seat is not None and self._most_seats > 1:
             per_seat = (self._most_memory - self._with_one_seat) / (self._most_seats - 1)
-            spare = max(0, self._limit - self._with_one_seat)
+            spare = min(self.machine_share, max(0, self._limit - self._with_one_seat))
             fit = 1 + int(_SHARE_TO_FILL * spare / max(1, per_seat))
         self._capacity = min(fit, self._ceiling)
 

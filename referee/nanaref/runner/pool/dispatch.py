@@ -158,7 +158,8 @@ class Dispatcher:
             bots = [bot for spec in fresh for bot in spec.bots if bot not in disqualified]
             self._trials.try_new(worker, bots, self.most_live)
             fresh = [spec for spec in fresh if not self._trials.missing(worker, spec)]
-        return worker.call(MatchLoop.step, fresh, disqualified, self.most_live, has_more)
+        memory = self._workers.memory_per_worker
+        return worker.call(MatchLoop.step, fresh, disqualified, self.most_live, has_more, memory)
 
     def _top_up(
         self,
