@@ -231,7 +231,7 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
     field("bots", "wrapped", "no_such_program")
     write_bot("bots/wrapped/player.py", "1 / 0", "from nanaref_sdk.serving.server import serve")
     with Path("bots/wrapped/player.py").open("a") as bot:
-        bot.write("serve(Mine)\n")
+        bot.write("if __name__ == '__main__':\n    serve(Mine)\n")
     Path("bots/wrapped/bot.toml").write_text('run = "python player.py"')
     nanaref("tournament", "bots", "--matches", 12, "--seed", 1)
     in_process("report", "results/bots", "--private", "--out", "private")

@@ -157,13 +157,14 @@ class Content:
         )
 
     def bot_page(self, bot: Standing, causes: list[Cause]) -> str:
-        return render("bot.html", root="../", secrets=None, **self.about(bot, causes))
+        return render("bot.html", root="../", secrets=None, **self._about(bot, causes))
 
     def private_values(self, bot: Standing) -> dict[str, Any]:
         """The values of bot.html for the bot's author."""
-        return self.about(bot, self.causes(bot, in_private=True)) | {"secrets": self.secrets(bot)}
+        causes = self.causes(bot, in_private=True)
+        return self._about(bot, causes) | {"secrets": self._secrets(bot)}
 
-    def about(self, bot: Standing, causes: list[Cause]) -> dict[str, Any]:
+    def _about(self, bot: Standing, causes: list[Cause]) -> dict[str, Any]:
         """The values of bot.html that anyone may see."""
         rivals = [b for b in self.standings.rated if b.status == Status.OK and b is not bot]
         leaders = rivals[:_LEADERS]
@@ -179,7 +180,7 @@ class Content:
             "leaders_habits": self._habits(leaders),
         }
 
-    def secrets(self, bot: Standing) -> dict[str, Any]:
+    def _secrets(self, bot: Standing) -> dict[str, Any]:
         """What only its author may see."""
         entrant = self.entrants[bot.id]
         log = log_path(self._store.folder, entrant)

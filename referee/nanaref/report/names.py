@@ -25,6 +25,7 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 
 def _shortened(name: str, alike_for: int) -> str:
+    """Cut a name that begins with `alike_for` letters of another's, but not where they part."""
     if len(name) <= _LONGEST:
         return name
     if alike_for < _HEAD:  # show its end, where a namesake elsewhere in the field would differ
