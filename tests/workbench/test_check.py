@@ -150,3 +150,15 @@ def test_a_failure_is_told_in_its_authors_terms(runner):
 )
 def test_the_place_of_a_failure_is_in_the_authors_own_code(detail, place):
     assert place_of_failure(detail, ["bot.py", "lib/bot.py", "bot.cpp", "Bot.java"]) == place
+
+
+def test_a_bot_whose_matches_disturb_each_other_is_shown_a_position():
+    bot = write_bot(
+        "ada.py",
+        "view.round and OPEN.add(self)\nassert len(OPEN) <= 1\nreturn view.legal_plays[0]",
+        top="OPEN = set()",
+    )
+    bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): OPEN.discard(self)\n")
+    shown = nanaref("check", bot, exit_code=1).stdout
+    assert re.search(r"FAIL  .*\n\nada.py raised.*\n  hand  \d (?s:.*)AssertionError", shown)
+    assert "its other matches" in nanaref(*suggested(shown)).stdout

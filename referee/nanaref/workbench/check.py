@@ -19,8 +19,6 @@ from nanaref.workbench.checkup import Checkup, Step
 from nanaref.workbench.forfeits import USUAL_FOLDER
 from nanaref.workbench.naming import Bots, bot_paths
 
-__all__ = ["CheckedBot", "Checkup", "Step", "check"]
-
 OnStep: TypeAlias = Callable[[str, Step], object]
 
 

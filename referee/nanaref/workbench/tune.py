@@ -19,7 +19,7 @@ from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import duration, matches
-from nanaref.workbench.budget import SHARE_FOR_SEARCH, Costs, deals_for_next
+from nanaref.workbench.budget import FEWEST_DEALS, SHARE_FOR_SEARCH, Costs, deals_for_next
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.ranges import Options, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
@@ -133,7 +133,7 @@ class _Search:
         """Search, and confirm the result. It yields how it is going."""
         dimensions = len(self._means[0])
         # Twice the usual population, which is what copes best with noise.
-        costs = self._first_costs(candidates=8 + int(6 * math.log(dimensions)))
+        costs, least = self._first_costs(candidates=8 + int(6 * math.log(dimensions)))
         optimiser = optimiser_class(
             self._means[0],
             min(_WIDEST_SPREAD, _FIRST_STEP / math.sqrt(dimensions)),
@@ -142,9 +142,10 @@ class _Search:
         )
         spent_before = self._spent
         whole = SHARE_FOR_SEARCH * self._budget - spent_before
-        if whole < costs.least_search:
-            raise self._too_short(spent_before + costs.least_search)
-        while deal_count := deals_for_next(costs, whole, spent_before + whole - self._spent):
+        if whole < least.least_search:
+            raise self._too_short(spent_before + least.least_search)
+        deal_count = max(FEWEST_DEALS, deals_for_next(costs, whole, whole))
+        while deal_count:
             began = self._spent
             points = [_mirrored(optimiser.ask()) for _ in range(costs.candidates)]
             scores = yield from self._score(points, self._fresh_deals(deal_count))
@@ -155,6 +156,7 @@ class _Search:
             if self._is_timed:
                 turn = (self._spent - began) / costs.candidates
                 costs = replace(costs, match=max(turn - costs.start, turn / 2) / deal_count)
+            deal_count = deals_for_next(costs, whole, spent_before + whole - self._spent)
         if not self._candidates:  # it was slower than its timing, and one generation did not fit
             raise self._too_short(2 * self._budget)
         yield from self._confirm()
@@ -194,12 +196,19 @@ class _Search:
             "the bot or its opponents quicker."
         )
 
-    def _first_costs(self, candidates: int) -> Costs:
+    def _first_costs(self, candidates: int) -> tuple[Costs, Costs]:
+        """The costs as they were timed, and the least that they can be.
+
+        A few matches of a quick bot take far longer each than many, so only the second, which
+        counts just the bots' thinking, is grounds for a refusal.
+        """
         start_seconds = self._try_the_ranges()
         if not self._is_timed:
-            return Costs(candidates)
+            return Costs(candidates), Costs(candidates)
         jobs = self._series.runner.jobs
-        return Costs(max(candidates, 2 * jobs), self._time_a_match(), start_seconds / jobs)
+        elapsed, thinking = self._time_a_match()
+        timed = Costs(max(candidates, 2 * jobs), elapsed, start_seconds / jobs)
+        return timed, replace(timed, match=min(elapsed, thinking / jobs))
 
     def _try_the_ranges(self) -> float:
         """Refuse a wrong name or value now. Returns how long a candidate takes to start."""
@@ -219,8 +228,8 @@ class _Search:
         self._next_id += count
         return range(self._next_id - count, self._next_id)
 
-    def _time_a_match(self) -> float:
-        """Play for a few seconds, with all cores at work. Returns the seconds for each match."""
+    def _time_a_match(self) -> tuple[float, float]:
+        """Play briefly. Returns the seconds for each match: in all, and of the bots alone."""
         series, began = self._series, time.monotonic()
         seconds = min(_SECONDS_OF_TIMING, self._budget / 10)
         slowest = max(series.runner.seconds_per_match(each.snapshot) for each in series.arrivals)
@@ -228,8 +237,11 @@ class _Search:
         count = min(_MATCHES_TIMED, for_each_job * series.runner.jobs)
         ids, deals = self._fresh_ids(count), self._fresh_deals(count)
         specs = (series.spec(id_, series.bots[0], d) for id_, d in zip(ids, deals, strict=True))
-        self._matches += sum(1 for _ in series.play(specs, ids, began + seconds))
-        return (time.monotonic() - began) / max(1, self._matches)
+        records = list(series.play(specs, ids, began + seconds))
+        self._matches += len(records)
+        used = sum(timing.micros for record in records for timing in record.timings) / 1e6
+        played = max(1, len(records))
+        return (time.monotonic() - began) / played, used / played
 
     def _score(
         self, points: Sequence[Any], deals: range
