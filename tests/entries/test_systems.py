@@ -12,7 +12,7 @@ import pytest
 from helpers import BOT, notebook, tarred, write_files, zipped
 from nanaref.entries import layout
 from nanaref.entries.archives import Room, unpack
-from nanaref.entries.discovery import find_one_bot
+from nanaref.entries.discovery import BotSource, find_one_bot
 from nanaref.entries.snapshot import take_snapshot
 
 
@@ -91,6 +91,11 @@ def test_a_drive_letter_in_a_name_does_not_lead_out_on_windows(monkeypatch, name
     )
     monkeypatch.setattr(layout, "Path", PureWindowsPath)
     assert layout.stays_inside(PurePosixPath(name), PureWindowsPath("C:/bots")) is is_safe
+
+
+def test_a_path_from_windows_is_stored_with_forward_slashes():
+    source = BotSource("ada:n=1", PureWindowsPath(r"C:\bots\ada.py"), variant="n=1")
+    assert source.typed_path == "C:/bots/ada.py:n=1"
 
 
 def test_unpacking_lists_each_file_that_it_leaves_out():

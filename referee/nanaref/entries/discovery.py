@@ -54,7 +54,8 @@ class BotSource:
         """What to type to name this bot again."""
         if self.name.startswith(SAMPLE_PREFIX):
             return self.name
-        return f"{self.path}:{self.variant}" if self.variant else str(self.path)
+        path = self.path.as_posix()  # it is stored, and every system reads forward slashes
+        return f"{path}:{self.variant}" if self.variant else path
 
 
 def sample_bots() -> list[BotSource]:
