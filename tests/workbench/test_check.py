@@ -66,7 +66,7 @@ def test_a_folder_gets_a_line_for_each_bot_and_details_only_for_failures():
     )
     shown = nanaref("check", bots, *PATIENT, exit_code=1).stdout
     assert re.findall(r"^\S.*", shown, re.M) == [
-        "FAIL  bots/fails_on_batches.py: a batch of 14",
+        "FAIL  bots/fails_on_batches.py: a batch of 10",
         "note  bots/fickle.py: does not repeat itself under a seed",
         "ok    bots/lowest.py",
         "FAIL  bots/no_bot_class.py: starts",

@@ -55,6 +55,10 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "one-file bot" not in stopped
     assert "retrace.py" not in run.stdout
     assert "legal answer" in nanaref(*debug, BAD_BOTS / "wrapped").stdout
+    served = write_bot("served/player.py")
+    served.write_text(served.read_text() + "from nanaref_sdk import serve\nserve(Mine)\n")
+    Path("served/bot.toml").write_text('run = "python player.py"')
+    assert "legal answer" in nanaref(*debug, "served").stdout
 
 
 def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():

@@ -23,6 +23,8 @@ _RULES_OF_PLAY = {"seats", "mode", "highest_wins"}
 _WHOLE_MATCHES = 4
 _SECONDS_FOR_A_MATCH = 1.0
 _CLOSE_TO_THE_LIMIT = 0.8
+_LARGEST_BATCH = 10
+_SECONDS_FOR_A_CALL = 0.01  # as a rule, in the matches: it may count as the slowest move
 _LONGEST_QUOTE = 10_000
 _END = "the end of a match"
 # A frame of a Python traceback, or the file:line of a compiler's message or another stack trace.
@@ -110,7 +112,7 @@ class Checkup:
         yield Step("starts", True, "\n".join(self._arrival.notes))
         # One goes ahead, so that a bot that always hangs is not waited for in every position.
         for positions in (self._positions[:1], self._positions[1:]):
-            records = self._ask_singly([self._at(each, each.decisions) for each in positions])
+            records = self._play_timed([self._at(each, each.decisions) for each in positions], 1)
             for position, record in zip(positions, records, strict=True):
                 yield self._judge(position.name, [record])
         yield self._batch()
@@ -123,11 +125,12 @@ class Checkup:
 
     def _batch(self) -> Step:
         # A tournament sends no more than fits the time slice, so a slow bot never sees a batch.
-        size = min(len(self._positions), self._decisions_in(self._settings.move_time / 2))
+        size = min(_LARGEST_BATCH, self._decisions_in(self._settings.move_time / 2))
         if size < 2:
             return Step("no batch: a bot this slow is asked singly")
         name = f"a batch of {size}"
-        records, activity = self._play([self._at(each, 1) for each in self._positions[:size]], size)
+        soonest = sorted(self._positions, key=lambda each: len(find(each).opening))[:size]
+        records, activity = self._play([self._at(each, 1) for each in soonest], size)
         if activity.unblamed:
             return Step(name, False, f"It {activity.unblamed[0]}.\n{_BATCH_ADVICE}")
         return self._judge(name, records)
@@ -136,7 +139,9 @@ class Checkup:
         """Play some matches against the autopilot, and the first of them twice."""
         most = self._decisions_in(_SECONDS_FOR_A_MATCH)
         numbers = [*range(_WHOLE_MATCHES), 0]
-        records = self._ask_singly([self._from_the_start(number, most) for number in numbers])
+        specs = [self._from_the_start(number, most) for number in numbers]
+        is_quick = self._decisions_in(_SECONDS_FOR_A_CALL) >= len(specs)
+        records = self._play_timed(specs, len(specs) if is_quick else 1)
         first, again = records[0], records[-1]
         name = matches(_WHOLE_MATCHES)
         if any(timing.decisions == most for record in records for timing in record.timings):
@@ -176,9 +181,9 @@ class Checkup:
         self._output += activity.output
         return sorted(news.records, key=lambda record: record.id), activity
 
-    def _ask_singly(self, specs: Sequence[MatchSpec]) -> list[MatchRecord]:
-        """Play the matches with one decision in a call, which times each decision."""
-        records, activity = self._play(specs, 1)
+    def _play_timed(self, specs: Sequence[MatchSpec], size: int) -> list[MatchRecord]:
+        """Play the matches, and note the bot's speed and any failure at their ends."""
+        records, activity = self._play(specs, size)
         for timing in (timing for record in records for timing in record.timings):
             self._decisions += timing.decisions
             self._micros += timing.micros

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -121,7 +122,10 @@ def _script_behind_manifest(place: LaidOut) -> str | None:
     if not manifest or manifest.build or manifest.protocol == "stdio":
         return None
     bots = scripts.likeliest(scripts.bots_among(scripts.python_files(files_of(copy), copy)), copy)
-    return str(bots[0].path.relative_to(copy)) if len(bots) == 1 else None
+    if len(bots) != 1:
+        return None
+    serves_on_import = re.search(rb"^(\w+\.)?serve\(", bots[0].path.read_bytes(), re.MULTILINE)
+    return None if serves_on_import else str(bots[0].path.relative_to(copy))
 
 
 def _original(entry: Path, script: str) -> str | None:
