@@ -56,7 +56,7 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "retrace.py" not in run.stdout
     assert "legal answer" in nanaref(*debug, BAD_BOTS / "wrapped").stdout
     served = write_bot("served/player.py")
-    served.write_text(served.read_text() + "from nanaref_sdk import serve\nserve(Mine)\n")
+    served.write_text(served.read_text() + "\nserve(Mine)\n")
     Path("served/bot.toml").write_text('run = "python player.py"')
     assert "legal answer" in nanaref(*debug, "served").stdout
 
