@@ -17,6 +17,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -102,29 +103,31 @@ def starters(program, language):
 
 def timed(*command):
     """Run a command, and watch the referee's processes: its own and its children, the workers."""
+    is_over = threading.Event()
+    resident, cpu_samples = [0], []
+
+    def watch(main):
+        while not is_over.wait(SECONDS_BETWEEN_SAMPLES):
+            with contextlib.suppress(psutil.Error):
+                referee = [main, *main.children()]
+                resident.append(sum(each.memory_info().rss for each in referee))
+                cpu = sum(each.cpu_times().user + each.cpu_times().system for each in referee)
+                cpu_samples.append((time.perf_counter(), cpu))
+
     started = time.perf_counter()
-    megabytes, cpu_samples = 0, []
     with Path("log").open("w", encoding="utf-8") as log:
-        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        while True:
-            try:
-                status = process.wait(SECONDS_BETWEEN_SAMPLES)
-                break
-            except psutil.TimeoutExpired:
-                with contextlib.suppress(psutil.Error):
-                    referee = [process, *process.children()]
-                    resident = sum(each.memory_info().rss for each in referee)
-                    megabytes = max(megabytes, resident / 2**20)
-                    cpu = sum(sum(each.cpu_times()[:2]) for each in referee)
-                    cpu_samples.append((time.perf_counter(), cpu))
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        threading.Thread(target=watch, args=[psutil.Process(process.pid)], daemon=True).start()
+        status = process.wait()
     seconds = time.perf_counter() - started
+    is_over.set()
     if status:
         sys.exit(Path("log").read_text("utf-8"))
     cores = 0.0
     if quarter := len(cpu_samples) // 4:
         elapsed, used = np.subtract(cpu_samples[-quarter], cpu_samples[quarter])
         cores = used / elapsed
-    return Run(seconds, megabytes, cores)
+    return Run(seconds, max(resident) / 2**20, cores)
 
 
 def tournament(program, bots, matches):
