@@ -31,7 +31,7 @@ if __name__ == "__main__":
         found = nanaref.tune("bot_.py", ["x=0..1", "y=0..1"], matches=20_000, seed=1)
         print(f"The optimum is x=0.8, y=0.3. Found {found.best}: {found.verdict}", flush=True)
         verdicts = [
-            nanaref.tune("bot_.py", ["salt=1..1000"], matches=4000, seed=seed).verdict
-            for seed in range(8)
+            nanaref.tune("bot_.py", ["salt=1..1000"], matches=2000, seed=seed).verdict
+            for seed in range(4)
         ]
         print(f"For the salt, {verdicts.count('better')} of {len(verdicts)} runs claim a gain")

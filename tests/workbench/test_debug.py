@@ -55,7 +55,7 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "one-file bot" not in stopped
     assert "retrace.py" not in run.stdout
     assert "legal answer" in nanaref(*debug, BAD_BOTS / "wrapped").stdout
-    served = write_bot("served/player.py")
+    served = write_bot("served/player.py", top="from nanaref_sdk.serving.server import serve")
     served.write_text(served.read_text() + "\nserve(Mine)\n")
     Path("served/bot.toml").write_text('run = "python player.py"')
     assert "legal answer" in nanaref(*debug, "served").stdout
