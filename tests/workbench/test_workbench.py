@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -190,7 +191,9 @@ def test_the_api_takes_a_class_that_comes_from_a_file(monkeypatch):
     write_bot("two_classes.py", top="class Unfinished(Bot): pass")
     monkeypatch.syspath_prepend(Path.cwd())
     mine = importlib.import_module("two_classes").Mine
-    result = bench(mine, against=mine, matches=2, move_time=20)
+    told = []
+    result = bench(mine, against=mine, matches=2, move_time=20, budget="1h", progress=told.append)
+    assert told[-1].deadline < time.monotonic() + 3600  # the ETA goes by it
     assert result.bot.endswith("two_classes.py:Mine") and (result.matches, result.faults) == (2, {})
     for given, advice in ((Local, "at the top level of a file"), (mine(), "not an instance")):
         with pytest.raises(BadInput, match=advice):
