@@ -11,6 +11,7 @@ measured in turns with the runs, and medians are given.
 
 import argparse
 import contextlib
+import hashlib
 import itertools
 import platform
 import shutil
@@ -74,6 +75,7 @@ class Run:
     out: Path | None = None
     decisions: int = 0
     digest: str = ""
+    """Of the moves alone: a tournament's own covers the bots' files too."""
 
 
 def new_folder(stem):
@@ -138,9 +140,10 @@ def tournament(program, bots, matches):
     run = timed(*program, "tournament", bots, *flags)
     with read_store(out) as store:
         table = current_standings(store)
-        run.digest = store.digest
     if any(bot.faults for bot in table.bots):
         sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text('utf-8')}")
+    export = subprocess.run([*OURS, "export", out], check=True, capture_output=True).stdout
+    run.digest = hashlib.sha256(export).hexdigest()
     run.out = out
     run.decisions = sum(bot.decisions for bot in table.bots)
     return run
