@@ -49,7 +49,8 @@ def _print_stack_once_there_is(file: Path) -> None:
         f'  File "{frame.f_code.co_filename}", line {line} in {frame.f_code.co_name}\n'
         for frame, line in traceback.walk_stack(innermost)
     ]
-    os.write(2, "".join(lines).encode(errors="backslashreplace"))
+    stack = "Stack (most recent call first):\n" + "".join(lines)
+    os.write(2, stack.encode(errors="backslashreplace"))
 
 
 if __name__ == "__main__":

@@ -179,7 +179,9 @@ def test_a_file_that_is_open_is_left_whole(windows):
         "    except nanaref.Error as error: print(error)"
     )
     write_files(".", {"table.csv": "old"})
-    assert "Close any program that has it open" in windows.run("-c", script, program=windows.python)
+    assert "Close any program that has it open" in windows.run(
+        "-Xutf8", "-c", script, program=windows.python
+    )
     assert [file.read_text() for file in Path().glob("*table*")] == ["old"]
 
 
@@ -198,17 +200,25 @@ def test_the_sdk_plays_a_match_in_this_process(windows):
 
 def test_a_bot_is_submitted_to_a_ladder_on_linux_and_serve_refuses(windows):
     write_files("bots", {"roster.csv": "id,name\nada,Ada\n"})
-    assert "Linux" in windows.run("serve", "bots", exit_code=2)
+    assert "it needs Linux" in windows.run("serve", "bots", "--port", 0, exit_code=2)
     ladder = start("serve", "bots", "--port", 0, *ONE_JOB)
     try:
         assert any("secret link" in line for line in ladder.stderr)
-        [entrant] = csv.DictReader(nanaref("links", "results/bots").stdout.splitlines())
+        [entrant] = csv.DictReader(in_process("links", "results/bots").splitlines())
         write_files("mine", {"bot.py": f"import lib.part\n{BOT}", "lib/part.py": ""})
         windows.run("submit", "mine", "--to", entrant["link"])
         assert any(path.name.startswith("ada") for path in Path("bots").iterdir())
     finally:
         ladder.terminate()
         ladder.communicate()
+
+
+def test_bench_and_tune(windows):
+    tunable = "    greed = 0.5\n    def play(self, view):\n        return view.legal_plays[0]\n"
+    write_files(".", {"ada.py": f"from nanaref_sdk import Bot\nclass Ada(Bot):\n{tunable}"})
+    flags = ("--against", "sample/lowest", "--seed", 1, *PATIENT, *ONE_JOB)
+    assert "Wins" in windows.run("bench", "ada.py:greed=1", "--matches", 4, *flags)
+    assert "candidates" in windows.run("tune", "ada.py", "greed=0..1", "--budget", "20s", *flags)
 
 
 @pytest.mark.parametrize("ending", ["Ctrl-C", "a kill", "a kill of the worker too"])
