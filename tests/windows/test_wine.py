@@ -218,7 +218,7 @@ def test_bench_and_tune(windows):
     write_files(".", {"ada.py": f"from nanaref_sdk import Bot\nclass Ada(Bot):\n{tunable}"})
     flags = ("--against", "sample/lowest", "--seed", 1, *PATIENT, *ONE_JOB)
     assert "Wins" in windows.run("bench", "ada.py:greed=1", "--matches", 4, *flags)
-    assert "candidates" in windows.run("tune", "ada.py", "greed=0..1", "--budget", "20s", *flags)
+    assert "Verdict" in windows.run("tune", "ada.py", "greed=0..1", "--matches", 1600, *flags)
 
 
 @pytest.mark.parametrize("ending", ["Ctrl-C", "a kill", "a kill of the worker too"])

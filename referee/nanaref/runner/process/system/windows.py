@@ -84,6 +84,7 @@ class _Job(Family):
         handle = win32api.OpenProcess(rights, False, first.pid)
         win32job.AssignProcessToJobObject(self._job, handle)
         self._asleep = _processes([first.pid])
+        self._dying: list[psutil.Process] = []
         self.resume()
 
     def pids(self) -> list[int]:
