@@ -121,6 +121,13 @@ def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
     assert worker.most in (40, 41)
 
 
+@pytest.mark.parametrize(("reported", "shown"), [(0.1, 0), (4.0, 4.0)])
+def test_progress_counts_unfinished_matches_once_they_are_going(pool, reported, shown):
+    dispatcher, _, specs = pool(matches=10, extra=staticmethod(lambda: {"under_way": reported}))
+    all_news = dispatcher.play(MatchQueue(specs, 10), Discipline())
+    assert next(filter(lambda news: news.finished, all_news)).under_way == shown
+
+
 def test_workers_share_the_last_matches(pool):
     dispatcher, both, specs = pool(matches=20, jobs=2, finishes=999)
     play(dispatcher, specs)

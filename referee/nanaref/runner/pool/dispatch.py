@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, partial
 
 from nanaref.entries.snapshot import Snapshot
@@ -25,6 +25,7 @@ from nanaref.runner.spec import MatchSpec
 
 _FIRST_FEW = 40  # matches in flight, when their results may make the rest needless
 _CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
+_FIRST_MOVES = 0.04  # of a match
 _BUSY_SHARE = 0.3
 _LEAST_SHARE_LEFT = 0.01
 _BUSY_MEMORY = 10  # in seconds of calls
@@ -133,7 +134,7 @@ class Dispatcher:
                     has_begun = True
                     step = partial(self._step, worker, fresh, disqualified, queue.count > 0)
                     calls.send(worker, list(load.seats), step)
-            news.under_way = sum(load.under_way for load in loads.values())
+            news.under_way = _under_way(loads.values())
             yield news  # only now, so that the workers play while the caller stores
             if idle and not calls.busy:
                 return
@@ -259,6 +260,16 @@ def _most_matches(load: Load, queue: MatchQueue, loads: dict[Worker, Load], work
     unfinished = queue.count + sum(len(each.specs) for each in loads.values())
     most = min(load.most_matches, math.ceil(unfinished / workers))
     return min(most, _FIRST_FEW + load.finished) if queue.may_stop_early else most
+
+
+def _under_way(loads: Collection[Load]) -> float:
+    """The progress within unfinished matches.
+
+    Their first moves wait for bots to start, so those would give a false pace and count as none.
+    """
+    under_way = sum(load.under_way for load in loads)
+    in_flight = sum(len(load.specs) for load in loads)
+    return under_way if under_way > _FIRST_MOVES * in_flight else 0.0
 
 
 def _abandon(load: Load, judge: Judge) -> list[int]:
