@@ -110,8 +110,11 @@ class Checkup:
 
     def _steps_once_started(self) -> Iterator[Step]:
         yield Step("starts", True, "\n".join(self._arrival.notes))
-        # One goes ahead, so that a bot that always hangs is not waited for in every position.
-        for positions in (self._positions[:1], self._positions[1:]):
+        groups = [self._positions]
+        if self._runner.seconds_per_match(self._arrival.snapshot) > _SECONDS_FOR_A_MATCH:
+            # One goes ahead, so that a bot that is always late is not waited for in all of them.
+            groups = [self._positions[:1], self._positions[1:]]
+        for positions in groups:
             records = self._play_timed([self._at(each, each.decisions) for each in positions], 1)
             for position, record in zip(positions, records, strict=True):
                 yield self._judge(position.name, [record])
