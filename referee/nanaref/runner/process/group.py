@@ -186,12 +186,14 @@ class ProcessGroup:
             for check in self._checks:
                 if not thoroughly and self._awake < check.due:
                     continue
-                started = time.thread_time()
+                cpu_before = time.thread_time()
+                started = time.perf_counter()
                 self.breach = check.breach()
                 if self.breach:
                     self._family.kill()
                     return
-                took = time.thread_time() - started
+                # Windows counts CPU time in steps of 16 ms, so there it is mostly 0.
+                took = time.thread_time() - cpu_before or time.perf_counter() - started
                 check.due = self._awake + min(check.longest_rest, _REST_FACTOR * took)
 
     def _check_tasks(self) -> str | None:
