@@ -68,8 +68,12 @@ def table(address):
     return json.loads(get(f"{address}/api/ranking"))["bots"]
 
 
-def is_resting():
-    return Path("log").read_text().endswith("Waiting for uploads.\n")
+def rests():
+    return Path("log").read_text().count("Waiting for uploads.")
+
+
+def wait_for_a_rest(earlier_rests):
+    wait_for(lambda: rests() > earlier_rests)
 
 
 def load():
@@ -114,10 +118,11 @@ def versions():
     with ladder(60) as (address, own, server):
         for laps in (range(1), range(1, 11)):
             for lap in laps:
+                wait_for_a_rest(0)
+                before = rests()
                 for entrant in range(60):
                     Path(f"bots/s{entrant}.py").write_text(code(100 * lap + entrant))
-                wait_for(lambda: not is_resting())
-                wait_for(lambda: is_resting() and all(bot["matches"] for bot in table(address)))
+                wait_for_a_rest(before)
             waits = [first_rating(own[n], 10_000 + 100 * lap + n) for n in range(3)]
             everything = [psutil.Process(server.pid), *psutil.Process(server.pid).children(True)]
             referee = [p for p in everything if "nanaref_sdk" not in " ".join(p.cmdline())]
@@ -136,7 +141,7 @@ def versions():
 
 def first_rating(link, number):
     """The seconds from an upload until the entrant's page gives that version a rating."""
-    started = time.monotonic()
+    started, before = time.monotonic(), rests()
     accepted = json.loads(get(f"{link}/uploads?name=bot.py", code(number).encode()))
     heading = f"Version {accepted['number']} on the ladder"
 
@@ -145,7 +150,7 @@ def first_rating(link, number):
         return "Rating<b>" in record
 
     seconds = wait_for(is_rated) - started
-    wait_for(is_resting)
+    wait_for_a_rest(before)
     return seconds
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from nanaref.workbench.review.review import review
     from nanaref.workbench.tune import tune
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BadInput",
     "Error",

@@ -22,6 +22,7 @@ def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
     home = Path("home").absolute()
     assert not any(b"ask s101" in file.read_bytes() for file in home.rglob("*.*"))
     readme = (home / "README.md").read_text()
+    assert not any("](../" in page.read_text("utf-8") for page in home.glob("docs/*.md"))
     for linked in re.findall(r"\]\((.*?)\)", readme):
         assert (home / linked).is_file()
 
@@ -35,7 +36,9 @@ def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     command = [home / ".venv/bin/nanaref", "check", "bot.py"]
     done = subprocess.run(command, cwd=home, capture_output=True, text=True)
-    assert "Rules from contest.toml: --seats 5 --move-time 7s" in done.stderr, done.stderr
+    assert "Rules from contest.toml: --seats 5 --move-time 7s --mode advanced" in done.stderr, (
+        done.stderr
+    )
     assert "of 7 s allowed" in done.stdout and done.returncode == 0
 
 
@@ -44,3 +47,5 @@ def test_a_handout_replaces_only_a_handout():
     with pytest.raises(BadInput, match="is not a handout"):
         in_process("handout", "bots", "--out", "mine.zip")
     assert Path("mine.zip").read_text() == "precious"
+    with pytest.raises(BadInput, match="would play as an entry"):
+        in_process("handout", "bots", "--out", "bots/handout.zip")

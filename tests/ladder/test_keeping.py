@@ -23,6 +23,8 @@ def test_a_link_survives_its_row_being_removed():
     assert (stored.owner(token), list(links(OUT))) == (None, ["bo"])
     stored.keep(["ada", "bo"], "http://here")
     assert (stored.owner(token), links(OUT)) == ("ada", before)
+    stored.keep(["Ada", "bo"], "http://here")
+    assert stored.owner(token) == "Ada"
 
 
 def test_an_older_upload_is_never_checked_again():

@@ -43,12 +43,15 @@ class Server:
     def __init__(self, *flags):
         self.process = start("serve", "bots", "--port", 0, "--matches", 24, *flags)
         self.said = ""
-        while "secret link" not in self.said:
+        self.read_until("secret link")
+        self.address = re.search(r"ladder is at (\S+)/", self.said)[1]
+        self.links = links()
+
+    def read_until(self, words):
+        while words not in self.said:
             line = self.process.stderr.readline()
             assert line, self.said
             self.said += line
-        self.address = re.search(r"ladder is at (\S+)/", self.said)[1]
-        self.links = links()
 
     def bots(self):
         return {bot["name"]: bot for bot in json.loads(get(f"{self.address}/api/ranking"))["bots"]}
@@ -109,6 +112,8 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
     assert "ZeroDivisionError" in nanaref("debug", file, "--bot", "my bot.py", exit_code=1).stdout
     assert sorted(path.name for path in Path("bots").glob("s101*")) == ["s101.zip"]
 
+    roster = Path("bots/roster.csv").read_text()
+    Path("bots/roster.csv").write_text(f'{roster}s104,"oops\n')
     nanaref("submit", SAMPLES / "counter.py", "--to", link)
     assert sorted(path.name for path in Path("bots").glob("s101*")) == ["s101.py"]
     # Its first version, and a sample that filled its seat before that.
@@ -140,6 +145,8 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
     assert "not in use" in refused("submit", "project", "--to", link, exit_code=1)
     log = server.stop()
     assert "/u/" not in log and "Traceback" not in log
+    assert log.count("goes on with the roster that it had") == 1
+    Path("bots/roster.csv").write_text(roster)
 
     nanaref(
         "tournament", "bots", "--out", "final", "--matches", 1, "--finals", 1, "--final-matches", 1
@@ -153,6 +160,9 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
 def test_an_accepted_upload_survives_a_kill_and_the_close_ends_uploads(serve):
     server = serve()
     server.wait_for("Bo")
+    Path("bots").rename("away")
+    server.read_until("goes on with the field that it had")
+    Path("away").rename("bots")
     before = server.bots()["Bo"]["matches"]
     slow = (SAMPLES / "greedy.py").read_bytes() + b"import time; time.sleep(1)"
     assert json.loads(get(f"{server.links['s102']}/uploads?name=a.py", slow))["number"] == 1

@@ -61,6 +61,8 @@ def test_a_contest_reads_the_same_however_it_was_saved(encoding):
         ('highest-wins = "no"', "contest.toml: highest-wins is true or false"),
         ('seats = "5"', "a whole number, with no quotes"),
         ('title = ""', "title is empty"),
+        (f"move-time = 1{'0' * 400}", "must be from 10ms to 1h"),
+        ("title = {a = 1}", "a line of text"),
         ("seats = 7", "3 to 6 seats"),
         ("move-time = 3s", "is not valid TOML: .*line 1"),
         ("title = “Cup”", "with plain quotes"),

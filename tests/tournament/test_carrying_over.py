@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from nanaref import BadInput
-from nanaref.settings.declarations import Settings
+from nanaref.settings.declarations import FOR_A_TOURNAMENT, Settings
 from nanaref.settings.stored import as_stored, from_stored
 from nanaref.tournament.carrying_over import Asked, carried_over, continued
 
 
 def asked(flags, file=None):
     from_file = Settings.read(file or {}).chosen()
-    return Asked(Settings.read(flags), file and Path("contest.toml"), from_file)
+    return Asked(Settings.read(flags), file and Path("contest.toml"), from_file, FOR_A_TOURNAMENT)
 
 
 def after(first, second):
@@ -55,7 +55,8 @@ def test_other_flags_carry_over_until_given_again_but_never_sandbox_off():
     [
         (None, "A", None, "A", "A"),
         (None, "A", None, "B", "B"),
-        (None, "A", None, None, "A"),
+        (None, "A", None, None, None),
+        ("X", None, None, None, "X"),
         ("X", "A", None, "A", "X"),
         ("X", "A", None, "B", "B"),
         ("X", None, None, "B", "B"),
@@ -65,3 +66,7 @@ def test_other_flags_carry_over_until_given_again_but_never_sandbox_off():
 def test_the_latest_choice_holds(flag_then, file_then, flag_now, file_now, title):
     first = asked({"title": flag_then}, {"title": file_then})
     assert after(first, asked({"title": flag_now}, {"title": file_now})).title == title
+
+
+def test_what_the_file_set_holds_in_a_run_that_has_no_file():
+    assert after(asked({}, {"title": "A"}), asked({})).title == "A"

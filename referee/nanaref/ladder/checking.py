@@ -40,7 +40,8 @@ class Checker:
         self._is_closing = True
 
     def _begin_checks(self) -> None:
-        while upload := self._waiting.get():
+        while True:
+            upload = self._waiting.get()
             check = threading.Thread(target=self._check_or_say_why, args=[upload], daemon=True)
             check.start()
             check.join(_SECONDS_BEFORE_THE_NEXT)
@@ -69,19 +70,24 @@ class Checker:
             )
             upload.files_hash = arrival.snapshot.files_hash
             checkup = Checkup(runner, arrival, tournament.settings, folder, known_as=upload.name)
+            failure = None
             for step in checkup.steps():
                 upload.report += printable(str(step)) + "\n"
+                if not step.passed:
+                    failure = step
             upload.files = sorted(path.name for path in folder.glob("faults/match-*.json"))
-            if not step.passed:
-                upload.line = step.line if upload.is_one_file else None
+            if failure:
+                upload.line = failure.line if upload.is_one_file else None
                 self._settle(upload, has_passed=False)
                 return
             with self._ladder.folder_lock:
                 uploads.enter(upload, self._ladder.bots)
             taken_in = self._ladder.wake()
             self._settle(upload, has_passed=True)
-            write_whole(uploads.match_of(upload), match_file_text(checkup.whole_match()))
-            taken_in.wait()  # its build would go with this runner
+            try:
+                write_whole(uploads.match_of(upload), match_file_text(checkup.whole_match()))
+            finally:
+                taken_in.wait()  # its build would go with this runner
 
     def _settle(self, upload: Upload, has_passed: bool) -> None:
         self._uploads.settle(upload, has_passed)

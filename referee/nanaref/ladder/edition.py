@@ -33,15 +33,17 @@ class Press:
         self._reader, self.state = reader, state
         self._lock = threading.Lock()
 
-    def publish(self, standings: Standings) -> None:
+    def publish(self, standings: Standings | None = None) -> None:
+        """Make the pages of a new table, or those of the last one again."""
         with self._lock:
+            standings = standings or self._edition.content.standings
             content = Content(self._reader, standings, ladder=self.state)
             self._edition = Edition(content)
             content.prepare()
 
     async def edition(self) -> Edition:
         if self._edition.content.is_closed != self.state.is_closed:
-            await run_in_threadpool(self.publish, self._edition.content.standings)
+            await run_in_threadpool(self.publish)
         return self._edition
 
     async def render(self, page: Callable[[], T]) -> T:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import importlib.metadata
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ import nanaref
 import nanaref_sdk
 from nanaref.entries.layout import is_plain_bot
 from nanaref.errors import BadInput
-from nanaref.files import write_whole
+from nanaref.files import real, write_whole
 from nanaref.progress import OnNote
 from nanaref.report.rules import rules_markdown, rules_page
 from nanaref.settings.contest import CONTEST_FILE, contest_text
@@ -21,7 +22,9 @@ from nanaref.tournament.carrying_over import Asked
 from nanaref.workbench.new import PYTHON_STARTER
 from nanaref_sdk.serving.loading import samples_folder
 
-WHEEL = f"nanaref-{nanaref.__version__}-py3-none-any.whl"
+_INSTALLED = importlib.metadata.distribution("nanaref")
+_WHEEL = f"nanaref-{_INSTALLED.version}-py3-none-any.whl"
+_LINK_OUT_OF_THE_MANUAL = re.compile(r"\[([^][]*)\]\(\.\./[^)]*\)")
 _OUR_MARK = b"nanaref handout"
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: nanaref\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _README = """\
@@ -46,7 +49,7 @@ py -m venv .venv; .venv\\Scripts\\pip install -q .\\{wheel}
 
 | File | What it is |
 |---|---|
-| `bot.py` | A bot that works. Make it yours, and hand it in. |
+| `bot.py` | A bot that works. Make it yours, and hand it in, zipped with any files that it needs. |
 | [rules.html](rules.html) | The game, with pictures, as this contest scores it. |
 | [docs/tutorial.md](docs/tutorial.md) | From the starter to a better bot. |
 | `contest.toml` | This contest's rules. nanaref follows them when you run it in this folder. |
@@ -59,23 +62,26 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
         raise BadInput(f"{bots} is no folder of bots. Make one with: nanaref init BOTS")
     if out.suffix.lower() != ".zip":
         raise BadInput(f"A handout is a zip. Give --out a name such as {out.stem}.zip.")
+    if real(out).is_relative_to(real(bots)):
+        raise BadInput(f"In {bots}, it would play as an entry. Give --out a place outside it.")
     if out.exists() and not (out.is_file() and out.read_bytes().endswith(_OUR_MARK)):
         raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
     asked = Asked.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
     note(asked.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
-    write_whole(out, handout(asked.afresh))
+    write_whole(out, handout(asked.afresh.with_fixed_seats()))
 
 
 def handout(settings: Settings) -> bytes:
-    readme = _README.format(title=settings.title or "A Nana Toridori contest", wheel=WHEEL)
+    readme = _README.format(title=settings.title or "A Nana Toridori contest", wheel=_WHEEL)
     files: dict[str, str | bytes] = {
         "README.md": readme,
         "bot.py": PYTHON_STARTER.read_bytes(),
         CONTEST_FILE: contest_text(settings),
         "rules.html": rules_page(settings),
-        WHEEL: _wheel(),
+        _WHEEL: _wheel(),
     }
-    files |= {f"docs/{page.name}": page.read_bytes() for page in _manual().glob("*.md")}
+    for page in _manual().glob("*.md"):
+        files[f"docs/{page.name}"] = _LINK_OUT_OF_THE_MANUAL.sub(r"\1", page.read_text("utf-8"))
     files["docs/rules.md"] = rules_markdown(settings)
     return _zipped(files, _OUR_MARK)
 
@@ -87,12 +93,11 @@ def _manual() -> Path:
 
 def _wheel() -> bytes:
     """Pack the files that are running now, wherever they were installed from."""
-    installed = importlib.metadata.distribution("nanaref")
-    info = f"nanaref-{nanaref.__version__}.dist-info"
+    info = f"nanaref-{_INSTALLED.version}.dist-info"
     files = dict(_package_files())
     files[f"{info}/WHEEL"] = _WHEEL_FILE.encode()
     for name in ("METADATA", "entry_points.txt"):
-        files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
+        files[f"{info}/{name}"] = (_INSTALLED.read_text(name) or "").encode()
     record = [f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
     return _zipped(files)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from nanaref.course.roster import respellings
 from nanaref.errors import BadInput, Error
 from nanaref.files import locked, write_whole
 from nanaref.text import listing
@@ -56,7 +57,10 @@ class Links:
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         with locked(self._file.with_suffix(".lock")):
             before = self.read()
-            tokens = {id_: _new_token() for id_ in ids} | before.tokens
+            # An id takes the spelling of its entry's file, which may come later than its link.
+            respelt = respellings(before.tokens, ids)
+            kept = {respelt.get(id_, id_): token for id_, token in before.tokens.items()}
+            tokens = {id_: _new_token() for id_ in ids} | kept
             saved = Saved(tokens, address, paused=sorted(tokens.keys() - set(ids)))
             if saved != before:
                 write_whole(self._file, msgspec.json.encode(saved), is_precious=True)

@@ -12,7 +12,7 @@ from nanaref.course.roster import roster_beside
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import listed
-from nanaref.errors import BadInput
+from nanaref.errors import BadInput, Error, os_errors_explained
 from nanaref.ladder.stages import next_stage
 from nanaref.progress import OnNote, Progress, ignore
 from nanaref.rating.standings import Standings
@@ -36,27 +36,33 @@ class _HasNews(Exception):
 class Ladder:
     def __init__(self, bots: Path, tournament: Tournament, note: OnNote) -> None:
         self.bots, self.tournament, self._note = bots, tournament, note
-        tournament.remark = ignore
+        tournament.announce = ignore
+        tournament.remark = self._note_once
         tournament.progress = self._progress
         self.folder_lock = threading.Lock()
         """To be held while an entry is being replaced."""
         self._woken = threading.Event()
         self._waiters: SimpleQueue[threading.Event] = SimpleQueue()
         self._is_closing = False
+        self._has_published = self._is_resting = False
         self._table_due = math.inf
+        self._said: set[str] = set()
+        self._said_before: set[str] = set()
         self._look_due = 0.0
         self._files: list[object] = []
-        self._sources = self._look()
+        self._sources = self._enrol(self._entries())
 
     @property
     def entrants(self) -> list[str]:
-        """Those who may upload. An id must be able to name a file in the folder of bots."""
+        """Those who may upload: the roster's entrants or, with no roster, those with an entry."""
         assert self.tournament.roster
         rows = self.tournament.roster.by_id
-        ids = [id_ for id_, row in rows.items() if not row.get("role")]
-        if all(id_.startswith(discovery.SAMPLE_PREFIX) for id_ in rows):  # it has no roster
+        has_only_samples = all(id_.startswith(discovery.SAMPLE_PREFIX) for id_ in rows)
+        if has_only_samples:
             ids = [source.name for source in self._sources]
-        return [id_ for id_ in ids if "/" not in id_ and id_[0] != "." and id_ != "bot"]
+        else:
+            ids = [id_ for id_, row in rows.items() if not row["role"]]
+        return [id_ for id_ in ids if _can_name_an_entry(id_)]
 
     def wake(self) -> threading.Event:
         """Have it look at the folder. The event is set once it has taken in what is there now."""
@@ -83,20 +89,18 @@ class Ladder:
         self._woken.clear()
         waiters = [self._waiters.get() for _ in range(self._waiters.qsize())]
         self._files = self._state_of_files()
-        try:
-            self._sources = self._look()
-        except BadInput as error:
-            self._note(f"{error}\nThe ladder goes on with the field that it had.")
+        self._said_before, self._said = self._said, set()
         store = self.tournament.store
         before = store.entrants()
-        self.tournament.take_in(self._sources, needs_a_starter=False)
+        if self._look() or not self._has_published:
+            self.tournament.take_in(self._sources, is_still_open=True)
         for waiter in waiters:
             waiter.set()
         after = store.entrants()
         for was, now in zip(before, after, strict=False):
             if now.retired and not was.retired:
                 log_path(store.folder, now).unlink(missing_ok=True)
-        if after != before or self._table_due == math.inf:
+        if after != before or not self._has_published:
             self._publish()
 
     def _play_a_stage(self) -> bool:
@@ -105,18 +109,21 @@ class Ladder:
         seats, goal = tournament.settings.seats, tournament.goal.matches
         stage = next_stage(tournament.contenders(), seats, goal)
         if stage:
+            self._is_resting = False
             must_stop = self._has_news if stage.gives_way else None
             tournament.play(stage.entrants, stage.matches, must_stop)
             self._publish()
         return stage is not None
 
     def _rest(self) -> None:
-        # Matches that a kill or a ruling left owing are played here.
-        self.tournament.play(must_stop=self._has_news)
-        with contextlib.suppress(_HasNews):
-            self.tournament.finish(between_pages=self._give_way)
-            self._publish()
-            self._note("Every bot has its matches. Waiting for uploads.")
+        tournament = self.tournament
+        if not (self._is_resting and tournament.store.digest):
+            tournament.play(must_stop=self._has_news)  # what a kill or a ruling has left owing
+            with contextlib.suppress(_HasNews):
+                tournament.finish(between_pages=self._give_way)
+                self._publish()
+                self._note("Every bot has its matches. Waiting for uploads.")
+                self._is_resting = True
         while not self._has_news():
             self._woken.wait(_SECONDS_BETWEEN_LOOKS)
 
@@ -131,18 +138,45 @@ class Ladder:
                 self._woken.set()
         return self._woken.is_set()
 
-    def _look(self) -> list[BotSource]:
+    def _look(self) -> bool:
+        """List the folder and read the roster. Returns False if the folder cannot be listed."""
+        try:
+            with os_errors_explained():
+                entries = self._entries()
+        except Error as error:
+            self._note_once(f"{error}\nThe ladder goes on with the field that it had.")
+            return False
+        try:
+            self._sources = self._enrol(entries)
+        except BadInput as error:
+            self._note_once(f"{error}\nThe ladder goes on with the roster that it had.")
+            self._sources = self.tournament.enrol_as_before(entries)
+        return True
+
+    def _entries(self) -> list[BotSource]:
         with self.folder_lock:
             found = discovery.entries_in(self.bots, self.tournament.store.folder)
-        sources = discovery.distinct_bots(found)
-        return self.tournament.enrol(sources, roster_beside([self.bots]), _USUAL_BASELINES)
+        return discovery.distinct_bots(found)
+
+    def _enrol(self, entries: list[BotSource]) -> list[BotSource]:
+        return self.tournament.enrol(entries, roster_beside([self.bots]), _USUAL_BASELINES)
 
     def _state_of_files(self) -> list[object]:
         results = self.tournament.store.folder.absolute()
-        paths = [path for path in listed(self.bots) if not results.is_relative_to(path.absolute())]
-        if roster := self.tournament.settings.roster or roster_beside([self.bots]):
+        try:
+            paths = [p for p in listed(self.bots) if not results.is_relative_to(p.absolute())]
+            roster = self.tournament.settings.roster or roster_beside([self.bots])
+        except OSError:
+            return []
+        if roster:
             paths.append(Path(roster))
         return [stamp(path) for path in paths]
+
+    def _note_once(self, text: str) -> None:
+        """Say it, unless it was said at the last look too."""
+        if text not in self._said_before:
+            self._note(text)
+        self._said.add(text)
 
     def _progress(self, news: Progress) -> None:
         if self._is_closing:
@@ -151,8 +185,14 @@ class Ladder:
             self._publish()
 
     def _publish(self) -> None:
+        self._has_published = True
         began = time.monotonic()
         self._on_table(self.tournament.standings())
         took = time.monotonic() - began
         rest = max(_SECONDS_BETWEEN_TABLES, took / _MOST_SHARE_FOR_TABLES)
         self._table_due = time.monotonic() + rest
+
+
+def _can_name_an_entry(id_: str) -> bool:
+    """A file called bot.py would make one bot of the whole folder."""
+    return "/" not in id_ and not id_.startswith(".") and id_ != "bot"

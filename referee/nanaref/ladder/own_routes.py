@@ -86,7 +86,12 @@ class OwnRoutes:
             refusal = str(why)
         uploads = [_fields(upload) for upload in self._uploads.latest(owner)]
         return JSONResponse(
-            {"uploads": uploads, "most_bytes": rules.MOST_BYTES, "refusal": refusal}
+            {
+                "uploads": uploads,
+                "most_bytes": rules.MOST_BYTES,
+                "refusal": refusal,
+                "is_receiving": owner in self._receiving,
+            }
         )
 
     async def _upload(self, request: Request) -> Response:

@@ -34,10 +34,12 @@ def serve(
     if not bots.is_dir() or is_plain_bot(bots):
         raise BadInput(f"{bots} is no folder of bots. Make one with: nanaref init BOTS")
     folder = out or Path("results", real(bots).name)
+    # What an earlier run allowed for entries that the organiser had seen does not hold for uploads.
+    flags["online_builds"] = bool(flags.get("online_builds"))
     asked = Asked.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
     with _listen(host, port) as listener, open_tournament(folder, asked, note) as tournament:
         _refuse_a_decided_contest(tournament)
-        settings = _for_a_ladder(tournament.settings, asked, Links(folder))
+        settings = _for_a_ladder(tournament.settings, Links(folder))
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             settings = _confined(settings, host)
         tournament.settings = settings
@@ -45,6 +47,7 @@ def serve(
         if not ladder.entrants:
             raise BadInput(f"Nobody could upload. List the entrants' ids in {bots / ROSTER}.")
         _leave_rules_in(asked.file or bots / CONTEST_FILE, asked, settings, note)
+        tournament.asked = Asked.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
         in_address = f"[{host}]" if ":" in host else host
         address = f"http://{in_address}:{listener.getsockname()[1]}"
         with contextlib.closing(Server(ladder, listener, address, note)) as server:
@@ -60,14 +63,8 @@ def _refuse_a_decided_contest(tournament: Tournament) -> None:
         )
 
 
-def _for_a_ladder(settings: Settings, asked: Asked, links: Links) -> Settings:
-    settings = settings.changed(
-        # These are now given, so that neither the size of the field nor a check varies them.
-        seats=settings.seats,
-        mode=settings.mode,
-        # What was allowed for entries that the organiser had seen does not hold for uploads.
-        online_builds=asked.flags.online_builds,
-    )
+def _for_a_ladder(settings: Settings, links: Links) -> Settings:
+    settings = settings.with_fixed_seats()
     kept = links.read().closes
     if kept and not settings.closes:
         settings = settings.changed(closes=_with_a_plain_zone(kept))

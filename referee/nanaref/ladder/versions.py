@@ -26,8 +26,13 @@ class Version:
     """Against this one, the version that plays is better, worse or too close to call."""
 
     @property
+    def number(self) -> int:
+        """That of its first upload, or 0."""
+        return self.uploads[0].number if self.uploads else 0
+
+    @property
     def label(self) -> str:
-        return f"Version {self.uploads[0].number}" if self.uploads else "The organiser's copy"
+        return f"Version {self.number}" if self.number else "The organiser's copy"
 
 
 class Versions:
@@ -35,7 +40,7 @@ class Versions:
         self._uploads, self._bots = uploads, bots
 
     def of(self, owner: str, entrants: Sequence[Entrant], standings: Standings) -> list[Version]:
-        """In the order that they entered in."""
+        """Oldest first."""
         rated: dict[int, Standing | RetiredVersion] = {bot.id: bot for bot in standings.bots}
         rated |= {retired.id: retired for retired in standings.retired_versions}
         versions = []
@@ -48,7 +53,7 @@ class Versions:
                 continue
             current_is = bot.current_is if isinstance(bot, RetiredVersion) else None
             versions.append(Version(entrant, uploads, bot.matches, bot.mu, bot.margin, current_is))
-        return versions
+        return sorted(versions, key=lambda version: version.number)
 
     def file_name(self, entrant: Entrant) -> str | None:
         """What its author called it, when last uploading it."""

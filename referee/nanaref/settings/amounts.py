@@ -28,7 +28,7 @@ class Amount:
     def read(self, label: str, given: object) -> float:
         """A number that is not text is taken as seconds or bytes."""
         if isinstance(given, int | float) and not isinstance(given, bool):
-            amount: float | None = float(given)
+            amount: float | None = given
         else:
             amount = self._parse(str(given))
         if amount is None:

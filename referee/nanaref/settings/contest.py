@@ -82,7 +82,7 @@ def read_contest(file: Path) -> Settings:
     for written, given in _parse(file).items():
         name = _name_of(written, file)
         form = DECLARED[name].form
-        if given == "":
+        if isinstance(given, str) and not given.strip():
             raise BadInput(f"{file}: {written} is empty. Give it a value, or remove its line.")
         if form.flag_type is int and isinstance(given, str):
             raise BadInput(f"{file}: {written} is a whole number, with no quotes.")

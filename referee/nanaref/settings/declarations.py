@@ -68,8 +68,8 @@ def setting(default: T, kind: Kind, later: Later, form: Form, help: str, **more:
     return field(default_factory=lambda: default, metadata={"declaration": declaration})
 
 
-RULE, AIM, HOST, RUN = Kind
-FIXED, HOLDS, LAPSES = Later
+RULE, AIM, HOST, RUN = Kind.RULE, Kind.AIM, Kind.HOST, Kind.RUN
+FIXED, HOLDS, LAPSES = Later.FIXED, Later.HOLDS, Later.LAPSES
 
 
 @dataclass(frozen=True)
@@ -204,6 +204,15 @@ class Settings:
                 "--highest-wins is about points, and basic mode has none. Leave one out."
             )
         return settings
+
+    def with_fixed_seats(self) -> Self:
+        """With the seats and the mode as given, so that no field or check varies them."""
+        return self.changed(seats=self.seats, mode=self.mode)
+
+    def without(self, names: Collection[str]) -> Self:
+        """With these back at their defaults, as if they had never been given."""
+        defaults = {name: DECLARED[name].default for name in names}
+        return dataclasses.replace(self, given=self.given - set(names), **defaults)
 
     def chosen(self, among: Iterable[str] | None = None) -> dict[str, Any]:
         """The values that were given, by name."""

@@ -121,6 +121,8 @@ def _switch(label: str, given: Any) -> bool:
 
 
 def _title(label: str, given: Any) -> str:
+    if isinstance(given, Mapping | list):
+        raise BadInput(f"{label} is a line of text, and cannot be {given!r}.")
     return one_line(str(given).strip())[:_LONGEST_TITLE]
 
 

@@ -28,11 +28,13 @@ class Asked:
     flags: Settings
     file: Path | None = None
     from_file: dict[str, Any] = field(default_factory=dict)
+    taken: Collection[str] = ()
+    """The settings that its command takes. The file's other lines are passed by."""
 
     @classmethod
     def read(cls, flags: dict[str, Any], taken: Collection[str], usual_file: Path | None) -> Self:
         settings, file = split_flags(flags, taken, usual_file)
-        return cls(settings, file, read_contest(file).chosen(taken) if file else {})
+        return cls(settings, file, read_contest(file).chosen(taken) if file else {}, taken)
 
     @property
     def afresh(self) -> Settings:
@@ -60,7 +62,7 @@ def continued(asked: Asked, stored: Settings, file_then: dict[str, Any], out: Pa
     edited = {
         name: value
         for name, value in asked.from_file.items()
-        if name not in stored.given or msgspec.json.encode(value) != _as_json(file_then, name)
+        if name not in stored.given or not _is_the_same(value, file_then.get(name))
     }
     wanted = edited | asked.flags.chosen()
     for name in names_of(FIXED):
@@ -75,7 +77,12 @@ def continued(asked: Asked, stored: Settings, file_then: dict[str, Any], out: Pa
             f"{_with(name, wanted[name])}. {way_out} to go on, or use another --out for a new "
             "tournament."
         )
-    return stored.changed(**wanted)
+    deleted = [
+        name
+        for name in names_of(HOLDS)
+        if asked.file and name in asked.taken and name in file_then and name not in asked.from_file
+    ]
+    return stored.without(deleted).changed(**wanted)
 
 
 def carried_over(asked: Asked, settings: Settings) -> str:
@@ -89,8 +96,9 @@ def carried_over(asked: Asked, settings: Settings) -> str:
     return as_flags(held)
 
 
-def _as_json(values: dict[str, Any], name: str) -> bytes:
-    return msgspec.json.encode(values.get(name))
+def _is_the_same(value: object, stored: object) -> bool:
+    """What was stored has been through JSON, which makes a list of a tuple."""
+    return msgspec.json.encode(value) == msgspec.json.encode(stored)
 
 
 def _with(name: str, value: object) -> str:

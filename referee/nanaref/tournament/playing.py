@@ -9,6 +9,7 @@ from nanaref.progress import Progress
 from nanaref.results.model import State
 from nanaref.text import count, duration, matches
 from nanaref.tournament.changes import Plan
+from nanaref.tournament.planning import Planner
 from nanaref.tournament.waves import Aims
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ class Playing:
     ) -> None:
         self._tournament, self._plan, self._must_stop = tournament, plan, must_stop
         self._store, self._settings = tournament.store, tournament.settings
-        self._planner, self._remark = tournament.planner, tournament.remark
+        self._planner = Planner(tournament.store, tournament.ledger, plan.contenders)
+        self._announce = tournament.announce
         self._deadline = tournament.opened_at + (self._settings.budget or math.inf)
         self._announced: set[int] = set()
         self._played = 0
@@ -45,10 +47,12 @@ class Playing:
         if settings.plays_further and not self._store.count(State.PENDING):
             self._play_waves(self._further_aims(), self._deadline)
         if self._played:
-            self._remark(f"Played {matches(self._played)} in {duration(time.monotonic() - began)}.")
+            self._announce(
+                f"Played {matches(self._played)} in {duration(time.monotonic() - began)}."
+            )
         is_cut_short = any(not planned.wave for planned in self._store.plan(State.PENDING))
         if settings.matches and is_cut_short:
-            self._remark(
+            self._announce(
                 f"The budget ran out before every bot had its {matches(settings.matches)}. "
                 "The same command plays on."
             )
@@ -65,20 +69,20 @@ class Playing:
         )
 
     def _plan_the_round_robin(self, aims: Aims) -> None:
-        store, goal, remark = self._store, self._plan.goal, self._remark
+        store, goal, announce = self._store, self._plan.goal, self._announce
         if again := self._planner.make_up_for_void_matches():
-            remark(f"Planned {matches(again)} again, in place of void ones.")
+            announce(f"Planned {matches(again)} again, in place of void ones.")
         field = f"{count(len(self._plan.contenders), 'bot')}, {self._settings.describe()}"
         if aims.in_stages:
             if not store.count(State.PENDING):
                 self._planner.extend(aims)
             budget = duration(self._settings.budget or 0)
-            remark(f"Plan: {field}; a balanced round-robin for {budget}.")
+            announce(f"Plan: {field}; a balanced round-robin for {budget}.")
         elif wave := self._planner.extend(aims):
-            remark(f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each.")
-            remark(f"  {wave.description}")
+            announce(f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each.")
+            announce(f"  {wave.description}")
         elif not (store.count(State.PENDING) or self._settings.plays_further):
-            remark(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
+            announce(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
 
     def _play_waves(self, aims: Aims, deadline: float) -> None:
         is_further = bool(aims.places or aims.grades)
@@ -89,19 +93,19 @@ class Playing:
                 return
             disqualified = self._tournament.disqualified
             if is_further and not self._planner.leave_out(disqualified):
-                self._remark("Too few bots are in good standing for any further wave.")
+                self._announce("Too few bots are in good standing for any further wave.")
                 return
             wave = self._planner.extend(aims)
             if not wave:
                 return
             if wave.is_further:
-                self._remark(f"A wave of {matches(len(wave.lineups))}: {wave.description}.")
+                self._announce(f"A wave of {matches(len(wave.lineups))}: {wave.description}.")
 
     def _play_pending(self, deadline: float) -> None:
         pending = self._store.count(State.PENDING)
         if not pending:
             return
-        self._announce_commitments()
+        self._tell_commitments()
         is_a_wave = all(planned.wave for planned in self._store.plan(State.PENDING))
         task = "Playing a wave" if is_a_wave else "Playing"
         done = 0
@@ -124,11 +128,11 @@ class Playing:
         with self._store.transaction():
             self._store.cancel([planned.id for planned in self._store.plan(State.PENDING)])
 
-    def _announce_commitments(self) -> None:
+    def _tell_commitments(self) -> None:
         if self._settings.seed is not None:
             return
         for run in self._store.runs():
             if not run.finished and run.id not in self._announced:
                 self._announced.add(run.id)
                 whose = "the deals" if run.id == 1 else f"the deals of run {run.id}"
-                self._remark(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")
+                self._announce(f"SHA-256 of the secret behind {whose}:\n  {run.commitment}")

@@ -64,7 +64,6 @@ class Tournament:
     """
 
     runner: Runner
-    planner: Planner
 
     def __init__(
         self, store: Store, asked: Asked, note: OnNote, stack: contextlib.ExitStack
@@ -72,11 +71,13 @@ class Tournament:
         self.store, self.ledger = store, Ledger(store)
         self.opened_at = time.monotonic()
         self.remark: OnNote = note
-        """Hears of each step. A ladder, which repeats them for ever, does not listen."""
+        """Hears of the field and of disqualifications."""
+        self.announce: OnNote = note
+        """Hears of plans and waves. A ladder, which makes them for ever, does not listen."""
         self.progress: OnProgress = ignore
         self.settings = _settings_for(asked, store, note)
         self.roster: Roster | None = None
-        self._asked, self._note, self._stack = asked, note, stack
+        self.asked, self._note, self._stack = asked, note, stack
         self._roster_file: Path | None = None
         self._discipline = Discipline()
         self._running = RunningStandings(store)
@@ -111,6 +112,13 @@ class Tournament:
         self.roster, self._roster_file = roster, file
         return sources
 
+    def enrol_as_before(self, sources: list[BotSource]) -> list[BotSource]:
+        """Like `enrol`, by the roster that was last read."""
+        if not self.roster:
+            return sources
+        self.roster = self.roster.with_ids({source.name for source in sources})
+        return enrol(sources, self.roster, self.remark)
+
     def start(
         self, sources: Sequence[BotSource], has_strangers: bool, hidden: Iterable[Path] = ()
     ) -> Runner:
@@ -121,16 +129,20 @@ class Tournament:
         self._field = Field(self.runner)
         return self.runner
 
-    def take_in(self, sources: Sequence[BotSource], needs_a_starter: bool = True) -> None:
-        """Make these the field: start those that are new or changed, and retire the rest."""
+    def take_in(self, sources: Sequence[BotSource], is_still_open: bool = False) -> None:
+        """Make these the field: start those that are new or changed, and retire the rest.
+
+        While a contest `is_still_open`, it is no news that an entrant has handed in nothing.
+        """
         arrivals = []
         self.progress(Progress("Starting bots", 0, len(sources)))
         for arrival in self._field.admit(sources):
             arrivals.append(arrival)
             self.progress(Progress("Starting bots", len(arrivals), len(sources)))
-            self._remark_on(arrival)
+            if arrival.source.path.exists() or not is_still_open:
+                self._remark_on(arrival)
         starters = sum(arrival.failure is None for arrival in arrivals)
-        if needs_a_starter and not starters:
+        if not starters and not is_still_open:
             raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
         is_the_whole_field = self._entries_on_roster() <= {source.name for source in sources}
         if starters == MIN_SEATS and is_the_whole_field and "seats" not in self.settings.given:
@@ -210,7 +222,6 @@ class Tournament:
         plan = self._plan
         if among:
             plan = Plan(Goal(matches), among)
-        self.planner = Planner(self.store, self.ledger, plan.contenders)
         self._discipline.matches_judged = math.inf if self.goal.is_open_ended else self.goal.matches
         Playing(self, plan, must_stop).run()
 
@@ -287,10 +298,12 @@ class Tournament:
         return arrivals
 
     def _origins(self) -> Origins:
-        origins, asked = self.store.origins, self._asked
+        origins, asked = self.store.origins, self.asked
         if asked.file:
             file = str(asked.file.absolute())
-            origins = dataclasses.replace(origins, contest_file=file, contest=asked.from_file)
+            passed_by = {n: value for n, value in origins.contest.items() if n not in asked.taken}
+            contest = passed_by | asked.from_file
+            origins = dataclasses.replace(origins, contest_file=file, contest=contest)
         if self._roster_file:
             origins = dataclasses.replace(origins, roster_file=str(self._roster_file.absolute()))
         return origins

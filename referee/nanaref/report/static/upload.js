@@ -43,15 +43,17 @@ async function findUploadAfter(number) {
   for (;;) {
     const listed = await fetchJson(uploadsAddress).catch(() => null);
     if (listed?.uploads[0]?.number > number) return listed.uploads[0];
-    if (listed && !listed.refusal) throw new Error("The connection was lost. Try again.");
+    if (listed && !listed.is_receiving) throw new Error("The connection was lost. Try again.");
     await pause(2);
   }
 }
 
 async function post(address, body) {
-  const before = await fetchJson(uploadsAddress).catch(() => {
+  const listing = await fetch(uploadsAddress).catch(() => {
     throw new Error("The ladder does not answer. Try again.");
   });
+  if (!listing.ok) throw new Error(await listing.text());
+  const before = await listing.json();
   if (before.refusal) throw new Error(before.refusal);
   if (body?.size > before.most_bytes) throw new Error(`That is over ${before.most_bytes >> 20} MB.`);
   const lastNumber = before.uploads[0]?.number ?? 0;
