@@ -44,7 +44,7 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
                 tournament.take_in(entries_in(bots, store.folder))
                 tournament.play()
             assert [file.read_text() for file in temp_folder.rglob("built-*/lib/*")] == [version]
-            assert len(list(temp_folder.rglob("snapshots/*"))) == 3
+            assert {file.read_text() for file in temp_folder.rglob("note.txt")} == {version}
 
             played = list(store.plan(State.PLAYED))
             totals = tournament.ledger.totals()
