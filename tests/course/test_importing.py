@@ -18,6 +18,9 @@ from helpers import (
     zipped,
 )
 from nanaref import BadInput
+from nanaref.course.roster import hiding_imported_ids, read_roster, roster_beside
+from nanaref.entries.discovery import entries_in, home_of
+from nanaref.entries.unpacking import find_bot
 
 
 def edit_roster(old, new):
@@ -198,3 +201,88 @@ def test_a_class_goes_from_its_download_to_a_table_that_shows_no_id():
     assert "7700102 has changed (edited bot.py.txt; added new)" in run.stderr
     assert ranking("results/bots")["Renamed"]["matches"] == 4
     assert "names that bots had when they entered" in nanaref("export", "results/bots").stderr
+
+
+OTHER = "from nanaref_sdk import Bot\nclass Unlike(Bot): pass\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "plays"),
+    [
+        ({"bot.py": BOT, "bot_final.py": OTHER}, "bot_final.py"),
+        ({"bot.py": BOT, "bot - Copy.py": BOT}, "bot - Copy.py"),
+        ({"bot.py": BOT, "Bot.py": BOT}, "Bot.py"),
+        ({"bot.py": BOT, "bot.ipynb": notebook(BOT)}, "bot.ipynb"),
+        ({"bot.py": BOT, "final.py": BOT}, "final.py"),
+        ({"bot.py": BOT, "bot-1.py": BOT, "bot_v2.py": BOT}, "bot_v2.py"),
+        ({"mybot.py": BOT, "mybot_fixed.py": BOT}, "mybot_fixed.py"),
+        ({"bot.py": BOT, "minimax.py": OTHER}, "bot.py"),
+        ({"bot.py": BOT, "random_bot.py": BOT}, "bot.py"),
+        ({"mine.py": BOT, "opponent.py": BOT}, "mine.py"),
+        ({"mine.py": f"import os, base\n{BOT}", "base.py": OTHER}, "mine.py"),
+        ({"base.py": OTHER, "mine.py": f"from base import Unlike\n{BOT}"}, "mine.py"),
+        ({"bot.py": BOT, "bot_v2.py": f"import bot\n{BOT}"}, "bot.py"),
+    ],
+)
+def test_of_several_bots_on_canvas_the_one_that_is_meant_plays(files, plays):
+    done = imported({f"a_1001_{11 + n}_{name}": files[name] for n, name in enumerate(files)})
+    found = find_bot(Path("bots/1001"), Path("staging"))
+    assert found.origins.get(found.main, found.main).name == plays
+    [remark] = done.remarks
+    assert remark.startswith("1001 handed in several bots") and f", {plays} plays: " in remark
+    assert ("base.py" in files) == ("1001/base.py" in tree())
+
+
+@pytest.mark.parametrize("first", ["sample/", "sample/greedy", "sample/greedy:a=1", "mine.py"])
+def test_the_roster_is_found_whatever_is_named_first(first):
+    write_files(".", {"mine.py": BOT, "bots/s1.py": BOT, "bots/roster.csv": "id,name\ns1,Kite"})
+    assert roster_beside([Path(first), Path("bots")]) == Path("bots/roster.csv")
+    assert home_of([Path("sample"), Path("bots")]).name == "sample"  # it names the results
+
+
+def test_imported_ids_stay_private_whatever_becomes_of_the_roster():
+    imported({"a_11_5_bot.py": BOT})
+    name = people()["11"]["name"]
+    own = "id,email,role\n011,a@x,\n99,z@x,\nmine,,baseline\n"
+    assert [row["name"] for row in people(saved("bots/roster.csv", own)).values()] == [
+        name,
+        "",
+        "mine",
+    ]
+    entries = entries_in(Path("bots"), Path("results"))
+    for roster in (None, read_roster(saved("elsewhere.csv", own))):
+        assert hiding_imported_ids(roster, entries).rows[0]["name"] == name
+    Path("bots/.imported/names.json").unlink()
+    assert "name" in hiding_imported_ids(None, entries).columns
+
+
+@pytest.mark.parametrize("is_imported_first", [False, True])
+@pytest.mark.parametrize(
+    "class_list",
+    [
+        "Name,SID\nAnn,s1\nBo,s2\nCy,s3",
+        "Name,Email\nAnn,A@x.org\nBo,b@x.org\nCy,c@x.org",
+        "Name,ID,Submission ID\nAnn,7,11\nBo,8,11\nCy,9,",
+    ],
+)
+def test_gradescopes_submissions_are_tied_to_a_class_list(class_list, is_imported_first):
+    metadata = (
+        "submission_11:\n  :submitters:\n  - :name: Ann\n    :sid: 's1'\n    :email: a@x.org\n"
+        "  - :name: Bo\n    :sid: s2\n    :email: b@x.org\n  :score: 0\n"
+    )
+    download = {"submission_11/bot.py": BOT, "submission_metadata.yml": metadata}
+    if is_imported_first:
+        imported(download)
+    for _ in range(2):
+        done = imported(download, class_list=saved("class.csv", class_list))
+        assert [row["entry"] for row in people().values()][-3:] == ["11", "11", ""]
+        assert (len(done.absent), done.remarks) == (1, [])
+
+
+def test_a_class_list_with_other_ids_than_brightspaces_has_both_sides_listed():
+    file = saved("class.csv", "Name,Username\nAnn,s1\nBo,s2")
+    download = {"11-5 - Ann - Mar 1, 2027 105 PM - bot.py": BOT}
+    done = imported(download, class_list=file)
+    assert done.absent == ["s1", "s2"] and "Not on the class list: 11" in done.remarks[0]
+    download["12-5 - Bo - Mar 1, 2027 105 PM - bot.py"] = BOT
+    assert imported(download, class_list=file).new == ["12"]

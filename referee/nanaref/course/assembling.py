@@ -7,14 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from nanaref.course.copies import code_of, under_own_names
+from nanaref.course.copies import under_own_names
 from nanaref.course.uploads import LITTER, LeftOut, Upload, holds_a_bot
+from nanaref.course.versions import choose, imported_by
 from nanaref.entries import layout
 from nanaref.entries.links import make_link
+from nanaref.entries.manifest import MANIFEST
 from nanaref.files import real
+from nanaref.text import listing, one_line
 
 NO_BOT = "it holds no bot, so the earlier upload stays"
 _REPLACED = "a later upload replaces it"
+_ANOTHER_PLAYS = "another of its author's bots plays"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Assembled:
     used: list[Upload]
     """Those of which some part may be in the folder, the latest first."""
     left_out: list[LeftOut]
+    choice: str = ""
+    """Which of several bots plays, and why, where that had to be judged."""
 
 
 def assemble(uploads: Sequence[Upload], staging: Path, numbers_each_file: bool) -> Assembled:
@@ -48,6 +54,11 @@ def _put_together(uploads: Sequence[Upload], folder: Path, numbers_each_file: bo
         parts = under_own_names(parts, numbers_each_file)
     outdated = _outdated_bots(parts, numbers_each_file)
     left_out = [LeftOut(part.path, _REPLACED) for part in outdated]
+    choice = ""
+    if numbers_each_file:
+        rivals, choice = _rival_bots([part for part in parts if part not in outdated])
+        left_out += [LeftOut(part.path, _ANOTHER_PLAYS) for part in rivals]
+        outdated += rivals
     folder.mkdir(parents=True)
     for part in parts:
         if part not in outdated:
@@ -55,7 +66,7 @@ def _put_together(uploads: Sequence[Upload], folder: Path, numbers_each_file: bo
             clash = "another file of the entry has its name" if is_the_latest else _REPLACED
             home = next(each.path for each in uploads if part.path.is_relative_to(each.path))
             left_out += _copy(part.path, folder / part.name, home, clash)
-    return Assembled(folder, list(uploads), left_out)
+    return Assembled(folder, list(uploads), left_out, choice)
 
 
 def _parts_of(upload: Upload) -> list[Upload]:
@@ -73,7 +84,7 @@ def _harmless(name: str) -> str:
 def _outdated_bots(parts: Sequence[Upload], numbers_each_file: bool) -> list[Upload]:
     """The bots that a later one takes the place of, whatever their names.
 
-    Where each file has a number, two scripts may have come together. An archive is a whole entry.
+    Where each file has a number, this judges only archives, each of which is a whole entry.
     """
     has_several_orders = len({part.order for part in parts}) > 1
     has_archives = any(layout.is_archive(part.path) for part in parts)
@@ -84,8 +95,27 @@ def _outdated_bots(parts: Sequence[Upload], numbers_each_file: bool) -> list[Upl
     earlier = bots[len(latest) :]
     if numbers_each_file and not any(layout.is_archive(bot.path) for bot in latest):
         return [bot for bot in earlier if layout.is_archive(bot.path)]
-    imported = re.findall(r"\b(?:import|from) +\.?(\w+)", code_of(latest))
-    return [bot for bot in earlier if bot.name.removesuffix(".py") not in imported]
+    imported = imported_by(latest, parts)
+    return [bot for bot in earlier if bot not in imported]
+
+
+def _rival_bots(parts: Sequence[Upload]) -> tuple[list[Upload], str]:
+    """The files that would keep the bot that is meant from playing, and the choice in words."""
+    latest_of_name = {part.name: part for part in reversed(parts)}
+    current = [part for part in parts if latest_of_name[part.name] is part]
+    if len(current) == 1 or MANIFEST in latest_of_name:
+        return [], ""
+    bots = [part for part in current if not part.path.is_symlink() and holds_a_bot(part.path)]
+    if len(bots) < 2:
+        return [], ""
+    bot, why = choose(bots, current)
+    names = listing([each.name for each in reversed(bots)])
+    choice = one_line(f"Of {names}, {bot.name} plays: {why}.")
+    if bot.name == "bot.py":  # it plays whatever lies beside it
+        return [], choice
+    kept = [bot, *imported_by([bot], current)]
+    rivals = {each.name for each in bots if each not in kept}
+    return [part for part in parts if part.name in rivals], choice
 
 
 def _copy(source: Path, target: Path, home: Path, clash: str) -> Iterator[LeftOut]:

@@ -4,7 +4,9 @@ import itertools
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from nanaref.course.gradebooks import Listed
 from nanaref.course.roster import BASELINE, Roster, Row, respellings
+from nanaref.course.uploads import Upload
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.errors import BadInput
 from nanaref.sheets import csv_line
@@ -17,12 +19,16 @@ _BIRDS = "crane dove egret finch heron ibis kite lark owl puffin raven robin swi
 
 
 def with_people(
-    roster: Roster, listed: Mapping[str, str], entered: Mapping[str, str], late: Mapping[str, bool]
+    roster: Roster,
+    listed: Mapping[str, str],
+    entered: Mapping[str, str],
+    late: Mapping[str, bool],
+    tied: Mapping[str, str],
 ) -> list[Row]:
     """The roster's rows, and one for each newcomer. No cell that holds anything changes, but late.
 
     `listed` and `entered` have the real names of a class list's and a download's people, by id.
-    `late` has the flags that are news.
+    `late` has the flags that are news. `tied` has the entries of those listed under another id.
     """
     people = {person["id"]: dict(person) for person in roster.people}
     shared = {entry: id_ for id_, entry in reversed(roster.with_ids(entered).entries.items())}
@@ -35,10 +41,29 @@ def with_people(
             person = people.setdefault(row_id, {"id": row_id})
             if student and not person.get("student"):
                 person["student"] = student
+            if students is listed and id_ in tied and not person.get("entry"):
+                person["entry"] = tied[id_]
+                shared.setdefault(tied[id_], row_id)
             if students is entered and id_ in late:
                 person["late"] = "yes" if late[id_] else "no"
     _give_names(list(people.values()), "name" in roster.columns)
     return list(people.values())
+
+
+def entries_of(people: Sequence[Listed], uploads: Mapping[str, Sequence[Upload]]) -> dict[str, str]:
+    """By id, the entry of each person on a class list whom a download knows by another id."""
+    owned: dict[str, set[str]] = {}
+    for entry, own in uploads.items():
+        for id_ in own[-1].other_ids:
+            owned.setdefault(id_.casefold(), set()).add(entry)
+    tied = {}
+    for person in people:
+        entries = {entry for id_ in person.all_ids for entry in owned.get(id_.casefold(), ())}
+        if person.submission in uploads:
+            entries = {person.submission}
+        if len(entries) == 1 and person.id not in entries:
+            tied[person.id] = entries.pop()
+    return tied
 
 
 def refuse_new_ids(earlier: Mapping[str, str], now: Mapping[str, str], source: str) -> None:

@@ -16,16 +16,19 @@ from nanaref.text import listing, one_line
 _ID_HEADINGS = (
     re.compile(r"id|identifier|user ?name", re.IGNORECASE),
     re.compile(
-        r"((sis |student |user |login |integration |orgdefined)+id|(id|student) number|login"
+        r"((sis |student |user |login |integration |orgdefined)+id|(id|student) number|login|sid"
         r"|e-?mail( address)?)",
         re.IGNORECASE,
     ),
 )
+_SUBMISSION_HEADING = re.compile(r"submission id", re.IGNORECASE)
 _NAME_HEADING = re.compile(r"student|(full |first |last |sur|student )?name", re.IGNORECASE)
+_SECTION = re.compile(r"sections?|groups?", re.IGNORECASE)
 # Moodle's "Participant 101", in any language.
 _PARTICIPANT = re.compile(r"(\D{3,})(\d+)")
 _CANVAS_ASSIGNMENT_NUMBER = re.compile(r" \(\d+\)$")
 _EXCUSED = "EX"
+_NO_MARK_YET = re.compile(r"needs (grading|marking)|in progress|no grade|n/a", re.IGNORECASE)
 
 
 class Listed(NamedTuple):
@@ -34,6 +37,10 @@ class Listed(NamedTuple):
     id: str
     name: str
     record: Record
+    all_ids: tuple[str, ...]
+    """Their cell in each column of ids."""
+    submission: str
+    """Gradescope's number for what they handed in."""
 
     def __str__(self) -> str:
         return f"{self.id} ({self.name})" if self.name and self.name != self.id else self.id
@@ -83,6 +90,12 @@ def fill(
             continue
         filled.matched.add(id_)
         if marks[id_] is not None and before.upper() != _EXCUSED:
+            if re.search(r"[^\W\d_]", before) and not _NO_MARK_YET.fullmatch(before):
+                raise BadInput(
+                    f"{path}, line {person.record.line}: --column {heading!r} holds the text "
+                    f"{before!r}, which a mark would replace. Name the column for the marks, or "
+                    "clear its text."
+                )
             text = shown(marks[id_])
             cells[person.record.line] = text.replace(".", ",") if has_decimal_commas else text
             filled.marked.append(id_)
@@ -144,12 +157,16 @@ def _people(sheet: Sheet, students: Mapping[str, str]) -> list[Listed]:
         return len(set(cells) & set(students)) + len(respellings(set(cells) - {""}, students))
 
     ids = max(readings, key=matches, default=[])
+    id_columns = list(_id_columns(sheet))
+    submissions = list(_id_columns(sheet, [_SUBMISSION_HEADING]))
     people = []
     for id_, record in zip(ids, records, strict=False):
         refuse_rounded_id(sheet.path, record.line, id_)
         name = " ".join(filter(None, map(record.cell, names)))
         if id_:
-            people.append(Listed(one_line(id_), one_line(name), record))
+            all_ids = tuple(filter(None, map(record.cell, id_columns)))
+            submission = record.cell(submissions[0]) if submissions else ""
+            people.append(Listed(one_line(id_), one_line(name), record, all_ids, submission))
     if not people:
         raise BadInput(f"{sheet.path} lists nobody. Export it from the platform again.")
     if ids is participants:
@@ -204,6 +221,6 @@ def _column(sheet: Sheet, wanted: str) -> int:
             f"{sheet.path} has {problem} called {wanted!r}. It has {listing(choices, 40)}."
         )
     [column] = found
-    if column in _id_columns(sheet) or _NAME_HEADING.fullmatch(headings[column]):
+    if column in _id_columns(sheet, [*_ID_HEADINGS, _NAME_HEADING, _SUBMISSION_HEADING, _SECTION]):
         raise BadInput(f"--column {wanted!r} says who people are. Name the column for the marks.")
     return column

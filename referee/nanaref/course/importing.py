@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,9 +15,10 @@ import msgspec
 
 from nanaref.course.assembling import NO_BOT, Assembled, assemble
 from nanaref.course.downloads import Download, read_download
-from nanaref.course.enrolling import as_csv, refuse_new_ids, with_people
-from nanaref.course.gradebooks import read_class_list
-from nanaref.course.roster import Roster, Row, read_roster, respellings, roster_in
+from nanaref.course.enrolling import as_csv, entries_of, refuse_new_ids, with_people
+from nanaref.course.gradebooks import Listed, read_class_list
+from nanaref.course.platforms import MOODLE
+from nanaref.course.roster import NAMES_GIVEN, Roster, Row, read_roster, respellings, roster_in
 from nanaref.course.uploads import LeftOut, Upload, holds_a_bot
 from nanaref.entries import layout
 from nanaref.entries.archives import Room, unpack
@@ -87,11 +88,17 @@ def import_download(
         found = read_download(top, pattern, known)
         by_id = _by_entrant(found, download)
         entered = {id_: one_line(own[-1].student) for id_, own in by_id.items()}
-        listed = {}
+        on_the_list: list[Listed] = []
         if class_list:
-            listed = {p.id: p.name for p in read_class_list(class_list, earlier | entered)}
+            on_the_list = read_class_list(class_list, earlier | entered)
+        listed = {person.id: person.name for person in on_the_list}
+        if found.platform == MOODLE:  # its worksheet has the download's ids, or is the wrong one
             refuse_new_ids(earlier, listed, str(class_list))
-        refuse_new_ids(listed | earlier, entered, str(download))
+            refuse_new_ids(listed | earlier, entered, str(download))
+        else:  # a class list may know people by other ids than a download does
+            imported, others = _split(earlier, field_.taken)
+            refuse_new_ids(others, _split(listed, imported)[1], str(class_list))
+            refuse_new_ids(imported, entered, str(download))
 
         entries = {
             id_: assemble(own, staging / str(number), found.numbers_each_file)
@@ -101,10 +108,18 @@ def import_download(
         report.remarks += found.remarks
         left_out = found.left_out + field_.take_in(entries)
     report.left_out += [(path.relative_to(top).as_posix(), why) for path, why in left_out]
-    people = with_people(roster, listed, entered, field_.new_late_flags)
+    people = with_people(
+        roster, listed, entered, field_.new_late_flags, entries_of(on_the_list, by_id)
+    )
     field_.save(roster, people)
     _compare_with_the_roster(report, bots, listed, entered)
     return report
+
+
+def _split(students: dict[str, str], ids: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Those whose id is among `ids`, and the others."""
+    among = {id_: student for id_, student in students.items() if id_ in ids}
+    return among, {id_: student for id_, student in students.items() if id_ not in ids}
 
 
 def _check_paths(download: Path, bots: Path, roster: Path, class_list: Path | None) -> None:
@@ -204,6 +219,8 @@ class _Field:
             own = list(entry.left_out)
             if reason := self._take(id_, entry, here.get(id_, [])):
                 own += [LeftOut(upload.path, reason) for upload in entry.used]
+            elif entry.choice:
+                self._remark(f"{id_} handed in several bots. {entry.choice}")
             if any(why == NO_BOT for _, why in own):
                 self._remark(f"The latest upload of {id_} holds no bot, so the earlier one stays.")
             left_out += own
@@ -213,6 +230,8 @@ class _Field:
         report = self._report
         with Drafts() as drafts:
             drafts.write(self._state_file, msgspec.json.encode(self.taken))
+            names = {p.get("entry") or p["id"]: p["name"] for p in people if p.get("name")}
+            drafts.write(self._history / NAMES_GIVEN, msgspec.json.encode(names))
             with drafts.open(report.list_of_left_out, "utf-8-sig") as file:
                 for cells in [("file", "why it was left out"), *report.left_out]:
                     file.write(f"{csv_line(map(one_line, cells))}\n")

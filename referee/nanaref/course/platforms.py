@@ -11,13 +11,14 @@ from pathlib import Path
 from nanaref.course.uploads import Upload
 from nanaref.files import open_text
 
+MOODLE = "Moodle"
 _CANVAS_AFTER_THE_NAME = re.compile(
     r"(?:(?P<late>LATE|late)_)?(?P<id>\d+|anon_[^\W_]+)_"
     r"(?:(?P<order>\d+)_|(?=(?:text|link)\.html$))(?P<file>.+)"
 )
 _FEWEST_DIGITS_OF_AN_UPLOAD = 3
 _CLASSROOM_FOLDER = re.compile(r"(?P<assignment>.+)(?:-submissions|_submissions_.+)")
-_GRADESCOPE_SUBMITTER = re.compile(r"^submission_(\d+):\s+:submitters:\s+- :name: (.+)", re.M)
+_GRADESCOPE_SUBMITTERS = re.compile(r"^submission_(\d+):\s+:submitters:\n((?:  [- ] .*\n?)+)", re.M)
 _LONGEST_RECEIPT_LINE = 500
 
 Known = Collection[str]
@@ -109,8 +110,14 @@ def _settle_gradescope(uploads: list[Upload], known: Known) -> list[Upload]:
     if not metadata.is_file():
         return []
     with open_text(metadata) as file:
-        students = dict(_GRADESCOPE_SUBMITTER.findall(file.read()))
-    return [replace(upload, student=students.get(upload.id, "")) for upload in uploads]
+        submitters = dict(_GRADESCOPE_SUBMITTERS.findall(file.read().replace("\r\n", "\n")))
+    settled = []
+    for upload in uploads:
+        own = submitters.get(upload.id, "")
+        name = re.search(r":name: (.+)", own)
+        ids = re.findall(r""":(?:sid|email): ['"]?([^'"\s]+)""", own)
+        settled.append(replace(upload, student=name[1] if name else "", other_ids=tuple(ids)))
+    return settled
 
 
 def _settle_classroom(uploads: list[Upload], known: Known) -> list[Upload]:
@@ -152,7 +159,7 @@ def _start_of(path: Path) -> str:
 # The first that fits most of a download is its platform, so the loosest patterns come last.
 PLATFORMS = (
     Platform(
-        "Moodle",
+        MOODLE,
         r"(?P<student>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?",
         _settle_moodle,
     ),

@@ -15,7 +15,7 @@ from nanaref.entries.discovery import (
     Shape,
     entries_in,
     find_bots,
-    home_of,
+    homes_of,
     is_one_entry,
 )
 from nanaref.errors import BadInput
@@ -32,6 +32,8 @@ HANDED_IN_NOTHING = "it handed in nothing"
 """The stored reason by which an absentee is known."""
 FILE_SUFFIX = r"\.(?:py|py\.txt|ipynb|zip|tgz|tar(?:\.\w+)?|rar|7z|cpp|rs|java|js|pdf|docx?|txt)"
 """What may follow an id in a file's name. Any other dot is part of the id, as in ada.lovelace."""
+NAMES_GIVEN = "names.json"
+"""In the history of imports: the public name of each entry, as the last import left it."""
 _LONGEST_NAME = 100
 _OUR_COLUMNS = ("id", "name", "role", "entry")
 
@@ -110,12 +112,50 @@ def roster_in(folder: Path) -> Path | None:
 
 
 def roster_beside(paths: Sequence[Path]) -> Path | None:
-    """The roster of the folder of bots that `paths` name or come from, if it has one."""
-    home = home_of(paths)
+    """The roster of the folders of bots that `paths` name or come from, if they have one.
+
+    Of several, it is the first that keeps ids private, or else the first.
+    """
+    files = list(dict.fromkeys(filter(None, map(_roster_of, homes_of(paths)))))
+    if len(files) > 1:
+        files = [file for file in files if "name" in read_roster(file).columns] or files
+    return files[0] if files else None
+
+
+def _roster_of(home: Path) -> Path | None:
     above = real(home).parent / layout.ROSTER
     if above.is_file() and is_one_entry(home):
         return above
     return roster_in(home)
+
+
+def hiding_imported_ids(roster: Roster | None, entries: Sequence[BotSource]) -> Roster | None:
+    """The roster, with public names if any of `entries` lies in a folder that import filled."""
+    for folder in dict.fromkeys(real(entry.path).parent for entry in entries):
+        if (folder / layout.IMPORT_HISTORY).is_dir():
+            everyone = tuple({"id": entry.name} for entry in entries)
+            return _with_names_given(roster or Roster(("id",), everyone), folder)
+    return roster
+
+
+def _with_names_given(roster: Roster, folder: Path) -> Roster:
+    """If import filled the folder, a roster with no names gets those that import gave."""
+    history = folder / layout.IMPORT_HISTORY
+    if "name" in roster.columns or not history.is_dir():
+        return roster
+    try:
+        names = msgspec.json.decode((history / NAMES_GIVEN).read_bytes(), type=dict[str, str])
+    except (FileNotFoundError, msgspec.DecodeError):  # older histories have none
+        names = {}
+    spellings = respellings(roster.by_id, names)
+    people = []
+    for person in roster.people:
+        entry = roster.entry_of(person)
+        name = names.get(spellings.get(entry, entry), "")
+        if names and not name and person.get("role") == BASELINE:
+            name = entry  # it is the organiser's own, and [marks] may name it
+        people.append(person | {"name": name})
+    return Roster((*roster.columns, "name"), tuple(people), roster.entries)
 
 
 def enrol(entries: Sequence[BotSource], roster: Roster, note: OnNote) -> list[BotSource]:
@@ -193,7 +233,7 @@ def read_roster(path: Path) -> Roster:
     people = tuple(by_line.values())
     roster = Roster(tuple(filter(None, columns)), people, _shared_entries(people))
     _refuse_clashes(path, roster, by_line)
-    return roster
+    return _with_names_given(roster, path.parent)
 
 
 def refuse_rounded_id(path: Path, line: int, id_: str) -> None:

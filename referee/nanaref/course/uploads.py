@@ -33,6 +33,8 @@ class Upload:
     is_late: bool | None = None
     when: str = ""
     """A number or a date, where the platform gives one."""
+    other_ids: tuple[str, ...] = ()
+    """The student numbers and email addresses of its authors, where the platform gives them."""
 
     @classmethod
     def named(cls, path: Path, found: re.Match[str]) -> Self:

@@ -110,11 +110,14 @@ def find_one_bot(path: Path, note: OnNote) -> BotSource:
 
 
 def home_of(paths: Sequence[Path]) -> Path:
-    """The folder that the first of `paths` stands for, or comes from."""
-    first = Sighting(_split(paths[0])[0] if paths else Path())
-    if first.path.is_file() or first.is_plain_bot or _Globs(paths).gave(first):
-        return Path(os.path.normpath(first.path.absolute())).parent
-    return first.path
+    """The folder that the first of `paths` stands for, or comes from. It names the results."""
+    return _home(paths[0] if paths else Path(), _Globs(paths))
+
+
+def homes_of(paths: Sequence[Path]) -> list[Path]:
+    """The folders that `paths` stand for, or come from, in order. A bundled sample has none."""
+    globs = _Globs(paths)
+    return list(dict.fromkeys(_home(path, globs) for path in paths if _split(path)[0].exists()))
 
 
 def is_one_entry(folder: Path) -> bool:
@@ -158,6 +161,13 @@ class _Globs:
             beside = filter(layout.could_be_a_plain_bot, layout.listed(folder))
             self._is_all_named[folder] = self._paths.issuperset(beside)
         return self._is_all_named[folder] and not seen.holds_plain_bots
+
+
+def _home(path: Path, globs: _Globs) -> Path:
+    seen = Sighting(_split(path)[0])
+    if seen.path.is_file() or seen.is_plain_bot or globs.gave(seen):
+        return Path(os.path.normpath(seen.path.absolute())).parent
+    return seen.path
 
 
 def _entries_at(seen: Sighting, note: OnNote, results: Path | None) -> list[BotSource]:
