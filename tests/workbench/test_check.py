@@ -116,9 +116,9 @@ def runner():
 
 def test_a_slow_bot_meets_match_point_and_can_be_watched(runner, monkeypatch):
     monkeypatch.setattr(checkup, "_SECONDS_FOR_A_MATCH", 0)  # as if every bot were very slow
-    write_bot("late.py", "assert max(view.points) < 8\nreturn view.legal_plays[0]")
+    write_bot("late.py", "max(view.points) < 8 or self.endgame()\nreturn view.legal_plays[0]")
     *_, last = checked(runner, "late.py").steps()
-    assert not last.passed and "  hand  " in last.message
+    assert not last.passed and "endgame" in last.message and "restart" not in last.message
 
     check = checked(runner, write_bot("ada.py", "self.say('hm')\nreturn view.legal_plays[0]"))
     assert "4 matches, its first 1 moves of each" in [step.name for step in check.steps()]

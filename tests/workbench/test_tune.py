@@ -99,7 +99,8 @@ def test_any_budget_that_is_accepted_pays_for_several_generations(costs, times_t
 def test_a_made_up_parameter_is_refused_in_any_language():
     against = ("--against", "sample/lowest")
     assert "There are: idle, keeps." in refused("tune", "mine.py", "keep=0..1", *against)
-    assert "has no parameters" in refused("tune", "sample/node", "keep=0..1", *against)
+    said = refused("tune", "sample/node", "keep=0..1", *against)
+    assert "has no parameters" in said and "node:keep" not in said
 
 
 def test_ctrl_c_gives_tunes_best_so_far_and_a_pipe_sees_progress():

@@ -45,6 +45,9 @@ def play(
         while True:
             notes = match.notes()
             for move in match.moves()[len(game.moves) :]:
+                for fault in match.record.faults if match.record else ():
+                    if fault.move <= len(game.moves) + 1:
+                        narrator.forfeited.add(fault.seat)
                 made = choice_of(move, game.hands[game.turn])
                 say("\n".join(narrator.before(made, notes.get(len(game.moves) + 1, ""))))
                 game.apply(made)

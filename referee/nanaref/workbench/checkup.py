@@ -211,7 +211,7 @@ class Checkup:
             for fault in record.faults:
                 shown = replace(fault, detail=self._in_authors_terms(fault.detail))
                 said = describe_fault(self._name, shown, self._command(record, fault.seat))
-                if record.scripted_moves and "AttributeError" in fault.detail:
+                if record.scripted_moves and _lacks_state(fault.detail):
                     said += _STARTED_MIDWAY
                 return self._failed(name, said, fault.detail)
         return Step(name)
@@ -246,6 +246,12 @@ class Checkup:
         if not printed or any(printed in quoted for quoted in self._quoted):
             return ""
         return f"\nIts last output:\n{excerpt(self._in_authors_terms(printed))}"
+
+
+def _lacks_state(traceback: str) -> bool:
+    """Whether the bot read an attribute of its own that is not set. A method is not state."""
+    missing = re.search(r"AttributeError: .* has no attribute '(\w+)'", traceback)
+    return bool(missing and re.search(rf"self\.{missing[1]}\b(?!\()", traceback))
 
 
 def place_of_failure(detail: str, own_files: Sequence[str]) -> tuple[str, int] | None:

@@ -73,7 +73,11 @@ class RunningProgram:
         if move > self._follows_up_to:
             self._play_from(move)
         assert self._played
-        self._show(self._output.pop(move, b""))
+        output = self._output.pop(move, b"")
+        if output.strip() and move + 1 in self._to_ask and move < self._follows_up_to:
+            # No rival moves in between, so the runner reports both decisions' output as one.
+            self._say(f"  For this move and for move {move + 1}, it printed:")
+        self._show(output)
         fault = self._played.fault_of(self._seat)
         if fault and fault.move == move:
             self._show_fault(fault)

@@ -217,7 +217,12 @@ class _Search:
         trials = max((len(each.options) for each in listed), default=1)
         for at in range(trials):
             options = {each.name: each.options[at % len(each.options)] for each in listed}
-            runner.admit_all([self._variant(self._best() | options)])
+            variant = self._variant(self._best() | options)
+            try:
+                runner.admit_all([variant])
+            except BadInput as error:  # it names values that the user never typed
+                said = str(error).replace(variant.typed_path, self._source.typed_path)
+                raise BadInput(said) from None
         return (time.monotonic() - began) / trials
 
     def _fresh_deals(self, count: int) -> range:
