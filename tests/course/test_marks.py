@@ -119,3 +119,12 @@ def test_a_gradebook_that_cannot_be_filled_in_is_refused(sheet, column, cause):
     with pytest.raises(BadInput, match=cause):
         filled(sheet, column, {"11": 60})
     assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("column", ["Section", "Notes"])
+def test_marks_replace_no_text(column):
+    sheet = saved("in.csv", "ID,Section,Notes,Cup\n11,2,ill,Needs Grading\n")
+    with pytest.raises(BadInput, match="Name the column for the marks"):
+        fill(sheet, column, Path("out.csv"), {"11": 40}, {"11": ""})
+    assert not Path("out.csv").exists()
+    assert fill(sheet, "Cup", Path("out.csv"), {"11": 40}, {"11": ""}).marked == ["11"]

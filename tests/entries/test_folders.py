@@ -130,6 +130,7 @@ def test_a_manifest_reads_however_it_was_saved(tmp_path, content, run):
         ("", "does not say how to run"),
         ('run = "a"\nprotocol = "http"', '"grpc" or "stdio"'),
         ("run = node", "not valid TOML"),
+        ("[parameters]\n[parameters]", "Put every parameter under the first"),
         ("run = [1]", "a string or a list of strings"),
         ('run = "a"\nBuild = "b"', "Did you mean 'build'"),
         ('run = "node \'bot"', "No closing quotation"),
@@ -222,3 +223,12 @@ def test_a_marked_folder_is_left_out_with_no_note_unless_it_is_named():
         *("cpp", "expert", "java", "montecarlo", "node", "rust", "vector")
     ]
     assert notes == []
+
+
+def test_a_bot_py_that_is_named_is_called_as_it_was_typed():
+    for name in ("bot", "ada"):
+        write_files(".", {f"{name}.py": "import nanaref_sdk\nclass A(nanaref_sdk.Bot): ..."})
+    notes = []
+    bots = find_bots([Path("bot.py"), Path("bot.py:depth=2"), Path("ada.py")], notes.append)
+    assert [bot.typed_path for bot in bots] == ["bot.py", "bot.py:depth=2", "ada.py"]
+    assert (bots[0], notes) == (*find_bots([Path()], print), [])

@@ -9,6 +9,7 @@ import pytest
 
 from helpers import BOT, PATIENT, nanaref, notebook, ranking, write_files, zipped
 from nanaref.entries.discovery import find_one_bot
+from nanaref.entries.hints import advice_on_cells
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 
@@ -184,3 +185,12 @@ def test_awkward_notebooks_play_and_one_past_a_limit_costs_only_its_author():
     table = ranking("results/bots")
     assert table.pop("blank")["status"] == "did_not_start"
     assert [(bot["matches"], bot["faults"]) for bot in table.values()] == [(2, 0)] * 4
+
+
+def test_a_failure_to_start_names_the_cell_and_why_it_ran():
+    snapshot, _ = take("K = 0", bot("K"), EXPERIMENT, "for K in range(9):\n    sweep()")
+    script = Path("snapshots", snapshot.files_hash, "ada.py").read_text("utf-8").split("\n")
+    line = next(number for number, text in enumerate(script, 1) if "sweep()" in text)
+    advice = advice_on_cells(Path("ada.ipynb"), f'File "/bot/ada.py", line {line} in <module>')
+    assert "from ada.ipynb" in advice and "in cell 5, which ran because it may change K " in advice
+    assert not advice_on_cells(Path("ada.ipynb"), 'File "/bot/other.py", line 9, in <module>')

@@ -12,11 +12,12 @@ import pytest
 from playwright.sync_api import expect
 
 from helpers import PATIENT, export, field, in_process, nanaref, ranking, write_bot
-from nanaref.rating.standings import current_standings
+from nanaref.rating.standings import Standing, current_standings
 from nanaref.report.content import Content, LadderState
 from nanaref.report.faults import by_cause
 from nanaref.report.leaderboard import among_baselines, ranking_table
 from nanaref.report.pages import not_found_page
+from nanaref.report.rulings import TracedRuling
 from nanaref.results.model import Status
 from nanaref.results.opening import read_store
 from nanaref.results.record import Fault, FaultKind
@@ -254,3 +255,25 @@ def test_new_content_keeps_the_readers_order_and_place_and_has_their_time(browse
     expect(page.get_by_role("button", name="Bot")).to_be_focused()
     expect(page.locator("#closing")).to_contain_text("Mar 2, 2099, 2:00")
     page.close()
+
+
+def test_a_ruling_stays_on_the_page_of_a_bot_that_has_a_newer_version(out, monkeypatch):
+    with read_store(out) as store:
+        old = next(each for each in store.entrants() if each.retired)
+        monkeypatch.setattr(TracedRuling, "bots", {old.id})
+        standings = current_standings(store)
+        content = Content(store, standings)
+        having = [bot.name for bot in standings.bots if content.private_values(bot)["rulings"]]
+    assert having == ["Heron"]
+
+
+def test_grade_says_how_many_matches_a_bot_forfeited(out, monkeypatch):
+    monkeypatch.setattr(Standing, "own_faults", 3)
+    played = ranking(out)["Jay"]["matches"]
+    assert re.search(rf"Jay +forfeited 3 of {played} ", in_process("grade", out))
+    assert f"It forfeited 3 of {played} matches." in in_process("grade", out, "--format", "csv")
+
+
+def test_a_static_site_has_none_of_the_ladders_files(out):
+    pages = "".join(page.read_text("utf-8") for page in (out / "report").rglob("*.html"))
+    assert all(f"static/{file.name}" in pages for file in (out / "report/static").iterdir())

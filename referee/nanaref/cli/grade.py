@@ -71,6 +71,8 @@ def _table(book: "Gradebook") -> str:
     rows = []
     for each in book.entrants:
         status = "absent" if each.is_absent else each.status.replace("_", " ")
+        if each.forfeits and each.status == "ok":
+            status = f"forfeited {each.forfeits:,} of {each.matches:,}"
         row = [each.id, each.name, status, *map(each.in_words, book.baselines)]
         if book.marks:
             row.append(f"close {shown(each.mark)}" if each.close else shown(each.mark) or None)

@@ -53,6 +53,9 @@ class Graded:
     """The reason for the mark. It is empty where no marks are given."""
     is_absent: bool
     """Whether they have no entry in the tournament. Their status is then did_not_start."""
+    matches: int
+    forfeits: int
+    """How many of those matches its own faults cost it."""
 
     def in_words(self, baseline: str) -> str | None:
         """The grade against this baseline, such as "probably above", if there is one."""
@@ -128,7 +131,9 @@ def gradebook_of(
     roster = _roster(store, roster_file).with_ids(present)
     marks = _marks(store, contest_file)
     rows = roster.by_id
-    rated = {bot.id for bot in current_standings(store).rated}
+    standings = current_standings(store)
+    rated = {bot.id for bot in standings.rated}
+    records = {bot.id: (bot.own_faults, bot.matches) for bot in standings.bots}
     baselines = _baselines(rows, present, rated, note)
     by_entrant = _grades(store, everyone, baselines, rated)
     can_mark = bool(marks) and not problem_with(marks, baselines)
@@ -143,11 +148,15 @@ def gradebook_of(
         entrant = None if is_excluded else present.get(entry)
         own = by_entrant.get(entrant.id, {}) if entrant else {}
         status: str = entrant.status if entrant else Status.DID_NOT_START
+        forfeits, matches = records.get(entrant.id, (0, 0)) if entrant else (0, 0)
         mark = Mark(None, "")
         if can_mark and is_excluded:
             mark = Mark(None, "The roster excludes it.")
         elif can_mark:
             mark = _mark(entrant, own, marks, rated)
+            if forfeits and status == Status.OK:
+                said = f"It forfeited {forfeits:,} of {count(matches, 'match', 'matches')}."
+                mark = mark._replace(why=f"{mark.why} {said}")
         graded.append(
             Graded(
                 id=person["id"],
@@ -162,6 +171,8 @@ def gradebook_of(
                 close=mark.is_close,
                 why=mark.why,
                 is_absent=not is_excluded and _is_absent(entrant),
+                matches=matches,
+                forfeits=forfeits,
             )
         )
     return Gradebook(CONFIDENCE, list(baselines), graded, marks)

@@ -26,7 +26,7 @@ from nanaref.text import listing, one_line
 
 BASELINE, EXCLUDED = "baseline", "excluded"
 HOW_TO_NAME_A_BASELINE = (
-    "In roster.csv, give a bot the role baseline, or add a row such as: sample/greedy,Pass,baseline"
+    "In roster.csv, give a bot the role baseline, or add a row like: sample/greedy,Bronze,baseline"
 )
 HANDED_IN_NOTHING = "it handed in nothing"
 """The stored reason by which an absentee is known."""

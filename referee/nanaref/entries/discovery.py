@@ -38,6 +38,8 @@ class BotSource:
     """Such as "Careful,depth=3". Its name ends with it too."""
     is_listed: bool = field(default=False, compare=False)
     """Whether it was found in a folder of entries, and not named by the user."""
+    named_by: str = field(default="", compare=False)
+    """The file in its folder, such as bot.py, that the user typed to name it."""
 
     @property
     def is_sample(self) -> bool:
@@ -54,7 +56,7 @@ class BotSource:
         """What to type to name this bot again."""
         if self.name.startswith(SAMPLE_PREFIX):
             return self.name
-        path = self.path.as_posix()  # it is stored, and every system reads forward slashes
+        path = (self.path / self.named_by).as_posix()  # every system reads forward slashes
         return f"{path}:{self.variant}" if self.variant else path
 
 
@@ -179,7 +181,7 @@ def _entries_at(seen: Sighting, note: OnNote, results: Path | None) -> list[BotS
             return [find_one_bot(file, note).as_variant(variant)]
         return _named_samples(path)
     if not seen.is_folder and path.name in _NAMES_ITS_FOLDER:
-        return _entries_at(Sighting(path.parent), note, results)
+        return _entries_named_by(path, note, results)
     if seen.is_plain_bot:
         if seen.is_folder and (others := _other_bots_beside(path)):
             note(
@@ -194,6 +196,15 @@ def _entries_at(seen: Sighting, note: OnNote, results: Path | None) -> list[BotS
     if seen.is_one_entry:
         return [BotSource(seen.id, path, Shape.FOLDER)]
     return list(_entries_among(seen.inside, note, results))
+
+
+def _entries_named_by(file: Path, note: OnNote, results: Path | None) -> list[BotSource]:
+    """The entries of the folder that a file such as bot.py stands for."""
+    folder = Sighting(file.parent)
+    if not folder.is_plain_bot:
+        return _entries_at(folder, note, results)
+    # A tournament knows its field again by the stored paths, so those stay the folders'.
+    return [BotSource(folder.id, folder.path, named_by="" if results else file.name)]
 
 
 def _split(path: Path) -> tuple[Path, Variant]:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from nanaref.entries.links import check_link, way_to
 from nanaref.entries.manifest import MANIFEST, UnusableBot
 from nanaref.files import real
+from nanaref.settings.contest import CONTEST_FILE
 from nanaref.text import one_line, size
 
 MOST_BYTES = 200 << 20
@@ -16,7 +17,6 @@ MOST_FILES = 10_000
 DEEPEST = 100
 SKIP_MARK = ".nanaref-skip"
 ROSTER = "roster.csv"
-CONTEST = "contest.toml"
 IMPORT_HISTORY = ".imported"
 
 _CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"}
@@ -63,7 +63,7 @@ def is_ignored(path: Path) -> bool:
         return True
     name = path.name.lower()
     is_readme = name.split(".")[0] == "readme" and path.suffix != ".py"
-    return (is_readme or name in (ROSTER, CONTEST)) and path.is_file()
+    return (is_readme or name in (ROSTER, CONTEST_FILE)) and path.is_file()
 
 
 def all_in(folder: Path) -> list[Path]:

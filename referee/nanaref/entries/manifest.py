@@ -83,6 +83,10 @@ def _read_table(path: Path) -> dict[str, Any]:
         with open_text(path) as file:
             return tomllib.loads(plain_spaces(file.read()))
     except (ValueError, RecursionError) as error:  # a number too long is no TOMLDecodeError
+        if "('parameters',) twice" in str(error):
+            raise UnusableBot(
+                f"{path} has the line [parameters] twice. Put every parameter under the first."
+            ) from None
         raise UnusableBot(
             f"{path} is not valid TOML: {error}. It should read like this, with plain quotes, and "
             f"with / between folders: {_EXAMPLE}"

@@ -14,6 +14,7 @@ from nanaref.entries.parsing import MOST_SOURCE_BYTES, Effort
 from nanaref.entries.requirements import find_requirements
 from nanaref.entries.scripts import Script
 from nanaref.files import real
+from nanaref.settings.contest import CONTEST_FILE
 from nanaref.text import listing, size
 
 DEEPEST_ARCHIVE = 3
@@ -244,7 +245,7 @@ class _Copy:
 
 def _inside_its_wrappers(folder: Path) -> Path:
     """Go down through folders that hold only another. Stored hashes are of what this finds."""
-    while not (folder / layout.CONTEST).is_file():
+    while not (folder / CONTEST_FILE).is_file():
         inside = layout.listed(folder)
         if len(inside) != 1 or not layout.is_a_real_folder(inside[0]):
             break

@@ -168,12 +168,13 @@ class Content:
         """The values of bot.html that anyone may see."""
         rivals = [b for b in self.standings.rated if b.status == Status.OK and b is not bot]
         leaders = rivals[:_LEADERS]
+        versions = {id_ for id_, page in self.addresses.items() if page == self.addresses[bot.id]}
         return self._shared | {
             "bot": bot,
             "opponents": leaderboard.opponents(self.standings, bot),
             "causes": causes,
             "among_baselines": leaderboard.among_baselines(self.standings, bot),
-            "rulings": [ruling for ruling in self._rulings if bot.id in ruling.bots],
+            "rulings": [ruling for ruling in self._rulings if ruling.bots & versions],
             "highlights": self.highlights[bot.id],
             "habits": self._habits([bot]),
             "leaders": leaders,

@@ -26,6 +26,7 @@ Files: TypeAlias = Iterator[tuple[str, str]]
 SITE, PRIVATE = "report", "private"
 """Where they go in a results folder, unless another place is named."""
 
+_FOR_A_LADDER = ("ladder.css", "ladder-editor.js", "live.js", "upload.js")
 _PUBLIC_FILES = ("bots/[0-9]*.html", "replays/[0-9]*.html", "replays/match-[0-9]*.json")
 _FILES_OF_AN_AUTHOR = ("index.html", "[0-9]*.html", "match-[0-9]*.json")
 _OUR_ZIP = b"nanaref private pages"
@@ -99,7 +100,8 @@ def _public_files(content: Content, replays: set[int]) -> Files:
     for match, page in content.replay_pages(replays):
         yield f"replays/{match}.html", page
     for file in STATIC.iterdir():
-        yield f"static/{file.name}", file.read_text("utf-8")
+        if file.name not in _FOR_A_LADDER:
+            yield f"static/{file.name}", file.read_text("utf-8")
     yield "ranking.csv", content.ranking_sheet()
     yield "index.html", content.leaderboard_page()
 

@@ -19,6 +19,7 @@ _MOST_BYTES = 25 << 20
 _MOST_CELLS = 2000
 _MOST_CODE_BYTES = 4 << 20
 _CLASS_NAME = re.compile(r"class +(\w+)")
+_HEADING = "# [nanaref] "
 _MAY_FAIL = """\
 try:
     pass
@@ -65,6 +66,12 @@ def read_notebook(path: Path, effort: Effort) -> Notebook:
     return Notebook(script, cells.written, drafts, cells.requirements)
 
 
+def cell_at(script: str, line: int) -> str | None:
+    """The cell that a line of a notebook's script is from, and why it runs if it is a late one."""
+    headings = [text for text in script.split("\n")[:line] if text.startswith(_HEADING)]
+    return headings[-1].removeprefix(_HEADING) if headings else None
+
+
 def _code_cells(path: Path, effort: Effort) -> dict[int, str]:
     """The source of each code cell, by its number among all the cells."""
     byte_count = path.stat().st_size
@@ -93,16 +100,20 @@ def _script(statements: list[Statement], bots: list[Statement]) -> str:
     needed = needs.needed_among(statements, bots)
     futures, parts, skipped = [], [], []
     is_past_the_first, is_past_the_last = False, not bots
-    cell = None
+    last_heading = ""
     for statement in statements:
         if statement.is_a_future:
             futures.append(statement.text)
         elif is_past_the_first and statement not in needed:
             skipped.append(str(statement.cell))
         else:
-            if statement.cell != cell:
-                cell = statement.cell
-                parts.append(f"\n# Cell {cell}")
+            heading = f"cell {statement.cell}"
+            if is_past_the_first and statement not in bots:
+                names = listing(sorted(needed[statement])) if needed[statement] else "something"
+                heading += f", which ran because it may change {names} for the bot"
+            if heading != last_heading:
+                last_heading = heading
+                parts.append(f"\n{_HEADING}{heading}")
             may_fail = is_past_the_last or statement.needs_jupyter or statement not in needed
             parts.append(_guarded(statement) if may_fail else statement.text)
         if statement in bots:

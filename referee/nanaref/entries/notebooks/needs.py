@@ -38,17 +38,23 @@ def bot_classes(statements: Iterable[Statement], known: Iterable[str]) -> list[S
     return bots
 
 
-def needed_among(statements: Sequence[Statement], bots: Sequence[Statement]) -> set[Statement]:
-    """Walk back from the end, keeping each statement that bears on a name that is needed later."""
+def needed_among(
+    statements: Sequence[Statement], bots: Sequence[Statement]
+) -> dict[Statement, set[str]]:
+    """Walk back from the end, keeping each statement that bears on a name that is needed later.
+
+    Each comes with those names, if its text shows them.
+    """
     effects = {statement: Effects(statement) for statement in statements}
     bot_names = {name for bot in bots for name in effects[bot].binds}
     names = _Names(list(effects.values()), bot_names)
     wanted = names.behind(bot_names | _ALWAYS_USED)
-    needed = set()
+    needed = {}
     for statement in reversed(statements):
         does = effects[statement]
-        if statement in bots or does.binds_any_name or names.affected_by(does) & wanted:
-            needed.add(statement)
+        affected = names.affected_by(does) & wanted
+        if statement in bots or does.binds_any_name or affected:
+            needed[statement] = affected
             wanted |= names.behind(does.reads - wanted)
     return needed
 
