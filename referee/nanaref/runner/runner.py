@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.hints import advice_on_siblings
+from nanaref.entries.hints import advice_on_cells, advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Contents, Snapshot
 from nanaref.errors import BadInput, Error
@@ -287,6 +287,7 @@ def _explained(failure: StartFailure, source: BotSource) -> StartFailure:
     if source.variant and is_refused:
         raise BadInput(f"{source.typed_path}: {why}")
     detail = failure.detail + advice_on_siblings(source.path, failure.detail)
+    detail += advice_on_cells(source.path, failure.detail)
     return StartFailure(failure.reason, detail, failure.public_reason)
 
 

@@ -58,15 +58,13 @@ def stamp(path: Path) -> int | None:
 
 def contest_beside(paths: Sequence[Path], sources: Sequence[BotSource]) -> Path | None:
     """The contest file of the folder of bots that `paths` name or come from, never an entry's."""
-    own = [path for path in paths if path.parts[:1] != ("sample",) or path.exists()]
-    if not own:
-        return None
-    home = discovery.home_of(own)
-    if any(real(home) == real(source.path) for source in sources):
-        home = real(home).parent
-    file = home / CONTEST_FILE
-    if not file.exists() or discovery.is_one_entry(home):
-        return None
-    # A file that is named alone may be the bot of an entry, whose author has a copy of the rules.
-    is_a_folder_of_bots = home in own or len(discovery.entries_in(home, home / file.name)) > 1
-    return file if is_a_folder_of_bots else None
+    for home in discovery.homes_of(paths):
+        is_an_entry = any(real(home) == real(source.path) for source in sources)
+        folder = real(home).parent if is_an_entry else home
+        file = folder / CONTEST_FILE
+        if not file.exists() or discovery.is_one_entry(folder):
+            continue
+        # A file that is named alone may be an entry's bot, beside its author's copy of the rules.
+        if folder in paths or len(discovery.entries_in(folder, file)) > 1:
+            return file
+    return None

@@ -112,7 +112,10 @@ def bring_up_to_date(folder: Path, title: str | None, note: OnNote) -> None:
         folder, entrants = store.folder, store.entrants()
         roster, file = store.roster(Roster), store.origins.roster_file
     if roster and file and Path(file).is_file():
-        roster = read_roster(Path(file)).with_ids({entrant.entry for entrant in entrants})
+        now = read_roster(Path(file)).with_ids({entrant.entry for entrant in entrants})
+        would_publish_ids = "name" in roster.columns and "name" not in now.columns
+        if not would_publish_ids:
+            roster = now
     changed = renamed(entrants, roster) if roster else []
     if not (changed or title):
         return

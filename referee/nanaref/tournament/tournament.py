@@ -12,7 +12,14 @@ from typing import NamedTuple
 import msgspec
 
 from nanaref.course import marks
-from nanaref.course.roster import BASELINE, EXCLUDED, Roster, enrol, read_roster
+from nanaref.course.roster import (
+    BASELINE,
+    EXCLUDED,
+    Roster,
+    enrol,
+    hiding_imported_ids,
+    read_roster,
+)
 from nanaref.entries.discovery import BotSource, sample_bots
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
@@ -99,6 +106,7 @@ class Tournament:
             roster = self.store.roster(Roster)
             if roster:  # without it, its ids would become public
                 self.remark("There is no roster now, so the last one still holds.")
+        roster = hiding_imported_ids(roster, sources)
         if usual_baselines:
             roster = _with_baselines(roster or Roster(("id", "role"), ()), usual_baselines)
         if roster:
