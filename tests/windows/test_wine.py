@@ -97,6 +97,8 @@ def windows(monkeypatch):
 
 
 def test_the_tutorial(windows, tmp_path, monkeypatch):
+    with Path(".patch/sitecustomize.py").open("a") as patch:
+        patch.write("\nos.cpu_count = lambda: 1")  # a second job would start every bot again
     command = tmp_path / "nanaref"
     command.write_text(f'#!/bin/sh\nexec {shlex.join(windows.program)} "$@"\n')
     command.chmod(0o755)

@@ -78,7 +78,8 @@ class Reporter:
     def __init__(self) -> None:
         self._bar: Bar | None = None
         self._task = ""
-        self._began = self._last_line = 0.0
+        self._began = self._last_line = self._first_done_at = 0.0
+        self._done_at_first = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -96,9 +97,14 @@ class Reporter:
             self._clear()
             self._task = news.task
             self._began = self._last_line = now
+            self._done_at_first = 0.0
         detail = news.detail or f"{news.done:,} of {news.total:,}"
-        if news.done and not news.may_end_early:
-            at_this_pace = (now - self._began) * (news.total - news.done) / news.done
+        if news.done and not self._done_at_first:  # until now, bots were starting
+            self._done_at_first = news.done
+            self._first_done_at = now
+        done_since = news.done - self._done_at_first
+        if done_since > 0 and not news.may_end_early:
+            at_this_pace = (now - self._first_done_at) * (news.total - news.done) / done_since
             seconds_left = min(at_this_pace, news.deadline - now)
             detail += f", ETA {duration(max(1, round(seconds_left)))}"
         if sys.stderr.isatty():

@@ -1,6 +1,7 @@
 """Each protection, shown by a bot that looks for canaries which the test has set out."""
 
 import contextlib
+import csv
 import json
 import os
 import re
@@ -159,7 +160,8 @@ def test_unconfined_the_spy_finds_everything_and_the_results_say_so(canaries):
         ),
     ):
         assert "a bot could have read the deals" in shown
-    assert nanaref("ranking", "out", "--format", "csv").stdout.endswith(",false\n")
+    table = nanaref("ranking", "out", "--format", "csv").stdout
+    assert {row["sandboxed"] for row in csv.DictReader(table.splitlines())} == {"false"}
     assert export("out")[0]["sandboxed"] is False
 
 
