@@ -215,11 +215,15 @@ def test_a_bot_is_submitted_to_a_ladder_on_linux_and_serve_refuses(windows):
         ladder.communicate()
 
 
-def test_bench_and_tune(windows):
+def test_bench(windows):
+    flags = ("--against", "sample/lowest", "--matches", 4, *PATIENT, *ONE_JOB)
+    assert "Wins" in windows.run("bench", "sample/dice", *flags)
+
+
+def test_tune(windows):
     tunable = "    greed = 0.5\n    def play(self, view):\n        return view.legal_plays[0]\n"
     write_files(".", {"ada.py": f"from nanaref_sdk import Bot\nclass Ada(Bot):\n{tunable}"})
     flags = ("--against", "sample/lowest", "--seed", 1, *PATIENT, *ONE_JOB)
-    assert "Wins" in windows.run("bench", "ada.py:greed=1", "--matches", 4, *flags)
     assert "Verdict" in windows.run("tune", "ada.py", "greed=0..1", "--matches", 1600, *flags)
 
 
