@@ -230,13 +230,14 @@ def test_tune(windows):
 @pytest.mark.parametrize("ending", ["Ctrl-C", "a kill", "a kill of the worker too"])
 def test_no_process_outlives_its_run(windows, ending):
     thinking = Path("thinking").absolute()
-    child = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
+    # The child says when it runs. Killed as it is being created, it would leave a part of Wine.
     mark = f"{windows.home}\\thinking"
-    write_bot("slow.py", f"{child}; open({mark!r}, 'w'); time.sleep(600)", "import subprocess")
+    child = f"import time; open({mark!r}, 'w'); time.sleep(600)"
+    starts_it = f"subprocess.Popen([sys.executable, '-c', {child!r}])"
+    write_bot("slow.py", f"{starts_it}; time.sleep(600)", "import subprocess")
     flags = ("--seats", 3, "--start-time", "10m", "--move-time", "1m")
     run = start("match", *["slow.py"] * 3, *flags, program=windows.program, stdin=subprocess.PIPE)
     wait_until(thinking.exists, run)
-    wait_until(lambda: any("sleep(600)" in " ".join(p.cmdline()) for p in windows.processes()), run)
     commands = {process: " ".join(process.cmdline()) for process in windows.processes()}
     referee = [process for process, command in commands.items() if "-m nanaref match" in command]
     workers = [process for process, command in commands.items() if "pool.worker" in command]
@@ -248,7 +249,7 @@ def test_no_process_outlives_its_run(windows, ending):
     for process in referee if ending == "a kill" else workers + referee:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
-    run.communicate(timeout=60)
+    run.wait(60)
     wait_until(lambda: not windows.processes(), seconds=30)
     if ending != "a kill":  # the next run removes what they left
         windows.run("match", "sample/dice", "sample/dice", "sample/dice", "--seats", 3, *PATIENT)
