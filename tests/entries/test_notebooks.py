@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from helpers import BOT, PATIENT, nanaref, notebook, ranking, write_files, zipped
+from nanaref.entries.cell_hints import advice_on_cells
 from nanaref.entries.discovery import find_one_bot
-from nanaref.entries.hints import advice_on_cells
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 

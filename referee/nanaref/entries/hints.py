@@ -1,23 +1,19 @@
-"""What to tell an author whose bot missed a module or a file, or stopped in a notebook's cell."""
+"""What to tell an author whose bot missed a module or a file.
+
+`debug` imports this on the bot's own Python, so it needs no other package.
+"""
 
 import re
-import tempfile
 import unicodedata
 from pathlib import Path, PurePosixPath
 
 from nanaref.entries.layout import listed
-from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.notebooks import cell_at
-from nanaref.entries.unpacking import find_bot
-from nanaref.files import open_text
-from nanaref.text import one_line
 
 _NO_MODULE = re.compile(r"No module named '([^']{1,200})'")
 _NO_FILE = re.compile(
     r"(?:No such file or directory|ENOENT: no such file or directory, \w+|Cannot find module):? "
     r"'([^'\n]{1,500})'|FileNotFoundError: (\S{1,500}) not found"
 )
-_TOP_FRAME = re.compile(r'File "([^"\n]{1,500})", line (\d{1,9}),? in <module>')
 _WINDOWS_ONLY = {"msvcrt", "winreg", "winsound", "_winapi", "win32api", "win32con", "win32com"}
 
 
@@ -39,27 +35,6 @@ def advice_on_siblings(entry: Path, failure: str) -> str:
         if sibling != entry and any(name in failure for name in quoted):
             return "\nA one-file bot sees no other file. Put them in a folder, and name the folder."
     return ""
-
-
-def advice_on_cells(entry: Path, failure: str) -> str:
-    """Lines to add when a `failure` to start points into the script that a notebook became."""
-    lines = {re.split(r"[\\/]", file)[-1]: int(line) for file, line in _TOP_FRAME.findall(failure)}
-    if not lines:
-        return ""
-    with tempfile.TemporaryDirectory(prefix="nanaref-") as staging:
-        try:
-            found = find_bot(entry, Path(staging))
-        except (UnusableBot, OSError):
-            return ""
-        notebook, line = found.origins.get(found.main), lines.get(found.main.name)
-        if not (notebook and line):
-            return ""
-        with open_text(found.main) as file:
-            cell = cell_at(file.read(), line)
-    if not cell:
-        return ""
-    said = f"{found.main.name} is made from {notebook.name}. Its line {line} is in {cell}."
-    return f"\n{one_line(said)}\nIf the bot does not need that cell, remove it."
 
 
 def _about_module(module: str, names: list[PurePosixPath]) -> str:

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nanaref.entries.cell_hints import advice_on_cells
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.hints import advice_on_cells, advice_on_siblings
+from nanaref.entries.hints import advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Contents, Snapshot
 from nanaref.errors import BadInput, Error

@@ -59,9 +59,9 @@ def departures(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> Iterat
 
 
 def identical(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
-    """The groups in the field that have the same code."""
+    """The groups in the field that have the same code, in order of id. This is private."""
     by_code: dict[str, list[Entrant]] = {}
-    for entrant in entrants:
+    for entrant in sorted(entrants, key=lambda entrant: entrant.entry):
         if entrant.code_hash and not entrant.retired:
             by_code.setdefault(entrant.code_hash, []).append(entrant)
     return [group for group in by_code.values() if len(group) > 1]
