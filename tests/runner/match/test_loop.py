@@ -1,5 +1,6 @@
 """The match loop and its bot queues, with scripted bots in place of processes."""
 
+import time
 from collections import Counter
 from types import SimpleNamespace
 
@@ -171,6 +172,19 @@ def test_a_batch_is_what_fits_the_time_slice(table, seconds, largest):
     script = Script(seconds=seconds)
     play(*table(script, script, script))
     assert max(map(len, script.calls)) == largest
+
+
+def test_a_bot_that_has_just_started_is_not_passed_over_for_its_small_batches(table, monkeypatch):
+    match_loop, specs = table(Script(), Script(), Script(), matches=90)
+    *warm, fresh = specs[0].bots
+    play(match_loop, specs)
+    match_loop.retire(fresh)
+    work = {match_loop._queue(bot): 30 for bot in warm} | {match_loop._queue(fresh): 40}
+    for queue in work:
+        queue.served_at = time.perf_counter()
+    monkeypatch.setattr(match_loop, "_with_work", lambda: work)
+    first = match_loop._next_turns()[0]
+    assert (first.bot, first.batch_size) == (fresh, 1)
 
 
 def test_a_step_ends_at_a_crash_so_that_the_bot_can_be_disqualified(table):

@@ -220,13 +220,13 @@ class MatchLoop:
         return {queue: waiting[queue.number] for queue in queues if queue.number in waiting}
 
     def _next_turns(self) -> list[BotQueue]:
-        """Calls are dear, so the bots with the largest batches go first. None waits for long."""
+        """Calls are dear, so the bots with the most work go first. None waits for long."""
         work = self._with_work()
         now = time.perf_counter()
 
         def claim(queue: BotQueue) -> float:
             overdue = (now - queue.served_at) / _SECONDS_UNTIL_OVERDUE
-            return min(work[queue], queue.batch_size) * (1 + overdue**2)
+            return work[queue] * (1 + overdue**2)
 
         ready = [queue for queue in work if not queue.process.is_starting]
         # Short sweeps let decisions pile up for the other bots, but a sweep costs about a call.
