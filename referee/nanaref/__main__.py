@@ -29,6 +29,7 @@ def main() -> None:
         for request_to_stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(request_to_stop, interrupt)
         sys.unraisablehook = after_lost_exception
+        gc.set_threshold(50_000)  # imports and matches make many objects and hardly any cycles
         _fill_closed_streams()
         _write_the_same_bytes_everywhere()
         from nanaref.cli import run

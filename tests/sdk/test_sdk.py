@@ -313,4 +313,4 @@ asyncio.run(main())
 """
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "grpc" in loaded
-    assert not {"nanaref", "typer", "rich", "numpy", "asyncio"} & set(loaded)
+    assert not {"nanaref", "typer", "rich", "numpy", "asyncio", "hashlib"} & set(loaded)

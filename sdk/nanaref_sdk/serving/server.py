@@ -23,7 +23,7 @@ from nanaref_sdk.serving.sweeper import Sweeper
 from nanaref_sdk.serving.variants import parameters
 
 # These would be a quarter of a bot's start, and the server uses none of them.
-with deferring("asyncio", "grpc.aio", "google.protobuf.internal.python_message"):
+with deferring("asyncio", "calendar", "grpc.aio", "google.protobuf.internal.python_message"):
     from nanaref_sdk.serving import wire
     from nanaref_sdk.serving.listening import listen
     from nanaref_sdk.v1 import bot_pb2 as pb
