@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
+
+import msgspec
 
 from nanaref_sdk.rules import Game, Mode, Move, Rules
 
@@ -126,10 +126,16 @@ class MatchRecord:
             "sandboxed": self.sandboxed,
             "seeds": self.seeds,
         }
-        rounds = ",".join(map(_round_json, self.rounds))
-        scripted = f',"scripted_moves":{self.scripted_moves}' if self.scripted_moves else ""
-        unclosed = _compact(line).removesuffix("}")
-        return f'{unclosed},"rounds":[{rounds}]{scripted}}}'
+        rounds = [
+            {"deck": list(round_.deck), "leader": round_.leader, "moves": round_.moves}
+            for round_ in self.rounds
+        ]
+        rest: dict[str, Any] = {"rounds": rounds}
+        if self.scripted_moves:
+            rest["scripted_moves"] = self.scripted_moves
+        # msgspec is the quicker for the moves, but it would spell names and floats differently.
+        unclosed = json.dumps(line, separators=(",", ":")).removesuffix("}")
+        return f"{unclosed},{msgspec.json.encode(rest).decode().removeprefix('{')}"
 
     def digest(self) -> bytes:
         return hashlib.sha256(self.to_json().encode()).digest()
@@ -186,24 +192,3 @@ def unpack_moves(packed: bytes) -> Iterator[Any]:
             yield (name, seat, next(numbers, _MISSING))
         else:
             yield (name, seat, next(numbers, _MISSING), next(numbers, _MISSING))
-
-
-# Every match is written as JSON for its digest, so what follows is made to be quick.
-_PACKED_MOVE = re.compile(rb"[\x18-\x1f]..|[\x10-\x17].|.", re.DOTALL)  # a play, a keep, or other
-_AS_DIGITS = b"0123456789".ljust(256, b"?")
-_compact = json.JSONEncoder(separators=(",", ":")).encode
-
-
-def _round_json(round_: Round) -> str:
-    moves = ",".join(map(_move_json, _PACKED_MOVE.findall(round_.packed_moves)))
-    return f'{{"deck":[{_numbers_json(round_.deck)}],"leader":{round_.leader},"moves":[{moves}]}}'
-
-
-def _numbers_json(numbers: bytes) -> str:
-    digits = numbers.translate(_AS_DIGITS).decode()
-    return ",".join(map(str, numbers) if "?" in digits else digits)
-
-
-@lru_cache(maxsize=1 << 14)
-def _move_json(packed: bytes) -> str:
-    return _compact(next(unpack_moves(packed)))

@@ -4,8 +4,9 @@ bot.proto has the layout, under PackedDecisions.
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Final, TypeVar, overload
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any, Final, overload
 
 from nanaref_sdk.rules import MAX_SEATS, Cards, Event, EventKind, Mode, Play, View
 
@@ -18,9 +19,6 @@ CARDS_CODES: Final = range(80)
 
 ROW: Final = struct.Struct("<16s3IH4B?2B24s7p64p64p")
 _SCORE: Final = struct.Struct("B2?7p7p7p")
-_MOST_REMEMBERED: Final = 4096
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 KINDS: Final = tuple(EventKind)
 _PLAY: Final = KINDS.index(EventKind.PLAY) << 10
 # By seat and cards' code: the bytes of the event in which that seat plays them.
@@ -43,27 +41,17 @@ def event_code(event: Event) -> int:
     return KINDS.index(event.kind) << 10 | event.seat << 7 | cards_code(event.cards)
 
 
-class _Decoded(dict[Key, Value]):
-    """A cache of decoded values. A hit is several times quicker than with `functools.cache`."""
-
-    def __init__(self, decode: Callable[[Key], Value]) -> None:
-        self._decode = decode
-
-    def __missing__(self, key: Key) -> Value:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        value = self[key] = self._decode(key)
-        return value
-
-
-def _event(code: int) -> Event:
+@cache
+def event_of(code: int) -> Event:
     return Event(KINDS[code >> 10], code >> 7 & 7, _CARDS[code & 127])
 
 
-def _play(code: int) -> Play:
+@cache
+def play_of(code: int) -> Play:
     return Play(code & 63, code >> 9, code >> 6 & 7)
 
 
+@lru_cache(maxsize=1 << 12)
 def score_of(packed: bytes) -> tuple[Any, ...]:
     """Points, penguins, who is out, the round, the mode, and whether the highest wins."""
     round_number, is_basic, highest_wins, *lists = _SCORE.unpack(packed)
@@ -71,10 +59,7 @@ def score_of(packed: bytes) -> tuple[Any, ...]:
     return (*map(tuple, lists), round_number, mode, highest_wins)
 
 
-event_of: Final = _Decoded(_event).__getitem__
-play_of: Final = _Decoded(_play).__getitem__
 cards_of: Final = _CARDS.__getitem__
-_SCORES: Final = _Decoded(score_of)
 
 
 class LazyHistory(Sequence[Event]):
@@ -154,7 +139,7 @@ def read_rows(
         events_start = events_stop
         legal_plays = all_plays[first_play : first_play + play_count]
         first_play += play_count
-        points, penguins, out, round_number, mode, highest_wins = _SCORES[score]
+        points, penguins, out, round_number, mode, highest_wins = score_of(score)
         can_pass = table_code > 0 and not offered_code
         fields = (
             seat,

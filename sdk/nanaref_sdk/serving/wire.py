@@ -42,11 +42,6 @@ def _header(field: int, length: int) -> bytes:
     return bytes(header + bytes([length]))
 
 
-def field_parts(number: int, *parts: bytes | memoryview) -> list[bytes | memoryview]:
-    """A field that holds these bytes, to be joined with others. A message would copy them."""
-    return [_header(number, sum(map(len, parts))), *parts]
-
-
 def _list_headers(field: int) -> list[bytes]:
     """By length. A list of numbers under 128 is its header, and then a byte for each."""
     return [_header(field, length) for length in _LENGTHS]

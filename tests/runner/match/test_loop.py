@@ -43,7 +43,7 @@ class Script:
 class Scripted:
     """Stands in for a `Connection`. It makes the weakest play."""
 
-    reads_packed, answers_whole_batches, kept_waiting, parameters = True, False, 0.0, None
+    answers_whole_batches, kept_waiting, parameters = False, 0.0, None
     group = SimpleNamespace(private_bytes=int)
 
     def __init__(self, script):

@@ -13,7 +13,7 @@ from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport import stdio
 from nanaref.runner.transport.line import CallFailure
 from nanaref.runner.transport.messages import Questions
-from nanaref.runner.transport.protobuf import PlainCall, end_request, fitting
+from nanaref.runner.transport.protobuf import PlainCall, end_request
 from nanaref_sdk.actions import PASS_ACTION, decode_action
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Mode, Rules
@@ -22,8 +22,14 @@ from nanaref_sdk.serving.packed import NO_ACTION
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 
-def test_a_batch_stays_well_under_the_message_limit_of_grpc():
-    assert (fitting([1000] * 400), fitting([30_000] * 400), fitting([3 << 20])) == (400, 69, 1)
+@pytest.mark.parametrize(("history_bytes", "sent"), [(1000, 400), (30_000, 69), (3 << 20, 1)])
+def test_a_batch_stays_well_under_the_message_limit_of_grpc(monkeypatch, history_bytes, sent):
+    matches, lineup = InFlight(400, 1.0), (Snapshot("bot", ""),) * 4
+    specs = [MatchSpec(number, Rules(), lineup, Deal(b"", number)) for number in range(400)]
+    matches.begin(specs, lambda _: FIRST_BOT)
+    monkeypatch.setattr(wire, "encode_history", lambda events: bytes(history_bytes))
+    call = PlainCall(Questions(matches.batch(np.arange(400)), 0, 400), 0.02, {})
+    assert len(pb.DecideRequest.FromString(call.request).decisions) == sent
 
 
 def as_protobuf_writes(message):

@@ -3,7 +3,6 @@
 from nanaref.runner.limits import Limits
 
 LARGEST_BATCH = 2000
-_LARGEST_PLAIN_BATCH = 300  # each has a whole history, and more would not stay in a core's cache
 _MEMORY_IN_DECISIONS = 2000
 _QUICKEST_DECISION = 1e-9  # a coarse clock can read zero
 _GROWTH = 4
@@ -44,7 +43,6 @@ class BatchSizer:
         self._seconds = limits.time_slice
         self._per_decision = RecentMean(_MEMORY_IN_DECISIONS)
         self._size = 1
-        self._largest = LARGEST_BATCH
         self._strikes = 0
         self._singles_owed = 0
 
@@ -58,7 +56,7 @@ class BatchSizer:
         self._singles_owed = max(0, self._singles_owed - answered)
         slowest = max(self._per_decision.value, seconds / answered, _QUICKEST_DECISION)
         fits = int(self._seconds / slowest)
-        self._size = max(1, min(fits, _GROWTH * self._size, self._largest))
+        self._size = max(1, min(fits, _GROWTH * self._size, LARGEST_BATCH))
         # It will be asked the rest again, after a long look at them.
         if answered < asked and seconds > _LONG_LOOK * self._limits.call_time:
             self._strike()
@@ -68,9 +66,6 @@ class BatchSizer:
         self._size = 1
         if asked > 1:
             self._strike()
-
-    def expect_plain_messages(self) -> None:
-        self._largest = _LARGEST_PLAIN_BATCH
 
     def allow_long_calls(self) -> None:
         """Let a batch take longer than a slice, for a bot that answers it in one go."""

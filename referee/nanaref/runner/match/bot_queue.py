@@ -105,8 +105,6 @@ class BotQueue:
         connection = self.process.connection or self._start(int(rows[0]), patience)
         if connection and connection.answers_whole_batches:
             self._sizer.allow_long_calls()
-        if connection and not connection.reads_packed:
-            self._sizer.expect_plain_messages()
         began = time.perf_counter()
         batch, first, _ = questions
         are_suspects = bool(self._suspects)

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -51,16 +51,19 @@ class PackedCall:
             seeds = batch.placing_seeds[_SEED_BYTES * start : _SEED_BYTES * stop]
         self._offers_placings = bool(seeds)
 
-        decisions = wire.field_parts(
-            pb.DecideRequest.PACKED_FIELD_NUMBER,
-            *wire.field_parts(pb.PackedDecisions.ROWS_FIELD_NUMBER, rows),
-            *wire.field_parts(pb.PackedDecisions.PLAYS_FIELD_NUMBER, plays),
-            *wire.field_parts(pb.PackedDecisions.EVENTS_FIELD_NUMBER, events),
-            *wire.field_parts(pb.PackedDecisions.PLACING_SEEDS_FIELD_NUMBER, seeds),
-            *wire.field_parts(pb.PackedDecisions.ENDED_FIELD_NUMBER, ended.encode()),
+        decisions = pb.PackedDecisions(
+            rows=bytes(rows),
+            plays=plays,
+            events=events,
+            placing_seeds=seeds,
+            ended=ended.encode(),
+            move_time_millis=round(batch.move_time * 1000),
         )
-        terms = _packed_terms(time_slice, batch.move_time, batch.wants_notes)
-        self.request = b"".join([terms, *decisions])
+        self.request = pb.DecideRequest(
+            packed=decisions,
+            time_slice_micros=round(time_slice * 1e6),
+            wants_notes=batch.wants_notes,
+        ).SerializeToString()
 
     def read(self, encoded: bytes) -> Answers:
         """Raises `CallFailure`."""
@@ -84,16 +87,6 @@ class PackedCall:
         return answers
 
 
-@cache
-def _packed_terms(time_slice: float, move_time: float, wants_notes: bool) -> bytes:
-    """The fields of a packed request that are the same in every call."""
-    return pb.DecideRequest(
-        packed=pb.PackedDecisions(move_time_millis=round(move_time * 1000)),
-        time_slice_micros=round(time_slice * 1e6),
-        wants_notes=wants_notes,
-    ).SerializeToString()
-
-
 class PlainCall:
     """One call of Decide, with a Decision message for each question.
 
@@ -112,17 +105,21 @@ class PlainCall:
         events = batch.events.each(start, stop)
         rows = packed.ROW.iter_unpack(questions.rows)
 
-        asked, decisions = [], []
+        self._asked: list[tuple[bytes, bytes, bytes]] = []
+        decisions: list[bytes] = []
+        size = 0
         for row, legal, news in zip(rows, plays, events, strict=True):
             token, first_event, hand = row[0], row[2], row[-2]
             history = self._encode_events(news)
             if first_event:
                 history = histories[token] + history
-            asked.append((token, hand, history))
-            decisions.append(self._encode_decision(row, legal, history))
-        fit = fitting(map(len, decisions))
-        self._asked = asked[:fit]
-        self.request = self._encode_request(decisions[:fit], time_slice)
+            decision = self._encode_decision(row, legal, history)
+            size += len(decision)
+            if decisions and size > _LARGEST_REQUEST:
+                break
+            self._asked.append((token, hand, history))
+            decisions.append(decision)
+        self.request = self._encode_request(decisions, time_slice)
 
     def read(self, encoded: bytes) -> Answers:
         """Raises `CallFailure`."""
@@ -176,7 +173,8 @@ def _check_count(answered: int, asked: int) -> None:
 def end_request(endings: Sequence[Ending], time_slice: float) -> pb.EndMatchesRequest:
     """A request with as many of the first endings as fit in one."""
     histories = [_history_of(ending.events) for ending in endings]
-    fit = fitting(len(history) + _BYTES_BESIDE_A_HISTORY for history in histories)
+    sizes = accumulate(len(history) + _BYTES_BESIDE_A_HISTORY for history in histories)
+    fit = max(1, bisect(list(sizes), _LARGEST_REQUEST))
     ends = [
         wire.encode_end(ending.token, ending.outcome, history)
         for ending, history in zip(endings[:fit], histories, strict=False)
@@ -187,11 +185,6 @@ def end_request(endings: Sequence[Ending], time_slice: float) -> pb.EndMatchesRe
 @lru_cache(maxsize=256)  # every seat of a match is told the same
 def _history_of(events: bytes) -> bytes:
     return wire.encode_history(memoryview(events).cast("H"))
-
-
-def fitting(sizes: Iterable[int]) -> int:
-    """How many items of these sizes to put in one request."""
-    return max(1, bisect(list(accumulate(sizes)), _LARGEST_REQUEST))
 
 
 def parse(encoded: bytes, kind: type[Reply]) -> Reply:

@@ -69,10 +69,6 @@ class Linux(Posix):
 
     def become_worker(self) -> None:
         super().become_worker()
-        # The threads of a call take turns on one core. If they do not interrupt each other, calls
-        # are about a fifth quicker.
-        with contextlib.suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         _claim_core()
 
     def adopt_orphans(self) -> None:
