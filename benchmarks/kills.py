@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import chdir
 
+from fields import field
 from nanaref.entries.discovery import find_bots
 from nanaref.runner.runner import open_runner
 from nanaref.runner.spec import MatchSpec
@@ -18,7 +19,6 @@ from nanaref.settings.declarations import Settings
 from nanaref.tournament.disqualification import Discipline
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
-from speed import field
 
 FIELDS = {
     "6 quick bots": ({"quick": 6}, 5000),
@@ -39,24 +39,27 @@ def seconds_at_risk(folder, matches_each):
         ]
         made = stored = 0
         unstored = []
-        started = time.monotonic()
+        started = heard_at = time.monotonic()
+        silence = 0.0
         for news in runner.play(specs, len(specs), Discipline()):
+            silence = max(silence, time.monotonic() - heard_at)
+            heard_at = time.monotonic()
             made += sum(activity.decisions for _, activity in news.activity)
             stored += sum(timing.decisions for record in news.records for timing in record.timings)
             if time.monotonic() - started > len(unstored):
                 unstored.append(made - stored)
         rate = stored / (time.monotonic() - started)
-    return [decisions / rate for decisions in unstored], rate
+    return [decisions / rate for decisions in unstored], rate, silence
 
 
 def main():
     argparse.ArgumentParser(description=__doc__.splitlines()[0]).parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name, (bots, matches_each) in FIELDS.items():
-            at_risk, rate = seconds_at_risk(field(**bots), matches_each)
+            at_risk, rate, silence = seconds_at_risk(field(**bots), matches_each)
             print(
                 f"{name}: median {statistics.median(at_risk):.1f} s, at worst {max(at_risk):.1f} s "
-                f"({rate:,.0f} decisions/s)",
+                f"({rate:,.0f} decisions/s); progress stood still for at most {silence:.1f} s",
                 flush=True,
             )
 

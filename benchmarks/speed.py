@@ -11,213 +11,26 @@ measured in turns with the runs, and medians are given.
 
 import argparse
 import contextlib
-import hashlib
-import itertools
 import platform
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-import psutil
 
-from nanaref.rating.standings import current_standings
-from nanaref.results.opening import read_store
+from fields import THOUGHT, field, new_folder, starters, with_a_hanger
+from nanaref import open_results
 from nanaref.runner.runner import usable_cores
 from nanaref_sdk import rl
-from nanaref_sdk.arrays import Games, weakest
-from nanaref_sdk.dealing import Deal
-from nanaref_sdk.rules import PASS, Game, Rules
-from nanaref_sdk.serving.loading import samples_folder
-from nanaref_sdk.serving.players import load
-from nanaref_sdk.serving.seat import Seat
+from timing import OURS, in_turns, quick_bots_alone, timed, tournament
 
-OURS = [sys.executable, "-m", "nanaref"]
-SEATS = 4
-QUICK = ("greedy", "collector", "lowest")
-THOUGHT = 0.020
-THINKER = f"""
-import time
-from nanaref_sdk import DISCARD, Bot
-
-class Thinker(Bot):
-    def play(self, view):
-        self.think()
-        return view.legal_plays[0]
-
-    def place(self, view, cards):
-        self.think()
-        return DISCARD
-
-    def think(self):
-        until = time.process_time() + {THOUGHT}
-        while time.process_time() < until:
-            pass
-"""
-SECONDS_BETWEEN_SAMPLES = 0.5
-_numbers = itertools.count()
-
-
-@dataclass
-class Run:
-    seconds: float
-    megabytes: float
-    """The most that the referee's own processes held together."""
-    referee_cores: float
-    """How many cores they kept busy through the middle half of the run."""
-    out: Path | None = None
-    decisions: int = 0
-    digest: str = ""
-    """Of the moves alone: a tournament's own covers the bots' files too."""
-
-
-def new_folder(stem):
-    return Path(f"{stem}{next(_numbers)}")
-
-
-def field(quick=0, thinkers=0, arrays=0):
-    folder = new_folder("bots")
-    folder.mkdir()
-    for number, name in zip(range(quick), itertools.cycle(QUICK)):
-        shutil.copy(samples_folder() / f"{name}.py", folder / f"{name}{number}.py")
-    for number in range(thinkers):
-        (folder / f"thinker{number}.py").write_text(THINKER, "utf-8")
-    for number in range(arrays):
-        shutil.copy(samples_folder() / "extras/vector.py", folder / f"vector{number}.py")
-    return folder
-
-
-def starters(program, language):
-    """Four copies of the starter that `program` itself writes."""
-    folder = new_folder("bots")
-    for number in range(SEATS):
-        command = [*program, "new", folder / f"starter{number}", "--lang", language]
-        subprocess.run(command, check=True, capture_output=True)
-    return folder
-
-
-def timed(*command):
-    """Run a command, and watch the referee's processes: its own and its children, the workers."""
-    is_over = threading.Event()
-    resident, cpu_samples = [0], []
-
-    def watch(main):
-        while not is_over.wait(SECONDS_BETWEEN_SAMPLES):
-            with contextlib.suppress(psutil.Error):
-                referee = [main, *main.children()]
-                resident.append(sum(each.memory_info().rss for each in referee))
-                cpu = sum(each.cpu_times().user + each.cpu_times().system for each in referee)
-                cpu_samples.append((time.perf_counter(), cpu))
-
-    started = time.perf_counter()
-    with Path("log").open("w", encoding="utf-8") as log:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        threading.Thread(target=watch, args=[psutil.Process(process.pid)], daemon=True).start()
-        status = process.wait()
-    seconds = time.perf_counter() - started
-    is_over.set()
-    if status:
-        sys.exit(Path("log").read_text("utf-8"))
-    cores = 0.0
-    if quarter := len(cpu_samples) // 4:
-        elapsed, used = np.subtract(cpu_samples[-quarter], cpu_samples[quarter])
-        cores = used / elapsed
-    return Run(seconds, max(resident) / 2**20, cores)
-
-
-def tournament(program, bots, matches):
-    """`matches` is for the whole field."""
-    out = new_folder("out")
-    each = round(SEATS * matches / len(list(bots.iterdir())))
-    flags = ["--out", out, "--seed", "1", "--matches", str(each), "--sandbox", "require"]
-    run = timed(*program, "tournament", bots, *flags)
-    with read_store(out) as store:
-        table = current_standings(store)
-    if any(bot.faults for bot in table.bots):
-        sys.exit(f"A bot faulted, so the run measures nothing:\n{Path('log').read_text('utf-8')}")
-    export = subprocess.run([*OURS, "export", out], check=True, capture_output=True).stdout
-    run.digest = hashlib.sha256(export).hexdigest()
-    run.out = out
-    run.decisions = sum(bot.decisions for bot in table.bots)
-    return run
-
-
-def quick_bots_alone():
-    """The seconds that a decision costs the quick bots, once its view is made."""
-    classes = [load(f"sample/{name}").bot_class for name in QUICK]
-    asked = []
-    for number in range(200):
-        game = Game(Rules(), Deal(b"speed", number).deck)
-        seats = [Seat(classes[(number + seat) % len(classes)]) for seat in range(SEATS)]
-        while not game.over:
-            view = game.view()
-            if view.offered or view.legal_plays:
-                asked.append((seats[game.turn], view))
-                game.apply(seats[game.turn].decide(view, 0))
-            else:
-                game.apply(PASS)
-    started = time.process_time()
-    for seat, view in asked:
-        seat.decide(view, 0)
-    return (time.process_time() - started) / len(asked)
-
-
-def engine_alone():
-    """The seconds that a decision costs the arrays, with 2,000 matches at once and no referee."""
-    started = time.process_time()
-    games, decisions = Games(Rules(), 2000, 1), 0
-    while len(rows := np.flatnonzero(~games.over)):
-        games.apply(weakest(games.views(rows)), rows)
-        games.pass_while_forced(rows)
-        decisions += len(rows)
-    return (time.process_time() - started) / decisions
-
-
-def in_turns(label, options, measure, bots_alone=None):
-    """Print the medians of `measure(program)`. Returns our runs.
-
-    `bots_alone()` gives the seconds that a decision costs the bots themselves.
-    """
-    ours, theirs, floors = [], [], []
-    for _ in range(options.repeats):
-        if options.against:
-            theirs.append(measure([options.against]))
-        ours.append(measure(OURS))
-        if bots_alone:
-            floors.append((bots_alone(), engine_alone()))
-    if len({run.digest for run in ours + theirs}) > 1:
-        sys.exit(f"{label}: the runs played different moves.")
-
-    seconds, decisions = median(run.seconds for run in ours), ours[0].decisions
-    print(f"{label}: {seconds:.2f} s")
-    if decisions:
-        print(f"  {decisions / seconds:,.0f} decisions/s; the referee has {peak(ours):.0f} MB")
-    if floors:
-        bots, engine = map(median, zip(*floors, strict=True))
-        floor = decisions * (bots + engine) / usable_cores()
-        print(
-            f"  {seconds / floor:.2f} times its floor of {floor:.2f} s: a decision costs the bots "
-            f"{bots * 1e6:,.1f} us and the engine {engine * 1e6:.1f} us"
-        )
-    if theirs:
-        ratios = [old.seconds / new.seconds for old, new in zip(theirs, ours, strict=True)]
-        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
-        print(
-            f"  {median(ratios):.2f} times as fast as the other ({each}), which takes "
-            f"{median(run.seconds for run in theirs):.2f} s and {peak(theirs):.0f} MB"
-        )
-    return ours
-
-
-def peak(runs):
-    return max(run.megabytes for run in runs)
+SECONDS_BEFORE_CTRL_C = (2, 8, 16)
 
 
 def tournaments(label, options, bots, matches, bots_alone=None):
@@ -268,16 +81,37 @@ def mixed(options):
 
 
 def hanging(options):
-    """One bot of six hangs in every real match, until it is disqualified."""
-    bots = field(quick=5)
-    hangs = THINKER.replace(f"+ {THOUGHT}", "+ 99 * (self.seats == 3)")  # practice has 4 seats
-    (bots / "hangs.py").write_text(hangs, "utf-8")
+    """The first of these is the baseline for the others."""
+    for how_often, chance in (("never", 0), ("now and then", 1e-4), ("always", 1)):
+        bots = with_a_hanger(chance)
 
-    def measure(program):
-        flags = ["--out", new_folder("out"), "--seed", "1", "--matches", "2500", "--seats", "3"]
-        return timed(*program, "tournament", bots, *flags)
+        def measure(program, bots=bots):
+            out = new_folder("out")
+            flags = ["--out", out, "--seed", "1", "--matches", "2500", "--seats", "3"]
+            run = timed(*program, "tournament", bots, *flags)
+            run.out = out
+            return run
 
-    in_turns("5 quick bots and one that hangs, 5,000 matches of 3 seats", options, measure)
+        label = f"5 quick bots and one that hangs {how_often}, 5,000 matches of 3 seats"
+        matches = open_results(in_turns(label, options, measure)[0].out).matches()
+        kinds = [fault.kind for match in matches for fault in match.faults]
+        print(f"  {kinds.count('timeout')} forfeits for a time-out")
+
+
+def interrupt(_):
+    for label, bots in (("60 quick bots", field(quick=60)), ("4 that think", field(thinkers=4))):
+        waits = []
+        for seconds in SECONDS_BEFORE_CTRL_C:
+            command = [*OURS, "tournament", bots, "--out", new_folder("out")]
+            run = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            time.sleep(seconds)
+            if run.poll() is not None:
+                continue
+            run.send_signal(signal.SIGINT)
+            sent = time.perf_counter()
+            run.wait()
+            waits.append(f"{time.perf_counter() - sent:.2f} s after {seconds} s")
+        print(f"Ctrl-C among {label} returns in: {', '.join(waits)}")
 
 
 def crowd(options):
@@ -327,6 +161,7 @@ PARTS = {
         thinking,
         mixed,
         hanging,
+        interrupt,
         crowd,
         scale,
         environment,

@@ -1,0 +1,73 @@
+"""Folders of bots to time. They are made in the working directory."""
+
+import itertools
+import shutil
+import subprocess
+from pathlib import Path
+
+from nanaref_sdk.serving.loading import samples_folder
+
+SEATS = 4
+QUICK = ("greedy", "collector", "lowest")
+THOUGHT = 0.020
+THINKER = f"""
+import time
+from nanaref_sdk import DISCARD, Bot
+
+class Thinker(Bot):
+    def play(self, view):
+        self.think()
+        return view.legal_plays[0]
+
+    def place(self, view, cards):
+        self.think()
+        return DISCARD
+
+    def think(self):
+        until = time.process_time() + {THOUGHT}
+        while time.process_time() < until:
+            pass
+"""
+HANGER = """
+from nanaref_sdk import Bot
+
+class Hanger(Bot):
+    def play(self, view):
+        hangs = self.seats == 3 and self.rng.random() < {chance}  # practice has 4 seats
+        while hangs:
+            pass
+        return view.legal_plays[0]
+"""
+_numbers = itertools.count()
+
+
+def new_folder(stem):
+    return Path(f"{stem}{next(_numbers)}")
+
+
+def field(quick=0, thinkers=0, arrays=0):
+    folder = new_folder("bots")
+    folder.mkdir()
+    for number, name in zip(range(quick), itertools.cycle(QUICK)):
+        shutil.copy(samples_folder() / f"{name}.py", folder / f"{name}{number}.py")
+    for number in range(thinkers):
+        (folder / f"thinker{number}.py").write_text(THINKER, "utf-8")
+    for number in range(arrays):
+        shutil.copy(samples_folder() / "extras/vector.py", folder / f"vector{number}.py")
+    return folder
+
+
+def with_a_hanger(chance):
+    """Five quick bots, and one that has this chance to hang on each play at three seats."""
+    folder = field(quick=5)
+    (folder / "hanger.py").write_text(HANGER.format(chance=chance), "utf-8")
+    return folder
+
+
+def starters(program, language):
+    """Four copies of the starter that `program` itself writes."""
+    folder = new_folder("bots")
+    for number in range(SEATS):
+        command = [*program, "new", folder / f"starter{number}", "--lang", language]
+        subprocess.run(command, check=True, capture_output=True)
+    return folder
