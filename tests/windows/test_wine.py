@@ -223,7 +223,8 @@ def test_bench(windows):
 def test_tune(windows):
     tunable = "    greed = 0.5\n    def play(self, view):\n        return view.legal_plays[0]\n"
     write_files(".", {"ada.py": f"from nanaref_sdk import Bot\nclass Ada(Bot):\n{tunable}"})
-    flags = ("--against", "sample/lowest", "--seed", 1, *PATIENT, *ONE_JOB)
+    short_matches = ("--seats", 3, "--mode", "basic")
+    flags = ("--against", "sample/lowest", "--seed", 1, *short_matches, *PATIENT, *ONE_JOB)
     assert "Verdict" in windows.run("tune", "ada.py", "greed=0..1", "--matches", 1600, *flags)
 
 

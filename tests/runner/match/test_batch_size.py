@@ -1,20 +1,43 @@
+import math
+
+import pytest
+
 from nanaref.runner.limits import Limits
 from nanaref.runner.match.batch_size import LARGEST_BATCH, BatchSizer
 
 
-def warmed_up(seconds_each):
+def warmed_up(seconds_each, wire=0.0):
+    """The bot starts no decision after the slice."""
     sizer, sizes = BatchSizer(Limits()), []
     for _ in range(30):
         sizes.append(sizer.batch_size)
-        sizer.record(sizes[-1], sizes[-1], sizes[-1] * seconds_each)
+        answered = min(sizes[-1], math.ceil(Limits().time_slice / seconds_each))
+        sizer.record(sizes[-1], answered, wire + answered * seconds_each)
     return sizer, sizes
 
 
 def test_a_batch_starts_at_one_and_grows_to_what_fits_the_time_slice():
     assert warmed_up(1e-5)[1][:4] == [1, 4, 16, 64]
     assert warmed_up(1e-6)[1][-1] == LARGEST_BATCH
-    assert warmed_up(0.0039)[1][-1] == 5
+    assert warmed_up(0.0039)[1][-1] == 6
     assert set(warmed_up(0.1)[1]) == {1}
+
+
+@pytest.mark.parametrize("wire", [0.001, 0.012, 0.025])
+def test_a_quick_bot_gets_batches_over_a_slow_wire(wire):
+    assert warmed_up(1e-6, wire)[1][-1] == LARGEST_BATCH
+
+
+def test_one_batch_is_enough_to_tell_a_slow_bot_from_a_slow_wire():
+    assert warmed_up(0.021, wire=0.001)[1] == [1, 4] + [1] * 28
+
+
+@pytest.mark.parametrize(("seconds", "size"), [(0.001, 200), (0.015, 13)])
+def test_single_calls_earn_a_batch_that_would_be_in_time_if_they_were_all_thought(seconds, size):
+    sizer = BatchSizer(Limits())
+    for _ in range(30):
+        sizer.record(1, 1, seconds)
+    assert sizer.batch_size == size
 
 
 def singles_before_a_batch(sizer):

@@ -167,7 +167,7 @@ def test_a_bot_that_cannot_start_again_forfeits_each_match(table):
     assert records[2].faults[0].reason == "could not be started again: it is broken"
 
 
-@pytest.mark.parametrize(("seconds", "largest"), [(1e-6, 12), (0.0039, 5), (0.1, 1)])
+@pytest.mark.parametrize(("seconds", "largest"), [(1e-6, 12), (0.0039, 7), (0.1, 1)])
 def test_a_batch_is_what_fits_the_time_slice(table, seconds, largest):
     script = Script(seconds=seconds)
     play(*table(script, script, script))

@@ -41,7 +41,10 @@ class BatchSizer:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._seconds = limits.time_slice
+        self._long_call = _LONG_CALL * limits.move_time
         self._per_decision = RecentMean(_MEMORY_IN_DECISIONS)
+        self._per_call = limits.time_slice
+        """The most that a call itself can cost, going by the calls so far."""
         self._size = 1
         self._strikes = 0
         self._singles_owed = 0
@@ -52,11 +55,17 @@ class BatchSizer:
 
     def record(self, asked: int, answered: int, seconds: float) -> None:
         """Count a call that was answered, at least in part."""
-        self._per_decision.add(seconds, answered)
-        self._singles_owed = max(0, self._singles_owed - answered)
-        slowest = max(self._per_decision.value, seconds / answered, _QUICKEST_DECISION)
-        fits = int(self._seconds / slowest)
+        # Were a slow wire taken for slow decisions, batches would never grow to share its cost.
+        surely_deciding = self._limits.time_slice if answered < asked else 0
+        self._per_call = min(self._per_call, max(0, seconds - surely_deciding))
+        deciding = seconds - self._per_call
+        self._per_decision.add(deciding, answered)
+        likely = max(self._per_decision.value, deciding / answered, _QUICKEST_DECISION)
+        # If that was all thought after all, a bot that ignores the slice must still be in time.
+        at_worst = max(seconds / answered, _QUICKEST_DECISION)
+        fits = int(min(self._seconds / likely, self._long_call / at_worst))
         self._size = max(1, min(fits, _GROWTH * self._size, LARGEST_BATCH))
+        self._singles_owed = max(0, self._singles_owed - answered)
         # It will be asked the rest again, after a long look at them.
         if answered < asked and seconds > _LONG_LOOK * self._limits.call_time:
             self._strike()
@@ -69,7 +78,7 @@ class BatchSizer:
 
     def allow_long_calls(self) -> None:
         """Let a batch take longer than a slice, for a bot that answers it in one go."""
-        self._seconds = _LONG_CALL * self._limits.move_time
+        self._seconds = self._long_call
 
     def charge(self, seconds: float) -> None:
         """Count time in which the bot was awake for something other than a decision."""
