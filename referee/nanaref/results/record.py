@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-import msgspec
-
 from nanaref_sdk.rules import Game, Mode, Move, Rules
 
 
@@ -113,6 +111,8 @@ class MatchRecord:
 
     def to_json(self) -> str:
         """The match's line in an export. Its digest is taken of this, so it must not change."""
+        import msgspec  # `debug` loads this module in the bot's Python, which may lack it
+
         line: dict[str, Any] = {
             "id": self.id,
             "mode": self.rules.mode,
