@@ -100,7 +100,9 @@ def test_the_tutorial(windows, tmp_path, monkeypatch):
     with Path(".patch/sitecustomize.py").open("a") as patch:
         patch.write("\nos.cpu_count = lambda: 1")  # a second job would start every bot again
     command = tmp_path / "nanaref"
-    command.write_text(f'#!/bin/sh\nexec {shlex.join(windows.program)} "$@"\n')
+    # Calls and starts are slow under Wine, and one opponent needs far fewer than four.
+    one_opponent = '[ "$1" != compare ] || set -- "$@" --against sample/counter'
+    command.write_text(f'#!/bin/sh\n{one_opponent}\nexec {shlex.join(windows.program)} "$@"\n')
     command.chmod(0o755)
     monkeypatch.setattr(manual, "sys", SimpleNamespace(executable=command))
     assert "Verdict: better" in manual.follow(ROOT / "docs/tutorial.md")
