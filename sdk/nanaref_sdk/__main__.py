@@ -39,6 +39,8 @@ def _log_where_it_fails() -> None:
         threading.Thread(target=_print_stack_once_there_is, args=[Path(file)], daemon=True).start()
     elif hasattr(faulthandler, "register"):
         faulthandler.register(signal.SIGUSR1, all_threads=False)
+        # Its forked helpers get the signal too, and would mix their stacks into this one.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGUSR1, signal.SIG_IGN))
 
 
 def _print_stack_once_there_is(file: Path) -> None:

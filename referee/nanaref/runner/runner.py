@@ -25,7 +25,7 @@ from nanaref.runner.pool.queue import MatchQueue
 from nanaref.runner.pool.worker import Worker, WorkerLost
 from nanaref.runner.pool.workers import LocalWorkers, Workers
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.group import without_sdk_frames
+from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.workspace import Workspace
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import SandboxPolicy, Settings

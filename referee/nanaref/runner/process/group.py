@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import subprocess
 import threading
 import time
@@ -15,26 +14,17 @@ import psutil
 
 from nanaref.runner.limits import MOST_PROCESSES, MOST_THREADS
 from nanaref.runner.process import memory
+from nanaref.runner.process.stack import bots_own_stack
 from nanaref.runner.process.system import system
 from nanaref.runner.process.system.base import Streams
 from nanaref.text import size
 
 _RECENT_OUTPUT_BYTES = 8000
 _CHUNK_BYTES = 1 << 18
-_SECONDS_FOR_A_STACK = 1.0
+_ASKS_FOR_A_STACK = 5
+_SECONDS_PER_ASK = 0.2
 # The watchdog shares the bot's core, so a check rests for this many times what it took.
 _REST_FACTOR = 100
-# As faulthandler writes them, after a crash or a time-out.
-_SDK_FRAME = re.compile(
-    r'^(  File "(.*[/\\](nanaref_sdk|grpc)[/\\].*|<string>)", line \d+ in |Extension modules: '
-    r"|Current thread's C stack trace|  Binary file |  <truncated rest of calls>"
-    r"|Picked up JAVA_TOOL_OPTIONS).*\n?",
-    re.MULTILINE,
-)
-
-
-def without_sdk_frames(output: str) -> str:
-    return _SDK_FRAME.sub("", output).strip()
 
 
 class Allowance(NamedTuple):
@@ -155,12 +145,15 @@ class ProcessGroup:
         with self._lock:
             self.read_output()
             self.forget_output()
+        # A signal may go to any thread of a process, and only that thread's stack is printed.
+        for _ in range(_ASKS_FOR_A_STACK):
             self._family.ask_for_stack()
-        deadline = time.monotonic() + _SECONDS_FOR_A_STACK
-        while "<string>" not in self.recent_output() and time.monotonic() < deadline:
-            time.sleep(0.002)  # the outermost frame is that of `python -c`
-        stack = without_sdk_frames(self.recent_output())
-        return "\n".join(re.findall(r'^  File ".*', stack, re.MULTILINE))
+            deadline = time.monotonic() + _SECONDS_PER_ASK
+            while time.monotonic() < deadline:
+                time.sleep(0.002)
+                if (stack := bots_own_stack(self.recent_output())) is not None:
+                    return stack
+        return ""
 
     def memory_used(self) -> int:
         """In bytes. It is quick, and never less than what the limit is judged by."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.process.clock import Clock, Spent
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.group import without_sdk_frames
 from nanaref.runner.process.launcher import Launched, Launcher, Log
+from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.watchdog import INTERVAL
 from nanaref.runner.transport import protobuf, stdio
 from nanaref.runner.transport.line import (
