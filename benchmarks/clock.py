@@ -12,7 +12,7 @@ from pathlib import Path
 
 from nanaref.entries.discovery import find_bots
 from nanaref.runner.pool.machine import usable_cores
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
 from nanaref_sdk import Rules
@@ -49,12 +49,12 @@ def timeouts(deed, share, decisions, move_time):
     Path("thinker.py").write_text(BOT.format(deed=deed, share=share))
     sources = find_bots([Path("thinker.py")], print)
     with open_runner(Settings(move_time=move_time, jobs=1), sources, lambda _: None) as runner:
-        lineup = (runner.admit_all(sources)[0].snapshot, None, None)
+        lineup = (runner.add_all(sources)[0].snapshot, None, None)
         specs = [
-            MatchSpec(n, Rules(3), lineup, Deal(b"clock", n), most_decisions=1)
+            MatchSpec(n, Rules(3), lineup, Deal(b"clock", n), max_decisions=1)
             for n in range(1, decisions + 1)
         ]
-        news = runner.play_in_step(specs, batch_size=1)
+        news = runner.play_synchronously(specs, batch_size=1)
     return sum(len(record.faults) for record in news.records)
 
 

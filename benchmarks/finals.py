@@ -14,9 +14,9 @@ from functools import cache
 import numpy as np
 
 import blunderers
-from nanaref.rating.separation import Gaps, place_ranges
+from nanaref.rating.separation import RatingGaps, place_ranges
 from nanaref.schedule.round_robin import make_schedule
-from nanaref.tournament.waves import Aims, SoFar, next_wave
+from nanaref.tournament.waves import PlanState, Targets, next_wave
 
 PLACES, SEATS, LEVELS, POOL = 3, 4, 5, 400
 
@@ -46,11 +46,11 @@ def season(rates, first_matches, further, seed):
     lineups = rng.permutation(bots)[round_robin(len(bots), first_matches)]
     ranks = finishing_ranks(rates[lineups], rng)
     meetings = np.diag(np.bincount(lineups.ravel()))
-    aims, first = Aims(0, places=PLACES, most_further=further), len(lineups)
+    targets, first = Targets(0, places=PLACES, max_further=further), len(lineups)
     while True:
-        gaps = Gaps.of(bots, lineups, ranks, method=2)
-        so_far = SoFar(SEATS, meetings, 0, len(lineups) - first, [], lambda gaps=gaps: gaps)
-        if not (wave := next_wave(so_far, aims, int(rng.integers(2**32)))):
+        gaps = RatingGaps.of(bots, lineups, ranks, method=2)
+        so_far = PlanState(SEATS, meetings, 0, len(lineups) - first, [], lambda gaps=gaps: gaps)
+        if not (wave := next_wave(so_far, targets, int(rng.integers(2**32)))):
             return np.argsort(-gaps.lead[:, 0]), place_ranges(gaps, bots, PLACES), so_far.further
         lineups = np.vstack([lineups, wave.lineups])
         ranks = np.vstack([ranks, finishing_ranks(rates[wave.lineups], rng)])

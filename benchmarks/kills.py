@@ -12,11 +12,11 @@ from contextlib import chdir
 
 from fields import field
 from nanaref.entries.discovery import find_bots
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.schedule.round_robin import make_schedule
 from nanaref.settings.declarations import Settings
-from nanaref.tournament.disqualification import Discipline
+from nanaref.tournament.disqualification import Disqualifier
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
 
@@ -30,7 +30,7 @@ FIELDS = {
 def seconds_at_risk(folder, matches_each):
     sources = find_bots([folder], print)
     with open_runner(Settings(), sources, lambda _: None) as runner:
-        bots = [each.snapshot for each in runner.admit_all(sources)]
+        bots = [each.snapshot for each in runner.add_all(sources)]
         secret = make_secret("kills")
         lineups = make_schedule([matches_each] * len(bots), 4, seed=1).lineups.tolist()
         specs = [
@@ -41,7 +41,7 @@ def seconds_at_risk(folder, matches_each):
         unstored = []
         started = heard_at = time.monotonic()
         silence = 0.0
-        for news in runner.play(specs, len(specs), Discipline()):
+        for news in runner.play(specs, len(specs), Disqualifier()):
             silence = max(silence, time.monotonic() - heard_at)
             heard_at = time.monotonic()
             made += sum(activity.decisions for _, activity in news.activity)

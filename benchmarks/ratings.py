@@ -18,12 +18,11 @@ from pathlib import Path
 import numpy as np
 
 from blunderers import play
+from nanaref.rating.current import Rater
 from nanaref.rating.fit import Fit
-from nanaref.rating.package import trueskill
-from nanaref.rating.running import RunningStandings
-from nanaref.rating.separation import apart_at_one_look
+from nanaref.rating.reference import trueskill
+from nanaref.rating.separation import bonferroni_above
 from nanaref.rating.standings import NEWEST_METHOD
-from nanaref.results.digest import overall_digest
 from nanaref.results.model import Entrant, Status
 from nanaref.results.opening import write_store
 from nanaref.results.record import Host, MatchRecord, Round, Timing, rank_seats
@@ -92,7 +91,7 @@ def copies(rules):
             Fit(bots, lineups, ranks[rng.integers(POOL, size=len(lineups))], method=2)
             for _ in range(RUNS)
         )
-        separated = [apart_at_one_look(fit.mu, fit.sigma).any() for fit in fits]
+        separated = [bonferroni_above(fit.mu, fit.sigma).any() for fit in fits]
         shares.append(f"{np.mean(separated):.1%} with {bots}")
     return f"Copies, {rules.seats} seats, {rules.mode}: a pair is separated in {', '.join(shares)}"
 
@@ -159,7 +158,7 @@ def timed(work):
 def running(uploads=600, matches_each=170, uploads_for_a_table=10):
     """How close and how quick are a ladder's estimates, after a long time with no exact fit?"""
     with tempfile.TemporaryDirectory() as folder, write_store(Path(folder)) as store:
-        ladder, table = SimulatedLadder(store), RunningStandings(store)
+        ladder, table = SimulatedLadder(store), Rater(store)
         for upload in range(uploads):
             ladder.upload(matches_each)
             if upload % uploads_for_a_table == 0:
@@ -167,8 +166,8 @@ def running(uploads=600, matches_each=170, uploads_for_a_table=10):
         table.update()
         ladder.upload(12)
         estimate, seconds = timed(table.update)
-        exact, exact_seconds = timed(RunningStandings(store).update)
-        digest_seconds = timed(lambda: overall_digest(store))[1]
+        exact, exact_seconds = timed(Rater(store).update)
+        digest_seconds = timed(lambda: store.compute_digest())[1]
     print(
         f"{len(ladder.skills)} versions, {exact.matches:,} matches, in CPU time: an update takes "
         f"{seconds:.2f} s, an exact table {exact_seconds:.1f} s, the digest {digest_seconds:.2f} s"

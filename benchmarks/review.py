@@ -17,7 +17,7 @@ from nanaref.progress import ignore
 from nanaref.settings.declarations import Settings
 from nanaref.workbench.new import PYTHON_STARTER
 from nanaref.workbench.review.habits import habits_among
-from nanaref.workbench.review.judging import Judge, decisions_of
+from nanaref.workbench.review.judging import Evaluator, decisions_of
 from nanaref.workbench.series import find_opponents, open_series
 from nanaref_sdk.arrays import shrewdest, tidiest
 
@@ -79,7 +79,9 @@ def find_planted_mistakes():
         share = sum(map(is_planted, decisions)) / len(decisions)
         print(f"{bot}: {share:.0%} of {len(decisions)} decisions are planted")
         for policy in (shrewdest, tidiest):
-            suspects, mistakes = Judge(random.Random(1), lambda *_: None, policy).judge(decisions)
+            suspects, mistakes = Evaluator(random.Random(1), lambda *_: None, policy).judge(
+                decisions
+            )
             found = sum(is_planted(mistake.decision) for mistake in mistakes[:10])
             worst = mistakes[0].cost.mean if mistakes else 0
             total = sum(suspect.cost.mean for suspect in suspects) / MATCHES

@@ -26,7 +26,7 @@ import numpy as np
 
 from fields import THOUGHT, field, new_folder, starters, with_a_hanger
 from nanaref import open_results
-from nanaref.runner.runner import usable_cores
+from nanaref.runner.process_runner import usable_cores
 from nanaref_sdk import rl
 from timing import OURS, in_turns, quick_bots_alone, timed, tournament
 

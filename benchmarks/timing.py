@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 
 from fields import QUICK, SEATS, new_folder
-from nanaref.rating.standings import current_standings
+from nanaref.rating.current import current_standings
 from nanaref.results.opening import read_store
-from nanaref.runner.runner import usable_cores
+from nanaref.runner.process_runner import usable_cores
 from nanaref_sdk.arrays import Games, weakest
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import PASS, Game, Rules

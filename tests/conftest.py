@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import FORMAT_1, needs
-from nanaref.rating.standings import NEWEST_METHOD, current_standings
+from nanaref.rating.current import current_standings
+from nanaref.rating.standings import NEWEST_METHOD
 from nanaref.results.opening import read_store, write_store
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []

@@ -66,12 +66,12 @@ from nanaref.__main__ import main
 from nanaref.runner.pool.load import Load
 from nanaref.tournament.recorder import Recorder
 
-usual_record, usual_most, Load.most_matches = Recorder.record, Load.most_matches, 4
+usual_record, usual_most, Load.max_matches = Recorder.record, Load.max_matches, 4
 
 def record(recorder, news, **options):
     usual_record(recorder, news, **options)
     if news.finished:
-        Recorder.record, Load.most_matches = usual_record, usual_most
+        Recorder.record, Load.max_matches = usual_record, usual_most
         signal.raise_signal(signal.SIGSTOP)
 
 Recorder.record = record

@@ -5,22 +5,22 @@ Each function here does what the command of its name does, and takes its flags a
 
 import importlib
 
+from nanaref.version import __version__ as __version__
+
 TYPE_CHECKING = False  # importing `typing` would delay the command's handling of Ctrl-C
 if TYPE_CHECKING:
+    from nanaref.api import appeal, run_tournament
     from nanaref.audit.verify import NotVerified, verify
     from nanaref.course.grading import grade
     from nanaref.errors import BadInput, Error
     from nanaref.progress import Progress
-    from nanaref.tournament.appeals import appeal
     from nanaref.tournament.results import Results, open_results
-    from nanaref.tournament.run import run_tournament
     from nanaref.workbench.bench import bench
     from nanaref.workbench.check import check
     from nanaref.workbench.compare import compare
     from nanaref.workbench.review.review import review
     from nanaref.workbench.tune import tune
 
-__version__ = "0.3.0"
 __all__ = [
     "BadInput",
     "Error",
@@ -40,13 +40,13 @@ __all__ = [
 ]
 
 # Imported when first used, so that `nanaref --help` waits for neither gRPC nor numpy.
-_HOMES = {
+_MODULES = {
     "BadInput": "errors",
     "Error": "errors",
     "NotVerified": "audit.verify",
     "Progress": "progress",
     "Results": "tournament.results",
-    "appeal": "tournament.appeals",
+    "appeal": "api",
     "grade": "course.grading",
     "bench": "workbench.bench",
     "tune": "workbench.tune",
@@ -54,15 +54,15 @@ _HOMES = {
     "compare": "workbench.compare",
     "open_results": "tournament.results",
     "review": "workbench.review.review",
-    "run_tournament": "tournament.run",
+    "run_tournament": "api",
     "verify": "audit.verify",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'nanaref' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"nanaref.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"nanaref.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

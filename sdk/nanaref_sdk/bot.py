@@ -5,13 +5,13 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from nanaref_sdk import turn
 from nanaref_sdk.rules import DISCARD, Cards, Discard, Event, Outcome, Pass, Play, View
-from nanaref_sdk.serving import turn
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from nanaref_sdk.arrays import Views
+    from nanaref_sdk.array_views import Views
 
 
 class Bot:

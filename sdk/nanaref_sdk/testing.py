@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from nanaref_sdk import turn
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
 from nanaref_sdk.rules import (
     DECK,
@@ -19,7 +20,6 @@ from nanaref_sdk.rules import (
     unseen,
 )
 from nanaref_sdk.rules.cards import HAND_SIZE
-from nanaref_sdk.serving import turn
 from nanaref_sdk.serving.players import Player, seats_for_one_match
 
 CardsLike: TypeAlias = str | Sequence[int]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from helpers import BOT, zipped
 from nanaref.course.importing import import_download
-from nanaref.course.roster import read_roster
+from nanaref.entries.roster import read_roster
 
 CANVAS_GRADEBOOK = """\
 Student,ID,SIS Login ID,Section,Essay (76),Bot contest (77)

@@ -18,8 +18,8 @@ from helpers import (
     zipped,
 )
 from nanaref import BadInput
-from nanaref.course.roster import hiding_imported_ids, read_roster, roster_beside
 from nanaref.entries.discovery import entries_in, home_of
+from nanaref.entries.roster import hiding_imported_ids, read_roster, roster_beside
 from nanaref.entries.unpacking import find_bot
 
 
@@ -227,7 +227,7 @@ OTHER = "from nanaref_sdk import Bot\nclass Unlike(Bot): pass\n"
 def test_of_several_bots_on_canvas_the_one_that_is_meant_plays(files, plays):
     done = imported({f"a_1001_{11 + n}_{name}": files[name] for n, name in enumerate(files)})
     found = find_bot(Path("bots/1001"), Path("staging"))
-    assert found.origins.get(found.main, found.main).name == plays
+    assert found.source_files.get(found.main, found.main).name == plays
     [remark] = done.remarks
     assert remark.startswith("1001 handed in several bots") and f", {plays} plays: " in remark
     assert ("base.py" in files) == ("1001/base.py" in tree())

@@ -11,7 +11,7 @@ import pytest
 
 from helpers import BOT, notebook, tarred, write_files, zipped
 from nanaref.entries import layout
-from nanaref.entries.archives import Room, unpack
+from nanaref.entries.archives import UnpackBudget, unpack
 from nanaref.entries.discovery import BotSource, find_one_bot
 from nanaref.entries.snapshot import take_snapshot
 
@@ -107,7 +107,7 @@ def test_unpacking_lists_each_file_that_it_leaves_out():
         "lib/site-packages/x": "",
     }
     write_files(".", {"a.zip": zipped(files)})
-    assert unpack(Path("a.zip"), Path("out"), Room()).left_out == [
+    assert unpack(Path("a.zip"), Path("out"), UnpackBudget()).left_out == [
         ("a/bot.py", "a later file in the archive has its name"),
         (".git/HEAD", "a tool left it there"),
         ("lib/site-packages/x", "it is an installed package"),

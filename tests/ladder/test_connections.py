@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from helpers import BOT, write_files
 from nanaref import Error
-from nanaref.ladder.connections import ImpatientProtocol
+from nanaref.ladder.connections import IdleTimeoutProtocol
 from nanaref.ladder.submit import submit
 
 
@@ -62,9 +62,9 @@ def test_an_upload_whose_answer_is_lost_is_looked_for(arrives):
 
 @pytest.mark.parametrize("sent", [b"", b"GET / HT", b"GET / HTTP/1.1\r\nHost: a\r\n\r\nGET"])
 def test_a_connection_with_no_request_is_closed(sent, monkeypatch):
-    monkeypatch.setattr(ImpatientProtocol, "seconds_for_a_request", 0.05)
+    monkeypatch.setattr(IdleTimeoutProtocol, "seconds_for_a_request", 0.05)
     options = {"lifespan": "off", "log_config": None, "timeout_keep_alive": 999}
-    server = uvicorn.Server(uvicorn.Config(Response(), http=ImpatientProtocol, **options))
+    server = uvicorn.Server(uvicorn.Config(Response(), http=IdleTimeoutProtocol, **options))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         client = socket.create_connection(listener.getsockname(), timeout=60)
         client.sendall(sent)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nanaref.ladder.rules import MOST_BYTES, Refusal, check_timing, suffix_for
+from nanaref.ladder.rules import MAX_BYTES, Refusal, check_timing, suffix_for
 
 
 def test_uploads_are_limited_in_rate_and_end_at_the_close():
@@ -21,13 +21,13 @@ def test_uploads_are_limited_in_rate_and_end_at_the_close():
     ("name", "length", "status"),
     [
         ("a.py", None, 411),
-        ("a.py", str(MOST_BYTES + 1), 413),
+        ("a.py", str(MAX_BYTES + 1), 413),
         ("a.py", "0", 400),
         ("a.rar", "9", 415),
     ],
 )
 def test_an_upload_is_judged_by_its_name_and_length(name, length, status):
-    assert suffix_for("../My Bot.TAR.GZ", str(MOST_BYTES)) == ".tar.gz"
+    assert suffix_for("../My Bot.TAR.GZ", str(MAX_BYTES)) == ".tar.gz"
     with pytest.raises(Refusal) as refusal:
         suffix_for(name, length)
     assert refusal.value.status == status

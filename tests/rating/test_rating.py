@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from nanaref.rating.fit import Fit
-from nanaref.rating.package import environment, trueskill
-from nanaref.rating.separation import apart_at_one_look, ranges_among
+from nanaref.rating.reference import environment, trueskill
+from nanaref.rating.separation import bonferroni_above, ranges_among
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.rating.table import compute_standings
 from nanaref.rating.updates import mills_ratio
@@ -113,7 +113,7 @@ def test_a_forfeit_is_no_win_and_no_points_and_the_field_is_centred():
 
 
 def rank_ranges(ratings):
-    above = apart_at_one_look(*np.array(ratings).T)
+    above = bonferroni_above(*np.array(ratings).T)
     return list(ranges_among(above, range(len(ratings))).values())
 
 

@@ -9,8 +9,8 @@ import pytest
 import nanaref
 from helpers import in_process
 from nanaref.rating import running, updates
-from nanaref.rating.running import RunningStandings
-from nanaref.rating.standings import current_standings, saved_standings
+from nanaref.rating.current import Rater, current_standings
+from nanaref.rating.standings import saved_standings
 from nanaref.rating.table import compute_standings
 from nanaref.results.opening import read_store, write_store
 from nanaref.tournament.results import publish
@@ -91,7 +91,7 @@ def test_retired_versions_are_rated_compared_and_counted(store):
 def test_running_standings_stay_close_to_the_exact_ones_and_hold_few_matches(store, monkeypatch):
     monkeypatch.setattr(running, "RECENT_MATCHES", 200)
     simulation = Simulation(store, SKILLS | {"faulty": None}, BASELINES)
-    table = RunningStandings(store)
+    table = Rater(store)
     assert table.update().matches == 0
     simulation.play(150)
     assert table.update() == current_standings(store)
@@ -109,7 +109,7 @@ def test_running_standings_stay_close_to_the_exact_ones_and_hold_few_matches(sto
 
 
 def test_an_interrupted_update_loses_no_match(store, monkeypatch):
-    simulation, table = Simulation(store, SKILLS), RunningStandings(store)
+    simulation, table = Simulation(store, SKILLS), Rater(store)
     table.update()
     simulation.play(20)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

@@ -12,8 +12,9 @@ import pytest
 from playwright.sync_api import expect
 
 from helpers import PATIENT, export, field, in_process, nanaref, ranking, write_bot
-from nanaref.rating.standings import Standing, current_standings
-from nanaref.report.content import Content, LadderState
+from nanaref.rating.current import current_standings
+from nanaref.rating.standings import Standing
+from nanaref.report.content import LadderState, SitePages
 from nanaref.report.faults import by_cause
 from nanaref.report.leaderboard import among_baselines, ranking_table
 from nanaref.report.pages import not_found_page
@@ -175,7 +176,7 @@ def test_a_disqualified_bot_has_one_count_of_faults(page, out):
         standings = current_standings(store)
         auk = next(bot for bot in standings.bots if bot.name == "Auk")
         auk.status, auk.fault_kinds = Status.DISQUALIFIED, {"crash": 11, "disqualified": 29}
-        content = Content(store, standings)
+        content = SitePages(store, standings)
         [row] = [row for row in ranking_table(standings, store.settings).rows if "Auk" in row]
         assert row[-2] == 11
         assert 'data-value="11">11<' in content.leaderboard_page()
@@ -209,7 +210,7 @@ def test_a_bot_is_told_where_it_stands_among_the_baselines(out, lead, said):
 def test_a_ladders_pages_say_what_is_true_of_it(out, days):
     state = LadderState(datetime.now(UTC) + timedelta(days), file_of=lambda _: "my bot.py")
     with read_store(out) as store:
-        content = Content(store, current_standings(store), ladder=state)
+        content = SitePages(store, current_standings(store), ladder=state)
         bots = {bot.name: bot for bot in content.standings.bots}
         table, absent = content.leaderboard_page(), content.page_at(bots["Kiwi"].id)
         assert ("is live" in table, "has closed" in table) == (days > 0, days < 0)
@@ -224,7 +225,7 @@ def test_kept_highlights_are_those_of_a_fresh_reading_even_for_a_bot_that_comes_
     state = LadderState()
     with read_store(out) as store:
         standings = current_standings(store)
-        fresh = Content(store, standings).highlights
+        fresh = SitePages(store, standings).highlights
         ids = sorted(fresh)
         for bots in (ids, ids, ids[1:], ids):
             assert state.history.catch_up(store, bots) == {bot: fresh[bot] for bot in bots}
@@ -234,7 +235,7 @@ def test_new_content_keeps_the_readers_order_and_place_and_has_their_time(browse
     site = Path(shutil.copytree(out / "report", "site"))
     with read_store(out) as store:
         state = LadderState(datetime(2099, 3, 1, 17, tzinfo=UTC))
-        html = Content(store, current_standings(store), ladder=state).leaderboard_page()
+        html = SitePages(store, current_standings(store), ladder=state).leaderboard_page()
     (site / "index.html").write_text(html.replace("live.js", "none.js"), "utf-8")
     page = browser.new_page(timezone_id="Asia/Tokyo", viewport={"width": 390, "height": 400})
     page.goto((site / "index.html").absolute().as_uri())
@@ -262,7 +263,7 @@ def test_a_ruling_stays_on_the_page_of_a_bot_that_has_a_newer_version(out, monke
         old = next(each for each in store.entrants() if each.retired)
         monkeypatch.setattr(TracedRuling, "bots", {old.id})
         standings = current_standings(store)
-        content = Content(store, standings)
+        content = SitePages(store, standings)
         having = [bot.name for bot in standings.bots if content.private_values(bot)["rulings"]]
     assert having == ["Heron"]
 

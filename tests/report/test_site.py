@@ -74,7 +74,7 @@ def test_a_replay_steps_to_the_stored_score_and_switches_views(page, out):
     expect(page.locator("#link")).to_have_text(f"Move {moves} of {moves}")
     expect(page.locator(".score")).to_have_text([f"{points} points" for points in match["points"]])
 
-    page.keyboard.press("2")
+    page.keyboard.renderer("2")
     assert cards(page, 0) == "".join(map(str, match["rounds"][1]["deck"][:8]))
     page.locator("#scrub").fill("5")
     expect(page.locator("#link")).to_have_attribute("href", "#move=5")
@@ -132,7 +132,7 @@ def test_any_match_can_be_one_self_contained_page(page, stored):
         ("fresh.html", "penguin", 6),
     ):
         page.goto(Path(file).absolute().as_uri())
-        page.keyboard.press("End")
+        page.keyboard.renderer("End")
         expect(page.locator(".score").filter(has_text=unit)).to_have_count(seats)
         expect(page.locator("#sentence")).to_contain_text("win")
         assert page.locator("link[rel=stylesheet], script[src]").count() == 0

@@ -12,9 +12,8 @@ import pytest
 import nanaref
 from helpers import FIXTURES, FORMAT_1, in_process, query, refused
 from nanaref.results import reader as reader_module
-from nanaref.results.digest import overall_digest
-from nanaref.results.following import NewResults
 from nanaref.results.model import State
+from nanaref.results.new_results import NewResults
 from nanaref.results.opening import read_store, write_store
 from results.simulated import Simulation
 
@@ -31,7 +30,7 @@ def everything_in(store):
         "results": list(store.results()),
         "records": list(store.records()),
         "faults": [store.faults(entrant.id) for entrant in store.entrants()],
-        "digest": overall_digest(store),
+        "digest": store.compute_digest(),
     }
 
 
@@ -170,7 +169,7 @@ def test_the_digest_can_be_given_up_and_only_the_last_checkpoints_are_kept():
     with write_store(Path("out")) as store:
         Simulation(store, SKILLS).play(1)
         with pytest.raises(KeyboardInterrupt):
-            overall_digest(store, give_up)
+            store.compute_digest(give_up)
         with store.transaction():
             for digest in [*range(60), 59]:
                 store.save_digest(str(digest))

@@ -12,10 +12,10 @@ from helpers import BOT, ROOT, wait_until, write_bot, write_files
 from nanaref import Error
 from nanaref.entries.discovery import find_bots
 from nanaref.progress import ignore
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
-from nanaref.tournament.disqualification import Discipline
+from nanaref.tournament.disqualification import Disqualifier
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Rules
 
@@ -38,8 +38,8 @@ def runner():
         yield runner
 
 
-def admit(runner, path):
-    return runner.admit_all([source(path)])[0].snapshot
+def add_bots(runner, path):
+    return runner.add_all([source(path)])[0].snapshot
 
 
 def files_of(runner, bot):
@@ -53,15 +53,15 @@ def built(folder, build):
 
 def test_a_runner_beside_shares_its_build_and_files_go_with_the_last_holder(runner):
     folder = built("built", "echo building")
-    with runner.beside() as other:
-        [first] = other.admit_all([source(folder)])
-        [second] = runner.admit_all([source(folder)])
-        alone = admit(other, write_bot("alone.py"))
+    with runner.open_sibling() as other:
+        [first] = other.add_all([source(folder)])
+        [second] = runner.add_all([source(folder)])
+        alone = add_bots(other, write_bot("alone.py"))
         assert files_of(runner, alone)
     assert b"building" in first.output and b"building" not in second.output
     assert files_of(runner, second.snapshot) and not files_of(runner, alone)
-    assert not runner.play_in_step([spec(1, second.snapshot)]).records[0].faults
-    runner.retire(second.snapshot)
+    assert not runner.play_synchronously([spec(1, second.snapshot)]).records[0].faults
+    runner.remove_bot(second.snapshot)
     assert not files_of(runner, second.snapshot)
 
 
@@ -76,12 +76,12 @@ def test_leaving_a_runner_beside_ends_a_build_that_hangs(runner):
 
     def use(other):
         try:
-            admit(other, built("hangs", "sleep 9999"))
+            add_bots(other, built("hangs", "sleep 9999"))
         except Error as error:
             errors.append(error)
 
     errors, before = [], psutil.Process().children()
-    with runner.beside() as other:
+    with runner.open_sibling() as other:
         thread = threading.Thread(target=use, args=[other])
         thread.start()
         wait_until(builds)
@@ -91,23 +91,25 @@ def test_leaving_a_runner_beside_ends_a_build_that_hangs(runner):
 
 
 def test_abandoned_matches_are_not_reported_and_the_runner_plays_on(runner):
-    slow = admit(runner, write_bot("slow.py", "time.sleep(0.1)\nreturn view.legal_plays[0]"))
-    quick = admit(runner, write_bot("quick.py"))
+    slow = add_bots(runner, write_bot("slow.py", "time.sleep(0.1)\nreturn view.legal_plays[0]"))
+    quick = add_bots(runner, write_bot("quick.py"))
     assert runner.seconds_per_match(quick) < runner.seconds_per_match(slow) < math.inf
     specs, heard = [spec(n, slow, slow, quick) for n in range(1, 9)], []
-    playing = runner.play(specs, 8, Discipline(), must_stop=lambda: len(heard) > 2, grace=0)
-    for news in playing:
-        heard.extend(news.activity)
-        assert not news.finished
+    playing = runner.play(specs, 8, Disqualifier(), must_stop=lambda: len(heard) > 2, grace=0)
+    for update in playing:
+        heard.extend(update.activity)
+        assert not update.finished
     specs = [spec(n, quick) for n in range(1, 4)]
-    records = [record for news in runner.play(specs, 3, Discipline()) for record in news.records]
+    records = [
+        record for update in runner.play(specs, 3, Disqualifier()) for record in update.records
+    ]
     assert sorted(record.id for record in records if not record.faults) == [1, 2, 3]
 
 
 def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):
-    bot = admit(runner, write_bot("hi.py", "self.say('hi')\nreturn view.legal_plays[0]"))
+    bot = add_bots(runner, write_bot("hi.py", "self.say('hi')\nreturn view.legal_plays[0]"))
     waits = spec(1, bot, bot, bot, manual_seats=(3,), keeps_notes=True)
-    assert not runner.play_in_step([waits]).records
+    assert not runner.play_synchronously([waits]).records
     notes = runner.notes_so_far(1)
     [record] = runner.hand_over(1).records
     assert record.notes == notes and set(notes.values()) == {"hi"}
@@ -128,9 +130,11 @@ class Mine(Bot):
 @pytest.mark.parametrize("wire", ["", PLAIN_ONLY], ids=["packed", "plain"])
 def test_notes_are_filed_under_their_moves_only_where_they_are_kept(runner, wire):
     write_files(".", {"says.py": f"{wire}\nfrom nanaref_sdk import *\n{NOTES}"})
-    bot = admit(runner, "says.py")
+    bot = add_bots(runner, "says.py")
     specs = [spec(number, bot, keeps_notes=number > 2) for number in range(1, 5)]
-    records = [record for news in runner.play(specs, 4, Discipline()) for record in news.records]
+    records = [
+        record for update in runner.play(specs, 4, Disqualifier()) for record in update.records
+    ]
     assert len(records) == 4
     for record in records:
         moves = [move for each in record.rounds for move in each.moves]

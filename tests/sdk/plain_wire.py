@@ -6,7 +6,8 @@ The SDK's own server only reads packed decisions.
 import time
 
 import nanaref_sdk as sdk
-from nanaref_sdk.serving import seat, server, turn, wire
+from nanaref_sdk import turn
+from nanaref_sdk.serving import seat, server, wire
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.v1 import bot_pb2 as pb
 

@@ -28,8 +28,8 @@ from nanaref_sdk import (
 from nanaref_sdk.actions import decode_action, encode_action
 from nanaref_sdk.arrays import Games, Views, playouts, playouts_at, shrewdest, tidiest, weakest
 from nanaref_sdk.dealing import Deal
+from nanaref_sdk.packed import read_rows, row_of
 from nanaref_sdk.rules import autopilot
-from nanaref_sdk.serving.packed import read_rows, row_of
 from nanaref_sdk.serving.players import load
 
 

@@ -56,18 +56,18 @@ def twins():
     ]
 
 
-def surroundings():
+def links():
     modules = [sys.modules.get(name) for name in ("bot", "__main__", "helpers", "queue", "kit")]
     return Path.cwd(), [*sys.path], [*sys.meta_path], [*sys.argv], builtins.__import__, modules
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_folder_has_its_own_modules_and_data_and_the_caller_keeps_its_own(shape):
-    folders, before, variables = two_folders(shape), surroundings(), dict(os.environ)
+    folders, before, variables = two_folders(shape), links(), dict(os.environ)
     assert play_match([*folders, "sample/dice"], seed=1) == play_match(
         [*twins(), "sample/dice"], seed=1
     )
-    assert surroundings() == before and os.environ == variables
+    assert links() == before and os.environ == variables
     assert (sys.modules["helpers"], sys.modules["queue"]) == (helpers, queue)
 
 
@@ -100,12 +100,12 @@ def test_opponents_in_the_environments_have_their_own_files_too():
 
 
 def test_a_bot_that_fails_leaves_the_caller_as_it_was():
-    before = surroundings()
+    before = links()
     for top, play in (("1 / 0", "pass"), ("import helpers", "1 / 0")):
         write_bot(write_files("ada", {"helpers.py": ""}) / "bot.py", play, top)
         with pytest.raises(ZeroDivisionError):
             play_match(["ada"] * 3)
-        assert surroundings() == before
+        assert links() == before
 
 
 def test_a_library_that_is_installed_inside_the_folder_is_shared(monkeypatch):

@@ -16,12 +16,13 @@ from nanaref_sdk import (
     Play,
     Rules,
     known_cards,
+    packed,
     sample_game,
 )
 from nanaref_sdk.dealing import Deal, decision_seed
+from nanaref_sdk.packed import LazyHistory, after_beating
 from nanaref_sdk.rules import DECK
-from nanaref_sdk.serving import packed, wire
-from nanaref_sdk.serving.packed import LazyHistory, after_beating
+from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 from sdk.plain_wire import view_in
 

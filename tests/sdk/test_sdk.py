@@ -25,9 +25,9 @@ from nanaref_sdk import (
     sample_game,
     unseen,
 )
+from nanaref_sdk.packed import LazyHistory
 from nanaref_sdk.rules import DECK, Game, Rules, autopilot
 from nanaref_sdk.serving.loading import NoBotClass
-from nanaref_sdk.serving.packed import LazyHistory
 from nanaref_sdk.serving.players import load
 from nanaref_sdk.serving.seat import NotAMove, Seat
 from nanaref_sdk.serving.variants import split_variant

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from helpers import field, nanaref, ranking, write_bot
-from nanaref_sdk import Bot, Play, make_view, play_match
+from nanaref_sdk import Bot, Play, make_view, packed, play_match, turn
 from nanaref_sdk.arrays import Games, playouts, weakest
 from nanaref_sdk.rules import Rules
-from nanaref_sdk.serving import packed, server, turn
+from nanaref_sdk.serving import server
 from nanaref_sdk.serving.players import load
 from nanaref_sdk.v1 import bot_pb2 as pb
 

@@ -9,32 +9,32 @@ from nanaref import BadInput
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.model import Entrant, Goal, Planned, State, Status
+from nanaref.runner.interface import AddedBot
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.runner import Arrival
 from nanaref.settings.declarations import Settings
-from nanaref.tournament.changes import Cancel, Plan, Save, Stored, changes
-from nanaref.tournament.refusals import refuse_another_field
+from nanaref.tournament.changes import Cancel, Plan, Save, StoredState, changes
+from nanaref.tournament.validation import refuse_another_field
 
 OUT = Path("out")
 ABC = [Entrant(n, name, "1", Status.OK, False, path=name) for n, name in enumerate("abc", 1)]
-FINISHED = Stored(ABC, Goal(10), {1: 10, 2: 10, 3: 10})
-KILLED = Stored(
+FINISHED = StoredState(ABC, Goal(10), {1: 10, 2: 10, 3: 10})
+KILLED = StoredState(
     ABC, Goal(10), {1: 8, 2: 8, 3: 8}, [Planned(n, 1, (1, 2, 3), 0, State.PENDING) for n in (9, 10)]
 )
 AFTER_A_BUDGET = dataclasses.replace(FINISHED, goal=Goal(0, True))
 KILLED_IN_A_BUDGET = dataclasses.replace(KILLED, goal=Goal(0, True))
-EDITED = Stored(
+EDITED = StoredState(
     [dataclasses.replace(ABC[0], retired=True), *ABC[1:], Entrant(4, "a", "2", Status.OK, False)]
 )
-BANNED = Stored([*ABC, Entrant(4, "d", "1", Status.DISQUALIFIED, False, path="d")], Goal(10))
+BANNED = StoredState([*ABC, Entrant(4, "d", "1", Status.DISQUALIFIED, False, path="d")], Goal(10))
 
 
-def arrivals(field):
+def added_bots(field):
     """`a2` is version 2 of a, and `a!` does not start."""
     for word in field.split():
         failure = StartFailure("it is shy") if "!" in word else None
         name, version = word[0], word[1:].strip("!") or "1"
-        yield Arrival(BotSource(name, Path(name)), Snapshot(name, version), failure)
+        yield AddedBot(BotSource(name, Path(name)), Snapshot(name, version), failure)
 
 
 def in_short(change):
@@ -43,15 +43,15 @@ def in_short(change):
             return f"{'retire' if entrant.retired else entrant.status} {entrant.id}"
         case Cancel(ids):
             return f"cancel {list(ids)}"
-        case Plan(goal, contenders, in_stages):
-            how = "stages" if in_stages else "plan"
+        case Plan(goal, contenders, is_incremental):
+            how = "stages" if is_incremental else "plan"
             return f"{how} {goal.matches}{'+' * goal.is_open_ended} for {list(contenders)}"
 
 
 @pytest.mark.parametrize(
     ("stored", "field", "flags", "expected"),
     [
-        (Stored(), "c a b", {}, "ok 1; ok 2; ok 3; plan 400 for [1, 2, 3]"),
+        (StoredState(), "c a b", {}, "ok 1; ok 2; ok 3; plan 400 for [1, 2, 3]"),
         (FINISHED, "a b c", {}, "plan 10 for [1, 2, 3]"),
         (FINISHED, "a b c", {"matches": 20}, "plan 20 for [1, 2, 3]"),
         (FINISHED, "a b c d", {}, "ok 4; plan 10 for [1, 2, 3, 4]"),
@@ -78,7 +78,7 @@ def in_short(change):
     ],
 )
 def test_what_a_run_changes(stored, field, flags, expected):
-    made = changes(stored, Settings(seats=3, **flags), list(arrivals(field)))
+    made = changes(stored, Settings(seats=3, **flags), list(added_bots(field)))
     assert "; ".join(filter(None, map(in_short, made))) == expected
 
 

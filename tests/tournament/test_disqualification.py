@@ -1,16 +1,16 @@
 import pytest
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.runner.news import Activity
 from nanaref.runner.spec import MatchSpec
-from nanaref.tournament.disqualification import Conduct, Discipline
+from nanaref.runner.updates import Activity
+from nanaref.tournament.disqualification import Disqualifier, FaultHistory
 from nanaref_sdk import Rules
 from nanaref_sdk.dealing import Deal
 
 
-def verdict(begun, broke):
-    conduct = Conduct()
-    conduct.note(range(begun), broke)
+def verdict(begun, failed):
+    conduct = FaultHistory()
+    conduct.note(range(begun), failed)
     return conduct.verdict
 
 
@@ -27,19 +27,19 @@ def test_scattered_breakdowns_must_exceed_both_ten_and_two_percent():
 
 
 def test_matches_that_a_lost_worker_played_count_once():
-    bot, discipline = Snapshot("bot", ""), Discipline()
+    bot, disqualifier = Snapshot("bot", ""), Disqualifier()
     specs = [MatchSpec(n, Rules(3), (bot, None, None), Deal(b"", n)) for n in range(10)]
 
     def crash_in(ids):
-        discipline.hear(bot, Activity(begun=list(ids), broke=list(ids)))
+        disqualifier.record_activity(bot, Activity(begun=list(ids), failed=list(ids)))
 
     for _ in range(3):
         crash_in(range(5))
-        assert [discipline.lose_match(spec).retried for spec in specs[:5]] == [()] * 5
-    assert not discipline.disqualified
+        assert [disqualifier.withdraw_match(spec).retried for spec in specs[:5]] == [()] * 5
+    assert not disqualifier.disqualified
     crash_in(range(10))
-    assert discipline.disqualified
-    assert discipline.lose_match(specs[0]).retried == (bot,)
+    assert disqualifier.disqualified
+    assert disqualifier.withdraw_match(specs[0]).retried == (bot,)
 
 
 @pytest.mark.parametrize(
@@ -49,14 +49,16 @@ def test_matches_that_a_lost_worker_played_count_once():
 def test_standing_is_judged_on_the_matches_that_everyone_had(
     matches_judged, unjudged, is_disqualified
 ):
-    bot, discipline = Snapshot("bot", ""), Discipline()
-    discipline.matches_judged, discipline.unjudged = matches_judged, set(unjudged)
-    discipline.hear(bot, Activity(begun=list(range(200)), broke=list(range(0, 200, 7))))
-    assert bool(discipline.disqualified) == is_disqualified
+    bot, disqualifier = Snapshot("bot", ""), Disqualifier()
+    disqualifier.matches_judged, disqualifier.unjudged = matches_judged, set(unjudged)
+    disqualifier.record_activity(
+        bot, Activity(begun=list(range(200)), failed=list(range(0, 200, 7)))
+    )
+    assert bool(disqualifier.disqualified) == is_disqualified
 
 
 def test_an_abandoned_match_is_not_one_of_those_that_are_judged():
-    conduct = Conduct()
+    conduct = FaultHistory()
     conduct.note(range(5), (), matches_judged=10)
     for match in range(5):
         conduct.withdraw(match)

@@ -9,14 +9,14 @@ import pytest
 
 import nanaref
 from helpers import BOT, field, query, ranking, write_bot, write_files
-from nanaref.course.roster import Roster
 from nanaref.entries.discovery import BotSource, entries_in
+from nanaref.entries.roster import Roster
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.model import State
-from nanaref.runner.runner import Arrival
+from nanaref.runner.interface import AddedBot
 from nanaref.settings.declarations import Settings
-from nanaref.tournament.carrying_over import Asked
 from nanaref.tournament.entrants import enter
+from nanaref.tournament.request import RunRequest
 from nanaref.tournament.tournament import open_tournament
 
 
@@ -25,7 +25,7 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
     bots = field("bots", "dice", "lowest")
     manifest = 'build = "touch built"\nrun = "python -m nanaref_sdk player.py"'
     write_files(bots / "ada", {"bot.toml": manifest, "player.py": BOT, "lib/note.txt": "first"})
-    asked = Asked(Settings.read({"matches": 6, "seats": 3, "move_time": 20}))
+    asked = RunRequest(Settings.read({"matches": 6, "seats": 3, "move_time": 20}))
     with open_tournament(Path("out"), asked, print) as tournament:
         store, rows_read = tournament.store, []
         tournament.start([], has_strangers=False)
@@ -41,13 +41,13 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
             rows_read.append(0)
             with monkeypatch.context() as patch:
                 patch.setattr(store, "plan", counted_plan)
-                tournament.take_in(entries_in(bots, store.folder))
+                tournament.update_field(entries_in(bots, store.folder))
                 tournament.play()
             assert [file.read_text() for file in temp_folder.rglob("built-*/lib/*")] == [version]
             assert {file.read_text() for file in temp_folder.rglob("note.txt")} == {version}
 
             played = list(store.plan(State.PLAYED))
-            totals = tournament.ledger.totals()
+            totals = tournament.plan_counter.totals()
             assert totals.played == Counter(bot for each in played for bot in each.lineup)
             ids = [entrant.id for entrant in store.entrants() if not entrant.retired]
             met = [[sum({a, b} <= set(p.lineup) for p in played) for b in ids] for a in ids]
@@ -88,12 +88,12 @@ def test_no_public_number_follows_the_order_of_private_ids(is_named, has_files):
     random.seed(1)
     ids = [f"s{number}" for number in range(100, 140)]
     rows = tuple({"id": id_, "name": f"Team {id_[1:]}" if is_named else ""} for id_ in ids)
-    arrivals = [
-        Arrival(BotSource(id_, Path(id_)), Snapshot(id_, id_ if has_files else ""), None)
+    added_bots = [
+        AddedBot(BotSource(id_, Path(id_)), Snapshot(id_, id_ if has_files else ""), None)
         for id_ in ids
     ]
-    entrants = enter((), arrivals, Roster(("id", "name"), rows))
+    entrants = enter((), added_bots, Roster(("id", "name"), rows))
     assert [entrant.id for entrant in entrants] == list(range(1, 41))
     order = [entrant.entry for entrant in entrants]
     assert 12 < sum(a < b for a, b in itertools.pairwise(order)) < 28
-    assert enter(entrants, arrivals, Roster(("id", "name"), rows)) == entrants
+    assert enter(entrants, added_bots, Roster(("id", "name"), rows)) == entrants

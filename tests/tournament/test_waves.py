@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from nanaref.rating.separation import Gaps, place_ranges
-from nanaref.tournament.waves import Aims, SoFar, next_wave
+from nanaref.rating.separation import RatingGaps, place_ranges
+from nanaref.tournament.waves import PlanState, Targets, next_wave
 
 
 def gaps(ratings, variance=0.02):
     mu = np.array(ratings, float)
-    return Gaps(mu[:, None] - mu, variance * (1 - np.eye(len(mu))))
+    return RatingGaps(mu[:, None] - mu, variance * (1 - np.eye(len(mu))))
 
 
-def wave(ratings, further=0, baselines=(), **aims):
-    so_far = SoFar(
+def wave(ratings, further=0, baselines=(), **targets):
+    so_far = PlanState(
         4, 100 * np.eye(len(ratings), dtype=int), 0, further, baselines, lambda: gaps(ratings)
     )
-    return next_wave(so_far, Aims(100, **{"most_further": 600} | aims), seed=1)
+    return next_wave(so_far, Targets(100, **{"max_further": 600} | targets), seed=1)
 
 
 def appearances(planned, bots):
@@ -52,5 +52,8 @@ def test_a_grade_that_is_nearly_sure_gets_as_many_matches_as_a_close_one():
 
 def test_copies_of_one_code_are_never_told_apart_however_lucky_one_is():
     lineups, ranks = np.tile([0, 1, 2, 3], (300, 1)), np.tile([0, 1, 2, 3], (300, 1))
-    assert place_ranges(Gaps.of([0, 1, 2, 3], lineups, ranks, 2), range(4), 3)[0] == (1, 1)
-    assert place_ranges(Gaps.of([0, 0, 2, 3], lineups, ranks, 2), range(4), 3)[:2] == [(1, 2)] * 2
+    assert place_ranges(RatingGaps.of([0, 1, 2, 3], lineups, ranks, 2), range(4), 3)[0] == (1, 1)
+    assert (
+        place_ranges(RatingGaps.of([0, 0, 2, 3], lineups, ranks, 2), range(4), 3)[:2]
+        == [(1, 2)] * 2
+    )

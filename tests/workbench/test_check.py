@@ -7,7 +7,7 @@ from helpers import PATIENT, field, nanaref, write_bot
 from nanaref.entries.discovery import find_one_bot
 from nanaref.progress import ignore
 from nanaref.results.replay import own_decisions
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.settings.declarations import Settings
 from nanaref.workbench import checkup
 from nanaref.workbench.checkup import Checkup, place_of_failure
@@ -104,8 +104,8 @@ def test_the_positions_reach_the_end_of_a_match_under_any_rules(seats, mode):
 
 
 def checked(runner, path, **options):
-    [arrival] = runner.admit([find_one_bot(Path(path), ignore)])
-    return Checkup(runner, arrival, Settings().changed(move_time=20), Path("kept"), **options)
+    [added] = runner.add_bots([find_one_bot(Path(path), ignore)])
+    return Checkup(runner, added, Settings().changed(move_time=20), Path("kept"), **options)
 
 
 @pytest.fixture

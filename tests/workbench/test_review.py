@@ -11,7 +11,7 @@ from helpers import PATIENT, export, in_process, nanaref, write_bot
 from nanaref import BadInput
 from nanaref.results.record import Host, MatchRecord
 from nanaref.workbench.review.habits import ADVICE, habit_behind
-from nanaref.workbench.review.judging import Decision, Judge, choices_in
+from nanaref.workbench.review.judging import Evaluator, ReviewedDecision, choices_in
 from nanaref.workbench.review.review import review
 from nanaref_sdk import DISCARD, PASS, Cards, Game, Mode, Play, Rules
 from nanaref_sdk.dealing import Deal
@@ -30,8 +30,8 @@ def judged(*games_and_choices, **options):
     decisions = []
     for game, made in games_and_choices:
         record = MatchRecord(1, game.rules, 1.0, (), (), (), (), (), (), Host("none"))
-        decisions.append(Decision(record, game, made))
-    return Judge(random.Random(1), lambda *_: None, **options).judge(decisions)
+        decisions.append(ReviewedDecision(record, game, made))
+    return Evaluator(random.Random(1), lambda *_: None, **options).judge(decisions)
 
 
 ONE, PAIR = Cards(1, 1), Cards(2, 2)

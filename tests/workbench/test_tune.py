@@ -8,7 +8,7 @@ import pytest
 from helpers import PATIENT, nanaref, refused, start, write_bot
 from nanaref import BadInput
 from nanaref.rating.sequential import PairedTest
-from nanaref.workbench.budget import FEWEST_DEALS, Costs, deals_for_next
+from nanaref.workbench.budget import MIN_DEALS, Costs, deals_for_next
 from nanaref.workbench.ranges import read_ranges, values_at
 from nanaref.workbench.tune import verdict_of
 from workbench.commands import MINE
@@ -92,7 +92,7 @@ def test_any_budget_that_is_accepted_pays_for_several_generations(costs, times_t
     while deals := deals_for_next(costs, whole, left):
         generations.append(deals)
         left -= costs.generation(deals)
-    assert 3 <= len(generations) <= 30 and min(generations) >= FEWEST_DEALS
+    assert 3 <= len(generations) <= 30 and min(generations) >= MIN_DEALS
     assert 0 <= left < whole / 5
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nanaref.rating.standings import Finals
-from nanaref.results.digest import Setup, setup_of
+from nanaref.results.digest import DigestHeader
 from nanaref.results.model import Checkpoint, Planned
 from nanaref.results.record import MatchRecord
 from nanaref.results.store import Store
@@ -19,7 +19,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Audit(Setup):
+class Audit(DigestHeader):
     planned: int
     digest: str | None
     """The overall digest, once every run has finished."""
@@ -35,7 +35,7 @@ class Audit(Setup):
 def audit_of(
     store: Store, ranking: list[dict[str, Any]] | None = None, finals: Finals | None = None
 ) -> Audit:
-    setup = setup_of(store)
+    setup = store.digest_header()
     return Audit(
         **vars(setup),
         planned=store.planned,

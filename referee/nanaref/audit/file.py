@@ -10,7 +10,8 @@ import msgspec
 from nanaref.audit.evidence import Audit, Entry
 from nanaref.errors import BadInput
 from nanaref.files import open_text
-from nanaref.rating.standings import NEWEST_METHOD, Finals, players_of
+from nanaref.rating.standings import NEWEST_METHOD, Finals
+from nanaref.rating.table import first_with_same_code
 from nanaref.results.matchfile import parse_record
 from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run, State, Status
 from nanaref.results.record import MatchRecord
@@ -104,7 +105,7 @@ def _oldest_format_for(audit: Audit, has_waves: bool) -> int:
 def _bots(entrants: list[Entrant], has_waves: bool) -> list[_Bot]:
     bots = [_Bot(e.id, e.name, e.files_hash, e.status, e.retired, e.role) for e in entrants]
     if has_waves:  # only finals and grades treat copies as one, so only they make that public
-        for bot, first in zip(bots, players_of(entrants), strict=True):
+        for bot, first in zip(bots, first_with_same_code(entrants), strict=True):
             if bots[first] is not bot:
                 bot.same_code_as = bots[first].id
     return bots

@@ -31,7 +31,7 @@ def compare(
     **flags: Any,
 ) -> None:
     """Tell whether NEW wins more often than OLD."""
-    from nanaref.workbench.compare import Interrupted
+    from nanaref.workbench.compare import ComparisonInterrupted
 
     flags |= {
         "against": options.opponents(against, more_opponents, "compare takes two bots"),
@@ -43,7 +43,7 @@ def compare(
             comparison = nanaref.compare(
                 new, old, progress=shown.progress, note=shown.note, **flags
             )
-    except Interrupted as stop:
+    except ComparisonInterrupted as stop:
         show_outcome(stop.so_far, format_, _in_words(stop.so_far, new, old))
         raise
     show_outcome(comparison, format_, _in_words(comparison, new, old))

@@ -11,8 +11,8 @@ from nanaref.text import count, listing, one_line, shell_word
 if TYPE_CHECKING:
     from nanaref.course.importing import Imported
 
-_MOST_NAMED = 60
-_MOST_LEFT_OUT_SHOWN = 12
+_MAX_NAMED = 60
+_MAX_LEFT_OUT_SHOWN = 12
 
 
 def import_(
@@ -46,7 +46,7 @@ def import_(
         say(f"  {len(done.unchanged)} unchanged")
     for label, ids in (("changed", done.changed), ("late", done.late), ("absent", done.absent)):
         if ids:
-            say(f"  {len(ids)} {label}: {listing(ids, _MOST_NAMED)}")
+            say(f"  {len(ids)} {label}: {listing(ids, _MAX_NAMED)}")
     _show_left_out(done)
     for remark in done.remarks:
         say(remark)
@@ -61,7 +61,7 @@ def _show_left_out(done: "Imported") -> None:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
         say(f"Left out, because {reason}:")
-        for name in names[:_MOST_LEFT_OUT_SHOWN]:
+        for name in names[:_MAX_LEFT_OUT_SHOWN]:
             say(f"  {one_line(name)}")
-        if more := len(names[_MOST_LEFT_OUT_SHOWN:]):
+        if more := len(names[_MAX_LEFT_OUT_SHOWN:]):
             say(f"  and {more:,} more, which are listed in {done.list_of_left_out}")

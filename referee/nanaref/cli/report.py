@@ -7,6 +7,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
+from nanaref.files import real
 
 
 def report(
@@ -25,18 +26,23 @@ def report(
     ] = None,
 ) -> None:
     """Write the leaderboard as a static site."""
-    from nanaref.rating.standings import current_standings
-    from nanaref.report.site import PRIVATE, SITE, write_private_pages, write_site
+    from nanaref.course.feedback import recipients, refresh_private_pages
+    from nanaref.rating.current import current_standings
+    from nanaref.report.private import PRIVATE, write_private_pages
+    from nanaref.report.site import SITE, write_site
     from nanaref.results.opening import read_store
-    from nanaref.tournament.results import bring_up_to_date
+    from nanaref.tournament.results import store_title_and_names
 
-    bring_up_to_date(folder, title, note)
+    store_title_and_names(folder, title, note)
     with read_store(folder) as store:
         standings = current_standings(store)
         if private:
             target = out or store.folder / PRIVATE
-            for page in write_private_pages(store, standings, target, title):
+            for page in write_private_pages(store, standings, recipients(store), target, title):
                 say(str(page))
             note("These pages can expose a bot's code. Hand each to its author alone.")
         else:
-            say(str(write_site(store, standings, out or store.folder / SITE, title)))
+            index = write_site(store, standings, out or store.folder / SITE, title)
+            if real(index.parent) == real(store.folder / SITE):
+                refresh_private_pages(store.folder)
+            say(str(index))

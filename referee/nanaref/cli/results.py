@@ -16,7 +16,7 @@ from nanaref.text import matches
 if TYPE_CHECKING:
     from nanaref.results.store import Store
 
-_MOST_PROBLEMS_SHOWN = 20
+_MAX_PROBLEMS_SHOWN = 20
 
 
 def ranking(
@@ -33,7 +33,7 @@ def ranking(
     ] = False,
 ) -> None:
     """Show a tournament's table."""
-    from nanaref.rating.standings import current_standings, is_current, saved_standings
+    from nanaref.rating.standings import is_current, saved_standings
     from nanaref.report import formats
     from nanaref.results.model import State
     from nanaref.results.opening import read_store
@@ -42,7 +42,10 @@ def ranking(
         raise BadInput("Give --head-to-head or --bot, not both.")
     with read_store(folder) as store:
         standings = None if refit else saved_standings(store)
-        standings = standings or current_standings(store)
+        if not standings:
+            from nanaref.rating.current import current_standings  # a saved table needs no numpy
+
+            standings = current_standings(store)
         is_stale = not is_current(standings, store)
         if is_stale:
             note(
@@ -106,7 +109,7 @@ def export(
 def _write_audit_file(store: "Store", path: Path) -> None:
     from nanaref.audit.evidence import audit_of
     from nanaref.audit.file import write_audit
-    from nanaref.rating.standings import current_standings
+    from nanaref.rating.current import current_standings
     from nanaref.report.leaderboard import bot_json
 
     standings = current_standings(store)
@@ -129,5 +132,5 @@ def verify(
     try:
         say(nanaref.verify(source, digest=digest).summary)
     except NotVerified as failure:
-        say("\n".join(failure.problems[:_MOST_PROBLEMS_SHOWN]))
+        say("\n".join(failure.problems[:_MAX_PROBLEMS_SHOWN]))
         raise

@@ -25,7 +25,7 @@ def tournament(
 
     The same command again resumes, tops up to a higher --matches, or takes in new bots.
     """
-    from nanaref.tournament.run import Interrupted
+    from nanaref.tournament.run import TournamentInterrupted
 
     try:
         with Reporter() as shown:
@@ -33,7 +33,7 @@ def tournament(
                 bots, out=out, progress=shown.progress, note=shown.note, **flags
             )
     except KeyboardInterrupt as stop:
-        if isinstance(stop, Interrupted):
+        if isinstance(stop, TournamentInterrupted):
             _show(stop.folder, format_, is_finished=False)
         note("\nInterrupted. Run the same command to resume.")
         raise typer.Exit(130) from None
@@ -41,7 +41,7 @@ def tournament(
 
 
 def _show(folder: Path, format_: Format, is_finished: bool) -> None:
-    from nanaref.rating.standings import current_standings
+    from nanaref.rating.current import current_standings
     from nanaref.report import formats
     from nanaref.report.faults import fault_summaries
     from nanaref.results.opening import read_store

@@ -39,7 +39,7 @@ def tune(
 
     The best are then tested against the defaults on fresh deals. Ctrl-C shows the best so far.
     """
-    from nanaref.workbench.tune import Interrupted
+    from nanaref.workbench.tune import TuningInterrupted
 
     typed = [word for word in words or () if not against or re.match(r"\w+\s*=", word)]
     more = [Path(word) for word in words or () if word not in typed]
@@ -48,7 +48,7 @@ def tune(
     try:
         with Reporter() as shown:
             result = nanaref.tune(bot, typed, progress=shown.progress, note=shown.note, **flags)
-    except Interrupted as stop:
+    except TuningInterrupted as stop:
         show_outcome(stop.so_far, format_, _in_words(stop.so_far))
         raise
     show_outcome(result, format_, _in_words(result))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from nanaref.course.copies import under_own_names
-from nanaref.course.uploads import LITTER, LeftOut, Upload, holds_a_bot
+from nanaref.course.submissions import LITTER, LeftOut, Submission, holds_a_bot
 from nanaref.course.versions import choose, imported_by
 from nanaref.entries import layout
 from nanaref.entries.links import make_link
@@ -24,14 +24,14 @@ _ANOTHER_PLAYS = "another of its author's bots plays"
 @dataclass(frozen=True)
 class Assembled:
     folder: Path
-    used: list[Upload]
+    used: list[Submission]
     """Those of which some part may be in the folder, the latest first."""
     left_out: list[LeftOut]
     choice: str = ""
     """Which of several bots plays, and why, where that had to be judged."""
 
 
-def assemble(uploads: Sequence[Upload], staging: Path, numbers_each_file: bool) -> Assembled:
+def assemble(uploads: Sequence[Submission], staging: Path, numbers_each_file: bool) -> Assembled:
     """The latest of each file, unless that would leave no bot where earlier uploads had one."""
     uploads = sorted(uploads, key=lambda upload: -upload.order)
     orders = list(dict.fromkeys(upload.order for upload in uploads))
@@ -48,7 +48,9 @@ def assemble(uploads: Sequence[Upload], staging: Path, numbers_each_file: bool) 
     return whole
 
 
-def _put_together(uploads: Sequence[Upload], folder: Path, numbers_each_file: bool) -> Assembled:
+def _put_together(
+    uploads: Sequence[Submission], folder: Path, numbers_each_file: bool
+) -> Assembled:
     parts = [part for upload in uploads for part in _parts_of(upload)]
     if any(upload.when for upload in uploads):
         parts = under_own_names(parts, numbers_each_file)
@@ -69,7 +71,7 @@ def _put_together(uploads: Sequence[Upload], folder: Path, numbers_each_file: bo
     return Assembled(folder, list(uploads), left_out, choice)
 
 
-def _parts_of(upload: Upload) -> list[Upload]:
+def _parts_of(upload: Submission) -> list[Submission]:
     """What a folder that is the entry itself holds, each as an upload of its own."""
     if upload.name or upload.path.is_symlink():
         return [replace(upload, name=_harmless(upload.name or upload.path.name))]
@@ -81,7 +83,7 @@ def _harmless(name: str) -> str:
     return re.sub(r"[\\:]|^\.+$", "_", name)
 
 
-def _outdated_bots(parts: Sequence[Upload], numbers_each_file: bool) -> list[Upload]:
+def _outdated_bots(parts: Sequence[Submission], numbers_each_file: bool) -> list[Submission]:
     """The bots that a later one takes the place of, whatever their names.
 
     Where each file has a number, this judges only archives, each of which is a whole entry.
@@ -99,7 +101,7 @@ def _outdated_bots(parts: Sequence[Upload], numbers_each_file: bool) -> list[Upl
     return [bot for bot in earlier if bot not in imported]
 
 
-def _rival_bots(parts: Sequence[Upload]) -> tuple[list[Upload], str]:
+def _rival_bots(parts: Sequence[Submission]) -> tuple[list[Submission], str]:
     """The files that would keep the bot that is meant from playing, and the choice in words."""
     latest_of_name = {part.name: part for part in reversed(parts)}
     current = [part for part in parts if latest_of_name[part.name] is part]

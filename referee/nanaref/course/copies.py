@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from nanaref.course.uploads import Upload
+from nanaref.course.submissions import Submission
 from nanaref.files import open_text
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -20,10 +20,12 @@ _CODE = re.compile(
     r"|requirements\.txt|package\.json|Makefile",
     re.IGNORECASE,
 )
-_MOST_CHARACTERS_READ = 4 << 20
+_MAX_CHARACTERS_READ = 4 << 20
 
 
-def under_own_names(uploads: Sequence[Upload], is_renamed_by_platform: bool) -> list[Upload]:
+def under_own_names(
+    uploads: Sequence[Submission], is_renamed_by_platform: bool
+) -> list[Submission]:
     """One entrant's uploads, each under the name that their code knows it by."""
     number = _BY_EITHER if is_renamed_by_platform else _BY_A_BROWSER
     spellings = [_spellings(upload.name, number) for upload in uploads]
@@ -38,13 +40,13 @@ def under_own_names(uploads: Sequence[Upload], is_renamed_by_platform: bool) -> 
     ]
 
 
-def code_of(uploads: Sequence[Upload]) -> str:
+def code_of(uploads: Sequence[Submission]) -> str:
     """The text of those that are files."""
     texts = []
     for upload in uploads:
         if upload.path.is_file() and not upload.path.is_symlink():
             with open_text(upload.path) as file:
-                texts.append(file.read(_MOST_CHARACTERS_READ))
+                texts.append(file.read(_MAX_CHARACTERS_READ))
     return "\n".join(texts)
 
 

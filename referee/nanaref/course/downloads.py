@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nanaref.course import patterns
 from nanaref.course.platforms import PLATFORMS, Known, shared_start
-from nanaref.course.uploads import LITTER, LeftOut, Upload, holds_a_bot
+from nanaref.course.submissions import LITTER, LeftOut, Submission, holds_a_bot
 from nanaref.entries import layout
 from nanaref.errors import BadInput
 from nanaref.text import one_line, quoted
@@ -21,7 +21,7 @@ _NAMES_SHOWN = 4
 class Download:
     platform: str
     """Empty for a plain folder of entries."""
-    uploads: list[Upload]
+    uploads: list[Submission]
     numbers_each_file: bool = False
     left_out: list[LeftOut] = field(default_factory=list)
     """All that is in no upload."""
@@ -71,7 +71,7 @@ def _by_pattern(top: Path, pattern: str) -> Download:
                 for inside in _visible(path)
             ]
         matches = {p: expression.fullmatch(p.relative_to(folder).as_posix()) for p in paths}
-        readings.append([Upload.named(path, found) for path, found in matches.items() if found])
+        readings.append([Submission.named(path, found) for path, found in matches.items() if found])
     if not any(readings):
         problem = f"Nothing in the download fits --pattern {quoted(pattern)}."
         raise _refusal(problem, _visible(folder))
@@ -80,7 +80,7 @@ def _by_pattern(top: Path, pattern: str) -> Download:
 
 def _plain(paths: Sequence[Path]) -> Download:
     """Each file or folder is an entry, as in a folder of bots."""
-    uploads = [Upload(layout.entry_id(p), p, "" if p.is_dir() else p.name) for p in paths]
+    uploads = [Submission(layout.entry_id(p), p, "" if p.is_dir() else p.name) for p in paths]
     botless = [each for each in uploads if each.path.is_file() and not holds_a_bot(each.path)]
     paperwork = [each for each in botless if _is_paperwork(each.path)]
     ids = {upload.id for upload in uploads if upload not in paperwork}
@@ -98,7 +98,7 @@ def _plain(paths: Sequence[Path]) -> Download:
     return download
 
 
-def _are_parts_of_entries(strays: Sequence[Upload], ids: set[str]) -> bool:
+def _are_parts_of_entries(strays: Sequence[Submission], ids: set[str]) -> bool:
     """Whether files with no bot are most of a download, or are named like other files in it."""
     not_code = {stray.id for stray in strays if stray.path.suffix not in (".py", ".ipynb", ".zip")}
     if 2 * len(not_code) > len(ids):
@@ -109,7 +109,7 @@ def _are_parts_of_entries(strays: Sequence[Upload], ids: set[str]) -> bool:
     return any(files_of_owner[owners[stray.id]] > 1 for stray in strays)
 
 
-def _refuse_a_lookalike(platform: str, uploads: Sequence[Upload]) -> None:
+def _refuse_a_lookalike(platform: str, uploads: Sequence[Submission]) -> None:
     """A platform that numbers each file gives one person one name, and no number twice."""
     students: dict[str, str] = {}
     numbered = set()
@@ -124,7 +124,7 @@ def _refuse_a_lookalike(platform: str, uploads: Sequence[Upload]) -> None:
         numbered.add((upload.id, upload.when))
 
 
-def _refuse_unknown_order(uploads: Sequence[Upload]) -> None:
+def _refuse_unknown_order(uploads: Sequence[Submission]) -> None:
     """It matters only to someone with several attempts."""
     attempts = Counter(id_ for id_, when in {(u.id, u.when) for u in uploads} if when)
     for upload in uploads:

@@ -5,9 +5,9 @@ import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from nanaref.course.gradebooks import Listed
-from nanaref.course.roster import BASELINE, Roster, Row, respellings
-from nanaref.course.uploads import Upload
+from nanaref.course.submissions import Submission
 from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import BASELINE, Roster, Row, respellings
 from nanaref.errors import BadInput
 from nanaref.sheets import csv_line
 from nanaref.text import listing
@@ -50,7 +50,9 @@ def with_people(
     return list(people.values())
 
 
-def entries_of(people: Sequence[Listed], uploads: Mapping[str, Sequence[Upload]]) -> dict[str, str]:
+def entries_of(
+    people: Sequence[Listed], uploads: Mapping[str, Sequence[Submission]]
+) -> dict[str, str]:
     """By id, the entry of each person on a class list whom a download knows by another id."""
     owned: dict[str, set[str]] = {}
     for entry, own in uploads.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nanaref.course.marks import shown
-from nanaref.course.roster import refuse_rounded_id, respellings
+from nanaref.entries.roster import refuse_rounded_id, respellings
 from nanaref.errors import BadInput
 from nanaref.sheets import Record, Sheet, read_sheet, tidied
 from nanaref.text import listing, one_line

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.course.gradebooks import fill
-from nanaref.course.marks import Mark, in_words, mark_for, problem_with
-from nanaref.course.roster import (
+from nanaref.course.marks import Mark, in_words, mark_for
+from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import (
     BASELINE,
     EXCLUDED,
     HANDED_IN_NOTHING,
@@ -16,15 +17,14 @@ from nanaref.course.roster import (
     Row,
     read_roster,
 )
-from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.errors import BadInput, api_function, refuse_blank
 from nanaref.progress import OnNote, ignore
+from nanaref.rating.current import current_standings, stored_gaps
 from nanaref.rating.grades import CONFIDENCE, Grade, grades
-from nanaref.rating.standings import current_standings, stored_gaps
 from nanaref.results.model import Entrant, Status
 from nanaref.results.opening import read_store
 from nanaref.results.store import Store
-from nanaref.settings.contest import read_contest
+from nanaref.settings.contest import problem_with_marks, read_contest
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import count, listing
 
@@ -108,7 +108,7 @@ def grade(
             f"There is no baseline to grade against. {HOW_TO_NAME_A_BASELINE}\n"
             "Then run the tournament again, unless that bot has played."
         )
-    if problem := problem_with(book.marks, book.baselines):
+    if problem := problem_with_marks(book.marks, book.baselines):
         raise BadInput(problem)
     if into is not None and column is not None and output is not None:
         _fill_in(book, as_path(into, "--into"), column, as_path(output, "--output"), note)
@@ -136,7 +136,7 @@ def gradebook_of(
     records = {bot.id: (bot.own_faults, bot.matches) for bot in standings.bots}
     baselines = _baselines(rows, present, rated, note)
     by_entrant = _grades(store, everyone, baselines, rated)
-    can_mark = bool(marks) and not problem_with(marks, baselines)
+    can_mark = bool(marks) and not problem_with_marks(marks, baselines)
 
     graded = []
     for person in [*roster.people, *_strangers(present, rows)]:
@@ -210,16 +210,16 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
 def _roster(store: Store, named: Path | None) -> Roster:
     if named:
         return read_roster(named)
-    file = _if_there(store.origins.roster_file)
+    file = _if_there(store.source_files.roster_file)
     if file and (roster := read_roster(file)).people:
         return roster
-    return store.roster(Roster) or Roster(("id",), ())
+    return store.roster() or Roster(("id",), ())
 
 
 def _marks(store: Store, named: Path | None) -> dict[str, float]:
     if named:
         return dict(read_contest(named).marks or {})
-    file = _if_there(store.origins.contest_file)
+    file = _if_there(store.source_files.contest_file)
     if file and (marks := read_contest(file).marks) is not None:
         return dict(marks)
     return dict(store.settings.marks or {})

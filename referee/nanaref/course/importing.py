@@ -18,18 +18,18 @@ from nanaref.course.downloads import Download, read_download
 from nanaref.course.enrolling import as_csv, entries_of, refuse_new_ids, with_people
 from nanaref.course.gradebooks import Listed, read_class_list
 from nanaref.course.platforms import MOODLE
-from nanaref.course.roster import NAMES_GIVEN, Roster, Row, read_roster, respellings, roster_in
-from nanaref.course.uploads import LeftOut, Upload, holds_a_bot
+from nanaref.course.submissions import LeftOut, Submission, holds_a_bot
 from nanaref.entries import layout
-from nanaref.entries.archives import Room, unpack
+from nanaref.entries.archives import UnpackBudget, unpack
 from nanaref.entries.manifest import UnusableBot
+from nanaref.entries.roster import NAMES_GIVEN, Roster, Row, read_roster, respellings, roster_in
 from nanaref.errors import BadInput, refuse_blank
 from nanaref.files import Drafts, real
 from nanaref.sheets import csv_line
 from nanaref.text import listing, one_line
 
-_MOST_BYTES = 4 << 30
-_MOST_FILES = 100_000
+_MAX_BYTES = 4 << 30
+_MAX_FILES = 100_000
 _LONGEST_ID = 100
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d|roster\.csv|contest\.toml", re.IGNORECASE)
 
@@ -75,7 +75,7 @@ def import_download(
         roster = read_roster(roster_file)
     history = bots / layout.IMPORT_HISTORY
     report = Imported("", roster_file, history / "left-out.csv")
-    field_ = _Field(bots, report)
+    field_ = _BotsFolder(bots, report)
     earlier = {id_: taken.student for id_, taken in field_.taken.items()}
     earlier |= {p["id"]: earlier.get(p["id"]) or p.get("student", "") for p in roster.people}
     known = {*earlier, *roster.by_id}
@@ -138,17 +138,17 @@ def _opened(download: Path, staging: Path, report: Imported) -> Path:
         return real(download)
     folder = staging / layout.entry_id(download)
     try:
-        report.left_out += unpack(download, folder, Room(_MOST_BYTES, _MOST_FILES)).left_out
+        report.left_out += unpack(download, folder, UnpackBudget(_MAX_BYTES, _MAX_FILES)).left_out
     except UnusableBot as error:
         raise BadInput(str(error)) from None
     return folder
 
 
-def _by_entrant(found: Download, download: Path) -> dict[str, list[Upload]]:
+def _by_entrant(found: Download, download: Path) -> dict[str, list[Submission]]:
     """By the name of the entrant's folder."""
     if not found.uploads:
         raise BadInput(f"{download} holds no entries. Download the submissions again.")
-    by_id: dict[str, list[Upload]] = {}
+    by_id: dict[str, list[Submission]] = {}
     owners: dict[str, str] = {}
     for upload in found.uploads:
         id_ = _as_folder_name(upload.id)
@@ -191,7 +191,7 @@ def _compare_with_the_roster(
         )
 
 
-class _Field:
+class _BotsFolder:
     """The folder of bots. It remembers each import, so that an organiser's own edits stay."""
 
     def __init__(self, folder: Path, report: Imported) -> None:

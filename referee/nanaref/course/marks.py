@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from nanaref.rating.grades import Grade
-from nanaref.text import listing
+from nanaref.settings.contest import PLAYS
 
-PLAYS = "plays"
 _LIKELY = 0.8
 
 
@@ -47,18 +46,6 @@ def mark_for(marks: Mapping[str, float], grades: Mapping[str, Grade], plays: boo
         )
     is_close = highest(sure) != highest(sure | undecided)
     return Mark(number, " ".join(sentences), is_close)
-
-
-def problem_with(marks: Mapping[str, float] | None, baselines: Collection[str]) -> str | None:
-    """Why these marks cannot be given against the baselines of these public names, if so."""
-    unknown = [name for name in marks or () if name != PLAYS and name not in baselines]
-    if not unknown:
-        return None
-    known = f"The baselines are {listing(list(baselines), 20)}" if baselines else "There are none"
-    return (
-        f"[marks] has {listing(unknown)}, but no baseline of that name is in play. {known}. "
-        f"Each key is {PLAYS}, or the name of a row in roster.csv whose role is baseline."
-    )
 
 
 def shown(number: float | None) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from nanaref.course.roster import FILE_SUFFIX
+from nanaref.entries.roster import FILE_SUFFIX
 from nanaref.errors import BadInput
 
 _EXAMPLE = '"Contest_{id}_attempt_{order}_{file}"'

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nanaref.course.uploads import Upload
+from nanaref.course.submissions import Submission
 from nanaref.files import open_text
 
 MOODLE = "Moodle"
@@ -16,7 +16,7 @@ _CANVAS_AFTER_THE_NAME = re.compile(
     r"(?:(?P<late>LATE|late)_)?(?P<id>\d+|anon_[^\W_]+)_"
     r"(?:(?P<order>\d+)_|(?=(?:text|link)\.html$))(?P<file>.+)"
 )
-_FEWEST_DIGITS_OF_AN_UPLOAD = 3
+_MIN_DIGITS_OF_AN_UPLOAD = 3
 _CLASSROOM_FOLDER = re.compile(r"(?P<assignment>.+)(?:-submissions|_submissions_.+)")
 _GRADESCOPE_SUBMITTERS = re.compile(r"^submission_(\d+):\s+:submitters:\n((?:  [- ] .*\n?)+)", re.M)
 _LONGEST_RECEIPT_LINE = 500
@@ -29,19 +29,19 @@ Known = Collection[str]
 class Platform:
     name: str
     pattern: str
-    """For the name of a file or folder. `Upload.named` has its groups."""
-    settle: Callable[[list[Upload], Known], list[Upload]] | None = None
+    """For the name of a file or folder. `Submission.named` has its groups."""
+    settle: Callable[[list[Submission], Known], list[Submission]] | None = None
     """Mends what one name alone cannot tell, and drops what is no upload after all."""
     numbers_each_file: bool = False
     """Whether the order is of files, which it renames on a clash, and not of whole attempts."""
 
-    def uploads_among(self, paths: Sequence[Path], known: Known) -> list[Upload]:
+    def uploads_among(self, paths: Sequence[Path], known: Known) -> list[Submission]:
         matches = ((path, re.fullmatch(self.pattern, path.name)) for path in paths)
-        uploads = [Upload.named(path, found) for path, found in matches if found]
+        uploads = [Submission.named(path, found) for path, found in matches if found]
         return self.settle(uploads, known) if uploads and self.settle else uploads
 
 
-def _settle_canvas(uploads: list[Upload], known: Known) -> list[Upload]:
+def _settle_canvas(uploads: list[Submission], known: Known) -> list[Submission]:
     """Read each name so that its two numbers are like those of the rest of the download.
 
     A group's name may end in digits and a file's may start with them, so in
@@ -53,7 +53,7 @@ def _settle_canvas(uploads: list[Upload], known: Known) -> list[Upload]:
     usual_id = _usual_size([example.id for example in examples])
     usual_upload = _usual_size([example.when for example in examples])
 
-    def oddness(reading: Upload) -> tuple[bool, float]:
+    def oddness(reading: Submission) -> tuple[bool, float]:
         numbers = ((reading.id, usual_id), (reading.when, usual_upload))
         gaps = [abs(_size(text) - usual) for text, usual in numbers if text.isdecimal()]
         return not reading.is_late, statistics.fmean(gaps or [0])
@@ -61,17 +61,17 @@ def _settle_canvas(uploads: list[Upload], known: Known) -> list[Upload]:
     return [min(readings, key=oddness) for readings in choices]
 
 
-def _canvas_readings(path: Path) -> Iterator[Upload]:
+def _canvas_readings(path: Path) -> Iterator[Submission]:
     for start in re.finditer("^|_", path.name):
         found = _CANVAS_AFTER_THE_NAME.fullmatch(path.name, start.end())
         student = path.name[: start.start()]
         if found and not re.search("(^|_)LATE$", student):
-            yield replace(Upload.named(path, found), student=student)
+            yield replace(Submission.named(path, found), student=student)
 
 
-def _first_guess(readings: Sequence[Upload]) -> Upload:
+def _first_guess(readings: Sequence[Submission]) -> Submission:
     """The last reading with a long enough upload number. Digits are commoner in a group's name."""
-    likely = [each for each in readings if len(each.when) >= _FEWEST_DIGITS_OF_AN_UPLOAD]
+    likely = [each for each in readings if len(each.when) >= _MIN_DIGITS_OF_AN_UPLOAD]
     return (likely or readings)[-1]
 
 
@@ -83,12 +83,12 @@ def _usual_size(numbers: Sequence[str]) -> float:
     return statistics.median([_size(text) for text in numbers if text.isdecimal()] or [0])
 
 
-def _settle_moodle(uploads: list[Upload], known: Known) -> list[Upload]:
+def _settle_moodle(uploads: list[Submission], known: Known) -> list[Submission]:
     """A file of which no name is left is called bot."""
     return [replace(each, name="bot") if each.name == each.path.name else each for each in uploads]
 
 
-def _settle_blackboard(uploads: list[Upload], known: Known) -> list[Upload]:
+def _settle_blackboard(uploads: list[Submission], known: Known) -> list[Submission]:
     """Take the assignment's title off each id. Both can hold underscores, so ask the receipts."""
     receipts = [upload for upload in uploads if upload.path.name.endswith(f"{upload.when}.txt")]
     shared = shared_start([upload.id for upload in uploads], "_")
@@ -105,7 +105,7 @@ def _settle_blackboard(uploads: list[Upload], known: Known) -> list[Upload]:
     ]
 
 
-def _settle_gradescope(uploads: list[Upload], known: Known) -> list[Upload]:
+def _settle_gradescope(uploads: list[Submission], known: Known) -> list[Submission]:
     metadata = uploads[0].path.with_name("submission_metadata.yml")
     if not metadata.is_file():
         return []
@@ -120,7 +120,7 @@ def _settle_gradescope(uploads: list[Upload], known: Known) -> list[Upload]:
     return settled
 
 
-def _settle_classroom(uploads: list[Upload], known: Known) -> list[Upload]:
+def _settle_classroom(uploads: list[Submission], known: Known) -> list[Submission]:
     """Take the assignment off each ASSIGNMENT-USER, if the folder's name or known ids give it.
 
     What the names have in common does not: the users may be jo-ann and jo-bob.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nanaref.course.copies import code_of
-from nanaref.course.uploads import Upload
+from nanaref.course.submissions import Submission
 from nanaref.entries import layout
 
 _IMPORT = re.compile(r"\bfrom +\.?(\w+)[\w.]* +import\b|\bimport +([\w., ]+)")
@@ -22,11 +22,11 @@ _FOR_PRACTICE = re.compile(
 
 
 class Choice(NamedTuple):
-    bot: Upload
+    bot: Submission
     why: str
 
 
-def choose(bots: Sequence[Upload], parts: Sequence[Upload]) -> Choice:
+def choose(bots: Sequence[Submission], parts: Sequence[Submission]) -> Choice:
     """The one of `bots` that its author means. `parts` has all the files. Both are latest first."""
     imported = {part for bot in bots for part in imported_by([bot], parts)}
     free = [bot for bot in bots if bot not in imported or bot.name == "bot.py"] or bots
@@ -44,7 +44,7 @@ def choose(bots: Sequence[Upload], parts: Sequence[Upload]) -> Choice:
     return Choice(latest, f"{bots[0].name} is named like a bot to practise against")
 
 
-def imported_by(bots: Sequence[Upload], parts: Sequence[Upload]) -> list[Upload]:
+def imported_by(bots: Sequence[Submission], parts: Sequence[Submission]) -> list[Submission]:
     """The other parts that these import, directly or through one another."""
     reached = list(bots)
     for part in reached:  # it grows
@@ -59,11 +59,11 @@ def imported_by(bots: Sequence[Upload], parts: Sequence[Upload]) -> list[Upload]
     return reached[len(bots) :]
 
 
-def _is_for_practice(bot: Upload) -> bool:
+def _is_for_practice(bot: Submission) -> bool:
     return any(map(_FOR_PRACTICE.fullmatch, _WORD.findall(layout.without_suffix(bot.name))))
 
 
-def _is_a_version_of(later: Upload, earlier: Upload) -> bool:
+def _is_a_version_of(later: Submission, earlier: Submission) -> bool:
     """Whether they are alike in name or class, or surely of two attempts."""
     if later.is_late != earlier.is_late:
         return True

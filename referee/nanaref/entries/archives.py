@@ -22,8 +22,8 @@ from typing import IO, Any, NamedTuple
 
 from nanaref.entries.layout import (
     DEEPEST,
-    MOST_BYTES,
-    MOST_FILES,
+    MAX_BYTES,
+    MAX_FILES,
     is_clutter,
     is_left_out,
     stays_inside,
@@ -54,11 +54,11 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOF
 
 
 @dataclass
-class Room:
+class UnpackBudget:
     """What may still be unpacked. An archive shares it with those inside it."""
 
-    most_bytes: int = MOST_BYTES
-    most_files: int = MOST_FILES
+    max_bytes: int = MAX_BYTES
+    max_files: int = MAX_FILES
     _kept_bytes: int = 0
     _kept_files: int = 0
     _seen_bytes: int = 0
@@ -71,16 +71,16 @@ class Room:
             self._kept_bytes += byte_count
             self._kept_files += 1
         if (
-            self._kept_bytes > self.most_bytes
-            or self._kept_files > self.most_files
-            or self._seen_bytes > self.most_bytes * _LEFT_OUT_FACTOR
-            or self._seen_files > self.most_files * _LEFT_OUT_FACTOR
+            self._kept_bytes > self.max_bytes
+            or self._kept_files > self.max_files
+            or self._seen_bytes > self.max_bytes * _LEFT_OUT_FACTOR
+            or self._seen_files > self.max_files * _LEFT_OUT_FACTOR
         ):
             raise self.overflow()
 
     def overflow(self) -> "_Refusal":
         return _Refusal(
-            f"unpacks to more than the limit of {size(self.most_bytes)} and {self.most_files:,} "
+            f"unpacks to more than the limit of {size(self.max_bytes)} and {self.max_files:,} "
             "files. Leave out what the bot does not need."
         )
 
@@ -112,12 +112,12 @@ class _Member(NamedTuple):
     is_folder: bool = False
 
 
-def unpack(archive: Path, target: Path, room: Room) -> Unpacked:
+def unpack(archive: Path, target: Path, budget: UnpackBudget) -> Unpacked:
     """Unpack into `target`. Raises `UnusableBot`, and may then leave some files there."""
     target.mkdir(parents=True, exist_ok=True)
     try:
-        with contextlib.closing(_members(archive, room)) as members:
-            return _write_all(members, target, room)
+        with contextlib.closing(_members(archive, budget)) as members:
+            return _write_all(members, target, budget)
     except _Refusal as refusal:
         raise UnusableBot(f"{archive} {refusal}", _SUMMARY) from None
     except (*_DAMAGE, OSError, NotImplementedError, RecursionError) as error:
@@ -126,16 +126,16 @@ def unpack(archive: Path, target: Path, room: Room) -> Unpacked:
         raise UnusableBot(f"{archive} cannot be unpacked ({problem}). {advice}", _SUMMARY) from None
 
 
-def _write_all(members: Iterable[_Member], target: Path, room: Room) -> Unpacked:
+def _write_all(members: Iterable[_Member], target: Path, budget: UnpackBudget) -> Unpacked:
     unpacked, to_link = Unpacked(), []
     for member in members:
         name = _safe_name(member.name)
-        why_not = _why_left_out(member, name)
-        room.take(member.size, is_kept=not (member.is_folder or why_not))
+        failure_message = _why_left_out(member, name)
+        budget.take(member.size, is_kept=not (member.is_folder or failure_message))
         if member.is_folder:
             continue
-        if why_not:
-            unpacked.left_out.append((str(name), why_not))
+        if failure_message:
+            unpacked.left_out.append((str(name), failure_message))
             continue
         path = _place_of(name, target)
         for part, as_bytes in zip(name.parts, _as_path(member.hashed_as).parts, strict=False):
@@ -198,18 +198,18 @@ def _make_link(path: Path, link: str, target: Path) -> None:
     make_link(path, link)
 
 
-def _members(archive: Path, room: Room) -> Generator[_Member, None, None]:
+def _members(archive: Path, budget: UnpackBudget) -> Generator[_Member, None, None]:
     with archive.open("rb") as file:
         magic = file.read(2)
     if magic == b"PK" or (archive.suffix.lower() == ".zip" and zipfile.is_zipfile(archive)):
-        return _zip_members(archive, room)
-    return _tar_members(archive, _DECOMPRESSORS.get(magic, open), room)
+        return _zip_members(archive, budget)
+    return _tar_members(archive, _DECOMPRESSORS.get(magic, open), budget)
 
 
-def _zip_members(archive: Path, room: Room) -> Generator[_Member, None, None]:
+def _zip_members(archive: Path, budget: UnpackBudget) -> Generator[_Member, None, None]:
     # Opening it reads its whole index at once.
-    if _index_bytes(archive) > room.most_files * _LEFT_OUT_FACTOR * _INDEX_BYTES_PER_FILE:
-        raise room.overflow()
+    if _index_bytes(archive) > budget.max_files * _LEFT_OUT_FACTOR * _INDEX_BYTES_PER_FILE:
+        raise budget.overflow()
     with zipfile.ZipFile(archive) as zipped:
         for info in zipped.infolist():
             if info.flag_bits & _ENCRYPTED_FLAG:
@@ -257,8 +257,8 @@ def _unflagged_name(written: bytes, extra: bytes) -> str:
 class _Bounded(io.RawIOBase):
     """A stream that gives only so much. A tar's headers are read before they can be counted."""
 
-    def __init__(self, stream: IO[bytes], room: Room) -> None:
-        self._stream, self._room = stream, room
+    def __init__(self, stream: IO[bytes], budget: UnpackBudget) -> None:
+        self._stream, self._room = stream, budget
         self.left = _FIRST_TAR_HEADERS
 
     def read(self, size: int = -1) -> bytes:
@@ -269,10 +269,10 @@ class _Bounded(io.RawIOBase):
 
 
 def _tar_members(
-    archive: Path, opener: Callable[..., Any], room: Room
+    archive: Path, opener: Callable[..., Any], budget: UnpackBudget
 ) -> Generator[_Member, None, None]:
     with opener(archive, "rb") as stream:
-        bounded: Any = _Bounded(stream, room)
+        bounded: Any = _Bounded(stream, budget)
         with tarfile.open(fileobj=bounded, mode="r|") as tar:
             for info in tar:
                 bounded.left += info.size + _TAR_HEADERS_PER_FILE

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nanaref.entries import layout, scripts
 from nanaref.entries.manifest import MANIFEST
-from nanaref.entries.survey import PACKAGE_FILE, Sighting
+from nanaref.entries.survey import PACKAGE_FILE, PathInfo
 from nanaref.entries.survey import Shape as Shape
 from nanaref.entries.unpacking import SEVERAL_BOTS, WHAT_A_BOT_IS
 from nanaref.errors import BadInput
@@ -22,7 +22,7 @@ SAMPLE_PREFIX = "sample/"
 # Strongest first. No file name holds a slash, so a sample's name never clashes with a user's bot.
 _QUICK_SAMPLES = ("counter", "builder", "collector", "greedy", "lowest", "dice")
 _NAMES_ITS_FOLDER = ("bot.py", MANIFEST, PACKAGE_FILE)
-_FEWEST_IN_A_GLOB = 3
+_MIN_IN_A_GLOB = 3
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def find_entries(
     """The entries that `paths` name or hold, in order, those with nothing to run included."""
     globs = _Globs(paths)
     entries: list[BotSource] = []
-    for seen in map(Sighting, paths):
+    for seen in map(PathInfo, paths):
         if not globs.gave(seen):
             entries += _entries_at(seen, note, results)
         elif not layout.is_ignored(seen.path):
@@ -87,7 +87,7 @@ def find_entries(
 
 def entries_in(folder: Path, results: Path) -> list[BotSource]:
     """The entries of what is known to be a folder of entries, however few it has."""
-    entries = _entries_among(Sighting(folder).inside, ignore, results)
+    entries = _entries_among(PathInfo(folder).inside, ignore, results)
     return _one_for_each_id(list(entries), ignore)
 
 
@@ -102,7 +102,7 @@ def find_bots(paths: Sequence[Path], note: OnNote) -> list[BotSource]:
 
 def find_one_bot(path: Path, note: OnNote) -> BotSource:
     """The bot at `path`. A folder is taken as one entry, as it would be in a folder of bots."""
-    seen = Sighting(path)
+    seen = PathInfo(path)
     if seen.is_folder and not seen.is_plain_bot:
         return BotSource(seen.id, path, seen.shape)
     bots = find_bots([path], note)
@@ -124,7 +124,7 @@ def homes_of(paths: Sequence[Path]) -> list[Path]:
 
 def is_one_entry(folder: Path) -> bool:
     """Whether all of the folder is one author's, so that a `contest.toml` in it is no rules."""
-    return Sighting(folder).is_one_entry
+    return PathInfo(folder).is_one_entry
 
 
 def distinct_bots(bots: Sequence[BotSource], note: OnNote = ignore) -> list[BotSource]:
@@ -149,10 +149,10 @@ class _Globs:
     """Tells which paths came from a pattern such as `bots/*`, which must do as `bots` does."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = set(paths) if len(paths) >= _FEWEST_IN_A_GLOB else set()
+        self._paths = set(paths) if len(paths) >= _MIN_IN_A_GLOB else set()
         self._is_all_named: dict[Path, bool] = {}
 
-    def gave(self, seen: Sighting) -> bool:
+    def gave(self, seen: PathInfo) -> bool:
         """Whether all beside it is named too. A plain bot is the same either way, so it is not."""
         path, folder = seen.path, seen.path.parent
         if not self._paths or not os.path.lexists(path):
@@ -166,13 +166,13 @@ class _Globs:
 
 
 def _home(path: Path, globs: _Globs) -> Path:
-    seen = Sighting(_split(path)[0])
+    seen = PathInfo(_split(path)[0])
     if seen.path.is_file() or seen.is_plain_bot or globs.gave(seen):
         return Path(os.path.normpath(seen.path.absolute())).parent
     return seen.path
 
 
-def _entries_at(seen: Sighting, note: OnNote, results: Path | None) -> list[BotSource]:
+def _entries_at(seen: PathInfo, note: OnNote, results: Path | None) -> list[BotSource]:
     """The entries that one path stands for, when the user has named it."""
     path = seen.path
     if not path.exists():
@@ -200,7 +200,7 @@ def _entries_at(seen: Sighting, note: OnNote, results: Path | None) -> list[BotS
 
 def _entries_named_by(file: Path, note: OnNote, results: Path | None) -> list[BotSource]:
     """The entries of the folder that a file such as bot.py stands for."""
-    folder = Sighting(file.parent)
+    folder = PathInfo(file.parent)
     if not folder.is_plain_bot:
         return _entries_at(folder, note, results)
     # A tournament knows its field again by the stored paths, so those stay the folders'.
@@ -231,7 +231,7 @@ def _named_samples(path: Path) -> list[BotSource]:
 
 
 def _entries_among(
-    sightings: Iterable[Sighting], note: OnNote, results: Path | None
+    sightings: Iterable[PathInfo], note: OnNote, results: Path | None
 ) -> Iterator[BotSource]:
     """The entries among the things in a folder of entries."""
     around_results = {real(results), *real(results).parents} if results else set()

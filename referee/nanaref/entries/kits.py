@@ -11,7 +11,7 @@ from nanaref.entries.manifest import MANIFEST, Manifest, read_manifest
 from nanaref_sdk.serving.loading import samples_folder
 
 HELPERS = "{helpers}"
-_MOST_READ = 4 << 20  # of each source
+_MAX_READ = 4 << 20  # of each source
 _SERVES = re.compile(r"serve ?\(")
 _JAVA_CLASS = re.compile(r"^(?:public +)?(?:final +)?class +(\w{1,100})", re.MULTILINE)
 _PUBLIC_JAVA_CLASS = re.compile(r"^public +(?:final +)?class +(\w{1,100})", re.MULTILINE)
@@ -142,4 +142,4 @@ def _as_word(file: Path, root: Path) -> str:
 
 def _text_of(source: Path) -> str:
     with source.open("rb") as file:
-        return file.read(_MOST_READ).decode("utf-8-sig", errors="replace")
+        return file.read(_MAX_READ).decode("utf-8-sig", errors="replace")

@@ -12,8 +12,8 @@ from nanaref.files import real
 from nanaref.settings.contest import CONTEST_FILE
 from nanaref.text import one_line, size
 
-MOST_BYTES = 200 << 20
-MOST_FILES = 10_000
+MAX_BYTES = 200 << 20
+MAX_FILES = 10_000
 DEEPEST = 100
 SKIP_MARK = ".nanaref-skip"
 ROSTER = "roster.csv"
@@ -149,9 +149,9 @@ def each_file_of(root: Path, also_without: str = "") -> Iterator[Path]:
     files = _walk(root, root, also_without) if root.is_dir() else [root]
     for number, file in enumerate(files, 1):
         total += (file.stat() if file == root else file.lstat()).st_size
-        if total > MOST_BYTES or number > MOST_FILES:
+        if total > MAX_BYTES or number > MAX_FILES:
             raise UnusableBot(
-                f"{root} is over the limit of {size(MOST_BYTES)} and {MOST_FILES:,} files, "
+                f"{root} is over the limit of {size(MAX_BYTES)} and {MAX_FILES:,} files, "
                 f"reached at {file}. Remove what the bot does not need."
             )
         yield file

@@ -14,8 +14,8 @@ from nanaref.files import real
 
 LONGEST_LINK = 4096
 _MARK = b"link "
-_MOST_STAND_INS = 100
-_LEAST_FILE_BYTES = 16 << 10  # so that there is no room for a great many empty files
+_MAX_STAND_INS = 100
+_MIN_FILE_BYTES = 16 << 10  # so that there is no room for a great many empty files
 _NO_ROOM = "Its links cannot be made here, and are too much to copy. Replace them with files."
 
 
@@ -44,20 +44,20 @@ def make_link(link: Path, way: str) -> None:
             file.write(as_hashed(way_to(link.parent / way, link)))
 
 
-def fill_stand_ins(files: Sequence[Path], root: Path, most_bytes: int) -> None:
+def fill_stand_ins(files: Sequence[Path], root: Path, max_bytes: int) -> None:
     """Put a copy of its target in the place of each stand-in among `files`, all those of `root`."""
     if _can_link_beside(root):
         return
     targets = {file: target for file in files if (target := _stands_for(file, root))}
-    if len(targets) > _MOST_STAND_INS:
+    if len(targets) > _MAX_STAND_INS:
         raise UnusableBot(_NO_ROOM)
     originals = [real(file) for file in files if file not in targets]
     for link, target in targets.items():
         link.unlink()
         for original in originals:
             if original.is_relative_to(target):
-                most_bytes -= max(_LEAST_FILE_BYTES, original.stat().st_size)
-                if most_bytes < 0:
+                max_bytes -= max(_MIN_FILE_BYTES, original.stat().st_size)
+                if max_bytes < 0:
                     raise UnusableBot(_NO_ROOM)
                 copy = link / original.relative_to(target)
                 copy.parent.mkdir(parents=True, exist_ok=True)

@@ -6,12 +6,12 @@ import re
 import warnings
 from dataclasses import dataclass
 
-MOST_TOKENS_AT_ONCE = 100_000
-MOST_TOKENS = 300_000
-MOST_SOURCE_BYTES = 32 << 20
-MOST_NOTEBOOK_LINES = 50_000
-MOST_NOTEBOOK_STATEMENTS = 2000
-MOST_IPYTHON_STEPS = 1_000_000
+MAX_TOKENS_AT_ONCE = 100_000
+MAX_TOKENS = 300_000
+MAX_SOURCE_BYTES = 32 << 20
+MAX_NOTEBOOK_LINES = 50_000
+MAX_NOTEBOOK_STATEMENTS = 2000
+MAX_IPYTHON_STEPS = 1_000_000
 _TOKEN = re.compile(r"\w+|\S")
 
 
@@ -19,11 +19,11 @@ _TOKEN = re.compile(r"\w+|\S")
 class Effort:
     """What may still be spent on reading one entry."""
 
-    tokens: int = MOST_TOKENS
-    source_bytes: int = MOST_SOURCE_BYTES
-    notebook_lines: int = MOST_NOTEBOOK_LINES
-    notebook_statements: int = MOST_NOTEBOOK_STATEMENTS
-    ipython_steps: int = MOST_IPYTHON_STEPS
+    tokens: int = MAX_TOKENS
+    source_bytes: int = MAX_SOURCE_BYTES
+    notebook_lines: int = MAX_NOTEBOOK_LINES
+    notebook_statements: int = MAX_NOTEBOOK_STATEMENTS
+    ipython_steps: int = MAX_IPYTHON_STEPS
 
     def may_read(self, byte_count: int) -> bool:
         """Whether there is room for that much, which is then taken."""
@@ -34,7 +34,7 @@ class Effort:
 
     def may_parse(self, source: str) -> bool:
         """Whether it is small enough to parse. The tokens are taken even if it is not."""
-        most = min(MOST_TOKENS_AT_ONCE, self.tokens)
+        most = min(MAX_TOKENS_AT_ONCE, self.tokens)
         tokens = sum(1 for _ in itertools.islice(_TOKEN.finditer(source), most + 1))
         self.tokens = max(0, self.tokens - tokens)
         return tokens <= most

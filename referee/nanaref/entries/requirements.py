@@ -11,8 +11,8 @@ from nanaref.files import open_text, real
 from nanaref.text import plain_spaces
 
 _LARGEST = 512 << 10
-_MOST_LINES = 1000
-_MOST_FILES = 20
+_MAX_LINES = 1000
+_MAX_FILES = 20
 _COMMENT = re.compile(r"(^|\s)#.*")
 _HASH = re.compile(r"--hash[=\s]+\S+")
 _LOOSE_PIN = re.compile(r"^([\w.-]+)(?:\s+|=)(?=\d)")  # "tqdm 4.1" or "tqdm=4.1"
@@ -34,8 +34,8 @@ def find_requirements(folder: Path, top: Path) -> list[str]:
 def as_requirements(lines: Iterable[str]) -> str:
     """One text for all files that ask for the same, so that they share an install."""
     wanted = sorted({line for line in lines if not _is_provided(line)})
-    if len(wanted) > _MOST_LINES:
-        raise UnusableBot(f"requirements.txt has over {_MOST_LINES:,} lines. List what it imports.")
+    if len(wanted) > _MAX_LINES:
+        raise UnusableBot(f"requirements.txt has over {_MAX_LINES:,} lines. List what it imports.")
     return "\n".join(wanted)
 
 
@@ -51,7 +51,7 @@ def _lines(path: Path, top: Path, seen: set[Path]) -> Iterator[str]:
     if real(path) in seen or not (real(path).is_relative_to(real(top)) and path.is_file()):
         return
     seen.add(real(path))
-    if path.stat().st_size > _LARGEST or len(seen) > _MOST_FILES:
+    if path.stat().st_size > _LARGEST or len(seen) > _MAX_FILES:
         raise UnusableBot(f"{path} is too long for a list of packages. List what the bot imports.")
     with open_text(path) as file:
         text = plain_spaces(file.read())

@@ -14,7 +14,7 @@ from nanaref_sdk.serving.loading import source_of
 LOOKS_LIKE_A_BOT = re.compile(r"class\s{1,20}\w{1,200}\s{0,20}\([^()]{0,200}Bot\b")
 _NOT_ITS_OWN = {"nanaref", "nanaref_sdk", "node_modules", "site-packages"}
 _LONGEST_PATH = 200
-_MOST_OUTLINED = 200  # matches of each pattern
+_MAX_OUTLINED = 200  # matches of each pattern
 _BYTES_PER_OUTLINED = 200  # parsing a match takes about as long as searching this much
 # Each finds text that is a statement by itself, or is one with a body added.
 _OUTLINE = {
@@ -125,7 +125,7 @@ def _outline(text: str, effort: Effort) -> ast.Module:
     """A tree of just its classes, imports and paths, for a file that is too large to parse."""
     statements = []
     for pattern, body in _OUTLINE.items():
-        for found in itertools.islice(pattern.finditer(text), _MOST_OUTLINED):
+        for found in itertools.islice(pattern.finditer(text), _MAX_OUTLINED):
             if effort.may_read(_BYTES_PER_OUTLINED) and (tree := parse(found[0] + body)):
                 statements += tree.body
     return ast.Module(statements, type_ignores=[])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nanaref.entries import kits, links
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.layout import MOST_BYTES, files_of, relative_link
+from nanaref.entries.layout import MAX_BYTES, files_of, relative_link
 from nanaref.entries.manifest import Manifest, UnusableBot, read_manifest
 from nanaref.entries.requirements import as_requirements
 from nanaref.entries.scripts import Script
@@ -102,7 +102,7 @@ def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Co
     files = files_of(found.root, also_without="node_modules" if is_built else "")
     files_hash, hashes = _copy_files(files, found, copy)
     copies = [copy / _name_in(found, file) for file in files]
-    links.fill_stand_ins(copies, copy, MOST_BYTES)
+    links.fill_stand_ins(copies, copy, MAX_BYTES)
     snapshot = Snapshot(
         source.name,
         files_hash,

@@ -1,6 +1,6 @@
 """What a path is: a plain bot, an entry that must be searched, a folder of entries, or none.
 
-A `Sighting` works each answer out when it is first asked, and keeps it. Telling an entry's shape
+A `PathInfo` works each answer out when it is first asked, and keeps it. Telling an entry's shape
 reads names only as far as its first file of code, so listing a folder of entries is cheap.
 """
 
@@ -15,10 +15,10 @@ from nanaref.entries.scripts import Script
 from nanaref.files import real
 
 PACKAGE_FILE = "__init__.py"
-_NAMES_OF_NOBODY = {"src", "source", "code", "app", "main", "bot", "__init__"}
+GENERIC_NAMES = {"src", "source", "code", "app", "main", "bot", "__init__"}
 _ORGANISERS_FILES = {"", ".txt", ".md", ".csv", ".xlsx", ".json", ".jsonl", ".toml", ".log", ".sh"}
 _CODE = (".py", ".py.txt", ".ipynb", MANIFEST)
-_MOST_CODE_IN_A_PROJECT = 50  # files
+_MAX_CODE_IN_A_PROJECT = 50  # files
 
 
 class Shape(IntEnum):
@@ -30,7 +30,7 @@ class Shape(IntEnum):
     NO_CODE = 3
 
 
-class Sighting:
+class PathInfo:
     """One path, as it was when it was first looked at."""
 
     def __init__(self, path: Path) -> None:
@@ -45,8 +45,8 @@ class Sighting:
         return self.path.is_dir()
 
     @cached_property
-    def inside(self) -> list["Sighting"]:
-        return [Sighting(path) for path in layout.listed(self.path)]
+    def inside(self) -> list["PathInfo"]:
+        return [PathInfo(path) for path in layout.listed(self.path)]
 
     @cached_property
     def _plain_bot(self) -> Path | None:
@@ -107,7 +107,7 @@ class Sighting:
             for file in part._code()
             if layout.is_in_the_main_part(file, self.path)
         }
-        if len(homes) > _MOST_CODE_IN_A_PROJECT or any(file.name == MANIFEST for file in homes):
+        if len(homes) > _MAX_CODE_IN_A_PROJECT or any(file.name == MANIFEST for file in homes):
             return False
         if bots := scripts.bots_among(scripts.python_files(homes, self.path)):
             bot = _only_bot_among(bots, self.path)
@@ -115,7 +115,7 @@ class Sighting:
         in_other_languages = [homes[file] for file in homes if kits.is_a_main_file(file)]
         return len(in_other_languages) == 1 and in_other_languages[0]._is_unnamed
 
-    def _belongs_here(self, bot: Script, home: "Sighting", parts: list["Sighting"]) -> bool:
+    def _belongs_here(self, bot: Script, home: "PathInfo", parts: list["PathInfo"]) -> bool:
         """Whether the one bot, which lies in `home`, is this folder's and no entry of its own."""
         if any(part.path.name == PACKAGE_FILE for part in parts):
             return True
@@ -131,7 +131,7 @@ class Sighting:
 
     @property
     def _is_unnamed(self) -> bool:
-        return self.id.lower() in _NAMES_OF_NOBODY
+        return self.id.lower() in GENERIC_NAMES
 
     def _code(self) -> Iterator[Path]:
         """The files that may hold a bot. A path that is past the limits stands for itself."""

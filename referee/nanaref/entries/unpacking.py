@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nanaref.entries import kits, layout, links, scripts
-from nanaref.entries.archives import Room, unpack
+from nanaref.entries.archives import UnpackBudget, unpack
 from nanaref.entries.layout import files_of, is_archive, is_in_the_main_part
 from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot
 from nanaref.entries.notebooks import read_notebook
-from nanaref.entries.parsing import MOST_SOURCE_BYTES, Effort
+from nanaref.entries.parsing import MAX_SOURCE_BYTES, Effort
 from nanaref.entries.requirements import find_requirements
 from nanaref.entries.scripts import Script
 from nanaref.files import real
@@ -25,7 +25,7 @@ WHAT_A_BOT_IS = (
 NOTHING_TO_RUN = "it has nothing to run"
 SEVERAL_BOTS = "it holds more than one bot"
 _OTHER_CODE = {".js", ".ts", ".java", ".cpp", ".cc", ".c", ".rs", ".go", ".cs", ".kt", ".rb"}
-_MOST_BOTS_OF_ONE_AUTHOR = 3
+_MAX_BOTS_OF_ONE_AUTHOR = 3
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class _Copy:
 
     def __init__(self, entry: Path, top: Path) -> None:
         self._entry, self._top = entry, top
-        self._room, self._effort = Room(), Effort()
+        self._room, self._effort = UnpackBudget(), Effort()
         self._origins: dict[Path, Path] = {}
         self._hashed_as: dict[str, str] = {}
         self._installs: dict[Path, list[str]] = {}  # for each notebook that has been read
@@ -163,7 +163,7 @@ class _Copy:
         read = scripts.read_scripts(python)
         if any(script.is_unread for script in read):
             self._why_unread = UnusableBot(
-                f"{self._top} has over {size(MOST_SOURCE_BYTES)} of Python, too much to search "
+                f"{self._top} has over {size(MAX_SOURCE_BYTES)} of Python, too much to search "
                 "for the Bot class. Name the bot's file bot.py."
             )
         bots = [bot for bot in scripts.with_bots(read) if bot.path not in self._drafts]
@@ -235,7 +235,7 @@ class _Copy:
         if len(files) == 1:
             return files[0]
         names = sorted(self._origins.get(f, f).relative_to(root).as_posix() for f in files)
-        if len(files) > _MOST_BOTS_OF_ONE_AUTHOR:
+        if len(files) > _MAX_BOTS_OF_ONE_AUTHOR:
             advice += " If this is a whole class's download, use: nanaref import"
         raise UnusableBot(
             f"In {self._top}, the bot could be any of {listing(names)}. {advice}",

@@ -11,7 +11,7 @@ from nanaref.ladder.loop import Ladder
 from nanaref.ladder.uploads import Upload, Uploads
 from nanaref.progress import OnNote
 from nanaref.results.matchfile import match_file_text
-from nanaref.runner.runner import usable_cores
+from nanaref.runner.process_runner import ProcessRunner, usable_cores
 from nanaref.text import printable
 from nanaref.workbench.checkup import Checkup
 
@@ -21,8 +21,11 @@ _SECONDS_BEFORE_THE_NEXT = 5
 class Checker:
     """A few checks begin at once. One that takes long goes on, but holds nobody up."""
 
-    def __init__(self, uploads: Uploads, ladder: Ladder, note: OnNote) -> None:
+    def __init__(
+        self, uploads: Uploads, ladder: Ladder, runner: ProcessRunner, note: OnNote
+    ) -> None:
         self._uploads, self._ladder, self._note = uploads, ladder, note
+        self._runner = runner
         self._waiting: SimpleQueue[Upload] = SimpleQueue()
         self._is_closing = False
         for upload in uploads.unchecked():
@@ -62,14 +65,14 @@ class Checker:
             upload.state = "failed"
 
     def _check(self, upload: Upload) -> None:
-        uploads, tournament = self._uploads, self._ladder.tournament
+        uploads, settings = self._uploads, self._ladder.config.settings
         folder = uploads.folder_of(upload)
-        with tournament.runner.beside() as runner:
-            [arrival] = runner.admit(
+        with self._runner.open_sibling() as runner:
+            [added] = runner.add_bots(
                 [BotSource(upload.entrant, uploads.file_of(upload), Shape.FILE)]
             )
-            upload.files_hash = arrival.snapshot.files_hash
-            checkup = Checkup(runner, arrival, tournament.settings, folder, known_as=upload.name)
+            upload.files_hash = added.snapshot.files_hash
+            checkup = Checkup(runner, added, settings, folder, known_as=upload.name)
             failure = None
             for step in checkup.steps():
                 upload.report += printable(str(step)) + "\n"
@@ -82,12 +85,12 @@ class Checker:
                 return
             with self._ladder.folder_lock:
                 uploads.enter(upload, self._ladder.bots)
-            taken_in = self._ladder.wake()
+            is_in_the_field = self._ladder.wake()
             self._settle(upload, has_passed=True)
             try:
                 write_whole(uploads.match_of(upload), match_file_text(checkup.whole_match()))
             finally:
-                taken_in.wait()  # its build would go with this runner
+                is_in_the_field.wait()  # its build would go with this runner
 
     def _settle(self, upload: Upload, has_passed: bool) -> None:
         self._uploads.settle(upload, has_passed)

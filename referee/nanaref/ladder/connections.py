@@ -5,7 +5,7 @@ import asyncio
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 
-class ImpatientProtocol(H11Protocol):
+class IdleTimeoutProtocol(H11Protocol):
     seconds_for_a_request = 20.0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]

@@ -9,13 +9,13 @@ from nanaref.ladder import rules
 from nanaref.ladder.uploads import Upload, Uploads
 from nanaref.ladder.versions import Version, Versions, outcome_of, predecessor
 from nanaref.rating.standings import Standing
-from nanaref.report.content import Content
+from nanaref.report.content import SitePages
 from nanaref.report.rendering import render
 from nanaref.workbench.new import PYTHON_STARTER
 
-_MOST_IN_THE_CHART = 12
+_MAX_IN_THE_CHART = 12
 _LARGEST_TO_EDIT = 200_000
-_LEAST_SPAN = 2.0  # of ratings, so that noise does not fill the chart
+_MIN_SPAN = 2.0  # of ratings, so that noise does not fill the chart
 
 
 class Point(NamedTuple):
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
 
 def entrant_page(
-    content: Content, bot: Standing, uploads: Uploads, versions: Versions, mark: str, token: str
+    content: SitePages, bot: Standing, uploads: Uploads, versions: Versions, mark: str, token: str
 ) -> str:
     playing = content.entrants[bot.id]
     owner = playing.entry
@@ -61,12 +61,12 @@ def entrant_page(
 
 
 def chart(versions: Sequence[Version]) -> list[Point]:
-    rated = [(each, each.mu) for each in versions if each.mu is not None][-_MOST_IN_THE_CHART:]
+    rated = [(each, each.mu) for each in versions if each.mu is not None][-_MAX_IN_THE_CHART:]
     if len(rated) < 2:
         return []
     high = max(mu + version.margin for version, mu in rated)
     low = min(mu - version.margin for version, mu in rated)
-    span = max(high - low, _LEAST_SPAN)
+    span = max(high - low, _MIN_SPAN)
 
     def height(rating: float) -> float:
         return 50 - 100 * (rating - (high + low) / 2) / span

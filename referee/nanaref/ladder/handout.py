@@ -9,7 +9,6 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import nanaref
 import nanaref_sdk
 from nanaref.entries.layout import is_plain_bot
 from nanaref.errors import BadInput
@@ -18,7 +17,7 @@ from nanaref.progress import OnNote
 from nanaref.report.rules import rules_markdown, rules_page
 from nanaref.settings.contest import CONTEST_FILE, contest_text
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, Settings
-from nanaref.tournament.carrying_over import Asked
+from nanaref.tournament.request import RunRequest
 from nanaref.workbench.new import PYTHON_STARTER
 from nanaref_sdk.serving.loading import samples_folder
 
@@ -66,9 +65,9 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
         raise BadInput(f"In {bots}, it would play as an entry. Give --out a place outside it.")
     if out.exists() and not (out.is_file() and out.read_bytes().endswith(_OUR_MARK)):
         raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
-    asked = Asked.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
-    note(asked.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
-    write_whole(out, handout(asked.afresh.with_fixed_seats()))
+    request = RunRequest.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
+    note(request.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
+    write_whole(out, handout(request.initial_settings.with_fixed_seats()))
 
 
 def handout(settings: Settings) -> bytes:
@@ -105,7 +104,7 @@ def _wheel() -> bytes:
 
 def _package_files() -> Iterator[tuple[str, bytes]]:
     folders = {
-        "nanaref": Path(nanaref.__file__).parent,
+        "nanaref": Path(__file__).parents[1],
         "nanaref_sdk": Path(nanaref_sdk.__file__).parent,
         "nanaref/sample_bots": samples_folder(),
     }

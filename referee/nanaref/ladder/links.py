@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from nanaref.course.roster import respellings
+from nanaref.entries.roster import respellings
 from nanaref.errors import BadInput, Error
 from nanaref.files import locked, write_whole
 from nanaref.text import listing
@@ -15,7 +15,7 @@ from nanaref.text import listing
 FOLDER = "ladder"
 
 
-class Saved(msgspec.Struct):
+class LinksFile(msgspec.Struct):
     tokens: dict[str, str] = {}
     """By entrant's id. None is ever dropped, since a row may be gone by mistake."""
     address: str = ""
@@ -35,11 +35,11 @@ class Links:
     def __init__(self, results: Path) -> None:
         self._file = results / FOLDER / "links.json"
 
-    def read(self) -> Saved:
+    def read(self) -> LinksFile:
         try:
-            return msgspec.json.decode(self._file.read_bytes(), type=Saved)
+            return msgspec.json.decode(self._file.read_bytes(), type=LinksFile)
         except FileNotFoundError:
-            return Saved()
+            return LinksFile()
         except msgspec.DecodeError as error:
             raise Error(
                 f"{self._file} is damaged ({error}). Restore it, or delete it for new links."
@@ -61,7 +61,7 @@ class Links:
             respelt = respellings(before.tokens, ids)
             kept = {respelt.get(id_, id_): token for id_, token in before.tokens.items()}
             tokens = {id_: _new_token() for id_ in ids} | kept
-            saved = Saved(tokens, address, paused=sorted(tokens.keys() - set(ids)))
+            saved = LinksFile(tokens, address, paused=sorted(tokens.keys() - set(ids)))
             if saved != before:
                 write_whole(self._file, msgspec.json.encode(saved), is_precious=True)
 

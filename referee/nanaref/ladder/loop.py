@@ -1,4 +1,4 @@
-"""The ladder's loop: a tournament that follows its folder, a stage at a time."""
+"""The ladder's loop: a tournament that follows its folder, a wave at a time."""
 
 import contextlib
 import math
@@ -8,137 +8,146 @@ from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 
-from nanaref.course.roster import roster_beside
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import listed
+from nanaref.entries.roster import roster_beside
 from nanaref.errors import BadInput, Error, os_errors_explained
-from nanaref.ladder.stages import next_stage
-from nanaref.progress import OnNote, Progress, ignore
+from nanaref.ladder.waves import next_ladder_wave
+from nanaref.progress import Progress, ignore
+from nanaref.rating.fit import NotConverged
 from nanaref.rating.standings import Standings
 from nanaref.results.logs import log_path
-from nanaref.tournament.field import stamp
+from nanaref.runner.interface import Runner
+from nanaref.tournament.config import TournamentConfig
+from nanaref.tournament.field import fingerprint
 from nanaref.tournament.tournament import Tournament
 
-_USUAL_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
-_SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_TABLES = 3.0, 5.0
-_MOST_SHARE_FOR_TABLES = 0.1
+_DEFAULT_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
+_SECONDS_BETWEEN_SCANS, _SECONDS_BETWEEN_TABLES = 3.0, 5.0
+_MAX_SHARE_FOR_TABLES = 0.1
 
 
 class _Closed(Exception):
     pass
 
 
-class _HasNews(Exception):
+class _FolderChanged(Exception):
     pass
 
 
 class Ladder:
-    def __init__(self, bots: Path, tournament: Tournament, note: OnNote) -> None:
-        self.bots, self.tournament, self._note = bots, tournament, note
-        tournament.announce = ignore
-        tournament.remark = self._note_once
-        tournament.progress = self._progress
+    def __init__(self, bots: Path, config: TournamentConfig) -> None:
+        self.bots, self.config, self._note = bots, config, config.note
+        config.note = self._note_once
         self.folder_lock = threading.Lock()
         """To be held while an entry is being replaced."""
         self._woken = threading.Event()
         self._waiters: SimpleQueue[threading.Event] = SimpleQueue()
         self._is_closing = False
-        self._has_published = self._is_resting = False
+        self._has_published = self._is_idle = False
         self._table_due = math.inf
-        self._said: set[str] = set()
-        self._said_before: set[str] = set()
-        self._look_due = 0.0
-        self._files: list[object] = []
-        self._sources = self._enrol(self._entries())
+        self._table_seconds = 0.0
+        """How long the last table took to make."""
+        self._notes: set[str] = set()
+        self._previous_notes: set[str] = set()
+        self._scan_due = 0.0
+        self._fingerprints: list[object] = []
+        self.sources = self._enrol(self._entries())
 
     @property
     def entrants(self) -> list[str]:
         """Those who may upload: the roster's entrants or, with no roster, those with an entry."""
-        assert self.tournament.roster
-        rows = self.tournament.roster.by_id
+        assert self.config.roster
+        rows = self.config.roster.by_id
         has_only_samples = all(id_.startswith(discovery.SAMPLE_PREFIX) for id_ in rows)
         if has_only_samples:
-            ids = [source.name for source in self._sources]
+            ids = [source.name for source in self.sources]
         else:
             ids = [id_ for id_, row in rows.items() if not row["role"]]
         return [id_ for id_ in ids if _can_name_an_entry(id_)]
 
     def wake(self) -> threading.Event:
-        """Have it look at the folder. The event is set once it has taken in what is there now."""
-        taken_in = threading.Event()
-        self._waiters.put(taken_in)
+        """Have it scan the folder. The event is set once the field matches what is there now."""
+        is_updated = threading.Event()
+        self._waiters.put(is_updated)
         self._woken.set()
-        return taken_in
+        return is_updated
 
     def close(self) -> None:
         self._is_closing = True
         self._woken.set()
 
-    def run(self, on_table: Callable[[Standings], None]) -> None:
-        """Play and rest until `close` is called."""
+    def run(self, runner: Runner, on_table: Callable[[Standings], None]) -> None:
+        """Play, or wait for something to play, until `close` is called."""
         self._on_table = on_table
-        self.tournament.start(self._sources, has_strangers=True, hidden=[self.bots])
+        self._tournament = Tournament(self.config, runner, self._on_progress, announce=ignore)
         with contextlib.suppress(_Closed):
             while not self._is_closing:
-                self._take_in()
-                if not self._play_a_stage():
-                    self._rest()
+                self._update_field()
+                if not self._play_a_wave():
+                    self._finish_and_wait()
 
-    def _take_in(self) -> None:
+    def _update_field(self) -> None:
         self._woken.clear()
         waiters = [self._waiters.get() for _ in range(self._waiters.qsize())]
-        self._files = self._state_of_files()
-        self._said_before, self._said = self._said, set()
-        store = self.tournament.store
+        self._fingerprints = self._fingerprint_files()
+        self._previous_notes, self._notes = self._notes, set()
+        store = self.config.store
         before = store.entrants()
-        if self._look() or not self._has_published:
-            self.tournament.take_in(self._sources, is_still_open=True)
+        if self._scan() or not self._has_published:
+            self._tournament.update_field(self.sources, is_accepting_entries=True)
         for waiter in waiters:
             waiter.set()
         after = store.entrants()
         for was, now in zip(before, after, strict=False):
             if now.retired and not was.retired:
                 log_path(store.folder, now).unlink(missing_ok=True)
-        if after != before or not self._has_published:
+        if not self._has_published:
             self._publish()
+        elif after != before:
+            # A newcomer's first wave may well take less time than a table that does not rate it.
+            self._table_due = min(self._table_due, time.monotonic() + self._table_seconds)
 
-    def _play_a_stage(self) -> bool:
+    def _play_a_wave(self) -> bool:
         """Returns whether there was anything to play."""
-        tournament = self.tournament
-        seats, goal = tournament.settings.seats, tournament.goal.matches
-        stage = next_stage(tournament.contenders(), seats, goal)
-        if stage:
-            self._is_resting = False
-            must_stop = self._has_news if stage.gives_way else None
-            tournament.play(stage.entrants, stage.matches, must_stop)
+        tournament = self._tournament
+        contenders = tournament.contenders()
+        wave = next_ladder_wave(contenders, tournament.settings.seats, tournament.goal.matches)
+        if not wave:
+            return False
+        self._is_idle = False
+        must_stop = self._has_changed if wave.is_interruptible else None
+        tournament.play(wave.entrants, wave.matches, must_stop)
+        has_a_newcomer = any(not bot.played and bot.id in wave.entrants for bot in contenders)
+        if has_a_newcomer or time.monotonic() > self._table_due:
             self._publish()
-        return stage is not None
+        return True
 
-    def _rest(self) -> None:
-        tournament = self.tournament
-        if not (self._is_resting and tournament.store.digest):
-            tournament.play(must_stop=self._has_news)  # what a kill or a ruling has left owing
-            with contextlib.suppress(_HasNews):
-                tournament.finish(between_pages=self._give_way)
+    def _finish_and_wait(self) -> None:
+        tournament = self._tournament
+        if not (self._is_idle and tournament.store.digest):
+            tournament.play(must_stop=self._has_changed)  # what a kill or a ruling left unplayed
+            with contextlib.suppress(_FolderChanged):
+                tournament.finish(between_pages=self._raise_if_changed)
                 self._publish()
                 self._note("Every bot has its matches. Waiting for uploads.")
-                self._is_resting = True
-        while not self._has_news():
-            self._woken.wait(_SECONDS_BETWEEN_LOOKS)
+                self._is_idle = True
+        while not self._has_changed():
+            self._woken.wait(_SECONDS_BETWEEN_SCANS)
 
-    def _give_way(self) -> None:
-        if self._has_news():
-            raise _HasNews
+    def _raise_if_changed(self) -> None:
+        if self._has_changed():
+            raise _FolderChanged
 
-    def _has_news(self) -> bool:
-        if not self._woken.is_set() and time.monotonic() >= self._look_due:
-            self._look_due = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-            if self._state_of_files() != self._files:
+    def _has_changed(self) -> bool:
+        if not self._woken.is_set() and time.monotonic() >= self._scan_due:
+            self._scan_due = time.monotonic() + _SECONDS_BETWEEN_SCANS
+            if self._fingerprint_files() != self._fingerprints:
                 self._woken.set()
         return self._woken.is_set()
 
-    def _look(self) -> bool:
+    def _scan(self) -> bool:
         """List the folder and read the roster. Returns False if the folder cannot be listed."""
         try:
             with os_errors_explained():
@@ -147,50 +156,55 @@ class Ladder:
             self._note_once(f"{error}\nThe ladder goes on with the field that it had.")
             return False
         try:
-            self._sources = self._enrol(entries)
+            self.sources = self._enrol(entries)
         except BadInput as error:
             self._note_once(f"{error}\nThe ladder goes on with the roster that it had.")
-            self._sources = self.tournament.enrol_as_before(entries)
+            self.sources = self.config.enrol_by_last_roster(entries)
         return True
 
     def _entries(self) -> list[BotSource]:
         with self.folder_lock:
-            found = discovery.entries_in(self.bots, self.tournament.store.folder)
+            found = discovery.entries_in(self.bots, self.config.store.folder)
         return discovery.distinct_bots(found)
 
     def _enrol(self, entries: list[BotSource]) -> list[BotSource]:
-        return self.tournament.enrol(entries, roster_beside([self.bots]), _USUAL_BASELINES)
+        return self.config.enrol(entries, roster_beside([self.bots]), _DEFAULT_BASELINES)
 
-    def _state_of_files(self) -> list[object]:
-        results = self.tournament.store.folder.absolute()
+    def _fingerprint_files(self) -> list[object]:
+        results = self.config.store.folder.absolute()
         try:
             paths = [p for p in listed(self.bots) if not results.is_relative_to(p.absolute())]
-            roster = self.tournament.settings.roster or roster_beside([self.bots])
+            roster = self.config.settings.roster or roster_beside([self.bots])
         except OSError:
             return []
         if roster:
             paths.append(Path(roster))
-        return [stamp(path) for path in paths]
+        return [fingerprint(path) for path in paths]
 
     def _note_once(self, text: str) -> None:
-        """Say it, unless it was said at the last look too."""
-        if text not in self._said_before:
+        """Print the note, unless the previous scan printed it too."""
+        if text not in self._previous_notes:
             self._note(text)
-        self._said.add(text)
+        self._notes.add(text)
 
-    def _progress(self, news: Progress) -> None:
+    def _on_progress(self, progress: Progress) -> None:
         if self._is_closing:
             raise _Closed
         if time.monotonic() > self._table_due:
             self._publish()
 
     def _publish(self) -> None:
-        self._has_published = True
         began = time.monotonic()
-        self._on_table(self.tournament.standings())
-        took = time.monotonic() - began
-        rest = max(_SECONDS_BETWEEN_TABLES, took / _MOST_SHARE_FOR_TABLES)
-        self._table_due = time.monotonic() + rest
+        try:
+            self._on_table(self._tournament.standings())
+        except NotConverged:
+            if not self._has_published:
+                raise
+            self._note_once("The ratings have not converged, so the last table stays up for now.")
+        self._has_published = True
+        self._table_seconds = time.monotonic() - began
+        pause = max(_SECONDS_BETWEEN_TABLES, self._table_seconds / _MAX_SHARE_FOR_TABLES)
+        self._table_due = time.monotonic() + pause
 
 
 def _can_name_an_entry(id_: str) -> bool:

@@ -7,9 +7,9 @@ from datetime import datetime
 from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.text import duration, size
 
-MOST_BYTES = 20 << 20
-MOST_UPLOADS, IN_SECONDS = 10, 600
-LIMITS = f"At most {size(MOST_BYTES)}, and {MOST_UPLOADS} uploads in {duration(IN_SECONDS)}."
+MAX_BYTES = 20 << 20
+MAX_UPLOADS, IN_SECONDS = 10, 600
+LIMITS = f"At most {size(MAX_BYTES)}, and {MAX_UPLOADS} uploads in {duration(IN_SECONDS)}."
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 SUFFIXES = (".py", ".py.txt", ".ipynb", *_ARCHIVES, *SOURCE_SUFFIXES)
 
@@ -28,7 +28,7 @@ def check_timing(
         raise Refusal(403, f"Uploads closed at {in_words(closes)}.")
     if is_busy:
         raise Refusal(429, "Your last upload is still being checked. Wait for it to finish.")
-    wait = earlier[-MOST_UPLOADS] + IN_SECONDS - now if len(earlier) >= MOST_UPLOADS else 0
+    wait = earlier[-MAX_UPLOADS] + IN_SECONDS - now if len(earlier) >= MAX_UPLOADS else 0
     if wait > 0:
         raise Refusal(429, f"{LIMITS} Try again in {duration(max(1, round(wait)))}.")
 
@@ -37,8 +37,8 @@ def suffix_for(name: str, length: str | None) -> str:
     """The ending under which to keep an upload. Raises `Refusal`."""
     if not (length and re.fullmatch(r"[0-9]{1,18}", length)):
         raise Refusal(411, "An upload must say its length, in Content-Length.")
-    if int(length) > MOST_BYTES:
-        raise Refusal(413, f"That is {size(int(length))}, and the limit is {size(MOST_BYTES)}.")
+    if int(length) > MAX_BYTES:
+        raise Refusal(413, f"That is {size(int(length))}, and the limit is {size(MAX_BYTES)}.")
     if not int(length):
         raise Refusal(400, "That file is empty.")
     suffix = next((ending for ending in SUFFIXES if name.lower().endswith(ending)), None)

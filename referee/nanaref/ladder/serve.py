@@ -4,22 +4,22 @@ import contextlib
 import importlib.util
 import ipaddress
 import socket
-from datetime import datetime
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from nanaref.entries.layout import ROSTER, is_plain_bot
 from nanaref.errors import BadInput, Error, api_function
 from nanaref.files import real
+from nanaref.ladder.legacy import with_stored_closing_time
 from nanaref.ladder.links import Links
 from nanaref.ladder.loop import Ladder
 from nanaref.progress import OnNote
-from nanaref.runner.runner import why_no_sandbox
+from nanaref.runner.process_runner import open_runner, why_no_sandbox
 from nanaref.settings.contest import CONTEST_FILE, update_contest
 from nanaref.settings.declarations import FOR_A_LADDER, RULE, SandboxPolicy, Settings, names_of
-from nanaref.tournament.carrying_over import Asked
-from nanaref.tournament.tournament import Tournament, open_tournament
+from nanaref.tournament.config import TournamentConfig, open_config
+from nanaref.tournament.request import RunRequest
+from nanaref.tournament.totals import PlanCounter
 
 
 @api_function
@@ -36,55 +36,44 @@ def serve(
     folder = out or Path("results", real(bots).name)
     # What an earlier run allowed for entries that the organiser had seen does not hold for uploads.
     flags["online_builds"] = bool(flags.get("online_builds"))
-    asked = Asked.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
-    with _listen(host, port) as listener, open_tournament(folder, asked, note) as tournament:
-        _refuse_a_decided_contest(tournament)
-        settings = _for_a_ladder(tournament.settings, Links(folder))
+    request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
+    with _listen(host, port) as listener, open_config(folder, request, note) as config:
+        _refuse_a_decided_contest(config)
+        settings = with_stored_closing_time(config.settings.with_fixed_seats(), Links(folder))
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             settings = _confined(settings, host)
-        tournament.settings = settings
-        ladder = Ladder(bots, tournament, note)
+        config.settings = settings
+        ladder = Ladder(bots, config)
         if not ladder.entrants:
             raise BadInput(f"Nobody could upload. List the entrants' ids in {bots / ROSTER}.")
-        _leave_rules_in(asked.file or bots / CONTEST_FILE, asked, settings, note)
-        tournament.asked = Asked.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
+        _write_rules_to(request.file or bots / CONTEST_FILE, request, settings, note)
+        config.request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
         in_address = f"[{host}]" if ":" in host else host
         address = f"http://{in_address}:{listener.getsockname()[1]}"
-        with contextlib.closing(Server(ladder, listener, address, note)) as server:
-            ladder.run(server.on_table)
+        with (
+            open_runner(
+                settings, ladder.sources, note, [bots, folder], has_strangers=True
+            ) as runner,
+            contextlib.closing(Server(ladder, runner, listener, address, note)) as server,
+        ):
+            ladder.run(runner, server.on_table)
     raise Error("The web server has stopped. Run the same command to go on.")
 
 
-def _refuse_a_decided_contest(tournament: Tournament) -> None:
-    if tournament.settings.plays_further or tournament.ledger.totals().further:
+def _refuse_a_decided_contest(config: TournamentConfig) -> None:
+    if config.settings.plays_further or PlanCounter(config.store).totals().further:
         raise BadInput(
-            f"{tournament.store.folder} holds a contest with finals or grades, whose outcome a "
+            f"{config.store.folder} holds a contest with finals or grades, whose outcome a "
             "ladder would play over. Give the ladder a folder of its own, with --out."
         )
 
 
-def _for_a_ladder(settings: Settings, links: Links) -> Settings:
-    settings = settings.with_fixed_seats()
-    kept = links.read().closes
-    if kept and not settings.closes:
-        settings = settings.changed(closes=_with_a_plain_zone(kept))
-    return settings
-
-
-def _with_a_plain_zone(closes: str) -> str:
-    """Release 0.2 took zones such as EST, which are now refused. This is the same moment."""
-    when, _, zone = closes.strip().rpartition(" ")
-    if not (zone.isalpha() and zone.isupper()):
-        return closes.strip()
-    return datetime.fromisoformat(when.strip()).replace(tzinfo=ZoneInfo(zone)).isoformat()
-
-
-def _leave_rules_in(file: Path, asked: Asked, settings: Settings, note: OnNote) -> None:
+def _write_rules_to(file: Path, request: RunRequest, settings: Settings, note: OnNote) -> None:
     """Write down the ladder's rules, so that the final and its entrants play by the same."""
-    written = Settings().changed(**asked.from_file)
+    written = Settings().changed(**request.from_file)
     missing = {}
     for name in names_of(RULE):
-        is_only_a_flag = name in asked.flags.given and name not in written.given
+        is_only_a_flag = name in request.flags.given and name not in written.given
         if is_only_a_flag or getattr(settings, name) != getattr(written, name):
             missing[name] = getattr(settings, name)
     if missing:

@@ -1,4 +1,4 @@
-"""The ladder's web face. It opens once the ladder has its first table."""
+"""The ladder's web server. It opens once the ladder has its first table."""
 
 import contextlib
 import socket
@@ -8,11 +8,11 @@ import uvicorn
 
 from nanaref.ladder import rules
 from nanaref.ladder.checking import Checker
-from nanaref.ladder.connections import ImpatientProtocol
-from nanaref.ladder.edition import Press
+from nanaref.ladder.connections import IdleTimeoutProtocol
+from nanaref.ladder.entrant_routes import EntrantRoutes
 from nanaref.ladder.links import Links
 from nanaref.ladder.loop import Ladder
-from nanaref.ladder.own_routes import OwnRoutes
+from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.uploads import Uploads
 from nanaref.ladder.versions import Versions
 from nanaref.ladder.web import HEADERS, Web
@@ -20,6 +20,7 @@ from nanaref.progress import OnNote
 from nanaref.rating.standings import Standings
 from nanaref.report.content import LadderState
 from nanaref.results.opening import live_store
+from nanaref.runner.process_runner import ProcessRunner
 from nanaref.settings.forms import closing_time
 from nanaref.text import shell_word
 
@@ -27,18 +28,26 @@ _SECONDS_TO_END = 3
 
 
 class Server:
-    def __init__(self, ladder: Ladder, listener: socket.socket, address: str, note: OnNote) -> None:
+    def __init__(
+        self,
+        ladder: Ladder,
+        runner: ProcessRunner,
+        listener: socket.socket,
+        address: str,
+        note: OnNote,
+    ) -> None:
         self._ladder, self._listener, self._address, self._note = ladder, listener, address, note
-        self._folder = ladder.tournament.store.folder
+        self._runner = runner
+        self._folder = ladder.config.store.folder
         self._links = Links(self._folder)
         self._uploads = Uploads(self._folder)
         self._stack = contextlib.ExitStack()
-        self._press: Press | None = None
+        self._renderer: PageRenderer | None = None
 
     def on_table(self, standings: Standings) -> None:
         self._links.keep(self._ladder.entrants, self._address)
-        if self._press:
-            self._press.publish(standings)
+        if self._renderer:
+            self._renderer.publish(standings)
         else:
             self._open(standings)
 
@@ -46,19 +55,18 @@ class Server:
         self._stack.close()
 
     def _open(self, standings: Standings) -> None:
-        tournament = self._ladder.tournament
-        settings = tournament.settings
+        settings = self._ladder.config.settings
         closes = closing_time("--closes", settings.closes) if settings.closes else None
         versions = Versions(self._uploads, self._ladder.bots)
-        reader = self._stack.enter_context(live_store(tournament.store.file))
-        self._press = Press(reader, LadderState(closes, versions.file_name))
-        self._press.publish(standings)
+        reader = self._stack.enter_context(live_store(self._ladder.config.store.file))
+        self._renderer = PageRenderer(reader, LadderState(closes, versions.file_name))
+        self._renderer.publish(standings)
 
-        checker = Checker(self._uploads, self._ladder, self._note)
+        checker = Checker(self._uploads, self._ladder, self._runner, self._note)
         self._stack.callback(checker.close)
         checker.start()
-        own = OwnRoutes(self._press, self._links, self._uploads, versions, checker)
-        self._serve(Web(self._press, own, settings))
+        own = EntrantRoutes(self._renderer, self._links, self._uploads, versions, checker)
+        self._serve(Web(self._renderer, own, settings))
 
         until = f" Uploads close at {rules.in_words(closes)}." if closes else ""
         self._note(f"The ladder is at {self._address}/{until}")
@@ -67,7 +75,7 @@ class Server:
     def _serve(self, web: Web) -> None:
         config = uvicorn.Config(
             web.app,
-            http=ImpatientProtocol,
+            http=IdleTimeoutProtocol,
             headers=HEADERS,
             access_log=False,  # the addresses hold the links
             log_level="error",

@@ -17,7 +17,7 @@ from nanaref.ladder.links import FOLDER
 from nanaref.text import one_line
 
 _RECORD, _REPLACED, _MATCH_TO_WATCH = "upload.json", "replaced", "watch.json"
-_LONGEST_NAME, _MOST_SHOWN = 100, 20
+_LONGEST_NAME, _MAX_SHOWN = 100, 20
 
 
 class Upload(msgspec.Struct):
@@ -68,7 +68,7 @@ class Uploads:
 
     def latest(self, entrant: str) -> list[Upload]:
         """Newest first."""
-        return self.by_entrant[entrant][::-1][:_MOST_SHOWN]
+        return self.by_entrant[entrant][::-1][:_MAX_SHOWN]
 
     def passed(self, entrant: str) -> list[Upload]:
         return [upload for upload in self.by_entrant[entrant] if upload.state == "passed"]

@@ -11,9 +11,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from nanaref.errors import BadInput
-from nanaref.ladder.edition import Press
+from nanaref.ladder.entrant_routes import EntrantRoutes, attachment
 from nanaref.ladder.handout import handout
-from nanaref.ladder.own_routes import OwnRoutes, attachment
+from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.rules import Refusal
 from nanaref.report.pages import not_found_page
 from nanaref.report.rendering import STATIC
@@ -33,8 +33,8 @@ HEADERS = [
 
 
 class Web:
-    def __init__(self, press: Press, own: OwnRoutes, settings: Settings) -> None:
-        self._press = press
+    def __init__(self, renderer: PageRenderer, own: EntrantRoutes, settings: Settings) -> None:
+        self._renderer = renderer
         self._rules = rules_page(settings, root="")
         self._zipped_handout = cache(lambda: handout(settings))
         self.app = Starlette(
@@ -56,7 +56,7 @@ class Web:
         )
 
     async def _leaderboard(self, request: Request) -> Response:
-        return HTMLResponse((await self._press.edition()).leaderboard)
+        return HTMLResponse((await self._renderer.edition()).leaderboard)
 
     async def _rules_page(self, request: Request) -> Response:
         return HTMLResponse(self._rules)
@@ -65,31 +65,31 @@ class Web:
         return attachment("handout.zip", await run_in_threadpool(self._zipped_handout))
 
     async def _ranking(self, request: Request) -> Response:
-        return Response((await self._press.edition()).ranking, media_type="application/json")
+        return Response((await self._renderer.edition()).ranking, media_type="application/json")
 
     async def _edition(self, request: Request) -> Response:
-        return JSONResponse((await self._press.edition()).mark)
+        return JSONResponse((await self._renderer.edition()).mark)
 
     async def _sheet(self, request: Request) -> Response:
-        edition = await self._press.edition()
+        edition = await self._renderer.edition()
         return Response(edition.content.ranking_sheet(), media_type="text/csv")
 
     async def _bot(self, request: Request) -> Response:
-        edition, number = await self._press.edition(), request.path_params["number"]
+        edition, number = await self._renderer.edition(), request.path_params["number"]
         if number not in edition.content.entrants:
             raise HTTPException(404)
         if number not in edition.bot_pages:
-            page = await self._press.render(lambda: edition.content.page_at(number))
+            page = await self._renderer.render(lambda: edition.content.page_at(number))
             edition.bot_pages[number] = page
         return HTMLResponse(edition.bot_pages[number])
 
     async def _replay(self, request: Request) -> Response:
-        content, match = (await self._press.edition()).content, request.path_params["match"]
-        return HTMLResponse(await self._press.render(lambda: content.replay_page(match)))
+        content, match = (await self._renderer.edition()).content, request.path_params["match"]
+        return HTMLResponse(await self._renderer.render(lambda: content.replay_page(match)))
 
     async def _match_file(self, request: Request) -> Response:
-        content, match = (await self._press.edition()).content, request.path_params["match"]
-        line = await self._press.render(lambda: content.match_json(match))
+        content, match = (await self._renderer.edition()).content, request.path_params["match"]
+        line = await self._renderer.render(lambda: content.match_json(match))
         return Response(line, media_type="application/json")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nanaref.rating.separation import RISK, Gaps
+from nanaref.rating.separation import RISK, RatingGaps
 from nanaref.results.model import Entrant, Status
 
 CONFIDENCE = 1 - RISK
@@ -17,7 +17,7 @@ class Grade:
 
 
 def grades(
-    entrants: Sequence[Entrant], baselines: Sequence[Entrant], gaps: Gaps
+    entrants: Sequence[Entrant], baselines: Sequence[Entrant], gaps: RatingGaps
 ) -> dict[int, list[Grade]]:
     """Each entrant's grade against each baseline, by the entrant's id.
 

@@ -1,10 +1,10 @@
-"""Matches as the fit wants them: in finishing order, and with equal ones merged."""
+"""Matches as the fit reads them: in finishing order, and with equal ones merged."""
 
 from functools import cached_property
 
 import numpy as np
 
-from nanaref.rating.listings import listings
+from nanaref.rating.tie_orders import tie_orders
 from nanaref.rating.updates import Floats, Ints
 
 
@@ -19,25 +19,22 @@ class Outcomes:
         self.bots, self.seats = bots, lineups.shape[1]
         order = np.argsort(ranks, axis=1, kind="stable")
         in_order = [np.take_along_axis(part, order, axis=1).T for part in (lineups, ranks)]
-        distinct, self._outcome_of_match = _distinct_columns(np.vstack(in_order))
+        distinct, outcome_of_match = _distinct_columns(np.vstack(in_order))
         self.players: Ints = distinct[: self.seats]
         self.ranks: Ints = distinct[self.seats :]
-        self.weights = self.weights_of_first(len(lineups))
+        self.weights: Ints = np.bincount(outcome_of_match, minlength=len(self))
+        """How many matches had each outcome."""
 
     def __len__(self) -> int:
         return len(self.players.T)
 
-    def weights_of_first(self, matches: int) -> Ints:
-        """How many of the first so many matches had each outcome."""
-        return np.bincount(self._outcome_of_match[:matches], minlength=len(self))
-
-    def listed(self, method: int) -> Ints:
-        """A column for each listing of each outcome, of indexes into the flattened `players`."""
+    def in_tie_orders(self, method: int) -> Ints:
+        """A column for each tie order of each outcome, of indexes into the flattened `players`."""
         columns = []
         patterns, pattern_of = _distinct_columns(self.ranks)
         for number, pattern in enumerate(patterns.T.tolist()):
             outcomes = np.flatnonzero(pattern_of == number)
-            for order in listings(pattern, method):
+            for order in tie_orders(pattern, method):
                 columns.append(np.array(order)[:, None] * len(self) + outcomes)
         return np.hstack(columns)
 
@@ -45,16 +42,16 @@ class Outcomes:
         """Add up values that are shaped like `players`."""
         return np.bincount(self.players.ravel(), values.ravel(), self.bots).astype(float)
 
-    def tied_pairs(self, weights: Ints) -> tuple[int, int]:
+    def tied_pairs(self) -> tuple[int, int]:
         """How many pairs of seats tied, and how many pairs there were."""
         upper, lower = np.triu_indices(self.seats, 1)
         tied = (self.ranks[upper] == self.ranks[lower]).sum(axis=0)
-        return int(tied @ weights), len(upper) * int(weights.sum())
+        return int(tied @ self.weights), len(upper) * int(self.weights.sum())
 
-    def meetings(self, weights: Ints) -> Floats:
+    def meetings(self) -> Floats:
         """How often each of `pairs` met."""
         pair_of = self._pairs[1]
-        each = np.broadcast_to(weights, pair_of.shape)
+        each = np.broadcast_to(self.weights, pair_of.shape)
         return np.bincount(pair_of.ravel(), each.ravel()).astype(float)
 
     @cached_property

@@ -20,11 +20,11 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 RISK = 0.05
 _USUAL_GAP = 1.0  # in rating, between bots that need telling apart
-_MOST_DEVIATIONS = 20
+_MAX_DEVIATIONS = 20
 
 
 @dataclass(frozen=True)
-class Gaps:
+class RatingGaps:
     """How far bots lead each other, and how unsure that is. Copies of one code are never apart.
 
     Each array has a row and a column for each bot, unless it is made by `between`.
@@ -66,7 +66,7 @@ class Gaps:
     @property
     def chance_above(self) -> Floats:
         deviations = self.lead / np.sqrt(self._safe_variance)
-        return normal_tail(-np.clip(deviations, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+        return normal_tail(-np.clip(deviations, -_MAX_DEVIATIONS, _MAX_DEVIATIONS))
 
     def clearly_above(self, risk: float) -> Bools:
         variance = self._safe_variance
@@ -80,7 +80,7 @@ class Gaps:
         return np.maximum(self.variance, 1e-12)
 
 
-def apart_at_one_look(mu: Floats, sigma: Floats) -> Bools:
+def bonferroni_above(mu: Floats, sigma: Floats) -> Bools:
     """Whether each bot is clearly above each other: all at once, at 95%, if looked at only once.
 
     The 5% is shared among all the pairs (Bonferroni), so a large field needs wider gaps.
@@ -103,6 +103,6 @@ def ranges_among(above: Bools, bots: Sequence[int]) -> dict[int, tuple[int, int]
     return {bot: (int(best[at]), int(worst[at])) for at, bot in enumerate(bots)}
 
 
-def place_ranges(gaps: Gaps, bots: Sequence[int], places: int) -> list[tuple[int, int]]:
+def place_ranges(gaps: RatingGaps, bots: Sequence[int], places: int) -> list[tuple[int, int]]:
     """`ranges_among`, by the test of finals that are to decide so many places."""
     return list(ranges_among(gaps.clearly_above(risk_for(places)), bots).values())

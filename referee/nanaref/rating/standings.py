@@ -1,18 +1,12 @@
-"""The table: each bot's rating, how sure that is, and its record."""
+"""The table as data: each bot's rating, how sure that is, and its record."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from statistics import NormalDist
-from typing import TYPE_CHECKING
 
-from nanaref.results.model import Entrant, State, Status
+from nanaref.results.model import State
 from nanaref.results.record import Host
 from nanaref.results.store import Store
-
-# Reading a saved table should not wait for numpy, so whatever needs it is imported when used.
-if TYPE_CHECKING:
-    from nanaref.rating.separation import Gaps
 
 NEWEST_METHOD = 3
 """A tournament keeps the method that it began with, so that its published tables verify."""
@@ -103,7 +97,7 @@ class Standing:
         return None if self.mu is None else self.mu + self.margin
 
 
-class Comparison(StrEnum):
+class VersionComparison(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     TOO_CLOSE = "too close to call"
@@ -118,7 +112,7 @@ class RetiredVersion:
     wins: int
     mu: float
     sigma: float
-    current_is: Comparison | None
+    current_is: VersionComparison | None
     """How its entry's current version compares with it, if that has a rating."""
 
     @property
@@ -160,7 +154,7 @@ class Standings:
     is_pinned: bool = False
     """Whether it is the baselines that are centred on 25, and not the field."""
     is_estimate: bool = False
-    """Whether a summary stood in for the older matches. See `RunningStandings`."""
+    """Release 0.3 saved approximate tables on a ladder. Such a table is made again."""
     layout: int = 1
 
     @property
@@ -184,39 +178,6 @@ class Standings:
         met = self.bots[row].met[column]
         lead = self.bots[row].ahead[column] - self.bots[column].ahead[row]
         return 0.5 + lead / (2 * met) if met else None
-
-
-def players_of(entrants: Sequence[Entrant]) -> list[int]:
-    """For each entrant, the index of the first in good standing that has the same code."""
-    first: dict[str, int] = {}
-    return [
-        first.setdefault(e.code_hash, at) if e.code_hash and e.status is Status.OK else at
-        for at, e in enumerate(entrants)
-    ]
-
-
-def current_standings(store: Store) -> Standings:
-    """The exact table of all that is stored: the saved one if that will do, or else a new one."""
-    standings = saved_standings(store)
-    if standings and is_current(standings, store):
-        return standings
-    from nanaref.rating.running import RunningStandings
-
-    standings = RunningStandings(store).update()
-    older = store.table(Standings)
-    if older and older.layout < LAYOUT and is_current(older, store):
-        _keep_published_digits(standings, older)
-    return standings
-
-
-def _keep_published_digits(standings: Standings, published: Standings) -> None:
-    """Take an earlier release's ratings where they differ from ours only in the last digits."""
-    then = {bot.id: bot for bot in published.rated}
-    for bot in standings.rated:
-        old = then.get(bot.id, bot)
-        gaps = ((old.mu or 0) - (bot.mu or 0), (old.sigma or 0) - (bot.sigma or 0))
-        if max(map(abs, gaps)) < ROUNDING:
-            bot.mu, bot.sigma = old.mu, old.sigma
 
 
 def saved_standings(store: Store) -> Standings | None:
@@ -244,14 +205,3 @@ def is_current(standings: Standings, store: Store) -> bool:
         and standings.void == len(store.voided())
         and places == (store.settings.finals or 0)
     )
-
-
-def stored_gaps(store: Store, entrants: Sequence[Entrant]) -> "Gaps":
-    """The gaps that the stored matches show between `entrants`, which is all that there are."""
-    from nanaref.rating.separation import Gaps
-    from nanaref.rating.tally import Tally
-
-    tally = Tally(store.settings.seats)
-    tally.add(entrants, store.results())
-    method = store.rating_method or NEWEST_METHOD
-    return Gaps.of(players_of(entrants), tally.lineups, tally.ranks, method)

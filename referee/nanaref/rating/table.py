@@ -7,16 +7,22 @@ from functools import cached_property
 import numpy as np
 
 from nanaref.rating.fit import Fit
-from nanaref.rating.package import MU
-from nanaref.rating.separation import RISK, Bools, Gaps, apart_at_one_look, ranges_among, risk_for
+from nanaref.rating.reference import MU
+from nanaref.rating.separation import (
+    RISK,
+    Bools,
+    RatingGaps,
+    bonferroni_above,
+    ranges_among,
+    risk_for,
+)
 from nanaref.rating.standings import (
     LAYOUT,
-    Comparison,
     Finals,
     RetiredVersion,
     Standing,
     Standings,
-    players_of,
+    VersionComparison,
 )
 from nanaref.rating.tally import Tally
 from nanaref.results.model import Entrant, Result, Status
@@ -37,11 +43,11 @@ def compute_standings(
     tally = Tally(seats)
     tally.add(entrants, results)
     fit = Fit(len(entrants), tally.lineups, tally.ranks, method)
-    return Table(entrants, tally, fit, method, places, ranks_unplayed).standings(), fit
+    return StandingsBuilder(entrants, tally, fit, method, places, ranks_unplayed).standings(), fit
 
 
 @dataclass
-class Table:
+class StandingsBuilder:
     """Entrants go by their rows here: their indexes in `entrants`, the tally and the fit."""
 
     entrants: Sequence[Entrant]
@@ -169,12 +175,14 @@ class Table:
     def _clearly_above(self, rows: list[int]) -> Bools:
         """Matches that were chosen for being close need a stricter test than the round-robin's."""
         if not (self.places or self.tally.further):
-            return apart_at_one_look(self.fit.mu[rows], self.fit.sigma[rows])
-        players = players_of(self.entrants)
+            return bonferroni_above(self.fit.mu[rows], self.fit.sigma[rows])
+        players = first_with_same_code(self.entrants)
         if len(set(players)) == len(players):
-            gaps = Gaps.in_fit(self.fit, rows)
+            gaps = RatingGaps.in_fit(self.fit, rows)
         else:
-            gaps = Gaps.of(players, self.tally.lineups, self.tally.ranks, self.method).among(rows)
+            gaps = RatingGaps.of(players, self.tally.lineups, self.tally.ranks, self.method).among(
+                rows
+            )
         return gaps.clearly_above(risk_for(self.places))
 
     def _retired_versions(self, bots: dict[int, Standing]) -> list[RetiredVersion]:
@@ -201,21 +209,32 @@ class Table:
             for row in rows
         ]
 
-    def _compare(self, successors: dict[int, int]) -> dict[int, Comparison]:
+    def _compare(self, successors: dict[int, int]) -> dict[int, VersionComparison]:
         """For each old version, how its successor compares. The test may be repeated at will."""
         if not successors:
             return {}
-        gaps = Gaps.between(self.fit, list(successors.values()), list(successors))
+        gaps = RatingGaps.between(self.fit, list(successors.values()), list(successors))
         better, worse = gaps.clearly_above(RISK), gaps.reversed().clearly_above(RISK)
         comparisons = {}
         for at, (old, new) in enumerate(successors.items()):
             code = self.entrants[old].code_hash
             is_the_same_code = code and code == self.entrants[new].code_hash
             if is_the_same_code or not (better[at] or worse[at]):
-                comparisons[old] = Comparison.TOO_CLOSE
+                comparisons[old] = VersionComparison.TOO_CLOSE
             else:
-                comparisons[old] = Comparison.BETTER if better[at] else Comparison.WORSE
+                comparisons[old] = (
+                    VersionComparison.BETTER if better[at] else VersionComparison.WORSE
+                )
         return comparisons
+
+
+def first_with_same_code(entrants: Sequence[Entrant]) -> list[int]:
+    """For each entrant, the index of the first in good standing that has the same code."""
+    first: dict[str, int] = {}
+    return [
+        first.setdefault(e.code_hash, at) if e.code_hash and e.status is Status.OK else at
+        for at, e in enumerate(entrants)
+    ]
 
 
 def _table_order(bot: Standing) -> tuple[bool, int, float]:

@@ -28,11 +28,11 @@ class Tally:
         self.met = self.ahead = np.zeros((0, 0), np.int32)
         self.lineups: Ints = np.zeros((0, seats), np.int64)
         self.ranks: Ints = np.zeros((0, seats), np.int64)
-        """These two have a row for each match, but for those that `forget_first` has dropped."""
+        """These two have a row for each match."""
 
     def add(self, entrants: Sequence[Entrant], results: Iterable[Result]) -> None:
         """`entrants` is all that there are, and so begins with those of the last call."""
-        self._make_room(len(entrants))
+        self._grow(len(entrants))
         row_of = {entrant.id: row for row, entrant in enumerate(entrants)}
         lineups, ranks = [self.lineups], [self.ranks]
         unread = iter(results)
@@ -44,11 +44,7 @@ class Tally:
             self._count_times(batch, lineups[-1])
         self.lineups, self.ranks = np.concatenate(lineups), np.concatenate(ranks)
 
-    def forget_first(self, matches: int) -> None:
-        """Drop their lineups and ranks. They stay in the counts."""
-        self.lineups, self.ranks = self.lineups[matches:].copy(), self.ranks[matches:].copy()
-
-    def _make_room(self, entrants: int) -> None:
+    def _grow(self, entrants: int) -> None:
         new_rows = (0, entrants - len(self.score))
         self.seat_matches = np.pad(self.seat_matches, [new_rows, (0, 0)])
         self.seat_wins = np.pad(self.seat_wins, [new_rows, (0, 0)])

@@ -17,7 +17,7 @@ Gaussians: TypeAlias = Floats
 """Indexed first by 0 for the precision or 1 for the precision times the mean."""
 
 _LARGEST_EXPONENT = 300
-_MOST_SHRINK = 1 - 1e-9
+_MAX_SHRINK = 1 - 1e-9
 
 
 def _exact_mills_ratio(x: float) -> float:
@@ -45,7 +45,7 @@ def normal_tail(x: Floats) -> Floats:
     return np.asarray(mills_ratio(x) * np.exp(-x * x / 2) / math.sqrt(2 * math.pi))
 
 
-class Chains:
+class FactorGraphs:
     """TrueSkill's factor graph for each match: neighbours in the finishing order tie or differ.
 
     What is known of each difference is kept between calls, so repeated calls converge together
@@ -92,7 +92,7 @@ class Chains:
         pull, shrink = np.empty((2, len(lead)))
         for links, truncate in ((self._wins, _given_a_win), (self._ties, _given_a_tie)):
             pull[links], shrink[links] = truncate(lead[links], margin[links])
-        pull, shrink = pull.reshape(mean.shape), shrink.reshape(mean.shape).clip(0, _MOST_SHRINK)
+        pull, shrink = pull.reshape(mean.shape), shrink.reshape(mean.shape).clip(0, _MAX_SHRINK)
         scale = variance * (1 - shrink)
         return np.asarray([shrink / scale, (spread * pull + mean * shrink) / scale])
 
@@ -121,26 +121,12 @@ def _shifted(known: Gaussians, difference: Gaussians, sign: int) -> Gaussians:
     return shifted
 
 
-def pulls_by_mean(precision: Floats) -> Floats:
-    """How firmly each match ties each two of its ratings together, given its evidence's precision.
+def coupling(precision: Floats) -> Floats:
+    """How strongly each match links each pair of its ratings, given its evidence's precision.
 
     The finals of published tournaments were decided by this, so it must not change.
     """
     seats = len(precision)
-    return _off_diagonal((precision[:, None] + precision) / (2 * (seats - 1)))
-
-
-def pulls_by_product(precision: Floats) -> Floats:
-    """Like `pulls_by_mean`, but a seat that the match says little of is held as little.
-
-    A summary needs that, or it would hold fast a bot that is last in every match.
-    """
-    seats = len(precision)
-    shares = precision / np.maximum(precision.sum(axis=0), np.finfo(float).tiny)
-    return _off_diagonal(precision[:, None] * shares * seats / (seats - 1))
-
-
-def _off_diagonal(pulls: Floats) -> Floats:
-    seats = range(len(pulls))
-    pulls[seats, seats] = 0
-    return pulls
+    links: Floats = (precision[:, None] + precision) / (2 * (seats - 1))
+    links[range(seats), range(seats)] = 0
+    return links

@@ -8,8 +8,8 @@ from typing import Self
 from nanaref.rating.standings import Standing
 
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 1000)
-_MOST_STEPS = 7
-_SPARE_SHARE, _LEAST_SPARE = 0.02, 0.01
+_MAX_STEPS = 7
+_SPARE_SHARE, _MIN_SPARE = 0.02, 0.01
 _WITH_NO_RATINGS = (20, 30)
 
 
@@ -24,9 +24,9 @@ class Axis:
         """The axis that just holds these bots' intervals."""
         ends = [end for bot in bots for end in (bot.interval_low, bot.interval_high)]
         known = [end for end in ends if end is not None] or _WITH_NO_RATINGS
-        spare = (max(known) - min(known)) * _SPARE_SHARE + _LEAST_SPARE
+        spare = (max(known) - min(known)) * _SPARE_SHARE + _MIN_SPARE
         low, high = min(known) - spare, max(known) + spare
-        return cls(low, high, next(step for step in _STEPS if high - low <= _MOST_STEPS * step))
+        return cls(low, high, next(step for step in _STEPS if high - low <= _MAX_STEPS * step))
 
     @property
     def ticks(self) -> list[float]:

@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from nanaref.course.roster import HANDED_IN_NOTHING
 from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import HANDED_IN_NOTHING
 from nanaref.files import real
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.axis import Axis
 from nanaref.report.faults import by_cause, debug_command
-from nanaref.report.highlights import History
+from nanaref.report.highlights import HighlightsCache
 from nanaref.report.names import short_names
-from nanaref.report.pages import Surroundings, replay_page
+from nanaref.report.pages import ReplayLinks, replay_page
 from nanaref.report.rendering import render
 from nanaref.report.rulings import trace_rulings
 from nanaref.results.logs import log_path
@@ -25,10 +25,10 @@ from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, MatchRecord, score_name
 from nanaref.results.store import Store
 
-_MOST_IN_HEAT_MAP = 100
+_MAX_IN_HEAT_MAP = 100
 _LEADERS = 3
-_MOST_PUBLIC_CAUSES = 5
-_MOST_MATCH_FILES = 1000
+_MAX_PUBLIC_CAUSES = 5
+_MAX_MATCH_FILES = 1000
 _UNFINISHED = "The tournament is unfinished, so these ranks may change."
 _LIVE = "This ladder is live, so these ranks change as bots are uploaded and play."
 _CLOSED = "This ladder has closed, and takes no more uploads."
@@ -37,12 +37,12 @@ _ANY_BOT = "YOUR_BOT"
 
 @dataclass(frozen=True)
 class LadderState:
-    """What a ladder knows that its store does not. It gives the same one to every `Content`."""
+    """What a ladder knows that its store does not. It gives the same one to every `SitePages`."""
 
     closes: datetime | None = None
     file_of: Callable[[Entrant], str | None] | None = None
     """The name under which its author uploaded a version."""
-    history: History = field(default_factory=History)
+    history: HighlightsCache = field(default_factory=HighlightsCache)
 
     @property
     def is_closed(self) -> bool:
@@ -66,7 +66,7 @@ def match_file(match: int) -> str:
     return f"match-{match}.json"
 
 
-class Content:
+class SitePages:
     """The pages of one table."""
 
     def __init__(
@@ -92,7 +92,7 @@ class Content:
         self._rulings = trace_rulings(store)
         self._void = {match.id: match for ruling in self._rulings for match in ruling.matches}
         self._replaced_by = {match.replacement: match for match in self._void.values()}
-        self._history = ladder.history if ladder else History()
+        self._history = ladder.history if ladder else HighlightsCache()
         self.highlights = self._history.catch_up(store, [bot.id for bot in standings.bots])
         self._shared: dict[str, Any] = {
             "title": title or self.settings.title or real(store.folder).name,
@@ -118,7 +118,7 @@ class Content:
     def leaderboard_page(self, edition: str = "") -> str:
         """index.html. A ladder's `edition` tells live.js whether there is a newer one."""
         standings = self.standings
-        mapped = standings.rated[:_MOST_IN_HEAT_MAP]
+        mapped = standings.rated[:_MAX_IN_HEAT_MAP]
         return render(
             "leaderboard.html",
             root="",
@@ -207,10 +207,10 @@ class Content:
             if in_private:  # the page is often sent on alone
                 content = base64.b64encode(self.match_json(match).encode()).decode()
                 address = f"data:application/json;base64,{content}"
-                others = faults[1 : _MOST_MATCH_FILES // len(groups)]
+                others = faults[1 : _MAX_MATCH_FILES // len(groups)]
             command = debug_command(Path(match_file(match)), None, own_copy, fault.seat)
             causes.append(Cause(name, len(faults), match, fault, command, address, others))
-        return causes if in_private else causes[:_MOST_PUBLIC_CAUSES]
+        return causes if in_private else causes[:_MAX_PUBLIC_CAUSES]
 
     def replays_of(self, bot: Standing, causes: list[Cause]) -> set[int]:
         """The matches that its page links to, besides those of rulings."""
@@ -247,12 +247,12 @@ class Content:
         return self._as_shown(self._store.record(match)).to_json() + "\n"
 
     def _replay_on_the_site(self, record: MatchRecord) -> str:
-        surroundings = Surroundings(
+        links = ReplayLinks(
             addresses=[self._address_of[name] for name in record.bots],
             void=self._void.get(record.id),
             replaces=self._replaced_by.get(record.id),
         )
-        return replay_page(self._as_shown(record), "../", surroundings=surroundings)
+        return replay_page(self._as_shown(record), "../", links=links)
 
     def _as_shown(self, record: MatchRecord) -> MatchRecord:
         """With its bots under their present names, and without their notes."""

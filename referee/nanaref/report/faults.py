@@ -18,8 +18,8 @@ Faults = list[tuple[int, Fault]]
 """Each with its match's id."""
 
 _LONGEST_LINE = 300
-_MOST_CAUSES = 10
-_MOST_VALUES = 5
+_MAX_CAUSES = 10
+_MAX_VALUES = 5
 _NOTABLE_SHARE_FORGIVEN = 0.05
 # A traceback's last frame, and the name of the exception.
 _RAISED = re.compile(r'^  File "(.+)", line (\d+).*\n(?:(?:    |  \[).*\n)*([A-Za-z_][\w.]*)', re.M)
@@ -91,7 +91,7 @@ def by_cause(faults: Iterable[tuple[int, Fault]], in_private: bool) -> dict[str,
     values = Counter(_value_returned(fault) for _, fault in faults if in_private)
     del values[""]
     # A bot that returns another wrong value every time has one bug, and not hundreds.
-    own_causes = {value for value, _ in values.most_common(_MOST_VALUES)}
+    own_causes = {value for value, _ in values.most_common(_MAX_VALUES)}
     groups: dict[str, Faults] = {}
     for match, fault in faults:
         cause = _public_cause(fault)
@@ -152,7 +152,7 @@ def fault_summaries(
             lines.append(_tally(bot))
             faults = store.faults(bot.id)
             firsts = [group[0] for group in by_cause(faults, in_private=True).values()]
-            for match, fault in firsts[:_MOST_CAUSES] if only else faults[:1]:
+            for match, fault in firsts[:_MAX_CAUSES] if only else faults[:1]:
                 command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
                 lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
         if bot.id in restarts:

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nanaref.report.habits import count_habits, shares
-from nanaref.results.following import NewResults
 from nanaref.results.model import Result
+from nanaref.results.new_results import NewResults
 from nanaref.results.store import Store
 
-_MOST_LINKED = 3
+_MAX_LINKED = 3
 _LARGE_FIELD, _HUGE_FIELD = 12, 100
-_MOST_COUNTED, _FEWEST_COUNTED, _SEATS_COUNTED_IN_ALL = 40, 8, 2400
+_MAX_COUNTED, _MIN_COUNTED, _SEATS_COUNTED_IN_ALL = 40, 8, 2400
 
 
-class Seat(NamedTuple):
+class PlayedSeat(NamedTuple):
     match: int
     seat: int
 
@@ -38,42 +38,42 @@ class Loss(NamedTuple):
 class Highlights:
     """Of the matches that one bot played through."""
 
-    latest: list[Seat]
-    first_wins: list[Seat]
+    latest: list[PlayedSeat]
+    first_wins: list[PlayedSeat]
     worst_losses: list[Loss]
 
 
 @dataclass
 class _Candidates:
-    latest: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_MOST_COUNTED))
-    wins: list[Seat] = field(default_factory=list)
+    latest: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_MAX_COUNTED))
+    wins: list[PlayedSeat] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     """A heap, with the mildest first."""
 
     def consider(self, result: Result, seat: int) -> None:
         self.latest.append((result.id, seat))
         if seat in result.winners:
-            if len(self.wins) < _MOST_LINKED:
-                self.wins.append(Seat(result.id, seat))
+            if len(self.wins) < _MAX_LINKED:
+                self.wins.append(PlayedSeat(result.id, seat))
             return
         score = result.scores[seat]
         margin = max(result.scores) - score
-        if len(self.losses) < _MOST_LINKED:
+        if len(self.losses) < _MAX_LINKED:
             heapq.heappush(self.losses, Loss(margin, -result.id, seat, score))
         elif margin > self.losses[0].margin:
             heapq.heapreplace(self.losses, Loss(margin, -result.id, seat, score))
 
     def chosen(self, field_size: int) -> Highlights:
         """A larger field gets fewer for each bot, so that its site is still quick to write."""
-        linked = _MOST_LINKED
+        linked = _MAX_LINKED
         if field_size > _LARGE_FIELD:
             linked = 1 if field_size > _HUGE_FIELD else 2
-        counted = max(_FEWEST_COUNTED, _SEATS_COUNTED_IN_ALL // field_size)
-        latest = [Seat(*each) for each in self.latest][-counted:]
+        counted = max(_MIN_COUNTED, _SEATS_COUNTED_IN_ALL // field_size)
+        latest = [PlayedSeat(*each) for each in self.latest][-counted:]
         return Highlights(latest, self.wins[:linked], heapq.nlargest(linked, self.losses))
 
 
-class History:
+class HighlightsCache:
     """What the pages have read of a store's matches. Kept, it reads each match only once.
 
     It takes the first wins and the worst losses, since one match then often serves several bots.
@@ -102,7 +102,7 @@ class History:
         self._habits = {match: self._habits[match] for match in in_use if match in self._habits}
         return highlights
 
-    def habits(self, store: Store, seats: Iterable[Seat]) -> dict[str, float | None]:
+    def habits(self, store: Store, seats: Iterable[PlayedSeat]) -> dict[str, float | None]:
         """How often these seats did each thing."""
         seats = list(seats)
         counted = self._habits  # another thread may catch up meanwhile

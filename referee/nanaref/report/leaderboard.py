@@ -17,7 +17,7 @@ from nanaref.text import count, duration, listing, matches
 
 _BASELINE = "B"
 _RETIRED = "Retired versions"
-_MOST_CANDIDATES_NAMED = 12
+_MAX_CANDIDATES_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def finals_in_words(standings: Standings) -> list[str]:
         which = f"Place {held[0]} is"
         if len(held) > 1:
             which = f"Places {listing(held, len(held))} are"
-        who = listing([names[bot] for bot in bots], _MOST_CANDIDATES_NAMED)
+        who = listing([names[bot] for bot in bots], _MAX_CANDIDATES_NAMED)
         lines.append(f"{which} decided: {who}." if len(bots) == 1 else f"{which} shared by {who}.")
     return lines
 

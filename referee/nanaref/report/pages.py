@@ -22,7 +22,7 @@ def not_found_page(why: str = "There is no such page.", heading: str = "Not foun
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ReplayLinks:
     """What a replay links to on its site."""
 
     addresses: Sequence[int] = ()
@@ -38,7 +38,7 @@ def replay_page(
     seat: int | None = None,
     is_void: bool = False,
     marks: Mapping[int, str] | None = None,
-    surroundings: Surroundings | None = None,
+    links: ReplayLinks | None = None,
 ) -> str:
     """A match as a page, which opens in `seat`'s view. It shows any notes that the record has.
 
@@ -67,7 +67,7 @@ def replay_page(
         sandbox_notice="" if record.sandboxed else UNCONFINED,
         faults_in_words=FAULTS_IN_WORDS,
         short_rules=short_rules(record.rules),
-        around=surroundings or Surroundings(),
+        around=links or ReplayLinks(),
     )
 
 

@@ -9,7 +9,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from markupsafe import Markup
 
 from nanaref import text
-from nanaref.course import marks
 from nanaref.report import leaderboard
 
 STATIC = Path(__file__).with_name("static")
@@ -49,7 +48,6 @@ def _environment() -> Environment:
         "place": leaderboard.place,
         "place_range": leaderboard.place_range,
         "later_forfeits": leaderboard.later_forfeits,
-        "mark": marks.shown,
         "duration": text.duration,
         "size": text.size,
         "matches": text.matches,
@@ -59,5 +57,10 @@ def _environment() -> Environment:
     }
     environment.globals["inline"] = _inline
     # What a page has unless it is given more.
-    environment.globals |= {"warnings": [], "more_sheets": [], "more_scripts": [], "graded": None}
+    environment.globals |= {
+        "warnings": [],
+        "more_sheets": [],
+        "more_scripts": [],
+        "recipient": None,
+    }
     return environment

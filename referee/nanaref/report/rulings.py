@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from nanaref.results.model import Planned, Ruling, State
 from nanaref.results.store import Store
 
-_MOST_LINKED = 12
+_MAX_LINKED = 12
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class TracedRuling:
     @property
     def linked(self) -> list[VoidMatch]:
         """Those that a list shows. A ruling can void every match of a bot."""
-        return self.matches[:_MOST_LINKED]
+        return self.matches[:_MAX_LINKED]
 
     @property
     def bots(self) -> set[int]:

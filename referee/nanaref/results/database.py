@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nanaref.errors import BadInput
-from nanaref.results import format1, schema
-from nanaref.results.tables import Connected, Damaged, errors_explained
+from nanaref.results import legacy, schema
+from nanaref.results.tables import ConnectedTables, Damaged, errors_explained
 
 FILE_NAME = "results.sqlite"
 _BEING_MADE = f".{FILE_NAME}.new"
@@ -48,10 +48,6 @@ def address_of(file: Path, options: str) -> str:
     return f"{address}?{options}"
 
 
-def is_same_file(file: Path, identity: os.stat_result) -> bool:
-    return file.exists() and os.path.samestat(file.stat(), identity)
-
-
 def is_committing(file: Path) -> bool:
     """Whether the file may hold half a commit. SQLite marks its journal before it writes."""
     try:
@@ -61,7 +57,7 @@ def is_committing(file: Path) -> bool:
         return False
 
 
-def undo_half_a_commit(file: Path) -> None:
+def roll_back_journal(file: Path) -> None:
     """Have SQLite roll back what a killed run left. Hold the folder's lock meanwhile."""
     if is_committing(file):
         with connected(file, "rw"):
@@ -123,7 +119,7 @@ def connected(file: Path, mode: str) -> Iterator[sqlite3.Connection]:
 
 
 @contextlib.contextmanager
-def writing(file: Path) -> Iterator[Connected]:
+def writing(file: Path) -> Iterator[ConnectedTables]:
     """Open a store that has been checked, and bring it to the newest format."""
     with connected(file, "rw") as db:
         # Readers look into the journal, and on Windows it could not be deleted meanwhile.
@@ -131,21 +127,12 @@ def writing(file: Path) -> Iterator[Connected]:
         try:
             if schema.format_of(db) < schema.FORMAT_VERSION:
                 with db:
-                    migrate(db)
-            schema.keep_sealed(db)
-            yield Connected(file, db)
+                    legacy.migrate(db)
+            schema.install_checksum_triggers(db)
+            yield ConnectedTables(file, db)
         finally:
             with contextlib.suppress(sqlite3.Error):
                 db.execute("PRAGMA journal_mode = DELETE")  # which removes the empty journal
-
-
-def migrate(db: sqlite3.Connection) -> None:
-    """Begin a transaction that brings format 1 or 2 to format 3. The caller commits it."""
-    db.execute("BEGIN")
-    if schema.format_of(db) == 1:
-        format1.add_columns(db)
-    format1.fill_gaps(db)
-    schema.add_format_3(db)
 
 
 @contextlib.contextmanager

@@ -5,13 +5,11 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run
+from nanaref.results.tables import Tables
 from nanaref_sdk.rules import Rules
-
-if TYPE_CHECKING:
-    from nanaref.results.store import Store
 
 # The text that `OverallDigest.add` hashes. SQLite writes it several times as fast as Python.
 _PLAN_AS_TEXT = """
@@ -24,7 +22,7 @@ SELECT id, printf(
 
 
 @dataclass
-class Setup:
+class DigestHeader:
     """All that the digest covers besides the plan and its matches."""
 
     rules: Rules
@@ -47,27 +45,15 @@ class Setup:
         )
 
 
-def setup_of(store: "Store") -> Setup:
-    settings = store.settings
-    return Setup(
-        rules=settings.rules,
-        move_time=settings.move_time,
-        seeded=settings.seed is not None,
-        entrants=store.entrants(),
-        runs=store.runs(),
-        rulings=store.rulings(),
-    )
-
-
 class OverallDigest:
     """One hash of the rules, the field, the commitments, the plan, the matches and any rulings."""
 
-    def __init__(self, setup: Setup) -> None:
-        variant = (*dataclasses.astuple(setup.rules), setup.move_time, setup.seeded)
-        field = [(e.id, e.name, e.files_hash, e.status, e.retired) for e in setup.entrants]
-        commitments = [run.commitment for run in setup.runs]
+    def __init__(self, header: DigestHeader) -> None:
+        variant = (*dataclasses.astuple(header.rules), header.move_time, header.seeded)
+        field = [(e.id, e.name, e.files_hash, e.status, e.retired) for e in header.entrants]
+        commitments = [run.commitment for run in header.runs]
         self._hash = hashlib.sha256(json.dumps([variant, field, commitments]).encode())
-        self._rulings = setup.rulings
+        self._rulings = header.rulings
 
     def add(self, planned: Planned, digest: bytes) -> None:
         """Take in the next planned match. One that was not played has an empty digest."""
@@ -93,10 +79,11 @@ class OverallDigest:
         return whole.hexdigest()
 
 
-def overall_digest(store: "Store", between_pages: Callable[[], object] | None = None) -> str:
-    """`between_pages` is called every few milliseconds, and may raise to give up."""
-    overall = OverallDigest(setup_of(store))
-    for page in store.tables.pages(_PLAN_AS_TEXT, 0):
+def overall_digest(
+    header: DigestHeader, tables: Tables, between_pages: Callable[[], object] | None
+) -> str:
+    overall = OverallDigest(header)
+    for page in tables.pages(_PLAN_AS_TEXT, 0):
         overall.add_text("".join([text for _, text in page]))
         if between_pages:
             between_pages()

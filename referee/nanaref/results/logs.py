@@ -10,15 +10,15 @@ def log_path(folder: Path, entrant: Entrant) -> Path:
     return folder / "logs" / f"{file_stem(entrant.entry, entrant.id)}.log"
 
 
-def append_to_log(path: Path, output: bytes, most_bytes: int) -> None:
+def append_to_log(path: Path, output: bytes, max_bytes: int) -> None:
     """Add what fits. Once the log is full it says so, and takes no more."""
-    room = most_bytes - (path.stat().st_size if path.exists() else 0)
+    room = max_bytes - (path.stat().st_size if path.exists() else 0)
     if not output or room < 0:
         return
     text = printable(output.decode(errors="backslashreplace")).encode()
     if len(text) > room:
         text = text[:room].decode(errors="ignore").encode()
-        text += f"\n[nanaref] The log stops here, at {size(most_bytes)}.\n".encode()
+        text += f"\n[nanaref] The log stops here, at {size(max_bytes)}.\n".encode()
     path.parent.mkdir(exist_ok=True)
     with path.open("ab") as log:
         log.write(text)

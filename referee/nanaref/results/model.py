@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from nanaref.results.record import FaultKind, Host, Timing
 from nanaref.text import listing, one_line
 
-_MOST_MATCHES_NAMED = 12
+_MAX_MATCHES_NAMED = 12
 
 
 @dataclass(frozen=True)
-class Origins:
+class SourceFiles:
     """The organiser's files, as the last run found them."""
 
     contest_file: str | None = None
@@ -142,7 +142,7 @@ class Ruling:
             deeds.append(f"reinstates {names.get(self.reinstated)}")
         if self.voided:
             noun = "match" if len(self.voided) == 1 else "matches"
-            numbers = listing([str(match) for match in self.voided], _MOST_MATCHES_NAMED)
+            numbers = listing([str(match) for match in self.voided], _MAX_MATCHES_NAMED)
             deeds.append(f"voids {noun} {numbers}")
         return f"{' and '.join(deeds)}: {one_line(self.reason)}"
 

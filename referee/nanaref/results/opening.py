@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nanaref.errors import BadInput
-from nanaref.results import database, format1
+from nanaref.results import database, legacy
 from nanaref.results.reader import Reader, reading
 from nanaref.results.store import Store
-from nanaref.results.tables import Connected, Damaged, errors_explained
+from nanaref.results.tables import ConnectedTables, Damaged, errors_explained
 
 
 @contextlib.contextmanager
@@ -37,10 +37,10 @@ def write_store(folder: Path) -> Iterator[Store]:
     The file is opened for writing by the first transaction, so a refused run changes nothing.
     """
     with database.claimed(folder) as file, contextlib.ExitStack() as stack:
-        database.undo_half_a_commit(file)
+        database.roll_back_journal(file)
         reader = stack.enter_context(reading(file))
 
-        def open_for_writing() -> Connected:
+        def open_for_writing() -> ConnectedTables:
             stack.close()
             return stack.enter_context(database.writing(file))
 
@@ -54,7 +54,7 @@ def write_store(folder: Path) -> Iterator[Store]:
 def live_store(file: Path) -> Iterator[Store]:
     """For other threads of the process that writes: it shows each commit, and is not checked."""
     with database.connected(file, "ro") as connection:
-        yield Store(Connected(file, connection))
+        yield Store(ConnectedTables(file, connection))
 
 
 def refuse_unstarted(store: Store) -> None:
@@ -66,7 +66,7 @@ def _find_damage(reader: Reader, store: Store, is_for_writing: bool) -> Damaged 
     try:
         problem = reader.find_damage()
         if not problem and not store.has_checksums:
-            problem = next(format1.damage(store, is_for_writing), None)
+            problem = next(legacy.damage(store, is_for_writing), None)
     except Damaged as damage:
         return damage
     return Damaged(store.file, problem) if problem else None

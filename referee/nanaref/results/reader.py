@@ -22,8 +22,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from nanaref.errors import Error
-from nanaref.results import database, format1, schema
-from nanaref.results.tables import Damaged, Row, Tables, error_code
+from nanaref.results import database, legacy, schema
+from nanaref.results.tables import Damaged, Row, Tables, error_code, is_same_file
 
 T = TypeVar("T")
 
@@ -62,15 +62,15 @@ class Reader(Tables):
         self._db.execute("PRAGMA temp_store = MEMORY")
         self.has_checksums = True
         with self.decoding():
-            self._between_commits(self._take_the_moment)
+            self._between_commits(self._snapshot)
             if self._format == 1:
                 self._read_a_copy()
-                self._between_commits(self._take_the_moment)
+                self._between_commits(self._snapshot)
             self._make_views()
             for table in self._in_the_file(schema.SMALL_TABLES):
                 self._totals[table] = schema.total_of(self._db.execute(f"SELECT * FROM {table}"))
             if self._format == 2:
-                format1.fill_gaps(self._db)
+                legacy.fill_gaps(self._db)
                 self._between_commits(self._summarise)
 
     def rows(self, query: str, *values: object) -> list[Row]:
@@ -95,14 +95,14 @@ class Reader(Tables):
 
     def _check_integrity(self) -> str:
         """This is one long query. A run that would interrupt it has made the check itself."""
-        if self._source.stamp() != self._stamp_at_the_moment:
+        if self._source.stamp() != self._stamp_at_snapshot:
             return "ok"
         return str(self._db.execute("PRAGMA file.integrity_check(1)").fetchone()[0])
 
-    def _take_the_moment(self) -> None:
+    def _snapshot(self) -> None:
         """Copy what may change, and note how far the plan has got."""
         db = self._db
-        self._stamp_at_the_moment = self._source.stamp()
+        self._stamp_at_snapshot = self._source.stamp()
         self._format = database.checked_format(db, "file", self.file)
         if self._format == 1:
             return
@@ -194,9 +194,9 @@ class Reader(Tables):
             copy = self._source.copy_to(Path(folder))
             with database.connected(copy, "rw") as db, db:
                 if database.checked_format(db, "main", self.file) == 1:
-                    if format1.is_cut_short(self.file):
+                    if legacy.is_cut_short(self.file):
                         raise Damaged(self.file, "it has been cut short")
-                    database.migrate(db)
+                    legacy.migrate(db)
                     self.has_checksums = False
         except (OSError, sqlite3.DatabaseError) as error:
             if not _is_about_space(error):
@@ -223,7 +223,7 @@ class _Source:
         self._identity = file.stat()
 
     def is_gone(self) -> bool:
-        return not database.is_same_file(self.file, self._identity)
+        return not is_same_file(self.file, self._identity)
 
     def is_committing(self) -> bool:
         return database.is_committing(self.file)

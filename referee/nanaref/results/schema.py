@@ -61,6 +61,9 @@ INSERT INTO blame SELECT match, seat, json_extract(lineup, '$[' || seat || ']')
 FROM faults JOIN plan ON plan.id = match WHERE kind != 'disqualified'
 """
 
+SANDBOX = "coalesce(sandbox, CASE WHEN sandboxed THEN 'bubblewrap' ELSE 'none' END)"
+"""SQL for a match's sandbox. Format 1 had only one, and stored no name."""
+
 SMALL_TABLES = ("facts", "bots", "runs", "counts")
 HISTORY = {"plan": "id", "matches": "id", "faults": "match", "blame": "match"}
 """The tables that grow with the matches, each with its column for a match's id."""
@@ -107,7 +110,7 @@ def seal(db: sqlite3.Connection) -> None:
     db.executemany("REPLACE INTO checksums VALUES (?, ?)", totals.items())
 
 
-def keep_sealed(db: sqlite3.Connection) -> None:
+def install_checksum_triggers(db: sqlite3.Connection) -> None:
     """Have this connection's writes, and nobody else's, update the checksums."""
     db.create_function("row_sum", -1, lambda *row: zlib.crc32(_encode(row)), deterministic=True)
     db.execute("PRAGMA recursive_triggers = ON")  # or REPLACE would not report what it deletes

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from nanaref.errors import BadInput, Error
-from nanaref.results import database, format1, schema
-from nanaref.results.facts import Facts, compact_json
+from nanaref.results import schema
+from nanaref.results.digest import DigestHeader, overall_digest
+from nanaref.results.metadata import Metadata, compact_json
 from nanaref.results.model import (
     Checkpoint,
     Entrant,
@@ -23,7 +24,7 @@ from nanaref.results.model import (
     commitment_to,
 )
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing
-from nanaref.results.tables import UNREADABLE, Connected, Damaged, Row, Tables
+from nanaref.results.tables import UNREADABLE, ConnectedTables, Damaged, Row, Tables, is_same_file
 from nanaref.settings.declarations import Settings
 from nanaref_sdk.rules import DECK
 
@@ -33,7 +34,7 @@ _ROUND_BREAK = b"\xff"  # no packed move holds this byte
 _LARGEST_ID = 2**63 - 1
 _IDS_IN_A_QUERY = 400
 _MATCH_COLUMNS = (
-    f"id, digest, lineup, scores, winners, timings, seeds, {format1.SANDBOX}, fair_clock, "
+    f"id, digest, lineup, scores, winners, timings, seeds, {schema.SANDBOX}, fair_clock, "
     "leaders, decks, moves"
 )
 _numbers = msgspec.json.Decoder(tuple[int, ...]).decode
@@ -48,14 +49,14 @@ class StoredMatch(NamedTuple):
     digest: bytes
 
 
-class Store(Facts):
+class Store(Metadata):
     """Open one through `results.opening`, which first makes sure that it is sound."""
 
     def __init__(
         self,
         tables: Tables,
         has_checksums: bool = True,
-        open_for_writing: Callable[[], Connected] | None = None,
+        open_for_writing: Callable[[], ConnectedTables] | None = None,
     ) -> None:
         super().__init__(tables)
         self.file, self.folder = tables.file, tables.file.parent
@@ -67,7 +68,7 @@ class Store(Facts):
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Every write goes in one of these, and happens wholly or not at all."""
-        if not database.is_same_file(self.file, self._identity):
+        if not is_same_file(self.file, self._identity):
             raise Error(
                 f"{self.file} was deleted, moved or replaced during the run, which has stopped. "
                 "If it was moved, give --out its new folder to resume."
@@ -119,6 +120,21 @@ class Store(Facts):
         """Cancel whatever is unplayed, so that the secrets can be revealed."""
         self.cancel([planned.id for planned in self.plan(State.PENDING)])
         self._db.execute("UPDATE runs SET finished = 1 WHERE NOT finished")
+
+    def digest_header(self) -> DigestHeader:
+        settings = self.settings
+        return DigestHeader(
+            rules=settings.rules,
+            move_time=settings.move_time,
+            seeded=settings.seed is not None,
+            entrants=self.entrants(),
+            runs=self.runs(),
+            rulings=self.rulings(),
+        )
+
+    def compute_digest(self, between_pages: Callable[[], object] | None = None) -> str:
+        """Hash the whole tournament. `between_pages` is called often, and may raise to stop it."""
+        return overall_digest(self.digest_header(), self.tables, between_pages)
 
     def save_digest(self, digest: str) -> None:
         self._set_fact("digest", digest)
@@ -193,7 +209,7 @@ class Store(Facts):
         """The results of the matches that count, so of no void one, in order of id."""
         void = self.voided()
         query = (
-            f"SELECT id, lineup, scores, winners, {format1.SANDBOX}, fair_clock, timings, wave "
+            f"SELECT id, lineup, scores, winners, {schema.SANDBOX}, fair_clock, timings, wave "
             "FROM matches JOIN plan USING (id) WHERE id > ? ORDER BY id"
         )
         its_faults = "SELECT match, seat, kind FROM faults WHERE match BETWEEN ? AND ?"

@@ -1,6 +1,7 @@
 """Asking a store's tables for rows, and saying what went wrong if that fails."""
 
 import contextlib
+import os
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ class Tables(ABC):
             raise Damaged(self.file, error) from None
 
 
-class Connected(Tables):
+class ConnectedTables(Tables):
     """The tables as they are now, through an ordinary connection."""
 
     def __init__(self, file: Path, connection: sqlite3.Connection) -> None:
@@ -78,6 +79,10 @@ class Connected(Tables):
 
     def rows(self, query: str, *values: object) -> list[Row]:
         return self.connection.execute(query, values).fetchall()
+
+
+def is_same_file(file: Path, identity: os.stat_result) -> bool:
+    return file.exists() and os.path.samestat(file.stat(), identity)
 
 
 def error_code(error: Exception) -> int:

@@ -1,1 +1,1 @@
-"""Running bots. Bots and match specs go in at `runner.py`, and records come out."""
+"""Running bots. `interface.py` says what a runner does, and `process_runner.py` does it."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import nanaref
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Snapshot, take_snapshot
@@ -46,7 +45,7 @@ def laid_out(source: BotSource, settings: Settings) -> Iterator[LaidOut]:
             yield LaidOut(bot, copy, scratch)
             return
         system.link_folder(scratch / "nanaref_sdk", SDK_FOLDER)
-        system.link_folder(scratch / "nanaref", Path(nanaref.__file__).parent)
+        system.link_folder(scratch / "nanaref", Path(__file__).parents[1])
         launcher = Launcher(Limits.of(settings), workspace)
         hooks = [install / hook.FOLDER for install in launcher.packages(bot)]
         yield LaidOut(bot, copy, scratch, launcher.python.executable, (scratch, *hooks))

@@ -7,12 +7,12 @@ from typing import Self
 
 from nanaref.settings.declarations import Settings
 
-MOST_LIVE_BOTS = 64  # for each job
-MOST_IN_FLIGHT = 5000  # matches, likewise
-MOST_PROCESSES = 32
-MOST_THREADS = 256
+MAX_RUNNING_BOTS = 64  # for each job
+MAX_IN_FLIGHT = 5000  # matches, likewise
+MAX_PROCESSES = 32
+MAX_THREADS = 256
 SCRATCH_BYTES = 64 << 20
-LEAST_FILE_BYTES = 4096  # what an empty file counts as
+MIN_FILE_BYTES = 4096  # what an empty file counts as
 HASH_SEED = "0"  # or the order of a set would change a seeded run
 LOG_BYTES = 1 << 20
 REPLY_BYTES = 1 << 20

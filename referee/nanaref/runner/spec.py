@@ -19,7 +19,7 @@ class MatchSpec:
     """Matches of one heat share a small set of bots. Heat 0 is every other match."""
     opening: tuple[Choice, ...] = ()
     """Moves that are made before any bot is asked."""
-    most_decisions: int = sys.maxsize
+    max_decisions: int = sys.maxsize
     """After this many, the autopilot finishes for a bot, which is no fault."""
     manual_seats: tuple[int, ...] = ()
     """The match waits for its caller to move for these."""

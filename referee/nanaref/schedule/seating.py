@@ -6,7 +6,7 @@ import numpy as np
 
 from nanaref.schedule.pairing import Ints
 
-_MOST_SEAT_SPREAD = 2
+_MAX_SEAT_SPREAD = 2
 
 
 def seat_lineups(lineups: Ints, bots: int) -> None:
@@ -27,7 +27,7 @@ def seat_lineups(lineups: Ints, bots: int) -> None:
         lineup[:] = lineup[orders[freshest]]
         sat[lineup, numbers] += 1
         followed[lineup, lineup[next_numbers]] += 1
-    while (spread := np.ptp(sat, axis=1)).max() > _MOST_SEAT_SPREAD:
+    while (spread := np.ptp(sat, axis=1)).max() > _MAX_SEAT_SPREAD:
         _pass_surplus_on(lineups, sat, int(spread.argmax()))
 
 

@@ -9,7 +9,7 @@ from nanaref.errors import BadInput
 _PART = re.compile(r"\s*(\d{1,12}(?:\.\d*)?|\.\d+)\s*([a-z]+|$)\s*")
 # What a last number with no unit counts: 90 is seconds, and 1h30 ends in minutes.
 _UNIT_AFTER = {"": "s", "d": "h", "h": "m", "m": "s", "min": "s"}
-_MOST_DECIMALS = 12
+_MAX_DECIMALS = 12
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Amount:
 
     def show(self, amount: float) -> str:
         """The shortest way to write it that reads back as the very same amount."""
-        for decimals in range(_MOST_DECIMALS):
+        for decimals in range(_MAX_DECIMALS):
             for unit in self.shown_in:
                 written = f"{amount / self.units[unit.lower()]:.{decimals}f}{unit}"
                 if self._rounded(self._parse(written) or 0) == amount:

@@ -20,9 +20,11 @@ from nanaref.settings.declarations import (
     names_of,
 )
 from nanaref.settings.forms import as_path
-from nanaref.text import plain_spaces
+from nanaref.text import listing, plain_spaces
 
 CONTEST_FILE = "contest.toml"
+PLAYS = "plays"
+"""The key of `[marks]` that names no baseline."""
 _LARGEST = 64 << 10
 _NAMES = {key(name): name for name in FOR_A_CONTEST_FILE}
 _FOR_THIS_MACHINE = {
@@ -75,6 +77,18 @@ def describe_contest(file: Path, from_file: Mapping[str, Any], flags: Settings) 
     }
     typed = as_flags(rules)
     return f"Rules from {file}: {typed}" if typed else f"Read {file}, which changes no rule."
+
+
+def problem_with_marks(marks: Mapping[str, float] | None, baselines: Collection[str]) -> str | None:
+    """Why these marks cannot be given against the baselines of these public names, if so."""
+    unknown = [name for name in marks or () if name != PLAYS and name not in baselines]
+    if not unknown:
+        return None
+    known = f"The baselines are {listing(list(baselines), 20)}" if baselines else "There are none"
+    return (
+        f"[marks] has {listing(unknown)}, but no baseline of that name is in play. {known}. "
+        f"Each key is {PLAYS}, or the name of a row in roster.csv whose role is baseline."
+    )
 
 
 def read_contest(file: Path) -> Settings:

@@ -40,20 +40,20 @@ class Kind(Enum):
     """How this machine goes about one piece of work. A command takes it by name."""
 
 
-class Later(Enum):
+class Persistence(Enum):
     """What becomes of a setting on a tournament's later runs."""
 
     FIXED = auto()
     """All matches share it, so another value is refused."""
-    HOLDS = auto()
+    STORED = auto()
     """It is stored, and holds until another value is given."""
-    LAPSES = auto()
+    PER_RUN = auto()
 
 
 @dataclass(frozen=True)
 class Declaration:
     kind: Kind
-    later: Later
+    persistence: Persistence
     form: Form
     help: str
     default: Any
@@ -63,13 +63,15 @@ class Declaration:
     """What `nanaref init` suggests, if the default says nothing."""
 
 
-def setting(default: T, kind: Kind, later: Later, form: Form, help: str, **more: Any) -> T:
-    declaration = Declaration(kind, later, form, help, default, **more)
+def setting(
+    default: T, kind: Kind, persistence: Persistence, form: Form, help: str, **more: Any
+) -> T:
+    declaration = Declaration(kind, persistence, form, help, default, **more)
     return field(default_factory=lambda: default, metadata={"declaration": declaration})
 
 
 RULE, AIM, HOST, RUN = Kind.RULE, Kind.AIM, Kind.HOST, Kind.RUN
-FIXED, HOLDS, LAPSES = Later.FIXED, Later.HOLDS, Later.LAPSES
+FIXED, STORED, PER_RUN = Persistence.FIXED, Persistence.STORED, Persistence.PER_RUN
 
 
 @dataclass(frozen=True)
@@ -77,18 +79,18 @@ class Settings:
     """In the order of `--help`, so the common ones come first."""
 
     matches: int | None = setting(
-        None, AIM, LAPSES, forms.count_from(1), "For each bot: 400 unless given.", example=400
+        None, AIM, PER_RUN, forms.count_from(1), "For each bot: 400 unless given.", example=400
     )
-    budget: float | None = setting(None, RUN, LAPSES, forms.BUDGET, "Play what fits, such as 30m.")
+    budget: float | None = setting(None, RUN, PER_RUN, forms.BUDGET, "Play what fits, such as 30m.")
     title: str | None = setting(
-        None, AIM, HOLDS, forms.TITLE, "The site's heading.", example="Spring cup"
+        None, AIM, STORED, forms.TITLE, "The site's heading.", example="Spring cup"
     )
     seats: int = setting(
         4, RULE, FIXED, forms.SEATS, "3 to 6. Unless it is given, three bots play with 3."
     )
     move_time: float = setting(1.0, RULE, FIXED, forms.TIME_LIMIT, "For each move.")
     memory: int = setting(1 << 30, RULE, FIXED, forms.MEMORY, "For each bot.")
-    start_time: float = setting(30.0, RULE, HOLDS, forms.TIME_LIMIT, "For a bot to start.")
+    start_time: float = setting(30.0, RULE, STORED, forms.TIME_LIMIT, "For a bot to start.")
     mode: Mode = setting(
         Mode.ADVANCED, RULE, FIXED, forms.one_of(Mode, "MODE"), "The scoring: advanced or basic."
     )
@@ -101,12 +103,17 @@ class Settings:
         opposite="no_highest_wins",
     )
     packages: tuple[str, ...] = setting(
-        (), RULE, HOLDS, forms.PACKAGES, "Installed for every Python bot.", example=["scikit-learn"]
+        (),
+        RULE,
+        STORED,
+        forms.PACKAGES,
+        "Installed for every Python bot.",
+        example=["scikit-learn"],
     )
     finals: int = setting(
         0,
         AIM,
-        HOLDS,
+        STORED,
         forms.count_from(0, "PLACES"),
         "Play on until so many top places are decided.",
         example=3,
@@ -114,7 +121,7 @@ class Settings:
     grades: bool = setting(
         False,
         AIM,
-        HOLDS,
+        STORED,
         forms.SWITCH,
         "Play on until the grades are decided.",
         opposite="no_grades",
@@ -122,7 +129,7 @@ class Settings:
     final_matches: int | None = setting(
         None,
         AIM,
-        HOLDS,
+        STORED,
         forms.count_from(1),
         "The most for finals and grades: as many as before them, unless given.",
         example=5000,
@@ -130,7 +137,7 @@ class Settings:
     closes: str | None = setting(
         None,
         AIM,
-        HOLDS,
+        STORED,
         forms.MOMENT,
         "When a ladder stops taking uploads: a date, a time and a zone.",
         example="2027-03-01 17:00 Europe/London",
@@ -138,7 +145,7 @@ class Settings:
     marks: Mapping[str, float] | None = setting(
         None,
         AIM,
-        HOLDS,
+        STORED,
         forms.MARKS,
         "An entrant gets the highest that it reaches: plays, or a baseline's public name.",
         example={"plays": 40, "Pass": 60},
@@ -147,34 +154,34 @@ class Settings:
         None, RUN, FIXED, forms.text("S"), "Repeatable deals, for experiments and not contests."
     )
     roster: str | None = setting(
-        None, RUN, HOLDS, forms.FILE, "Public names and roles, if not in BOTS/roster.csv."
+        None, RUN, STORED, forms.FILE, "Public names and roles, if not in BOTS/roster.csv."
     )
     jobs: int | None = setting(
-        None, RUN, LAPSES, forms.count_from(1), "Bots thinking at once, if not one on each core."
+        None, RUN, PER_RUN, forms.count_from(1), "Bots thinking at once, if not one on each core."
     )
     sandbox: SandboxPolicy = setting(
         SandboxPolicy.AUTO,
         HOST,
-        HOLDS,
+        STORED,
         forms.one_of(SandboxPolicy, "HOW"),
         "auto, require, off, bubblewrap or landlock.",
     )
     online_builds: bool = setting(
         False,
         HOST,
-        HOLDS,
+        STORED,
         forms.SWITCH,
         "Give entries' builds a network, and so sight of this machine's own ports.",
         opposite="offline_builds",
     )
     python: str | None = setting(
-        None, HOST, HOLDS, forms.PYTHON, "The Python, or the venv, that bots run on."
+        None, HOST, STORED, forms.PYTHON, "The Python, or the venv, that bots run on."
     )
     share: tuple[str, ...] = setting(
-        (), HOST, HOLDS, forms.FOLDERS, "Let bots read this too, such as a toolchain."
+        (), HOST, STORED, forms.FOLDERS, "Let bots read this too, such as a toolchain."
     )
     scheduler: str | None = setting(
-        None, RUN, LAPSES, forms.text("ADDRESS"), "Play on a Dask cluster: tcp://HOST:8786."
+        None, RUN, PER_RUN, forms.text("ADDRESS"), "Play on a Dask cluster: tcp://HOST:8786."
     )
 
     given: frozenset[str] = field(default=frozenset(), compare=False)
@@ -240,9 +247,11 @@ DECLARED: dict[str, Declaration] = {
 }
 
 
-def names_of(*traits: Kind | Later) -> tuple[str, ...]:
+def names_of(*traits: Kind | Persistence) -> tuple[str, ...]:
     """The settings that have any of these traits."""
-    return tuple(name for name, it in DECLARED.items() if it.kind in traits or it.later in traits)
+    return tuple(
+        name for name, it in DECLARED.items() if it.kind in traits or it.persistence in traits
+    )
 
 
 FOR_A_BOT = names_of(RULE, HOST)

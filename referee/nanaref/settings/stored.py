@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from nanaref.settings.declarations import FIXED, HOLDS, SandboxPolicy, Settings, names_of
+from nanaref.settings.declarations import FIXED, STORED, SandboxPolicy, Settings, names_of
 
 
 def as_stored(settings: Settings) -> dict[str, Any]:
     """Everything that all matches share, and whatever else was given and is to hold."""
     values = {name: getattr(settings, name) for name in names_of(FIXED)}
-    values |= settings.chosen(names_of(HOLDS))
+    values |= settings.chosen(names_of(STORED))
     if settings.sandbox is SandboxPolicy.OFF:  # the next run may take in a stranger's bot
         del values["sandbox"]
     if not settings.plays_further:
@@ -22,5 +22,7 @@ def as_stored(settings: Settings) -> dict[str, Any]:
 
 def from_stored(stored: Mapping[str, Any]) -> Settings:
     """Raises `msgspec.ValidationError` if a value is not of its setting's type."""
-    values = {name: stored[name] for name in names_of(FIXED, HOLDS) if stored.get(name) is not None}
+    values = {
+        name: stored[name] for name in names_of(FIXED, STORED) if stored.get(name) is not None
+    }
     return msgspec.convert(values | {"given": list(values)}, Settings)

@@ -3,11 +3,9 @@
 import dataclasses
 from collections.abc import Collection
 
-from nanaref.course.roster import Roster
-from nanaref.errors import BadInput, api_function, refuse_blank
+from nanaref.errors import BadInput, refuse_blank
 from nanaref.progress import OnNote, ignore
 from nanaref.results.database import file_of
-from nanaref.results.digest import overall_digest
 from nanaref.results.model import Entrant, Ruling, Status
 from nanaref.results.opening import refuse_unstarted, write_store
 from nanaref.results.record import FaultKind
@@ -20,7 +18,6 @@ _LONGEST_REASON = 1000
 _FORGIVEN = (FaultKind.TIMEOUT, FaultKind.CRASH, FaultKind.DISQUALIFIED)
 
 
-@api_function
 def appeal(
     folder: PathLike,
     *,
@@ -64,7 +61,7 @@ def appeal(
             store.add_ruling(Ruling(voided, returning_id, one_line(reason), digest))
             if returning:
                 store.save_entrant(dataclasses.replace(returning, status=Status.OK, reason=""))
-            store.save_digest(overall_digest(store))
+            store.save_digest(store.compute_digest())
         seated = {id_ for planned in store.plan() if planned.id in void for id_ in planned.lineup}
         for entrant in store.entrants():
             if entrant.id in seated and entrant.status is Status.DISQUALIFIED:
@@ -75,7 +72,7 @@ def appeal(
 def _named(store: Store, name: str) -> Entrant:
     """The bot with this id, or else that of the person with this id, or else this public name."""
     field = _field(store)
-    roster = store.roster(Roster)
+    roster = store.roster()
     by_name = {entrant.shown: entrant for entrant in field}
     by_entry = {entrant.entry: entrant for entrant in field}
     shared = roster.entries.get(name, "") if roster else ""

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from nanaref.course.roster import Roster
+from nanaref.entries.roster import Roster
 from nanaref.results.model import Entrant, Goal, Planned, Status
-from nanaref.runner.runner import Arrival
+from nanaref.runner.interface import AddedBot
 from nanaref.schedule.heats import LARGEST_HEAT
 from nanaref.settings.declarations import Settings
 from nanaref.text import listing, matches
@@ -21,7 +21,7 @@ DEFAULT_MATCHES = 400
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredState:
     """A tournament as a run finds it."""
 
     entrants: Sequence[Entrant] = ()
@@ -53,7 +53,7 @@ class Plan:
     goal: Goal
     contenders: tuple[int, ...]
     """The ids of the entrants to seat."""
-    in_stages: bool = False
+    is_incremental: bool = False
     """Whether to plan a little at a time, because a budget will end the run."""
 
 
@@ -61,10 +61,13 @@ Change: TypeAlias = Note | Save | Cancel | Plan
 
 
 def changes(
-    stored: Stored, settings: Settings, arrivals: Sequence[Arrival], roster: Roster | None = None
+    stored: StoredState,
+    settings: Settings,
+    added_bots: Sequence[AddedBot],
+    roster: Roster | None = None,
 ) -> Iterator[Change]:
     """Yield what is to change, in order. The last is always a `Plan`."""
-    entrants = enter(stored.entrants, arrivals, roster)
+    entrants = enter(stored.entrants, added_bots, roster)
     unchanged = set(stored.entrants)
     yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
     yield from map(Note, departures(stored.entrants, entrants))
@@ -95,18 +98,20 @@ def changes(
     yield _plan(stored, settings, pending, contenders)
 
 
-def _resume_a_wave(stored: Stored, settings: Settings, wave: Sequence[Planned]) -> Iterator[Change]:
+def _resume_a_wave(
+    stored: StoredState, settings: Settings, wave: Sequence[Planned]
+) -> Iterator[Change]:
     if not wave:
         return
-    most_further = (settings.final_matches or math.inf) if settings.plays_further else 0
-    if stored.further + len(wave) > most_further:
+    max_further = (settings.final_matches or math.inf) if settings.plays_further else 0
+    if stored.further + len(wave) > max_further:
         yield Cancel(tuple(planned.id for planned in wave))
     else:
         yield Note(f"Resuming a wave, with {matches(len(wave))} to go.")
 
 
 def _plan(
-    stored: Stored, settings: Settings, pending: Sequence[Planned], contenders: tuple[int, ...]
+    stored: StoredState, settings: Settings, pending: Sequence[Planned], contenders: tuple[int, ...]
 ) -> Plan:
     # After an open-ended run, a late entry catches up with the bots that played in it. Matches
     # that are only planned do not count if this run's budget may cancel them.
@@ -120,11 +125,13 @@ def _plan(
         is_open_ended = not settings.matches and not budget_is_for_finals
         # A large field plays in long heats, which a budget must not cut short unevenly.
         if is_open_ended or len(contenders) > LARGEST_HEAT:
-            return Plan(Goal(wanted, is_open_ended), contenders, in_stages=True)
+            return Plan(Goal(wanted, is_open_ended), contenders, is_incremental=True)
     return Plan(Goal(wanted or DEFAULT_MATCHES), contenders)
 
 
-def _matches_each(stored: Stored, pending: Sequence[Planned], bots: Sequence[int]) -> list[int]:
+def _matches_each(
+    stored: StoredState, pending: Sequence[Planned], bots: Sequence[int]
+) -> list[int]:
     """How many matches each bot will have once `pending` is played."""
     to_come = Counter(bot for planned in pending for bot in planned.lineup)
     return [stored.played.get(bot, 0) + to_come[bot] for bot in bots]

@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable, Mapping
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.model import Entrant, Result, Status
 from nanaref.results.record import FaultKind
-from nanaref.runner.news import Activity
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import Activity
 
-MOST_IN_A_ROW = 10
+MAX_IN_A_ROW = 10
 TOLERATED_COUNT = 10
 TOLERATED_SHARE = 0.02
 
 
-class Conduct:
+class FaultHistory:
     """One bot's record. Matches overlap, so "in a row" goes by the order that it began them in."""
 
     def __init__(self) -> None:
@@ -29,12 +29,12 @@ class Conduct:
         """Why the bot is disqualified, if it is."""
 
     @property
-    def broken_in_flight(self) -> set[int]:
+    def unfinished_failures(self) -> set[int]:
         """The unfinished matches that it broke down in."""
         return {match for match, turn in self._turn_of.items() if turn in self._broken_turns}
 
     def note(
-        self, begun: Iterable[int], broke: Iterable[int], matches_judged: float = math.inf
+        self, begun: Iterable[int], failed: Iterable[int], matches_judged: float = math.inf
     ) -> None:
         """Count the ids of the matches that it has begun, and of those that it broke down in.
 
@@ -46,7 +46,7 @@ class Conduct:
             if not is_played_again and self._begun - self._abandoned < matches_judged:
                 self._turn_of[match] = self._begun
                 self._begun += 1
-        for match in broke:
+        for match in failed:
             if match in self._turn_of:
                 self._broken_turns.add(self._turn_of[match])
                 self.verdict = self.verdict or self._judge(self._turn_of[match])
@@ -57,9 +57,9 @@ class Conduct:
             self._broken_turns.discard(self._turn_of[match])
             self._withdrawn.add(match)
 
-    def restore(self, broke: bool) -> None:
+    def restore(self, failed: bool) -> None:
         """Count a stored match. It was judged when it was played."""
-        if broke:
+        if failed:
             self._broken_turns.add(self._begun)
         self._begun += 1
 
@@ -75,8 +75,8 @@ class Conduct:
             first -= 1
         while last + 1 in self._broken_turns:
             last += 1
-        if last - first + 1 >= MOST_IN_A_ROW:
-            return f"it timed out or crashed in {MOST_IN_A_ROW} matches running"
+        if last - first + 1 >= MAX_IN_A_ROW:
+            return f"it timed out or crashed in {MAX_IN_A_ROW} matches running"
         broken = len(self._broken_turns)
         begun = self._begun - self._abandoned
         if broken > max(TOLERATED_COUNT, TOLERATED_SHARE * begun):
@@ -84,11 +84,11 @@ class Conduct:
         return None
 
 
-class Discipline:
+class Disqualifier:
     """The conduct of a whole field. It is the dispatcher's judge."""
 
     def __init__(self) -> None:
-        self._conduct: dict[Snapshot, Conduct] = defaultdict(Conduct)
+        self._conduct: dict[Snapshot, FaultHistory] = defaultdict(FaultHistory)
         self.disqualified: dict[Snapshot, str] = {}
         """Each such bot, with the reason."""
         self.matches_judged: float = math.inf
@@ -96,7 +96,7 @@ class Discipline:
         self.unjudged: set[int] = set()
         """The matches that only some bots are given. A fault in one costs that match alone."""
 
-    def follow(
+    def set_field(
         self,
         bots: Mapping[int, Snapshot],
         entrants: Iterable[Entrant],
@@ -109,12 +109,12 @@ class Discipline:
         """
         known = self._conduct
         returning = {id_: bot for id_, bot in bots.items() if bot not in known and played[id_]}
-        self._conduct = defaultdict(Conduct, {bot: known[bot] for bot in bots.values()})
+        self._conduct = defaultdict(FaultHistory, {bot: known[bot] for bot in bots.values()})
         for result in results() if returning else ():
             for seat, id_ in enumerate(result.lineup):
                 if id_ in returning and not result.wave and result.timings[seat].decisions:
-                    broke = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
-                    self._conduct[returning[id_]].restore(broke)
+                    failed = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
+                    self._conduct[returning[id_]].restore(failed)
         self.disqualified = {
             bots[entrant.id]: entrant.reason
             for entrant in entrants
@@ -122,24 +122,24 @@ class Discipline:
         }
 
     @property
-    def grounds_in_flight(self) -> bool:
+    def has_unfinished_evidence(self) -> bool:
         """Whether a match that counted towards a disqualification has yet to finish."""
-        return any(self._conduct[bot].broken_in_flight for bot in self.disqualified)
+        return any(self._conduct[bot].unfinished_failures for bot in self.disqualified)
 
-    def hear(self, bot: Snapshot, activity: Activity) -> None:
+    def record_activity(self, bot: Snapshot, activity: Activity) -> None:
         conduct = self._conduct[bot]
         begun = [match for match in activity.begun if match not in self.unjudged]
-        conduct.note(begun, activity.broke, self.matches_judged)
+        conduct.note(begun, activity.failed, self.matches_judged)
         if conduct.verdict:
             self.disqualified.setdefault(bot, conduct.verdict)
 
-    def close_match(self, spec: MatchSpec) -> None:
+    def forget_match(self, spec: MatchSpec) -> None:
         for bot in spec.bots:
             self._conduct[bot].forget(spec.id)
 
-    def lose_match(self, spec: MatchSpec) -> MatchSpec:
+    def withdraw_match(self, spec: MatchSpec) -> MatchSpec:
         """A disqualified bot plays again a match that was its grounds, so that they are stored."""
         for bot in spec.bots:
             self._conduct[bot].withdraw(spec.id)
-        on_trial = [bot for bot in spec.bots if spec.id in self._conduct[bot].broken_in_flight]
+        on_trial = [bot for bot in spec.bots if spec.id in self._conduct[bot].unfinished_failures]
         return dataclasses.replace(spec, retried=tuple(on_trial))

@@ -6,38 +6,38 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 
-from nanaref.course.roster import Roster
 from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import Roster
 from nanaref.results.model import Entrant, Status
-from nanaref.runner.runner import Arrival
+from nanaref.runner.interface import AddedBot
 from nanaref.text import listing, printable
 
-_MOST_FILES_LISTED = 300
+_MAX_FILES_LISTED = 300
 
 
 def enter(
-    stored: Sequence[Entrant], arrivals: Sequence[Arrival], roster: Roster | None
+    stored: Sequence[Entrant], added_bots: Sequence[AddedBot], roster: Roster | None
 ) -> list[Entrant]:
     """Every version that there has been, this run's first, in the order that plans go by."""
     known = {(entrant.entry, entrant.files_hash): entrant for entrant in stored}
-    names = _Names(stored, roster)
+    names = _PublicNames(stored, roster)
     field = []
     next_id = len(stored) + 1
-    for arrival in names.in_public_order(arrivals):
-        entry, files_hash = arrival.snapshot.name, arrival.snapshot.files_hash
+    for added in names.in_public_order(added_bots):
+        entry, files_hash = added.snapshot.name, added.snapshot.files_hash
         before = known.pop((entry, files_hash), None)
         if not before:
             name = names.to_enter_under(entry, next_id)
             before = Entrant(next_id, name, files_hash, Status.OK, False, entry=entry)
             next_id += 1
-        field.append(_arrived(before, arrival))
+        field.append(_arrived(before, added))
     retired = [dataclasses.replace(entrant, retired=True) for entrant in known.values()]
     return [names.update(entrant) for entrant in field + retired]
 
 
 def renamed(stored: Sequence[Entrant], roster: Roster) -> list[Entrant]:
     """The entrants whose public name is not the one that they have by this roster."""
-    names = _Names(stored, roster)
+    names = _PublicNames(stored, roster)
     updated = [dataclasses.replace(old, shown=names.update(old).shown) for old in stored]
     return [new for old, new in zip(stored, updated, strict=True) if new != old]
 
@@ -67,7 +67,7 @@ def identical(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
     return [group for group in by_code.values() if len(group) > 1]
 
 
-class _Names:
+class _PublicNames:
     """Once a roster has names, no id is shown, even for an entry that it gives no name."""
 
     def __init__(self, stored: Sequence[Entrant], roster: Roster | None) -> None:
@@ -77,19 +77,19 @@ class _Names:
         self._owners = {entrant.name: entrant.entry for entrant in stored}
         self._on_roster = {row.get("name") for row in self._rows.values()}
 
-    def in_public_order(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
+    def in_public_order(self, added_bots: Sequence[AddedBot]) -> list[AddedBot]:
         """Numbers, addresses and lineups follow this order, so it must not follow private ids."""
         if not self._are_ids_private:
-            return sorted(arrivals, key=lambda arrival: arrival.snapshot.name)
+            return sorted(added_bots, key=lambda added: added.snapshot.name)
 
-        def place(arrival: Arrival) -> tuple[bytes, float]:
-            bot = arrival.snapshot
+        def place(added: AddedBot) -> tuple[bytes, float]:
+            bot = added.snapshot
             name = self._rows.get(bot.name, {}).get("name", "")
             public = hashlib.sha256(ascii((name, bot.files_hash, bot.variant)).encode()).digest()
             first = self._first.get(bot.name)
             return public, first.id if first else random.random()
 
-        return sorted(arrivals, key=place)
+        return sorted(added_bots, key=place)
 
     def to_enter_under(self, entry: str, number: int) -> str:
         """A name that no other entrant has had. A match's record knows its bots only by these."""
@@ -113,25 +113,25 @@ class _Names:
         return f"entry {first.id if first else number}"
 
 
-def _arrived(before: Entrant, arrival: Arrival) -> Entrant:
+def _arrived(before: Entrant, added: AddedBot) -> Entrant:
     status = Status.OK
     reason = detail = public = ""
     if before.status is Status.DISQUALIFIED:
         status, reason = before.status, before.reason
-    elif failure := arrival.failure:
+    elif failure := added.failure:
         status = Status.DID_NOT_START
         reason, detail, public = failure.reason, failure.detail, failure.public_reason
-    files = sorted(arrival.contents.files.items(), key=lambda file: file[0].count("/"))
+    files = sorted(added.contents.files.items(), key=lambda file: file[0].count("/"))
     return dataclasses.replace(
         before,
         status=status,
         retired=False,
         reason=printable(reason),
         detail=printable(detail),
-        path=printable(arrival.source.typed_path),
+        path=printable(added.source.typed_path),
         public_reason=printable(public),
-        code_hash=arrival.contents.code_hash,
-        files=json.dumps(dict(files[:_MOST_FILES_LISTED])) if files else "",
+        code_hash=added.contents.code_hash,
+        files=json.dumps(dict(files[:_MAX_FILES_LISTED])) if files else "",
     )
 
 

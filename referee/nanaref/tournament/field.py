@@ -9,43 +9,43 @@ from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import files_of
 from nanaref.entries.manifest import UnusableBot
 from nanaref.files import real
-from nanaref.runner.runner import Arrival, Runner
+from nanaref.runner.interface import AddedBot, Runner
 from nanaref.settings.contest import CONTEST_FILE
 
 
 class Field:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._known: dict[BotSource, tuple[object, Arrival]] = {}
-        self._replaced: list[Arrival] = []
+        self._known: dict[BotSource, tuple[object, AddedBot]] = {}
+        self._replaced: list[AddedBot] = []
 
-    def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
+    def add_bots(self, sources: Sequence[BotSource]) -> Iterator[AddedBot]:
         """Each bot as it is now. Only one that is new or has changed is copied and started."""
-        stamps = {source: stamp(source.path) for source in sources}
+        fingerprints = {source: fingerprint(source.path) for source in sources}
         changed = []
         for source in sources:
-            if source in self._known and self._known[source][0] == stamps[source]:
+            if source in self._known and self._known[source][0] == fingerprints[source]:
                 yield self._known[source][1]
             else:
                 changed.append(source)
-        for arrival in self._runner.admit(changed):
-            source = arrival.source
+        for added in self._runner.add_bots(changed):
+            source = added.source
             if source in self._known:
                 self._replaced.append(self._known[source][1])
-            already_told = dataclasses.replace(arrival, output=b"", notes=())
-            self._known[source] = (stamps[source], already_told)
-            yield arrival
+            already_told = dataclasses.replace(added, output=b"", notes=())
+            self._known[source] = (fingerprints[source], already_told)
+            yield added
 
-    def retire_all_but(self, arrivals: Sequence[Arrival]) -> None:
-        gone = self._known.keys() - {arrival.source for arrival in arrivals}
+    def retire_all_but(self, added_bots: Sequence[AddedBot]) -> None:
+        gone = self._known.keys() - {added.source for added in added_bots}
         to_retire = self._replaced + [self._known.pop(source)[1] for source in gone]
         self._replaced = []
-        staying = {arrival.snapshot for arrival in arrivals}
-        for bot in {arrival.snapshot for arrival in to_retire} - staying:
-            self._runner.retire(bot)
+        staying = {added.snapshot for added in added_bots}
+        for bot in {added.snapshot for added in to_retire} - staying:
+            self._runner.remove_bot(bot)
 
 
-def stamp(path: Path) -> int | None:
+def fingerprint(path: Path) -> int | None:
     """A number that changes when a file does, or anything inside a folder."""
     try:
         files = files_of(path)

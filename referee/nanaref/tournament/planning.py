@@ -1,32 +1,29 @@
 """Appending waves to a tournament's stored plan."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from nanaref.entries.snapshot import Snapshot
-from nanaref.rating.separation import Gaps
-from nanaref.rating.standings import stored_gaps
-from nanaref.results.model import State
+from nanaref.rating.current import stored_gaps
+from nanaref.rating.separation import RatingGaps
 from nanaref.results.store import Store
-from nanaref.runner.spec import MatchSpec
-from nanaref.tournament.ledger import Ledger
-from nanaref.tournament.waves import Aims, SoFar, Wave, next_wave
-from nanaref_sdk.dealing import Deal, make_secret, numbers
+from nanaref.tournament.totals import PlanCounter
+from nanaref.tournament.waves import PlanState, Targets, Wave, next_wave
+from nanaref_sdk.dealing import make_secret, numbers
 
 
 class Planner:
     """Plans matches among `contenders`, which are entrants' ids."""
 
-    def __init__(self, store: Store, ledger: Ledger, contenders: Sequence[int]) -> None:
-        self._store, self._ledger = store, ledger
+    def __init__(self, store: Store, plan_counter: PlanCounter, contenders: Sequence[int]) -> None:
+        self._store, self._plan_counter = store, plan_counter
         self._settings = store.settings
         self._contenders = list(contenders)
         self._run = next((run for run in reversed(store.runs()) if not run.finished), None)
         self.secret = (self._run and self._run.secret) or make_secret(self._settings.seed)
         self._stages = 0
 
-    def make_up_for_void_matches(self) -> int:
+    def replan_void_matches(self) -> int:
         """Plan each again, with the same seats and a new deal, if its bots are all still here."""
         wanted = set(self._store.to_plan_again())
         if not wanted:
@@ -42,15 +39,15 @@ class Planner:
                 self._append(again)
         return len(again)
 
-    def extend(self, aims: Aims) -> Wave | None:
+    def extend(self, targets: Targets) -> Wave | None:
         """Store the next wave, if there is one."""
         store, contenders = self._store, self._contenders
-        entrants, totals = store.entrants(), self._ledger.totals()
+        entrants, totals = store.entrants(), self._plan_counter.totals()
 
-        def gaps() -> Gaps:
+        def gaps() -> RatingGaps:
             return stored_gaps(store, entrants).among([id_ - 1 for id_ in contenders])
 
-        so_far = SoFar(
+        so_far = PlanState(
             seats=self._settings.seats,
             meetings=totals.meetings_among(contenders),
             stages=self._stages,
@@ -59,7 +56,7 @@ class Planner:
             gaps=gaps,
         )
         [seed] = numbers(self.secret, f"plan {store.planned}", 1)
-        wave = next_wave(so_far, aims, seed)
+        wave = next_wave(so_far, targets, seed)
         if not wave:
             return None
         if wave.is_further:
@@ -89,18 +86,3 @@ class Planner:
     def _append(self, rows: Iterable[tuple[Sequence[int], int, int]]) -> None:
         self._run = self._run or self._store.add_run(self.secret)
         self._store.extend_plan(self._run, rows)
-
-
-def pending_specs(store: Store, bots: Mapping[int, Snapshot]) -> Iterator[MatchSpec]:
-    rules = store.settings.rules
-    names = {entrant.id: entrant.name for entrant in store.entrants()}
-    secrets = {run.id: run.secret or b"" for run in store.runs()}
-    for planned in store.plan(State.PENDING):
-        yield MatchSpec(
-            planned.id,
-            rules,
-            lineup=tuple(bots[id_] for id_ in planned.lineup),
-            deal=Deal(secrets[planned.run], planned.id),
-            heat=planned.heat,
-            names=tuple(names[id_] for id_ in planned.lineup),
-        )

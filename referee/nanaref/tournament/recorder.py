@@ -9,39 +9,39 @@ from nanaref.results.model import Status
 from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.results.store import Store
 from nanaref.runner.limits import LOG_BYTES
-from nanaref.runner.news import News
+from nanaref.runner.updates import RunnerUpdate
 from nanaref.text import printable
-from nanaref.tournament.disqualification import Discipline
+from nanaref.tournament.disqualification import Disqualifier
 
 _LONGEST_FAILURE = 10_000
 
 
 class Recorder:
-    def __init__(self, store: Store, discipline: Discipline, note: OnNote) -> None:
-        self._store, self._discipline, self._note = store, discipline, note
+    def __init__(self, store: Store, disqualifier: Disqualifier, note: OnNote) -> None:
+        self._store, self._disqualifier, self._note = store, disqualifier, note
         self._entrants = {e.entry: e for e in store.entrants() if not e.retired}
         self._held: list[tuple[MatchRecord, bytes]] = []
 
-    def record(self, news: News, is_last: bool = False) -> None:
+    def record(self, update: RunnerUpdate, is_last: bool = False) -> None:
         """Store finished matches, verdicts and output.
 
         A disqualification and its forfeits wait for the matches that led to it. Otherwise a kill
         could leave it in the store with nothing to show for it.
         """
-        must_wait = self._discipline.grounds_in_flight and not is_last
-        finished = self._held + news.finished
+        must_wait = self._disqualifier.has_unfinished_evidence and not is_last
+        finished = self._held + update.finished
         self._held = [done for done in finished if must_wait and _has_a_disqualified_seat(done[0])]
         held = {record.id for record, _ in self._held}
         with self._store.transaction():
-            for bot, activity in news.activity:
-                for reason in activity.unblamed:
+            for bot, activity in update.activity:
+                for reason in activity.restart_reasons:
                     self._store.add_restart(self._entrants[bot.name].id, reason)
                 if said := printable(activity.failure_at_end[:_LONGEST_FAILURE]):
                     self._store.add_failure_at_end(self._entrants[bot.name].id, said)
             if not must_wait:
                 self._store_verdicts()
             self._store.add_matches([done for done in finished if done[0].id not in held])
-        for bot, activity in news.activity:
+        for bot, activity in update.activity:
             self.log(bot, bytes(activity.output))
 
     def log(self, bot: Snapshot, output: bytes) -> None:
@@ -49,7 +49,7 @@ class Recorder:
             append_to_log(log_path(self._store.folder, self._entrants[bot.name]), output, LOG_BYTES)
 
     def _store_verdicts(self) -> None:
-        for bot, reason in self._discipline.disqualified.items():
+        for bot, reason in self._disqualifier.disqualified.items():
             if self._entrants[bot.name].status is not Status.DISQUALIFIED:
                 entrant = dataclasses.replace(
                     self._entrants[bot.name], status=Status.DISQUALIFIED, reason=reason

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.audit.file import is_audit_file, match_in_audit, read_audit
-from nanaref.course.roster import Roster, read_roster
+from nanaref.entries.roster import read_roster
 from nanaref.errors import BadInput, api_function, os_errors_explained
 from nanaref.progress import OnNote
-from nanaref.rating.standings import NEWEST_METHOD, Standings, current_standings
+from nanaref.rating.current import current_standings
+from nanaref.rating.standings import NEWEST_METHOD, Standings
 from nanaref.report.leaderboard import RankedBot, ranked, ranking_json
+from nanaref.report.site import SITE, write_site
 from nanaref.results.database import is_store
 from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
@@ -95,22 +97,26 @@ class Results:
         return f"<Results of {len(self.ranking)} bots in {self.folder}>"
 
 
-def publish(store: Store) -> Results:
-    """Rate the matches, store the table and write the site."""
-    from nanaref.report.site import write_site
-
+def save_standings(store: Store) -> Standings:
+    """Rate the matches, and store the table."""
     standings = current_standings(store)
     with store.transaction():
         store.save_table(standings)
-    write_site(store, standings, store.folder / "report")
+    return standings
+
+
+def publish(store: Store) -> Results:
+    """Rate the matches, store the table and write the site."""
+    standings = save_standings(store)
+    write_site(store, standings, store.folder / SITE)
     return Results(store, standings)
 
 
-def bring_up_to_date(folder: Path, title: str | None, note: OnNote) -> None:
+def store_title_and_names(folder: Path, title: str | None, note: OnNote) -> None:
     """Store a new title, and the names that the roster has now. Neither changes a digest."""
     with read_store(folder) as store:
         folder, entrants = store.folder, store.entrants()
-        roster, file = store.roster(Roster), store.origins.roster_file
+        roster, file = store.roster(), store.source_files.roster_file
     if roster and file and Path(file).is_file():
         now = read_roster(Path(file)).with_ids({entrant.entry for entrant in entrants})
         would_publish_ids = "name" in roster.columns and "name" not in now.columns
@@ -124,7 +130,7 @@ def bring_up_to_date(folder: Path, title: str | None, note: OnNote) -> None:
             if title:
                 settings = store.settings.changed(**Settings.read({"title": title}).chosen())
                 store.save_settings(settings, store.rating_method or NEWEST_METHOD)
-            if changed:
+            if roster and changed:
                 store.save_roster(roster)
             for entrant in changed:
                 store.rename(entrant.id, entrant.shown)

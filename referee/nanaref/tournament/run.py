@@ -3,25 +3,26 @@
 from pathlib import Path
 from typing import Any
 
-from nanaref.course.roster import roster_beside
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
-from nanaref.errors import api_function
+from nanaref.entries.roster import roster_beside
 from nanaref.files import real
 from nanaref.progress import OnNote, OnProgress, ignore
 from nanaref.results.database import FILE_NAME
 from nanaref.results.store import Store
+from nanaref.runner.process_runner import open_runner
 from nanaref.settings.declarations import FOR_A_TOURNAMENT
 from nanaref.settings.forms import PathLike, Paths, as_path, as_paths
 from nanaref.text import unescaped
-from nanaref.tournament import refusals
-from nanaref.tournament.carrying_over import Asked
+from nanaref.tournament import validation
+from nanaref.tournament.config import open_config
 from nanaref.tournament.field import contest_beside
-from nanaref.tournament.results import Results
-from nanaref.tournament.tournament import open_tournament
+from nanaref.tournament.request import RunRequest
+from nanaref.tournament.results import Results, publish, save_standings
+from nanaref.tournament.tournament import Tournament
 
 
-class Interrupted(KeyboardInterrupt):
+class TournamentInterrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run that had planned its matches. Those that finished are in `folder`."""
 
     def __init__(self, folder: Path) -> None:
@@ -29,7 +30,6 @@ class Interrupted(KeyboardInterrupt):
         self.folder = folder
 
 
-@api_function
 def run_tournament(
     bots: Paths,
     *,
@@ -42,28 +42,28 @@ def run_tournament(
     paths, note = as_paths(bots), note or ignore
     folder = _results_folder(paths, out)
     sources = discovery.distinct_bots(discovery.find_entries(paths, note, folder), note)
-    asked = Asked.read(flags, FOR_A_TOURNAMENT, contest_beside(paths, sources))
-    refusals.check_size(asked.afresh, len(sources))
-    with open_tournament(folder, asked, note) as tournament:
-        store = tournament.store
-        tournament.progress = progress or ignore
+    request = RunRequest.read(flags, FOR_A_TOURNAMENT, contest_beside(paths, sources))
+    validation.check_size(request.initial_settings, len(sources))
+    with open_config(folder, request, note) as config:
+        store = config.store
         if out is None and store.has_started:
             _refuse_another_field(store, sources)
-        sources = tournament.enrol(sources, roster_beside(paths))
+        sources = config.enrol(sources, roster_beside(paths))
         if not store.has_started:
-            refusals.check_seats(asked.flags, len(sources))
+            validation.check_seats(request.flags, len(sources))
+        has_strangers = not all(bot.is_sample for bot in sources)
         try:
-            tournament.start(sources, has_strangers=not all(bot.is_sample for bot in sources))
-            tournament.take_in(sources)
-            tournament.play()
-            tournament.finish()
+            with open_runner(config.settings, sources, note, [folder], has_strangers) as runner:
+                tournament = Tournament(config, runner, progress or ignore)
+                tournament.update_field(sources)
+                tournament.play()
+                tournament.finish()
         except KeyboardInterrupt:
             if not store.planned:
                 raise
-            tournament.stop_bots()
-            tournament.standings()
-            raise Interrupted(folder) from None
-        return tournament.publish()
+            save_standings(store)
+            raise TournamentInterrupted(folder) from None
+        return publish(store)
 
 
 def _results_folder(paths: list[Path], out: PathLike | None) -> Path:
@@ -83,4 +83,4 @@ def _refuse_another_field(store: Store, sources: list[BotSource]) -> None:
         if path.exists() and real(path) not in named:
             left_out.add(entrant.path)
     by_name = {source.name: source.path for source in sources}
-    refusals.refuse_another_field(entrants, by_name, left_out, store.folder)
+    validation.refuse_another_field(entrants, by_name, left_out, store.folder)

@@ -1,53 +1,30 @@
-"""The `Tournament`: a store, its settings, its field and a runner, for as long as it is open."""
+"""The `Tournament`: a store and its field of bots, played by the runner that it is given."""
 
-import contextlib
-import dataclasses
-import math
 import textwrap
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
-from nanaref.course import marks
-from nanaref.course.roster import (
-    BASELINE,
-    EXCLUDED,
-    Roster,
-    enrol,
-    hiding_imported_ids,
-    read_roster,
-)
 from nanaref.entries.discovery import BotSource, sample_bots
+from nanaref.entries.roster import EXCLUDED
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
-from nanaref.rating.running import RunningStandings
-from nanaref.rating.standings import NEWEST_METHOD, Standings
-from nanaref.results.digest import overall_digest
-from nanaref.results.model import Goal, Origins, State
-from nanaref.results.opening import write_store
-from nanaref.results.store import Store
-from nanaref.runner.limits import MOST_LIVE_BOTS
-from nanaref.runner.news import News
-from nanaref.runner.runner import Arrival, Runner, open_runner
+from nanaref.rating.current import Rater
+from nanaref.rating.standings import Standings
+from nanaref.results.model import Goal
+from nanaref.runner.interface import AddedBot, Runner
+from nanaref.runner.updates import RunnerUpdate
 from nanaref.settings.declarations import Settings
-from nanaref.tournament import refusals
-from nanaref.tournament.carrying_over import Asked, carried_over, continued
-from nanaref.tournament.changes import Cancel, Note, Plan, Save, Stored, changes
-from nanaref.tournament.disqualification import Discipline
+from nanaref.tournament.changes import Cancel, Note, Plan, Save, StoredState, changes
+from nanaref.tournament.config import TournamentConfig
+from nanaref.tournament.executor import PlanExecutor
 from nanaref.tournament.field import Field
-from nanaref.tournament.ledger import Ledger
-from nanaref.tournament.planning import Planner, pending_specs
-from nanaref.tournament.playing import Playing
-from nanaref.tournament.recorder import Recorder
-from nanaref.tournament.results import Results, publish
+from nanaref.tournament.planning import Planner
+from nanaref.tournament.totals import PlanCounter
+from nanaref.tournament.wave_loop import WaveLoop
 from nanaref_sdk.rules import MIN_SEATS
 
-_LONGEST_NOTE = 150
-_SECONDS_TO_STOP = 1.0
+_MAX_NOTE_LENGTH = 150
 
 
 class Contender(NamedTuple):
@@ -56,128 +33,78 @@ class Contender(NamedTuple):
     seconds_per_match: float
 
 
-@contextlib.contextmanager
-def open_tournament(folder: Path, asked: Asked, note: OnNote) -> Iterator["Tournament"]:
-    """The tournament in `folder`, or a new one. Nothing is stored until it takes in a field."""
-    with write_store(folder) as store, contextlib.ExitStack() as stack:
-        yield Tournament(store, asked, note, stack)
-
-
 class Tournament:
-    """`nanaref tournament` uses each verb once, and a ladder for weeks.
+    """Call `update_field`, `play` and `finish`, in that order. A ladder repeats them for weeks.
 
-    In order: `enrol`, `start`, `take_in`, `play`, `finish` and `publish`. All but `start` may be
-    repeated. The store is whole at every moment.
+    The store is consistent at every moment, so the process may be killed at any point.
     """
 
-    runner: Runner
-
     def __init__(
-        self, store: Store, asked: Asked, note: OnNote, stack: contextlib.ExitStack
-    ) -> None:
-        self.store, self.ledger = store, Ledger(store)
-        self.opened_at = time.monotonic()
-        self.remark: OnNote = note
-        """Hears of the field and of disqualifications."""
-        self.announce: OnNote = note
-        """Hears of plans and waves. A ladder, which makes them for ever, does not listen."""
-        self.progress: OnProgress = ignore
-        self.settings = _settings_for(asked, store, note)
-        self.roster: Roster | None = None
-        self.asked, self._note, self._stack = asked, note, stack
-        self._roster_file: Path | None = None
-        self._discipline = Discipline()
-        self._running = RunningStandings(store)
-        self._bots: dict[int, Snapshot] = {}
-
-    def enrol(
         self,
-        sources: list[BotSource],
-        usual_roster: Path | None,
-        usual_baselines: Sequence[str] = (),
-    ) -> list[BotSource]:
-        """Read the roster. Returns the entries less the excluded, and one for each absentee.
+        config: TournamentConfig,
+        runner: Runner,
+        progress: OnProgress = ignore,
+        announce: OnNote | None = None,
+    ) -> None:
+        """Lines about plans and waves go to `announce`, which defaults to `config.note`."""
+        self.config, self.store = config, config.store
+        self._runner, self._progress = runner, progress
+        self._note, self._announce = config.note, announce or config.note
+        self._field = Field(runner)
+        self._counter = PlanCounter(self.store)
+        self._executor = PlanExecutor(self.store, runner, self._note)
+        self._rater = Rater(self.store)
 
-        The samples `usual_baselines` are added to a roster that has no baseline.
-        """
-        file = Path(self.settings.roster) if self.settings.roster else usual_roster
-        roster = read_roster(file).with_ids({each.name for each in sources}) if file else None
-        if not (roster and roster.rows):
-            roster = self.store.roster(Roster)
-            if roster:  # without it, its ids would become public
-                self.remark("There is no roster now, so the last one still holds.")
-        roster = hiding_imported_ids(roster, sources)
-        if usual_baselines:
-            roster = _with_baselines(roster or Roster(("id", "role"), ()), usual_baselines)
-        if roster:
-            sources = enrol(sources, roster, self.remark)
-        rows = roster.rows if roster else ()
-        baselines = [row["name"] or row["id"] for row in rows if row["role"] == BASELINE]
-        if problem := marks.problem_with(self.settings.marks, baselines):
-            self.remark(problem)
-        refusals.check_aims(self.settings, roster)
-        refusals.check_size(self.settings, len(sources))
-        self.roster, self._roster_file = roster, file
-        return sources
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
 
-    def enrol_as_before(self, sources: list[BotSource]) -> list[BotSource]:
-        """Like `enrol`, by the roster that was last read."""
-        if not self.roster:
-            return sources
-        self.roster = self.roster.with_ids({source.name for source in sources})
-        return enrol(sources, self.roster, self.remark)
+    @property
+    def goal(self) -> Goal:
+        return self._plan.goal
 
-    def start(
-        self, sources: Sequence[BotSource], has_strangers: bool, hidden: Iterable[Path] = ()
-    ) -> Runner:
-        """Get ready to run bots such as `sources`, which can see no results and nothing hidden."""
-        hidden = [*hidden, self.store.folder]
-        opening = open_runner(self.settings, sources, self._note, hidden, has_strangers)
-        self.runner = self._stack.enter_context(opening)
-        self._field = Field(self.runner)
-        return self.runner
-
-    def take_in(self, sources: Sequence[BotSource], is_still_open: bool = False) -> None:
+    def update_field(
+        self, sources: Sequence[BotSource], is_accepting_entries: bool = False
+    ) -> None:
         """Make these the field: start those that are new or changed, and retire the rest.
 
-        While a contest `is_still_open`, it is no news that an entrant has handed in nothing.
+        While a contest `is_accepting_entries`, an entrant who has no entry yet is not reported.
         """
-        arrivals = []
-        self.progress(Progress("Starting bots", 0, len(sources)))
-        for arrival in self._field.admit(sources):
-            arrivals.append(arrival)
-            self.progress(Progress("Starting bots", len(arrivals), len(sources)))
-            if arrival.source.path.exists() or not is_still_open:
-                self._remark_on(arrival)
-        starters = sum(arrival.failure is None for arrival in arrivals)
-        if not starters and not is_still_open:
-            raise Error("\n".join(["No bot started.", *(each.why_not for each in arrivals)]))
+        bots = []
+        self._progress(Progress("Starting bots", 0, len(sources)))
+        for bot in self._field.add_bots(sources):
+            bots.append(bot)
+            self._progress(Progress("Starting bots", len(bots), len(sources)))
+            if bot.source.path.exists() or not is_accepting_entries:
+                self._report_start(bot)
+        started = sum(bot.failure is None for bot in bots)
+        if not started and not is_accepting_entries:
+            raise Error("\n".join(["No bot started.", *(bot.failure_message for bot in bots)]))
         is_the_whole_field = self._entries_on_roster() <= {source.name for source in sources}
-        if starters == MIN_SEATS and is_the_whole_field and "seats" not in self.settings.given:
-            self.settings = self.settings.changed(seats=MIN_SEATS)
-            if starters < len(arrivals):
-                self.remark(
+        if started == MIN_SEATS and is_the_whole_field and "seats" not in self.settings.given:
+            self.config.settings = self.settings.changed(seats=MIN_SEATS)
+            if started < len(bots):
+                self._note(
                     "Only 3 bots started, so this tournament has 3 seats, now and in later runs. "
                     "For 4, give --seats 4 and another --out."
                 )
-        arrivals += self._fill_seats(self.settings.seats - starters, sources)
-        self._field.retire_all_but(arrivals)
-        self.enter(arrivals)
+        bots += self._fill_seats(self.settings.seats - started, sources)
+        self._field.retire_all_but(bots)
+        self.store_field(bots)
 
-    def enter(self, arrivals: Sequence[Arrival]) -> None:
-        """Store the settings, and these bots as the field."""
-        store, totals = self.store, self.ledger.totals()
+    def store_field(self, bots: Sequence[AddedBot]) -> None:
+        """Store the settings, and these bots as the field. The runner must have them already."""
+        store, totals = self.store, self._counter.totals()
         further_played = totals.further - sum(planned.wave > 0 for planned in totals.pending)
-        found = Stored(store.entrants(), store.goal, totals.played, totals.pending, further_played)
+        stored = StoredState(
+            store.entrants(), store.goal, totals.played, totals.pending, further_played
+        )
         with store.transaction():
-            store.save_settings(self.settings, store.rating_method or NEWEST_METHOD)
-            store.save_origins(self._origins())
-            if self.roster:
-                store.save_roster(self.roster)
-            for change in changes(found, self.settings, arrivals, self.roster):
+            self.config.save()
+            for change in changes(stored, self.settings, bots, self.config.roster):
                 match change:
                     case Note(text):
-                        self.remark(text)
+                        self._note(text)
                     case Save(entrant):
                         store.save_entrant(entrant)
                     case Cancel(match_ids):
@@ -185,29 +112,13 @@ class Tournament:
                     case Plan(goal) as plan:
                         store.save_goal(goal)
         self._plan = plan
-        self.planner = Planner(store, self.ledger, plan.contenders)
-
-        entrants = [entrant for entrant in store.entrants() if not entrant.retired]
-        snapshots = {arrival.snapshot.name: arrival.snapshot for arrival in arrivals}
-        self._bots = {entrant.id: snapshots[entrant.entry] for entrant in entrants}
-        self._discipline.follow(self._bots, entrants, totals.played, store.results)
-        self._recorder = Recorder(store, self._discipline, self.remark)
-        for arrival in arrivals:
-            notes = "".join(f"[nanaref] {line}\n" for line in arrival.notes)
-            self._recorder.log(arrival.snapshot, notes.encode(errors="replace") + arrival.output)
-
-    @property
-    def goal(self) -> Goal:
-        return self._plan.goal
-
-    @property
-    def disqualified(self) -> set[int]:
-        return {id_ for id_, bot in self._bots.items() if bot in self._discipline.disqualified}
+        self.planner = Planner(store, self._counter, plan.contenders)
+        self._executor.set_field(bots, totals.played)
 
     def contenders(self) -> list[Contender]:
-        played = self.ledger.totals().played
+        played, bots = self._counter.totals().played, self._executor.bots
         return [
-            Contender(id_, played[id_], self.runner.seconds_per_match(self._bots[id_]))
+            Contender(id_, played[id_], self._runner.seconds_per_match(bots[id_]))
             for id_ in self._plan.contenders
         ]
 
@@ -217,122 +128,69 @@ class Tournament:
         matches: int = 0,
         must_stop: Callable[[], bool] | None = None,
     ) -> None:
-        """Play until the goal is reached, or until `must_stop()`.
+        """Play until the goal is reached, the budget is spent, or `must_stop()`.
 
-        Or play just one stage of that: until each entrant `among` some has so many `matches`.
+        With `among`, only those entrants play, until each has `matches`.
         """
-        most_live = self.runner.most_live
-        if most_live < min(len(self._bots), MOST_LIVE_BOTS):
-            self.remark(
-                f"Memory lets each job keep only {most_live} bots running, so bots will often be "
-                "restarted. Unless they think for long, fewer --jobs are quicker."
-            )
-        plan = self._plan
-        if among:
-            plan = Plan(Goal(matches), among)
-        self._discipline.matches_judged = math.inf if self.goal.is_open_ended else self.goal.matches
-        Playing(self, plan, must_stop).run()
+        self._executor.count_faults_up_to(self.goal)
+        WaveLoop(
+            plan=Plan(Goal(matches), among) if among else self._plan,
+            config=self.config,
+            counter=self._counter,
+            executor=self._executor,
+            announce=self._announce,
+            progress=self._progress,
+            must_stop=must_stop,
+        ).run()
 
-    def plan_lineups(self, lineups: Iterable[Sequence[Snapshot]]) -> None:
-        """Store a plan of the caller's own, for `play_pending`."""
-        ids = {bot: id_ for id_, bot in self._bots.items()}
+    def play_lineups(
+        self, lineups: Iterable[Sequence[Snapshot]], deadline: float
+    ) -> Iterator[RunnerUpdate]:
+        """Store and play a plan that the caller has made."""
+        ids = {bot: id_ for id_, bot in self._executor.bots.items()}
         self.planner.add_lineups([ids[bot] for bot in lineup] for lineup in lineups)
-
-    def play_pending(
-        self, deadline: float, must_stop: Callable[[], bool] | None = None
-    ) -> Iterator[News]:
-        """Play the stored plan. Each piece of news is stored before it is yielded."""
-        store = self.store
-        self._discipline.unjudged = {p.id for p in store.plan(State.PENDING) if p.wave}
-        specs, pending = pending_specs(store, self._bots), store.count(State.PENDING)
-        playing = self.runner.play(
-            specs, pending, self._discipline, deadline, must_stop, grace=_SECONDS_TO_STOP
-        )
-        for news in playing:
-            self._recorder.record(news)
-            yield news
-        self._recorder.record(News(), is_last=True)
+        return self._executor.play_pending(deadline)
 
     def finish(self, between_pages: Callable[[], None] | None = None) -> None:
-        """Reveal the secrets behind the deals so far, and take the digest.
+        """Reveal the secrets behind the deals so far, and store the digest.
 
         That reads the whole plan. If `between_pages` raises meanwhile, nothing is changed.
         """
         with self.store.transaction():
             self.store.finish_runs()
-            self.store.save_digest(overall_digest(self.store, between_pages))
+            self.store.save_digest(self.store.compute_digest(between_pages))
 
     def standings(self) -> Standings:
-        """The table of all that has been played, which is also stored for readers."""
-        standings = self._running.update()
+        """Rate all that has been played, and store the table for readers."""
+        standings = self._rater.standings()
         with self.store.transaction():
             self.store.save_table(standings)
         return standings
 
-    def stop_bots(self) -> None:
-        self._stack.close()
-
-    def publish(self) -> Results:
-        """End the bots, store the table and write the site."""
-        self.stop_bots()
-        return publish(self.store)
-
     def _entries_on_roster(self) -> set[str]:
-        rows = self.roster.rows if self.roster else ()
+        rows = self.config.roster.rows if self.config.roster else ()
         return {row["id"] for row in rows if row["role"] != EXCLUDED}
 
-    def _remark_on(self, arrival: Arrival) -> None:
-        path, notes = arrival.source.typed_path, arrival.notes
-        if arrival.failure:
-            self.remark(f"{path} did not start, and is left out.")
+    def _report_start(self, bot: AddedBot) -> None:
+        path, notes = bot.source.typed_path, bot.notes
+        if bot.failure:
+            self._note(f"{path} did not start, and is left out.")
         elif notes:
-            said = textwrap.shorten(notes[0], _LONGEST_NOTE, placeholder="...")
+            summary = textwrap.shorten(notes[0], _MAX_NOTE_LENGTH, placeholder="...")
             if len(notes) > 1:
-                said += f" Its log has {len(notes) - 1} more."
-            self.remark(f"{path}: {said}")
+                summary += f" Its log has {len(notes) - 1} more."
+            self._note(f"{path}: {summary}")
 
-    def _fill_seats(self, empty: int, field: Sequence[BotSource]) -> list[Arrival]:
+    def _fill_seats(self, empty: int, field: Sequence[BotSource]) -> list[AddedBot]:
         present = {source.name for source in field}
-        fillers = [bot for bot in sample_bots() if bot.name not in present][: max(0, empty)]
-        if fillers:
-            names = ", ".join(bot.name for bot in fillers)
-            self.remark(
+        samples = [bot for bot in sample_bots() if bot.name not in present][: max(0, empty)]
+        if samples:
+            names = ", ".join(bot.name for bot in samples)
+            self._note(
                 f"There are too few bots for a match, so sample bots fill the field: {names}."
             )
-        arrivals = list(self._field.admit(fillers))
-        for arrival in arrivals:
-            if arrival.failure:
-                raise Error(arrival.why_not)
-        return arrivals
-
-    def _origins(self) -> Origins:
-        origins, asked = self.store.origins, self.asked
-        if asked.file:
-            file = str(asked.file.absolute())
-            passed_by = {n: value for n, value in origins.contest.items() if n not in asked.taken}
-            contest = passed_by | asked.from_file
-            origins = dataclasses.replace(origins, contest_file=file, contest=contest)
-        if self._roster_file:
-            origins = dataclasses.replace(origins, roster_file=str(self._roster_file.absolute()))
-        return origins
-
-
-def _with_baselines(roster: Roster, samples: Sequence[str]) -> Roster:
-    if any(row.get("role") == BASELINE for row in roster.rows):
-        return roster
-    added = [{"id": name, "role": BASELINE} for name in samples if name not in roster.by_id]
-    return msgspec.structs.replace(roster, people=(*roster.people, *added))
-
-
-def _settings_for(asked: Asked, store: Store, note: OnNote) -> Settings:
-    settings = asked.afresh
-    if store.has_started:
-        stored = store.settings
-        if "matches" in asked.from_file and store.goal.matches:
-            stored = stored.changed(matches=store.goal.matches)
-        settings = continued(asked, stored, store.origins.contest, store.folder)
-    if asked.file:
-        note(asked.describe(settings))
-    if carried := carried_over(asked, settings):
-        note(f"As before: {carried}")
-    return settings
+        bots = list(self._field.add_bots(samples))
+        for bot in bots:
+            if bot.failure:
+                raise Error(bot.failure_message)
+        return bots

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nanaref.rating.fit import Ints
-from nanaref.rating.separation import RISK, Gaps, risk_for
-from nanaref.rating.updates import Floats
+from nanaref.rating.separation import RISK, RatingGaps, risk_for
+from nanaref.rating.updates import Floats, Ints
 from nanaref.schedule.finals import weighted_lineups
 from nanaref.schedule.round_robin import make_schedule
 
@@ -27,19 +26,19 @@ _TO_FILL_A_SEAT = 1e-12
 
 
 @dataclass(frozen=True)
-class Aims:
+class Targets:
     matches: int
     """For each bot, in the round-robin."""
-    in_stages: bool = False
+    is_incremental: bool = False
     """Whether to plan the round-robin a little at a time, because a budget may end it."""
     places: int = 0
     grades: bool = False
-    most_further: float = 0
+    max_further: float = 0
     """Matches in all, after the round-robin."""
 
 
 @dataclass(frozen=True)
-class SoFar:
+class PlanState:
     """Bots are numbered from 0 here, and all of them may play."""
 
     seats: int
@@ -50,7 +49,7 @@ class SoFar:
     further: int
     """The matches that have been played after the round-robin."""
     baselines: Sequence[int]
-    gaps: Callable[[], Gaps]
+    gaps: Callable[[], RatingGaps]
 
 
 class Wave(NamedTuple):
@@ -60,13 +59,13 @@ class Wave(NamedTuple):
     description: str
 
 
-def next_wave(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
-    return _round_robin(so_far, aims, seed) or _further(so_far, aims, seed)
+def next_wave(so_far: PlanState, targets: Targets, seed: int) -> Wave | None:
+    return _round_robin(so_far, targets, seed) or _further(so_far, targets, seed)
 
 
-def _round_robin(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
-    played, target = so_far.meetings.diagonal(), aims.matches
-    if aims.in_stages:
+def _round_robin(so_far: PlanState, targets: Targets, seed: int) -> Wave | None:
+    played, target = so_far.meetings.diagonal(), targets.matches
+    if targets.is_incremental:
         # Larger stages are more even in pairs; smaller ones are quicker to plan.
         largest = math.ceil(_SEATS_IN_A_STAGE / len(played)) + _FIRST_STAGE
         stage = min(_FIRST_STAGE * 2**so_far.stages, largest)
@@ -78,16 +77,16 @@ def _round_robin(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
     return Wave(schedule.lineups, schedule.heats, False, schedule.describe())
 
 
-def _further(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
-    if not (aims.places or aims.grades) or so_far.further >= aims.most_further:
+def _further(so_far: PlanState, targets: Targets, seed: int) -> Wave | None:
+    if not (targets.places or targets.grades) or so_far.further >= targets.max_further:
         return None
     gaps = so_far.gaps()
     entrants = [bot for bot in range(len(gaps.lead)) if bot not in so_far.baselines]
     weights = np.zeros(len(gaps.lead))
-    if aims.places:
-        leaders = sorted(entrants, key=lambda bot: -gaps.lead[bot, 0])[: aims.places]
-        weights += _doubts(gaps, leaders, entrants, risk_for(aims.places), _EAGERNESS)
-    if aims.grades:
+    if targets.places:
+        leaders = sorted(entrants, key=lambda bot: -gaps.lead[bot, 0])[: targets.places]
+        weights += _doubts(gaps, leaders, entrants, risk_for(targets.places), _EAGERNESS)
+    if targets.grades:
         # Each entrant is owed a grade, and one that is nearly sure is the cheapest to decide.
         weights += _doubts(gaps, so_far.baselines, entrants, RISK, eagerness=0)
     open_bots = np.count_nonzero(weights)
@@ -99,14 +98,14 @@ def _further(so_far: SoFar, aims: Aims, seed: int) -> Wave | None:
     weights[np.argsort(distance, kind="stable")[:empty_seats]] = _TO_FILL_A_SEAT
 
     round_robin = int(so_far.meetings.trace()) // so_far.seats
-    usual = min(aims.most_further / _WAVES, _LARGEST_GROWTH * (round_robin + so_far.further))
-    size = min(math.ceil(max(_SMALLEST_WAVE, usual)), aims.most_further - so_far.further)
+    usual = min(targets.max_further / _WAVES, _LARGEST_GROWTH * (round_robin + so_far.further))
+    size = min(math.ceil(max(_SMALLEST_WAVE, usual)), targets.max_further - so_far.further)
     lineups = weighted_lineups(weights, int(size), so_far.seats, seed)
     return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{open_bots} bots are open")
 
 
 def _doubts(
-    gaps: Gaps, some: Sequence[int], others: Sequence[int], risk: float, eagerness: float
+    gaps: RatingGaps, some: Sequence[int], others: Sequence[int], risk: float, eagerness: float
 ) -> Floats:
     """A weight for each bot, by its closest open question between one of `some` and `others`."""
     above = gaps.clearly_above(risk)

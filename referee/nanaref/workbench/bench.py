@@ -14,12 +14,15 @@ from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import replay_command
 from nanaref.results.record import MatchRecord
+from nanaref.runner.process_runner import open_runner
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.settings.forms import PathLike, as_path
-from nanaref.tournament.carrying_over import Asked
-from nanaref.tournament.refusals import MOST_MATCHES
-from nanaref.tournament.tournament import Tournament, open_tournament
+from nanaref.tournament.config import open_config
+from nanaref.tournament.request import RunRequest
+from nanaref.tournament.results import publish
+from nanaref.tournament.tournament import Tournament
+from nanaref.tournament.validation import MAX_MATCHES
 from nanaref.workbench.forfeits import USUAL_FOLDER, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.series import (
@@ -76,8 +79,8 @@ def bench(
     """Measure a bot's win rate. `out` is a folder that keeps the matches and what bots print."""
     note = note or ignore
     settings = authors_settings(flags, FOR_A_SERIES, note)
-    if (total := settings.matches or _USUAL_MATCHES) > MOST_MATCHES:
-        raise BadInput(f"Use --matches {MOST_MATCHES} or fewer.")
+    if (total := settings.matches or _USUAL_MATCHES) > MAX_MATCHES:
+        raise BadInput(f"Use --matches {MAX_MATCHES} or fewer.")
     own, opponents = find_one_bot(bot_path(bot), note), find_opponents(against, note)
     typed, deadline = own.typed_path, deadline_of(settings)
     own = named_apart(own, opponents)
@@ -85,13 +88,15 @@ def bench(
 
     with contextlib.ExitStack() as stack:
         if folder:
-            rules = Asked(replace(settings, matches=None).changed(seats=settings.seats))
-            tournament = stack.enter_context(open_tournament(folder, rules, note))
-            if tournament.store.has_started:
+            rules = RunRequest(replace(settings, matches=None).changed(seats=settings.seats))
+            config = stack.enter_context(open_config(folder, rules, note))
+            if config.store.has_started:
                 raise BadInput(f"{folder} holds results already. Give --out a new folder.")
-            runner = tournament.start([own, *opponents], has_strangers=False)
+            runner = stack.enter_context(
+                open_runner(config.settings, [own, *opponents], note, hidden=[folder])
+            )
             series = Series(runner, settings, [own], opponents)
-            records = _stored(tournament, series, total, deadline)
+            records = _stored(Tournament(config, runner), series, total, deadline)
         else:
             series = stack.enter_context(open_series(settings, [own], opponents, note))
             specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
@@ -171,11 +176,9 @@ def _stored(
     tournament: Tournament, series: Series, total: int, deadline: float
 ) -> Iterator[MatchRecord]:
     """Play the series as a tournament with a plan of its own."""
-    tournament.enter(list({each.source: each for each in series.arrivals}.values()))
+    tournament.store_field(list({each.source: each for each in series.added_bots}.values()))
     series.secret = tournament.planner.secret
-    tournament.plan_lineups(
-        series.spec(deal + 1, series.bots[0], deal).bots for deal in range(total)
-    )
-    yield from series.in_order(tournament.play_pending(deadline), first_id=1)
+    lineups = (series.spec(deal + 1, series.bots[0], deal).bots for deal in range(total))
+    yield from series.in_order(tournament.play_lineups(lineups, deadline), first_id=1)
     tournament.finish()
-    tournament.publish()
+    publish(tournament.store)

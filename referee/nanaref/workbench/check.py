@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from nanaref.entries.discovery import BotSource, find_entries
 from nanaref.errors import api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
-from nanaref.runner.runner import Runner, open_runner, usable_cores
+from nanaref.runner.process_runner import ProcessRunner, open_runner, usable_cores
 from nanaref.settings.contest import CONTEST_FILE, authors_settings
 from nanaref.settings.declarations import FOR_A_CHECK, Settings
 from nanaref.tournament.field import contest_beside
@@ -70,25 +70,25 @@ def check(
 
 
 def _check_one(
-    runner: Runner, source: BotSource, settings: Settings, on_step: OnStep | None = None
+    runner: ProcessRunner, source: BotSource, settings: Settings, on_step: OnStep | None = None
 ) -> CheckedBot:
-    [arrival] = runner.admit([source])
+    [added] = runner.add_bots([source])
     steps = []
-    for step in Checkup(runner, arrival, settings, USUAL_FOLDER).steps():
+    for step in Checkup(runner, added, settings, USUAL_FOLDER).steps():
         steps.append(step)
         if on_step:
             on_step(source.typed_path, step)
-    runner.retire(arrival.snapshot)
-    return CheckedBot(source.name, source.typed_path, steps[-1].passed, arrival.contents.bot, steps)
+    runner.remove_bot(added.snapshot)
+    return CheckedBot(source.name, source.typed_path, steps[-1].passed, added.contents.bot, steps)
 
 
 @contextlib.contextmanager
 def _side_by_side(
-    runner: Runner, sources: Sequence[BotSource], settings: Settings
+    runner: ProcessRunner, sources: Sequence[BotSource], settings: Settings
 ) -> Iterator[Iterator[CheckedBot]]:
     """Check a bot on each core, and give the outcomes in order."""
     jobs = min(len(sources), usable_cores(), settings.jobs or len(sources))
-    idle: SimpleQueue[Runner] = SimpleQueue()
+    idle: SimpleQueue[ProcessRunner] = SimpleQueue()
 
     def check_on_an_idle_runner(source: BotSource) -> CheckedBot:
         own = idle.get()
@@ -100,7 +100,7 @@ def _side_by_side(
     with contextlib.ExitStack() as stack:
         idle.put(runner)
         for _ in range(jobs - 1):
-            idle.put(stack.enter_context(runner.beside()))
+            idle.put(stack.enter_context(runner.open_sibling()))
         threads = ThreadPoolExecutor(jobs)
         # After Ctrl-C, a check under way ends when its runner is closed.
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)

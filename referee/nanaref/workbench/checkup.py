@@ -9,9 +9,10 @@ from pathlib import Path, PurePosixPath
 
 from nanaref.report.faults import describe_fault, excerpt
 from nanaref.results.record import MatchRecord
-from nanaref.runner.news import Activity
-from nanaref.runner.runner import Arrival, Runner, without_sdk_frames
+from nanaref.runner.interface import AddedBot
+from nanaref.runner.process_runner import ProcessRunner, without_sdk_frames
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import Activity
 from nanaref.settings.declarations import Settings
 from nanaref.text import duration, matches
 from nanaref.workbench.forfeits import retracing_command, save_match
@@ -63,7 +64,12 @@ class Checkup:
     """The bot stays admitted afterwards: it is for the caller to retire it."""
 
     def __init__(
-        self, runner: Runner, arrival: Arrival, settings: Settings, folder: Path, known_as: str = ""
+        self,
+        runner: ProcessRunner,
+        added: AddedBot,
+        settings: Settings,
+        folder: Path,
+        known_as: str = "",
     ) -> None:
         """A match that shows a fault is saved in `folder / "faults"`.
 
@@ -71,15 +77,15 @@ class Checkup:
         commands name a match file without its folder.
         """
         self._runner = runner
-        self._arrival = arrival
+        self._added = added
         self._settings = settings
         self._faults_folder = folder / "faults"
         self._known_as = known_as
-        self._name = known_as or arrival.source.typed_path
+        self._name = known_as or added.source.typed_path
         has_rules = bool(_RULES_OF_PLAY & settings.given)
         self._positions = positions_under(settings.rules if has_rules else None)
         self._ids = count(1)
-        self._output = arrival.output
+        self._output = added.output
         self._quoted: list[str] = []
         """What of its output a failed step shows already."""
         self._decisions = self._micros = self._slowest_micros = 0
@@ -88,9 +94,9 @@ class Checkup:
 
     def steps(self) -> Iterator[Step]:
         """They stop at the first failure, since one bug usually fails many."""
-        if found := self._arrival.contents.bot:
+        if found := self._added.contents.bot:
             yield Step(self._in_authors_terms(f"found {found}"))
-        if failure := self._arrival.failure:
+        if failure := self._added.failure:
             said = f"did not start: {failure.reason}.\n{excerpt(failure.detail)}".strip()
             message = f"{self._name} {self._in_authors_terms(said)}"
             yield self._failed("starts", message, failure.detail)
@@ -104,14 +110,14 @@ class Checkup:
     def whole_match(self) -> MatchRecord:
         """A match of the bot's, with its notes, to watch. A slow bot has to play it first."""
         if not self._whole_match:
-            spec = self._from_the_start(0, MatchSpec.most_decisions)
-            [self._whole_match] = self._runner.play_in_step([spec]).records
+            spec = self._from_the_start(0, MatchSpec.max_decisions)
+            [self._whole_match] = self._runner.play_synchronously([spec]).records
         return self._whole_match
 
     def _steps_once_started(self) -> Iterator[Step]:
-        yield Step("starts", True, "\n".join(self._arrival.notes))
+        yield Step("starts", True, "\n".join(self._added.notes))
         groups = [self._positions]
-        if self._runner.seconds_per_match(self._arrival.snapshot) > _SECONDS_FOR_A_MATCH:
+        if self._runner.seconds_per_match(self._added.snapshot) > _SECONDS_FOR_A_MATCH:
             # One goes ahead, so that a bot that is always late is not waited for in all of them.
             groups = [self._positions[:1], self._positions[1:]]
         for positions in groups:
@@ -134,8 +140,8 @@ class Checkup:
         name = f"a batch of {size}"
         soonest = sorted(self._positions, key=lambda each: len(find(each).opening))[:size]
         records, activity = self._play([self._at(each, 1) for each in soonest], size)
-        if activity.unblamed:
-            return Step(name, False, f"It {activity.unblamed[0]}.\n{_BATCH_ADVICE}")
+        if activity.restart_reasons:
+            return Step(name, False, f"It {activity.restart_reasons[0]}.\n{_BATCH_ADVICE}")
         return self._judge(name, records)
 
     def _matches(self) -> Iterator[Step]:
@@ -170,19 +176,17 @@ class Checkup:
         return replace(self._spec(rules, deal, number % rules.seats, decisions), keeps_notes=True)
 
     def _spec(self, rules: Rules, deal: Deal, seat: int, decisions: int) -> MatchSpec:
-        lineup = tuple(self._arrival.snapshot if at == seat else None for at in range(rules.seats))
-        own_name = PurePosixPath(self._known_as).stem or self._arrival.snapshot.name
+        lineup = tuple(self._added.snapshot if at == seat else None for at in range(rules.seats))
+        own_name = PurePosixPath(self._known_as).stem or self._added.snapshot.name
         names = tuple(own_name if bot else "autopilot" for bot in lineup)
-        return MatchSpec(
-            next(self._ids), rules, lineup, deal, most_decisions=decisions, names=names
-        )
+        return MatchSpec(next(self._ids), rules, lineup, deal, max_decisions=decisions, names=names)
 
     def _play(self, specs: Sequence[MatchSpec], size: int) -> tuple[list[MatchRecord], Activity]:
         """Play the matches side by side, with `size` decisions in a call."""
-        news = self._runner.play_in_step(specs, batch_size=size)
-        activity = dict(news.activity).get(self._arrival.snapshot, Activity())
+        update = self._runner.play_synchronously(specs, batch_size=size)
+        activity = dict(update.activity).get(self._added.snapshot, Activity())
         self._output += activity.output
-        return sorted(news.records, key=lambda record: record.id), activity
+        return sorted(update.records, key=lambda record: record.id), activity
 
     def _play_timed(self, specs: Sequence[MatchSpec], size: int) -> list[MatchRecord]:
         """Play the matches, and note the bot's speed and any failure at their ends."""
@@ -200,7 +204,7 @@ class Checkup:
         for spec in specs:
             [record], activity = self._play([replace(spec, id=next(self._ids))], 1)
             if failure := activity.failure_at_end[:_LONGEST_QUOTE]:
-                command = self._command(record, spec.lineup.index(self._arrival.snapshot))
+                command = self._command(record, spec.lineup.index(self._added.snapshot))
                 said = f"{self._in_authors_terms(failure)}\nSee it again: {command}"
                 return self._failed(_END, said, failure)
         said = "It failed when it was told of the ends of several matches, but not of one alone."
@@ -224,7 +228,7 @@ class Checkup:
 
     def _failed(self, name: str, message: str, detail: str) -> Step:
         self._quoted.append(detail)
-        place = place_of_failure(detail, list(self._arrival.contents.files))
+        place = place_of_failure(detail, list(self._added.contents.files))
         if not place:
             return Step(name, False, message)
         return Step(name, False, message, self._in_authors_terms(place[0]), place[1])
@@ -233,7 +237,7 @@ class Checkup:
         """Call the entry what its author does. The server has it under another name."""
         if not self._known_as:
             return text
-        path = self._arrival.source.path
+        path = self._added.source.path
         either = f"{re.escape(str(path))}|(?<![\\w.-]){re.escape(path.name)}(?![\\w-])"
         return re.sub(either, lambda _: self._known_as, text)
 

@@ -13,7 +13,7 @@ from nanaref.text import matches
 from nanaref.workbench.naming import Bots, OneBot, find_versions
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
-_USUAL_PAIRS, _MOST_PAIRS = 20_000, 10**7
+_USUAL_PAIRS, _MAX_PAIRS = 20_000, 10**7
 _SIDES = ("new", "old")
 
 
@@ -33,7 +33,7 @@ class Comparison:
     """The first forfeit of each bot, opponents included, explained."""
 
 
-class Interrupted(KeyboardInterrupt):
+class ComparisonInterrupted(KeyboardInterrupt):
     """Ctrl-C stopped a comparison."""
 
     def __init__(self, so_far: Comparison) -> None:
@@ -59,8 +59,8 @@ def compare(
     settings = authors_settings(flags, FOR_A_SERIES, note)
     if not 0 < margin < 100:
         raise BadInput("--margin is in points of win rate, above 0 and below 100. Try 2.")
-    if (settings.matches or 0) > _MOST_PAIRS:
-        raise BadInput(f"A comparison takes at most --matches {_MOST_PAIRS}.")
+    if (settings.matches or 0) > _MAX_PAIRS:
+        raise BadInput(f"A comparison takes at most --matches {_MAX_PAIRS}.")
     # Versions often share a name, and a version may be an opponent too.
     named = find_versions(new, old, note)
     versions = [
@@ -98,5 +98,5 @@ def compare(
                 if test.verdict is not Verdict.UNDECIDED:
                     break
     except KeyboardInterrupt:
-        raise Interrupted(so_far()) from None
+        raise ComparisonInterrupted(so_far()) from None
     return so_far()

@@ -18,7 +18,7 @@ from nanaref.results.database import FILE_NAME, is_store
 from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
 from nanaref.runner.debugging import LaidOut, laid_out
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_BOT, Settings
 from nanaref.tournament.results import load_match
@@ -74,8 +74,8 @@ def debug(
             return _in_another_process(session, place) if place.python else session.run(say)
 
     with open_runner(settings.changed(jobs=1, move_time=record.move_time), [found], note) as runner:
-        [arrival] = runner.admit_all([found])
-        program = RunningProgram(runner, arrival, record, seat, move, say)
+        [added] = runner.add_all([found])
+        program = RunningProgram(runner, added, record, seat, move, say)
         return 0 if retrace(program, record, seat, move, say) else 1
 
 

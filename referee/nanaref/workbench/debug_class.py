@@ -13,11 +13,10 @@ from nanaref.results.replay import describe_position
 from nanaref.text import duration
 from nanaref.workbench.debug_process import allowed_seconds, charged_seconds, watch_breakpoints
 from nanaref.workbench.retrace import describe_answer
-from nanaref_sdk import Bot, Choice, Game, IllegalMove
+from nanaref_sdk import Bot, Choice, Game, IllegalMove, turn
 from nanaref_sdk.dealing import decision_seed
-from nanaref_sdk.serving import turn
+from nanaref_sdk.packed import LazyHistory
 from nanaref_sdk.serving.loading import format_failure
-from nanaref_sdk.serving.packed import LazyHistory
 from nanaref_sdk.serving.seat import NotAMove, Seat
 
 

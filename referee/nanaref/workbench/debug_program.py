@@ -8,14 +8,15 @@ from nanaref.progress import OnNote
 from nanaref.report.faults import excerpt
 from nanaref.results.record import Fault, MatchRecord
 from nanaref.results.replay import choice_of, new_game, replay
-from nanaref.runner.news import Activity, News
-from nanaref.runner.runner import Arrival, Runner
+from nanaref.runner.interface import AddedBot
+from nanaref.runner.process_runner import ProcessRunner
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import Activity, RunnerUpdate
 from nanaref.workbench.retrace import describe_answer, last_to_ask, questions
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Choice, Game, Move
 
-_MOST_LINES = 200  # of output, for one decision
+_MAX_LINES = 200  # of output, for one decision
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,15 @@ class RunningProgram:
 
     def __init__(
         self,
-        runner: Runner,
-        arrival: Arrival,
+        runner: ProcessRunner,
+        added: AddedBot,
         record: MatchRecord,
         seat: int,
         last_move: int | None,
         say: OnNote,
     ) -> None:
         self._runner = runner
-        self._bot = arrival.snapshot
+        self._bot = added.snapshot
         self._record = record
         self._seat = seat
         self._say = say
@@ -66,7 +67,7 @@ class RunningProgram:
         self._output: dict[int, bytes] = defaultdict(bytes)
         """By the move that it was printed before. 0 stands for the end of the match."""
         self._failure_at_end = ""
-        self._show(arrival.output)
+        self._show(added.output)
 
     def ask(self, game: Game) -> Choice | None:
         move = len(game.moves) + 1
@@ -89,25 +90,27 @@ class RunningProgram:
     def finish(self, game: Game, seat: int) -> bool:
         self._show(self._output.pop(0, b""))
         if self._failure_at_end:
-            self._say(excerpt(self._failure_at_end, _MOST_LINES))
+            self._say(excerpt(self._failure_at_end, _MAX_LINES))
         return not self._failure_at_end
 
     def _play_from(self, first: int) -> None:
         """Play on from the record's move `first`, for as long as the bot keeps to the record."""
         spec = self._spec_from(first)
         self._output.clear()
-        news, known = self._runner.play_in_step([spec], batch_size=1), first - 1
+        update, known = self._runner.play_synchronously([spec], batch_size=1), first - 1
         while True:
-            self._hear(news, known)
+            self._hear(update, known)
             made = (
-                _moves_of(news.records[0]) if news.records else self._runner.moves_so_far(spec.id)
+                _moves_of(update.records[0])
+                if update.records
+                else self._runner.moves_so_far(spec.id)
             )
             known = len(made)
             keeps_to_the_record = tuple(made) == self._moves[:known]
-            if news.records or not keeps_to_the_record or known >= self._last:
+            if update.records or not keeps_to_the_record or known >= self._last:
                 break
-            news = self._runner.move(spec.id, self._choices[known])
-        [self._played] = news.records or self._runner.hand_over(spec.id).records
+            update = self._runner.move(spec.id, self._choices[known])
+        [self._played] = update.records or self._runner.hand_over(spec.id).records
         self._played_moves = made
         pairs = enumerate(zip(made, self._moves, strict=False), 1)
         self._follows_up_to = next((move for move, (now, then) in pairs if now != then), known)
@@ -121,20 +124,20 @@ class RunningProgram:
             tuple(self._bot if seat == self._seat else None for seat in seats),
             _RecordedDeal(b"debug", record.id, decks, record.seeds),
             opening=self._choices[: first - 1],
-            most_decisions=sum(move >= first for move in self._to_ask),
+            max_decisions=sum(move >= first for move in self._to_ask),
             manual_seats=tuple(seat for seat in seats if seat != self._seat),
             keeps_notes=True,
         )
 
-    def _hear(self, news: News, moves_before: int) -> None:
-        activity = dict(news.activity).get(self._bot, Activity())
+    def _hear(self, update: RunnerUpdate, moves_before: int) -> None:
+        activity = dict(update.activity).get(self._bot, Activity())
         next_decision = next((move for move in self._to_ask if move > moves_before), 0)
         self._output[next_decision] += activity.output
         self._failure_at_end = activity.failure_at_end
 
     def _show(self, output: bytes) -> None:
         if output.strip():
-            self._say(excerpt(output.decode(errors="replace"), _MOST_LINES))
+            self._say(excerpt(output.decode(errors="replace"), _MAX_LINES))
 
     def _show_fault(self, fault: Fault) -> None:
         self._say(f"  It {fault.reason}.\n  {fault.position}")

@@ -12,7 +12,7 @@ from nanaref.files import open_text
 from nanaref.text import plain_spaces
 
 Value: TypeAlias = int | float | str
-_MOST_RANGES, _LARGEST_FILE = 200, 1 << 20
+_MAX_RANGES, _LARGEST_FILE = 200, 1 << 20
 _HOW = "Write NAME=LOW..HIGH, such as greed=0..1, or NAME=A,B,C."
 
 
@@ -73,8 +73,8 @@ def read_ranges(typed: Sequence[str], file: Path | None) -> list[Range]:
             lines = [line.partition("#")[0] for line in opened.read(_LARGEST_FILE).splitlines()]
     texts = filter(None, (plain_spaces(text).strip() for text in (*lines, *typed)))
     ranges = list({each.name: each for each in map(_range, texts)}.values())
-    if not 0 < len(ranges) <= _MOST_RANGES:
-        raise BadInput(f"Give 1 to {_MOST_RANGES} parameters to tune. {_HOW}")
+    if not 0 < len(ranges) <= _MAX_RANGES:
+        raise BadInput(f"Give 1 to {_MAX_RANGES} parameters to tune. {_HOW}")
     return ranges
 
 

@@ -12,11 +12,11 @@ from nanaref.entries.snapshot import Snapshot
 from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.results.record import Fault, MatchRecord
-from nanaref.runner.news import News
-from nanaref.runner.runner import Runner, open_runner
+from nanaref.runner.process_runner import ProcessRunner, open_runner
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import RunnerUpdate
 from nanaref.settings.declarations import Settings
-from nanaref.tournament.disqualification import Discipline
+from nanaref.tournament.disqualification import Disqualifier
 from nanaref.workbench.forfeits import explain_forfeit
 from nanaref.workbench.naming import Bots, bot_paths
 from nanaref_sdk.dealing import Deal, make_secret, numbers
@@ -44,7 +44,7 @@ class Series:
 
     def __init__(
         self,
-        runner: Runner,
+        runner: ProcessRunner,
         settings: Settings,
         bots: Sequence[BotSource],
         opponents: Sequence[BotSource],
@@ -52,12 +52,12 @@ class Series:
         self.runner = runner
         self.rules = settings.rules
         self.secret = make_secret(settings.seed)
-        self.arrivals = runner.admit_all([*bots, *opponents])
-        self.bots = [arrival.snapshot for arrival in self.arrivals[: len(bots)]]
-        self.discipline = Discipline()
+        self.added_bots = runner.add_all([*bots, *opponents])
+        self.bots = [added.snapshot for added in self.added_bots[: len(bots)]]
+        self.disqualifier = Disqualifier()
         self.sandboxed = True
-        self.paths = {each.source.name: each.source.typed_path for each in self.arrivals}
-        self._opponents = [arrival.snapshot for arrival in self.arrivals[len(bots) :]]
+        self.paths = {each.source.name: each.source.typed_path for each in self.added_bots}
+        self._opponents = [added.snapshot for added in self.added_bots[len(bots) :]]
         self._first_faults: dict[str, tuple[MatchRecord, Fault]] = {}
 
     def seat(self, deal: int) -> int:
@@ -79,17 +79,16 @@ class Series:
         deadline: float = math.inf,
         may_stop_early: bool = False,
     ) -> Iterator[MatchRecord]:
-        news = self.runner.play(
-            specs, len(ids), self.discipline, deadline, may_stop_early=may_stop_early
-        )
-        return self.in_order(news, ids.start)
+        self.runner.submit(specs, len(ids))
+        updates = self.runner.results(self.disqualifier, deadline, may_stop_early=may_stop_early)
+        return self.in_order(updates, ids.start)
 
-    def in_order(self, all_news: Iterable[News], first_id: int) -> Iterator[MatchRecord]:
+    def in_order(self, updates: Iterable[RunnerUpdate], first_id: int) -> Iterator[MatchRecord]:
         """The records in order of id, since the matches that finish first are not a fair sample."""
         early: dict[int, MatchRecord] = {}
         wanted = first_id
-        for news in all_news:
-            early |= {record.id: record for record, _ in news.finished}
+        for update in updates:
+            early |= {record.id: record for record, _ in update.finished}
             while record := early.pop(wanted, None):
                 wanted += 1
                 self.sandboxed &= record.sandboxed
@@ -123,7 +122,7 @@ def open_series(
     with open_runner(settings, [*bots, *opponents], note) as runner:
         series = Series(runner, settings, bots, opponents)
         yield series
-    for bot, reason in series.discipline.disqualified.items():
+    for bot, reason in series.disqualifier.disqualified.items():
         note(f"{series.paths[bot.name]} was disqualified: {reason}.")
 
 

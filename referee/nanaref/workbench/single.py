@@ -9,9 +9,9 @@ from nanaref.entries.discovery import BotSource, sample_bots
 from nanaref.errors import BadInput
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
-from nanaref.runner.news import News
-from nanaref.runner.runner import Runner, open_runner
+from nanaref.runner.process_runner import ProcessRunner, open_runner
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import RunnerUpdate
 from nanaref.settings.declarations import Settings
 from nanaref.workbench.forfeits import explain_forfeit
 from nanaref_sdk.dealing import Deal, make_secret
@@ -21,16 +21,20 @@ from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Choice, Move, Rules
 class SingleMatch:
     """It plays until it ends, or until the person must move."""
 
-    def __init__(self, runner: Runner, spec: MatchSpec, lineup: Sequence[BotSource | None]) -> None:
+    def __init__(
+        self, runner: ProcessRunner, spec: MatchSpec, lineup: Sequence[BotSource | None]
+    ) -> None:
         self._runner, self._lineup = runner, lineup
-        arrivals = {each.source: each for each in runner.admit_all([bot for bot in lineup if bot])}
-        seated = tuple(arrivals[bot].snapshot if bot else None for bot in lineup)
+        added_bots = {each.source: each for each in runner.add_all([bot for bot in lineup if bot])}
+        seated = tuple(added_bots[bot].snapshot if bot else None for bot in lineup)
         self.spec = replace(spec, lineup=seated)
-        self.output = defaultdict(bytes, {bot.name: each.output for bot, each in arrivals.items()})
+        self.output = defaultdict(
+            bytes, {bot.name: each.output for bot, each in added_bots.items()}
+        )
         """What each bot has printed, by its name."""
         self.record: MatchRecord | None = None
         """None until the match is over."""
-        self._take(runner.play_in_step([self.spec]))
+        self._take(runner.play_synchronously([self.spec]))
 
     def move(self, choice: Choice) -> None:
         self._take(self._runner.move(self.spec.id, choice))
@@ -51,10 +55,10 @@ class SingleMatch:
             if bot := self._lineup[fault.seat]:
                 yield explain_forfeit(self.record, fault, bot.typed_path)
 
-    def _take(self, news: News) -> None:
-        for bot, activity in news.activity:
+    def _take(self, update: RunnerUpdate) -> None:
+        for bot, activity in update.activity:
             self.output[bot.name] += activity.output
-        self.record = next(iter(news.records), None)
+        self.record = next(iter(update.records), None)
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import duration, matches
-from nanaref.workbench.budget import FEWEST_DEALS, SHARE_FOR_SEARCH, Costs, deals_for_next
+from nanaref.workbench.budget import MIN_DEALS, SHARE_FOR_SEARCH, Costs, deals_for_next
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.ranges import Options, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
@@ -30,8 +30,8 @@ _USUAL_BUDGET = 600.0
 _FIRST_STEP, _WIDEST_SPREAD = 0.45, 0.3  # in ranges: over all the parameters, and for one
 _MATCHES_TIMED, _SECONDS_OF_TIMING = 200, 5.0
 _QUICKEST_MATCH = 0.001
-_FEWEST_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
-_MOST_PAIRS = 10**6
+_MIN_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
+_MAX_PAIRS = 10**6
 _MARGIN = 0.02
 _SAFETY = 1.5  # on the budget that is advised, since the timing was brief
 _POINTS_LIKE_A_WIN = 6
@@ -55,7 +55,7 @@ class Tuning:
     forfeits: list[str] = field(repr=False)
 
 
-class Interrupted(KeyboardInterrupt):
+class TuningInterrupted(KeyboardInterrupt):
     """Ctrl-C stopped the tuning."""
 
     def __init__(self, so_far: Tuning) -> None:
@@ -90,7 +90,7 @@ def tune(
             for said in search.run(CMA):
                 (progress or ignore)(Progress("Tuning", search.share_spent, 1, said))
         except KeyboardInterrupt:
-            raise Interrupted(search.so_far()) from None
+            raise TuningInterrupted(search.so_far()) from None
     return search.so_far()
 
 
@@ -118,7 +118,7 @@ class _Search:
         self._started = started
         self._is_timed = not settings.matches
         self._budget = settings.matches or settings.budget or _USUAL_BUDGET
-        self._defaults = series.arrivals[0].parameters
+        self._defaults = series.added_bots[0].parameters
         self._means = [np.concatenate([r.start(self._defaults.get(r.name)) for r in ranges])]
         """The centre of the search, at first and after each generation."""
         self._test = PairedTest(_MARGIN)
@@ -144,7 +144,7 @@ class _Search:
         whole = SHARE_FOR_SEARCH * self._budget - spent_before
         if whole < least.least_search:
             raise self._too_short(spent_before + least.least_search)
-        deal_count = max(FEWEST_DEALS, deals_for_next(costs, whole, whole))
+        deal_count = max(MIN_DEALS, deals_for_next(costs, whole, whole))
         while deal_count:
             began = self._spent
             points = [_mirrored(optimiser.ask()) for _ in range(costs.candidates)]
@@ -219,7 +219,7 @@ class _Search:
             options = {each.name: each.options[at % len(each.options)] for each in listed}
             variant = self._variant(self._best() | options)
             try:
-                runner.admit_all([variant])
+                runner.add_all([variant])
             except BadInput as error:  # it names values that the user never typed
                 said = str(error).replace(variant.typed_path, self._source.typed_path)
                 raise BadInput(said) from None
@@ -237,7 +237,7 @@ class _Search:
         """Play briefly. Returns the seconds for each match: in all, and of the bots alone."""
         series, began = self._series, time.monotonic()
         seconds = min(_SECONDS_OF_TIMING, self._budget / 10)
-        slowest = max(series.runner.seconds_per_match(each.snapshot) for each in series.arrivals)
+        slowest = max(series.runner.seconds_per_match(each.snapshot) for each in series.added_bots)
         for_each_job = max(1, int(seconds / max(slowest, _QUICKEST_MATCH)))
         count = min(_MATCHES_TIMED, for_each_job * series.runner.jobs)
         ids, deals = self._fresh_ids(count), self._fresh_deals(count)
@@ -267,7 +267,7 @@ class _Search:
             self._matches += 1
             yield f"{self._candidates:,} candidates, {matches(self._matches)}"
         for bot in scores:
-            series.runner.retire(bot)
+            series.runner.remove_bot(bot)
         if played < len(turns):
             return None
         self._candidates += len(scores)
@@ -275,13 +275,13 @@ class _Search:
 
     def _confirm(self) -> Iterator[str]:
         series, test = self._series, self._test
-        most = _MOST_PAIRS if self._is_timed else int(self._budget - self._matches) // 2
+        most = _MAX_PAIRS if self._is_timed else int(self._budget - self._matches) // 2
         best, defaults = self._snapshot(self._best()), series.bots[0]
         deals = self._fresh_deals(most)
         for seat, *pair in series.pairs(best, defaults, deals, self._deadline(1), self._next_id):
             test.add(*(seat in record.credited_winners for record in pair))
             yield f"confirming, {matches(test.pairs)}, {100 * test.difference:+.1f} points"
-            if test.pairs >= _FEWEST_PAIRS and test.verdict is not Verdict.UNDECIDED:
+            if test.pairs >= _MIN_PAIRS and test.verdict is not Verdict.UNDECIDED:
                 break
 
     def _best(self) -> dict[str, Value]:
@@ -297,7 +297,7 @@ class _Search:
     def _snapshot(self, values: dict[str, Value]) -> Snapshot:
         source = self._variant(values)
         self._series.paths[source.name] = source.typed_path
-        return self._series.runner.admit_variant(self._series.bots[0], source)
+        return self._series.runner.add_variant(self._series.bots[0], source)
 
 
 def _mirrored(point: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,11 +1,11 @@
 """The rules for many matches at once, in numpy. `Game` is the reference that they are held to."""
 
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
+from nanaref_sdk.array_views import Views, play_actions
 from nanaref_sdk.arrays.games import Games
 from nanaref_sdk.arrays.playouts import playouts, playouts_at
 from nanaref_sdk.arrays.policies import Policy, tidiest, weakest
 from nanaref_sdk.arrays.shrewd import shrewdest
-from nanaref_sdk.arrays.views import Views, play_actions
 
 __all__ = [
     "ACTIONS",

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
+from nanaref_sdk.array_views import ROW_TYPE, Bools, Bytes, Ints, Views
 from nanaref_sdk.arrays import log, planes
-from nanaref_sdk.arrays.planes import Bools, Bytes, Ints
-from nanaref_sdk.arrays.views import ROW_TYPE, Views
+from nanaref_sdk.packed import cards_code
 from nanaref_sdk.rules import DECK, MAX_SEATS, Game, Mode, Rules
 from nanaref_sdk.rules.cards import COPIES, HAND_SIZE
 from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS, PENGUINS, WINNING_POINTS
-from nanaref_sdk.serving.packed import cards_code
 
 _SEATS = np.arange(MAX_SEATS)
 _SORTED_DECK = np.array(DECK, np.uint8)

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nanaref_sdk.actions import DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
-from nanaref_sdk.arrays.planes import Ints
+from nanaref_sdk.array_views import Ints
+from nanaref_sdk.packed import KINDS, event_of
 from nanaref_sdk.rules import Event, Move
 from nanaref_sdk.rules.cards import COPIES
-from nanaref_sdk.serving.packed import KINDS, event_of
 
 ROUND_START, PLAY, PASS, KEEP, DISCARD, OUT, TRICK_END, ROUND_END = (
     number << 10 for number in range(len(KINDS))

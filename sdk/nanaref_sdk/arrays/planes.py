@@ -4,16 +4,10 @@ A row is three integers, one for each bit of a card's value, and its position `i
 Planes have the shape (3, rows). Some cards of one value are a code: `count * 8 + value`.
 """
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-from nanaref_sdk.serving.packed import CARDS_CODES
-
-Ints: TypeAlias = NDArray[np.int64]
-Bools: TypeAlias = NDArray[np.bool_]
-Bytes: TypeAlias = NDArray[np.uint8]
+from nanaref_sdk.array_views import Bools, Bytes, Ints
+from nanaref_sdk.packed import CARDS_CODES
 
 _BITS = np.arange(3)[:, None]
 _COUNT, _VALUE = np.divmod(np.array(CARDS_CODES), 8)

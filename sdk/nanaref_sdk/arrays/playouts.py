@@ -7,17 +7,16 @@ from typing import TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nanaref_sdk import turn
 from nanaref_sdk.actions import encode_action
+from nanaref_sdk.array_views import Ints, Views
 from nanaref_sdk.arrays.games import Games
-from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.arrays.policies import Policy, tidiest
-from nanaref_sdk.arrays.views import Views
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import Choice, Game, IllegalMove, Mode, View
 from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS
 from nanaref_sdk.sampling import likely_game
-from nanaref_sdk.serving import turn
 from nanaref_sdk.serving.seat import Seat
 
 Guess: TypeAlias = Callable[[View, random.Random], Game]

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nanaref_sdk.actions import DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
-from nanaref_sdk.arrays.planes import Ints
-from nanaref_sdk.arrays.views import Views, play_actions
+from nanaref_sdk.array_views import Ints, Views, play_actions
 
 Policy: TypeAlias = Callable[[Views], ArrayLike]
 """It gives an action for each row."""

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nanaref_sdk.actions import PASS_ACTION
-from nanaref_sdk.arrays.planes import Ints
+from nanaref_sdk.array_views import Ints, Views, play_actions
 from nanaref_sdk.arrays.policies import beside_equals
-from nanaref_sdk.arrays.views import Views, play_actions
 from nanaref_sdk.rules import DECK
 
 Array = NDArray[Any]

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from nanaref_sdk import sampling
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION, encode_action
 from nanaref_sdk.arrays import Views
+from nanaref_sdk.packed import CARDS_CODES, cards_of
 from nanaref_sdk.rules import DECK, MAX_SEATS, VALUES, Cards, Mode, View, unseen
 from nanaref_sdk.rules.cards import COPIES
 from nanaref_sdk.rules.scoring import PENGUINS
-from nanaref_sdk.serving.packed import CARDS_CODES, cards_of
 
 _POSITIONS = len(DECK)
-_MOST_POINTS = 12
+_MAX_POINTS = 12
 _SEAT_FEATURES = 6
 _WIDTHS = {
     "hand": _POSITIONS * len(VALUES),
@@ -56,7 +56,7 @@ def encode_view(view: View, known_cards: bool = False) -> NDArray[np.float32]:
         seats[offset] = (
             1,
             view.hand_sizes[seat] / _POSITIONS,
-            view.points[seat] / _MOST_POINTS,
+            view.points[seat] / _MAX_POINTS,
             view.penguins[seat] / PENGUINS,
             seat in view.out,
             seat == view.table_seat,
@@ -110,7 +110,7 @@ def encode_views(views: Views) -> NDArray[np.float32]:
     features: tuple[Any, ...] = (
         1,
         sizes / _POSITIONS,
-        views.points.take(at) / _MOST_POINTS,
+        views.points.take(at) / _MAX_POINTS,
         views.penguins.take(at) / PENGUINS,
         sizes == 0,
         order == np.where(views.table_count, views.table_seat, -1)[:, None],

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nanaref_sdk import turn
 from nanaref_sdk.actions import legal_action, with_value
+from nanaref_sdk.array_views import Bools, Ints
 from nanaref_sdk.arrays import Games, Views, log
-from nanaref_sdk.arrays.planes import Bools, Ints
 from nanaref_sdk.bot import plays_batches
+from nanaref_sdk.packed import read_rows
 from nanaref_sdk.rl.encoding import encode_known_cards, encode_views
 from nanaref_sdk.rl.task import ROUND_SCALE, Task, worth
 from nanaref_sdk.rules import MAX_SEATS, VALUES, IllegalMove, Outcome
-from nanaref_sdk.serving import turn
-from nanaref_sdk.serving.packed import read_rows
 from nanaref_sdk.serving.players import LocalBot, LocalSeat
 
 _MOVE_TIME = 1.0

@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from nanaref_sdk import turn
 from nanaref_sdk.bot import Bot
 from nanaref_sdk.rules import Choice, Event, Outcome, View
-from nanaref_sdk.serving import turn
 from nanaref_sdk.serving.home import Home
 from nanaref_sdk.serving.loading import NoBotClass, bot_class_in, samples_folder
 from nanaref_sdk.serving.script import run_script

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from nanaref_sdk.actions import ACTIONS, decode_action
 from nanaref_sdk.bot import Bot, plays_batches
+from nanaref_sdk.packed import row_of
 from nanaref_sdk.rules import DECK, DISCARD, PASS, Choice, Event, IllegalMove, Outcome, Play, View
-from nanaref_sdk.serving.packed import row_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -93,7 +93,7 @@ def decide_batch(bot_class: type[Bot], rows: bytes) -> "NDArray[np.uint16]":
     """The actions of a bot that answers in arrays. Raises `NotAMove`, or whatever it raises."""
     import numpy as np
 
-    from nanaref_sdk.arrays import Views
+    from nanaref_sdk.array_views import Views
 
     views = Views.from_bytes(rows)
     answer = bot_class.play_batch(views)

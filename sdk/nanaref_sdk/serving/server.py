@@ -12,14 +12,14 @@ from itertools import zip_longest
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
+from nanaref_sdk import packed, turn
 from nanaref_sdk.actions import legal_action
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.rules import Choice, Play, View
-from nanaref_sdk.serving import packed, turn
+from nanaref_sdk.serving.collector import InstanceCollector
 from nanaref_sdk.serving.deferring import deferring
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.serving.seat import NotAMove, Seat, decide_batch
-from nanaref_sdk.serving.sweeper import Sweeper
 from nanaref_sdk.serving.variants import parameters
 
 # These would be a quarter of a bot's start, and the server uses none of them.
@@ -29,7 +29,7 @@ with deferring("asyncio", "calendar", "grpc.aio", "google.protobuf.internal.pyth
     from nanaref_sdk.v1 import bot_pb2 as pb
 
 # Tracebacks and notes add up: reply early, well under the protocol's 1 MiB.
-_MOST_SPELT_OUT_BYTES = 256 << 10
+_MAX_SPELT_OUT_BYTES = 256 << 10
 _LARGEST_PARAMETER = 1e18
 _NOT_PLACED = 0
 
@@ -65,7 +65,7 @@ class _Service:
         self._move_time = 0.0
         self._wants_notes = False
         self._talks_in_batches = False
-        self._sweeper = Sweeper()
+        self._collector = InstanceCollector()
 
     def hello(self, encoded: bytes, context: object) -> bytes:
         numbers = {
@@ -94,7 +94,7 @@ class _Service:
         self._wants_notes = request.wants_notes
         for (token,) in struct.iter_unpack("16s", batch.ended):
             self._forget(token)
-        self._sweeper.sweep(self._move_time)
+        self._collector.collect(self._move_time)
 
         rows = batch.rows
         if self._plays_batches and (actions := self._all_at_once(rows, started)):
@@ -193,7 +193,7 @@ class _Service:
                 ask(token, packed.after_beating(view, choice), placing_seed, placings)
             else:
                 placings.actions.append(_NOT_PLACED)
-            if now >= slice_end or spelt_out_bytes > _MOST_SPELT_OUT_BYTES:
+            if now >= slice_end or spelt_out_bytes > _MAX_SPELT_OUT_BYTES:
                 break
         if self._plays_batches:
             seats.clear()
@@ -206,7 +206,7 @@ class _Service:
         """Drop all that is held for a match."""
         self._histories.pop(token, None)
         if token in self._seats:
-            self._sweeper.watch(self._seats.pop(token).bot)
+            self._collector.watch(self._seats.pop(token).bot)
 
 
 def _can_be_tuned(value: Any) -> bool:

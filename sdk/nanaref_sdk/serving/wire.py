@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any, Final
 
+from nanaref_sdk import packed
 from nanaref_sdk.rules import (
     DECK,
     DISCARD,
@@ -19,7 +20,6 @@ from nanaref_sdk.rules import (
     Outcome,
     Play,
 )
-from nanaref_sdk.serving import packed
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 PROTOCOL_VERSION: Final = 1

@@ -10,11 +10,11 @@ import pytest
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.limits import Limits
 from nanaref.runner.match import loop, startup
-from nanaref.runner.match.room import Room, Usher
-from nanaref.runner.process.clock import Spent
+from nanaref.runner.match.admission import Admission, ConcurrencyLimit
+from nanaref.runner.process.clock import TimeSpent
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.spec import MatchSpec
-from nanaref.runner.transport.line import CallFailure, OutOfMemory
+from nanaref.runner.transport.base import CallFailure, OutOfMemory
 from nanaref.runner.transport.messages import Answers
 from nanaref_sdk.arrays import Views, weakest
 from nanaref_sdk.dealing import Deal, numbers
@@ -47,7 +47,7 @@ class Scripted:
     group = SimpleNamespace(private_bytes=int)
 
     def __init__(self, script):
-        self.script, self.ignores_ends, self.last_call = script, script.ignores_ends, Spent()
+        self.script, self.ignores_ends, self.last_call = script, script.ignores_ends, TimeSpent()
         script.starts += 1
         if script.starts > script.most_starts:
             raise StartFailure("it is broken")
@@ -57,7 +57,7 @@ class Scripted:
         tokens = [token.decode() for token in views.rows["token"]]
         script.held |= zip(tokens, views.round.tolist(), strict=True)
         script.most_held = max(script.most_held, len(script.held))
-        self.last_call = Spent(script.seconds * len(tokens))
+        self.last_call = TimeSpent(script.seconds * len(tokens))
         if self.memory_used() > MEMORY:
             raise OutOfMemory("crash", "was stopped for its memory")
         if limit is None:  # it is not practice
@@ -114,10 +114,10 @@ def play(match_loop, specs, disqualified=()):
     reports = [match_loop.step(specs, disqualified)]
     while reports[-1].in_flight:
         reports.append(match_loop.step((), disqualified))
-    records = {record.id: record for report in reports for record in report.news.records}
+    records = {record.id: record for report in reports for record in report.update.records}
     activities = [activity for report in reports for activity in report.activity.values()]
     assert sorted(records) == [spec.id for spec in specs]
-    return records, [why for activity in activities for why in activity.unblamed]
+    return records, [why for activity in activities for why in activity.restart_reasons]
 
 
 def faults(records):
@@ -149,10 +149,12 @@ BLAME = {
 
 
 @pytest.mark.parametrize(("fails", "blamed", "starts", "unblamed"), BLAME.values(), ids=BLAME)
-def test_only_a_decision_that_was_asked_alone_is_blamed(table, fails, blamed, starts, unblamed):
+def test_only_a_decision_that_was_asked_alone_is_blamed(
+    table, fails, blamed, starts, restart_reasons
+):
     script = Script(fails())
     records, restarts = play(*table(script))
-    assert (faults(records), script.starts, len(restarts)) == (blamed, starts, unblamed)
+    assert (faults(records), script.starts, len(restarts)) == (blamed, starts, restart_reasons)
 
 
 def test_each_decision_of_a_failed_batch_is_asked_alone_before_any_other(table):
@@ -191,7 +193,7 @@ def test_a_step_ends_at_a_crash_so_that_the_bot_can_be_disqualified(table):
     script = Script(lambda matches: CRASH)
     match_loop, specs = table(script)
     bot = specs[0].lineup[0]
-    assert match_loop.step(specs).activity[bot].broke == [0]
+    assert match_loop.step(specs).activity[bot].failed == [0]
     records, _ = play(match_loop, specs, disqualified={bot})
     assert Counter(faults(records).values()) == {"crash": 1, "disqualified": 11}
     assert script.starts == 1
@@ -287,14 +289,14 @@ def test_bots_share_the_memory_of_a_small_machine(table):
 
 
 def test_matches_that_were_turned_out_never_wait_for_each_other():
-    is_paused, rooms = np.zeros(2, bool), [Room(MEMORY), Room(MEMORY)]
-    usher = Usher(is_paused)
+    is_paused, rooms = np.zeros(2, bool), [ConcurrencyLimit(MEMORY), ConcurrencyLimit(MEMORY)]
+    usher = Admission(is_paused)
     for row in (0, 1):
         usher.arrive(row, dict.fromkeys(rooms, 1))
-    usher.let_in()
-    for held, room in enumerate(rooms):
-        room.overflow(held=2, finished=0)
-        usher.turn_out(room, [held])
+    usher.resume_paused()
+    for held, concurrency in enumerate(rooms):
+        concurrency.overflow(held=2, finished=0)
+        usher.pause_newest(concurrency, [held])
     assert is_paused.all()
-    usher.let_in()
+    usher.resume_paused()
     assert is_paused.tolist() == [False, True]

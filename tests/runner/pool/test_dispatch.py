@@ -12,14 +12,14 @@ from nanaref.progress import ignore
 from nanaref.results.record import Timing
 from nanaref.runner.limits import Limits
 from nanaref.runner.match.loop import MatchLoop, Report, Trial
-from nanaref.runner.news import Activity
 from nanaref.runner.pool import workers
 from nanaref.runner.pool.dispatch import Dispatcher
 from nanaref.runner.pool.load import Speed
 from nanaref.runner.pool.queue import MatchQueue
 from nanaref.runner.pool.worker import WorkerLost
 from nanaref.runner.spec import MatchSpec
-from nanaref.tournament.disqualification import Discipline
+from nanaref.runner.updates import Activity
+from nanaref.tournament.disqualification import Disqualifier
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Rules
 
@@ -81,8 +81,8 @@ def pool(monkeypatch):
 
 
 def play(dispatcher, specs, deadline=math.inf, **options):
-    all_news = dispatcher.play(MatchQueue(specs, len(specs), **options), Discipline(), deadline)
-    return [record.id for news in all_news for record in news.records]
+    updates = dispatcher.play(MatchQueue(specs, len(specs), **options), Disqualifier(), deadline)
+    return [record.id for update in updates for record in update.records]
 
 
 WINDOWS = {  # bots, the seconds of a match, how it is played; the most matches in flight
@@ -115,8 +115,8 @@ def test_a_busy_machine_keeps_as_much_work_in_flight_as_an_idle_one(pool):
 
 def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
     dispatcher, [worker], specs = pool()
-    for news in dispatcher.play(MatchQueue(specs, 100, may_stop_early=True), Discipline()):
-        if news.finished:
+    for update in dispatcher.play(MatchQueue(specs, 100, may_stop_early=True), Disqualifier()):
+        if update.finished:
             break
     assert worker.most in (40, 41)
 
@@ -124,8 +124,8 @@ def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
 @pytest.mark.parametrize(("reported", "shown"), [(0.1, 0), (4.0, 4.0)])
 def test_progress_counts_unfinished_matches_once_they_are_going(pool, reported, shown):
     dispatcher, _, specs = pool(matches=10, extra=staticmethod(lambda: {"under_way": reported}))
-    all_news = dispatcher.play(MatchQueue(specs, 10), Discipline())
-    assert next(filter(lambda news: news.finished, all_news)).under_way == shown
+    updates = dispatcher.play(MatchQueue(specs, 10), Disqualifier())
+    assert next(filter(lambda update: update.finished, updates)).under_way == shown
 
 
 def test_workers_share_the_last_matches(pool):
@@ -165,17 +165,17 @@ def test_it_gives_up_when_workers_are_lost_and_no_match_finishes(pool):
 
 
 @pytest.mark.parametrize(("broke", "played_out"), [(9, []), (10, list(range(10)))])
-def test_abandoned_matches_count_for_nothing_unless_they_disqualified(pool, broke, played_out):
+def test_abandoned_matches_count_for_nothing_unless_they_disqualified(pool, failed, played_out):
     bot = Snapshot("bot0", "")
-    reports = iter([{"activity": {bot: Activity(begun=range(20), broke=range(broke))}}])
+    reports = iter([{"activity": {bot: Activity(begun=range(20), failed=range(failed))}}])
     dispatcher, [worker], specs = pool(matches=20, extra=staticmethod(lambda: next(reports, {})))
-    queue, judge, finished = MatchQueue(specs, 20), Discipline(), []
-    for news in dispatcher.play(queue, judge):
-        finished += [record.id for record in news.records]
+    queue, monitor, finished = MatchQueue(specs, 20), Disqualifier(), []
+    for update in dispatcher.play(queue, monitor):
+        finished += [record.id for record in update.records]
         queue.close(abandon_at=0)
     assert finished == played_out and not worker.specs
-    judge.hear(bot, Activity(begun=range(20, 40), broke=range(20, 38, 2)))
-    assert bool(judge.disqualified) == bool(played_out)
+    monitor.record_activity(bot, Activity(begun=range(20, 40), failed=range(20, 38, 2)))
+    assert bool(monitor.disqualified) == bool(played_out)
 
 
 def test_nothing_is_kept_of_a_bot_that_is_forgotten(pool):

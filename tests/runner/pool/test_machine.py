@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from nanaref.runner.pool.machine import cpu_quota, jobs_that_fit, live_bots_that_fit, memory_room
+from nanaref.runner.pool.machine import cpu_quota, jobs_that_fit, memory_room, running_bots_that_fit
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_memory_caps_the_jobs_before_it_caps_the_live_bots():
     memory, plain_bot = 12 << 30, 20 << 20
     jobs = jobs_that_fit(memory, bots=60)
     assert jobs == 6
-    assert live_bots_that_fit(memory / jobs, plain_bot) >= 60
-    assert live_bots_that_fit(memory / 8, plain_bot) < 60
+    assert running_bots_that_fit(memory / jobs, plain_bot) >= 60
+    assert running_bots_that_fit(memory / 8, plain_bot) < 60
     assert jobs_that_fit(memory, bots=500) == jobs_that_fit(memory, bots=64)
-    assert (jobs_that_fit(1 << 20, bots=60), live_bots_that_fit(1 << 20, plain_bot)) == (1, 6)
+    assert (jobs_that_fit(1 << 20, bots=60), running_bots_that_fit(1 << 20, plain_bot)) == (1, 6)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from helpers import nanaref, needs_sandbox, practice_question, ranking, write_bot, write_files
-from nanaref_sdk.serving.packed import ROW
+from nanaref_sdk.packed import ROW
 
 HELPER = "def first(plays):\n    return plays[0]\n"
 FIRST = "return first(view.legal_plays)"

@@ -218,7 +218,7 @@ def test_wheels_are_installed_under_an_old_landlock(monkeypatch, abi):
 
 
 def test_what_has_no_room_in_the_cache_goes_with_its_bot(monkeypatch):
-    monkeypatch.setattr(cache, "MOST_BYTES_FOR_ENTRIES", 0)
+    monkeypatch.setattr(cache, "MAX_BYTES_FOR_ENTRIES", 0)
     with Workspace() as workspace:
         before = set(workspace.path.rglob("*"))
         bot = Snapshot("bot", HASH, requirements="tiny")

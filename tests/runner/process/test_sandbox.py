@@ -31,7 +31,7 @@ from helpers import (
 )
 from nanaref import Error
 from nanaref.runner.process.sandbox import choice
-from nanaref.runner.process.sandbox.base import Cell
+from nanaref.runner.process.sandbox.base import SandboxSpec
 from nanaref.runner.process.sandbox.bubblewrap import find_bubblewrap
 from nanaref.runner.process.sandbox.landlock import _rules
 from nanaref.settings.declarations import SandboxPolicy
@@ -215,11 +215,11 @@ def test_landlock_leaves_out_a_secret_inside_a_system_folder(tmp_path):
     for name in ("lib/a", "src/app/results/b", "src/app/c"):
         write_bot(tmp_path / name)
     (tmp_path / "src/link").symlink_to("app/results")
-    cell = Cell(
+    spec = SandboxSpec(
         Path("code"), Path("tmp"), readable=[tmp_path], hidden=[tmp_path / "src/app/results"]
     )
     readable = {
-        path for path, rights in _rules(cell) if path.is_relative_to(tmp_path) and rights & 4
+        path for path, rights in _rules(spec) if path.is_relative_to(tmp_path) and rights & 4
     }
     assert readable == {tmp_path / "lib", tmp_path / "src/app/c"}
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import write_bot
 from nanaref.entries.discovery import find_bots
 from nanaref.progress import ignore
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
 from nanaref_sdk.dealing import Deal
@@ -58,9 +58,9 @@ def runner():
 def test_a_time_out_shows_the_stack_of_the_thread_that_plays(runner, top, functions):
     # Not in the practice round, where it would have the whole start time.
     play = "if view.round > 1:\n    stuck()\nreturn view.legal_plays[0]"
-    [arrival] = runner.admit_all(find_bots([write_bot("late.py", play, top)], ignore))
-    match = MatchSpec(1, Rules(), (arrival.snapshot, None, None, None), Deal(b"", 1))
-    [record] = runner.play_in_step([match]).records
+    [added] = runner.add_all(find_bots([write_bot("late.py", play, top)], ignore))
+    match = MatchSpec(1, Rules(), (added.snapshot, None, None, None), Deal(b"", 1))
+    [record] = runner.play_synchronously([match]).records
     [fault] = record.faults
     assert fault.kind == "timeout"
     assert re.findall(r'late\.py", line \d+ in (\S+)', fault.detail) == functions

@@ -22,8 +22,8 @@ from helpers import (
     write_bot,
 )
 from nanaref.runner.process import endpoint
-from nanaref.runner.transport.grpc import GrpcLine
-from nanaref.runner.transport.line import CallFailure
+from nanaref.runner.transport.base import CallFailure
+from nanaref.runner.transport.grpc import GrpcTransport
 from nanaref.text import shell_word
 from nanaref_sdk.serving import listening, wire
 
@@ -97,7 +97,7 @@ def test_on_loopback_a_bot_answers_only_the_referee(on_loopback):
         stalled = channel.stream_unary(hello).future(iter(release.wait, True))
         assert stalled.exception(60)
         release.set()
-    line = GrpcLine(on_loopback, is_confined=False)
+    line = GrpcTransport(on_loopback, is_confined=False)
     assert line.call("Hello", b"referee") == b"hello"
     assert calls == [b"referee"]
     line.close()
@@ -109,7 +109,7 @@ def test_on_loopback_the_referee_believes_only_its_bot(on_loopback, monkeypatch)
         listening.BOT_KEY_VARIABLE, on_loopback.keys.referee
     )  # all that it could hear
     server = serve([])
-    line = GrpcLine(on_loopback, is_confined=False)
+    line = GrpcTransport(on_loopback, is_confined=False)
     with pytest.raises(CallFailure, match="replied without its key"):
         line.call("Hello", b"")
     line.close()

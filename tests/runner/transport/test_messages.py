@@ -11,14 +11,14 @@ from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport import stdio
-from nanaref.runner.transport.line import CallFailure
+from nanaref.runner.transport.base import CallFailure
 from nanaref.runner.transport.messages import Questions
 from nanaref.runner.transport.protobuf import PlainCall, end_request
 from nanaref_sdk.actions import PASS_ACTION, decode_action
 from nanaref_sdk.dealing import Deal
+from nanaref_sdk.packed import NO_ACTION
 from nanaref_sdk.rules import Mode, Rules
 from nanaref_sdk.serving import wire
-from nanaref_sdk.serving.packed import NO_ACTION
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 
@@ -81,7 +81,7 @@ def test_each_line_of_a_match_is_protobufs_json(kind, rules, checked_every):
         answers = ours.read(line_for("decide", reply, (), False))
         assert answers == plain.read(reply.SerializeToString())
         matches.take_answers(rows, answers, 0.0)
-    assert calls > 50 and not matches.sheets[0].faults
+    assert calls > 50 and not matches.builders[0].faults
     ends = end_request([matches.ending(0, 1)], 0.02)
     assert stdio.ends_line(ends, with_events) == line_for(
         "endMatches", ends, ends.ends, with_events

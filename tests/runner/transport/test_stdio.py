@@ -5,7 +5,7 @@ import nanaref
 from helpers import ROOT, export, field, needs, needs_sandbox, write_files
 from manual import blocks
 from nanaref.entries.discovery import find_bots
-from nanaref.runner.runner import open_runner
+from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
 from nanaref.workbench.new import write_starter
@@ -107,9 +107,9 @@ def test_each_kit_reads_its_parameter_and_its_time_and_says_any_text():
 
     bots = find_bots([*(Path(f"{language}:n=2") for language in PROGRAMS), Path("searcher")], print)
     with open_runner(Settings(jobs=1, move_time=20), bots, print) as runner:
-        lineup = tuple(arrival.snapshot for arrival in runner.admit_all(bots))
+        lineup = tuple(added.snapshot for added in runner.add_all(bots))
         spec = MatchSpec(1, Rules(5), lineup, Deal(make_secret(1), 1), keeps_notes=True)
-        [record] = runner.play_in_step([spec]).records
+        [record] = runner.play_synchronously([spec]).records
     assert not record.faults
     moves = [move for round_ in record.rounds for move in round_.moves]
     notes = {(moves[number - 1][1], note) for number, note in record.notes.items()}

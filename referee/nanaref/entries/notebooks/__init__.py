@@ -15,9 +15,9 @@ from nanaref.entries.scripts import LOOKS_LIKE_A_BOT
 from nanaref.files import open_text
 from nanaref.text import listing, size
 
-_MOST_BYTES = 25 << 20
-_MOST_CELLS = 2000
-_MOST_CODE_BYTES = 4 << 20
+_MAX_BYTES = 25 << 20
+_MAX_CELLS = 2000
+_MAX_CODE_BYTES = 4 << 20
 _CLASS_NAME = re.compile(r"class +(\w+)")
 _HEADING = "# [nanaref] "
 _MAY_FAIL = """\
@@ -75,16 +75,16 @@ def cell_at(script: str, line: int) -> str | None:
 def _code_cells(path: Path, effort: Effort) -> dict[int, str]:
     """The source of each code cell, by its number among all the cells."""
     byte_count = path.stat().st_size
-    if byte_count > _MOST_BYTES or not effort.may_read(byte_count):
-        raise TooLarge(f"the limit for notebooks is {size(_MOST_BYTES)}. Clear its outputs.")
+    if byte_count > _MAX_BYTES or not effort.may_read(byte_count):
+        raise TooLarge(f"the limit for notebooks is {size(_MAX_BYTES)}. Clear its outputs.")
     with open_text(path) as file:
         text = file.read()
-    if text.count('"cell_type"') > _MOST_CELLS:
-        raise TooLarge(f"it has over {_MOST_CELLS:,} cells. Keep those that the bot needs.")
+    if text.count('"cell_type"') > _MAX_CELLS:
+        raise TooLarge(f"it has over {_MAX_CELLS:,} cells. Keep those that the bot needs.")
     saved = enumerate(msgspec.json.decode(text, type=_Saved).cells, 1)
     code = {number: cell.source for number, cell in saved if cell.cell_type == "code"}
-    if sum(map(len, code.values())) > _MOST_CODE_BYTES:
-        raise TooLarge(f"it has over {size(_MOST_CODE_BYTES)} of code. Put data in a file.")
+    if sum(map(len, code.values())) > _MAX_CODE_BYTES:
+        raise TooLarge(f"it has over {size(_MAX_CODE_BYTES)} of code. Put data in a file.")
     return {
         number: "".join(msgspec.json.decode(source, type=str | list[str]))
         for number, source in code.items()

@@ -10,16 +10,16 @@ from pathlib import PurePosixPath
 from typing import cast
 
 from nanaref.entries.parsing import (
-    MOST_NOTEBOOK_LINES,
-    MOST_NOTEBOOK_STATEMENTS,
-    MOST_TOKENS,
-    MOST_TOKENS_AT_ONCE,
+    MAX_NOTEBOOK_LINES,
+    MAX_NOTEBOOK_STATEMENTS,
+    MAX_TOKENS,
+    MAX_TOKENS_AT_ONCE,
     Effort,
     parse,
 )
 from nanaref.entries.scripts import LOOKS_LIKE_A_BOT
 
-_MOST_WRITTEN = 100
+_MAX_WRITTEN = 100
 _DEEPEST_MAGIC = 3
 _LONGEST_ARGUMENTS = 1000
 _KEEP_LESS = "Hand in only the cells and the notebooks that the bot needs."
@@ -69,7 +69,7 @@ class Cells:
         source = source.replace("\r\n", "\n").replace("\r", "\n")
         self._effort.notebook_lines -= source.count("\n") + 1
         if self._effort.notebook_lines < 0:
-            raise TooLarge(f"there are over {MOST_NOTEBOOK_LINES:,} lines of code. {_KEEP_LESS}")
+            raise TooLarge(f"there are over {MAX_NOTEBOOK_LINES:,} lines of code. {_KEEP_LESS}")
         self.last_named_in |= dict.fromkeys(_SCRIPT_NAME.findall(source), number)
         if magic := _cell_magic(source):
             name, arguments, body = magic
@@ -89,7 +89,7 @@ class Cells:
     def _add_statement(self, number: int, text: str, node: ast.stmt, needs_jupyter: bool) -> None:
         self._effort.notebook_statements -= 1
         if self._effort.notebook_statements < 0:
-            raise TooLarge(f"there are over {MOST_NOTEBOOK_STATEMENTS:,} statements. {_KEEP_LESS}")
+            raise TooLarge(f"there are over {MAX_NOTEBOOK_STATEMENTS:,} statements. {_KEEP_LESS}")
         if "get_ipython" in text or "global" in text:
             rewriter = _Rewriter()
             node = ast.fix_missing_locations(cast(ast.stmt, rewriter.visit(node)))
@@ -110,8 +110,8 @@ class Cells:
         for text in self._readings(number, source):
             if not self._effort.may_parse(text):
                 raise TooLarge(
-                    f"at cell {number} it passes {MOST_TOKENS_AT_ONCE:,} words and signs in a "
-                    f"cell, or {MOST_TOKENS:,} in all. Put data in a file."
+                    f"at cell {number} it passes {MAX_TOKENS_AT_ONCE:,} words and signs in a "
+                    f"cell, or {MAX_TOKENS:,} in all. Put data in a file."
                 )
             if tree := parse(text):
                 return text, tree
@@ -153,8 +153,8 @@ class Cells:
         before = self.written.get(path, "") if appends else ""
         self.written[path] = before + text.removesuffix("\n") + "\n"
         self.last_written_in[path] = number
-        if len(self.written) > _MOST_WRITTEN:
-            raise TooLarge(f"it writes over {_MOST_WRITTEN} files. Hand them in as a zip.")
+        if len(self.written) > _MAX_WRITTEN:
+            raise TooLarge(f"it writes over {_MAX_WRITTEN} files. Hand them in as a zip.")
 
 
 class _Rewriter(ast.NodeTransformer):

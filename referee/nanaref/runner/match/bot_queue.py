@@ -7,18 +7,18 @@ import numpy as np
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind
 from nanaref.runner.limits import LOG_BYTES
+from nanaref.runner.match.admission import ConcurrencyLimit
 from nanaref.runner.match.batch_size import BatchSizer
 from nanaref.runner.match.in_flight import InFlight
-from nanaref.runner.match.room import Room
 from nanaref.runner.match.startup import BotProcess
-from nanaref.runner.news import Activity
-from nanaref.runner.process.clock import Spent
+from nanaref.runner.process.clock import TimeSpent
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher
+from nanaref.runner.transport.base import CallFailure, OutOfMemory, Unimplemented
 from nanaref.runner.transport.connection import Connection
-from nanaref.runner.transport.line import CallFailure, NotServed, OutOfMemory
 from nanaref.runner.transport.messages import Ending, NoMove, Questions
-from nanaref_sdk.arrays.planes import Ints
+from nanaref.runner.updates import Activity
+from nanaref_sdk.array_views import Ints
 
 # A bot whose batches are small gets several calls in a turn, which then share a step of the arrays.
 _DECISIONS_IN_A_TURN = 64
@@ -26,15 +26,15 @@ _SECONDS_FOR_A_TURN = 0.2
 _SECONDS_BETWEEN_MEASURES = 0.05  # of the bot's own time, since it can only grow while awake
 _ENDS_PER_CALL = 64
 _SHARE_OF_ROOM_FOR_ENDS = 0.1  # a match that is over takes memory until the bot is told
-_MOST_FAILED_ENDS = 3
+_MAX_FAILED_ENDS = 3
 
 
 class BotQueue:
     def __init__(self, bot: Snapshot, number: int, matches: InFlight, launcher: Launcher) -> None:
         self.bot = bot
         self.number = number
-        self.room = Room(launcher.limits.memory)
-        self.process = BotProcess(bot, launcher, self._log, self.room)
+        self.concurrency = ConcurrencyLimit(launcher.limits.memory)
+        self.process = BotProcess(bot, launcher, self._log, self.concurrency)
         self.seats_in_flight = 0
         self.is_disqualified = False
         self.activity = Activity()
@@ -75,7 +75,7 @@ class BotQueue:
             self.stop()
             self._suspects = []
         self.is_disqualified = is_disqualified
-        self.room.is_unlimited = is_disqualified
+        self.concurrency.is_unlimited = is_disqualified
 
     def stop(self) -> None:
         """End its process. Its next decision starts it again."""
@@ -123,22 +123,24 @@ class BotQueue:
         """Look at what its turn has led to. Call this once its answers have been played."""
         if self._cleared:
             self._review_suspects()
-        is_due = self._seconds_unmeasured > _SECONDS_BETWEEN_MEASURES or self.room.is_full
+        is_due = self._seconds_unmeasured > _SECONDS_BETWEEN_MEASURES or self.concurrency.is_full
         if is_due and self._asked_in and (connection := self.process.connection):
             self._seconds_unmeasured = 0.0
-            self.room.measure(len(self._matches.held_by(self.number)), connection.memory_used())
+            self.concurrency.measure(
+                len(self._matches.held_by(self.number)), connection.memory_used()
+            )
 
     def leave(self, row: int, seat: int, has_decided: bool) -> None:
         """Note that a match is over. If the bot decided in it, it is told, with other matches."""
         self.seats_in_flight -= 1
         if has_decided and (connection := self.process.connection):
             self._seats_finished += 1
-            if connection.ignores_ends or self._failed_ends >= _MOST_FAILED_ENDS:
-                connection.drop(self._matches.sheets[row].tokens[seat])
+            if connection.ignores_ends or self._failed_ends >= _MAX_FAILED_ENDS:
+                connection.drop(self._matches.builders[row].tokens[seat])
             else:
                 self._ends.append(self._matches.ending(row, seat))
         if self._ends:
-            room_for_ends = _SHARE_OF_ROOM_FOR_ENDS * self.room.capacity
+            room_for_ends = _SHARE_OF_ROOM_FOR_ENDS * self.concurrency.capacity
             if len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight, room_for_ends):
                 self._tell_ends()
 
@@ -150,7 +152,7 @@ class BotQueue:
             self._unexplained = ""
         self._tell_ends()
         connection = self.process.connection
-        token = self._matches.sheets[row].tokens[seat]
+        token = self._matches.builders[row].tokens[seat]
         if has_decided and connection and not connection.drop(token):
             self.stop()
 
@@ -158,7 +160,7 @@ class BotQueue:
         """Returns the rows in which it is still to be asked."""
         retried = []
         for row in rows.tolist():
-            if self.bot in self._matches.sheets[row].spec.retried:
+            if self.bot in self._matches.builders[row].spec.retried:
                 retried.append(row)
             else:
                 self._matches.forfeit(row, FaultKind.DISQUALIFIED, "was disqualified")
@@ -170,16 +172,16 @@ class BotQueue:
             connection = self.process.start(patience)
         except StartFailure as failure:
             reason = f"could not be started again: {failure.public_reason}"
-            self._blame(row, CallFailure("crash", reason, failure.detail), Spent())
+            self._blame(row, CallFailure("crash", reason, failure.detail), TimeSpent())
             return None
         # Its practice may have shown that fewer matches fit than have been let in.
-        return None if self.room.is_overfull else connection
+        return None if self.concurrency.is_overfull else connection
 
     def _ask(self, connection: Connection, rows: Ints, questions: Questions) -> bool:
         """Make one call. Returns whether every question was answered."""
         began = time.perf_counter()
         if len(self._asked_in) < 2:
-            self._asked_in.update(self._matches.sheets[row].spec.id for row in rows[:2].tolist())
+            self._asked_in.update(self._matches.builders[row].spec.id for row in rows[:2].tolist())
         try:
             answers = connection.decide(questions)
         except CallFailure as failure:
@@ -207,7 +209,7 @@ class BotQueue:
         self.activity.call_seconds += connection.last_call.used + connection.last_call.forgiven
         self.activity.kept_waiting += connection.kept_waiting
 
-    def _handle(self, failure: CallFailure, rows: Ints, spent: Spent) -> None:
+    def _handle(self, failure: CallFailure, rows: Ints, spent: TimeSpent) -> None:
         """Blame the decision if nothing else can have caused the failure. Otherwise restart."""
         if self._is_shared_overflow(failure):
             self._restart_with_fewer(failure, rows.tolist())
@@ -229,9 +231,9 @@ class BotQueue:
         """It ran out of memory, and no one match is to blame. The matches go on."""
         held = self._matches.held_by(self.number).tolist()
         seats = len(held) + len(set(rows_asked) - set(held))
-        self.room.overflow(seats, self._seats_finished)
+        self.concurrency.overflow(seats, self._seats_finished)
         if len(self._asked_in) > 1:
-            self.activity.unblamed.append(f"{failure.reason} over several matches")
+            self.activity.restart_reasons.append(f"{failure.reason} over several matches")
         else:
             self.process.skips_next_practice = True
         self.stop()
@@ -239,17 +241,17 @@ class BotQueue:
         self._suspects = []
         self._unexplained = ""
 
-    def _blame(self, row: int, failure: CallFailure, spent: Spent) -> None:
+    def _blame(self, row: int, failure: CallFailure, spent: TimeSpent) -> None:
         if self._suspects:
             del self._suspects[0]
             self._sizer.pardon()
             self._unexplained = ""
         if isinstance(failure, OutOfMemory):
-            self.room.pardon()
+            self.concurrency.pardon()
         self.activity.decisions += 1
         self._matches.charge(row, spent.used)
         if failure.is_fatal:
-            self.activity.broke.append(self._matches.sheets[row].spec.id)
+            self.activity.failed.append(self._matches.builders[row].spec.id)
         if failure.ends_the_process:
             self.stop()
         evidence = spent if failure.kind == "timeout" else None
@@ -262,7 +264,7 @@ class BotQueue:
         self._suspects[:0] = [row for row in self._cleared if waits(row, self.number)]
         self._cleared = []
         if self._unexplained and not self._suspects:
-            self.activity.unblamed.append(self._unexplained)
+            self.activity.restart_reasons.append(self._unexplained)
             self._unexplained = ""
 
     def _tell_ends(self) -> None:
@@ -272,8 +274,8 @@ class BotQueue:
                 del self._ends[:read]
                 if error:
                     self._note_failed_end("raised an exception", error)
-            except NotServed:
-                self._failed_ends = _MOST_FAILED_ENDS
+            except Unimplemented:
+                self._failed_ends = _MAX_FAILED_ENDS
                 self._ends.clear()
             except CallFailure as failure:
                 self._handle_failed_end(failure)

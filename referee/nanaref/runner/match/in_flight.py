@@ -12,15 +12,15 @@ import numpy as np
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind, Host, MatchRecord, Timing
 from nanaref.results.replay import choice_of
-from nanaref.runner.match.sheet import Sheet
+from nanaref.runner.match.record_builder import RecordBuilder
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.messages import Answer, Answers, Batch, Ending, NoMove
 from nanaref_sdk.actions import ACTIONS, PASS_ACTION, decode_action, encode_action
+from nanaref_sdk.array_views import Ints
 from nanaref_sdk.arrays import Games, weakest
-from nanaref_sdk.arrays.planes import Ints
 from nanaref_sdk.dealing import decision_seed
+from nanaref_sdk.packed import NO_ACTION
 from nanaref_sdk.rules import MAX_SEATS, Choice, Game, IllegalMove, Outcome
-from nanaref_sdk.serving.packed import NO_ACTION
 
 # A player is a number: one of the first two, or a bot's, from FIRST_BOT up.
 _NOBODY, _AUTOPILOT, FIRST_BOT = range(3)
@@ -28,7 +28,7 @@ _NOW_AND_NEXT = np.array([[0], [1]], np.uint64)
 _USUAL_EVENTS_PER_SEAT = 85
 
 
-class _Call(NamedTuple):
+class _AnsweredCall(NamedTuple):
     rows: Ints
     seconds: float
     actions: bytes
@@ -39,7 +39,7 @@ class InFlight:
     def __init__(self, most: int, move_time: float) -> None:
         self.rows: dict[int, int] = {}
         """By the match's id."""
-        self.sheets: dict[int, Sheet] = {}
+        self.builders: dict[int, RecordBuilder] = {}
         """By row."""
         self.is_paused = np.zeros(most, bool)
         """By row, whether no bot is to be asked in it for now."""
@@ -50,7 +50,7 @@ class InFlight:
         # By row.
         self._ids: Ints = np.zeros(most, np.int64)
         self._waits_for = np.zeros(most, np.int64)
-        self._most_decisions = np.zeros(most, np.int64)
+        self._max_decisions = np.zeros(most, np.int64)
         self._keeps_notes = np.zeros(most, bool)
         self._has_moved = np.zeros(most, bool)
 
@@ -66,7 +66,7 @@ class InFlight:
         self._slowest = np.zeros(by_seat)
 
         # What has been gathered. A move or a placing is some rows and their actions.
-        self._calls: list[_Call] = []
+        self._calls: list[_AnsweredCall] = []
         self._moves: list[tuple[Ints, Ints]] = []
         self._placings: list[tuple[Ints, Ints]] = []
         self._spelt_out_placings: dict[int, Answer] = {}
@@ -75,13 +75,13 @@ class InFlight:
     def begin(self, specs: Sequence[MatchSpec], number_of: Callable[[Snapshot], int]) -> None:
         for rules in {spec.rules for spec in specs}:
             alike = [spec for spec in specs if spec.rules == rules]
-            sheets = list(map(Sheet, alike))
-            rows = np.array(list(map(self._take_row, sheets)))
+            builders = list(map(RecordBuilder, alike))
+            rows = np.array(list(map(self._take_row, builders)))
             self._ids[rows] = [spec.id for spec in alike]
-            self._most_decisions[rows] = [spec.most_decisions for spec in alike]
+            self._max_decisions[rows] = [spec.max_decisions for spec in alike]
             self._keeps_notes[rows] = [spec.keeps_notes for spec in alike]
-            self._seeds[rows, : rules.seats] = [sheet.seeds for sheet in sheets]
-            self._tokens[rows, : rules.seats] = [sheet.tokens for sheet in sheets]
+            self._seeds[rows, : rules.seats] = [builder.seeds for builder in builders]
+            self._tokens[rows, : rules.seats] = [builder.tokens for builder in builders]
             self._first_players[rows, : rules.seats] = [
                 [number_of(bot) if bot else _AUTOPILOT for bot in spec.lineup] for spec in alike
             ]
@@ -142,7 +142,7 @@ class InFlight:
 
     def under_way(self) -> float:
         """About how many whole matches the moves so far amount to."""
-        rows = np.fromiter(self.sheets, np.int64)
+        rows = np.fromiter(self.builders, np.int64)
         shares = self._games.log.lengths[rows] / (_USUAL_EVENTS_PER_SEAT * self._games.seats[rows])
         return float(np.tanh(shares).sum())
 
@@ -175,7 +175,7 @@ class InFlight:
     def take_answers(self, rows: Ints, answers: Answers, seconds: float) -> None:
         """Gather the answers from a call that took so long."""
         placings = answers.placings or Answers(bytes(len(answers.actions)), {}, {})
-        self._calls.append(_Call(rows, seconds, answers.actions, placings.actions))
+        self._calls.append(_AnsweredCall(rows, seconds, answers.actions, placings.actions))
         for at, note in answers.notes.items():
             self._keep_note(int(rows[at]), note)
         for at, answer in answers.others.items():
@@ -185,7 +185,7 @@ class InFlight:
 
     def charge(self, row: int, seconds: float) -> None:
         """Count a decision that got no answer."""
-        self._calls.append(_Call(np.array([row]), seconds, NO_ACTION.to_bytes(2), bytes(2)))
+        self._calls.append(_AnsweredCall(np.array([row]), seconds, NO_ACTION.to_bytes(2), bytes(2)))
 
     def take_begun(self) -> list[tuple[int, int]]:
         """A player and a match's id, for each seat that has made its first decision."""
@@ -202,15 +202,15 @@ class InFlight:
         self._has_moved[row] = True
 
     def forfeit(self, row: int, kind: FaultKind, reason: str, **evidence: Any) -> None:
-        """Give the seat on turn to the autopilot. The keywords are those of `Sheet.add_fault`."""
+        """Give the seat on turn to the autopilot. `evidence` goes to `add_fault`."""
         game = self.game(row)
-        self.sheets[row].add_fault(game, kind, reason, **evidence)
+        self.builders[row].add_fault(game, kind, reason, **evidence)
         self._players[row, game.turn] = _AUTOPILOT
         self._has_moved[row] = True
 
     def game(self, row: int) -> Game:
         """The match in the reference engine, which words what is wrong with a move."""
-        spec = self.sheets[row].spec
+        spec = self.builders[row].spec
         game = Game(spec.rules, spec.deal.deck)
         for move in self._games.log.moves(row):
             game.apply(choice_of(move, game.hands[game.turn]))
@@ -221,38 +221,38 @@ class InFlight:
 
     def ending(self, row: int, seat: int) -> Ending:
         events = self._games.log.entries(row).astype("<u2").tobytes()
-        return Ending(self.sheets[row].tokens[seat], self._outcome(row, seat), events)
+        return Ending(self.builders[row].tokens[seat], self._outcome(row, seat), events)
 
     def record(self, row: int, host: Host) -> MatchRecord:
         """Of a match that is over."""
-        sheet = self.sheets[row]
+        builder = self.builders[row]
         decisions = self._decisions[row].tolist()
         seconds = self._seconds[row].tolist()
         slowest = self._slowest[row].tolist()
         timings = [
             Timing(decisions[seat], round(seconds[seat] * 1e6), round(slowest[seat] * 1e6))
-            for seat in range(sheet.spec.rules.seats)
+            for seat in range(builder.spec.rules.seats)
         ]
         log = self._games.log.entries(row).tolist()
-        return sheet.record(log, self._outcome(row, 0), tuple(timings), self._move_time, host)
+        return builder.record(log, self._outcome(row, 0), tuple(timings), self._move_time, host)
 
     def remove(self, row: int) -> None:
         """Free a row, whether or not its match is over."""
         if self._waits_for[row] == _AUTOPILOT:  # its move is ready
             self._moves = [(rows[rows != row], moves[rows != row]) for rows, moves in self._moves]
-        self._free.append(self.rows.pop(self.sheets.pop(row).spec.id))
+        self._free.append(self.rows.pop(self.builders.pop(row).spec.id))
         self._waits_for[row] = _NOBODY
         self._first_players[row] = _NOBODY
         self._has_moved[row] = False
 
-    def _take_row(self, sheet: Sheet) -> int:
+    def _take_row(self, builder: RecordBuilder) -> int:
         row = self._free.pop()
-        self.rows[sheet.spec.id] = row
-        self.sheets[row] = sheet
+        self.rows[builder.spec.id] = row
+        self.builders[row] = builder
         return row
 
     def _deal(self, rows: Ints) -> np.typing.NDArray[np.uint8]:
-        decks = [self.sheets[row].next_deck() for row in rows.tolist()]
+        decks = [self.builders[row].next_deck() for row in rows.tolist()]
         return np.frombuffer(b"".join(decks), np.uint8)
 
     def _play_openings(self, specs: Sequence[MatchSpec]) -> None:
@@ -263,7 +263,7 @@ class InFlight:
 
     def _keep_note(self, row: int, note: str) -> None:
         if self._keeps_notes[row]:
-            self.sheets[row].add_note(len(self._games.log.moves(row)) + 1, note)
+            self.builders[row].add_note(len(self._games.log.moves(row)) + 1, note)
 
     def _count_calls(self) -> None:
         """Add the gathered calls to their seats' totals, and gather the moves that they hold."""
@@ -280,7 +280,7 @@ class InFlight:
         self._events_told.put(slots, self._games.log.lengths[rows])
         self._seconds.put(slots, self._seconds.take(slots) + (seconds / sizes).repeat(sizes))
         self._slowest.put(slots, np.maximum(self._slowest.take(slots), seconds.repeat(sizes)))
-        self._players.put(slots[decisions == self._most_decisions[rows]], _AUTOPILOT)
+        self._players.put(slots[decisions == self._max_decisions[rows]], _AUTOPILOT)
         firsts = rows[decisions == 1]
         if len(firsts):
             players = self._waits_for[firsts].tolist()
@@ -339,7 +339,7 @@ class InFlight:
 
     def _outcome(self, row: int, seat: int) -> Outcome:
         games = self._games
-        seats = self.sheets[row].spec.rules.seats
+        seats = self.builders[row].spec.rules.seats
         return Outcome(
             seat=seat,
             points=tuple(games.points[row, :seats].tolist()),

@@ -14,16 +14,16 @@ import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import Host, MatchRecord
-from nanaref.runner.limits import MOST_IN_FLIGHT, MOST_LIVE_BOTS, Limits
+from nanaref.runner.limits import MAX_IN_FLIGHT, MAX_RUNNING_BOTS, Limits
+from nanaref.runner.match.admission import Admission
 from nanaref.runner.match.bot_queue import BotQueue
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
-from nanaref.runner.match.room import Usher
-from nanaref.runner.news import Activity, News
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher
 from nanaref.runner.process.workspace import Workspace
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.messages import Questions
+from nanaref.runner.updates import Activity, RunnerUpdate
 from nanaref_sdk.rules import Choice, Move
 
 # Early steps are short, so that the caller soon learns how quick the bots are.
@@ -33,7 +33,7 @@ _LONGEST_STEP_SECONDS = 0.5
 _SHARE_TO_REFILL = 1 / 8  # a step ends once this share of its matches has finished
 _SECONDS_UNTIL_OVERDUE = 1.0
 _SECONDS_FOR_A_START = 1.5
-_MOST_STARTING = 4
+_MAX_STARTING = 4
 _SECONDS_BETWEEN_LOOKS = 0.01
 
 
@@ -49,12 +49,12 @@ class Report:
     activity: dict[Snapshot, Activity] = field(default_factory=dict)
     starting: set[Snapshot] = field(default_factory=set)
     """Bots that are slow to start, and whose matches would only wait."""
-    room: dict[Snapshot, int] = field(default_factory=dict)
+    concurrency: dict[Snapshot, int] = field(default_factory=dict)
     """How many seats each bot has the memory for, where that could hold matches up."""
 
     @property
-    def news(self) -> News:
-        return News(self.finished, list(self.activity.items()))
+    def update(self) -> RunnerUpdate:
+        return RunnerUpdate(self.finished, list(self.activity.items()))
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class MatchLoop:
 
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.launcher = Launcher(limits, workspace)
-        self._matches = InFlight(MOST_IN_FLIGHT, limits.move_time)
-        self._usher = Usher(self._matches.is_paused)
+        self._matches = InFlight(MAX_IN_FLIGHT, limits.move_time)
+        self._admission = Admission(self._matches.is_paused)
         self._queues: dict[Snapshot, BotQueue] = {}
         self._host = Host(self.launcher.sandbox.name, self.launcher.watchdog.delays.are_measured)
         self._finished: list[MatchRecord] = []
@@ -85,10 +85,10 @@ class MatchLoop:
     def sandbox_line(self) -> str:
         return self.launcher.sandbox_line
 
-    def try_start(self, bot: Snapshot, most_live: int = MOST_LIVE_BOTS) -> Trial:
+    def try_start(self, bot: Snapshot, max_running: int = MAX_RUNNING_BOTS) -> Trial:
         """Start a bot, and leave it ready to play."""
         queue = self._queue(bot)
-        self._stop_idle_bots(most_live - 1)
+        self._stop_idle_bots(max_running - 1)
         try:
             connection = queue.process.prove_it_starts(self._patience(queue))
         except StartFailure as failure:
@@ -106,7 +106,7 @@ class MatchLoop:
         self,
         specs: Sequence[MatchSpec],
         disqualified: Collection[Snapshot] = (),
-        most_live: int = MOST_LIVE_BOTS,
+        max_running: int = MAX_RUNNING_BOTS,
         more_to_come: bool = True,
         memory: float = math.inf,
     ) -> Report:
@@ -122,15 +122,15 @@ class MatchLoop:
         playing = sum(queue.seats_in_flight > 0 for queue in self._queues.values())
         for bot, queue in self._queues.items():
             queue.set_disqualified(bot in disqualified)
-            queue.room.machine_share = memory / max(1, playing)
+            queue.concurrency.machine_share = memory / max(1, playing)
         in_flight = self._matches.rows
         refill_at = len(in_flight) * (1 - _SHARE_TO_REFILL) if more_to_come else 0
         while len(in_flight) > refill_at:
             turns = self._next_turns()
             if not (turns or self._matches.can_advance):
                 time.sleep(_SECONDS_BETWEEN_LOOKS)  # every bot that has work is still starting
-            self._sweep(turns, most_live, until)
-            if time.monotonic() > until or any(queue.activity.broke for queue in turns):
+            self._sweep(turns, max_running, until)
+            if time.monotonic() > until or any(queue.activity.failed for queue in turns):
                 break
         return self._report()
 
@@ -138,7 +138,7 @@ class MatchLoop:
         """Begin `specs`, and play until no bot has anything to decide."""
         self._begin(specs)
         while (turns := list(self._with_work())) or self._matches.can_advance:
-            self._sweep(turns, MOST_LIVE_BOTS, math.inf, batch_size)
+            self._sweep(turns, MAX_RUNNING_BOTS, math.inf, batch_size)
         return self._report()
 
     def move(self, match_id: int, choice: Choice) -> Report:
@@ -155,7 +155,7 @@ class MatchLoop:
         return self._matches.game(self._matches.rows[match_id]).moves
 
     def notes_of(self, match_id: int) -> dict[int, str]:
-        return self._matches.sheets[self._matches.rows[match_id]].notes
+        return self._matches.builders[self._matches.rows[match_id]].notes
 
     def abandon(self, match_ids: Collection[int]) -> Report:
         """Drop unfinished matches, with no record."""
@@ -164,7 +164,7 @@ class MatchLoop:
             for queue, seat, has_decided in self._seated_in(row):
                 queue.abandon(row, seat, has_decided)
             self._remove(row)
-        self._usher.let_in()
+        self._admission.resume_paused()
         return self._report()
 
     def retire(self, bot: Snapshot) -> Report:
@@ -188,8 +188,8 @@ class MatchLoop:
         for bot, queue in self._queues.items():
             if activity := queue.take_activity():
                 report.activity[bot] = activity
-            if queue.room.capacity < MOST_IN_FLIGHT:
-                report.room[bot] = queue.room.capacity
+            if queue.concurrency.capacity < MAX_IN_FLIGHT:
+                report.concurrency[bot] = queue.concurrency.capacity
         return report
 
     def _begin(self, specs: Sequence[MatchSpec]) -> None:
@@ -200,9 +200,11 @@ class MatchLoop:
             queues = [self._queues[bot] for bot in spec.bots]
             for queue in queues:
                 queue.seats_in_flight += 1
-            self._usher.arrive(matches.rows[spec.id], Counter(queue.room for queue in queues))
+            self._admission.arrive(
+                matches.rows[spec.id], Counter(queue.concurrency for queue in queues)
+            )
         self._advance()
-        self._usher.let_in()
+        self._admission.resume_paused()
 
     def _queue(self, bot: Snapshot) -> BotQueue:
         queue = self._queues.get(bot)
@@ -234,7 +236,7 @@ class MatchLoop:
         return sorted(ready, key=claim, reverse=True)[:bots_in_a_sweep]
 
     def _sweep(
-        self, turns: list[BotQueue], most_live: int, until: float, batch_size: int | None = None
+        self, turns: list[BotQueue], max_running: int, until: float, batch_size: int | None = None
     ) -> None:
         """Give each bot its turn, and then move all their matches.
 
@@ -255,12 +257,12 @@ class MatchLoop:
         for queue, rows in rows_for.items():
             patience = None
             if not queue.process.connection:
-                self._stop_idle_bots(most_live if queue.process.is_live else most_live - 1)
+                self._stop_idle_bots(max_running if queue.process.is_live else max_running - 1)
                 patience = self._patience(queue) if is_a_step else None
             queue.serve(rows, Questions(batch, start, start + len(rows)), patience, batch_size)
             served.append(queue)
             start += len(rows)
-            if is_a_step and (queue.activity.broke or time.monotonic() > until):
+            if is_a_step and (queue.activity.failed or time.monotonic() > until):
                 break
 
         began = time.thread_time()
@@ -271,9 +273,11 @@ class MatchLoop:
             if queue.activity.decisions:
                 queue.activity.seconds += own_work / len(served)
         for queue in self._queues.values():
-            if queue.room.is_overfull:
-                self._usher.turn_out(queue.room, self._matches.held_by(queue.number).tolist())
-        self._usher.let_in()
+            if queue.concurrency.is_overfull:
+                self._admission.pause_newest(
+                    queue.concurrency, self._matches.held_by(queue.number).tolist()
+                )
+        self._admission.resume_paused()
 
     def _advance(self) -> None:
         for row in self._matches.advance():
@@ -285,32 +289,32 @@ class MatchLoop:
     def _seated_in(self, row: int) -> list[tuple[BotQueue, int, bool]]:
         """Each bot of a match, with its seat and whether it has made a decision there."""
         decided = self._matches.seats_that_decided(row)
-        lineup = self._matches.sheets[row].spec.lineup
+        lineup = self._matches.builders[row].spec.lineup
         return [
             (self._queues[bot], seat, seat in decided) for seat, bot in enumerate(lineup) if bot
         ]
 
     def _remove(self, row: int) -> None:
         self._matches.remove(row)
-        self._usher.leave(row)
+        self._admission.leave(row)
 
     def _patience(self, queue: BotQueue) -> float | None:
         """How long to wait for a bot to start, before going on without it.
 
         A bot that starts meanwhile shares the core, which only a fair clock allows for.
         """
-        may_go_on = self._host.fair_clock and len(self._starting() - {queue.bot}) < _MOST_STARTING
+        may_go_on = self._host.fair_clock and len(self._starting() - {queue.bot}) < _MAX_STARTING
         return _SECONDS_FOR_A_START if may_go_on else None
 
     def _starting(self) -> set[Snapshot]:
         return {bot for bot, queue in self._queues.items() if queue.process.is_starting}
 
-    def _stop_idle_bots(self, most_live: int) -> None:
+    def _stop_idle_bots(self, max_running: int) -> None:
         """Stop the bots that have been idle longest. One with a match in flight keeps its state."""
         live = [queue for queue in self._queues.values() if queue.process.is_live]
         idle = [queue for queue in live if not queue.seats_in_flight]
         idle.sort(key=lambda queue: queue.served_at)
-        for queue in idle[: max(0, len(live) - most_live)]:
+        for queue in idle[: max(0, len(live) - max_running)]:
             queue.stop()
 
 

@@ -10,17 +10,17 @@ from itertools import islice
 import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
+from nanaref.runner.match.admission import ConcurrencyLimit
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
-from nanaref.runner.match.room import Room
-from nanaref.runner.process.clock import BYSTANDER
+from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher, Log
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.transport.base import CallFailure, OutOfMemory
 from nanaref.runner.transport.connection import Connection
-from nanaref.runner.transport.line import CallFailure, OutOfMemory
 from nanaref.runner.transport.messages import Questions
 from nanaref.text import duration
-from nanaref_sdk.arrays.planes import Ints
+from nanaref_sdk.array_views import Ints
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import PASS, Game, Rules
 
@@ -48,7 +48,7 @@ def practice(bot: Snapshot, matches: InFlight) -> Iterator[Ints]:
         game = matches.game(row)
         seat = game.turn
         # A bot may plan where cards go as it plays, so it places them in the same match.
-        while game.turn == seat and not matches.sheets[row].faults:
+        while game.turn == seat and not matches.builders[row].faults:
             is_a_lead = game.offered is None and game.table is None
             kind = (is_a_lead, bool(game.offered), game.drawn)
             if kind in kinds_asked:
@@ -64,7 +64,9 @@ class BotProcess:
     It starts in a thread of its own, so that the other bots need not wait for it.
     """
 
-    def __init__(self, bot: Snapshot, launcher: Launcher, log: Log, room: Room) -> None:
+    def __init__(
+        self, bot: Snapshot, launcher: Launcher, log: Log, concurrency: ConcurrencyLimit
+    ) -> None:
         self.connection: Connection | None = None
         """The bot, once it is ready."""
         self.practice_seconds: list[float] = []
@@ -73,8 +75,8 @@ class BotProcess:
         self._bot = bot
         self._launcher = launcher
         self._log = log
-        self._room = room
-        self._safe_practice = _PRACTICE_DECISIONS
+        self._concurrency = concurrency
+        self._max_practice = _PRACTICE_DECISIONS
         """How many practice decisions to ask: none from one that has ended its process."""
         self._is_slow_to_start = False
 
@@ -144,7 +146,7 @@ class BotProcess:
         self._has_survived = True
         self.practice_seconds = []
         threading.Thread(
-            target=self._run, args=[self._starting], name=BYSTANDER, daemon=True
+            target=self._run, args=[self._starting], name=BACKGROUND_THREAD, daemon=True
         ).start()
 
     def _finish_starting(self) -> None:
@@ -156,7 +158,7 @@ class BotProcess:
             connection.close()
         else:
             self.connection = connection
-            self._room.resize()
+            self._concurrency.resize()
         if self._failure:
             raise self._failure
 
@@ -178,12 +180,12 @@ class BotProcess:
         matches = InFlight(_PRACTICE_DECISIONS, limits.move_time)
         held: set[str] = set()
         self._has_printed = False
-        for rows in islice(practice(self._bot, matches), self._safe_practice):
+        for rows in islice(practice(self._bot, matches), self._max_practice):
             if seconds_left < limits.call_time:  # a bot that keeps the rules could be late
                 break
             row = int(rows[0])
-            token = matches.sheets[row].tokens[matches.game(row).turn]
-            if token not in held and len(held) >= self._room.capacity:
+            token = matches.builders[row].tokens[matches.game(row).turn]
+            if token not in held and len(held) >= self._concurrency.capacity:
                 held = {other for other in held if not connection.drop(other)}
             held.add(token)
             try:
@@ -195,9 +197,9 @@ class BotProcess:
             else:
                 matches.take_answers(rows, answers, 0.0)
                 matches.advance()
-                for fault in matches.sheets[row].faults:
+                for fault in matches.builders[row].faults:
                     self._tell_of_a_fault(fault.reason, fault.detail)
-            self._room.measure(len(held), connection.memory_used())
+            self._concurrency.measure(len(held), connection.memory_used())
             seconds_left -= connection.last_call.used
             self.practice_seconds.append(connection.last_call.used)
         for token in held:
@@ -208,9 +210,9 @@ class BotProcess:
     def _fail_in_practice(self, failure: CallFailure, matches_held: int) -> None:
         if failure.ends_the_process:
             self._has_survived = False
-            self._safe_practice = len(self.practice_seconds)
+            self._max_practice = len(self.practice_seconds)
         if isinstance(failure, OutOfMemory) and matches_held > 1:
-            self._room.overflow(matches_held, finished=0)
+            self._concurrency.overflow(matches_held, finished=0)
         elif failure.kind == "timeout":
             reason = f"used up the start time of {duration(self._launcher.limits.start_time)}"
             self._tell_of_a_fault(reason, failure.detail)

@@ -10,24 +10,24 @@ from functools import cache, partial
 from nanaref.entries.snapshot import Snapshot
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
-from nanaref.runner.limits import MOST_IN_FLIGHT
+from nanaref.runner.limits import MAX_IN_FLIGHT
 from nanaref.runner.match.batch_size import RecentMean
 from nanaref.runner.match.loop import MatchLoop, Report, Trial
-from nanaref.runner.news import Activity, Judge, News
 from nanaref.runner.pool.calls import Calls
 from nanaref.runner.pool.load import USUAL_SECONDS, Load, Speed
-from nanaref.runner.pool.machine import live_bots_that_fit
+from nanaref.runner.pool.machine import running_bots_that_fit
 from nanaref.runner.pool.queue import MatchQueue
 from nanaref.runner.pool.trials import StartTrials
 from nanaref.runner.pool.worker import Worker
 from nanaref.runner.pool.workers import Workers
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import Activity, FaultMonitor, RunnerUpdate
 
 _FIRST_FEW = 40  # matches in flight, when their results may make the rest needless
 _CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
 _FIRST_MOVES = 0.04  # of a match
 _BUSY_SHARE = 0.3
-_LEAST_SHARE_LEFT = 0.01
+_MIN_SHARE_LEFT = 0.01
 _BUSY_MEMORY = 10  # in seconds of calls
 _BUSY_EVIDENCE = 2  # likewise
 
@@ -42,7 +42,7 @@ class _BusyMachine:
 
     @property
     def slowdown(self) -> float:
-        return 1 / max(_LEAST_SHARE_LEFT, 1 - self._waiting.value)
+        return 1 / max(_MIN_SHARE_LEFT, 1 - self._waiting.value)
 
     def count(self, activity: Activity) -> None:
         self._waiting.add(activity.kept_waiting, activity.call_seconds)
@@ -66,16 +66,16 @@ class Dispatcher:
         self._speeds: dict[Snapshot, Speed] = defaultdict(Speed)
 
     @property
-    def most_live(self) -> int:
+    def max_running(self) -> int:
         """How many bots a worker may keep running."""
         mean = sum(self._footprints.values()) / max(1, len(self._footprints))
-        return live_bots_that_fit(self._workers.memory_per_worker, mean)
+        return running_bots_that_fit(self._workers.memory_per_worker, mean)
 
     def seconds_per_match(self, bot: Snapshot) -> float:
         speed = self._speeds.get(bot)
         return speed.seconds_per_match if speed and speed.is_known else math.inf
 
-    def expect_the_speed_of(self, known: Snapshot, variant: Snapshot) -> None:
+    def copy_speed(self, known: Snapshot, variant: Snapshot) -> None:
         self._speeds[variant] = copy.deepcopy(self._speeds[known])
 
     def forget(self, bot: Snapshot) -> None:
@@ -93,7 +93,7 @@ class Dispatcher:
             for worker in calls.idle()[: len(waiting)]:
                 bot = waiting.pop()
                 starting[worker] = bot
-                start = partial(worker.call, MatchLoop.try_start, bot, self.most_live)
+                start = partial(worker.call, MatchLoop.try_start, bot, self.max_running)
                 calls.send(worker, [bot], start)
             for worker, trial in calls.replies():
                 bot = starting.pop(worker)
@@ -108,7 +108,9 @@ class Dispatcher:
                     self._speeds[bot].note_activity(practice)
                 yield bot, trial
 
-    def play(self, queue: MatchQueue, judge: Judge, deadline: float = math.inf) -> Iterator[News]:
+    def play(
+        self, queue: MatchQueue, monitor: FaultMonitor, deadline: float = math.inf
+    ) -> Iterator[RunnerUpdate]:
         """Play the queue's matches, with news several times a second.
 
         After the first, no match is begun that is not expected to end by `deadline`, a
@@ -116,34 +118,37 @@ class Dispatcher:
         """
         calls: Calls[Report] = Calls(self._workers)
         loads: dict[Worker, Load] = defaultdict(Load)
-        news = News()
+        update = RunnerUpdate()
         has_begun = False
         while True:
             idle = calls.idle()
             workers = [*idle, *calls.busy]
-            disqualified = set(judge.disqualified)
+            disqualified = set(monitor.disqualified)
             for worker in idle:
                 load = loads[worker]
-                if time.monotonic() >= queue.abandon_at and (ids := _abandon(load, judge)):
+                if time.monotonic() >= queue.abandon_at and (ids := _abandon(load, monitor)):
                     calls.send(worker, [], partial(worker.call, MatchLoop.abandon, ids))
                     continue
-                most = _most_matches(load, queue, loads, len(workers))
+                most = _max_matches(load, queue, loads, len(workers))
                 time_left = deadline - time.monotonic() if has_begun else math.inf
                 fresh = self._top_up(worker, load, queue, most, time_left, disqualified)
                 if load.specs:
                     has_begun = True
                     step = partial(self._step, worker, fresh, disqualified, queue.count > 0)
                     calls.send(worker, list(load.seats), step)
-            news.under_way = _under_way(loads.values())
-            yield news  # only now, so that the workers play while the caller stores
+            update.under_way = _under_way(loads.values())
+            queued = queue.count
+            yield update  # only now, so that the workers play while the caller stores
+            update = RunnerUpdate()
             if idle and not calls.busy:
-                return
+                if queue.count <= queued:  # or else the caller has just submitted more
+                    return
+                continue
 
-            news = News()
             for worker, reply in calls.replies():
                 report = reply or Report()  # a lost worker has nothing in flight
-                news.activity += report.activity.items()
-                news.finished += self._absorb(report, loads[worker], queue, judge)
+                update.activity += report.activity.items()
+                update.finished += self._absorb(report, loads[worker], queue, monitor)
                 if reply is None:
                     self._trials.forget_worker(worker)
                     del loads[worker]
@@ -157,10 +162,10 @@ class Dispatcher:
         """
         if not self._workers.is_one_machine:
             bots = [bot for spec in fresh for bot in spec.bots if bot not in disqualified]
-            self._trials.try_new(worker, bots, self.most_live)
+            self._trials.try_new(worker, bots, self.max_running)
             fresh = [spec for spec in fresh if not self._trials.missing(worker, spec)]
         memory = self._workers.memory_per_worker
-        return worker.call(MatchLoop.step, fresh, disqualified, self.most_live, has_more, memory)
+        return worker.call(MatchLoop.step, fresh, disqualified, self.max_running, has_more, memory)
 
     def _top_up(
         self,
@@ -185,11 +190,11 @@ class Dispatcher:
         seconds = sum(seconds_for(bot) * seats for bot, seats in load.seats.items())
         seconds -= sum(seconds_for(bot) for spec in held_up for bot in spec.bots)
         longest = USUAL_SECONDS if queue.may_be_cut_short else math.inf
-        most_live = self.most_live
+        max_running = self.max_running
         slowdown = self._busy.slowdown
         fresh: list[MatchSpec] = []
         for_later: list[MatchSpec] = []
-        while len(load.specs) < most and len(for_later) < MOST_IN_FLIGHT:
+        while len(load.specs) < most and len(for_later) < MAX_IN_FLIGHT:
             spec = queue.peek(worker)
             if spec is None:
                 break
@@ -209,7 +214,7 @@ class Dispatcher:
             is_too_much = (
                 not all(map(is_known, bots))  # such a bot may take minutes over a match
                 or seconds > min(longest, load.seconds_allowed(playing + 1, slowdown))
-                or load.bots_with(bots) > most_live
+                or load.bots_with(bots) > max_running
             )
             if seconds * _CAUTION > time_left or (playing and is_too_much):
                 break
@@ -219,15 +224,15 @@ class Dispatcher:
         return fresh
 
     def _absorb(
-        self, report: Report, load: Load, queue: MatchQueue, judge: Judge
+        self, report: Report, load: Load, queue: MatchQueue, monitor: FaultMonitor
     ) -> list[tuple[MatchRecord, bytes]]:
         """Bring the load, the speeds and the judge up to date. Returns the finished matches."""
         load.under_way = report.under_way
         load.starting = report.starting
-        load.room = report.room
+        load.concurrency = report.concurrency
         for bot, activity in report.activity.items():
             self._hear(bot, activity)
-            judge.hear(bot, activity)
+            monitor.record_activity(bot, activity)
 
         # A cluster may run a step twice. Only matches that are still owed count.
         finished = [done for done in report.finished if done[0].id in load.specs]
@@ -236,12 +241,12 @@ class Dispatcher:
         load.finished += len(finished)
         for record, _ in finished:
             spec = load.remove(record.id)
-            judge.close_match(spec)
+            monitor.forget_match(spec)
             for seated, timing in zip(spec.lineup, record.timings, strict=True):
                 if seated:
                     self._speeds[seated].note_match(timing.decisions)
         lost = [load.remove(match_id) for match_id in load.specs.keys() - report.in_flight]
-        queue.put_back([judge.lose_match(spec) for spec in lost])
+        queue.put_back([monitor.withdraw_match(spec) for spec in lost])
         return finished
 
     def _hear(self, bot: Snapshot, activity: Activity) -> None:
@@ -255,10 +260,10 @@ class Dispatcher:
             )
 
 
-def _most_matches(load: Load, queue: MatchQueue, loads: dict[Worker, Load], workers: int) -> int:
+def _max_matches(load: Load, queue: MatchQueue, loads: dict[Worker, Load], workers: int) -> int:
     """How many a worker may have in flight. Near the end, it leaves the others their share."""
     unfinished = queue.count + sum(len(each.specs) for each in loads.values())
-    most = min(load.most_matches, math.ceil(unfinished / workers))
+    most = min(load.max_matches, math.ceil(unfinished / workers))
     return min(most, _FIRST_FEW + load.finished) if queue.may_stop_early else most
 
 
@@ -272,9 +277,9 @@ def _under_way(loads: Collection[Load]) -> float:
     return under_way if under_way > _FIRST_MOVES * in_flight else 0.0
 
 
-def _abandon(load: Load, judge: Judge) -> list[int]:
+def _abandon(load: Load, monitor: FaultMonitor) -> list[int]:
     """Strike off a worker's matches, but for the grounds of a disqualification. Returns the ids."""
-    ids = [spec.id for spec in load.specs.values() if not judge.lose_match(spec).retried]
+    ids = [spec.id for spec in load.specs.values() if not monitor.withdraw_match(spec).retried]
     for match_id in ids:
-        judge.close_match(load.remove(match_id))
+        monitor.forget_match(load.remove(match_id))
     return ids

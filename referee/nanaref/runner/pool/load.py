@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterable
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.runner.limits import MOST_IN_FLIGHT
+from nanaref.runner.limits import MAX_IN_FLIGHT
 from nanaref.runner.match.batch_size import RecentMean
-from nanaref.runner.news import Activity
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import Activity
 
 # The seconds of play in flight. The more bots share them, the more it takes to fill the batches.
 USUAL_SECONDS = 7.0
-_MOST_SECONDS = 60.0
+_MAX_SECONDS = 60.0
 _SECONDS_FOR_EACH_BOT = 1.0
 _MATCHES_TO_SHARE_A_STEP = 8  # slow bots get no batches, but a step of the arrays costs too
 _FIRST_MATCHES = 32
@@ -23,7 +23,7 @@ _GROWTH = 4
 
 _SECONDS_PER_CALL = 0.001
 _SMALL_BATCH = 50
-_LEAST_SHARE_FOR_DECIDING = 1 / 8
+_MIN_SHARE_FOR_DECIDING = 1 / 8
 _USUAL_DECISIONS_PER_SEAT = 55
 
 
@@ -40,7 +40,7 @@ class Speed:
         needless_calls = max(0, activity.calls - activity.decisions / _SMALL_BATCH)
         deciding = max(
             activity.seconds - _SECONDS_PER_CALL * needless_calls,
-            _LEAST_SHARE_FOR_DECIDING * activity.seconds,
+            _MIN_SHARE_FOR_DECIDING * activity.seconds,
         )
         self._seconds_per_decision.add(deciding, activity.decisions)
         # A time-out ends the bot's match, so it is a cost of that match and not of each decision.
@@ -73,7 +73,7 @@ class Load:
         # As the worker last reported them.
         self.under_way = 0.0
         self.starting: set[Snapshot] = set()
-        self.room: dict[Snapshot, int] = {}
+        self.concurrency: dict[Snapshot, int] = {}
 
     def add(self, spec: MatchSpec) -> None:
         self.specs[spec.id] = spec
@@ -95,12 +95,12 @@ class Load:
 
     def would_only_wait(self, spec: MatchSpec) -> bool:
         """Whether one of its bots is still starting, or has enough matches waiting for room."""
-        if not (self.specs and (self.starting or self.room)):
+        if not (self.specs and (self.starting or self.concurrency)):
             return False
         for bot in spec.bots:
             if bot in self.starting:
                 return True
-            if bot in self.room and self.seats[bot] >= _GROWTH * self.room[bot]:
+            if bot in self.concurrency and self.seats[bot] >= _GROWTH * self.concurrency[bot]:
                 return True
         return False
 
@@ -109,9 +109,9 @@ class Load:
         return len(self.seats) + len({bot for bot in more if bot not in self.seats})
 
     @property
-    def most_matches(self) -> int:
+    def max_matches(self) -> int:
         """The limit for now. It grows by steps, since small batches say little of large ones."""
-        return min(MOST_IN_FLIGHT, max(_FIRST_MATCHES, _GROWTH * self._most_so_far))
+        return min(MAX_IN_FLIGHT, max(_FIRST_MATCHES, _GROWTH * self._most_so_far))
 
     def seconds_allowed(self, matches: int, slowdown: float) -> float:
         """How long so many matches together may be expected to take.
@@ -120,6 +120,6 @@ class Load:
         would only make that worse.
         """
         if matches <= _MATCHES_TO_SHARE_A_STEP:
-            return _MOST_SECONDS
+            return _MAX_SECONDS
         useful = max(USUAL_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats))
-        return min(_MOST_SECONDS, useful * slowdown)
+        return min(_MAX_SECONDS, useful * slowdown)

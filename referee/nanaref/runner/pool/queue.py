@@ -8,29 +8,25 @@ from nanaref.runner.spec import MatchSpec
 
 
 class MatchQueue:
-    """Matches go out in order, except that a heat goes to one worker while there are enough."""
+    """Matches go out by priority, and then in the order in which they were submitted."""
 
-    def __init__(
-        self,
-        specs: Iterable[MatchSpec],
-        count: int,
-        may_stop_early: bool = False,
-        may_be_closed: bool = False,
-    ) -> None:
-        self.count = count
+    def __init__(self) -> None:
+        self.count = 0
         """How many are left."""
-        self.may_stop_early = may_stop_early
+        self.may_stop_early = False
         """Whether the first few results may make the rest needless."""
-        self.may_be_cut_short = may_stop_early or may_be_closed
+        self.may_be_cut_short = False
         """If so, matches that are in flight may be wasted or waited for, so they should be few."""
         self.is_closed = False
         self.abandon_at = math.inf
         """When to give up the matches that have been handed out, by `time.monotonic()`."""
-        self._source = iter(specs)
-        self._upcoming = next(self._source, None)
-        self._heats: dict[object, deque[MatchSpec]] = {}
-        """What is left of the heat that each worker has taken."""
-        self._general: deque[MatchSpec] = deque()
+        self._groups: list[_SubmittedGroup] = []
+
+    def submit(self, specs: Iterable[MatchSpec], count: int, priority: int = 0) -> None:
+        if not self.is_closed:
+            self._groups.append(_SubmittedGroup(specs, priority))
+            self._groups.sort(key=lambda group: -group.priority)
+            self.count += count
 
     def peek(self, worker: object) -> MatchSpec | None:
         queue = self._queue_for(worker)
@@ -45,7 +41,7 @@ class MatchQueue:
         if self.is_closed:
             return
         for spec in sorted(specs, key=lambda spec: spec.id, reverse=True):
-            self._general.appendleft(spec)
+            self._groups[0].for_anyone.appendleft(spec)
             self.count += 1
 
     def close(self, abandon_at: float = math.inf) -> None:
@@ -53,21 +49,34 @@ class MatchQueue:
         self.is_closed = True
         self.abandon_at = abandon_at
         self.count = 0
-        self._upcoming = None
-        self._heats.clear()
-        self._general.clear()
+        self._groups.clear()
 
     def _queue_for(self, worker: object) -> deque[MatchSpec]:
-        if self._general:
-            return self._general
+        return next(filter(None, (group.queue_for(worker) for group in self._groups)), deque())
+
+
+class _SubmittedGroup:
+    """Its matches go out in order, except that a heat goes to one worker while there are enough."""
+
+    def __init__(self, specs: Iterable[MatchSpec], priority: int) -> None:
+        self.priority = priority
+        self.for_anyone: deque[MatchSpec] = deque()
+        self._source = iter(specs)
+        self._upcoming = next(self._source, None)
+        self._heats: dict[object, deque[MatchSpec]] = {}
+        """What is left of the heat that each worker has taken."""
+
+    def queue_for(self, worker: object) -> deque[MatchSpec]:
+        if self.for_anyone:
+            return self.for_anyone
         if self._heats.get(worker):
             return self._heats[worker]
         if self._upcoming is None:  # so it helps with the longest heat
-            return max(self._heats.values(), key=len, default=self._general)
+            return max(self._heats.values(), key=len, default=self.for_anyone)
         heat = self._upcoming.heat
         if not heat:
-            self._draw_into(self._general)
-            return self._general
+            self._draw_into(self.for_anyone)
+            return self.for_anyone
         self._heats[worker] = deque()
         while self._upcoming and self._upcoming.heat == heat:
             self._draw_into(self._heats[worker])

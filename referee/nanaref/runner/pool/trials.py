@@ -31,11 +31,11 @@ class StartTrials:
     def forget_worker(self, worker: Worker) -> None:
         self._tried.pop(worker, None)
 
-    def try_new(self, worker: Worker, bots: Iterable[Snapshot], most_live: int) -> None:
+    def try_new(self, worker: Worker, bots: Iterable[Snapshot], max_running: int) -> None:
         """Start those of `bots` that are new to `worker`, before any of them sees a card."""
         for bot in bots:
             if bot not in self._tried[worker]:
-                failure = worker.call(MatchLoop.try_start, bot, most_live).failure
+                failure = worker.call(MatchLoop.try_start, bot, max_running).failure
                 self.record(worker, bot, failure)
                 if failure:
                     self._note(

@@ -22,7 +22,7 @@ import psutil
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.runner.limits import Limits
-from nanaref.runner.process.clock import BYSTANDER
+from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.system import system
 from nanaref.runner.process.workspace import Workspace, clear_up_after, new_user
 
@@ -43,7 +43,7 @@ _READY = b"nanaref worker\n"  # whatever its Python prints as it starts comes be
 _LENGTH_BYTES = 8
 _SECONDS_TO_LEAVE = 10
 _SECONDS_DEAF_TO_CTRL_C = 0.25  # on Windows it cannot end a wait
-_MOST_ROUNDS_OF_KILLING = 100
+_MAX_ROUNDS_OF_KILLING = 100
 
 
 class WorkerLost(Error):
@@ -165,7 +165,7 @@ def _serve(path: Path, user: str) -> NoReturn:
         workspace.close()
         os._exit(0)
 
-    listening = threading.Thread(target=listen, name=BYSTANDER)
+    listening = threading.Thread(target=listen, name=BACKGROUND_THREAD)
     listening.start()
     try:
         to_parent.write(_READY)
@@ -223,7 +223,7 @@ def _hold_launches(event: str, arguments: object) -> None:
 
 
 def _kill_descendants() -> None:
-    for _ in range(_MOST_ROUNDS_OF_KILLING):
+    for _ in range(_MAX_ROUNDS_OF_KILLING):
         descendants = system.descendants()
         if not descendants:
             return

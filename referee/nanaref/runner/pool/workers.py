@@ -11,7 +11,7 @@ from nanaref.runner.pool.machine import usable_memory
 from nanaref.runner.pool.worker import LocalWorker, Worker
 from nanaref.runner.process.workspace import Workspace
 
-_MOST_LOSSES = 3  # for each job, with no match finished in between
+_MAX_LOSSES = 3  # for each job, with no match finished in between
 CLOSED = "The bots were stopped while they were still in use."
 
 
@@ -56,7 +56,7 @@ class LocalWorkers:
             worker.close()
             self._workers[self._workers.index(worker)] = self._start()
         self._losses += 1
-        if self._losses > _MOST_LOSSES * len(self._workers):
+        if self._losses > _MAX_LOSSES * len(self._workers):
             raise Error(
                 "The referee's worker processes keep being killed: the machine may be out of "
                 "memory, or an unconfined bot may be killing them. Try fewer --jobs, or a sandbox."

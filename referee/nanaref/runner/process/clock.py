@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from nanaref.runner.process.system import system
 
-BYSTANDER = "bystander"
+BACKGROUND_THREAD = "bystander"
 """The name for a thread of the referee whose waits hold up no move."""
 
 _LONGEST_HEARTBEAT = 0.05
@@ -22,7 +22,7 @@ _NANOS_OF_WORK = 500_000
 _WATCHDOGS_LEAST_REST, _WATCHDOGS_REST_IN_SLACKS = 0.01, 2.5
 
 
-class Spent(NamedTuple):
+class TimeSpent(NamedTuple):
     """In seconds."""
 
     used: float = 0.0
@@ -85,7 +85,9 @@ class Delays:
         """The seconds that the threads which carry calls have waited for a core so far."""
         with self._lock:
             if perf_counter() - self._waits_read_at >= may_be_as_old_as:
-                others = {str(t.native_id) for t in threading.enumerate() if t.name == BYSTANDER}
+                others = {
+                    str(t.native_id) for t in threading.enumerate() if t.name == BACKGROUND_THREAD
+                }
                 self._waited = self._waits.total([os.getpid()], others)
                 self._waits_read_at = perf_counter()
             return self._waited
@@ -115,7 +117,7 @@ class Clock:
         self._unread = 0.0
         """The seconds on the clock since that reading, in this call and in earlier ones."""
         self._limit: float | None = None
-        self._verdict: Spent | None = None
+        self._verdict: TimeSpent | None = None
 
     def start(self, limit: float) -> None:
         with self._lock:
@@ -141,13 +143,13 @@ class Clock:
                 self._verdict = spent
             return self._verdict is not None
 
-    def stop(self) -> Spent:
+    def stop(self) -> TimeSpent:
         with self._lock:
             spent = self._verdict or self._spent(read_after=self._slack, is_last=True)
             self._limit = None
             return spent
 
-    def _spent(self, read_after: float, is_last: bool = False) -> Spent:
+    def _spent(self, read_after: float, is_last: bool = False) -> TimeSpent:
         now = perf_counter()
         wall = now - self._started
         self._unread += now - self._counted_to
@@ -156,7 +158,7 @@ class Clock:
         if self._delays.are_measured and (seems_late or self._unread >= read_after):
             self._read(self._pids(seems_late), is_last)
         used = self._used(wall)
-        return Spent(used, wall - used)
+        return TimeSpent(used, wall - used)
 
     def _used(self, wall: float) -> float:
         return min(wall, max(wall - self._forgiven, self._call_cpu, 0))

@@ -9,7 +9,7 @@ from nanaref.runner.process.system import system
 CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _SHARE_FOR_A_HEAP = 0.75
-_RUNTIME_MEGABYTES, _LEAST_HEAP_MEGABYTES = 48, 16
+_RUNTIME_MEGABYTES, _MIN_HEAP_MEGABYTES = 48, 16
 _FIXED = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONUTF8": "1",
@@ -36,6 +36,6 @@ def environment_for(scratch: Path, network: bool, memory: int) -> dict[str, str]
 def _heap_sizes(scratch: Path, memory: int) -> dict[str, str]:
     """Left alone, Java and Node plan their heaps by the machine's memory, and are killed for it."""
     megabytes = int(memory * _SHARE_FOR_A_HEAP) >> 20
-    heap = max(_LEAST_HEAP_MEGABYTES, megabytes - _RUNTIME_MEGABYTES)
+    heap = max(_MIN_HEAP_MEGABYTES, megabytes - _RUNTIME_MEGABYTES)
     java = f'-Xmx{heap}m -Xms8m -XX:+UseSerialGC -XX:-UsePerfData "-Djava.io.tmpdir={scratch}"'
     return {"JAVA_TOOL_OPTIONS": java, "NODE_OPTIONS": f"--max-old-space-size={heap}"}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
-from nanaref.runner.limits import MOST_PROCESSES, MOST_THREADS
+from nanaref.runner.limits import MAX_PROCESSES, MAX_THREADS
 from nanaref.runner.process import memory
 from nanaref.runner.process.stack import bots_own_stack
 from nanaref.runner.process.system import system
@@ -27,7 +27,7 @@ _SECONDS_PER_ASK = 0.2
 _REST_FACTOR = 100
 
 
-class Allowance(NamedTuple):
+class ResourceLimits(NamedTuple):
     """In bytes."""
 
     memory: int
@@ -38,7 +38,7 @@ class Command(NamedTuple):
     words: Sequence[str]
     environment: Mapping[str, str]
     log: Callable[[bytes], None]
-    allowance: Allowance
+    allowance: ResourceLimits
     pipes: tuple[int, int] | None = None
     """Its standard input and output, if those are how it is asked."""
 
@@ -115,7 +115,7 @@ class ProcessGroup:
             if self.output is None:
                 return
             self._family.kill()
-            self._family.bury()
+            self._family.reap()
             self.read_output()
             os.close(self.output)
             self.output = None
@@ -190,10 +190,10 @@ class ProcessGroup:
                 check.due = self._awake + min(check.longest_rest, _REST_FACTOR * took)
 
     def _check_tasks(self) -> str | None:
-        if len(self.pids(afresh=True)) > MOST_PROCESSES + self._helpers:
-            return f"running more than {MOST_PROCESSES} processes"
-        if sum(memory.each(psutil.Process.num_threads, self._members)) > MOST_THREADS:
-            return f"running more than {MOST_THREADS} threads"
+        if len(self.pids(afresh=True)) > MAX_PROCESSES + self._helpers:
+            return f"running more than {MAX_PROCESSES} processes"
+        if sum(memory.each(psutil.Process.num_threads, self._members)) > MAX_THREADS:
+            return f"running more than {MAX_THREADS} threads"
         return None
 
     def _check_files(self) -> str | None:

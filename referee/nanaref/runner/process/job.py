@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 
-class Kind(Enum):
+class JobKind(Enum):
     BOT = auto()
     BUILD = auto()
     """An entrant's code. It has a network only with `--online-builds`."""
@@ -17,13 +17,13 @@ class Kind(Enum):
 
     @property
     def is_uv_alone(self) -> bool:
-        return self in (Kind.WHEELS, Kind.CONTESTS_WHEELS)
+        return self in (JobKind.WHEELS, JobKind.CONTESTS_WHEELS)
 
 
 @dataclass(frozen=True)
 class Job:
     words: Sequence[str]
-    kind: Kind
+    kind: JobKind
     readable: Sequence[Path] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     packages: Sequence[Path] = ()

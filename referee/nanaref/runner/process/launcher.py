@@ -16,11 +16,11 @@ from nanaref.runner.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRA
 from nanaref.runner.process.endpoint import Endpoint
 from nanaref.runner.process.environment import CERTIFICATES, environment_for
 from nanaref.runner.process.failure import StartFailure, with_cause, without_network
-from nanaref.runner.process.group import Allowance, Command, ProcessGroup
-from nanaref.runner.process.job import Job, Kind
+from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
+from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
 from nanaref.runner.process.runtime import SDK_FOLDER, find_python, installed_programs, needed_by
-from nanaref.runner.process.sandbox.base import Cell, Sandbox
+from nanaref.runner.process.sandbox.base import Sandbox, SandboxSpec
 from nanaref.runner.process.sandbox.choice import choose_sandbox
 from nanaref.runner.process.system import system
 from nanaref.runner.process.watchdog import Watchdog
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _MORE_THAN_ANY_DISK = 1 << 50
-_MOST_NOTES_IN_A_HINT = 5
+_MAX_NOTES_IN_A_HINT = 5
 
 Log = Callable[[bytes], None]
 
@@ -78,11 +78,11 @@ class Launcher:
         packages = self.packages(bot)
         code = self._workspace.snapshots / bot.files_hash
         if bot.manifest and bot.manifest.build:
-            code = self._built(Job(bot.manifest.build, Kind.BUILD, packages=packages), code, log)
+            code = self._built(Job(bot.manifest.build, JobKind.BUILD, packages=packages), code, log)
         script = os.path.relpath(code / (bot.python_file or ""), code / bot.start_in)
         job = Job(
             bot.manifest.run if bot.manifest else self.python.serve_command(script),
-            Kind.BOT,
+            JobKind.BOT,
             variables={"NANAREF_FOLDER": bot.folder_name, **bot.environment},
             packages=packages,
             is_served=not bot.manifest,
@@ -111,7 +111,7 @@ class Launcher:
 
     def hint(self, bot: Snapshot, output: str) -> str:
         if "No module named" in output and (notes := self.notes(bot)):
-            return "".join(f"\n{note}" for note in notes[-_MOST_NOTES_IN_A_HINT:])
+            return "".join(f"\n{note}" for note in notes[-_MAX_NOTES_IN_A_HINT:])
         return hint(output, self._workspace.snapshots / bot.files_hash)
 
     @cached_property
@@ -182,20 +182,20 @@ class Launcher:
         program = job.words[0]
         needs_programs = self._is_confined and not (job.is_served or job.kind.is_uv_alone)
         programs = installed_programs(program) if needs_programs else {}
-        cell = self._cell(job, home, code, programs)
+        spec = self._cell(job, home, code, programs)
         if job.original:
-            modules = sandbox.inside(cell, job.original) / _NODE_MODULES
+            modules = sandbox.inside(spec, job.original) / _NODE_MODULES
             system.link_folder(code / _NODE_MODULES, modules)
 
-        endpoint = Endpoint.new(sandbox.inside(cell, cell.scratch))
+        endpoint = Endpoint.new(sandbox.inside(spec, spec.scratch))
         allowance = self._allowance(job.kind)
-        environment = self._environment(job, sandbox, cell, allowance.memory) | endpoint.variables()
+        environment = self._environment(job, sandbox, spec, allowance.memory) | endpoint.variables()
         if program not in programs:
             _check_program(program, code, environment["PATH"])
         command = Command(job.words, environment, log, allowance, job.pipes)
         own_bytes = folder_bytes(code)
         try:
-            group, scratch = sandbox.start(cell, command)
+            group, scratch = sandbox.start(spec, command)
         except OSError as error:
             if error.filename != program:
                 raise
@@ -204,11 +204,11 @@ class Launcher:
         in_scratch = group.scratch_used
         group.scratch_used = lambda: in_scratch() + folder_bytes(code) - own_bytes
         from_outside = replace(endpoint, file=scratch / endpoint.file.name)
-        return Launched(group, from_outside, sandbox.inside(cell, code), home)
+        return Launched(group, from_outside, sandbox.inside(spec, code), home)
 
-    def _cell(self, job: Job, home: Path, code: Path, programs: dict[str, Path]) -> Cell:
+    def _cell(self, job: Job, home: Path, code: Path, programs: dict[str, Path]) -> SandboxSpec:
         """Make the folders that a job needs in its home, and list all that it may reach."""
-        network = job.kind.is_uv_alone or (job.kind is Kind.BUILD and self.limits.online_builds)
+        network = job.kind.is_uv_alone or (job.kind is JobKind.BUILD and self.limits.online_builds)
         readable = [*self.python.paths, self._samples, *map(Path, self.limits.share), *job.readable]
         if network:
             readable += [Path(os.environ[name]) for name in CERTIFICATES if name in os.environ]
@@ -224,33 +224,35 @@ class Launcher:
             (home / "programs" / name).symlink_to(program)
             readable += needed_by(program)
         (home / "tmp").mkdir()
-        return Cell(
+        return SandboxSpec(
             code=code,
             scratch=home / "tmp",
             attached=attached,
             readable=readable,
             hidden=self._hidden,
             start_in=job.start_in,
-            is_build=job.kind is not Kind.BOT,
+            is_build=job.kind is not JobKind.BOT,
             network=network,
         )
 
-    def _allowance(self, kind: Kind) -> Allowance:
-        if kind is Kind.BOT:
-            return Allowance(self.limits.memory, SCRATCH_BYTES)
-        space = _MORE_THAN_ANY_DISK if kind is Kind.CONTESTS_WHEELS else BUILD_BYTES
-        return Allowance(max(BUILD_MEMORY, self.limits.memory), space)
+    def _allowance(self, kind: JobKind) -> ResourceLimits:
+        if kind is JobKind.BOT:
+            return ResourceLimits(self.limits.memory, SCRATCH_BYTES)
+        space = _MORE_THAN_ANY_DISK if kind is JobKind.CONTESTS_WHEELS else BUILD_BYTES
+        return ResourceLimits(max(BUILD_MEMORY, self.limits.memory), space)
 
-    def _environment(self, job: Job, sandbox: Sandbox, cell: Cell, memory: int) -> dict[str, str]:
+    def _environment(
+        self, job: Job, sandbox: Sandbox, spec: SandboxSpec, memory: int
+    ) -> dict[str, str]:
         search: list[Path | str] = [self.python.executable.parent]
         search += [Path(folder, "bin") for folder in self.limits.share]
-        if "programs" in cell.attached:
-            search.append(sandbox.inside(cell, cell.attached["programs"]))
+        if "programs" in spec.attached:
+            search.append(sandbox.inside(spec, spec.attached["programs"]))
         search += _SYSTEM_PATH if self._is_confined else os.get_exec_path()
-        imports = [sandbox.inside(cell, self._sdk)] if job.is_served else []
-        imports += [sandbox.inside(cell, install) / hook.FOLDER for install in job.packages]
+        imports = [sandbox.inside(spec, self._sdk)] if job.is_served else []
+        imports += [sandbox.inside(spec, install) / hook.FOLDER for install in job.packages]
 
-        environment = environment_for(sandbox.inside(cell, cell.scratch), cell.network, memory)
+        environment = environment_for(sandbox.inside(spec, spec.scratch), spec.network, memory)
         environment["PATH"] = _search_path(search)
         environment["PYTHONUSERBASE"] = self.python.user_base
         if imports:

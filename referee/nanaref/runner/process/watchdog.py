@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from nanaref.runner.process.clock import BYSTANDER, Delays
+from nanaref.runner.process.clock import BACKGROUND_THREAD, Delays
 from nanaref.runner.process.group import ProcessGroup
 from nanaref.runner.process.system import system
 
@@ -19,7 +19,7 @@ class Watchdog:
         self.delays = Delays()
         self.watched: dict[ProcessGroup, Callable[[], None]] = {}
         """Each group that is awake, with something to call every few milliseconds."""
-        threading.Thread(target=self._watch, name=BYSTANDER, daemon=True).start()
+        threading.Thread(target=self._watch, name=BACKGROUND_THREAD, daemon=True).start()
 
     def _watch(self) -> None:
         next_check = 0.0

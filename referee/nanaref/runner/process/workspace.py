@@ -16,7 +16,7 @@ from typing import Self
 
 from filelock import FileLock
 
-from nanaref.runner.limits import LEAST_FILE_BYTES
+from nanaref.runner.limits import MIN_FILE_BYTES
 from nanaref.runner.process.system import system
 
 _PREFIX = "nanaref-run-"
@@ -45,7 +45,7 @@ def folder_bytes(folder: Path) -> int:
     for parent, folders, files in os.walk(folder):
         for name in folders + files:
             with contextlib.suppress(OSError):
-                total += max(LEAST_FILE_BYTES, os.lstat(f"{parent}/{name}").st_size)
+                total += max(MIN_FILE_BYTES, os.lstat(f"{parent}/{name}").st_size)
     return total
 
 

@@ -4,25 +4,26 @@ import time
 from collections.abc import Sequence
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.runner.process.clock import Clock, Spent
+from nanaref.runner.process.clock import Clock, TimeSpent
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launched, Launcher, Log
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.watchdog import INTERVAL
 from nanaref.runner.transport import protobuf, stdio
-from nanaref.runner.transport.line import (
+from nanaref.runner.transport.base import (
     CallFailure,
-    Line,
-    LineDown,
+    Disconnected,
     Method,
     OutOfMemory,
-    OutOfStep,
+    OutOfSync,
+    Transport,
 )
 from nanaref.runner.transport.messages import Answers, Ending, Questions
-from nanaref.runner.transport.pipes import Pipes
+from nanaref.runner.transport.pipes import PipeTransport
 from nanaref.runner.transport.protobuf import PackedCall, PlainCall, Reply
 from nanaref.text import duration
-from nanaref_sdk.serving import packed, wire
+from nanaref_sdk import packed
+from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
@@ -39,11 +40,11 @@ class Connection:
         self._uses_sdk = bot.manifest is None
         self._uses_stdio = bool(bot.manifest and bot.manifest.protocol == "stdio")
         launch = _launch_with_pipes if self._uses_stdio else _launch_with_grpc
-        self._launched, self._line = launch(bot, launcher, log)
+        self._launched, self._transport = launch(bot, launcher, log)
         self.group = self._launched.group
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
-        self.last_call = Spent()
+        self.last_call = TimeSpent()
         self.kept_waiting = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
 
@@ -113,11 +114,11 @@ class Connection:
 
     def interrupt(self) -> None:
         """Make a call on another thread fail."""
-        self._line.cut()
+        self._transport.cut()
 
     def close(self) -> None:
         self._launched.stop()
-        self._line.close()
+        self._transport.close()
 
     def _prepare(self, questions: Questions) -> PackedCall | PlainCall:
         time_slice = self._limits.time_slice
@@ -176,7 +177,7 @@ class Connection:
         detail = ""
         if reply is None:
             detail = self._where_it_is()
-        elif isinstance(reply, OutOfStep):
+        elif isinstance(reply, OutOfSync):
             detail = f"It {reply}.\n{reply.detail}"
         reason = f"took longer than the move time of {duration(self._limits.move_time)}"
         return CallFailure("timeout", reason, detail)
@@ -191,10 +192,10 @@ class Connection:
         self._clock.start(limit)
         self.group.resume()
         try:
-            return self._line.call(method, request)
+            return self._transport.call(method, request)
         except CallFailure as failure:
             return None if self.group.has_ended else failure
-        except LineDown:
+        except Disconnected:
             return None
         finally:
             self.last_call = self._clock.stop()
@@ -207,7 +208,7 @@ class Connection:
         A child of a bot that has ended could keep the line open.
         """
         if self._clock.has_run_out() or self.group.has_ended:
-            self._line.cut()
+            self._transport.cut()
 
     def _where_it_is(self) -> str:
         """What can be told of a bot that is late."""
@@ -220,16 +221,16 @@ class Connection:
         return output.strip()
 
 
-def _launch_with_grpc(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
+def _launch_with_grpc(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Transport]:
     # Only a worker needs gRPC, which loads slowly.
-    from nanaref.runner.transport.grpc import GrpcLine
+    from nanaref.runner.transport.grpc import GrpcTransport
 
     launched = launcher.launch(bot, log)
-    return launched, GrpcLine(launched.socket, launcher.sandbox.name != "none")
+    return launched, GrpcTransport(launched.socket, launcher.sandbox.name != "none")
 
 
-def _launch_with_pipes(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Line]:
-    line = Pipes()
+def _launch_with_pipes(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Transport]:
+    line = PipeTransport()
     try:
         return launcher.launch(bot, log, line.bots_ends), line
     except BaseException:

@@ -17,7 +17,7 @@ import grpc
 
 from nanaref.runner.limits import REPLY_BYTES
 from nanaref.runner.process.endpoint import Endpoint, Keys
-from nanaref.runner.transport.line import CallFailure, LineDown, Method, NotServed
+from nanaref.runner.transport.base import CallFailure, Disconnected, Method, Unimplemented
 from nanaref.text import size
 from nanaref_sdk.serving import wire
 from nanaref_sdk.serving.listening import KEY_HEADER
@@ -45,7 +45,7 @@ _NO_KEY = (
 _Rpc: TypeAlias = "grpc.UnaryUnaryMultiCallable[bytes, bytes]"
 
 
-class GrpcLine:
+class GrpcTransport:
     def __init__(self, endpoint: Endpoint, is_confined: bool) -> None:
         self._endpoint = endpoint
         self._is_confined = is_confined
@@ -65,7 +65,7 @@ class GrpcLine:
             if (reply := self._try(method, request)) is not None:
                 return reply
         if self._try("Hello", self._hello) is None:
-            raise LineDown
+            raise Disconnected
         raise CallFailure("error", "answered with the gRPC status UNAVAILABLE", self._last_said)
 
     def cut(self) -> None:
@@ -87,7 +87,7 @@ class GrpcLine:
             if reply is not None:
                 return reply
             if self._is_cut.wait(_POLL):
-                raise LineDown
+                raise Disconnected
 
     def _try(self, method: Method, request: bytes) -> bytes | None:
         """None if the bot is unavailable, or says that it is."""
@@ -95,14 +95,14 @@ class GrpcLine:
             return self._methods[method](request)
         except (grpc.RpcError, ValueError) as error:  # a closed channel raises the second
             if self._is_cut.is_set() or not isinstance(error, grpc.RpcError):
-                raise LineDown from None
+                raise Disconnected from None
             code = error.code()
             self._last_said = error.details() or ""
         if code is grpc.StatusCode.UNAVAILABLE:
             return None
         if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in self._last_said:
             raise CallFailure("illegal", f"sent a reply of over {size(REPLY_BYTES)}")
-        failure = NotServed if code is grpc.StatusCode.UNIMPLEMENTED else CallFailure
+        failure = Unimplemented if code is grpc.StatusCode.UNIMPLEMENTED else CallFailure
         raise failure("error", f"answered with the gRPC status {code.name}", self._last_said)
 
     def _open(self) -> bool:

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from nanaref_sdk import packed
 from nanaref_sdk.arrays import Views
 from nanaref_sdk.rules import Choice, Outcome
-from nanaref_sdk.serving import packed
 
 
 class Codes:

@@ -5,14 +5,14 @@ import re
 
 from nanaref.runner.limits import REPLY_BYTES
 from nanaref.runner.process.system import system
-from nanaref.runner.transport.line import CallFailure, LineDown, Method, OutOfStep
+from nanaref.runner.transport.base import CallFailure, Disconnected, Method, OutOfSync
 from nanaref.text import size
 
 STRAY = "printed a line on stdout that is no reply (print logs on stderr)"
 _STARTS_AS_A_REPLY = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]')
 
 
-class Pipes:
+class PipeTransport:
     def __init__(self) -> None:
         self._duplex = system.duplex()
         self.bots_ends = self._duplex.bots_ends
@@ -32,12 +32,12 @@ class Pipes:
                 if _STARTS_AS_A_REPLY.match(line):
                     break
                 stray = stray or line.strip()
-        except LineDown:
+        except Disconnected:
             if stray:
-                raise OutOfStep("illegal", STRAY, quoted_line(stray)) from None
+                raise OutOfSync("illegal", STRAY, quoted_line(stray)) from None
             raise
         if not self._duplex.has_sent_all():
-            raise OutOfStep("illegal", "replied before it had read the call", quoted_line(line))
+            raise OutOfSync("illegal", "replied before it had read the call", quoted_line(line))
         if stray:  # the reply has been read too, so the bot is still in step
             raise CallFailure("illegal", STRAY, quoted_line(stray))
         return line
@@ -52,10 +52,10 @@ class Pipes:
         while b"\n" not in self._unread:
             chunk = self._duplex.receive()
             if not chunk:
-                raise LineDown
+                raise Disconnected
             self._unread += chunk
             if len(self._unread) > REPLY_BYTES:
-                raise OutOfStep("illegal", f"sent a reply of over {size(REPLY_BYTES)}")
+                raise OutOfSync("illegal", f"sent a reply of over {size(REPLY_BYTES)}")
         line, _, self._unread = self._unread.partition(b"\n")
         return line
 

@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
-from nanaref.runner.transport.line import CallFailure
+from nanaref.runner.transport.base import CallFailure
 from nanaref.runner.transport.messages import Answer, Answers, Ending, NoMove, Questions
 from nanaref.text import count
+from nanaref_sdk import packed
 from nanaref_sdk.actions import encode_action
 from nanaref_sdk.rules import Play
 from nanaref_sdk.rules.cards import COPIES
-from nanaref_sdk.serving import packed, wire
+from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 Reply = TypeVar("Reply", bound=Message)

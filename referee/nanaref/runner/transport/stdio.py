@@ -15,11 +15,12 @@ import msgspec
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from nanaref.runner.transport.line import Method, OutOfStep
+from nanaref.runner.transport.base import Method, OutOfSync
 from nanaref.runner.transport.messages import Answer
 from nanaref.runner.transport.pipes import STRAY, quoted_line
 from nanaref.runner.transport.protobuf import PlainCall, Reply, read_answer
-from nanaref_sdk.serving import packed, wire
+from nanaref_sdk import packed
+from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _KEYS = {"Hello": "hello", "Decide": "decide", "EndMatches": "endMatches"}
@@ -65,7 +66,7 @@ def parse_line(method: Method, line: bytes, kind: type[Reply]) -> Reply:
         return json_format.ParseDict(fields, kind())
     except _NOT_A_MESSAGE as error:
         expected = f'A reply is like {{"{key}": {{...}}}}. {str(error)[:300]}'
-        raise OutOfStep("illegal", STRAY, f"{quoted_line(line)}\n{expected}") from None
+        raise OutOfSync("illegal", STRAY, f"{quoted_line(line)}\n{expected}") from None
 
 
 class JsonCall(PlainCall):

@@ -20,13 +20,13 @@ from nanaref_sdk.arrays import Policy, playouts_at, shrewdest
 from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, Mode, Play, View, hand_after, hand_with
 
 _GUESSES_TO_FIND, _GUESSES_TO_MEASURE, _GUESSES_TO_CONFIRM = 24, 64, 400
-_MOST_CONFIRMED = 24
+_MAX_CONFIRMED = 24
 _SUSPICIOUS = 1.0  # in standard errors
 _PLAYOUTS_BETWEEN_NEWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Decision:
+class ReviewedDecision:
     record: MatchRecord
     game: Game
     """As it stood just before. It is for showing the decision: only `view` is judged."""
@@ -53,7 +53,7 @@ class Estimate(NamedTuple):
 
 
 class Finding(NamedTuple):
-    decision: Decision
+    decision: ReviewedDecision
     better: Choice
     cost: Estimate
 
@@ -65,9 +65,11 @@ class Judgement(NamedTuple):
     """The worst of those that held when they were measured once more, costliest first."""
 
 
-def decisions_of(record: MatchRecord, seats: Sequence[int]) -> list[Decision]:
+def decisions_of(record: MatchRecord, seats: Sequence[int]) -> list[ReviewedDecision]:
     """Those in which the bot had a real choice."""
-    every = (Decision(record, game.copy(), made) for game, made in own_decisions(record, seats))
+    every = (
+        ReviewedDecision(record, game.copy(), made) for game, made in own_decisions(record, seats)
+    )
     return [decision for decision in every if len(choices_in(decision.view, decision.made)) > 1]
 
 
@@ -92,7 +94,7 @@ def _hand_left(view: View, choice: Choice) -> tuple[int, ...]:
     return view.hand
 
 
-class Judge:
+class Evaluator:
     def __init__(
         self,
         rng: random.Random,
@@ -104,14 +106,14 @@ class Judge:
         self._on_progress = on_progress
         self._policy = policy
 
-    def judge(self, decisions: Sequence[Decision]) -> Judgement:
+    def judge(self, decisions: Sequence[ReviewedDecision]) -> Judgement:
         suspects = self._measure("Measuring", self._find(decisions), _GUESSES_TO_MEASURE)
-        worst = _costliest_first(suspects)[:_MOST_CONFIRMED]
+        worst = _costliest_first(suspects)[:_MAX_CONFIRMED]
         measured = self._measure("Confirming", worst, _GUESSES_TO_CONFIRM)
         held = [finding for finding in measured if finding.cost.interval[0] > 0]
         return Judgement(suspects, _costliest_first(held))
 
-    def _find(self, decisions: Sequence[Decision]) -> list[Finding]:
+    def _find(self, decisions: Sequence[ReviewedDecision]) -> list[Finding]:
         """Try every choice of every decision, and keep those with one that looks better."""
         choices = [choices_in(each.view, each.made) for each in decisions]
         tables = self._scores("Judging", decisions, choices, _GUESSES_TO_FIND)
@@ -133,7 +135,11 @@ class Judge:
         ]
 
     def _scores(
-        self, task: str, decisions: Sequence[Decision], choices: list[list[Choice]], guesses: int
+        self,
+        task: str,
+        decisions: Sequence[ReviewedDecision],
+        choices: list[list[Choice]],
+        guesses: int,
     ) -> list[NDArray[np.int64]]:
         """For each decision, by choice and guess: the points, or the penguin that is not lost."""
         tables: list[NDArray[np.int64]] = []

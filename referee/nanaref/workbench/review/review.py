@@ -26,14 +26,14 @@ from nanaref.tournament.results import open_results
 from nanaref.workbench.forfeits import USUAL_FOLDER, retracing_command, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.review.habits import Habit, habit_behind, habits_among
-from nanaref.workbench.review.judging import Decision, Finding, Judge, decisions_of
+from nanaref.workbench.review.judging import Evaluator, Finding, ReviewedDecision, decisions_of
 from nanaref.workbench.series import find_opponents, named_apart, open_series
 from nanaref_sdk.dealing import make_secret
 from nanaref_sdk.rules import PASS, Choice, Game, Move
 
 _FOR_A_REVIEW = (*FOR_A_MATCH, "matches", "jobs")
-_USUAL_MATCHES, _MOST_MATCHES = 16, 1000
-_MOST_SHOWN = 10
+_USUAL_MATCHES, _MAX_MATCHES = 16, 1000
+_MAX_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class _Played:
 
     bot: str
     seats: list[tuple[MatchRecord, int]]
-    command_for: Callable[[Decision], str]
+    command_for: Callable[[ReviewedDecision], str]
     forfeits: list[str]
 
 
@@ -116,8 +116,8 @@ def review(
 
     decisions = [each for record, seat in played.seats for each in decisions_of(record, [seat])]
     rng = random.Random(make_secret(settings.seed))
-    judgement = Judge(rng, lambda *news: progress(Progress(*news))).judge(decisions)
-    worst = judgement.mistakes[:_MOST_SHOWN]
+    judgement = Evaluator(rng, lambda *update: progress(Progress(*update))).judge(decisions)
+    worst = judgement.mistakes[:_MAX_SHOWN]
     unit = score_name(played.seats[0][0].rules)
     return Review(
         bot=played.bot,
@@ -132,8 +132,8 @@ def review(
 
 
 def _how_many(settings: Settings) -> int:
-    if (settings.matches or 0) > _MOST_MATCHES:
-        raise BadInput(f"A review takes about a second a match. Use at most {_MOST_MATCHES}.")
+    if (settings.matches or 0) > _MAX_MATCHES:
+        raise BadInput(f"A review takes about a second a match. Use at most {_MAX_MATCHES}.")
     return settings.matches or _USUAL_MATCHES
 
 
@@ -150,7 +150,7 @@ def _play(
             seats.append((record, series.seat(record.id - 1)))
             progress(Progress("Playing", len(seats), total))
 
-    def command_for(decision: Decision) -> str:
+    def command_for(decision: ReviewedDecision) -> str:
         file = save_match(decision.record, USUAL_FOLDER / "review")
         command = retracing_command(file, decision.record, decision.game.turn, found.typed_path)
         return f"{command} --move {decision.move}"
@@ -184,7 +184,7 @@ def _stored(folder: Path, name: str | None, most: int) -> _Played:
     with read_store(folder) as store:
         records = [store.as_shown(record) for record in store.records(seats)]
 
-    def command_for(decision: Decision) -> str:
+    def command_for(decision: ReviewedDecision) -> str:
         return replay_command(folder, decision.record.id, decision.game.turn)
 
     played = [(record, seat) for record in records for seat in sorted(seats[record.id])]

@@ -19,7 +19,6 @@ from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-import nanaref
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.progress import OnNote
@@ -30,6 +29,7 @@ from nanaref.runner.pool.machine import usable_cores, usable_memory
 from nanaref.runner.pool.worker import Worker, WorkerLost
 from nanaref.runner.pool.workers import CLOSED
 from nanaref.runner.process.workspace import Workspace
+from nanaref.version import __version__
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -198,10 +198,10 @@ class DaskWorkers:
             return answer
 
         version = ask(importlib.metadata.version, "nanaref")
-        if version != nanaref.__version__:
+        if version != __version__:
             found = f"nanaref {version}" if isinstance(version, str) else "no nanaref"
             raise Error(
-                f"it has {found}, and this is nanaref {nanaref.__version__}. "
+                f"it has {found}, and this is nanaref {__version__}. "
                 "Install the same version on every worker."
             )
         host = _Host(address, machine)

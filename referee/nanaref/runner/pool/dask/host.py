@@ -20,7 +20,7 @@ from nanaref.runner.process.workspace import Workspace
 _ABANDONED_AFTER = 60.0
 
 
-class _Run:
+class _HostedRun:
     def __init__(self, limits: Limits, slots: int) -> None:
         self.workspace = Workspace()
         self.workers = [LocalWorker(limits, self.workspace.path) for _ in range(slots)]
@@ -28,19 +28,19 @@ class _Run:
         self.last_heard = time.monotonic()
 
 
-_runs: dict[str, _Run] = {}
+_runs: dict[str, _HostedRun] = {}
 
 
 def open_loops(key: str, request: bytes) -> bytes:
     """Replies with the line that says whether bots are confined here."""
     if key not in _runs:
-        _runs[key] = _Run(*pickle.loads(request))
+        _runs[key] = _HostedRun(*pickle.loads(request))
         threading.Thread(target=_close_when_abandoned, args=(key,), daemon=True).start()
     return relay(key, pickle.dumps((0, MatchLoop.sandbox_line, (), {})))
 
 
 def unpack(key: str, archive: bytes) -> bytes:
-    def extract(run: _Run) -> None:
+    def extract(run: _HostedRun) -> None:
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
             # A snapshot's links were checked when it was taken.
             tar.extraction_filter = lambda member, _: member
@@ -52,7 +52,7 @@ def unpack(key: str, archive: bytes) -> bytes:
 def relay(key: str, request: bytes) -> bytes:
     slot, function, args, kwargs = pickle.loads(request)
 
-    def call(run: _Run) -> object:
+    def call(run: _HostedRun) -> object:
         with run.in_use[slot]:
             return run.workers[slot].call(function, *args, **kwargs)
 
@@ -66,7 +66,7 @@ def close(key: str) -> None:
         run.workspace.close()
 
 
-def _reply(key: str, work: Callable[[_Run], object]) -> bytes:
+def _reply(key: str, work: Callable[[_HostedRun], object]) -> bytes:
     run = _runs.get(key)
     if run is None:  # the Dask worker was restarted
         return pickle.dumps(WorkerLost())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nanaref.runner.process.workspace import folder_bytes, remove_tree
 
-MOST_BYTES_FOR_ENTRIES = 10 << 30
+MAX_BYTES_FOR_ENTRIES = 10 << 30
 """Or the entrants of a ladder could fill the disk, one list of packages after another."""
 
 # Earlier releases kept broken installs too, under no prefix. Those are never used.
@@ -30,7 +30,7 @@ def keep(install: Path, place: Path, is_an_entrys: bool) -> Path:
     with contextlib.suppress(OSError):  # the disk is full, or another run has kept it first
         if is_an_entrys:
             size = folder_bytes(install)
-            if size + _bytes_kept_for_entries() > MOST_BYTES_FOR_ENTRIES:
+            if size + _bytes_kept_for_entries() > MAX_BYTES_FOR_ENTRIES:
                 return install
             (install / _SIZE_FILE).write_bytes(b"%d" % size)
         place.parent.mkdir(parents=True, exist_ok=True)

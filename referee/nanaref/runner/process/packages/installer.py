@@ -19,7 +19,7 @@ from nanaref.errors import BadInput
 from nanaref.files import locked, write_whole
 from nanaref.runner.limits import Limits
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.job import Kind
+from nanaref.runner.process.job import JobKind
 from nanaref.runner.process.packages import cache, lines
 from nanaref.runner.process.packages.uv import Problem, RunJob, Uv
 from nanaref.runner.process.runtime import PythonRuntime
@@ -66,7 +66,7 @@ class Installer:
         with locked(folder.with_suffix(".lock")):
             if done.exists() and folder.exists():  # there was no room for it in the cache
                 return [folder]
-            uv = Uv(folder, self._python.executable, self._run, Kind.CONTESTS_WHEELS)
+            uv = Uv(folder, self._python.executable, self._run, JobKind.CONTESTS_WHEELS)
             try:
                 install = self._whole(uv, wanted.packages, is_an_entrys=False)
             except StartFailure as failure:
@@ -107,7 +107,7 @@ class Installer:
         offered = _versions_in(self._of_the_contest)
         packages = [each for each in wanted.packages if not lines.is_among(each, offered)]
         provided = offered.keys() - map(lines.name_of, packages)
-        uv = Uv(folder / "wheels", self._python.executable, self._run, Kind.WHEELS, provided)
+        uv = Uv(folder / "wheels", self._python.executable, self._run, JobKind.WHEELS, provided)
         outcome = _Outcome(notes=wanted.notes)
         failed = self._add_wheels(uv, packages, outcome)
         failed |= dict.fromkeys(wanted.addresses, Problem("it names a URL.", is_final=True))
@@ -117,7 +117,7 @@ class Installer:
             # Each has its own folder, since its code can put anything there. None is cached.
             place = folder / f"built-{number}"
             builder = Uv(
-                place, self._python.executable, self._run, Kind.BUILD, provided, uv.started
+                place, self._python.executable, self._run, JobKind.BUILD, provided, uv.started
             )
             if problem := builder.install([line]):
                 failed[line] = problem

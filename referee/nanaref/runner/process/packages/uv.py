@@ -10,7 +10,7 @@ from uv import find_uv_bin
 
 from nanaref.runner.limits import BUILD_SECONDS
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.job import Job, Kind
+from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
 from nanaref.runner.process.packages.index import Index, without_secrets
 from nanaref.runner.process.workspace import remove_tree
@@ -39,7 +39,7 @@ class Uv:
         folder: Path,
         python: Path,
         run: RunJob,
-        kind: Kind,
+        kind: JobKind,
         provided: Iterable[str] = (),
         started: float | None = None,
     ) -> None:
@@ -50,7 +50,7 @@ class Uv:
         self._kind = kind
         self.started = started or time.monotonic()
         self._index = Index.from_environment()
-        if kind is Kind.BUILD:  # the package's own code runs, and could read them
+        if kind is JobKind.BUILD:  # the package's own code runs, and could read them
             self._index = self._index.without_passwords()
         self._provided = sorted({*_NOT_OURS_TO_REPLACE, *provided})
         self._outage: Problem | None = None
@@ -77,7 +77,7 @@ class Uv:
         words += ["--requirements", "wanted.txt", "--excludes", "provided.txt"]
         words += ["--target", "site", "--cache-dir", "cache"]
         words += ["--no-config", "--compile-bytecode", "--quiet"]
-        if self._kind is not Kind.BUILD:
+        if self._kind is not JobKind.BUILD:
             words.append("--no-build")
         if self._outage:
             words.append("--offline")
@@ -91,7 +91,7 @@ class Uv:
             return None
         said = " ".join(without_secrets(output).split())
         problem = Problem(said[:_LONGEST_PROBLEM] or "uv failed", _NO_SOLUTION in said)
-        if _NO_CONNECTION in said and not self._outage and self._kind is not Kind.BUILD:
+        if _NO_CONNECTION in said and not self._outage and self._kind is not JobKind.BUILD:
             self._outage = problem  # from now on, only the folders of wheels are tried
             return self._call(packages, *options)
         return self._outage or problem
@@ -103,6 +103,6 @@ class Uv:
         (self.folder / "provided.txt").write_text("\n".join(self._provided), "utf-8")
 
     def _seconds_left(self) -> float | None:
-        if self._kind is Kind.CONTESTS_WHEELS:
+        if self._kind is JobKind.CONTESTS_WHEELS:
             return None
         return max(0, self.started + BUILD_SECONDS - time.monotonic())

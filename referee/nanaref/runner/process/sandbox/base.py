@@ -19,7 +19,7 @@ resolved = lru_cache(maxsize=4096)(real)
 
 
 @dataclass(frozen=True)
-class Cell:
+class SandboxSpec:
     """What one command can reach, besides the system's programs and libraries."""
 
     code: Path
@@ -63,12 +63,12 @@ class Sandbox:
     can_move_files = True
     """Whether a command may rename a file into another of its folders, as uv does."""
 
-    def inside(self, cell: Cell, folder: Path) -> Path:
+    def inside(self, spec: SandboxSpec, folder: Path) -> Path:
         """Where the command finds the cell's code, scratch or an attached folder."""
         return folder
 
-    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
+    def start(self, spec: SandboxSpec, command: Command) -> tuple[ProcessGroup, Path]:
         """Returns the running command, and its scratch folder as the referee can reach it."""
-        group = ProcessGroup(command, cell.code / cell.start_in)
-        group.scratch_used = lambda: folder_bytes(cell.scratch)
-        return group, cell.scratch
+        group = ProcessGroup(command, spec.code / spec.start_in)
+        group.scratch_used = lambda: folder_bytes(spec.scratch)
+        return group, spec.scratch

@@ -9,10 +9,10 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from nanaref.runner.limits import LEAST_FILE_BYTES, MOST_THREADS
+from nanaref.runner.limits import MAX_THREADS, MIN_FILE_BYTES
 from nanaref.runner.process.group import Command, ProcessGroup
 from nanaref.runner.process.sandbox import seccomp
-from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths, resolved
+from nanaref.runner.process.sandbox.base import Sandbox, SandboxSpec, real_paths, resolved
 
 _CODE, _SCRATCH, _SHARED_MEMORY = Path("/bot"), Path("/tmp"), Path("/dev/shm")
 _ATTACHED = Path("/run/nanaref")
@@ -30,11 +30,11 @@ class Bubblewrap(Sandbox):
     def __init__(self, program: str, options: set[str]) -> None:
         self._program, self._options = program, options
 
-    def inside(self, cell: Cell, folder: Path) -> Path:
-        places = {path: _ATTACHED / name for name, path in cell.attached.items()}
-        return (places | {cell.code: _CODE, cell.scratch: _SCRATCH})[folder]
+    def inside(self, spec: SandboxSpec, folder: Path) -> Path:
+        places = {path: _ATTACHED / name for name, path in spec.attached.items()}
+        return (places | {spec.code: _CODE, spec.scratch: _SCRATCH})[folder]
 
-    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
+    def start(self, spec: SandboxSpec, command: Command) -> tuple[ProcessGroup, Path]:
         info, info_end = os.pipe()
         passed = [info_end]
 
@@ -47,7 +47,7 @@ class Bubblewrap(Sandbox):
             return str(reader)
 
         files = {"/etc/passwd": f"bot:x:{os.getuid()}:{os.getgid()}::{_SCRATCH}:/bin/sh\n"}
-        if not cell.network:
+        if not spec.network:
             files |= _HOST_FILES
         with os.fdopen(info) as report:
             try:
@@ -56,9 +56,9 @@ class Bubblewrap(Sandbox):
                     extras += ["--file", fed(text.encode()), name]
                 if call_filter := seccomp.compiled(seccomp.FOR_EVERY_SANDBOX):
                     extras += ["--seccomp", fed(call_filter)]
-                words = self._words(cell, command.allowance.scratch, extras)
+                words = self._words(spec, command.allowance.scratch, extras)
                 confined = command._replace(words=[*words, *_task_limit_command(), *command.words])
-                group = ProcessGroup(confined, cell.code, _OWN_PROCESSES, passed)
+                group = ProcessGroup(confined, spec.code, _OWN_PROCESSES, passed)
             finally:
                 for number in passed:
                     os.close(number)
@@ -68,21 +68,23 @@ class Bubblewrap(Sandbox):
         group.scratch_used = lambda: max(_used(root, _SCRATCH), _used(root, _SHARED_MEMORY))
         return group, root / _SCRATCH.relative_to("/")
 
-    def _words(self, cell: Cell, scratch_bytes: int, extras: Iterable[str] = ()) -> list[str]:
+    def _words(
+        self, spec: SandboxSpec, scratch_bytes: int, extras: Iterable[str] = ()
+    ) -> list[str]:
         words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent"]
         words += ["--cap-drop", "ALL", "--hostname", "nanaref", "--proc", "/proc", "--dev", "/dev"]
         if "--disable-userns" in self._options:
             words.append("--disable-userns")
-        if cell.network:
+        if spec.network:
             words.append("--share-net")
         bounded = ["--size", str(scratch_bytes)] if "--size" in self._options else []
         for folder in (_SHARED_MEMORY, _SCRATCH):
             words += [*bounded, "--tmpfs", str(folder)]
         words += extras
-        words += _mounts(cell.visible(), real_paths(cell.hidden))
-        for name, folder in cell.attached.items():
+        words += _mounts(spec.visible(), real_paths(spec.hidden))
+        for name, folder in spec.attached.items():
             words += ["--ro-bind", str(folder), str(_ATTACHED / name)]
-        words += ["--bind", str(cell.code), str(_CODE), "--chdir", str(_CODE / cell.start_in)]
+        words += ["--bind", str(spec.code), str(_CODE), "--chdir", str(_CODE / spec.start_in)]
         return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
 
 
@@ -96,7 +98,10 @@ def find_bubblewrap() -> Bubblewrap | str:
         options = set(re.findall(r"--[\w-]+", usage.stdout))
         is_setuid = Path(program).stat().st_mode & stat.S_ISUID
         bubblewrap = Bubblewrap(program, options - _NOT_WHEN_SETUID if is_setuid else options)
-        command = [*bubblewrap._words(Cell(Path(__file__).parent, _SCRATCH), 1 << 20), "true"]
+        command = [
+            *bubblewrap._words(SandboxSpec(Path(__file__).parent, _SCRATCH), 1 << 20),
+            "true",
+        ]
         trial = subprocess.run(command, capture_output=True, text=True, timeout=20, env={})
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap does not run ({error}): install it again."
@@ -119,7 +124,7 @@ def _used(root: Path, folder: Path) -> int:
     except OSError:
         return 0
     files = usage.f_files - usage.f_ffree
-    return max((usage.f_blocks - usage.f_bfree) * usage.f_frsize, files * LEAST_FILE_BYTES)
+    return max((usage.f_blocks - usage.f_bfree) * usage.f_frsize, files * MIN_FILE_BYTES)
 
 
 def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
@@ -157,4 +162,4 @@ def _task_limit_command() -> list[str]:
     # Older kernels count all of the user's tasks, and not only the sandbox's.
     if version < (5, 14) or not prlimit.exists():
         return []
-    return [str(prlimit), f"--nproc={2 * MOST_THREADS}"]
+    return [str(prlimit), f"--nproc={2 * MAX_THREADS}"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nanaref.runner.process.group import Command, ProcessGroup
 from nanaref.runner.process.sandbox import confine, seccomp
-from nanaref.runner.process.sandbox.base import Cell, Sandbox, real_paths, resolved
+from nanaref.runner.process.sandbox.base import Sandbox, SandboxSpec, real_paths, resolved
 
 # The rights of landlock(7).
 _EXECUTE = 1 << 0
@@ -50,45 +50,45 @@ class Landlock(Sandbox):
         self._handled = _ALL - unknown
         self.can_move_files = bool(self._handled & _REFER)  # without that right, none may
 
-    def start(self, cell: Cell, command: Command) -> tuple[ProcessGroup, Path]:
+    def start(self, spec: SandboxSpec, command: Command) -> tuple[ProcessGroup, Path]:
         environment = dict(command.environment)
         if not self._handled & _RESOLVE_UNIX:
             environment["NANAREF_NO_FORKSERVER"] = "1"  # it would have to connect to its server
-        words = [*self._words(cell), *command.words]
-        return super().start(cell, command._replace(words=words, environment=environment))
+        words = [*self._words(spec), *command.words]
+        return super().start(spec, command._replace(words=words, environment=environment))
 
-    def _words(self, cell: Cell) -> list[str]:
+    def _words(self, spec: SandboxSpec) -> list[str]:
         rules = []
-        for path, rights in _rules(cell):
+        for path, rights in _rules(spec):
             if path.exists():
                 fitting = _ALL if path.is_dir() else _USE_FILE | _EXECUTE
                 rules.append((str(path), rights & fitting & self._handled))
         scopes = _SCOPE_SOCKETS_AND_SIGNALS if self.abi >= ABI_FOR_SIGNALS else 0
-        call_filter = seccomp.compiled(self._call_rules(cell)) or b""
+        call_filter = seccomp.compiled(self._call_rules(spec)) or b""
         plan = json.dumps([self._handled, scopes, rules, call_filter.hex()])
         return [sys.executable, "-I", "-S", confine.__file__, plan]
 
-    def _call_rules(self, cell: Cell) -> Iterator[seccomp.Rule]:
+    def _call_rules(self, spec: SandboxSpec) -> Iterator[seccomp.Rule]:
         yield from seccomp.FOR_EVERY_SANDBOX + seccomp.WITHOUT_NAMESPACES
-        if not cell.is_build:  # a linker must be able to mark its output as a program
+        if not spec.is_build:  # a linker must be able to mark its output as a program
             yield from seccomp.KEEP_FILE_ATTRIBUTES
-        if not cell.network:
+        if not spec.network:
             yield from seccomp.NO_NETWORK
         if not self._handled & _RESOLVE_UNIX:
             yield from seccomp.NO_DATAGRAM_PAIRS
             offline = seccomp.NO_CONNECTING + seccomp.NO_DATAGRAMS
-            yield from seccomp.NO_UNIX_SOCKETS if cell.network else offline
+            yield from seccomp.NO_UNIX_SOCKETS if spec.network else offline
         if not self._handled & _TRUNCATE:
             yield from seccomp.NO_TRUNCATING_BY_NAME
 
 
-def _rules(cell: Cell) -> Iterator[tuple[Path, int]]:
-    secret = real_paths(cell.hidden)
-    listed = set(map(resolved, cell.readable))
-    for path in dict.fromkeys(map(resolved, cell.visible())):
+def _rules(spec: SandboxSpec) -> Iterator[tuple[Path, int]]:
+    secret = real_paths(spec.hidden)
+    listed = set(map(resolved, spec.readable))
+    for path in dict.fromkeys(map(resolved, spec.visible())):
         yield from _all_but(path, secret, is_listed=path in listed)
-    yield from ((folder, _READ) for folder in cell.attached.values())
-    yield from ((own, _ALL - _MAKE_CHAR - _MAKE_BLOCK) for own in (cell.code, cell.scratch))
+    yield from ((folder, _READ) for folder in spec.attached.values())
+    yield from ((own, _ALL - _MAKE_CHAR - _MAKE_BLOCK) for own in (spec.code, spec.scratch))
     for parent, names in _HARMLESS.items():
         yield from ((Path(parent, name), _READ) for name in names.split())
     yield from ((Path("/dev", name), _USE_FILE) for name in _DEVICES)
@@ -128,6 +128,6 @@ def find_landlock() -> Landlock | str:
         return "the Landlock sandbox is only for x86-64 and arm64."
     landlock = Landlock(abi)
     here = Path(__file__).parent
-    command = [*landlock._words(Cell(here, here)), "true"]
+    command = [*landlock._words(SandboxSpec(here, here)), "true"]
     trial = subprocess.run(command, capture_output=True, text=True, env={})
     return f"Landlock is blocked ({trial.stderr.strip()})." if trial.returncode else landlock

@@ -28,7 +28,7 @@ class ThreadTime(NamedTuple):
     waited: int
 
 
-class Family(ABC):
+class ProcessTree(ABC):
     """A running command and every process that it starts."""
 
     first: "subprocess.Popen[bytes]"
@@ -47,7 +47,7 @@ class Family(ABC):
         """End them all, without waiting."""
 
     @abstractmethod
-    def bury(self) -> None:
+    def reap(self) -> None:
         """After `kill`: wait until they have gone, and free what was held for them."""
 
     @abstractmethod
@@ -91,7 +91,7 @@ class System(ABC):
     @abstractmethod
     def start(
         self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
-    ) -> Family: ...
+    ) -> ProcessTree: ...
 
     @abstractmethod
     def has_program(self, word: str, folder: Path, search_path: str) -> bool:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psutil
 
-from nanaref.runner.process.system.base import Family, Streams, ThreadTime
+from nanaref.runner.process.system.base import ProcessTree, Streams, ThreadTime
 from nanaref.runner.process.system.posix import Posix
 
 _PR_SET_CHILD_SUBREAPER = 36
-_MOST_WORKERS_ON_A_CORE = 64
+_MAX_WORKERS_ON_A_CORE = 64
 _TICK = 1 / os.sysconf("SC_CLK_TCK")
 _TICKS_OF_CHILDREN = slice(13, 15)  # cutime and cstime of proc_pid_stat(5), after the name
 
@@ -24,7 +24,7 @@ class Linux(Posix):
 
     def start(
         self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
-    ) -> Family:
+    ) -> ProcessTree:
         family = super().start(words, folder, environment, streams)
         # If the machine runs out of memory, the kernel should pick a bot and not the referee.
         with contextlib.suppress(OSError):
@@ -87,7 +87,7 @@ def _fields(path: str) -> list[bytes]:
 def _claim_core() -> None:
     """Hold this process and its children to one core, if possible one that no other worker has."""
     cores = sorted(os.sched_getaffinity(0))
-    for sharers in range(_MOST_WORKERS_ON_A_CORE):
+    for sharers in range(_MAX_WORKERS_ON_A_CORE):
         for core in cores:
             # An abstract socket is a machine-wide lock that leaves no file behind.
             with socket.socket(socket.AF_UNIX) as claim:

@@ -13,16 +13,16 @@ from typing import NoReturn
 
 import psutil
 
-from nanaref.runner.process.system.base import Duplex, Family, Streams, System
+from nanaref.runner.process.system.base import Duplex, ProcessTree, Streams, System
 
 # A unix socket's path must stay near 100 bytes. A bot's multiprocessing adds about 70 to this.
 _LONGEST_TEMP_PATH = 32
-_LEAST_OPEN_FILES = 1024  # macOS allows 256 at first, and a worker needs several for each bot
+_MIN_OPEN_FILES = 1024  # macOS allows 256 at first, and a worker needs several for each bot
 _SHELLS_SIGNAL_OFFSET = 128
 _CHUNK_BYTES = 1 << 16
 
 
-class _ProcessGroup(Family):
+class _ProcessGroup(ProcessTree):
     def __init__(self, first: "subprocess.Popen[bytes]") -> None:
         self.first = first
 
@@ -45,7 +45,7 @@ class _ProcessGroup(Family):
     def kill(self) -> None:
         self._send(signal.SIGKILL)
 
-    def bury(self) -> None:
+    def reap(self) -> None:
         self.first.wait()
         with contextlib.suppress(ChildProcessError):
             while True:  # its orphans fall to this process, and would pile up as zombies
@@ -116,7 +116,7 @@ class Posix(System):
 
     def start(
         self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
-    ) -> Family:
+    ) -> ProcessTree:
         first = subprocess.Popen(
             words,
             cwd=folder,
@@ -175,10 +175,10 @@ class Posix(System):
 
     def become_worker(self) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        files, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if files < _LEAST_OPEN_FILES:
-            files = min(most_files, _LEAST_OPEN_FILES)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (files, most_files))
+        files, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if files < _MIN_OPEN_FILES:
+            files = min(max_files, _MIN_OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (files, max_files))
 
     def descendants(self) -> list[psutil.Process]:
         """An orphan is nobody's child here, but it is still in the worker's session."""

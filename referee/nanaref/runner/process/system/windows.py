@@ -20,7 +20,7 @@ import win32con
 import win32job
 import win32pipe
 
-from nanaref.runner.process.system.base import Duplex, Family, Streams, System
+from nanaref.runner.process.system.base import Duplex, ProcessTree, Streams, System
 
 assert sys.platform == "win32"  # mypy reads the rest only with --platform win32
 
@@ -74,7 +74,7 @@ def _processes(pids: Collection[int]) -> list[psutil.Process]:
     return found
 
 
-class _Job(Family):
+class _Job(ProcessTree):
     def __init__(self, first: "subprocess.Popen[bytes]", stack_file: Path) -> None:
         """`first` was created suspended, so it has started nothing outside the job."""
         self.first = first
@@ -109,7 +109,7 @@ class _Job(Family):
         self._dying = _processes(self.pids())
         win32job.TerminateJobObject(self._job, 1)
 
-    def bury(self) -> None:
+    def reap(self) -> None:
         self.first.wait()
         psutil.wait_procs(self._dying, _SECONDS_TO_END)  # until then, their files cannot be removed
 
@@ -156,7 +156,7 @@ class Windows(System):
 
     def start(
         self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
-    ) -> Family:
+    ) -> ProcessTree:
         command: str | list[str]
         program = _find_program(words[0], folder, environment["PATH"])
         if not program and list(words[:2]) == ["sh", "-c"]:

@@ -22,7 +22,7 @@ class LeftOut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Upload:
+class Submission:
     """A file or a folder that an entrant handed in."""
 
     id: str

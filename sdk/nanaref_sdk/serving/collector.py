@@ -10,7 +10,7 @@ _SECONDS_FOR_AN_OBJECT = 1e-7
 _SHARE_OF_A_MOVE = 0.25
 
 
-class Sweeper:
+class InstanceCollector:
     """Python's collector counts objects and not bytes, so it could leave large tables for long."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class Sweeper:
         """Note an instance that the server is letting go of."""
         self._dropped[id(instance)] = instance
 
-    def sweep(self, move_time: float) -> None:
+    def collect(self, move_time: float) -> None:
         """Collect garbage if a dropped instance lives on, unless that could make the bot late.
 
         A bot with so many objects sets off Python's own collections anyway.

@@ -1,16 +1,16 @@
 import pytest
 
-from nanaref.ladder.stages import next_stage
+from nanaref.ladder.waves import next_ladder_wave
 from nanaref.tournament.tournament import Contender
 
 SECONDS = {"q": 0.01, "s": 27.0, "S": 55.0, "?": float("inf")}
 
 
-def stage(field, goal=400):
+def wave(field, goal=400):
     """In `field`, q12 is a quick bot with 12 matches, s a slow one and S a slower one."""
     bots = [Contender(id_, int(w[1:]), SECONDS[w[0]]) for id_, w in enumerate(field.split(), 1)]
-    found = next_stage(bots, 3, goal)
-    return found and ("".join(map(str, found.entrants)), found.matches, found.gives_way)
+    found = next_ladder_wave(bots, 3, goal)
+    return found and ("".join(map(str, found.entrants)), found.matches, found.is_interruptible)
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,9 @@ def stage(field, goal=400):
     ],
 )
 def test_the_next_stage(field, expected):
-    assert stage(field) == expected
+    assert wave(field) == expected
 
 
 def test_a_quick_newcomer_has_100_matches_before_it_meets_a_slow_bot():
-    assert stage("s120 q120 q120 q99", goal=120) == ("234", 100, True)
-    assert stage("s120 q120 q120 q100", goal=120) == ("1234", 120, True)
+    assert wave("s120 q120 q120 q99", goal=120) == ("234", 100, True)
+    assert wave("s120 q120 q120 q100", goal=120) == ("1234", 120, True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nanaref.errors import Error
-from nanaref.rating.updates import Chains, Floats, Gaussians, Ints
+from nanaref.rating.updates import FactorGraphs, Floats, Gaussians, Ints
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # its docstrings hold escapes that newer Pythons warn of
@@ -49,7 +49,7 @@ def check_updates(mu: Floats, ranks: Ints, draw_probability: float) -> None:
     mu = np.clip(mu, MU - _FURTHEST_FROM_MU, MU + _FURTHEST_FROM_MU)
     before = np.array([sigma**-2, mu * sigma**-2])
 
-    chains, margin = Chains(ranks[1:] == ranks[:-1], BETA), draw_margin(draw_probability)
+    chains, margin = FactorGraphs(ranks[1:] == ranks[:-1], BETA), draw_margin(draw_probability)
     for _ in range(_PASSES):
         ours = before + chains.evidence(before, margin)
     for match, its_ranks in enumerate(ranks.T.tolist()):

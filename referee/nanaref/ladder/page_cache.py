@@ -9,14 +9,14 @@ from typing import TypeVar
 from starlette.concurrency import run_in_threadpool
 
 from nanaref.rating.standings import Standings
-from nanaref.report.content import Content, LadderState
+from nanaref.report.content import LadderState, SitePages
 from nanaref.results.store import Store
 
 T = TypeVar("T")
 
 
-class Edition:
-    def __init__(self, content: Content) -> None:
+class PageCache:
+    def __init__(self, content: SitePages) -> None:
         self.content = content
         self.mark = secrets.token_hex(8)
         self.leaderboard = content.leaderboard_page(self.mark)
@@ -24,10 +24,10 @@ class Edition:
         self.bot_pages: dict[int, str] = {}
 
 
-class Press:
+class PageRenderer:
     """Makes one page at a time, since more threads would only starve the quick ones."""
 
-    _edition: Edition
+    _edition: PageCache
 
     def __init__(self, reader: Store, state: LadderState) -> None:
         self._reader, self.state = reader, state
@@ -37,11 +37,11 @@ class Press:
         """Make the pages of a new table, or those of the last one again."""
         with self._lock:
             standings = standings or self._edition.content.standings
-            content = Content(self._reader, standings, ladder=self.state)
-            self._edition = Edition(content)
+            content = SitePages(self._reader, standings, ladder=self.state)
+            self._edition = PageCache(content)
             content.prepare()
 
-    async def edition(self) -> Edition:
+    async def edition(self) -> PageCache:
         if self._edition.content.is_closed != self.state.is_closed:
             await run_in_threadpool(self.publish)
         return self._edition

@@ -12,7 +12,7 @@ from nanaref.settings.contest import describe_contest, read_contest, split_flags
 from nanaref.settings.declarations import (
     DECLARED,
     FIXED,
-    HOLDS,
+    STORED,
     Settings,
     as_flags,
     flag,
@@ -22,22 +22,24 @@ from nanaref.settings.declarations import (
 
 
 @dataclass(frozen=True)
-class Asked:
+class RunRequest:
     """What one run is asked to do."""
 
     flags: Settings
     file: Path | None = None
     from_file: dict[str, Any] = field(default_factory=dict)
-    taken: Collection[str] = ()
+    accepted: Collection[str] = ()
     """The settings that its command takes. The file's other lines are passed by."""
 
     @classmethod
-    def read(cls, flags: dict[str, Any], taken: Collection[str], usual_file: Path | None) -> Self:
-        settings, file = split_flags(flags, taken, usual_file)
-        return cls(settings, file, read_contest(file).chosen(taken) if file else {}, taken)
+    def read(
+        cls, flags: dict[str, Any], accepted: Collection[str], usual_file: Path | None
+    ) -> Self:
+        settings, file = split_flags(flags, accepted, usual_file)
+        return cls(settings, file, read_contest(file).chosen(accepted) if file else {}, accepted)
 
     @property
-    def afresh(self) -> Settings:
+    def initial_settings(self) -> Settings:
         """The settings of a new tournament."""
         return Settings().changed(**self.from_file | self.flags.chosen())
 
@@ -45,7 +47,7 @@ class Asked:
         """One line on the file's rules that hold in `settings`, or nothing if there is no file."""
         if not self.file:
             return ""
-        settings = settings or self.afresh
+        settings = settings or self.initial_settings
         holding = {
             name: value
             for name, value in self.from_file.items()
@@ -54,24 +56,26 @@ class Asked:
         return describe_contest(self.file, holding, self.flags)
 
 
-def continued(asked: Asked, stored: Settings, file_then: dict[str, Any], out: Path) -> Settings:
+def resumed_settings(
+    request: RunRequest, stored: Settings, file_then: dict[str, Any], out: Path
+) -> Settings:
     """The settings of a later run. Of a flag and a line of the file, the later choice holds.
 
     `file_then` is what the contest file said in the run before.
     """
     edited = {
         name: value
-        for name, value in asked.from_file.items()
+        for name, value in request.from_file.items()
         if name not in stored.given or not _is_the_same(value, file_then.get(name))
     }
-    wanted = edited | asked.flags.chosen()
+    wanted = edited | request.flags.chosen()
     for name in names_of(FIXED):
         was = getattr(stored, name)
         if wanted.get(name, was) == was:
             continue
         way_out = "Leave the option out"
-        if name not in asked.flags.given:
-            way_out = f"Put {key(name)} in {asked.file} back"
+        if name not in request.flags.given:
+            way_out = f"Put {key(name)} in {request.file} back"
         raise BadInput(
             f"The tournament in {out} is played {_with(name, was)}, so it cannot go on "
             f"{_with(name, wanted[name])}. {way_out} to go on, or use another --out for a new "
@@ -79,19 +83,22 @@ def continued(asked: Asked, stored: Settings, file_then: dict[str, Any], out: Pa
         )
     deleted = [
         name
-        for name in names_of(HOLDS)
-        if asked.file and name in asked.taken and name in file_then and name not in asked.from_file
+        for name in names_of(STORED)
+        if request.file
+        and name in request.accepted
+        and name in file_then
+        and name not in request.from_file
     ]
     return stored.without(deleted).changed(**wanted)
 
 
-def carried_over(asked: Asked, settings: Settings) -> str:
+def inherited_flags(request: RunRequest, settings: Settings) -> str:
     """The flags of earlier runs that still hold."""
     held = {
         name: value
-        for name, value in settings.chosen(names_of(HOLDS)).items()
-        if name not in asked.flags.given
-        and value not in (DECLARED[name].default, asked.from_file.get(name))
+        for name, value in settings.chosen(names_of(STORED)).items()
+        if name not in request.flags.given
+        and value not in (DECLARED[name].default, request.from_file.get(name))
     }
     return as_flags(held)
 

@@ -7,10 +7,10 @@ A match is therefore rated in several orders, and the results are averaged.
 from collections.abc import Sequence
 from itertools import chain, groupby, permutations, product
 
-_MOST_TO_PERMUTE = 4
+_MAX_TO_PERMUTE = 4
 
 
-def listings(ranks: Sequence[int], method: int) -> list[tuple[int, ...]]:
+def tie_orders(ranks: Sequence[int], method: int) -> list[tuple[int, ...]]:
     """Orders of the places in `ranks`, which is sorted. Only tied places change."""
     ties = [tuple(places) for _, places in groupby(range(len(ranks)), ranks.__getitem__)]
     if method == 1:
@@ -23,7 +23,7 @@ def listings(ranks: Sequence[int], method: int) -> list[tuple[int, ...]]:
 def _even_orders(tie: tuple[int, ...]) -> list[tuple[int, ...]]:
     """Orders of a tie in which each seat has each place, and each neighbour, equally often."""
     size = len(tie)
-    if size <= _MOST_TO_PERMUTE:
+    if size <= _MAX_TO_PERMUTE:
         return list(permutations(tie))
     # A Williams design: 0, 1, -1, 2, -2 and so on, shifted round and mirrored.
     zigzag = [(step + 1) // 2 * (1 if step % 2 else -1) for step in range(size)]

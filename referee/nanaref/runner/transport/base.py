@@ -23,10 +23,10 @@ class CallFailure(Exception):
 
     @property
     def ends_the_process(self) -> bool:
-        return self.is_fatal or isinstance(self, OutOfStep)
+        return self.is_fatal or isinstance(self, OutOfSync)
 
 
-class OutOfStep(CallFailure):
+class OutOfSync(CallFailure):
     """There is no telling which call the bot's next reply would answer, so it must start again."""
 
 
@@ -34,22 +34,22 @@ class OutOfMemory(CallFailure):
     """The bot was stopped for its memory, which all the matches that it held had a share in."""
 
 
-class NotServed(CallFailure):
+class Unimplemented(CallFailure):
     """The bot does not implement the method."""
 
 
-class LineDown(Exception):
+class Disconnected(Exception):
     """The bot has stopped listening, or the line was cut."""
 
 
-class Line(Protocol):
+class Transport(Protocol):
     def call(self, method: Method, request: bytes) -> bytes:
         """Send a request and wait, with no limit, for its reply.
 
-        A bot that is still starting is waited for too. Raises `CallFailure` or `LineDown`.
+        A bot that is still starting is waited for too. Raises `CallFailure` or `Disconnected`.
         """
 
     def cut(self) -> None:
-        """Make any call, on any thread, raise `LineDown`."""
+        """Make any call, on any thread, raise `Disconnected`."""
 
     def close(self) -> None: ...

@@ -7,18 +7,19 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from nanaref.results.model import Checkpoint, Goal, Origins, Ruling
-from nanaref.results.tables import Connected, Tables
+from nanaref.entries.roster import Roster
+from nanaref.results.model import Checkpoint, Goal, Ruling, SourceFiles
+from nanaref.results.tables import ConnectedTables, Tables
 from nanaref.settings.declarations import Settings
 from nanaref.settings.stored import as_stored, from_stored
 
 T = TypeVar("T")
 
-_MOST_CHECKPOINTS = 50  # between two rulings: a ladder makes thousands of digests
+_MAX_CHECKPOINTS = 50  # between two rulings: a ladder makes thousands of digests
 compact_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Facts:
+class Metadata:
     """The base of `Store`. Each `save_` and `add_` must be inside one of its transactions."""
 
     def __init__(self, tables: Tables) -> None:
@@ -26,7 +27,7 @@ class Facts:
 
     @property
     def _db(self) -> sqlite3.Connection:
-        assert isinstance(self.tables, Connected), "a write must be inside a transaction"
+        assert isinstance(self.tables, ConnectedTables), "a write must be inside a transaction"
         return self.tables.connection
 
     def _fact(self, name: str, kind: Any) -> Any:
@@ -58,11 +59,11 @@ class Facts:
         self._set_fact("settings", as_stored(settings))
 
     @property
-    def origins(self) -> Origins:
-        return self._fact("origins", Origins) or Origins()
+    def source_files(self) -> SourceFiles:
+        return self._fact("origins", SourceFiles) or SourceFiles()
 
-    def save_origins(self, origins: Origins) -> None:
-        self._set_fact("origins", origins)
+    def save_source_files(self, files: SourceFiles) -> None:
+        self._set_fact("origins", files)
 
     @property
     def goal(self) -> Goal:
@@ -77,10 +78,10 @@ class Facts:
         """How many matches have ever been planned."""
         return self._fact("planned", int) or 0
 
-    def roster(self, kind: type[T]) -> T | None:
-        return self._fact("roster", kind) or None
+    def roster(self) -> Roster | None:
+        return self._fact("roster", Roster) or None
 
-    def save_roster(self, roster: object) -> None:
+    def save_roster(self, roster: Roster) -> None:
         self._set_fact("roster", roster)
 
     def table(self, kind: type[T]) -> T | None:
@@ -112,7 +113,7 @@ class Facts:
         if any(then.digest == now.digest for then in earlier):
             return
         ruled_on = sum(then.rulings < now.rulings for then in earlier)
-        since = [*texts[ruled_on:], now][-_MOST_CHECKPOINTS:]
+        since = [*texts[ruled_on:], now][-_MAX_CHECKPOINTS:]
         kept = msgspec.json.encode([*texts[:ruled_on], *since]).decode()
         self._db.execute("REPLACE INTO facts VALUES ('checkpoints', ?)", (kept,))
 

@@ -5,8 +5,8 @@ import pytest
 
 from helpers import BOT, write_files
 from nanaref import BadInput
-from nanaref.course.roster import Roster, enrol, read_roster
 from nanaref.entries.discovery import Shape, find_entries
+from nanaref.entries.roster import Roster, enrol, read_roster
 from nanaref.sheets import csv_line
 
 PLAIN = "id,name,role,email\ns1,José Núñez,,a@x\ns2,Zoë,baseline,\n"

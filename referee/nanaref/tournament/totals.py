@@ -12,7 +12,7 @@ from nanaref.schedule.pairing import Ints
 
 
 @dataclass
-class Totals:
+class PlanTotals:
     """Of the matches that count, so of none that is cancelled or void."""
 
     rows: dict[int, int]
@@ -50,12 +50,12 @@ class Totals:
             seated = np.array(lineups)
             np.add.at(self.meetings, (seated[:, :, None], seated[:, None, :]), 1)
 
-    def for_field(self, entrants: Sequence[int]) -> "Totals":
+    def for_field(self, entrants: Sequence[int]) -> "PlanTotals":
         """A copy that has a row for each of these. One that had no row has met nobody."""
         meetings = np.zeros((len(entrants) + 1,) * 2, np.int64)
         known = [row for row, entrant in enumerate(entrants) if entrant in self.rows]
         meetings[np.ix_(known, known)] = self.meetings_among([entrants[row] for row in known])
-        return Totals(
+        return PlanTotals(
             rows={entrant: row for row, entrant in enumerate(entrants)},
             meetings=meetings,
             played=self.played.copy(),
@@ -65,17 +65,17 @@ class Totals:
         )
 
 
-class Ledger:
+class PlanCounter:
     """The plan is counted once, up to its first match that is still to be played."""
 
-    _settled: Totals
+    _settled: PlanTotals
     _settled_up_to: int
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._start_again()
 
-    def totals(self) -> Totals:
+    def totals(self) -> PlanTotals:
         field_ = [entrant.id for entrant in self._store.entrants() if not entrant.retired]
         settled = self._settled
         has_returned = any(settled.played[id_] and id_ not in settled.rows for id_ in field_)
@@ -94,5 +94,5 @@ class Ledger:
         return totals
 
     def _start_again(self) -> None:
-        self._settled = Totals({}, np.zeros((1, 1), np.int64))
+        self._settled = PlanTotals({}, np.zeros((1, 1), np.int64))
         self._settled_up_to = 0

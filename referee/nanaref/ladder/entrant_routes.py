@@ -17,9 +17,9 @@ from starlette.routing import Route
 
 from nanaref.ladder import rules
 from nanaref.ladder.checking import Checker
-from nanaref.ladder.edition import Press
 from nanaref.ladder.entrant_page import entrant_page
 from nanaref.ladder.links import Links
+from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.rules import Refusal
 from nanaref.ladder.submit import packed
 from nanaref.ladder.uploads import Upload, Uploads
@@ -30,11 +30,16 @@ from nanaref.results.matchfile import read_match_file
 _SECONDS_FOR_A_BODY = 300
 
 
-class OwnRoutes:
+class EntrantRoutes:
     def __init__(
-        self, press: Press, links: Links, uploads: Uploads, versions: Versions, checker: Checker
+        self,
+        renderer: PageRenderer,
+        links: Links,
+        uploads: Uploads,
+        versions: Versions,
+        checker: Checker,
     ) -> None:
-        self._press, self._links = press, links
+        self._renderer, self._links = renderer, links
         self._uploads, self._versions, self._checker = uploads, versions, checker
         self._receiving: set[str] = set()
         self._attempts: dict[str, list[float]] = {}
@@ -52,7 +57,7 @@ class OwnRoutes:
     async def _page(self, request: Request) -> Response:
         owner = self._owner(request)
         mark = await self._mark(owner)
-        content = (await self._press.edition()).content
+        content = (await self._renderer.edition()).content
         for bot in content.standings.bots:
             if content.entrants[bot.id].entry == owner:
                 page = partial(
@@ -64,7 +69,7 @@ class OwnRoutes:
                     mark,
                     request.path_params["token"],
                 )
-                return HTMLResponse(await self._press.render(page))
+                return HTMLResponse(await self._renderer.render(page))
         raise Refusal(503, "This page will be ready in a moment. Reload it.")
 
     async def _edition(self, request: Request) -> Response:
@@ -72,7 +77,7 @@ class OwnRoutes:
 
     async def _mark(self, owner: str) -> str:
         """It changes whenever the entrant's page does, wherever an upload came from."""
-        mark = (await self._press.edition()).mark
+        mark = (await self._renderer.edition()).mark
         for upload in self._uploads.by_entrant[owner][-1:]:
             has_match = self._uploads.match_of(upload).exists()
             mark += f" {upload.number} {upload.state} {len(upload.report)} {has_match}"
@@ -88,7 +93,7 @@ class OwnRoutes:
         return JSONResponse(
             {
                 "uploads": uploads,
-                "most_bytes": rules.MOST_BYTES,
+                "most_bytes": rules.MAX_BYTES,
                 "refusal": refusal,
                 "is_receiving": owner in self._receiving,
             }
@@ -120,11 +125,11 @@ class OwnRoutes:
         self, owner: str, name: str, suffix: str, body: Callable[[], Awaitable[bytes]]
     ) -> Response:
         self._receiving.add(owner)
-        self._attempts[owner] = [*self._times_of(owner)[-rules.MOST_UPLOADS :], time.time()]
+        self._attempts[owner] = [*self._times_of(owner)[-rules.MAX_UPLOADS :], time.time()]
         try:
             async with asyncio.timeout(_SECONDS_FOR_A_BODY):
                 content = await body()
-            rules.check_timing(time.time(), self._press.state.closes, (), is_busy=False)
+            rules.check_timing(time.time(), self._renderer.state.closes, (), is_busy=False)
             upload = await run_in_threadpool(self._uploads.accept, owner, name, suffix, content)
         except (TimeoutError, ClientDisconnect):
             raise Refusal(408, "The upload did not arrive whole. Try again.") from None
@@ -138,7 +143,9 @@ class OwnRoutes:
     async def _version(self, request: Request) -> tuple[str, bytes]:
         """The name and the content of one of the entrant's own versions."""
         owner = self._owner(request)
-        entrant = (await self._press.edition()).content.entrants.get(request.path_params["number"])
+        entrant = (await self._renderer.edition()).content.entrants.get(
+            request.path_params["number"]
+        )
         if not entrant or entrant.entry != owner:
             raise HTTPException(404)
         file = await run_in_threadpool(self._versions.file_of, entrant)
@@ -151,7 +158,7 @@ class OwnRoutes:
         file = self._uploads.match_of(self._numbered(request))
         if not file.exists():
             raise HTTPException(404)
-        page = await self._press.render(
+        page = await self._renderer.render(
             lambda: replay_page(read_match_file(file, None), root="../../../../")
         )
         return HTMLResponse(page)
@@ -181,7 +188,7 @@ class OwnRoutes:
     def _check_timing(self, owner: str) -> None:
         is_unchecked = not all(upload.is_settled for upload in self._uploads.by_entrant[owner][-1:])
         is_busy = owner in self._receiving or is_unchecked
-        rules.check_timing(time.time(), self._press.state.closes, self._times_of(owner), is_busy)
+        rules.check_timing(time.time(), self._renderer.state.closes, self._times_of(owner), is_busy)
 
 
 def attachment(name: str, content: bytes) -> Response:

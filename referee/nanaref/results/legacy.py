@@ -1,4 +1,7 @@
-"""All that only stores of format 1 need: their migration, and checks in place of checksums."""
+"""All that only stores of formats 1 and 2 need: their migration, and checks for damage.
+
+Format 1 has no checksums, so it is checked against its own commitments and digests.
+"""
 
 import json
 import re
@@ -6,18 +9,13 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nanaref.results.digest import overall_digest
+from nanaref.results import schema
 from nanaref.results.model import State, Status, commitment_to
-from nanaref.results.schema import run_script
+from nanaref.results.store import Store
 
-if TYPE_CHECKING:
-    from nanaref.results.store import Store
-
-SANDBOX = "coalesce(sandbox, CASE WHEN sandboxed THEN 'bubblewrap' ELSE 'none' END)"
-"""SQL for a match's sandbox. Format 1 had only one, and stored no name."""
-
+# The tables and columns that format 2 added.
 _ADD_COLUMNS = """
 CREATE TABLE checksums (name TEXT PRIMARY KEY, total INTEGER NOT NULL);
 ALTER TABLE bots ADD public_reason TEXT NOT NULL DEFAULT '';
@@ -34,17 +32,21 @@ ALTER TABLE faults ADD forgiven_micros INTEGER
 """
 _QUOTES_A_PROGRAM = re.compile("no program|cannot be run")
 _SMALLEST_PAGE = 512
-_MOST_CHECKED_BY_A_READER = 3000  # matches, which take about a second
+_MAX_CHECKED_BY_A_READER = 3000  # matches, which take about a second
 _CENTRE, _ROUNDING = 25, 1e-3
 
 
-def add_columns(db: sqlite3.Connection) -> None:
-    """Give it the tables and columns of format 2."""
-    run_script(db, _ADD_COLUMNS)
+def migrate(db: sqlite3.Connection) -> None:
+    """Begin a transaction that brings format 1 or 2 to format 3. The caller commits it."""
+    db.execute("BEGIN")
+    if schema.format_of(db) == 1:
+        schema.run_script(db, _ADD_COLUMNS)
+    fill_gaps(db)
+    schema.add_format_3(db)
 
 
 def fill_gaps(db: sqlite3.Connection) -> None:
-    """Write down what format 1 left unsaid. A store of format 2 that began so has the same gaps."""
+    """Fill in the values that format 1 did not store. A format 2 made from it lacks them too."""
     for id_, reason in db.execute(
         "SELECT id, reason FROM bots WHERE public_reason = ''"
     ).fetchall():
@@ -84,8 +86,8 @@ def is_cut_short(file: Path) -> bool:
     return file.stat().st_size % _SMALLEST_PAGE != 0
 
 
-def damage(store: "Store", is_for_writing: bool) -> Iterator[str]:
-    """Hold the store to its own commitments and digests, and yield each way in which it fails."""
+def damage(store: Store, is_for_writing: bool) -> Iterator[str]:
+    """Yield each way in which a store of format 1 contradicts its commitments and digests."""
     if not store.has_started:
         if store.entrants():
             yield "it has no settings"
@@ -99,11 +101,11 @@ def damage(store: "Store", is_for_writing: bool) -> Iterator[str]:
     with store.tables.decoding():
         problems = list(_damage_to_the_table(store))
     yield from problems
-    if is_for_writing or played <= _MOST_CHECKED_BY_A_READER:
+    if is_for_writing or played <= _MAX_CHECKED_BY_A_READER:
         yield from _damage_to_the_matches(store)
 
 
-def _damage_to_the_table(store: "Store") -> Iterator[str]:
+def _damage_to_the_table(store: Store) -> Iterator[str]:
     """A quick check is enough, since the matches are rated again before a table is shown."""
     bots = (store.table(dict) or {}).get("bots", [])
     names = {entrant.id: entrant.name for entrant in store.entrants()}
@@ -114,7 +116,7 @@ def _damage_to_the_table(store: "Store") -> Iterator[str]:
         yield "its table is not centred"
 
 
-def _damage_to_the_matches(store: "Store") -> Iterator[str]:
+def _damage_to_the_matches(store: Store) -> Iterator[str]:
     seats, runs = store.settings.seats, len(store.runs())
     ids = {entrant.id for entrant in store.entrants()}
     last = 0
@@ -122,7 +124,7 @@ def _damage_to_the_matches(store: "Store") -> Iterator[str]:
         is_seated = len(planned.lineup) == seats and len(ids & set(planned.lineup)) == seats
         if not (is_seated and planned.id == last and 0 < planned.run <= runs):
             yield f"in the plan, at match {last}"
-    if last != store.planned or store.digest not in (None, overall_digest(store)):
+    if last != store.planned or store.digest not in (None, store.compute_digest()):
         yield "it does not fit its overall digest"
     if any(len(record.timings) != seats for record in store.records()):
         yield "in its timings"

@@ -1,4 +1,4 @@
-"""The runner's one door. Bots and match specs go in, and records come out."""
+"""The `Runner` that plays each bot in its own confined process, on every core."""
 
 import contextlib
 import dataclasses
@@ -6,7 +6,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from nanaref.entries.cell_hints import advice_on_cells
@@ -17,8 +16,8 @@ from nanaref.entries.snapshot import Contents, Snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real
 from nanaref.progress import OnNote, ignore
-from nanaref.runner.limits import Limits
-from nanaref.runner.news import Judge, News
+from nanaref.runner.interface import AddedBot, Runner
+from nanaref.runner.limits import MAX_RUNNING_BOTS, Limits
 from nanaref.runner.pool.bot_files import BotFiles
 from nanaref.runner.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.runner.pool.queue import MatchQueue
@@ -28,42 +27,24 @@ from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.workspace import Workspace
 from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import FaultMonitor, RunnerUpdate
 from nanaref.settings.declarations import SandboxPolicy, Settings
 from nanaref.text import count
 from nanaref_sdk.rules import Choice, Move
 from nanaref_sdk.serving.variants import REFUSAL
 
 __all__ = [
-    "Arrival",
-    "Runner",
+    "ProcessRunner",
     "open_runner",
     "usable_cores",
     "why_no_sandbox",
     "without_sdk_frames",
 ]
+_SECONDS_TO_STOP = 1.0
 
 
-@dataclass(frozen=True)
-class Arrival:
-    """A bot that has been tried. If its files were unusable, its snapshot has no hash."""
-
-    source: BotSource
-    snapshot: Snapshot
-    failure: StartFailure | None
-    output: bytes = b""
-    contents: Contents = field(default_factory=Contents)
-    notes: Sequence[str] = ()
-    parameters: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def why_not(self) -> str:
-        assert self.failure
-        said = f"{self.source.typed_path} did not start: {self.failure.reason}."
-        return f"{said}\n{self.failure.detail}".strip()
-
-
-class Runner:
-    """Made by `open_runner`. One thread at a time may use it."""
+class ProcessRunner(Runner):
+    """Made by `open_runner`. The methods that `Runner` lacks are for an author's commands."""
 
     def __init__(self, limits: Limits, files: BotFiles, workers: Workers, note: OnNote) -> None:
         # These take a while to import, so that waits until the workers are importing them too.
@@ -74,53 +55,47 @@ class Runner:
         self._files = files
         self._workers = workers
         self._loop = MatchLoop
+        self._note = note
+        self._queue = MatchQueue()
+        self._has_warned_of_memory = False
         self._dispatcher = Dispatcher(workers, note)
-        self._admitted: set[Snapshot] = set()
+        self._added: set[Snapshot] = set()
         self._is_closed = False
-        self._closing = threading.Lock()  # a runner beside another may be closed from any thread
+        self._closing = threading.Lock()  # a sibling may be closed from any thread
 
     @property
     def jobs(self) -> int:
         """How many bots can think at once."""
         return len(self._workers.current())
 
-    @property
-    def most_live(self) -> int:
-        """How many bots each job has the memory to keep running."""
-        return self._dispatcher.most_live
-
     def sandbox_line(self) -> str:
         """How bots are confined, in words."""
         return self._first_worker.call(self._loop.sandbox_line)
 
     def seconds_per_match(self, bot: Snapshot) -> float:
-        """About how long one seat of an admitted bot takes over a match. Any thread may ask.
-
-        Until the bot has played, this goes by its practice. If it had none, it is infinite.
-        """
+        """Until the bot has played, this goes by its practice. Any thread may ask."""
         return self._dispatcher.seconds_per_match(bot)
 
     @contextlib.contextmanager
-    def beside(self) -> Iterator["Runner"]:
+    def open_sibling(self) -> Iterator["ProcessRunner"]:
         """Open another runner, with one job, which shares this one's limits, snapshots and builds.
 
         Any thread may open it, and any one thread may use it while this runner plays. Leaving the
         context ends its bots at once: a thread that is still using it then gets an `Error`. A
-        build outlasts it only if another runner has admitted the same files by then.
+        build outlasts it only if another runner has added the same files by then.
         """
         limits = dataclasses.replace(self._limits, jobs=1)
         workers = _start_workers(limits, self._files.workspace, bots=1, note=ignore)
         runner = None
         try:
-            runner = Runner(limits, self._files, workers, ignore)
+            runner = ProcessRunner(limits, self._files, workers, ignore)
             yield runner
         finally:
             workers.close()
             if runner:
                 runner._release_all()
 
-    def admit(self, sources: Sequence[BotSource]) -> Iterator[Arrival]:
-        """Snapshot and start each bot, yielding it when that is done."""
+    def add_bots(self, sources: Sequence[BotSource]) -> Iterator[AddedBot]:
         taken: dict[Snapshot, list[tuple[BotSource, Contents]]] = {}
         for source in sources:
             try:
@@ -129,11 +104,11 @@ class Runner:
                 taken.setdefault(snapshot, []).append((source, contents))
             except UnusableBot as error:
                 failure = StartFailure(error.summary, str(error))
-                yield Arrival(source, Snapshot(source.name, ""), failure)
+                yield AddedBot(source, Snapshot(source.name, ""), failure)
         for snapshot, trial in self._dispatcher.try_start(list(taken)):
             declared = snapshot.parameters
             for source, contents in taken[snapshot]:
-                yield Arrival(
+                yield AddedBot(
                     source,
                     snapshot,
                     failure=trial.failure and _explained(trial.failure, source),
@@ -143,63 +118,65 @@ class Runner:
                     parameters=trial.parameters if declared is None else declared,
                 )
 
-    def admit_all(self, sources: Sequence[BotSource]) -> list[Arrival]:
-        """Admit the bots, and return them in order. It is an error if one does not start."""
+    def add_all(self, sources: Sequence[BotSource]) -> list[AddedBot]:
+        """Add the bots, and return them in order. It is an error if one does not start."""
         started = {}
-        for arrival in self.admit(list(dict.fromkeys(sources))):
-            if arrival.failure:
-                raise Error(arrival.why_not)
-            started[arrival.source] = arrival
+        for added in self.add_bots(list(dict.fromkeys(sources))):
+            if added.failure:
+                raise Error(added.failure_message)
+            started[added.source] = added
         return [started[source] for source in sources]
 
-    def admit_variant(self, bot: Snapshot, variant: BotSource) -> Snapshot:
-        """Admit another variant of an admitted bot. It starts with its first match."""
+    def add_variant(self, bot: Snapshot, variant: BotSource) -> Snapshot:
+        """Add another variant of an added bot. It starts with its first match."""
         snapshot = bot.as_variant(variant)
         self._files.hold(snapshot)
         self._keep(snapshot)
-        self._dispatcher.expect_the_speed_of(bot, snapshot)
+        self._dispatcher.copy_speed(bot, snapshot)
         return snapshot
 
-    def play(
+    def submit(self, specs: Iterable[MatchSpec], count: int, priority: int = 0) -> None:
+        self._queue.submit(specs, count, priority)
+
+    def results(
         self,
-        specs: Iterable[MatchSpec],
-        count: int,
-        judge: Judge,
+        monitor: FaultMonitor,
         deadline: float = math.inf,
         must_stop: Callable[[], bool] | None = None,
         may_stop_early: bool = False,
-        grace: float = math.inf,
-    ) -> Iterator[News]:
-        """Play `count` matches on every core, with news several times a second.
+        grace: float = _SECONDS_TO_STOP,
+    ) -> Iterator[RunnerUpdate]:
+        """With `may_stop_early` it begins with few matches, since the caller may need no more.
 
-        No match is begun once `must_stop()`, nor any but the first that would end after
-        `deadline`, a `time.monotonic()`. With `may_stop_early` it begins with few matches,
-        since the caller may need no more.
-
-        Matches that are unfinished `grace` seconds after `must_stop()` are abandoned, as soon as
-        the calls in progress return. They are not reported, and count against no bot. Only one
-        that has already led to a disqualification is played out.
+        Matches in flight get `grace` seconds to finish after `must_stop()`. One that has already
+        led to a disqualification is always played out.
         """
-        queue = MatchQueue(specs, count, may_stop_early, may_be_closed=must_stop is not None)
-        for news in self._dispatcher.play(queue, judge, deadline):
-            yield news
+        self._warn_of_memory()
+        queue = self._queue
+        queue.may_stop_early = may_stop_early
+        queue.may_be_cut_short = may_stop_early or must_stop is not None
+        for update in self._dispatcher.play(queue, monitor, deadline):
+            yield update
             if must_stop and not queue.is_closed and must_stop():
                 queue.close(abandon_at=time.monotonic() + grace)
+        self._queue = MatchQueue()
 
-    def play_in_step(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> News:
+    def play_synchronously(
+        self, specs: Sequence[MatchSpec], batch_size: int | None = None
+    ) -> RunnerUpdate:
         """Play a few matches until each is over, or waits for a manual seat.
 
         With a `batch_size`, every call to a bot has that many decisions, if so many wait.
         """
-        return self._first_worker.call(self._loop.play_out, specs, batch_size).news
+        return self._first_worker.call(self._loop.play_out, specs, batch_size).update
 
-    def move(self, match_id: int, choice: Choice) -> News:
+    def move(self, match_id: int, choice: Choice) -> RunnerUpdate:
         """Move for a manual seat, and let the bots reply."""
-        return self._first_worker.call(self._loop.move, match_id, choice).news
+        return self._first_worker.call(self._loop.move, match_id, choice).update
 
-    def hand_over(self, match_id: int) -> News:
+    def hand_over(self, match_id: int) -> RunnerUpdate:
         """Have the autopilot finish, in every seat, a match that waits for a manual seat."""
-        return self._first_worker.call(self._loop.hand_over, match_id).news
+        return self._first_worker.call(self._loop.hand_over, match_id).update
 
     def moves_so_far(self, match_id: int) -> list[Move]:
         """The moves of a match that waits for a manual seat."""
@@ -209,37 +186,42 @@ class Runner:
         """The bots' notes, by move, in a match that waits for a manual seat."""
         return self._first_worker.call(self._loop.notes_of, match_id)
 
-    def retire(self, bot: Snapshot) -> bytes:
-        """End a bot that has no match in flight, and forget it. Returns its last output."""
-        output = b""
+    def remove_bot(self, bot: Snapshot) -> None:
         for worker in self._workers.current():
             with contextlib.suppress(WorkerLost):
-                report = worker.call(self._loop.retire, bot)
-                output += report.news.output_of(bot)
+                worker.call(self._loop.retire, bot)
         self._dispatcher.forget(bot)
         with self._closing:
-            if bot in self._admitted:
-                self._admitted.remove(bot)
+            if bot in self._added:
+                self._added.remove(bot)
                 self._files.release(bot)
-        return output
 
     @property
     def _first_worker(self) -> Worker:
         return self._workers.current()[0]
 
+    def _warn_of_memory(self) -> None:
+        limit = self._dispatcher.max_running
+        if limit < min(len(self._added), MAX_RUNNING_BOTS) and not self._has_warned_of_memory:
+            self._has_warned_of_memory = True
+            self._note(
+                f"Memory lets each job keep only {limit} bots running, so bots will often be "
+                "restarted. Unless they think for long, fewer --jobs are quicker."
+            )
+
     def _keep(self, bot: Snapshot) -> None:
         """Take over a new hold on the bot's files, unless this runner has no use for it."""
         with self._closing:
-            if self._is_closed or bot in self._admitted:
+            if self._is_closed or bot in self._added:
                 self._files.release(bot)
             else:
-                self._admitted.add(bot)
+                self._added.add(bot)
 
     def _release_all(self) -> None:
         with self._closing:
             self._is_closed = True
-            while self._admitted:
-                self._files.release(self._admitted.pop())
+            while self._added:
+                self._files.release(self._added.pop())
 
 
 @contextlib.contextmanager
@@ -249,7 +231,7 @@ def open_runner(
     note: OnNote,
     hidden: Iterable[Path] = (),
     has_strangers: bool = False,
-) -> Iterator[Runner]:
+) -> Iterator[ProcessRunner]:
     """Get ready to run `bots`. No bot can see another, or the folders that are `hidden`.
 
     Where there is no sandbox, strangers' bots raise `NeedsConsent`. Any bot that was found in a
@@ -263,7 +245,7 @@ def open_runner(
     with Workspace() as workspace:
         workers = _start_workers(limits, workspace, len(on_disk), note)
         with contextlib.closing(workers):
-            runner = Runner(limits, BotFiles(workspace), workers, note)
+            runner = ProcessRunner(limits, BotFiles(workspace), workers, note)
             if workers.is_one_machine:  # each machine of a cluster says it for itself
                 note(runner.sandbox_line())
             yield runner

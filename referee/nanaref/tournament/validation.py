@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from nanaref.course.roster import BASELINE, HOW_TO_NAME_A_BASELINE, Roster
 from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import BASELINE, HOW_TO_NAME_A_BASELINE, Roster
 from nanaref.errors import BadInput
 from nanaref.files import real
 from nanaref.results.model import Entrant
@@ -12,18 +12,18 @@ from nanaref.settings.declarations import Settings
 from nanaref.text import count, shell_word
 from nanaref_sdk.rules import MIN_SEATS
 
-MOST_BOTS = 1000
-MOST_MATCHES = 1_000_000
+MAX_BOTS = 1000
+MAX_MATCHES = 1_000_000
 
 
 def check_size(settings: Settings, bots: int) -> None:
-    if bots > MOST_BOTS:
-        raise BadInput(f"That is {bots:,} bots, and the limit is {MOST_BOTS:,}. Split the field.")
+    if bots > MAX_BOTS:
+        raise BadInput(f"That is {bots:,} bots, and the limit is {MAX_BOTS:,}. Split the field.")
     seats = settings.seats if "seats" in settings.given else MIN_SEATS
-    most = MOST_MATCHES * seats // max(bots, seats)
+    most = MAX_MATCHES * seats // max(bots, seats)
     if (settings.matches or 0) > most:
         raise BadInput(
-            f"A run plans at most {MOST_MATCHES:,} matches. "
+            f"A run plans at most {MAX_MATCHES:,} matches. "
             f"With {count(bots, 'bot')}, use --matches {most} or fewer."
         )
 
@@ -40,8 +40,8 @@ def check_seats(flags: Settings, bots: int) -> None:
 def check_aims(settings: Settings, roster: Roster | None) -> None:
     if settings.final_matches and settings.given.isdisjoint({"finals", "grades"}):
         raise BadInput("--final-matches limits --finals and --grades. Give one of those too.")
-    if (settings.final_matches or 0) > MOST_MATCHES:
-        raise BadInput(f"Use --final-matches {MOST_MATCHES} or fewer.")
+    if (settings.final_matches or 0) > MAX_MATCHES:
+        raise BadInput(f"Use --final-matches {MAX_MATCHES} or fewer.")
     rows = roster.rows if roster else ()
     if settings.grades and not any(row.get("role") == BASELINE for row in rows):
         raise BadInput(f"--grades needs a baseline. {HOW_TO_NAME_A_BASELINE}")

@@ -24,31 +24,31 @@ class Activity:
     """How much of `call_seconds` went to other programs on the machine."""
     begun: list[int] = field(default_factory=list)
     """The matches in which it made its first decision."""
-    broke: list[int] = field(default_factory=list)
+    failed: list[int] = field(default_factory=list)
     """The matches that it lost by a time-out or a crash."""
-    unblamed: list[str] = field(default_factory=list)
+    restart_reasons: list[str] = field(default_factory=list)
     """Why it was restarted, each time that no decision could be blamed."""
     failure_at_end: str = ""
     """What last went wrong when it was told of a match's end."""
     output: bytearray = field(default_factory=bytearray)
 
 
-class Judge(Protocol):
+class FaultMonitor(Protocol):
     """Decides, from what all the workers see, which bots are asked no more."""
 
     @property
     def disqualified(self) -> Collection[Snapshot]: ...
 
-    def hear(self, bot: Snapshot, activity: Activity) -> None: ...
+    def record_activity(self, bot: Snapshot, activity: Activity) -> None: ...
 
-    def close_match(self, spec: MatchSpec) -> None: ...
+    def forget_match(self, spec: MatchSpec) -> None: ...
 
-    def lose_match(self, spec: MatchSpec) -> MatchSpec:
+    def withdraw_match(self, spec: MatchSpec) -> MatchSpec:
         """Disregard an unfinished match. Returns it as it would have to be played again."""
 
 
 @dataclass
-class News:
+class RunnerUpdate:
     """What the workers have reported since the last news."""
 
     finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)

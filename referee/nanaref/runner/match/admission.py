@@ -8,17 +8,17 @@ import itertools
 import math
 from collections.abc import Collection, Mapping
 
-from nanaref.runner.limits import MOST_IN_FLIGHT
-from nanaref_sdk.arrays.planes import Bools
+from nanaref.runner.limits import MAX_IN_FLIGHT
+from nanaref_sdk.array_views import Bools
 from nanaref_sdk.rules import MAX_SEATS
 
-NO_LIMIT = MOST_IN_FLIGHT * MAX_SEATS
+NO_LIMIT = MAX_IN_FLIGHT * MAX_SEATS
 _SHARE_TO_FILL = 0.7  # of what its first seat leaves: the rest is for state that grows later
 _UNTIL_MEASURED = 2
 _CUT = 4
 
 
-class Room:
+class ConcurrencyLimit:
     """One bot's, in one worker. What it has learnt outlasts a restart."""
 
     def __init__(self, limit: int) -> None:
@@ -97,49 +97,51 @@ class Room:
         self._capacity = min(fit, self._ceiling)
 
 
-class Usher:
+class Admission:
     """Lets matches in, oldest first, as their bots have room."""
 
     def __init__(self, is_paused: Bools) -> None:
         """It keeps `is_paused` true for the rows that are outside."""
         self._is_paused = is_paused
-        self._needs: dict[int, Mapping[Room, int]] = {}
+        self._needs: dict[int, Mapping[ConcurrencyLimit, int]] = {}
         self._arrived: dict[int, int] = {}
         self._arrivals = itertools.count()
         self._outside: set[int] = set()
 
-    def arrive(self, row: int, needs: Mapping[Room, int]) -> None:
+    def arrive(self, row: int, needs: Mapping[ConcurrencyLimit, int]) -> None:
         """Take on a new match, which needs so many seats in each room."""
         self._needs[row] = needs
         self._arrived[row] = next(self._arrivals)
         self._pause(row)
 
     def leave(self, row: int) -> None:
-        for room in self._needs.pop(row):
-            room.free(row)
+        for concurrency in self._needs.pop(row):
+            concurrency.free(row)
         del self._arrived[row]
         self._outside.discard(row)
 
-    def let_in(self) -> None:
+    def resume_paused(self) -> None:
         waiting = sorted(self._outside, key=self._arrived.__getitem__)
         for row in waiting:
-            if all(room.fits(row, seats) for room, seats in self._needs[row].items()):
+            if all(concurrency.fits(row, seats) for concurrency, seats in self._needs[row].items()):
                 self._admit(row)
         # Matches that were turned out keep their other seats, and could wait for each other.
         if waiting and len(self._outside) == len(self._needs):
             self._admit(waiting[0])
 
-    def turn_out(self, room: Room, held: Collection[int]) -> None:
+    def pause_newest(self, concurrency: ConcurrencyLimit, held: Collection[int]) -> None:
         """Pause the newest matches of an overfull room. Those that its bot holds must go on."""
-        for row in sorted(room.taken.keys() - held, key=self._arrived.__getitem__, reverse=True):
-            if not room.is_overfull:
+        for row in sorted(
+            concurrency.taken.keys() - held, key=self._arrived.__getitem__, reverse=True
+        ):
+            if not concurrency.is_overfull:
                 return
-            room.free(row)
+            concurrency.free(row)
             self._pause(row)
 
     def _admit(self, row: int) -> None:
-        for room, seats in self._needs[row].items():
-            room.take(row, seats)
+        for concurrency, seats in self._needs[row].items():
+            concurrency.take(row, seats)
         self._outside.remove(row)
         self._is_paused[row] = False
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, PASS_ACTION
-from nanaref_sdk.arrays.planes import Bools, Bytes, Ints
+from nanaref_sdk.packed import row_of
 from nanaref_sdk.rules import DECK, MAX_SEATS, View
 from nanaref_sdk.rules.cards import COPIES
-from nanaref_sdk.serving.packed import row_of
+
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
 
 # `packed.ROW`, for numpy. A list starts with its length.
 ROW_TYPE = np.dtype(

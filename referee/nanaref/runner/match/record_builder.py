@@ -5,7 +5,7 @@ from functools import cache
 
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing, pack_moves
 from nanaref.results.replay import describe_position
-from nanaref.runner.process.clock import Spent
+from nanaref.runner.process.clock import TimeSpent
 from nanaref.runner.spec import MatchSpec
 from nanaref.text import one_line, printable
 from nanaref_sdk.arrays.log import ROUND_END, move_of
@@ -20,7 +20,7 @@ _EVENT_BITS = 0xFFFF  # of an entry in the arrays' log
 _SEAT_BITS = 7  # of a packed move's first byte
 
 
-class Sheet:
+class RecordBuilder:
     def __init__(self, spec: MatchSpec) -> None:
         self.spec = spec
         seats = spec.rules.seats
@@ -50,7 +50,7 @@ class Sheet:
         reply: str = "",
         detail: str = "",
         attempt: Choice | None = None,
-        spent: Spent | None = None,
+        spent: TimeSpent | None = None,
     ) -> None:
         """Write down why the seat that is on turn in `game` forfeits."""
         self._faults[game.turn] = Fault(

@@ -3,44 +3,53 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from nanaref.progress import Progress
+from nanaref.progress import OnNote, OnProgress, Progress
 from nanaref.results.model import State
 from nanaref.text import count, duration, matches
 from nanaref.tournament.changes import Plan
+from nanaref.tournament.config import TournamentConfig
+from nanaref.tournament.executor import PlanExecutor
 from nanaref.tournament.planning import Planner
-from nanaref.tournament.waves import Aims
-
-if TYPE_CHECKING:
-    from nanaref.tournament.tournament import Tournament
+from nanaref.tournament.totals import PlanCounter
+from nanaref.tournament.waves import Targets
 
 _SHARE_BEFORE_FINALS = 0.25  # of a budget, when nothing else sets the round-robin's length
 _NO_CAP = 2**31
 
 
-class Playing:
-    """One call of `Tournament.play`."""
+class WaveLoop:
+    """Plays until the goal of `plan` is reached, the budget is spent, or `must_stop()`."""
 
     def __init__(
-        self, tournament: "Tournament", plan: Plan, must_stop: Callable[[], bool] | None
+        self,
+        plan: Plan,
+        config: TournamentConfig,
+        counter: PlanCounter,
+        executor: PlanExecutor,
+        announce: OnNote,
+        progress: OnProgress,
+        must_stop: Callable[[], bool] | None,
     ) -> None:
-        self._tournament, self._plan, self._must_stop = tournament, plan, must_stop
-        self._store, self._settings = tournament.store, tournament.settings
-        self._planner = Planner(tournament.store, tournament.ledger, plan.contenders)
-        self._announce = tournament.announce
-        self._deadline = tournament.opened_at + (self._settings.budget or math.inf)
+        self._plan, self._counter, self._executor = plan, counter, executor
+        self._announce, self._on_progress, self._must_stop = announce, progress, must_stop
+        self._store, self._settings = config.store, config.settings
+        self._planner = Planner(config.store, counter, plan.contenders)
+        self._opened_at = config.opened_at
+        self._deadline = config.opened_at + (self._settings.budget or math.inf)
         self._announced: set[int] = set()
         self._played = 0
 
     def run(self) -> None:
         settings, goal = self._settings, self._plan.goal
-        round_robin = Aims(_NO_CAP if goal.is_open_ended else goal.matches, self._plan.in_stages)
+        round_robin = Targets(
+            _NO_CAP if goal.is_open_ended else goal.matches, self._plan.is_incremental
+        )
         self._plan_the_round_robin(round_robin)
         began = time.monotonic()
         if settings.plays_further and goal.is_open_ended:
             share = _SHARE_BEFORE_FINALS * (settings.budget or 0)
-            self._play_waves(round_robin, self._tournament.opened_at + share)
+            self._play_waves(round_robin, self._opened_at + share)
             self._cancel_the_rest()
         else:
             self._play_waves(round_robin, self._deadline)
@@ -58,44 +67,44 @@ class Playing:
             )
         self._cancel_the_rest()
 
-    def _further_aims(self) -> Aims:
+    def _further_aims(self) -> Targets:
         settings = self._settings
-        usual = math.inf if settings.budget else self._tournament.ledger.totals().round_robin
-        return Aims(
+        default = math.inf if settings.budget else self._counter.totals().round_robin
+        return Targets(
             matches=0,
             places=settings.finals,
             grades=settings.grades,
-            most_further=settings.final_matches or usual,
+            max_further=settings.final_matches or default,
         )
 
-    def _plan_the_round_robin(self, aims: Aims) -> None:
+    def _plan_the_round_robin(self, targets: Targets) -> None:
         store, goal, announce = self._store, self._plan.goal, self._announce
-        if again := self._planner.make_up_for_void_matches():
+        if again := self._planner.replan_void_matches():
             announce(f"Planned {matches(again)} again, in place of void ones.")
         field = f"{count(len(self._plan.contenders), 'bot')}, {self._settings.describe()}"
-        if aims.in_stages:
+        if targets.is_incremental:
             if not store.count(State.PENDING):
-                self._planner.extend(aims)
+                self._planner.extend(targets)
             budget = duration(self._settings.budget or 0)
             announce(f"Plan: {field}; a balanced round-robin for {budget}.")
-        elif wave := self._planner.extend(aims):
+        elif wave := self._planner.extend(targets):
             announce(f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each.")
             announce(f"  {wave.description}")
         elif not (store.count(State.PENDING) or self._settings.plays_further):
             announce(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
 
-    def _play_waves(self, aims: Aims, deadline: float) -> None:
-        is_further = bool(aims.places or aims.grades)
+    def _play_waves(self, targets: Targets, deadline: float) -> None:
+        is_further = bool(targets.places or targets.grades)
         while True:
             self._play_pending(deadline)
             is_out_of_time = self._played and time.monotonic() > deadline
             if self._store.count(State.PENDING) or is_out_of_time:
                 return
-            disqualified = self._tournament.disqualified
+            disqualified = self._executor.disqualified
             if is_further and not self._planner.leave_out(disqualified):
                 self._announce("Too few bots are in good standing for any further wave.")
                 return
-            wave = self._planner.extend(aims)
+            wave = self._planner.extend(targets)
             if not wave:
                 return
             if wave.is_further:
@@ -105,21 +114,21 @@ class Playing:
         pending = self._store.count(State.PENDING)
         if not pending:
             return
-        self._tell_commitments()
+        self._announce_commitments()
         is_a_wave = all(planned.wave for planned in self._store.plan(State.PENDING))
         task = "Playing a wave" if is_a_wave else "Playing"
         done = 0
-        for news in self._tournament.play_pending(deadline, self._must_stop):
-            done += len(news.finished)
-            self._played += len(news.finished)
-            self._tournament.progress(self._progress(task, done, news.under_way, pending))
+        for update in self._executor.play_pending(deadline, self._must_stop):
+            done += len(update.finished)
+            self._played += len(update.finished)
+            self._on_progress(self._progress(task, done, update.under_way, pending))
 
     def _progress(self, task: str, done: int, under_way: float, pending: int) -> Progress:
         budget = self._settings.budget
         if not budget:
             return Progress(task, done + under_way, pending, f"{done:,} of {pending:,}")
-        share = (time.monotonic() - self._tournament.opened_at) / budget
-        is_the_last_wave = not (self._plan.in_stages or self._settings.plays_further)
+        share = (time.monotonic() - self._opened_at) / budget
+        is_the_last_wave = not (self._plan.is_incremental or self._settings.plays_further)
         if is_the_last_wave:
             share = max(share, (done + under_way) / pending)
         return Progress("Playing", min(1, share), 1, matches(self._played), deadline=self._deadline)
@@ -128,7 +137,7 @@ class Playing:
         with self._store.transaction():
             self._store.cancel([planned.id for planned in self._store.plan(State.PENDING)])
 
-    def _tell_commitments(self) -> None:
+    def _announce_commitments(self) -> None:
         if self._settings.seed is not None:
             return
         for run in self._store.runs():

@@ -1,0 +1,52 @@
+"""Passing each person's grades and mark to their private page."""
+
+from pathlib import Path
+
+from nanaref.course.grading import Graded, gradebook_of
+from nanaref.course.marks import shown
+from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import EXCLUDED
+from nanaref.errors import BadInput
+from nanaref.rating.current import current_standings
+from nanaref.report.private import PRIVATE, Recipient, authors_folders, rewrite_private_pages
+from nanaref.results.opening import read_store
+from nanaref.results.store import Store
+
+
+def recipients(store: Store) -> list[Recipient]:
+    """Everyone who gets a private page."""
+    return [
+        _recipient(person)
+        for person in gradebook_of(store).entrants
+        if person.status != EXCLUDED and not person.entry.startswith(SAMPLE_PREFIX)
+    ]
+
+
+def refresh_private_pages(folder: Path) -> None:
+    """If a results folder has private pages, make them agree with its new site."""
+    private = folder / PRIVATE
+    if not authors_folders(private):
+        return
+    with read_store(folder) as store:
+        try:
+            people = recipients(store)
+        except BadInput as error:
+            raise BadInput(f"{error}\nThe site is written, but {private} is out of date.") from None
+        rewrite_private_pages(store, current_standings(store), people)
+
+
+def _recipient(person: Graded) -> Recipient:
+    grades = {}
+    for baseline, verdict in person.baselines.items():
+        if verdict == "undecided":
+            grades[baseline] = f"{person.in_words(baseline)}, but too close to be sure"
+        elif verdict:
+            grades[baseline] = f"clearly {verdict}"
+    return Recipient(
+        id=person.id,
+        entry=person.entry,
+        mark=shown(person.mark),
+        reason=person.why,
+        grades=grades,
+        has_undecided_grade="undecided" in person.baselines.values(),
+    )

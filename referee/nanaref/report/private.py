@@ -1,0 +1,144 @@
+"""Writing the private page for each author."""
+
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from nanaref.errors import BadInput
+from nanaref.files import Drafts, real
+from nanaref.rating.standings import Standings
+from nanaref.report.content import SitePages, match_file
+from nanaref.report.folders import (
+    Files,
+    files_matching,
+    holds_other_files,
+    replace_files,
+    visible_entries,
+)
+from nanaref.report.pages import is_our_page
+from nanaref.report.rendering import render
+from nanaref.report.site import SITE
+from nanaref.results.store import Store
+
+PRIVATE = "private"
+"""Where they go in a results folder, unless another place is named."""
+
+_FILES_OF_AN_AUTHOR = ("index.html", "[0-9]*.html", "match-[0-9]*.json")
+_OUR_ZIP = b"nanaref private pages"
+_UNFIT_FOR_A_FOLDER = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_LONGEST_FOLDER_NAME = 80
+_REPLAYS_REMEMBERED = 200
+
+
+@dataclass(frozen=True)
+class Recipient:
+    """A person who gets a page, and what it is to say of their grade."""
+
+    id: str
+    entry: str
+    mark: str
+    reason: str
+    grades: dict[str, str]
+    """In words, by the baseline's name."""
+    has_undecided_grade: bool
+
+
+def write_private_pages(
+    store: Store,
+    standings: Standings,
+    recipients: Sequence[Recipient],
+    target: Path,
+    title: str | None = None,
+) -> list[Path]:
+    """Write a folder for each person, named by their id. A target that ends in .zip holds them all.
+
+    Returns what there is to hand out: each first page, or the zip.
+    """
+    for place in (real(target), *real(target).parents):
+        if place == real(store.folder / SITE) or is_our_page(place / "index.html", "leaderboard"):
+            raise BadInput(f"{target} is in the public site. Give --out a folder outside it.")
+    if not recipients:
+        raise BadInput(f"{store.folder} has only samples and baselines, which get no private page.")
+    files = _private_files(SitePages(store, standings, title), recipients)
+    if target.suffix.lower() == ".zip":
+        _write_zip(target, files)
+        return [target]
+    ours = authors_folders(target)
+    for name in visible_entries(target):
+        if target / name not in ours:
+            raise holds_other_files(target, name)
+    return [path for path in _write_authors_folders(target, files) if path.name == "index.html"]
+
+
+def rewrite_private_pages(
+    store: Store, standings: Standings, recipients: Sequence[Recipient]
+) -> None:
+    """Write the results folder's own private pages again, whatever else lies beside them."""
+    files = _private_files(SitePages(store, standings), recipients)
+    _write_authors_folders(store.folder / PRIVATE, files)
+
+
+def _private_files(content: SitePages, recipients: Sequence[Recipient]) -> Files:
+    authors = defaultdict(list)
+    for person in recipients:
+        authors[person.entry].append(person)
+    lone_replay = lru_cache(_REPLAYS_REMEMBERED)(content.lone_replay_page)
+    taken: set[str] = set()
+    for bot in content.standings.bots:
+        people = authors.get(content.entrants[bot.id].entry)
+        if not people:
+            continue
+        values = content.private_values(bot)
+        causes = values["causes"]
+        files = {f"{match}.html": lone_replay(match) for match in content.replays_of(bot, causes)}
+        for cause in causes:
+            for match in [cause.match, *(match for match, _ in cause.others)]:
+                files[match_file(match)] = content.match_json(match)
+        for person in people:
+            folder = _folder_name(person.id, taken)
+            yield f"{folder}/index.html", render("bot.html", root=None, recipient=person, **values)
+            for name, text in files.items():
+                yield f"{folder}/{name}", text
+
+
+def _folder_name(id_: str, taken: set[str]) -> str:
+    """A name that every system allows, and that is not yet `taken`, whatever its case."""
+    stem = _UNFIT_FOR_A_FOLDER.sub("_", id_[:_LONGEST_FOLDER_NAME])
+    if _WINDOWS_DEVICE.match(stem):
+        stem = f"_{stem}"
+    name, number = stem, 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name.casefold())
+    return name
+
+
+def authors_folders(folder: Path) -> list[Path]:
+    return [page.parent for page in folder.glob("*/index.html") if is_our_page(page, "bot")]
+
+
+def _write_authors_folders(folder: Path, files: Files) -> list[Path]:
+    ours = authors_folders(folder)
+    return replace_files(
+        folder, files, [old for own in ours for old in files_matching(own, _FILES_OF_AN_AUTHOR)]
+    )
+
+
+def _write_zip(target: Path, files: Files) -> None:
+    is_ours = target.is_file() and target.read_bytes().endswith(_OUR_ZIP)
+    if target.exists() and not is_ours:
+        raise BadInput(f"{target} exists, and nanaref did not write it. Choose another name.")
+    with (
+        Drafts() as drafts,
+        drafts.open_bytes(target) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        archive.comment = _OUR_ZIP
+        for name, text in files:
+            archive.writestr(name, text.encode(errors="backslashreplace"))

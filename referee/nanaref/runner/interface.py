@@ -1,0 +1,60 @@
+"""What a tournament needs of a runner: add bots, submit matches, and read the results."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from nanaref.entries.discovery import BotSource
+from nanaref.entries.snapshot import Contents, Snapshot
+from nanaref.runner.process.failure import StartFailure
+from nanaref.runner.spec import MatchSpec
+from nanaref.runner.updates import FaultMonitor, RunnerUpdate
+
+
+@dataclass(frozen=True)
+class AddedBot:
+    """A bot that a runner tried to start. If its files were unusable, it has no hash."""
+
+    source: BotSource
+    snapshot: Snapshot
+    failure: StartFailure | None
+    output: bytes = b""
+    contents: Contents = field(default_factory=Contents)
+    notes: Sequence[str] = ()
+    parameters: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def failure_message(self) -> str:
+        assert self.failure
+        message = f"{self.source.typed_path} did not start: {self.failure.reason}."
+        return f"{message}\n{self.failure.detail}".strip()
+
+
+class Runner(Protocol):
+    """Plays matches between bots. One thread at a time may use it."""
+
+    def add_bots(self, sources: Sequence[BotSource]) -> Iterator[AddedBot]:
+        """Snapshot and start each bot, and yield it when that is done, in any order."""
+
+    def remove_bot(self, bot: Snapshot) -> None:
+        """Stop and forget a bot that has no match in flight."""
+
+    def seconds_per_match(self, bot: Snapshot) -> float:
+        """About how long the bot thinks in one match. It is infinite while that is unknown."""
+
+    def submit(self, specs: Iterable[MatchSpec], count: int, priority: int = 0) -> None:
+        """Queue `count` matches, before or during `results`. A higher priority starts sooner."""
+
+    def results(
+        self,
+        monitor: FaultMonitor,
+        deadline: float = math.inf,
+        must_stop: Callable[[], bool] | None = None,
+    ) -> Iterator[RunnerUpdate]:
+        """Play the queued matches, and yield an update several times a second.
+
+        It ends when they are played, when `must_stop()`, or at `deadline`, a `time.monotonic()`.
+        The deadline never prevents the first match. Matches that are then unplayed are dropped,
+        and count against no bot.
+        """

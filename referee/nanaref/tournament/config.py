@@ -1,0 +1,117 @@
+"""A tournament's settings and roster, from its store, its flags and the organiser's files."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from nanaref.entries.discovery import BotSource
+from nanaref.entries.roster import BASELINE, Roster, enrol, hiding_imported_ids, read_roster
+from nanaref.progress import OnNote
+from nanaref.rating.standings import NEWEST_METHOD
+from nanaref.results.model import SourceFiles
+from nanaref.results.opening import write_store
+from nanaref.results.store import Store
+from nanaref.settings.contest import problem_with_marks
+from nanaref.settings.declarations import Settings
+from nanaref.tournament import validation
+from nanaref.tournament.request import RunRequest, inherited_flags, resumed_settings
+
+
+class TournamentConfig:
+    """What can be decided, and refused, before any bot starts. Only `save` writes to the store."""
+
+    def __init__(self, store: Store, request: RunRequest, note: OnNote) -> None:
+        self.store, self.request, self.note = store, request, note
+        self.opened_at = time.monotonic()
+        """A budget is counted from here."""
+        self.settings = _settings_for(request, store, note)
+        self.roster: Roster | None = None
+        self._roster_file: Path | None = None
+
+    def enrol(
+        self,
+        sources: list[BotSource],
+        default_roster: Path | None,
+        default_baselines: Sequence[str] = (),
+    ) -> list[BotSource]:
+        """Read the roster. Returns the entries less the excluded, and one for each absentee.
+
+        The samples `default_baselines` are added to a roster that has no baseline.
+        """
+        file = Path(self.settings.roster) if self.settings.roster else default_roster
+        roster = read_roster(file).with_ids({each.name for each in sources}) if file else None
+        if not (roster and roster.rows):
+            roster = self.store.roster()
+            if roster:  # without it, its ids would become public
+                self.note("There is no roster now, so the last one still holds.")
+        roster = hiding_imported_ids(roster, sources)
+        if default_baselines:
+            roster = _with_baselines(roster or Roster(("id", "role"), ()), default_baselines)
+        if roster:
+            sources = enrol(sources, roster, self.note)
+        rows = roster.rows if roster else ()
+        baselines = [row["name"] or row["id"] for row in rows if row["role"] == BASELINE]
+        if problem := problem_with_marks(self.settings.marks, baselines):
+            self.note(problem)
+        validation.check_aims(self.settings, roster)
+        validation.check_size(self.settings, len(sources))
+        self.roster, self._roster_file = roster, file
+        return sources
+
+    def enrol_by_last_roster(self, sources: list[BotSource]) -> list[BotSource]:
+        """Like `enrol`, but it does not read the roster's file again."""
+        if not self.roster:
+            return sources
+        self.roster = self.roster.with_ids({source.name for source in sources})
+        return enrol(sources, self.roster, self.note)
+
+    def save(self) -> None:
+        """Store the settings and the roster. Call it inside a transaction."""
+        store = self.store
+        store.save_settings(self.settings, store.rating_method or NEWEST_METHOD)
+        store.save_source_files(self._source_files())
+        if self.roster:
+            store.save_roster(self.roster)
+
+    def _source_files(self) -> SourceFiles:
+        files, request = self.store.source_files, self.request
+        if request.file:
+            kept = {n: value for n, value in files.contest.items() if n not in request.accepted}
+            files = dataclasses.replace(
+                files, contest_file=str(request.file.absolute()), contest=kept | request.from_file
+            )
+        if self._roster_file:
+            files = dataclasses.replace(files, roster_file=str(self._roster_file.absolute()))
+        return files
+
+
+@contextlib.contextmanager
+def open_config(folder: Path, request: RunRequest, note: OnNote) -> Iterator[TournamentConfig]:
+    """Lock the tournament in `folder`, or make a new one."""
+    with write_store(folder) as store:
+        yield TournamentConfig(store, request, note)
+
+
+def _with_baselines(roster: Roster, samples: Sequence[str]) -> Roster:
+    if any(row.get("role") == BASELINE for row in roster.rows):
+        return roster
+    added = [{"id": name, "role": BASELINE} for name in samples if name not in roster.by_id]
+    return msgspec.structs.replace(roster, people=(*roster.people, *added))
+
+
+def _settings_for(request: RunRequest, store: Store, note: OnNote) -> Settings:
+    settings = request.initial_settings
+    if store.has_started:
+        stored = store.settings
+        if "matches" in request.from_file and store.goal.matches:
+            stored = stored.changed(matches=store.goal.matches)
+        settings = resumed_settings(request, stored, store.source_files.contest, store.folder)
+    if request.file:
+        note(request.describe(settings))
+    if carried := inherited_flags(request, settings):
+        note(f"As before: {carried}")
+    return settings
