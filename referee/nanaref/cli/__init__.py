@@ -71,7 +71,7 @@ def _name_of(command: Callable[..., None]) -> str:
     return command.__name__.rstrip("_")
 
 
-class _ByUser(TyperGroup):
+class _CommandsByAudience(TyperGroup):
     """Lists the commands under who uses them. Typer's own panels need rich, which loads slowly."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -89,7 +89,7 @@ class _ByUser(TyperGroup):
 
 
 app = typer.Typer(
-    cls=_ByUser,
+    cls=_CommandsByAudience,
     help="Tournaments for bots that play Nana Toridori.\n\n"
     "Write a bot: nanaref new my_bot.py. Rank a folder of them: nanaref tournament bots/",
     no_args_is_help=True,
@@ -102,8 +102,8 @@ for _command in chain.from_iterable(_COMMANDS.values()):
     app.command(_name_of(_command))(_command)
 
 
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
+def _show_version(is_requested: bool) -> None:
+    if is_requested:
         print(f"nanaref {nanaref.__version__}")
         raise typer.Exit
 
@@ -124,17 +124,17 @@ def run() -> None:
 
         restart_with_hash_seed()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    # Its matrices are small, and spare threads would only take time from the bots.
+    # The referee's matrices are small, and spare threads would only take time from the bots.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         with os_errors_explained():
-            _run_with_consent(list(_arguments(sys.argv[1:])))
+            _run_with_consent(list(_checked_arguments(sys.argv[1:])))
     except Error as error:
         note(str(error))
-        # Or a write that failed is tried again at exit.
+        # Discard stdout, or Python would retry a failed write at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(error.exit_code)
 
@@ -155,11 +155,12 @@ def _run_with_consent(arguments: list[str]) -> None:
         app([command, *rest[:last_option], "--sandbox", "off", *rest[last_option:]])
 
 
-def _arguments(typed: list[str]) -> Iterator[str]:
-    for before, word in zip(["", *typed], typed, strict=False):
+def _checked_arguments(typed: list[str]) -> Iterator[str]:
+    """Yield the arguments, refusing blank ones and unescaping file names."""
+    for previous, word in zip(["", *typed], typed, strict=False):
         if word.startswith("--") and "=" in word:
             refuse_blank(*word.split("=", 1))
-        refuse_blank(before if before.startswith("--") else "An argument", word)
+        refuse_blank(previous if previous.startswith("--") else "An argument", word)
         # A file name that is not fit to show is printed with escapes, and may be typed back so.
         is_escaped = not os.path.lexists(word) and os.path.lexists(unescaped(word))
         yield unescaped(word) if is_escaped else word

@@ -8,7 +8,7 @@ import typer
 import nanaref
 from nanaref import text
 from nanaref.cli import options
-from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.cli.terminal import ProgressReporter, show_outcome
 from nanaref.settings.declarations import FOR_A_SERIES
 
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ def bench(
 ) -> None:
     """Measure a bot's win rate against chosen opponents."""
     flags |= {"against": options.opponents(against, more_opponents, "bench takes one bot")}
-    with Reporter() as shown:
+    with ProgressReporter() as reporter:
         result = nanaref.bench(
-            bot, matches=matches, out=out, progress=shown.progress, note=shown.note, **flags
+            bot, matches=matches, out=out, progress=reporter.progress, note=reporter.note, **flags
         )
-    show_outcome(result, format_, _in_words(result))
+    show_outcome(result, format_, _text_lines(result))
 
 
-def _in_words(result: "Bench") -> list[str]:
+def _text_lines(result: "Bench") -> list[str]:
     from nanaref.report.story import UNCONFINED
 
     low, high = result.interval

@@ -30,44 +30,44 @@ def check(
     """Start bots and try them in awkward positions."""
     form = format_for(output, format_)
     is_live = form not in ("json", "csv") and not output
-    listeners = _printers() if is_live else {}
-    checked = nanaref.check(bots, note=note, **listeners, **flags)
+    callbacks = _printing_callbacks() if is_live else {}
+    checked = nanaref.check(bots, note=note, **callbacks, **flags)
     passed = all(bot.passed for bot in checked)
     if form == "json":
         fields = {"passed": passed, "bots": [dataclasses.asdict(bot) for bot in checked]}
         lines = [json.dumps(fields, indent=2)]
     elif form == "csv":
-        lines = [_sheet(checked)]
+        lines = [_as_csv(checked)]
     elif is_live:
         lines = [_summary(checked)]
     elif len(checked) == 1:
         lines = [checked[0].path, *map(str, checked[0].steps), _summary(checked)]
     else:
-        lines = [*map(_briefly, checked), _summary(checked)]
+        lines = [*map(_brief_result, checked), _summary(checked)]
     emit(lines, output, form)
     if not passed:
         raise typer.Exit(1)
 
 
-def _printers() -> dict[str, Any]:
-    """Listeners that print a line for each of several bots, or else each step of a lone bot."""
-    heard_of: set[str] = set()
+def _printing_callbacks() -> dict[str, Any]:
+    """Callbacks that print a line for each of several bots, or else each step of a lone bot."""
+    seen_paths: set[str] = set()
     has_several = False
 
     def on_bot(bot: "CheckedBot") -> None:
         nonlocal has_several
         has_several = True
-        say(_briefly(bot))
+        say(_brief_result(bot))
 
     def on_step(path: str, step: "Step") -> None:
         if not has_several:
-            say(str(step) if path in heard_of else f"{path}\n{step}")
-            heard_of.add(path)
+            say(str(step) if path in seen_paths else f"{path}\n{step}")
+            seen_paths.add(path)
 
     return {"on_bot": on_bot, "on_step": on_step}
 
 
-def _briefly(bot: "CheckedBot") -> str:
+def _brief_result(bot: "CheckedBot") -> str:
     if bot.passed:
         remarks = "; ".join(_remark(step) for step in bot.steps if step.message)
         return f"note  {bot.path}: {remarks}" if remarks else f"ok    {bot.path}"
@@ -76,7 +76,7 @@ def _briefly(bot: "CheckedBot") -> str:
 
 
 def _remark(step: "Step") -> str:
-    """The name of a step says what there is to know, but for the notes on starting."""
+    """A step's remark in one line: its name, or for "starts" the first line of its message."""
     return step.message.splitlines()[0] if step.name == "starts" else step.name
 
 
@@ -88,7 +88,7 @@ def _summary(checked: list["CheckedBot"]) -> str:
     return f"\nPassed. Watch it play: nanaref match {shell_word(checked[0].path)}"
 
 
-def _sheet(checked: list["CheckedBot"]) -> str:
+def _as_csv(checked: list["CheckedBot"]) -> str:
     from nanaref.report.tables import Table
 
     rows = []

@@ -7,7 +7,7 @@ import typer
 
 import nanaref
 from nanaref.cli import options
-from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.cli.terminal import ProgressReporter, show_outcome
 from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.text import matches as count_matches
 
@@ -39,17 +39,17 @@ def compare(
         "matches": matches,
     }
     try:
-        with Reporter() as shown:
+        with ProgressReporter() as reporter:
             comparison = nanaref.compare(
-                new, old, progress=shown.progress, note=shown.note, **flags
+                new, old, progress=reporter.progress, note=reporter.note, **flags
             )
-    except ComparisonInterrupted as stop:
-        show_outcome(stop.so_far, format_, _in_words(stop.so_far, new, old))
+    except ComparisonInterrupted as interrupt:
+        show_outcome(interrupt.so_far, format_, _text_lines(interrupt.so_far, new, old))
         raise
-    show_outcome(comparison, format_, _in_words(comparison, new, old))
+    show_outcome(comparison, format_, _text_lines(comparison, new, old))
 
 
-def _in_words(result: "Comparison", new: Path, old: Path) -> list[str]:
+def _text_lines(result: "Comparison", new: Path, old: Path) -> list[str]:
     from nanaref.report.story import UNCONFINED
     from nanaref.report.tables import Table
 

@@ -55,13 +55,13 @@ def grade(
     if form == "json":
         text = json.dumps(dataclasses.asdict(book), indent=2)
     elif form == "csv":
-        text = _sheet(book)
+        text = _as_csv(book)
     else:
-        text = _table(book)
+        text = _as_table(book)
     emit([text], output, form)
 
 
-def _table(book: "Gradebook") -> str:
+def _as_table(book: "Gradebook") -> str:
     from nanaref.course.marks import shown
     from nanaref.report.tables import Table
 
@@ -88,25 +88,27 @@ def _table(book: "Gradebook") -> str:
     return text
 
 
-def _sheet(book: "Gradebook") -> str:
-    """The roster's columns, and then ours."""
+def _as_csv(book: "Gradebook") -> str:
+    """The gradebook as CSV: the roster's columns, and then those that grading adds."""
     from nanaref.report.tables import Table
 
-    theirs = list(dict.fromkeys(column for each in book.entrants for column in each.roster))
-    ours = ["status"]
+    roster_columns = list(dict.fromkeys(column for each in book.entrants for column in each.roster))
+    grade_columns = ["status"]
     for name in book.baselines:
-        ours += [name, f"{name} chance above"]
-    ours.append("files_hash")
+        grade_columns += [name, f"{name} chance above"]
+    grade_columns.append("files_hash")
     if book.marks:
-        ours += ["mark", "close", "why"]
+        grade_columns += ["mark", "close", "why"]
     rows = []
     for each in book.entrants:
-        row: list[Cell] = [*map(each.roster.get, theirs), each.status]
+        row: list[Cell] = [*map(each.roster.get, roster_columns), each.status]
         for name in book.baselines:
             row += [each.baselines[name], each.chances[name]]
         row.append(each.files_hash)
         if book.marks:
             row += [each.mark, each.close, each.why]
         rows.append(row)
-    ours = [f"nanaref {name}" if name in theirs else name for name in ours]
-    return Table(theirs + ours, rows).as_csv()
+    grade_columns = [
+        f"nanaref {name}" if name in roster_columns else name for name in grade_columns
+    ]
+    return Table(roster_columns + grade_columns, rows).as_csv()

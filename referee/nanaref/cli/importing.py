@@ -11,7 +11,7 @@ from nanaref.text import count, listing, one_line, shell_word
 if TYPE_CHECKING:
     from nanaref.course.importing import Imported
 
-_MAX_NAMED = 60
+_MAX_IDS_SHOWN = 60
 _MAX_LEFT_OUT_SHOWN = 12
 
 
@@ -37,31 +37,35 @@ def import_(
     """
     from nanaref.course.importing import import_download
 
-    done = import_download(download, to, roster, class_list, pattern)
-    entrants = count(len(done.new + done.changed + done.unchanged), "entrant")
-    say(f"{done.platform or 'A plain folder of entries'}: {entrants}.")
-    if done.new:
-        say(f"  {len(done.new)} new: {listing(done.new)}")
-    if done.unchanged:
-        say(f"  {len(done.unchanged)} unchanged")
-    for label, ids in (("changed", done.changed), ("late", done.late), ("absent", done.absent)):
+    imported = import_download(download, to, roster, class_list, pattern)
+    entrants = count(len(imported.new + imported.changed + imported.unchanged), "entrant")
+    say(f"{imported.platform or 'A plain folder of entries'}: {entrants}.")
+    if imported.new:
+        say(f"  {len(imported.new)} new: {listing(imported.new)}")
+    if imported.unchanged:
+        say(f"  {len(imported.unchanged)} unchanged")
+    for label, ids in (
+        ("changed", imported.changed),
+        ("late", imported.late),
+        ("absent", imported.absent),
+    ):
         if ids:
-            say(f"  {len(ids)} {label}: {listing(ids, _MAX_NAMED)}")
-    _show_left_out(done)
-    for remark in done.remarks:
+            say(f"  {len(ids)} {label}: {listing(ids, _MAX_IDS_SHOWN)}")
+    _show_left_out(imported)
+    for remark in imported.remarks:
         say(remark)
-    say(f"The roster is {done.roster}. Its names are public, and yours to change.")
+    say(f"The roster is {imported.roster}. Its names are public, and yours to change.")
     option = f" --roster {shell_word(roster)}" if roster else ""
     say(f"Next: nanaref tournament {shell_word(to)}{option}")
 
 
-def _show_left_out(done: "Imported") -> None:
+def _show_left_out(imported: "Imported") -> None:
     by_reason: dict[str, list[str]] = {}
-    for name, reason in done.left_out:
+    for name, reason in imported.left_out:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
         say(f"Left out, because {reason}:")
         for name in names[:_MAX_LEFT_OUT_SHOWN]:
             say(f"  {one_line(name)}")
         if more := len(names[_MAX_LEFT_OUT_SHOWN:]):
-            say(f"  and {more:,} more, which are listed in {done.list_of_left_out}")
+            say(f"  and {more:,} more, which are listed in {imported.list_of_left_out}")

@@ -25,11 +25,11 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     from nanaref.settings.contest import authors_settings
     from nanaref.workbench.single import single_match
 
-    seed_is_drawn = flags["seed"] is None
-    if seed_is_drawn:
+    is_random_seed = flags["seed"] is None
+    if is_random_seed:
         # A short seed is easy to type again and easy to guess, which is harmless in a lone match.
         flags["seed"] = secrets.randbelow(10**9)
-    _check_target(html)
+    _check_html_target(html)
     settings = authors_settings(flags, FOR_A_MATCH, note)
     with single_match(find_bots(bots, note), settings, note) as played:
         assert played.record
@@ -41,7 +41,7 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
             note(f"\n{name} printed:\n{excerpt(printed.decode(errors='replace'), 200)}")
     for forfeit in played.forfeits():
         say(f"\n{forfeit}")
-    if seed_is_drawn:
+    if is_random_seed:
         note(f"For the same deals again, add: --seed {flags['seed']}")
 
 
@@ -54,12 +54,12 @@ def replay(
     """Tell a stored match move by move."""
     from nanaref.tournament.results import is_void, load_match
 
-    _check_target(html)
+    _check_html_target(html)
     record = load_match(source, number, seat)
     _show(record, seat, html, is_void(source, record.id))
 
 
-def _check_target(html: Path | None) -> None:
+def _check_html_target(html: Path | None) -> None:
     if html:
         from nanaref.report.pages import check_replay_target
 

@@ -11,7 +11,7 @@ import typer
 from nanaref.errors import BadInput
 from nanaref.settings.declarations import DECLARED, flag
 
-Command = TypeVar("Command", bound=Callable[..., None])
+CommandT = TypeVar("CommandT", bound=Callable[..., None])
 
 
 class Format(StrEnum):
@@ -52,14 +52,14 @@ MoreOpponents = Annotated[list[Path] | None, typer.Argument(hidden=True, metavar
 
 
 def opponents(against: list[Path] | None, more: list[Path] | None, usage: str) -> list[Path]:
-    """An option takes one value, so the rest of `--against A B C` arrive as arguments."""
+    """All the opponents in `--against A B C`. An option takes one value, so B and C are `more`."""
     if more and not against:
         raise BadInput(f"{usage}. Name opponents, such as {more[0]}, after --against.")
     return [*(against or ()), *(more or ())]
 
 
 def _option(name: str) -> Any:
-    """What typer needs to know of a setting. It leaves the value for `Settings.read` to check."""
+    """The typer annotation for a setting. The value is left for `Settings.read` to check."""
     declared = DECLARED[name]
     spelling = flag(name)
     if declared.opposite:
@@ -71,13 +71,15 @@ def _option(name: str) -> Any:
     return Annotated[declared.form.flag_type | None, option]
 
 
-def with_flags(names: Collection[str], reads_contest: bool = True) -> Callable[[Command], Command]:
-    """Show typer these settings in place of a command's `**flags`. It has no option groups.
+def with_flags(
+    names: Collection[str], reads_contest: bool = True
+) -> Callable[[CommandT], CommandT]:
+    """Replace a command's `**flags` with an option per setting. Typer has no option groups.
 
-    A command that words a setting in its own way declares a parameter of that name.
+    A command that words a setting's help in its own way declares a parameter of that name.
     """
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: CommandT) -> CommandT:
         *own, _ = inspect.signature(command).parameters.values()
         wanted = set(names) - {parameter.name for parameter in own}
         options = {"contest": Contest} if reads_contest else {}

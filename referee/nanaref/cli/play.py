@@ -17,7 +17,7 @@ Play one card, or neighbouring cards of one value. They must beat the table: mor
 cards beat fewer, and then the higher value wins. Or pass, and draw a card.
 Cards that you beat or draw, you keep anywhere in your hand, or discard.
 Type q to quit."""
-_IN_FULL = {"pass": "p", "discard": "d", "quit": "q"}
+_ABBREVIATIONS = {"pass": "p", "discard": "d", "quit": "q"}
 
 
 @options.with_flags(FOR_A_MATCH)
@@ -55,13 +55,13 @@ def play(
                 say(line)
             if match.record:
                 break
-            match.move(_ask(game, names))
+            match.move(_prompt_for_choice(game, names))
     say(f"\n{verdict(match.record, names)}")
     for forfeit in match.forfeits():
         note(f"\n{forfeit}")
 
 
-def _ask(game: Game, names: list[str]) -> Choice:
+def _prompt_for_choice(game: Game, names: list[str]) -> Choice:
     from nanaref.results.replay import marked_hand
 
     hand = game.hands[game.turn]
@@ -91,7 +91,7 @@ def _ask(game: Game, names: list[str]) -> Choice:
             typed = "?"
         except EOFError:
             typed = "q"
-        typed = _IN_FULL.get(typed, typed)
+        typed = _ABBREVIATIONS.get(typed, typed)
         if typed == "q":
             say("\nYou left the match.")
             raise typer.Exit

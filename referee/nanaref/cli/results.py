@@ -88,10 +88,10 @@ def export(
     if audit and audit.is_file() and audit.stat().st_size and not is_audit_file(audit):
         raise BadInput(f"{audit} exists and is not an audit file. Choose another name.")
     with read_store(folder) as store:
-        if older := sorted({e.name for e in store.entrants() if e.name != e.shown}):
+        if former_names := sorted({e.name for e in store.entrants() if e.name != e.shown}):
             note(
-                f"This holds names that bots had when they entered, such as {older[0]}, since the "
-                "digests cover them. Make sure that those may be published."
+                f"This holds names that bots had when they entered, such as {former_names[0]}, "
+                "since the digests cover them. Make sure that those may be published."
             )
         if audit:
             _write_audit_file(store, audit)

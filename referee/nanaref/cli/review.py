@@ -10,13 +10,13 @@ import typer
 import nanaref
 from nanaref import text
 from nanaref.cli import options
-from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.cli.terminal import ProgressReporter, show_outcome
 from nanaref.settings.declarations import FOR_A_MATCH
 
 if TYPE_CHECKING:
     from nanaref.workbench.review.review import Mistake, Review
 
-_ESTIMATES = """\
+_ESTIMATES_CAVEAT = """\
 Costs are estimates: each round is played out on guesses of the hidden cards,
 with the policy `shrewdest` in every seat. Test a change with `nanaref compare`."""
 
@@ -41,14 +41,14 @@ def review(
     """List a bot's costliest habits and decisions."""
     flags["against"] = options.opponents(against, more_opponents, "review takes one bot")
     flags["matches"] = matches
-    with Reporter() as shown:
+    with ProgressReporter() as reporter:
         result = nanaref.review(
-            source, bot=bot, html=html, progress=shown.progress, note=shown.note, **flags
+            source, bot=bot, html=html, progress=reporter.progress, note=reporter.note, **flags
         )
-    show_outcome(result, format_, _in_words(result))
+    show_outcome(result, format_, _text_lines(result))
 
 
-def _in_words(result: "Review") -> Iterator[str]:
+def _text_lines(result: "Review") -> Iterator[str]:
     decisions = text.count(result.decisions, "decision")
     yield f"{result.bot}: {decisions} in {text.matches(result.matches)}."
     if not result.decisions:
@@ -59,24 +59,24 @@ def _in_words(result: "Review") -> Iterator[str]:
     else:
         yield "\nNo habit clearly costs it anything. More --matches may find one."
     for habit in result.habits:
-        yield f"  {_cost(habit.cost, habit.interval)}  {habit.name}"
+        yield f"  {_format_cost(habit.cost, habit.interval)}  {habit.name}"
         yield textwrap.indent(textwrap.fill(habit.advice, 72), " " * 8)
     if result.mistakes:
         yield f"\nThe costliest decisions, in {result.unit}:"
     else:
         yield "\nNo single decision was clearly a mistake."
     for mistake in result.mistakes:
-        yield from _mistake_in_words(mistake)
-    yield f"\n{_ESTIMATES}"
+        yield from _mistake_lines(mistake)
+    yield f"\n{_ESTIMATES_CAVEAT}"
     if result.pages:
         yield f"\nReplays, that of the costliest decision first: {text.listing(result.pages, 4)}"
 
 
-def _mistake_in_words(mistake: "Mistake") -> Iterator[str]:
+def _mistake_lines(mistake: "Mistake") -> Iterator[str]:
     made, better = mistake.made_in_words, mistake.better_in_words
     width = max(len(made.hand), len(better.hand))
     where = f"match {mistake.match}, move {mistake.move}"
-    yield f"\n  {_cost(mistake.cost, mistake.interval)}  {where}: {mistake.habit}"
+    yield f"\n  {_format_cost(mistake.cost, mistake.interval)}  {where}: {mistake.habit}"
     yield f"        {mistake.position}"
     yield f"        made    {made.hand:{width}}  {made.words}"
     yield f"        better  {better.hand:{width}}  {better.words}"
@@ -85,5 +85,5 @@ def _mistake_in_words(mistake: "Mistake") -> Iterator[str]:
     yield f"        {mistake.command}"
 
 
-def _cost(cost: float, interval: list[float]) -> str:
+def _format_cost(cost: float, interval: list[float]) -> str:
     return f"{cost:4.2f} ({interval[0]:.2f} to {interval[1]:.2f})"

@@ -1,4 +1,4 @@
-"""Results go to stdout, and progress and notes to stderr. Nothing printed can steer a terminal."""
+"""Results go to stdout, and progress and notes to stderr. Control codes in text are escaped."""
 
 import dataclasses
 import errno
@@ -18,7 +18,7 @@ from nanaref.text import duration, printable
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
-_SECONDS_TO_A_PLAIN_LINE, _LONGEST_SILENCE = 5, 300
+_MIN_LINE_INTERVAL, _MAX_LINE_INTERVAL = 5, 300  # in seconds
 _FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json", ".md": "markdown"}
 
 
@@ -31,7 +31,7 @@ def _print(lines: Iterable[str]) -> None:
         sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
         sys.stdout.flush()
     except OSError as error:
-        if error.errno == errno.EINVAL and not error.filename:  # Windows' word for a closed pipe
+        if error.errno == errno.EINVAL and not error.filename:  # a closed pipe, on Windows
             raise BrokenPipeError(errno.EPIPE, error.strerror) from None
         raise
 
@@ -54,17 +54,17 @@ def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
     note(f"Wrote {output}")
 
 
-def show_outcome(outcome: Any, format_: str, in_words: Iterable[str]) -> None:
-    """Print a dataclass as JSON or in words. Its `forfeits` go to the notes."""
+def show_outcome(outcome: Any, format_: str, text_lines: Iterable[str]) -> None:
+    """Print a dataclass as JSON, or else print `text_lines`. Its `forfeits` go to stderr."""
     fields = dataclasses.asdict(outcome)
     forfeits = fields.pop("forfeits")
-    say(json.dumps(fields, indent=2) if format_ == "json" else "\n".join(in_words))
+    say(json.dumps(fields, indent=2) if format_ == "json" else "\n".join(text_lines))
     for forfeit in forfeits:
         note(f"\n{forfeit}")
 
 
 def format_for(output: Path | None, given: str | None) -> str:
-    """With no --format, the ending of --output decides."""
+    """The output format: --format if it was given, or else by the suffix of --output."""
     return given or _FORMATS.get(output.suffix.lower() if output else "", "table")
 
 
@@ -72,13 +72,13 @@ def width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
 
 
-class Reporter:
+class ProgressReporter:
     """A progress bar on a terminal, and a few plain lines elsewhere."""
 
     def __init__(self) -> None:
         self._bar: Bar | None = None
         self._task = ""
-        self._began = self._last_line = self._first_done_at = 0.0
+        self._began_at = self._last_line_at = self._first_done_at = 0.0
         self._done_at_first = 0.0
 
     def __enter__(self) -> Self:
@@ -91,34 +91,34 @@ class Reporter:
         self._clear()
         note(text)
 
-    def progress(self, news: Progress) -> None:
+    def progress(self, update: Progress) -> None:
         now = time.monotonic()
-        if news.task != self._task:
+        if update.task != self._task:
             self._clear()
-            self._task = news.task
-            self._began = self._last_line = now
+            self._task = update.task
+            self._began_at = self._last_line_at = now
             self._done_at_first = 0.0
-        detail = news.detail or f"{news.done:,} of {news.total:,}"
-        if news.done and not self._done_at_first:  # until now, bots were starting
-            self._done_at_first = news.done
+        detail = update.detail or f"{update.done:,} of {update.total:,}"
+        if update.done and not self._done_at_first:  # until now, bots were starting
+            self._done_at_first = update.done
             self._first_done_at = now
-        done_since = news.done - self._done_at_first
-        if done_since > 0 and not news.may_end_early:
-            at_this_pace = (now - self._first_done_at) * (news.total - news.done) / done_since
-            seconds_left = min(at_this_pace, news.deadline - now)
+        done_since = update.done - self._done_at_first
+        if done_since > 0 and not update.may_end_early:
+            projected = (now - self._first_done_at) * (update.total - update.done) / done_since
+            seconds_left = min(projected, update.deadline - now)
             detail += f", ETA {duration(max(1, round(seconds_left)))}"
         if sys.stderr.isatty():
-            self._bar = self._bar or _new_bar(news.task)
+            self._bar = self._bar or _new_bar(update.task)
             [task] = self._bar.task_ids
-            self._bar.update(task, completed=news.done, total=news.total, detail=detail)
-        elif now - self._last_line > self._silence:
-            self._last_line = now
-            note(f"{news.task}: {detail}")
+            self._bar.update(task, completed=update.done, total=update.total, detail=detail)
+        elif now - self._last_line_at > self._line_interval:
+            self._last_line_at = now
+            note(f"{update.task}: {detail}")
 
     @property
-    def _silence(self) -> float:
+    def _line_interval(self) -> float:
         """The seconds until the next plain line. They double, to keep a long run's log short."""
-        return min(_LONGEST_SILENCE, max(_SECONDS_TO_A_PLAIN_LINE, self._last_line - self._began))
+        return min(_MAX_LINE_INTERVAL, max(_MIN_LINE_INTERVAL, self._last_line_at - self._began_at))
 
     def _clear(self) -> None:
         if self._bar:

@@ -8,7 +8,7 @@ import typer
 import nanaref
 from nanaref.cli import options
 from nanaref.cli.options import Format
-from nanaref.cli.terminal import Reporter, note, say, width
+from nanaref.cli.terminal import ProgressReporter, note, say, width
 from nanaref.settings.declarations import FOR_A_TOURNAMENT
 
 
@@ -28,13 +28,13 @@ def tournament(
     from nanaref.tournament.run import TournamentInterrupted
 
     try:
-        with Reporter() as shown:
+        with ProgressReporter() as reporter:
             results = nanaref.run_tournament(
-                bots, out=out, progress=shown.progress, note=shown.note, **flags
+                bots, out=out, progress=reporter.progress, note=reporter.note, **flags
             )
-    except KeyboardInterrupt as stop:
-        if isinstance(stop, TournamentInterrupted):
-            _show(stop.folder, format_, is_finished=False)
+    except KeyboardInterrupt as interrupt:
+        if isinstance(interrupt, TournamentInterrupted):
+            _show(interrupt.folder, format_, is_finished=False)
         note("\nInterrupted. Run the same command to resume.")
         raise typer.Exit(130) from None
     _show(results.folder, format_, is_finished=True)
@@ -46,17 +46,18 @@ def _show(folder: Path, format_: Format, is_finished: bool) -> None:
     from nanaref.report.faults import fault_summaries
     from nanaref.results.opening import read_store
 
-    aside = say if format_ is Format.TABLE else note  # a program may be reading the other formats
+    # A program may be reading the other formats from stdout.
+    print_extra = say if format_ is Format.TABLE else note
     with read_store(folder) as store:
         standings = current_standings(store)
         note("")
         say(formats.ranking(store, standings, format_, width(), stale=False))
         for summary in fault_summaries(store, standings):
-            aside(f"\n{summary}")
+            print_extra(f"\n{summary}")
         if is_finished:
-            aside("")
+            print_extra("")
             if store.settings.seed is None:
                 for run in store.runs():
-                    aside(f"Secret  {run.revealed_secret}")
-            aside(f"Digest  {store.digest}")
-            aside(f"Report  {folder / 'report/index.html'}")
+                    print_extra(f"Secret  {run.revealed_secret}")
+            print_extra(f"Digest  {store.digest}")
+            print_extra(f"Report  {folder / 'report/index.html'}")

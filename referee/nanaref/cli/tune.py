@@ -9,7 +9,7 @@ import typer
 import nanaref
 from nanaref import text
 from nanaref.cli import options
-from nanaref.cli.terminal import Reporter, show_outcome
+from nanaref.cli.terminal import ProgressReporter, show_outcome
 from nanaref.settings.declarations import FOR_A_SERIES
 
 if TYPE_CHECKING:
@@ -41,20 +41,26 @@ def tune(
     """
     from nanaref.workbench.tune import TuningInterrupted
 
-    typed = [word for word in words or () if not against or re.match(r"\w+\s*=", word)]
-    more = [Path(word) for word in words or () if word not in typed]
-    flags |= {"against": [*(against or ()), *more], "budget": budget, "ranges_file": ranges}
+    range_texts = [word for word in words or () if not against or re.match(r"\w+\s*=", word)]
+    more_opponents = [Path(word) for word in words or () if word not in range_texts]
+    flags |= {
+        "against": [*(against or ()), *more_opponents],
+        "budget": budget,
+        "ranges_file": ranges,
+    }
     flags["matches"] = matches
     try:
-        with Reporter() as shown:
-            result = nanaref.tune(bot, typed, progress=shown.progress, note=shown.note, **flags)
-    except TuningInterrupted as stop:
-        show_outcome(stop.so_far, format_, _in_words(stop.so_far))
+        with ProgressReporter() as reporter:
+            result = nanaref.tune(
+                bot, range_texts, progress=reporter.progress, note=reporter.note, **flags
+            )
+    except TuningInterrupted as interrupt:
+        show_outcome(interrupt.so_far, format_, _text_lines(interrupt.so_far))
         raise
-    show_outcome(result, format_, _in_words(result))
+    show_outcome(result, format_, _text_lines(result))
 
 
-def _in_words(result: "Tuning") -> list[str]:
+def _text_lines(result: "Tuning") -> list[str]:
     if not result.candidates:
         return ["No candidate was judged yet.", f"Verdict: {result.verdict}"]
     tried = f"{text.count(result.candidates, 'candidate')} in {text.matches(result.matches)}"

@@ -1,1 +1,1 @@
-"""An author's tools: new, check, match, play, debug and compare."""
+"""An author's tools: new, check, match, play, debug, review, compare, bench and tune."""

@@ -1,4 +1,4 @@
-"""A fixed number of matches against the opponents named."""
+"""Measuring a bot's win rate over a fixed number of matches against chosen opponents."""
 
 import contextlib
 import heapq
@@ -23,22 +23,24 @@ from nanaref.tournament.request import RunRequest
 from nanaref.tournament.results import publish
 from nanaref.tournament.tournament import Tournament
 from nanaref.tournament.validation import MAX_MATCHES
-from nanaref.workbench.forfeits import USUAL_FOLDER, save_match
+from nanaref.workbench.forfeits import DEFAULT_FOLDER, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.series import (
     Z95,
     Series,
     deadline_of,
     find_opponents,
-    named_apart,
     open_series,
+    with_distinct_name,
 )
 
-_USUAL_MATCHES, _SHOWN = 2000, 3
+_DEFAULT_MATCHES, _MAX_EXAMPLES = 2000, 3
 
 
 @dataclass(frozen=True)
 class Example:
+    """A match that the result singles out, with the command that replays it."""
+
     match: int
     seat: int
     scores: list[int]
@@ -79,42 +81,44 @@ def bench(
     """Measure a bot's win rate. `out` is a folder that keeps the matches and what bots print."""
     note = note or ignore
     settings = authors_settings(flags, FOR_A_SERIES, note)
-    if (total := settings.matches or _USUAL_MATCHES) > MAX_MATCHES:
+    if (total := settings.matches or _DEFAULT_MATCHES) > MAX_MATCHES:
         raise BadInput(f"Use --matches {MAX_MATCHES} or fewer.")
-    own, opponents = find_one_bot(bot_path(bot), note), find_opponents(against, note)
-    typed, deadline = own.typed_path, deadline_of(settings)
-    own = named_apart(own, opponents)
+    measured, opponents = find_one_bot(bot_path(bot), note), find_opponents(against, note)
+    typed_path, deadline = measured.typed_path, deadline_of(settings)
+    measured = with_distinct_name(measured, opponents)
     folder = None if out is None else as_path(out, "--out")
 
     with contextlib.ExitStack() as stack:
         if folder:
-            rules = RunRequest(replace(settings, matches=None).changed(seats=settings.seats))
-            config = stack.enter_context(open_config(folder, rules, note))
+            request = RunRequest(replace(settings, matches=None).changed(seats=settings.seats))
+            config = stack.enter_context(open_config(folder, request, note))
             if config.store.has_started:
                 raise BadInput(f"{folder} holds results already. Give --out a new folder.")
             runner = stack.enter_context(
-                open_runner(config.settings, [own, *opponents], note, hidden=[folder])
+                open_runner(config.settings, [measured, *opponents], note, hidden=[folder])
             )
-            series = Series(runner, settings, [own], opponents)
-            records = _stored(Tournament(config, runner), series, total, deadline)
+            series = Series(runner, settings, [measured], opponents)
+            records = _play_and_store(Tournament(config, runner), series, total, deadline)
         else:
-            series = stack.enter_context(open_series(settings, [own], opponents, note))
+            series = stack.enter_context(open_series(settings, [measured], opponents, note))
             specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
             records = series.play(specs, range(1, total + 1), deadline)
-        tally = _Tally(series)
+        tally = _BenchTally(series)
         for record in records:
             tally.add(record)
             (progress or ignore)(Progress("Playing", tally.matches, total, deadline=deadline))
-    return tally.result(typed, [other.typed_path for other in opponents], folder)
+    return tally.result(typed_path, [other.typed_path for other in opponents], folder)
 
 
-class _Tally:
+class _BenchTally:
+    """Running totals of the measured bot's matches, with its slowest and its worst."""
+
     def __init__(self, series: Series) -> None:
         self._series = series
         self.matches = self._wins = self._winners = self._decisions = self._micros = 0
         self._faults: Counter[str] = Counter()
         self._slowest: list[tuple[int, int, MatchRecord]] = []
-        self._worst: list[tuple[int, int, MatchRecord]] = []
+        self._worst_losses: list[tuple[int, int, MatchRecord]] = []
 
     def add(self, record: MatchRecord) -> None:
         seat, winners = self._series.seat(record.id - 1), record.credited_winners
@@ -128,13 +132,15 @@ class _Tally:
         if fault := record.fault_of(seat):
             self._faults[fault.kind] += 1
         elif seat not in winners:
-            _keep_if_among_largest(self._worst, max(record.scores) - record.scores[seat], record)
+            _keep_if_among_largest(
+                self._worst_losses, max(record.scores) - record.scores[seat], record
+            )
 
     def result(self, bot: str, against: list[str], folder: Path | None) -> Bench:
-        def examples(kept: list[tuple[int, int, MatchRecord]]) -> Iterator[Example]:
-            for _, _, record in sorted(kept, reverse=True):
+        def examples(heap: list[tuple[int, int, MatchRecord]]) -> Iterator[Example]:
+            for _, _, record in sorted(heap, reverse=True):
                 seat = self._series.seat(record.id - 1)
-                source = folder or save_match(record, USUAL_FOLDER / "bench")
+                source = folder or save_match(record, DEFAULT_FOLDER / "bench")
                 slowest = record.timings[seat].slowest_micros
                 command = replay_command(source, record.id if folder else None, seat)
                 yield Example(record.id, seat, list(record.scores), slowest / 1e6, command)
@@ -150,7 +156,7 @@ class _Tally:
             move_time=self._micros / 1e6 / max(1, self._decisions),
             faults=dict(self._faults),
             slowest=list(examples(self._slowest)),
-            worst_losses=list(examples(self._worst)),
+            worst_losses=list(examples(self._worst_losses)),
             sandboxed=self._series.sandboxed,
             forfeits=self._series.forfeits(),
         )
@@ -164,21 +170,21 @@ def wilson_interval(wins: int, matches: int) -> list[float]:
 
 
 def _keep_if_among_largest(
-    kept: list[tuple[int, int, MatchRecord]], size: int, record: MatchRecord
+    heap: list[tuple[int, int, MatchRecord]], key: int, record: MatchRecord
 ) -> None:
-    """`kept` is a heap. Of two with one size, the earlier match stays."""
-    heapq.heappush(kept, (size, -record.id, record))
-    if len(kept) > _SHOWN:
-        heapq.heappop(kept)
+    """Keep the records with the largest keys in `heap`. In a tie, the earlier match stays."""
+    heapq.heappush(heap, (key, -record.id, record))
+    if len(heap) > _MAX_EXAMPLES:
+        heapq.heappop(heap)
 
 
-def _stored(
+def _play_and_store(
     tournament: Tournament, series: Series, total: int, deadline: float
 ) -> Iterator[MatchRecord]:
-    """Play the series as a tournament with a plan of its own."""
+    """Play the series' lineups as a tournament, so that the matches are stored."""
     tournament.store_field(list({each.source: each for each in series.added_bots}.values()))
     series.secret = tournament.planner.secret
     lineups = (series.spec(deal + 1, series.bots[0], deal).bots for deal in range(total))
-    yield from series.in_order(tournament.play_lineups(lineups, deadline), first_id=1)
+    yield from series.records_in_order(tournament.play_lineups(lineups, deadline), first_id=1)
     tournament.finish()
     publish(tournament.store)

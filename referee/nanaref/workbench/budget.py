@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-SHARE_FOR_SEARCH = 0.8  # the rest confirms the result
+SEARCH_SHARE = 0.8  # the rest confirms the result
 MIN_DEALS = 48  # for a candidate: with fewer, its score is nearly all luck
 _MIN_GENERATIONS, _MAX_GENERATIONS = 3, 24
-_USUAL_DEALS = 200
-_PLAY_PER_START = 8  # a candidate plays for this many times as long as it takes to start
-_ROOM = 0.9  # a generation that overruns the budget is lost
+_TARGET_DEALS = 200
+_PLAY_TO_STARTUP_RATIO = 8  # a candidate's playing time, over its start-up time
+_SAFETY_FACTOR = 0.9  # a generation that overruns the budget is lost
 
 
 @dataclass(frozen=True)
@@ -15,29 +15,32 @@ class Costs:
     """What the search spends, in the unit of the budget, with all cores at work."""
 
     candidates: int
-    """In a generation."""
+    """How many there are in a generation."""
     match: float = 1.0
     start: float = 0.0
-    """Of one candidate's process."""
+    """The cost of starting one candidate's process."""
 
     def generation(self, deals: float) -> float:
+        """The cost of a generation in which each candidate plays `deals` deals."""
         return self.candidates * (self.start + deals * self.match)
 
     @property
     def least_search(self) -> float:
-        """What the shortest search that is worth making costs."""
-        return _MIN_GENERATIONS * self.generation(MIN_DEALS / _ROOM)
+        """The cost of the shortest search that is worth making."""
+        return _MIN_GENERATIONS * self.generation(MIN_DEALS / _SAFETY_FACTOR)
 
 
-def deals_for_next(costs: Costs, whole: float, left: float) -> int:
+def deals_for_next(costs: Costs, total: float, remaining: float) -> int:
     """How many deals each candidate of the next generation plays. With 0 the search is over.
 
-    `whole` is what the search had at its start, and `left` what it has now.
+    `total` is the search's budget at its start, and `remaining` is the part not yet spent.
     """
-    wanted = costs.generation(max(_USUAL_DEALS, _PLAY_PER_START * costs.start / costs.match))
-    usual = min(max(wanted, whole / _MAX_GENERATIONS), whole / _MIN_GENERATIONS)
-    if left < usual / 3:
+    ideal_cost = costs.generation(
+        max(_TARGET_DEALS, _PLAY_TO_STARTUP_RATIO * costs.start / costs.match)
+    )
+    target_cost = min(max(ideal_cost, total / _MAX_GENERATIONS), total / _MIN_GENERATIONS)
+    if remaining < target_cost / 3:
         return 0
-    share = left / max(1, round(left / usual))
-    deals = round(_ROOM * (share / costs.candidates - costs.start) / costs.match)
+    allowance = remaining / max(1, round(remaining / target_cost))
+    deals = round(_SAFETY_FACTOR * (allowance / costs.candidates - costs.start) / costs.match)
     return deals if deals >= MIN_DEALS else 0

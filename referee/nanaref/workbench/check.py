@@ -16,7 +16,7 @@ from nanaref.settings.contest import CONTEST_FILE, authors_settings
 from nanaref.settings.declarations import FOR_A_CHECK, Settings
 from nanaref.tournament.field import contest_beside
 from nanaref.workbench.checkup import Checkup, Step
-from nanaref.workbench.forfeits import USUAL_FOLDER
+from nanaref.workbench.forfeits import DEFAULT_FOLDER
 from nanaref.workbench.naming import Bots, bot_paths
 
 OnStep: TypeAlias = Callable[[str, Step], object]
@@ -24,11 +24,13 @@ OnStep: TypeAlias = Callable[[str, Step], object]
 
 @dataclass(frozen=True)
 class CheckedBot:
+    """The result of checking one bot."""
+
     name: str
     path: str
     passed: bool
     found: str
-    """Such as "class Mine in src/bot.py"."""
+    """What was found to be the bot, such as "class Mine in src/bot.py"."""
     steps: list[Step]
     """They stop at the first failure, since one bug usually fails many."""
 
@@ -43,22 +45,22 @@ def check(
     on_bot: Callable[[CheckedBot], object] | None = None,
     **flags: Any,
 ) -> list[CheckedBot]:
-    """Try each bot. `on_step` hears of a bot's path and each of its steps.
+    """Check each bot. `on_step` is called with a bot's path and each of its steps.
 
-    A lone bot's steps are told as they end. Several bots are checked at once, and each is told
-    when it is done, in order: first whole, to `on_bot`, and then step by step.
+    A single bot's steps are reported as they end. Several bots are checked in parallel, and each
+    is reported when it is done, in order: first to `on_bot`, and then step by step to `on_step`.
     """
     paths, note = bot_paths(bots), note or ignore
     sources = list(dict.fromkeys(find_entries(paths, note)))
-    folders_contest = contest_beside(paths, sources) if any(s.is_listed for s in sources) else None
-    settings = authors_settings(flags, FOR_A_CHECK, note, folders_contest or Path(CONTEST_FILE))
+    contest_file = contest_beside(paths, sources) if any(s.is_listed for s in sources) else None
+    settings = authors_settings(flags, FOR_A_CHECK, note, contest_file or Path(CONTEST_FILE))
     checked = []
     with open_runner(settings.changed(jobs=1), sources, note) as runner:
         if len(sources) == 1:
             checked.append(_check_one(runner, sources[0], settings, on_step))
             (progress or ignore)(Progress("Checking", 1, 1))
             return checked
-        with _side_by_side(runner, sources, settings) as outcomes:
+        with _check_in_parallel(runner, sources, settings) as outcomes:
             for bot in outcomes:
                 checked.append(bot)
                 (on_bot or ignore)(bot)
@@ -74,7 +76,7 @@ def _check_one(
 ) -> CheckedBot:
     [added] = runner.add_bots([source])
     steps = []
-    for step in Checkup(runner, added, settings, USUAL_FOLDER).steps():
+    for step in Checkup(runner, added, settings, DEFAULT_FOLDER).steps():
         steps.append(step)
         if on_step:
             on_step(source.typed_path, step)
@@ -83,7 +85,7 @@ def _check_one(
 
 
 @contextlib.contextmanager
-def _side_by_side(
+def _check_in_parallel(
     runner: ProcessRunner, sources: Sequence[BotSource], settings: Settings
 ) -> Iterator[Iterator[CheckedBot]]:
     """Check a bot on each core, and give the outcomes in order."""
@@ -91,11 +93,11 @@ def _side_by_side(
     idle: SimpleQueue[ProcessRunner] = SimpleQueue()
 
     def check_on_an_idle_runner(source: BotSource) -> CheckedBot:
-        own = idle.get()
+        borrowed = idle.get()
         try:
-            return _check_one(own, source, settings)
+            return _check_one(borrowed, source, settings)
         finally:
-            idle.put(own)
+            idle.put(borrowed)
 
     with contextlib.ExitStack() as stack:
         idle.put(runner)

@@ -1,4 +1,4 @@
-"""Two versions of a bot, in the same seat of the same deals, until it is clear which is better."""
+"""Playing two versions of a bot in the same seats and deals, until the verdict is clear."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +13,7 @@ from nanaref.text import matches
 from nanaref.workbench.naming import Bots, OneBot, find_versions
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
-_USUAL_PAIRS, _MAX_PAIRS = 20_000, 10**7
+_DEFAULT_PAIRS, _MAX_PAIRS = 20_000, 10**7
 _SIDES = ("new", "old")
 
 
@@ -34,7 +34,7 @@ class Comparison:
 
 
 class ComparisonInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a comparison."""
+    """Ctrl-C stopped a comparison. `so_far` is the partial result."""
 
     def __init__(self, so_far: Comparison) -> None:
         self.so_far = so_far
@@ -62,13 +62,13 @@ def compare(
     if (settings.matches or 0) > _MAX_PAIRS:
         raise BadInput(f"A comparison takes at most --matches {_MAX_PAIRS}.")
     # Versions often share a name, and a version may be an opponent too.
-    named = find_versions(new, old, note)
+    sources = find_versions(new, old, note)
     versions = [
-        replace(b, name=f"{b.name} ({side})") for b, side in zip(named, _SIDES, strict=True)
+        replace(b, name=f"{b.name} ({side})") for b, side in zip(sources, _SIDES, strict=True)
     ]
     rivals = distinct_bots(find_opponents(against, note))
     test, faults = PairedTest(margin / 100), dict.fromkeys(_SIDES, 0)
-    most, deadline = settings.matches or _USUAL_PAIRS, deadline_of(settings)
+    max_pairs, deadline = settings.matches or _DEFAULT_PAIRS, deadline_of(settings)
     series: Series | None = None
 
     def so_far() -> Comparison:
@@ -86,14 +86,16 @@ def compare(
 
     try:
         with open_series(settings, versions, rivals, note) as series:
-            series.paths |= {v.name: b.typed_path for v, b in zip(versions, named, strict=True)}
-            for seat, *pair in series.pairs(series.bots[0], series.bots[1], range(most), deadline):
+            series.paths |= {v.name: b.typed_path for v, b in zip(versions, sources, strict=True)}
+            for seat, *pair in series.pairs(
+                series.bots[0], series.bots[1], range(max_pairs), deadline
+            ):
                 test.add(*(seat in record.credited_winners for record in pair))
                 for side, record in zip(_SIDES, pair, strict=True):
                     faults[side] += record.fault_of(seat) is not None
-                said = f"{matches(test.pairs)}, {100 * test.difference:+.1f} points"
+                detail = f"{matches(test.pairs)}, {100 * test.difference:+.1f} points"
                 (progress or ignore)(
-                    Progress("Comparing", test.pairs, most, said, may_end_early=True)
+                    Progress("Comparing", test.pairs, max_pairs, detail, may_end_early=True)
                 )
                 if test.verdict is not Verdict.UNDECIDED:
                     break

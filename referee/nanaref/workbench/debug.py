@@ -23,7 +23,7 @@ from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_BOT, Settings
 from nanaref.tournament.results import load_match
 from nanaref.workbench.debug_program import RunningProgram
-from nanaref.workbench.debug_session import Session
+from nanaref.workbench.debug_session import DebugSession
 from nanaref.workbench.forfeits import MATCH_FILES
 from nanaref.workbench.retrace import retrace
 
@@ -42,10 +42,10 @@ def debug(
 ) -> int:
     """Retrace a seat with a bot, and return the exit status.
 
-    A Bot class takes this process over, unless it needs another Python. Any other bot is started
+    A Bot class runs in this process, unless it needs another Python. Any other bot is started
     as in a tournament.
     """
-    source = _newest_in(source, note)
+    source = _newest_match_in(source, note)
     record = load_match(source, number, seat)
     found = find_one_bot(bot, note)
     settings = _settings(source, flags, note)
@@ -54,24 +54,24 @@ def debug(
     say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
     if not record.sandboxed:
         note(UNCONFINED)
-    with laid_out(found, settings) as place:
-        snapshot = place.snapshot
-        if script := snapshot.python_file or _script_behind_manifest(place):
-            session = Session(
+    with laid_out(found, settings) as layout:
+        snapshot = layout.snapshot
+        if script := snapshot.python_file or _script_behind_manifest(layout):
+            session = DebugSession(
                 record=record,
                 seat=seat,
                 last_move=move,
                 post_mortem=post_mortem,
-                typed=str(bot),
+                typed_path=str(bot),
                 entry=str(found.path.absolute()),
                 start_in=snapshot.start_in,
                 folder_name=snapshot.folder_name,
                 environment=snapshot.environment,
-                copy=str(place.copy),
+                copy=str(layout.copy),
                 script=script,
-                original=_original(found.path, script),
+                original=_original_file(found.path, script),
             )
-            return _in_another_process(session, place) if place.python else session.run(say)
+            return _run_in_subprocess(session, layout) if layout.python else session.run(say)
 
     with open_runner(settings.changed(jobs=1, move_time=record.move_time), [found], note) as runner:
         [added] = runner.add_all([found])
@@ -79,8 +79,8 @@ def debug(
         return 0 if retrace(program, record, seat, move, say) else 1
 
 
-def _newest_in(source: Path, note: OnNote) -> Path:
-    """A folder of match files, such as results/faults, stands for the last one saved."""
+def _newest_match_in(source: Path, note: OnNote) -> Path:
+    """The newest file in a folder of match files, such as results/faults. Otherwise `source`."""
     files = [] if (source / FILE_NAME).exists() else list(source.glob(MATCH_FILES))
     if not files:
         return source
@@ -90,7 +90,7 @@ def _newest_in(source: Path, note: OnNote) -> Path:
 
 
 def _settings(source: Path, flags: dict[str, Any], note: OnNote) -> Settings:
-    """Those of the tournament that the match is from, or else those of the contest."""
+    """The settings of the tournament that the match is from, or else those of the contest."""
     if not is_store(source):
         return authors_settings(flags, FOR_A_BOT, note)
     with read_store(source) as store:
@@ -100,15 +100,16 @@ def _settings(source: Path, flags: dict[str, Any], note: OnNote) -> Settings:
     return stored.changed(**authors_settings(flags, FOR_A_BOT, note, usual_file=None).chosen())
 
 
-def _in_another_process(session: Session, place: LaidOut) -> int:
-    file = place.scratch / "session"
+def _run_in_subprocess(session: DebugSession, layout: LaidOut) -> int:
+    """Run the session on the bot's own Python, and return the exit status."""
+    file = layout.scratch / "session"
     file.write_bytes(pickle.dumps(session))
     code = "from nanaref.workbench.debug_session import main; main()"
     child = subprocess.Popen(
-        [str(place.python), "-BPc", code, file],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, place.imports))},
+        [str(layout.python), "-BPc", code, file],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, layout.imports))},
     )
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to it as well
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to the child too
     try:
         status = child.wait()
         return status if status >= 0 else 128 - status  # as a shell reports a signal
@@ -116,9 +117,9 @@ def _in_another_process(session: Session, place: LaidOut) -> int:
         child.kill()
 
 
-def _script_behind_manifest(place: LaidOut) -> str | None:
+def _script_behind_manifest(layout: LaidOut) -> str | None:
     """The file with the Bot class, if the bot.toml may be only a wrapper around one."""
-    manifest, copy = place.snapshot.manifest, place.copy
+    manifest, copy = layout.snapshot.manifest, layout.copy
     if not manifest or manifest.build or manifest.protocol == "stdio":
         return None
     bots = scripts.likeliest(scripts.bots_among(scripts.python_files(files_of(copy), copy)), copy)
@@ -128,7 +129,7 @@ def _script_behind_manifest(place: LaidOut) -> str | None:
     return None if serves_on_import else str(bots[0].path.relative_to(copy))
 
 
-def _original(entry: Path, script: str) -> str | None:
+def _original_file(entry: Path, script: str) -> str | None:
     """The author's own file, for a debugger's breakpoints, unless it is packed or converted."""
     root = plain_bot_in(entry) or entry
     file = root / script if root.is_dir() else root

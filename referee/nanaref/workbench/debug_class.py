@@ -1,4 +1,4 @@
-"""Asking a Bot class in this very process, where print, breakpoints and a post-mortem work."""
+"""Running a Bot class in this process, where print, breakpoints and a post-mortem work."""
 
 import bdb
 import contextlib
@@ -21,15 +21,15 @@ from nanaref_sdk.serving.seat import NotAMove, Seat
 
 
 @dataclass
-class _Call:
-    said: turn.Said
+class _TimedCall:
+    notes: turn.Said
     seconds: float = 0.0
 
 
 class ClassInProcess:
-    """A `retrace.Subject`."""
+    """A `retrace.DebugTarget` that calls a Bot class directly."""
 
-    missing = "a limit, the sandbox or its other matches"
+    missing_context = "a limit, the sandbox or its other matches"
 
     def __init__(
         self, bot_class: type[Bot], record: MatchRecord, say: OnNote, post_mortem: bool
@@ -56,7 +56,7 @@ class ClassInProcess:
         remark = ""
         if call.seconds > self._move_time / 2:
             remark = f", after {duration(call.seconds)} of {duration(self._move_time)}"
-        self._say(describe_answer(choice, call.said.note, remark))
+        self._say(describe_answer(choice, call.notes.note, remark))
         if not self._was_in_time(call):
             return None
         try:
@@ -76,16 +76,16 @@ class ClassInProcess:
         return self._was_in_time(call)
 
     @contextlib.contextmanager
-    def _timed(self) -> Iterator[_Call]:
-        """Time a call. What a person spends in a debugger is not the bot's, so that counts as 0."""
-        stops, started = len(self._breakpoints), charged_seconds()
-        with turn.timed(self._move_time) as said:
-            call = _Call(said)
+    def _timed(self) -> Iterator[_TimedCall]:
+        """Time a call. One that used a debugger counts as 0, since that time is not the bot's."""
+        breakpoints_before, started = len(self._breakpoints), charged_seconds()
+        with turn.timed(self._move_time) as notes:
+            call = _TimedCall(notes)
             yield call
-        if not sys.gettrace() and len(self._breakpoints) == stops:
+        if not sys.gettrace() and len(self._breakpoints) == breakpoints_before:
             call.seconds = charged_seconds() - started
 
-    def _was_in_time(self, call: _Call) -> bool:
+    def _was_in_time(self, call: _TimedCall) -> bool:
         if call.seconds <= allowed_seconds(self._move_time):
             return True
         self._say(
@@ -97,14 +97,14 @@ class ClassInProcess:
         """Show what the bot raised. For Ctrl-C, that shows where it is stuck."""
         if isinstance(error, bdb.BdbQuit):
             return
-        self._say(own_failure(error))
+        self._say(bot_traceback(error))
         if self._post_mortem:
             pdb.post_mortem(error.__traceback__)
         if isinstance(error, KeyboardInterrupt):
             raise error
 
 
-def own_failure(error: BaseException) -> str:
-    """Its traceback, without the frame that caught it."""
+def bot_traceback(error: BaseException) -> str:
+    """The error's traceback as text, without the frame that caught it."""
     assert error.__traceback__
     return format_failure(error.with_traceback(error.__traceback__.tb_next or error.__traceback__))

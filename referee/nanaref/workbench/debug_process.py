@@ -10,17 +10,17 @@ from nanaref.runner.limits import HASH_SEED, Limits
 
 def restart_with_hash_seed() -> None:
     """Start Python again with a bot's hash seed and text encoding, which are fixed as it starts."""
-    as_for_a_bot = {"PYTHONHASHSEED": HASH_SEED, "PYTHONUTF8": "1"}
+    bot_variables = {"PYTHONHASHSEED": HASH_SEED, "PYTHONUTF8": "1"}
     # An attached debugger would not survive the restart.
-    if not as_for_a_bot.items() <= os.environ.items() and not sys.gettrace():
+    if not bot_variables.items() <= os.environ.items() and not sys.gettrace():
         from nanaref.runner.debugging import replace_process  # a bot's Python could not import it
 
-        environment = os.environ | as_for_a_bot
+        environment = os.environ | bot_variables
         replace_process([sys.executable, *sys.orig_argv[1:]], environment)
 
 
 def charged_seconds() -> float:
-    """A running clock that leaves out this thread's waits for a core, where the system tells."""
+    """A clock that leaves out this thread's waits for a core, if the system reports them."""
     try:
         _, nanos_waited, _ = Path("/proc/thread-self/schedstat").read_bytes().split()
     except OSError:
@@ -37,9 +37,9 @@ def watch_breakpoints() -> list[str]:
     """A list that grows whenever a debugger is entered from now on."""
     entered: list[str] = []
 
-    def listen(event: str, arguments: object) -> None:
+    def audit_hook(event: str, arguments: object) -> None:
         if event in ("builtins.breakpoint", "pdb.Pdb"):
             entered.append(event)
 
-    sys.addaudithook(listen)
+    sys.addaudithook(audit_hook)
     return entered

@@ -12,7 +12,7 @@ from nanaref.runner.interface import AddedBot
 from nanaref.runner.process_runner import ProcessRunner
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.updates import Activity, RunnerUpdate
-from nanaref.workbench.retrace import describe_answer, last_to_ask, questions
+from nanaref.workbench.retrace import describe_answer, last_move_to_ask, recorded_decisions
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Choice, Game, Move
 
@@ -21,6 +21,8 @@ _MAX_LINES = 200  # of output, for one decision
 
 @dataclass(frozen=True)
 class _RecordedDeal(Deal):
+    """A deal that repeats the decks and seeds of a recorded match."""
+
     decks: tuple[bytes, ...]
     seeds: tuple[int, ...]
 
@@ -34,13 +36,13 @@ class _RecordedDeal(Deal):
 
 
 class RunningProgram:
-    """A `retrace.Subject`. The rivals' moves are fed to the runner from the record.
+    """A `retrace.DebugTarget` that plays through the runner, with the rivals' recorded moves.
 
-    Where the bot departs from the record, its match is given up, and another begins at its next
-    decision. It hears the whole history then, as after a restart.
+    Where the bot departs from the record, its match is abandoned, and another begins at its next
+    decision. The bot is then sent the whole history, as after a restart.
     """
 
-    missing = "its other matches, and the machine as it was"
+    missing_context = "its other matches, and the machine as it was"
 
     def __init__(
         self,
@@ -57,25 +59,27 @@ class RunningProgram:
         self._seat = seat
         self._say = say
         self._moves, self._choices = zip(*replay(record, new_game(record)), strict=True)
-        self._last = last_to_ask(record, seat, last_move)
-        self._to_ask = [move for move, _ in questions(record, new_game(record), seat, self._last)]
+        self._last_move = last_move_to_ask(record, seat, last_move)
+        self._moves_to_ask = [
+            move for move, _ in recorded_decisions(record, new_game(record), seat, self._last_move)
+        ]
         self._ids = count(1)
         self._played: MatchRecord | None = None
         self._played_moves: list[Move] = []
-        self._follows_up_to = 0
+        self._in_sync_until = 0
         """The last move at which the position in `_played` is that of the record."""
         self._output: dict[int, bytes] = defaultdict(bytes)
-        """By the move that it was printed before. 0 stands for the end of the match."""
+        """What the bot printed, keyed by the move that followed. 0 is the end of the match."""
         self._failure_at_end = ""
         self._show(added.output)
 
     def ask(self, game: Game) -> Choice | None:
         move = len(game.moves) + 1
-        if move > self._follows_up_to:
+        if move > self._in_sync_until:
             self._play_from(move)
         assert self._played
         output = self._output.pop(move, b"")
-        if output.strip() and move + 1 in self._to_ask and move < self._follows_up_to:
+        if output.strip() and move + 1 in self._moves_to_ask and move < self._in_sync_until:
             # No rival moves in between, so the runner reports both decisions' output as one.
             self._say(f"  For this move and for move {move + 1}, it printed:")
         self._show(output)
@@ -97,23 +101,25 @@ class RunningProgram:
         """Play on from the record's move `first`, for as long as the bot keeps to the record."""
         spec = self._spec_from(first)
         self._output.clear()
-        update, known = self._runner.play_synchronously([spec], batch_size=1), first - 1
+        update, moves_made = self._runner.play_synchronously([spec], batch_size=1), first - 1
         while True:
-            self._hear(update, known)
+            self._record_activity(update, moves_made)
             made = (
                 _moves_of(update.records[0])
                 if update.records
                 else self._runner.moves_so_far(spec.id)
             )
-            known = len(made)
-            keeps_to_the_record = tuple(made) == self._moves[:known]
-            if update.records or not keeps_to_the_record or known >= self._last:
+            moves_made = len(made)
+            keeps_to_the_record = tuple(made) == self._moves[:moves_made]
+            if update.records or not keeps_to_the_record or moves_made >= self._last_move:
                 break
-            update = self._runner.move(spec.id, self._choices[known])
+            update = self._runner.move(spec.id, self._choices[moves_made])
         [self._played] = update.records or self._runner.hand_over(spec.id).records
         self._played_moves = made
         pairs = enumerate(zip(made, self._moves, strict=False), 1)
-        self._follows_up_to = next((move for move, (now, then) in pairs if now != then), known)
+        self._in_sync_until = next(
+            (move for move, (replayed, recorded) in pairs if replayed != recorded), moves_made
+        )
 
     def _spec_from(self, first: int) -> MatchSpec:
         record, seats = self._record, range(self._record.rules.seats)
@@ -124,14 +130,14 @@ class RunningProgram:
             tuple(self._bot if seat == self._seat else None for seat in seats),
             _RecordedDeal(b"debug", record.id, decks, record.seeds),
             opening=self._choices[: first - 1],
-            max_decisions=sum(move >= first for move in self._to_ask),
+            max_decisions=sum(move >= first for move in self._moves_to_ask),
             manual_seats=tuple(seat for seat in seats if seat != self._seat),
             keeps_notes=True,
         )
 
-    def _hear(self, update: RunnerUpdate, moves_before: int) -> None:
+    def _record_activity(self, update: RunnerUpdate, moves_before: int) -> None:
         activity = dict(update.activity).get(self._bot, Activity())
-        next_decision = next((move for move in self._to_ask if move > moves_before), 0)
+        next_decision = next((move for move in self._moves_to_ask if move > moves_before), 0)
         self._output[next_decision] += activity.output
         self._failure_at_end = activity.failure_at_end
 

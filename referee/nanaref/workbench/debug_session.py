@@ -1,4 +1,4 @@
-"""Running a bot for `debug`. It may be on the bot's own Python, so it imports no other package."""
+"""Running a bot for `debug`. This may run on the bot's Python, so it imports no dependencies."""
 
 import contextlib
 import faulthandler
@@ -14,7 +14,7 @@ from nanaref.files import real
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.text import printable
-from nanaref.workbench.debug_class import ClassInProcess, own_failure
+from nanaref.workbench.debug_class import ClassInProcess, bot_traceback
 from nanaref.workbench.retrace import retrace
 from nanaref_sdk import Bot
 from nanaref_sdk.serving.loading import bot_class_in
@@ -23,7 +23,7 @@ from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 
 @dataclass(frozen=True)
-class Session:
+class DebugSession:
     """A Python bot and the seat that it is to retrace.
 
     Its paths are text, since one Python's `Path` may not unpickle in another.
@@ -33,7 +33,7 @@ class Session:
     seat: int
     last_move: int | None
     post_mortem: bool
-    typed: str
+    typed_path: str
     entry: str
     start_in: str
     folder_name: str
@@ -43,16 +43,16 @@ class Session:
     original: str | None
 
     def run(self, say: OnNote) -> int:
-        """Returns the exit status."""
+        """Load the bot, retrace the seat, and return the exit status."""
 
         def say_with_advice(text: str) -> None:
-            say(self._advised(text))
+            say(self._with_advice(text))
 
-        # It runs in a copy, as in a match: what it writes must not change the entry.
+        # The bot runs in a copy, as in a match: what it writes must not change the entry.
         with contextlib.chdir(Path(self.copy, self.start_in)):
             bot = ClassInProcess(self._load(), self.record, say_with_advice, self.post_mortem)
-            passes = retrace(bot, self.record, self.seat, self.last_move, say)
-        return 0 if passes else 1
+            passed = retrace(bot, self.record, self.seat, self.last_move, say)
+        return 0 if passed else 1
 
     def _load(self) -> type[Bot]:
         sys.dont_write_bytecode = True
@@ -67,13 +67,14 @@ class Session:
             loaded = run_script(Path(self.copy, self.script), shown_as)
             return bot_class_in(*loaded, Variant.parse(self.environment.get(VARIANT_VARIABLE, "")))
         except BadVariant as error:
-            raise BadInput(f"{self.typed}: {error}") from None
+            raise BadInput(f"{self.typed_path}: {error}") from None
         except (Exception, SystemExit) as error:
             raise Error(
-                f"{self.typed} did not start:\n{self._advised(own_failure(error))}"
+                f"{self.typed_path} did not start:\n{self._with_advice(bot_traceback(error))}"
             ) from None
 
-    def _advised(self, text: str) -> str:
+    def _with_advice(self, text: str) -> str:
+        """Show the author's folder in place of the copy's, and append any hints."""
         if self.original:
             copied = Path(self.copy, self.script).parent
             text = text.replace(str(copied), str(real(Path(self.original)).parent))
@@ -82,6 +83,7 @@ class Session:
 
 
 def main() -> None:
+    """Run the pickled session whose file is the first argument."""
     session = pickle.loads(Path(sys.argv[1]).read_bytes())
     try:
         sys.exit(session.run(lambda text: print(printable(text), flush=True)))

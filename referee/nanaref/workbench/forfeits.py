@@ -1,4 +1,4 @@
-"""Keeping a match that no store has, so that a command can show it again."""
+"""Saving a match that is in no results store to a file, so that a command can show it again."""
 
 import tempfile
 from pathlib import Path
@@ -8,27 +8,27 @@ from nanaref.report.faults import debug_command, describe_fault
 from nanaref.results.matchfile import match_file_text
 from nanaref.results.record import Fault, MatchRecord
 
-USUAL_FOLDER = Path("results")
+DEFAULT_FOLDER = Path("results")
 MATCH_FILES = "match-*.json"
 
 
 def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
     """Save the match, and describe the fault with the command that retraces it."""
-    file = save_match(record, USUAL_FOLDER / "faults")
+    file = save_match(record, DEFAULT_FOLDER / "faults")
     return describe_fault(bot_path, fault, retracing_command(file, record, fault.seat, bot_path))
 
 
 def retracing_command(file: Path, record: MatchRecord, seat: int, bot_path: str) -> str:
     name = record.bots[seat]
-    only_name = name if record.bots.count(name) == 1 else None
-    return debug_command(file, None, bot_path, seat, only_name)
+    unique_name = name if record.bots.count(name) == 1 else None
+    return debug_command(file, None, bot_path, seat, unique_name)
 
 
 def save_match(record: MatchRecord, folder: Path) -> Path:
-    """Returns the file. Where `folder` cannot be written, it is in a temporary one."""
+    """Write a match file in `folder`, or in a temporary folder if that fails. Returns the file."""
     name = MATCH_FILES.replace("*", record.digest().hex()[:8])
     try:
-        make_own_folder(folder)
+        make_cache_folder(folder)
         write_whole(folder / name, match_file_text(record))
     except OSError:
         folder = Path(tempfile.mkdtemp(prefix=f"nanaref-{folder.name}-"))
@@ -36,8 +36,8 @@ def save_match(record: MatchRecord, folder: Path) -> Path:
     return folder / name
 
 
-def make_own_folder(folder: Path) -> None:
-    """Make a folder that stays out of a snapshot, should it be inside the bot's own folder."""
+def make_cache_folder(folder: Path) -> None:
+    """Make a folder with a CACHEDIR.TAG, so that snapshots skip it if it is in a bot's folder."""
     folder.mkdir(parents=True, exist_ok=True)
     tag = folder / "CACHEDIR.TAG"
     tag.write_text("Signature: 8a477f597d28d172789f06886806bc55\n", encoding="ascii")

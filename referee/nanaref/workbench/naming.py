@@ -1,4 +1,4 @@
-"""Two more ways for an author to name a bot: by its class, and by an earlier commit."""
+"""Naming a bot by its class or by a git revision, as well as by its path."""
 
 import inspect
 import io
@@ -14,7 +14,7 @@ from nanaref.entries.discovery import BotSource, find_one_bot
 from nanaref.errors import BadInput
 from nanaref.progress import OnNote
 from nanaref.settings.forms import PathLike, as_path
-from nanaref.workbench.forfeits import USUAL_FOLDER, make_own_folder
+from nanaref.workbench.forfeits import DEFAULT_FOLDER, make_cache_folder
 from nanaref_sdk import Bot
 
 OneBot: TypeAlias = PathLike | type[Bot]
@@ -33,8 +33,8 @@ def bot_path(given: OneBot) -> Path:
         file = Path(inspect.getfile(given))
     except (OSError, TypeError):
         file = None
-    is_at_the_top = given.__qualname__ == given.__name__
-    if not (file and file.is_file() and is_at_the_top):
+    is_top_level = given.__qualname__ == given.__name__
+    if not (file and file.is_file() and is_top_level):
         raise BadInput(
             f"A bot runs in a process of its own, which cannot import {given.__qualname__}. Define "
             'it at the top level of a file, and give the class or a path such as "mine.py".'
@@ -49,28 +49,28 @@ def bot_paths(given: Bots) -> list[Path]:
 
 
 def find_versions(new: OneBot, old: OneBot, note: OnNote) -> tuple[BotSource, BotSource]:
-    """Two versions of a bot. Either may be git:REVISION, which is the other as it was then."""
+    """Two versions of a bot. Either may be git:REVISION, the other bot at that revision."""
     new_revision, old_revision = _revision_in(new), _revision_in(old)
     if new_revision is not None and old_revision is not None:
         raise BadInput("Name the bot too, as in: nanaref compare mine.py git:HEAD~1")
     if old_revision is not None:
-        today = find_one_bot(bot_path(new), note)
-        return today, _as_it_was(today, old_revision)
-    today = find_one_bot(bot_path(old), note)
+        current = find_one_bot(bot_path(new), note)
+        return current, _at_revision(current, old_revision)
+    current = find_one_bot(bot_path(old), note)
     if new_revision is not None:
-        return _as_it_was(today, new_revision), today
-    return find_one_bot(bot_path(new), note), today
+        return _at_revision(current, new_revision), current
+    return find_one_bot(bot_path(new), note), current
 
 
 def _revision_in(given: OneBot) -> str | None:
-    """A file that really has such a name wins."""
+    """The REVISION of git:REVISION. None for any other name, or if a file has that very name."""
     path = bot_path(given)
     if path.as_posix().startswith(_GIT) and not path.exists():
         return path.as_posix().removeprefix(_GIT)
     return None
 
 
-def _as_it_was(bot: BotSource, revision: str) -> BotSource:
+def _at_revision(bot: BotSource, revision: str) -> BotSource:
     """Copy the bot out of git into the results, where a later `debug` can find it too."""
     path = bot.path.resolve()
     folder, name = (path, ".") if path.is_dir() else (path.parent, path.name)
@@ -78,21 +78,21 @@ def _as_it_was(bot: BotSource, revision: str) -> BotSource:
     def git(*arguments: str) -> bytes:
         command = ["git", "--literal-pathspecs", *arguments]
         try:
-            done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+            result = subprocess.run(command, cwd=folder, capture_output=True, check=False)
         except FileNotFoundError:
             raise BadInput(f"{_GIT}{revision} needs git. Install it, or name a copy.") from None
-        if done.returncode:
+        if result.returncode:
             raise BadInput(
                 f"Cannot get {bot.path} as it was at {revision!r}. Name a commit that has it, "
-                f"such as {_GIT}HEAD. git says:\n  {done.stderr.decode(errors='replace').strip()}"
+                f"such as {_GIT}HEAD. git says:\n  {result.stderr.decode(errors='replace').strip()}"
             )
-        return done.stdout
+        return result.stdout
 
     found = git("rev-parse", "--verify", "--short=12", "--end-of-options", f"{revision}^{{commit}}")
     commit = found.decode().strip()
     archive = git("archive", "--format=zip", commit, "--", name)
-    make_own_folder(USUAL_FOLDER / "commits")
-    copy = USUAL_FOLDER / "commits" / commit / path.name
+    make_cache_folder(DEFAULT_FOLDER / "commits")
+    copy = DEFAULT_FOLDER / "commits" / commit / path.name
     shutil.rmtree(copy, ignore_errors=True)  # another bot may have had that name
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
         files.extractall(copy if path.is_dir() else copy.parent)

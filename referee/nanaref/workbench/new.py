@@ -35,7 +35,7 @@ def write_starter(path: Path, language: str) -> list[Path]:
 
 
 def _templates(path: Path, language: str) -> dict[Path, Path]:
-    """For each file to write, the one that it is a copy of."""
+    """Map each file to write to its template."""
     if language == "python":
         return {path if path.suffix == ".py" else path / "bot.py": PYTHON_STARTER}
     if path.suffix in (".py", *SOURCE_SUFFIXES):

@@ -13,23 +13,23 @@ from nanaref_sdk.rules import DECK, PASS, Choice, Game, Mode, Rules, autopilot
 from nanaref_sdk.rules.cards import HAND_SIZE
 from nanaref_sdk.rules.scoring import LATER_OUT_POINTS, WINNING_POINTS
 
-Style: TypeAlias = Callable[[Game, random.Random], Choice]
+SetupPolicy: TypeAlias = Callable[[Game, random.Random], Choice]
 """How every seat plays on the way to a position."""
 
 _MATCH_POINT = WINNING_POINTS - LATER_OUT_POINTS
 
 
-def _tidy(game: Game, rng: random.Random) -> Choice:
+def _keep_matching_cards(game: Game, rng: random.Random) -> Choice:
     hand = game.hands[game.turn]
     if game.offered and game.offered.value in hand:
         return hand.index(game.offered.value)
     return autopilot(game)
 
 
-def _keep_and_often_pass(game: Game, rng: random.Random, share_of_passes: float) -> Choice:
+def _keep_and_often_pass(game: Game, rng: random.Random, pass_probability: float) -> Choice:
     if game.offered:
         return 0
-    if game.table and rng.random() < share_of_passes:
+    if game.table and rng.random() < pass_probability:
         return PASS
     return autopilot(game)
 
@@ -47,42 +47,46 @@ def _the_best_seat_loses(game: Game, rng: random.Random) -> Choice:
     scores = scores_of(game)
     if game.turn == scores.index(max(scores)):
         return _keep_and_often_pass(game, rng, 1)
-    return _tidy(game, rng)
+    return _keep_matching_cards(game, rng)
 
 
-class Start(NamedTuple):
+class PositionSetup(NamedTuple):
+    """A deal, and the opening moves that lead from it to a position."""
+
     deal: Deal
     opening: tuple[Choice, ...]
     seat: int
-    """The one on turn after the opening."""
+    """The seat on turn after the opening."""
 
 
 @dataclass(frozen=True)
 class Position:
+    """A kind of position to test a bot in, and how to play towards one."""
+
     name: str
     is_reached: Callable[[Game], bool]
-    style: Style = _tidy
+    policy: SetupPolicy = _keep_matching_cards
     decisions: int = 1
     rules: Rules = Rules()  # noqa: RUF009 (it is frozen)
 
 
 @cache
-def find(position: Position) -> Start:
+def find(position: Position) -> PositionSetup:
     """Deal and play matches until one passes through the position."""
     for number in count(1):
         deal = Deal(make_secret(position.name), number)
         game, rng = Game(position.rules, deal.deck), random.Random(number)
         moves: list[Choice] = []
         while not game.over:
-            # A bot may plan where beaten cards go as it plays, so none starts between the two.
+            # A bot may plan where beaten cards go as it plays, so never start between the two.
             if (game.drawn or game.legal_plays()) and position.is_reached(game):
-                return Start(deal, tuple(moves), game.turn)
-            moves.append(position.style(game, rng))
+                return PositionSetup(deal, tuple(moves), game.turn)
+            moves.append(position.policy(game, rng))
             game.apply(moves[-1])
     raise AssertionError
 
 
-def _hand(game: Game) -> int:
+def _hand_size(game: Game) -> int:
     return len(game.hands[game.turn])
 
 
@@ -91,16 +95,16 @@ def _may_pass(game: Game) -> bool:
 
 
 def _has_a_huge_hand(game: Game) -> bool:
-    """Only the pile makes a hand grow. This one has taken a third of it: 18 cards, with 4 seats."""
+    """Only the pile makes a hand grow. A huge one has taken a third of it: 18 cards at 4 seats."""
     whole_pile = len(DECK) - game.rules.seats * HAND_SIZE
-    return _hand(game) >= HAND_SIZE + whole_pile // 3 and not game.offered
+    return _hand_size(game) >= HAND_SIZE + whole_pile // 3 and not game.offered
 
 
 def _may_beat_several(game: Game) -> bool:
-    return bool(game.table and game.table.count > 1 and not game.offered) and _hand(game) > 4
+    return bool(game.table and game.table.count > 1 and not game.offered) and _hand_size(game) > 4
 
 
-def _at_match_point(game: Game) -> list[int]:
+def _seats_at_match_point(game: Game) -> list[int]:
     """The seats whose score can end the match in this round."""
     if game.rules.mode is Mode.BASIC:
         return [seat for seat, left in enumerate(game.penguins) if left == 1]
@@ -108,16 +112,16 @@ def _at_match_point(game: Game) -> list[int]:
 
 
 def _is_own_match_point(game: Game) -> bool:
-    return game.turn in _at_match_point(game) and _may_pass(game)
+    return game.turn in _seats_at_match_point(game) and _may_pass(game)
 
 
 def _is_a_rivals_match_point(game: Game) -> bool:
-    seats = _at_match_point(game)
+    seats = _seats_at_match_point(game)
     return bool(seats) and game.turn not in seats and not game.table
 
 
 def _is_the_last_round(game: Game) -> bool:
-    """The last that any match can reach: every seat is then at match point."""
+    """Whether this is the last round that any match can reach, with every seat at match point."""
     if game.rules.mode is Mode.BASIC:
         return game.round == game.rules.seats
     return game.round == _MATCH_POINT // LATER_OUT_POINTS
@@ -133,8 +137,8 @@ def _is_round_2(game: Game) -> bool:
 
 _UNDER_ANY_RULES = (
     Position("a forced lead", lambda game: not game.table),
-    Position("one card left", lambda game: _hand(game) == 1 and _may_pass(game)),
-    Position("a lead with one card", lambda game: _hand(game) == 1 and not game.table),
+    Position("one card left", lambda game: _hand_size(game) == 1 and _may_pass(game)),
+    Position("a lead with one card", lambda game: _hand_size(game) == 1 and not game.table),
     Position("a huge hand", _has_a_huge_hand, _seat_0_hoards),
     Position("an empty pile", lambda game: not game.pile and _may_pass(game), _all_draw),
     Position("a drawn card", lambda game: game.drawn),
@@ -152,7 +156,7 @@ _OTHER_RULES = (
 
 
 def positions_under(rules: Rules | None) -> list[Position]:
-    """With no rules, a bot may meet any, so there are positions under several."""
+    """The positions to try. With no `rules`, a bot may meet any, so several are covered."""
     if rules is None:
         return [*_UNDER_ANY_RULES, *_OTHER_RULES]
     return [replace(position, rules=rules) for position in _UNDER_ANY_RULES]

@@ -1,4 +1,4 @@
-"""One bot after another in the same seats of the same deals: the matches that measure a bot."""
+"""The matches that measure a bot. Every bot measured gets the same seats, deals and opponents."""
 
 import contextlib
 import math
@@ -22,25 +22,28 @@ from nanaref.workbench.naming import Bots, bot_paths
 from nanaref_sdk.dealing import Deal, make_secret, numbers
 
 Z95 = 1.959964  # standard errors to each side, for a 95% interval
-_USUAL_OPPONENTS = 4
+_DEFAULT_OPPONENTS = 4
 
 
 def find_opponents(against: Bots | None, note: OnNote) -> list[BotSource]:
     """The bots named, or the strongest quick samples. They are in order of name, with repeats."""
-    named = find_bots(bot_paths(against), note) if against else sample_bots()[:_USUAL_OPPONENTS]
+    named = find_bots(bot_paths(against), note) if against else sample_bots()[:_DEFAULT_OPPONENTS]
     by_name = {bot.name: bot for bot in distinct_bots(named)}
     return [by_name[name] for name in sorted(bot.name for bot in named)]
 
 
-def named_apart(bot: BotSource, opponents: Sequence[BotSource]) -> BotSource:
-    """The bot, under another name if a different bot among the opponents has its own."""
+def with_distinct_name(bot: BotSource, opponents: Sequence[BotSource]) -> BotSource:
+    """The bot, renamed if a different bot among the opponents has the same name."""
     if any(other.name == bot.name and real(other.path) != real(bot.path) for other in opponents):
         return replace(bot, name=f"{bot.name} (benched)")
     return bot
 
 
 class Series:
-    """Deal n, from 0, has the bot in seat n modulo the seats, and its own draw of opponents."""
+    """Plans and plays the matches that measure `bots` against `opponents`.
+
+    Deal n, from 0, has the bot in seat n modulo the seats, and its own draw of opponents.
+    """
 
     def __init__(
         self,
@@ -81,16 +84,18 @@ class Series:
     ) -> Iterator[MatchRecord]:
         self.runner.submit(specs, len(ids))
         updates = self.runner.results(self.disqualifier, deadline, may_stop_early=may_stop_early)
-        return self.in_order(updates, ids.start)
+        return self.records_in_order(updates, ids.start)
 
-    def in_order(self, updates: Iterable[RunnerUpdate], first_id: int) -> Iterator[MatchRecord]:
+    def records_in_order(
+        self, updates: Iterable[RunnerUpdate], first_id: int
+    ) -> Iterator[MatchRecord]:
         """The records in order of id, since the matches that finish first are not a fair sample."""
-        early: dict[int, MatchRecord] = {}
-        wanted = first_id
+        buffered: dict[int, MatchRecord] = {}
+        next_id = first_id
         for update in updates:
-            early |= {record.id: record for record, _ in update.finished}
-            while record := early.pop(wanted, None):
-                wanted += 1
+            buffered |= {record.id: record for record, _ in update.finished}
+            while record := buffered.pop(next_id, None):
+                next_id += 1
                 self.sandboxed &= record.sandboxed
                 for fault in record.faults:
                     path = self.paths[record.bots[fault.seat]]
@@ -106,10 +111,10 @@ class Series:
         records = self.play(specs, ids, deadline, may_stop_early=True)
         return zip(map(self.seat, deals), records, records, strict=False)
 
-    def forfeits(self, most: int = 12) -> list[str]:
+    def forfeits(self, limit: int = 12) -> list[str]:
         """Explain the first forfeit of each bot, opponents included."""
-        firsts = list(self._first_faults.items())[:most]
-        return [explain_forfeit(*first, path) for path, first in firsts]
+        first_faults = list(self._first_faults.items())[:limit]
+        return [explain_forfeit(*first, path) for path, first in first_faults]
 
 
 @contextlib.contextmanager
@@ -127,4 +132,5 @@ def open_series(
 
 
 def deadline_of(settings: Settings) -> float:
+    """When a budget that starts now ends, by `time.monotonic`. Infinite if there is none."""
     return time.monotonic() + (settings.budget or math.inf)

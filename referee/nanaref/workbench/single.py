@@ -19,7 +19,7 @@ from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS, Choice, Move, Rules
 
 
 class SingleMatch:
-    """It plays until it ends, or until the person must move."""
+    """A match that plays on until it ends, or until the person must move."""
 
     def __init__(
         self, runner: ProcessRunner, spec: MatchSpec, lineup: Sequence[BotSource | None]
@@ -34,10 +34,10 @@ class SingleMatch:
         """What each bot has printed, by its name."""
         self.record: MatchRecord | None = None
         """None until the match is over."""
-        self._take(runner.play_synchronously([self.spec]))
+        self._apply_update(runner.play_synchronously([self.spec]))
 
     def move(self, choice: Choice) -> None:
-        self._take(self._runner.move(self.spec.id, choice))
+        self._apply_update(self._runner.move(self.spec.id, choice))
 
     def moves(self) -> list[Move]:
         if self.record:
@@ -45,7 +45,7 @@ class SingleMatch:
         return self._runner.moves_so_far(self.spec.id)
 
     def notes(self) -> dict[int, str]:
-        """What the bots have said so far, by the number of the move."""
+        """The bots' notes so far, by the number of the move."""
         return self.record.notes if self.record else self._runner.notes_so_far(self.spec.id)
 
     def forfeits(self) -> Iterator[str]:
@@ -55,7 +55,7 @@ class SingleMatch:
             if bot := self._lineup[fault.seat]:
                 yield explain_forfeit(self.record, fault, bot.typed_path)
 
-    def _take(self, update: RunnerUpdate) -> None:
+    def _apply_update(self, update: RunnerUpdate) -> None:
         for bot, activity in update.activity:
             self.output[bot.name] += activity.output
         self.record = next(iter(update.records), None)
@@ -67,8 +67,8 @@ def single_match(
 ) -> Iterator[SingleMatch]:
     """Begin a match of the bots named. None stands for the person, and samples fill the rest."""
     has_person = None in named
-    is_enough = len(named) >= (Rules.seats if has_person else MIN_SEATS)
-    if is_enough and "seats" not in settings.given:
+    has_enough_players = len(named) >= (Rules.seats if has_person else MIN_SEATS)
+    if has_enough_players and "seats" not in settings.given:
         settings = settings.changed(seats=min(len(named), MAX_SEATS))
     rules = settings.rules
     if len(named) > rules.seats:

@@ -19,22 +19,22 @@ from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import duration, matches
-from nanaref.workbench.budget import MIN_DEALS, SHARE_FOR_SEARCH, Costs, deals_for_next
+from nanaref.workbench.budget import MIN_DEALS, SEARCH_SHARE, Costs, deals_for_next
 from nanaref.workbench.naming import Bots, OneBot, bot_path
-from nanaref.workbench.ranges import Options, Range, Value, read_ranges, values_at
+from nanaref.workbench.ranges import CategoricalRange, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
 from nanaref_sdk.dealing import numbers
 from nanaref_sdk.serving.variants import Variant
 
-_USUAL_BUDGET = 600.0
-_FIRST_STEP, _WIDEST_SPREAD = 0.45, 0.3  # in ranges: over all the parameters, and for one
-_MATCHES_TIMED, _SECONDS_OF_TIMING = 200, 5.0
-_QUICKEST_MATCH = 0.001
+_DEFAULT_BUDGET = 600.0
+_INITIAL_STEP_SIZE, _MAX_SIGMA = 0.45, 0.3  # as shares of a range: overall, and per parameter
+_MAX_TIMING_MATCHES, _MAX_TIMING_SECONDS = 200, 5.0
+_MIN_MATCH_SECONDS = 0.001
 _MIN_PAIRS = 2000  # a verdict can come sooner, but the size of the gain would be vague
 _MAX_PAIRS = 10**6
 _MARGIN = 0.02
-_SAFETY = 1.5  # on the budget that is advised, since the timing was brief
-_POINTS_LIKE_A_WIN = 6
+_ADVISED_BUDGET_FACTOR = 1.5  # a margin, since the timing was brief
+_POINTS_PER_WIN = 6
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Tuning:
 
 
 class TuningInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the tuning."""
+    """Ctrl-C stopped the tuning. `so_far` is the partial result."""
 
     def __init__(self, so_far: Tuning) -> None:
         self.so_far = so_far
@@ -82,13 +82,13 @@ def tune(
         raise BadInput("tune needs one more package. Install it with: pip install cmaes") from None
     if settings.matches and settings.budget:
         raise BadInput("tune spends either --matches or a --budget of time. Leave one out.")
-    wanted = read_ranges(ranges, as_path(ranges_file) if ranges_file else None)
+    parsed_ranges = read_ranges(ranges, as_path(ranges_file) if ranges_file else None)
     source = find_one_bot(bot_path(bot), note)
     with open_series(settings, [source], find_opponents(against, note), note) as series:
-        search = _Search(series, source, wanted, settings, started)
+        search = _Search(series, source, parsed_ranges, settings, started)
         try:
-            for said in search.run(CMA):
-                (progress or ignore)(Progress("Tuning", search.share_spent, 1, said))
+            for message in search.run(CMA):
+                (progress or ignore)(Progress("Tuning", search.share_spent, 1, message))
         except KeyboardInterrupt:
             raise TuningInterrupted(search.so_far()) from None
     return search.so_far()
@@ -102,7 +102,7 @@ def verdict_of(test: PairedTest) -> str:
 
 
 class _Search:
-    """Its budget is in matches where those are given, and then a seed repeats it."""
+    """One CMA-ES search. Its budget is in seconds, or in matches, which a seed makes repeatable."""
 
     def __init__(
         self,
@@ -117,9 +117,11 @@ class _Search:
         self._ranges = ranges
         self._started = started
         self._is_timed = not settings.matches
-        self._budget = settings.matches or settings.budget or _USUAL_BUDGET
+        self._budget = settings.matches or settings.budget or _DEFAULT_BUDGET
         self._defaults = series.added_bots[0].parameters
-        self._means = [np.concatenate([r.start(self._defaults.get(r.name)) for r in ranges])]
+        self._means = [
+            np.concatenate([r.initial_coordinates(self._defaults.get(r.name)) for r in ranges])
+        ]
         """The centre of the search, at first and after each generation."""
         self._test = PairedTest(_MARGIN)
         self._candidates = self._matches = self._deals = 0
@@ -130,35 +132,39 @@ class _Search:
         return min(1, self._spent / self._budget)
 
     def run(self, optimiser_class: Any) -> Iterator[str]:
-        """Search, and confirm the result. It yields how it is going."""
+        """Search, and confirm the result. Yields progress messages."""
         dimensions = len(self._means[0])
         # Twice the usual population, which is what copes best with noise.
-        costs, least = self._first_costs(candidates=8 + int(6 * math.log(dimensions)))
+        costs, min_costs = self._estimate_costs(candidates=8 + int(6 * math.log(dimensions)))
         optimiser = optimiser_class(
             self._means[0],
-            min(_WIDEST_SPREAD, _FIRST_STEP / math.sqrt(dimensions)),
+            min(_MAX_SIGMA, _INITIAL_STEP_SIZE / math.sqrt(dimensions)),
             seed=numbers(self._series.secret, "optimiser", 1)[0] >> 33,  # it takes 31 bits
             population_size=costs.candidates,
         )
         spent_before = self._spent
-        whole = SHARE_FOR_SEARCH * self._budget - spent_before
-        if whole < least.least_search:
-            raise self._too_short(spent_before + least.least_search)
-        deal_count = max(MIN_DEALS, deals_for_next(costs, whole, whole))
+        search_budget = SEARCH_SHARE * self._budget - spent_before
+        if search_budget < min_costs.least_search:
+            raise self._budget_error(spent_before + min_costs.least_search)
+        deal_count = max(MIN_DEALS, deals_for_next(costs, search_budget, search_budget))
         while deal_count:
             began = self._spent
-            points = [_mirrored(optimiser.ask()) for _ in range(costs.candidates)]
+            points = [_reflected(optimiser.ask()) for _ in range(costs.candidates)]
             scores = yield from self._score(points, self._fresh_deals(deal_count))
             if scores is None:
                 break
             optimiser.tell([(point, -score) for point, score in zip(points, scores, strict=True)])
             self._means.append(optimiser.mean.copy())
             if self._is_timed:
-                turn = (self._spent - began) / costs.candidates
-                costs = replace(costs, match=max(turn - costs.start, turn / 2) / deal_count)
-            deal_count = deals_for_next(costs, whole, spent_before + whole - self._spent)
-        if not self._candidates:  # it was slower than its timing, and one generation did not fit
-            raise self._too_short(2 * self._budget)
+                candidate_cost = (self._spent - began) / costs.candidates
+                costs = replace(
+                    costs, match=max(candidate_cost - costs.start, candidate_cost / 2) / deal_count
+                )
+            deal_count = deals_for_next(
+                costs, search_budget, spent_before + search_budget - self._spent
+            )
+        if not self._candidates:  # the bot was slower than timed, and no generation fitted
+            raise self._budget_error(2 * self._budget)
         yield from self._confirm()
 
     def so_far(self) -> Tuning:
@@ -173,7 +179,7 @@ class _Search:
             confirmation_matches=test.pairs,
             candidates=self._candidates,
             matches=self._matches,
-            forfeits=self._series.forfeits(most=3),
+            forfeits=self._series.forfeits(limit=3),
         )
 
     @property
@@ -183,26 +189,26 @@ class _Search:
     def _deadline(self, share: float) -> float:
         return self._started + share * self._budget if self._is_timed else math.inf
 
-    def _too_short(self, search: float) -> BadInput:
-        """`search` is what the search alone would need."""
-        needed = search / SHARE_FOR_SEARCH
+    def _budget_error(self, search_cost: float) -> BadInput:
+        """The error for too small a budget. `search_cost` leaves out the confirmation."""
+        needed = search_cost / SEARCH_SHARE
         if not self._is_timed:
             enough = 100 * math.ceil(needed / 100)
             return BadInput(f"That is too few matches to judge candidates. Use --matches {enough}.")
-        minutes = math.ceil(_SAFETY * needed / 60)
+        minutes = math.ceil(_ADVISED_BUDGET_FACTOR * needed / 60)
         return BadInput(
             f"A budget of {duration(self._budget)} is too short to judge candidates of "
             f"{self._source.typed_path} at its speed. Use --budget {minutes}m or more, or make "
             "the bot or its opponents quicker."
         )
 
-    def _first_costs(self, candidates: int) -> tuple[Costs, Costs]:
-        """The costs as they were timed, and the least that they can be.
+    def _estimate_costs(self, candidates: int) -> tuple[Costs, Costs]:
+        """Return the costs as they were timed, and a lower bound on them.
 
-        A few matches of a quick bot take far longer each than many, so only the second, which
-        counts just the bots' thinking, is grounds for a refusal.
+        A few matches of a quick bot take far longer each than many, so only the lower bound,
+        which counts just the bots' thinking, is grounds for refusing a budget.
         """
-        start_seconds = self._try_the_ranges()
+        start_seconds = self._validate_ranges()
         if not self._is_timed:
             return Costs(candidates), Costs(candidates)
         jobs = self._series.runner.jobs
@@ -210,19 +216,19 @@ class _Search:
         timed = Costs(max(candidates, 2 * jobs), elapsed, start_seconds / jobs)
         return timed, replace(timed, match=min(elapsed, thinking / jobs))
 
-    def _try_the_ranges(self) -> float:
+    def _validate_ranges(self) -> float:
         """Refuse a wrong name or value now. Returns how long a candidate takes to start."""
         began, runner = time.monotonic(), self._series.runner
-        listed = [each for each in self._ranges if isinstance(each, Options)]
-        trials = max((len(each.options) for each in listed), default=1)
-        for at in range(trials):
-            options = {each.name: each.options[at % len(each.options)] for each in listed}
+        categorical = [each for each in self._ranges if isinstance(each, CategoricalRange)]
+        trials = max((len(each.options) for each in categorical), default=1)
+        for trial in range(trials):
+            options = {each.name: each.options[trial % len(each.options)] for each in categorical}
             variant = self._variant(self._best() | options)
             try:
                 runner.add_all([variant])
             except BadInput as error:  # it names values that the user never typed
-                said = str(error).replace(variant.typed_path, self._source.typed_path)
-                raise BadInput(said) from None
+                message = str(error).replace(variant.typed_path, self._source.typed_path)
+                raise BadInput(message) from None
         return (time.monotonic() - began) / trials
 
     def _fresh_deals(self, count: int) -> range:
@@ -234,19 +240,19 @@ class _Search:
         return range(self._next_id - count, self._next_id)
 
     def _time_a_match(self) -> tuple[float, float]:
-        """Play briefly. Returns the seconds for each match: in all, and of the bots alone."""
+        """Play briefly. Returns the seconds per match: elapsed, and of the bots' thinking."""
         series, began = self._series, time.monotonic()
-        seconds = min(_SECONDS_OF_TIMING, self._budget / 10)
+        seconds = min(_MAX_TIMING_SECONDS, self._budget / 10)
         slowest = max(series.runner.seconds_per_match(each.snapshot) for each in series.added_bots)
-        for_each_job = max(1, int(seconds / max(slowest, _QUICKEST_MATCH)))
-        count = min(_MATCHES_TIMED, for_each_job * series.runner.jobs)
+        matches_per_job = max(1, int(seconds / max(slowest, _MIN_MATCH_SECONDS)))
+        count = min(_MAX_TIMING_MATCHES, matches_per_job * series.runner.jobs)
         ids, deals = self._fresh_ids(count), self._fresh_deals(count)
         specs = (series.spec(id_, series.bots[0], d) for id_, d in zip(ids, deals, strict=True))
         records = list(series.play(specs, ids, began + seconds))
         self._matches += len(records)
-        used = sum(timing.micros for record in records for timing in record.timings) / 1e6
+        thinking = sum(timing.micros for record in records for timing in record.timings) / 1e6
         played = max(1, len(records))
-        return (time.monotonic() - began) / played, used / played
+        return (time.monotonic() - began) / played, thinking / played
 
     def _score(
         self, points: Sequence[Any], deals: range
@@ -255,29 +261,30 @@ class _Search:
         series = self._series
         bots = [self._snapshot(values_at(p.tolist(), self._ranges, self._defaults)) for p in points]
         scores = dict.fromkeys(bots, 0.0)
-        # A heat for each keeps it on one worker, and so to one start.
-        turns = [(bot, deal, heat) for heat, bot in enumerate(scores, 1) for deal in deals]
-        ids = self._fresh_ids(len(turns))
-        specs = (series.spec(id_, *turn) for id_, turn in zip(ids, turns, strict=True))
+        # Each candidate has its own heat, which keeps it on one worker, so it starts only once.
+        planned = [(bot, deal, heat) for heat, bot in enumerate(scores, 1) for deal in deals]
+        ids = self._fresh_ids(len(planned))
+        specs = (series.spec(id_, *each) for id_, each in zip(ids, planned, strict=True))
         played = 0
-        for record in series.play(specs, ids, self._deadline(SHARE_FOR_SEARCH)):
-            bot, deal, _ = turns[played]
-            scores[bot] += _merit(record, series.seat(deal))
+        for record in series.play(specs, ids, self._deadline(SEARCH_SHARE)):
+            bot, deal, _ = planned[played]
+            scores[bot] += _fitness(record, series.seat(deal))
             played += 1
             self._matches += 1
             yield f"{self._candidates:,} candidates, {matches(self._matches)}"
         for bot in scores:
             series.runner.remove_bot(bot)
-        if played < len(turns):
+        if played < len(planned):
             return None
         self._candidates += len(scores)
         return [scores[bot] for bot in bots]
 
     def _confirm(self) -> Iterator[str]:
+        """Test the best values against the defaults on fresh deals. Yields progress messages."""
         series, test = self._series, self._test
-        most = _MAX_PAIRS if self._is_timed else int(self._budget - self._matches) // 2
+        max_pairs = _MAX_PAIRS if self._is_timed else int(self._budget - self._matches) // 2
         best, defaults = self._snapshot(self._best()), series.bots[0]
-        deals = self._fresh_deals(most)
+        deals = self._fresh_deals(max_pairs)
         for seat, *pair in series.pairs(best, defaults, deals, self._deadline(1), self._next_id):
             test.add(*(seat in record.credited_winners for record in pair))
             yield f"confirming, {matches(test.pairs)}, {100 * test.difference:+.1f} points"
@@ -300,7 +307,7 @@ class _Search:
         return self._series.runner.add_variant(self._series.bots[0], source)
 
 
-def _mirrored(point: NDArray[np.float64]) -> NDArray[np.float64]:
+def _reflected(point: NDArray[np.float64]) -> NDArray[np.float64]:
     """The point, reflected into the unit cube.
 
     The optimiser is told of the reflection. Otherwise, from a default at the end of its range, the
@@ -309,9 +316,9 @@ def _mirrored(point: NDArray[np.float64]) -> NDArray[np.float64]:
     return 1 - np.abs(point % 2 - 1)
 
 
-def _merit(record: MatchRecord, seat: int) -> float:
-    """A win, and besides it the lead in points, which tells more of a single match."""
+def _fitness(record: MatchRecord, seat: int) -> float:
+    """1 for a win, plus the scaled lead in points, which says more in one match. -1 for a fault."""
     if record.fault_of(seat):
         return -1.0
     lead = record.scores[seat] - sum(record.scores) / len(record.scores)
-    return (seat in record.winners) + lead / _POINTS_LIKE_A_WIN
+    return (seat in record.winners) + lead / _POINTS_PER_WIN

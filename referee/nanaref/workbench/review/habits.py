@@ -26,15 +26,17 @@ ADVICE = {
 
 @dataclass(frozen=True)
 class Habit:
+    """A kind of mistake that the bot makes, with its estimated cost."""
+
     name: str
     cost: float
-    """In a match. It counts only the mistakes that were noticed, so the true cost is higher."""
+    """Per match. It counts only the mistakes that were noticed, so the true cost is higher."""
     interval: list[float]
     advice: str
 
 
 def habit_behind(view: View, made: Choice, better: Choice) -> str:
-    """A key of `ADVICE`."""
+    """Classify the mistake of choosing `made` over `better`. Returns a key of `ADVICE`."""
     if view.offered:
         if made is DISCARD:
             return "discarding"
@@ -46,21 +48,21 @@ def habit_behind(view: View, made: Choice, better: Choice) -> str:
         return "splitting runs"
     if not isinstance(better, Play):
         return "playing when it should pass"
-    if _joins(view, better) and not _joins(view, made):
+    if _joins_runs(view, better) and not _joins_runs(view, made):
         return "missing a join"
     if better.cards == made.cards:
         return "which of equal cards it plays"
     return "spending strong cards" if better.cards < made.cards else "playing too weakly"
 
 
-def _joins(view: View, play: Play) -> bool:
+def _joins_runs(view: View, play: Play) -> bool:
     return len(runs(hand_after(view.hand, play))) < len(runs(view.hand)) - 1
 
 
 def habits_among(
     suspects: Sequence[Finding], seats_played: Sequence[tuple[int, int]]
 ) -> list[Habit]:
-    """Those that clearly cost something, costliest first.
+    """The habits that clearly cost something, costliest first.
 
     `seats_played` has a match's id and a seat for each time that the bot sat in a match.
     """
@@ -70,25 +72,30 @@ def habits_among(
         by_name[habit_behind(decision.view, decision.made, finding.better)].append(finding)
     habits = []
     for name, findings in by_name.items():
-        cost = _cost_in_a_match(findings, seats_played)
+        cost = _cost_per_match(findings, seats_played)
         if cost.interval[0] > 0:
             habits.append(Habit(name, cost.mean, cost.interval, ADVICE[name]))
     return sorted(habits, key=lambda habit: -habit.cost)
 
 
-def _cost_in_a_match(findings: list[Finding], seats_played: Sequence[tuple[int, int]]) -> Estimate:
-    """Matches differ, and so do playouts. With few matches, the latter can be the greater doubt."""
+def _cost_per_match(findings: list[Finding], seats_played: Sequence[tuple[int, int]]) -> Estimate:
+    """The mean cost per match, with the larger of two variances: of matches and of playouts.
+
+    With few matches, the playouts can be the greater source of error.
+    """
     costs = dict.fromkeys(seats_played, 0.0)
     for decision, _, cost in findings:
         costs[decision.record.id, decision.game.turn] += cost.mean
     matches = len(costs)
-    of_playouts = math.fsum(finding.cost.variance for finding in findings) / matches**2
-    of_matches = 0.0
+    playout_variance = math.fsum(finding.cost.variance for finding in findings) / matches**2
+    match_variance = 0.0
     if matches > 1:
-        of_matches = statistics.variance(costs.values()) / matches * _widening(matches - 1) ** 2
-    return Estimate(statistics.fmean(costs.values()), max(of_playouts, of_matches))
+        match_variance = (
+            statistics.variance(costs.values()) / matches * _student_t_factor(matches - 1) ** 2
+        )
+    return Estimate(statistics.fmean(costs.values()), max(playout_variance, match_variance))
 
 
-def _widening(degrees_of_freedom: int) -> float:
+def _student_t_factor(degrees_of_freedom: int) -> float:
     """About how much wider Student's 95% interval is than the normal one."""
     return 1 + 1.21 / degrees_of_freedom + 1.44 / degrees_of_freedom**2

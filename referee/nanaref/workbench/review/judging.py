@@ -1,4 +1,4 @@
-"""What a decision cost, by playing its round out on guesses of the hidden cards.
+"""Estimating what a decision cost, by playing its round out on guesses of the hidden cards.
 
 Playouts are noisy, so among many decisions the worst-looking are mostly the unluckiest. Whatever
 one set of guesses picks out is therefore measured on a fresh set.
@@ -21,15 +21,17 @@ from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, Mode, Play, View, han
 
 _GUESSES_TO_FIND, _GUESSES_TO_MEASURE, _GUESSES_TO_CONFIRM = 24, 64, 400
 _MAX_CONFIRMED = 24
-_SUSPICIOUS = 1.0  # in standard errors
-_PLAYOUTS_BETWEEN_NEWS = 20_000
+_SUSPECT_THRESHOLD = 1.0  # in standard errors
+_PLAYOUTS_PER_PROGRESS_UPDATE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class ReviewedDecision:
+    """One of the bot's decisions in a recorded match, with the choice that it made."""
+
     record: MatchRecord
     game: Game
-    """As it stood just before. It is for showing the decision: only `view` is judged."""
+    """The game just before the decision, for display. Only `view` is judged."""
     made: Choice
 
     @property
@@ -44,7 +46,7 @@ class ReviewedDecision:
 class Estimate(NamedTuple):
     mean: float
     variance: float
-    """Of the mean."""
+    """The variance of the mean."""
 
     @property
     def interval(self) -> list[float]:
@@ -53,24 +55,28 @@ class Estimate(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """A decision, a choice that looks better, and the cost of not making that choice."""
+
     decision: ReviewedDecision
     better: Choice
     cost: Estimate
 
 
 class Judgement(NamedTuple):
+    """The result of `Evaluator.judge`."""
+
     suspects: list[Finding]
     """All that looked bad at first. Some then cost nothing or less, so their sum is unbiased."""
     mistakes: list[Finding]
-    """The worst of those that held when they were measured once more, costliest first."""
+    """The worst suspects whose cost a further measurement confirmed, costliest first."""
 
 
 def decisions_of(record: MatchRecord, seats: Sequence[int]) -> list[ReviewedDecision]:
-    """Those in which the bot had a real choice."""
-    every = (
+    """The decisions of `seats` in which the bot had a real choice."""
+    decisions = (
         ReviewedDecision(record, game.copy(), made) for game, made in own_decisions(record, seats)
     )
-    return [decision for decision in every if len(choices_in(decision.view, decision.made)) > 1]
+    return [decision for decision in decisions if len(choices_in(decision.view, decision.made)) > 1]
 
 
 def choices_in(view: View, made: Choice) -> list[Choice]:
@@ -82,11 +88,11 @@ def choices_in(view: View, made: Choice) -> list[Choice]:
         possible = [*view.legal_plays, PASS] if view.can_pass else [*view.legal_plays]
     by_hand: dict[tuple[int, ...], Choice] = {}
     for choice in (made, *possible):
-        by_hand.setdefault(_hand_left(view, choice), choice)
+        by_hand.setdefault(_resulting_hand(view, choice), choice)
     return list(by_hand.values())
 
 
-def _hand_left(view: View, choice: Choice) -> tuple[int, ...]:
+def _resulting_hand(view: View, choice: Choice) -> tuple[int, ...]:
     if isinstance(choice, Play):
         return hand_after(view.hand, choice)
     if isinstance(choice, int) and view.offered:
@@ -95,34 +101,36 @@ def _hand_left(view: View, choice: Choice) -> tuple[int, ...]:
 
 
 class Evaluator:
+    """Finds costly decisions by playouts, in which every seat follows `policy`."""
+
     def __init__(
         self,
         rng: random.Random,
         on_progress: Callable[[str, int, int], object],
         policy: Policy = shrewdest,
     ) -> None:
-        """`on_progress` hears of a task, how many of its decisions are done, and their total."""
+        """`on_progress` is called with a task's name, the decisions done, and their total."""
         self._rng = rng
         self._on_progress = on_progress
         self._policy = policy
 
     def judge(self, decisions: Sequence[ReviewedDecision]) -> Judgement:
-        suspects = self._measure("Measuring", self._find(decisions), _GUESSES_TO_MEASURE)
+        suspects = self._measure("Measuring", self._find_suspects(decisions), _GUESSES_TO_MEASURE)
         worst = _costliest_first(suspects)[:_MAX_CONFIRMED]
         measured = self._measure("Confirming", worst, _GUESSES_TO_CONFIRM)
-        held = [finding for finding in measured if finding.cost.interval[0] > 0]
-        return Judgement(suspects, _costliest_first(held))
+        confirmed = [finding for finding in measured if finding.cost.interval[0] > 0]
+        return Judgement(suspects, _costliest_first(confirmed))
 
-    def _find(self, decisions: Sequence[ReviewedDecision]) -> list[Finding]:
+    def _find_suspects(self, decisions: Sequence[ReviewedDecision]) -> list[Finding]:
         """Try every choice of every decision, and keep those with one that looks better."""
         choices = [choices_in(each.view, each.made) for each in decisions]
         tables = self._scores("Judging", decisions, choices, _GUESSES_TO_FIND)
         found = []
-        for decision, open_to_it, scores in zip(decisions, choices, tables, strict=True):
+        for decision, alternatives, scores in zip(decisions, choices, tables, strict=True):
             best = int(scores.mean(axis=1).argmax())
             cost = _estimate(scores[best] - scores[0])
-            if cost.mean > _SUSPICIOUS * math.sqrt(cost.variance):
-                found.append(Finding(decision, open_to_it[best], cost))
+            if cost.mean > _SUSPECT_THRESHOLD * math.sqrt(cost.variance):
+                found.append(Finding(decision, alternatives[best], cost))
         return found
 
     def _measure(self, task: str, findings: Sequence[Finding], guesses: int) -> list[Finding]:
@@ -141,16 +149,19 @@ class Evaluator:
         choices: list[list[Choice]],
         guesses: int,
     ) -> list[NDArray[np.int64]]:
-        """For each decision, by choice and guess: the points, or the penguin that is not lost."""
+        """For each decision, an array of scores by choice and guess.
+
+        A score is the points won or, in basic mode, 1 if no penguin is lost.
+        """
         tables: list[NDArray[np.int64]] = []
-        waiting: list[tuple[View, list[Choice]]] = []
+        pending: list[tuple[View, list[Choice]]] = []
         playouts = 0
-        for decision, open_to_it in zip(decisions, choices, strict=True):
-            waiting.append((decision.view, open_to_it))
-            playouts += guesses * len(open_to_it)
-            if playouts >= _PLAYOUTS_BETWEEN_NEWS or decision is decisions[-1]:
-                tables += playouts_at(waiting, guesses, self._rng, self._policy)
-                waiting, playouts = [], 0
+        for decision, alternatives in zip(decisions, choices, strict=True):
+            pending.append((decision.view, alternatives))
+            playouts += guesses * len(alternatives)
+            if playouts >= _PLAYOUTS_PER_PROGRESS_UPDATE or decision is decisions[-1]:
+                tables += playouts_at(pending, guesses, self._rng, self._policy)
+                pending, playouts = [], 0
                 self._on_progress(task, len(tables), len(decisions))
         return [
             np.sign(points) if decision.record.rules.mode is Mode.BASIC else points

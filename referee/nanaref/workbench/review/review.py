@@ -23,26 +23,26 @@ from nanaref.settings.declarations import FOR_A_MATCH, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
 from nanaref.tournament.results import open_results
-from nanaref.workbench.forfeits import USUAL_FOLDER, retracing_command, save_match
+from nanaref.workbench.forfeits import DEFAULT_FOLDER, retracing_command, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.review.habits import Habit, habit_behind, habits_among
 from nanaref.workbench.review.judging import Evaluator, Finding, ReviewedDecision, decisions_of
-from nanaref.workbench.series import find_opponents, named_apart, open_series
+from nanaref.workbench.series import find_opponents, open_series, with_distinct_name
 from nanaref_sdk.dealing import make_secret
 from nanaref_sdk.rules import PASS, Choice, Game, Move
 
 _FOR_A_REVIEW = (*FOR_A_MATCH, "matches", "jobs")
-_USUAL_MATCHES, _MAX_MATCHES = 16, 1000
+_DEFAULT_MATCHES, _MAX_MATCHES = 16, 1000
 _MAX_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Option:
-    """A choice, as a reader wants it."""
+    """A choice, described for the reader."""
 
     words: str
     hand: str
-    """With the cards that it plays or keeps in brackets."""
+    """The hand, with the cards that are played or kept in brackets."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Mistake:
     made_in_words: Option
     better_in_words: Option
     note: str
-    """What the bot said of its move."""
+    """The bot's own note on its move."""
     command: str
 
 
@@ -71,7 +71,7 @@ class Review:
     matches: int
     decisions: int
     unit: str
-    """Of every cost: points, or penguins in basic mode."""
+    """The unit of every cost: points, or penguins in basic mode."""
     habits: list[Habit]
     mistakes: list[Mistake]
     pages: list[str]
@@ -79,8 +79,8 @@ class Review:
 
 
 @dataclass(frozen=True)
-class _Played:
-    """The matches to review."""
+class _MatchesToReview:
+    """The matches to review, each with the bot's seat in it."""
 
     bot: str
     seats: list[tuple[MatchRecord, int]]
@@ -101,7 +101,7 @@ def review(
 ) -> Review:
     """Find a bot's costliest decisions. `source` is the bot, or results in which `bot` played.
 
-    With `html`, that folder gets a replay of each match that has one of them.
+    With `html`, that folder gets a replay of each match that has such a decision.
     """
     path, note, progress = bot_path(source), note or ignore, progress or ignore
     folder = None if html is None else as_path(html, "--html")
@@ -109,7 +109,7 @@ def review(
         raise BadInput(f"{folder} is a file. --html takes a folder, for a page for each match.")
     if bot is not None or (path / FILE_NAME).exists():
         settings = _settings_for_stored(flags, against)
-        played = _stored(path, bot, _how_many(settings))
+        played = _load_stored(path, bot, _match_count(settings))
     else:
         settings = authors_settings(flags, _FOR_A_REVIEW, note)
         played = _play(path, against, settings, progress, note)
@@ -131,19 +131,19 @@ def review(
     )
 
 
-def _how_many(settings: Settings) -> int:
+def _match_count(settings: Settings) -> int:
     if (settings.matches or 0) > _MAX_MATCHES:
         raise BadInput(f"A review takes about a second a match. Use at most {_MAX_MATCHES}.")
-    return settings.matches or _USUAL_MATCHES
+    return settings.matches or _DEFAULT_MATCHES
 
 
 def _play(
     path: Path, against: Bots | None, settings: Settings, progress: OnProgress, note: OnNote
-) -> _Played:
-    total, found = _how_many(settings), find_one_bot(path, note)
+) -> _MatchesToReview:
+    total, found = _match_count(settings), find_one_bot(path, note)
     opponents = find_opponents(against, note)
     seats = []
-    with open_series(settings, [named_apart(found, opponents)], opponents, note) as series:
+    with open_series(settings, [with_distinct_name(found, opponents)], opponents, note) as series:
         specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
         with_notes = (replace(spec, keeps_notes=True) for spec in specs)
         for record in series.play(with_notes, range(1, total + 1)):
@@ -151,11 +151,11 @@ def _play(
             progress(Progress("Playing", len(seats), total))
 
     def command_for(decision: ReviewedDecision) -> str:
-        file = save_match(decision.record, USUAL_FOLDER / "review")
+        file = save_match(decision.record, DEFAULT_FOLDER / "review")
         command = retracing_command(file, decision.record, decision.game.turn, found.typed_path)
         return f"{command} --move {decision.move}"
 
-    return _Played(found.typed_path, seats, command_for, series.forfeits())
+    return _MatchesToReview(found.typed_path, seats, command_for, series.forfeits())
 
 
 def _settings_for_stored(flags: dict[str, Any], against: Bots | None) -> Settings:
@@ -168,15 +168,15 @@ def _settings_for_stored(flags: dict[str, Any], against: Bots | None) -> Setting
     return Settings.read(given)
 
 
-def _stored(folder: Path, name: str | None, most: int) -> _Played:
-    """The first matches of the bot's that count."""
+def _load_stored(folder: Path, name: str | None, max_matches: int) -> _MatchesToReview:
+    """Load the bot's first `max_matches` stored matches, of those that count."""
     results = open_results(folder)
     if name is None:
         names = listing([each.name for each in results.ranking], 20)
         raise BadInput(f"Say whose matches to review, with --bot NAME. {folder} has {names}.")
     seats: dict[int, set[int]] = defaultdict(set)
     for decision in results.decisions(name):
-        if len(seats) == most and decision.match not in seats:
+        if len(seats) == max_matches and decision.match not in seats:
             break
         seats[decision.match].add(decision.view.seat)
     if not seats:
@@ -188,7 +188,7 @@ def _stored(folder: Path, name: str | None, most: int) -> _Played:
         return replay_command(folder, decision.record.id, decision.game.turn)
 
     played = [(record, seat) for record in records for seat in sorted(seats[record.id])]
-    return _Played(name, played, command_for, [])
+    return _MatchesToReview(name, played, command_for, [])
 
 
 def _mistake(finding: Finding, command: str) -> Mistake:
@@ -202,9 +202,9 @@ def _mistake(finding: Finding, command: str) -> Mistake:
         cost=cost.mean,
         interval=cost.interval,
         habit=habit_behind(decision.view, decision.made, better),
-        position=_position(game),
-        made_in_words=_option(game, decision.made),
-        better_in_words=_option(game, better),
+        position=_describe_position(game),
+        made_in_words=_describe_choice(game, decision.made),
+        better_in_words=_describe_choice(game, better),
         note=decision.record.notes.get(decision.move, ""),
         command=command,
     )
@@ -217,18 +217,18 @@ def _as_move(game: Game, choice: Choice) -> Move:
     return after.moves[-1]
 
 
-def _option(game: Game, choice: Choice) -> Option:
+def _describe_choice(game: Game, choice: Choice) -> Option:
     # The card that a pass would have drawn is not the seat's to know.
     words = describe_move(game, choice, in_private=choice is not PASS)
     return Option(words, marked_hand(game, choice))
 
 
-def _position(game: Game) -> str:
+def _describe_position(game: Game) -> str:
     facing = f"table {game.table or 'empty'}"
     if game.offered:
         facing = f"{'drew' if game.drawn else 'beat'} {game.offered}, {facing}"
-    in_turn = game.hands[game.turn + 1 :] + game.hands[: game.turn]
-    sizes = " ".join(str(len(hand)) for hand in in_turn)
+    rivals_hands = game.hands[game.turn + 1 :] + game.hands[: game.turn]
+    sizes = " ".join(str(len(hand)) for hand in rivals_hands)
     return f"{facing}, rivals hold {sizes}, pile {len(game.pile)}"
 
 
@@ -242,7 +242,7 @@ def _write_pages(mistakes: list[Finding], unit: str, folder: Path) -> list[str]:
         for match_id, findings in by_match.items():
             marks = {
                 decision.move: f"Costs about {cost.mean:.1f} {unit}. "
-                f"Better: it {_option(decision.game, better).words}."
+                f"Better: it {_describe_choice(decision.game, better).words}."
                 for decision, better, cost in findings
             }
             worst, page = findings[0].decision, folder / f"match-{match_id}.html"
