@@ -11,7 +11,7 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Error(Exception):
@@ -31,7 +31,7 @@ class NeedsConsent(BadInput):
 
 
 def refuse_blank(what: str, given: object) -> None:
-    """Refuse empty text. As a path it would mean this folder, and as a seed guessable deals."""
+    """Refuse blank text. A blank path means this folder, and a blank seed gives guessable deals."""
     if isinstance(given, str) and not given.strip():
         raise BadInput(f"{what} is empty. Is a variable unset? Give a value, or leave it out.")
 
@@ -48,24 +48,25 @@ def os_errors_explained() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        raise  # a reader such as `head` has had enough
+        raise  # a reader such as `head` has closed the pipe
     except OSError as error:
-        said = str(error.strerror or error)
+        message = str(error.strerror or error)
         if error.filename:
-            said = f"{error.filename}: {said}"
-        if error.errno in _DISK_IS_FULL:
+            message = f"{error.filename}: {message}"
+        if error.errno in _DISK_FULL_ERRNOS:
             advice = "The disk is full. Stored matches are safe: free some space and run it again."
-            raise Error(f"{said}. {advice}") from None
+            raise Error(f"{message}. {advice}") from None
         if error.errno == errno.EBADF:
-            raise Error(f"{said}. Is standard output closed? Send it to {os.devnull}.") from None
-        kind = BadInput if error.filename else Error
-        raise kind(f"{said}. Check the path and its permissions.") from None
+            raise Error(f"{message}. Is standard output closed? Send it to {os.devnull}.") from None
+        error_class = BadInput if error.filename else Error
+        raise error_class(f"{message}. Check the path and its permissions.") from None
 
 
 def api_function(function: Callable[P, T]) -> Callable[P, T]:
-    """Make a function fail as its command does: with an `Error`, for a wrong keyword too.
+    """Make an API function fail as its command does, with an `Error`.
 
-    One that has `**flags` hands those to `Settings.read`, which refuses the wrong ones.
+    That covers OS errors and unknown keywords. A function with `**flags` passes them to
+    `Settings.read`, which refuses the unknown ones itself.
     """
     parameters = inspect.signature(function).parameters
     has_flags = any(each.kind is each.VAR_KEYWORD for each in parameters.values())

@@ -1,4 +1,4 @@
-"""Reading the text that people save, writing files whole, and locking."""
+"""Reading users' text files, writing files atomically, and locking."""
 
 import contextlib
 import io
@@ -11,9 +11,9 @@ from typing import BinaryIO, Self, TextIO
 
 from nanaref.errors import BadInput
 
-_LONGEST_DRAFT_NAME = 50
-_PAUSES_FOR_A_READER = (0.01, 0.03, 0.1, 0.3, 1.0, 0.0)
-_FOR_THE_OWNER, _FOR_ANYONE = 0o600, 0o666
+_MAX_DRAFT_NAME_LENGTH = 50
+_RETRY_DELAYS = (0.01, 0.03, 0.1, 0.3, 1.0, 0.0)
+_PRIVATE_MODE, _DEFAULT_MODE = 0o600, 0o666
 
 
 def open_text(path: Path, errors: str = "replace") -> TextIO:
@@ -23,7 +23,7 @@ def open_text(path: Path, errors: str = "replace") -> TextIO:
 
 
 def read_text(path: Path, how_to_save: str) -> str:
-    """Read a file in which no letter may be lost. One in another encoding is refused."""
+    """Like `open_text`, but refuse undecodable bytes, with `how_to_save` as the advice."""
     try:
         with open_text(path, errors="strict") as file:
             return file.read()
@@ -48,26 +48,26 @@ def locked(file: Path) -> Iterator[None]:
 
 
 class Drafts:
-    """Files that take their places together, once every one of them is written in full."""
+    """Writes to temporary files, and renames them all into place if the block succeeds."""
 
-    def __init__(self, are_precious: bool = False) -> None:
-        """Precious files are for their owner alone to read, and are safe from a power cut."""
-        self._are_precious = are_precious
+    def __init__(self, is_sensitive: bool = False) -> None:
+        """Sensitive files are readable only by their owner, and synced to survive a power cut."""
+        self._is_sensitive = is_sensitive
         self._drafts: dict[Path, Path] = {}
 
     @contextlib.contextmanager
     def open_bytes(self, path: Path) -> Iterator[BinaryIO]:
         target = draft = path
-        if path.is_file() or not path.exists():  # a pipe or a device is written as it is
+        if path.is_file() or not path.exists():  # a pipe or a device is written directly
             target = real(path)
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{target.name[:_LONGEST_DRAFT_NAME]}.draft")
+            draft = target.with_name(f".{target.name[:_MAX_DRAFT_NAME_LENGTH]}.draft")
             self._drafts[target] = draft
-        mode = _FOR_THE_OWNER if self._are_precious else _FOR_ANYONE
+        mode = _PRIVATE_MODE if self._is_sensitive else _DEFAULT_MODE
         try:
             with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
-                if self._are_precious:
+                if self._is_sensitive:
                     file.flush()
                     os.fsync(file.fileno())
         except OSError as error:
@@ -75,7 +75,7 @@ class Drafts:
 
     @contextlib.contextmanager
     def open(self, path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-        """Line ends are written as they are given, so a file is the same on every system."""
+        """Open for text. Line ends are not translated, so a file is the same on every system."""
         with self.open_bytes(path) as file:
             text = io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="")
             yield text
@@ -90,12 +90,12 @@ class Drafts:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: object, *details: object) -> None:
+    def __exit__(self, error_type: object, *details: object) -> None:
         try:
-            if not failure:
+            if not error_type:
                 for target, draft in self._drafts.items():
                     _replace(target, draft)
-                    if self._are_precious:
+                    if self._is_sensitive:
                         _sync_folder(target.parent)
                 self._drafts.clear()
         finally:
@@ -109,12 +109,12 @@ def write_whole(path: Path, content: str | bytes, is_precious: bool = False) -> 
 
 
 def _replace(target: Path, draft: Path) -> None:
-    """Windows cannot replace a file that is open. A reader or a virus scanner soon lets go."""
-    for pause in _PAUSES_FOR_A_READER:
+    """Rename with retries: Windows refuses while a reader or virus scanner has `target` open."""
+    for delay in _RETRY_DELAYS:
         with contextlib.suppress(PermissionError):
             draft.replace(target)
             return
-        time.sleep(pause)
+        time.sleep(delay)
     raise BadInput(
         f"{target} cannot be replaced. Close any program that has it open, such as a spreadsheet, "
         "or check its permissions."

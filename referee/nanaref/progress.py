@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing."""
+"""How a long task reports its progress to its caller."""
 
 import math
 from collections.abc import Callable
@@ -8,6 +8,8 @@ from typing import TypeAlias
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a task has got."""
+
     task: str
     done: float
     total: float
@@ -22,5 +24,5 @@ OnNote: TypeAlias = Callable[[str], object]
 OnProgress: TypeAlias = Callable[[Progress], object]
 
 
-def ignore(news: object) -> None:
-    """The callback of a caller that does not listen."""
+def ignore(update: object) -> None:
+    """A callback that does nothing."""

@@ -1,4 +1,4 @@
-"""CSV, as spreadsheets save it and as they can safely open it."""
+"""Reading CSV as spreadsheets save it, and writing CSV that is safe to open in one."""
 
 import csv
 import io
@@ -15,11 +15,11 @@ from nanaref.text import plain_spaces, size
 
 Cell: TypeAlias = str | int | float | bool | None
 
-_LARGEST = 4 << 20
+_MAX_FILE_BYTES = 4 << 20
 _DELIMITERS = ",;\t|"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx or .ods, and .xls, begin
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx or .ods, and .xls, begin
 _FENCES = ("```", "~~~")
-_RULE = re.compile(r"[\s:|+]*[-=]{3}[-=\s:|+]*")
+_HORIZONTAL_RULE = re.compile(r"[\s:|+]*[-=]{3}[-=\s:|+]*")
 _TOTAL = re.compile(r"(?=[A-Z])(?i:(grand |sub)?totals?|sum|count|average|mean)( ?:.*| \(?\d.*)?")
 _FIGURE = re.compile(r"([-+=$€£]?\d[^@]*|=.*)?")
 _NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?%?")
@@ -31,7 +31,7 @@ class Record(NamedTuple):
     line: int
     last_line: int
     cells: list[str]
-    """As they were meant, without stray spaces, and without the empty ones at the end."""
+    """Stripped and unescaped. Trailing empty cells are dropped."""
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -39,6 +39,8 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
+    """The table in a CSV file: its heading and the records below it."""
+
     path: Path
     delimiter: str
     heading: Record
@@ -49,7 +51,7 @@ class Sheet:
         return self.heading.cells
 
     def write_filled(self, output: Path, column: int, cells: Mapping[int, str]) -> None:
-        """Write a copy that differs in no byte but these cells, given by their record's line."""
+        """Write a copy with `cells`, keyed by line, in `column`. No other byte changes."""
         with open_text(self.path) as file:
             assert isinstance(file, io.TextIOWrapper)
             file.reconfigure(newline="")
@@ -64,7 +66,7 @@ class Sheet:
         body = row.rstrip("\r\n")
         delimiter = re.escape(self.delimiter)
         one_cell = rf'((?: *"(?:[^"]|"")*")?[^{delimiter}]*){delimiter}'
-        # Cells were told apart with odd spaces made plain, and must be here too.
+        # The reader normalised spaces before it split the cells, so do the same here.
         plain = "".join(plain_spaces(character) or " " for character in body)
         spans = [found.span(1) for found in re.finditer(one_cell, plain + self.delimiter)]
         cells = [body[start:end] for start, end in spans]
@@ -76,47 +78,49 @@ class Sheet:
 def read_sheet(path: Path, find_heading: Callable[[Sequence[Record]], int | None]) -> Sheet | None:
     """Read the table in a CSV file, without any title above it or total below it.
 
-    `find_heading` gives the index of the heading among all records, and so decides the delimiter.
-    The result is None if it finds none.
+    Each delimiter is tried in turn, and `find_heading` returns the index of the heading among the
+    records. The delimiter that gives the widest heading wins. Returns None if none gives a heading.
     """
-    lines = _lines_of(path)
+    lines = _read_lines(path)
     sheets = []
     for delimiter in _DELIMITERS:
         records = list(_records(path, lines, delimiter))
-        at = find_heading(records)
-        if at is not None:
-            sheets.append(Sheet(path, delimiter, records[at], _body(records[at + 1 :])))
+        index = find_heading(records)
+        if index is not None:
+            sheets.append(Sheet(path, delimiter, records[index], _body(records[index + 1 :])))
     if not sheets:
         return None
     sheet = max(sheets, key=lambda sheet: len(sheet.headings))
     for record in [sheet.heading, *sheet.records]:
         if _has_a_stray_quote(lines[record.line - 1 : record.last_line], sheet):
-            raise _stray_quote(path, record.line)
+            raise _stray_quote_error(path, record.line)
     return sheet
 
 
-def tidied(text: str) -> str:
-    """Without the differences that nobody can see: odd spaces, and how accents are composed."""
+def normalized(text: str) -> str:
+    """Remove invisible differences: Unicode spaces, and how accents are composed."""
     return unicodedata.normalize("NFC", plain_spaces(text))
 
 
 def csv_line(row: Iterable[Cell]) -> str:
     line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(map(_inert, row))
+    csv.writer(line, lineterminator="\n").writerow(map(_escape_cell, row))
     return line.getvalue().removesuffix("\n")
 
 
-def _lines_of(path: Path) -> list[str]:
+def _read_lines(path: Path) -> list[str]:
     if not path.is_file():
         raise BadInput(f"There is no file {path}. Check its name.")
-    if path.stat().st_size > _LARGEST:
-        raise BadInput(f"{path} is over {size(_LARGEST)}, which is too large for a list of people.")
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise BadInput(
+            f"{path} is over {size(_MAX_FILE_BYTES)}, which is too large for a list of people."
+        )
     with path.open("rb") as file:
-        if file.read(4) in _WORKBOOKS:
+        if file.read(4) in _WORKBOOK_MAGIC:
             raise BadInput(f"{path} is not a CSV file. Save the workbook as CSV UTF-8.")
     text = read_text(path, "Open it in a spreadsheet, and save it as CSV UTF-8.")
-    text = tidied(text).rstrip("\x1a")  # DOS's end of file
-    # With a line after the last, a quote that is never closed always spans two.
+    text = normalized(text).rstrip("\x1a")  # DOS's end of file
+    # The extra empty line makes an unclosed quote span two lines, even in the last row.
     return [f"{line}\n" for line in [*text.split("\n"), ""]]
 
 
@@ -124,16 +128,18 @@ def _records(path: Path, lines: Sequence[str], delimiter: str) -> Iterator[Recor
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
-        for written in reader:
-            cells = [_as_meant(cell) for cell in written]
+        for raw_cells in reader:
+            cells = [_unescape_cell(cell) for cell in raw_cells]
             while cells and not cells[-1]:
                 cells.pop()
-            is_a_remark = lines[line - 1].startswith("# ") or _RULE.fullmatch(lines[line - 1])
-            if reader.line_num > line or (cells and not is_a_remark):
+            is_comment = lines[line - 1].startswith("# ") or _HORIZONTAL_RULE.fullmatch(
+                lines[line - 1]
+            )
+            if reader.line_num > line or (cells and not is_comment):
                 yield Record(line, reader.line_num, cells)
             line = reader.line_num + 1
     except csv.Error:  # a cell of over 128 KB
-        raise _stray_quote(path, line) from None
+        raise _stray_quote_error(path, line) from None
 
 
 def _body(records: Sequence[Record]) -> list[Record]:
@@ -154,7 +160,7 @@ def _is_a_total(record: Record) -> bool:
 
 
 def _has_a_stray_quote(lines: Sequence[str], sheet: Sheet) -> bool:
-    """Whether one record's lines are rows that a quote has run together."""
+    """Whether one record's lines are really several rows, joined by a stray quote."""
     if len(lines) == 1:
         return False
     try:
@@ -166,21 +172,21 @@ def _has_a_stray_quote(lines: Sequence[str], sheet: Sheet) -> bool:
     return sum(whole_rows) > 1
 
 
-def _stray_quote(path: Path, line: int) -> BadInput:
+def _stray_quote_error(path: Path, line: int) -> BadInput:
     return BadInput(
         f"{path}, line {line}: a quote opens here and takes in the rows below. "
         "Check its quotes: remove that one, or close it on the same line."
     )
 
 
-def _as_meant(cell: str) -> str:
+def _unescape_cell(cell: str) -> str:
     """Undo `csv_line`'s guard against formulas, and the ="007" that keeps leading zeros."""
     cell = re.sub(r'^="(.*)"$', r"\1", cell.strip())
     return re.sub(r"(^|;)'(?=[\s\"]*[=+@-])", r"\1", cell)
 
 
-def _inert(cell: Cell) -> Cell:
-    """A spreadsheet runs text that starts like a formula, also after a `;` that it splits at."""
+def _escape_cell(cell: Cell) -> Cell:
+    """Escape what a spreadsheet would run as a formula, also after a `;`, where it may split."""
     if isinstance(cell, bool):
         return str(cell).lower()
     if not isinstance(cell, str) or _NUMBER.fullmatch(cell):

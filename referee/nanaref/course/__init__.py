@@ -1,1 +1,1 @@
-"""A class's download in, and a gradebook out: import, the roster and marks."""
+"""Running a contest for a class: importing its download, the roster, grades and marks."""

@@ -4,7 +4,7 @@ import itertools
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from nanaref.course.gradebooks import Listed
+from nanaref.course.gradebooks import ClassMember
 from nanaref.course.submissions import Submission
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import BASELINE, Roster, Row, respellings
@@ -18,17 +18,18 @@ _COLOURS = (
 _BIRDS = "crane dove egret finch heron ibis kite lark owl puffin raven robin swift tern wren"
 
 
-def with_people(
+def merge_people(
     roster: Roster,
     listed: Mapping[str, str],
     entered: Mapping[str, str],
     late: Mapping[str, bool],
-    tied: Mapping[str, str],
+    linked: Mapping[str, str],
 ) -> list[Row]:
-    """The roster's rows, and one for each newcomer. No cell that holds anything changes, but late.
+    """The roster's rows, plus one for each new person. Only empty cells and `late` change.
 
-    `listed` and `entered` have the real names of a class list's and a download's people, by id.
-    `late` has the flags that are news. `tied` has the entries of those listed under another id.
+    All four mappings are by id. `listed` and `entered` hold the real names from the class list and
+    from the download. `late` holds the late flags that have changed. `linked` holds the entry of
+    each listed person whom the download knows by another id.
     """
     people = {person["id"]: dict(person) for person in roster.people}
     shared = {entry: id_ for id_, entry in reversed(roster.with_ids(entered).entries.items())}
@@ -41,49 +42,51 @@ def with_people(
             person = people.setdefault(row_id, {"id": row_id})
             if student and not person.get("student"):
                 person["student"] = student
-            if students is listed and id_ in tied and not person.get("entry"):
-                person["entry"] = tied[id_]
-                shared.setdefault(tied[id_], row_id)
+            if students is listed and id_ in linked and not person.get("entry"):
+                person["entry"] = linked[id_]
+                shared.setdefault(linked[id_], row_id)
             if students is entered and id_ in late:
                 person["late"] = "yes" if late[id_] else "no"
-    _give_names(list(people.values()), "name" in roster.columns)
+    _assign_pseudonyms(list(people.values()), "name" in roster.columns)
     return list(people.values())
 
 
-def entries_of(
-    people: Sequence[Listed], uploads: Mapping[str, Sequence[Submission]]
+def link_entries(
+    people: Sequence[ClassMember], uploads: Mapping[str, Sequence[Submission]]
 ) -> dict[str, str]:
     """By id, the entry of each person on a class list whom a download knows by another id."""
-    owned: dict[str, set[str]] = {}
-    for entry, own in uploads.items():
-        for id_ in own[-1].other_ids:
-            owned.setdefault(id_.casefold(), set()).add(entry)
-    tied = {}
+    entries_by_other_id: dict[str, set[str]] = {}
+    for entry, submissions in uploads.items():
+        for id_ in submissions[-1].other_ids:
+            entries_by_other_id.setdefault(id_.casefold(), set()).add(entry)
+    linked = {}
     for person in people:
-        entries = {entry for id_ in person.all_ids for entry in owned.get(id_.casefold(), ())}
+        entries = {
+            entry for id_ in person.all_ids for entry in entries_by_other_id.get(id_.casefold(), ())
+        }
         if person.submission in uploads:
             entries = {person.submission}
         if len(entries) == 1 and person.id not in entries:
-            tied[person.id] = entries.pop()
-    return tied
+            linked[person.id] = entries.pop()
+    return linked
 
 
 def refuse_new_ids(earlier: Mapping[str, str], now: Mapping[str, str], source: str) -> None:
-    """Refuse to enter people a second time. Both have real names by id."""
+    """Refuse a known person under a new id. `earlier` and `now` map ids to real names."""
     spellings = respellings(now, earlier)
     still_here = {spellings.get(id_, id_) for id_ in now}
     gone = {student: id_ for id_, student in earlier.items() if student and id_ not in still_here}
-    twice = [
+    duplicates = [
         f"{student} ({gone[student]}, now {id_})"
         for id_, student in now.items()
         if student in gone and spellings.get(id_, id_) not in earlier
     ]
-    if twice:
+    if duplicates:
         raise BadInput(
             f"{source} has other ids for people who are known already, so they would enter twice: "
-            f"{listing(twice, 3)}. Moodle gives new ids for each assignment, and Gradescope for "
-            "each submission. Import into a new folder, with a class list of the same assignment. "
-            "If these are namesakes, add their new ids to the roster first."
+            f"{listing(duplicates, 3)}. Moodle gives new ids for each assignment, and Gradescope "
+            "for each submission. Import into a new folder, with a class list of the same "
+            "assignment. If these are namesakes, add their new ids to the roster first."
         )
 
 
@@ -94,8 +97,8 @@ def as_csv(first_columns: Sequence[str], people: Sequence[Row]) -> Iterator[str]
         yield f"{csv_line(person.get(column, '') for column in columns)}\n"
 
 
-def _give_names(people: Sequence[Row], has_names: bool) -> None:
-    """Give a made-up name to each entry that has none, so that no id is ever published."""
+def _assign_pseudonyms(people: Sequence[Row], has_names: bool) -> None:
+    """Give a pseudonym to each entry that has no name, so that no id is ever published."""
     named = {person.get("entry") or person["id"] for person in people if person.get("name")}
     nameless = []
     for person in people:
@@ -105,19 +108,19 @@ def _give_names(people: Sequence[Row], has_names: bool) -> None:
         named.add(entry)
         if person.get("role") != BASELINE:
             nameless.append(person)
-        elif not has_names:  # it has been public under its id, which [marks] may name
+        elif not has_names:  # a baseline's id has been public, and [marks] may use it
             person["name"] = person["id"]
     taken = {person.get("name", "") for person in people}
-    for person, name in zip(nameless, _made_up_names(len(nameless), taken), strict=True):
+    for person, name in zip(nameless, _pseudonyms(len(nameless), taken), strict=True):
         person["name"] = name
 
 
-def _made_up_names(wanted: int, taken: Collection[str]) -> list[str]:
-    """In random order, so that not even the number on a name says where its id comes."""
+def _pseudonyms(count: int, taken: Collection[str]) -> list[str]:
+    """Unused names in random order, so that not even a name's number hints at its id."""
     plain = [f"{colour}-{bird}" for colour in _COLOURS.split() for bird in _BIRDS.split()]
-    free = [name for name in plain if name not in taken]
-    for lap in itertools.count(2):
-        if len(free) >= wanted:
+    unused = [name for name in plain if name not in taken]
+    for suffix in itertools.count(2):
+        if len(unused) >= count:
             break
-        free += [f"{name}-{lap}" for name in plain if f"{name}-{lap}" not in taken]
-    return random.SystemRandom().sample(free, wanted)
+        unused += [f"{name}-{suffix}" for name in plain if f"{name}-{suffix}" not in taken]
+    return random.SystemRandom().sample(unused, count)

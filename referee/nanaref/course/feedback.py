@@ -23,7 +23,7 @@ def recipients(store: Store) -> list[Recipient]:
 
 
 def refresh_private_pages(folder: Path) -> None:
-    """If a results folder has private pages, make them agree with its new site."""
+    """If a results folder has private pages, rewrite them to agree with its new site."""
     private = folder / PRIVATE
     if not authors_folders(private):
         return

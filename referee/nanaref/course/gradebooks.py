@@ -9,10 +9,10 @@ from typing import NamedTuple
 from nanaref.course.marks import shown
 from nanaref.entries.roster import refuse_rounded_id, respellings
 from nanaref.errors import BadInput
-from nanaref.sheets import Record, Sheet, read_sheet, tidied
+from nanaref.sheets import Record, Sheet, normalized, read_sheet
 from nanaref.text import listing, one_line
 
-# Best first: a column that a download's ids come from, and then those that they may come from.
+# Headings of id columns: first those that hold a download's ids, and then those that might.
 _ID_HEADINGS = (
     re.compile(r"id|identifier|user ?name", re.IGNORECASE),
     re.compile(
@@ -31,7 +31,7 @@ _EXCUSED = "EX"
 _NO_MARK_YET = re.compile(r"needs (grading|marking)|in progress|no grade|n/a", re.IGNORECASE)
 
 
-class Listed(NamedTuple):
+class ClassMember(NamedTuple):
     """A person in a gradebook."""
 
     id: str
@@ -47,22 +47,22 @@ class Listed(NamedTuple):
 
 
 @dataclass
-class Filled:
-    """What became of a gradebook's rows."""
+class FillResult:
+    """What `fill` did with each row of a gradebook."""
 
     marked: list[str] = field(default_factory=list)
-    """The ids, as they were given, of those whose mark went in."""
+    """The ids, spelt as in `marks`, of the people whose mark was written."""
     matched: set[str] = field(default_factory=set)
     strangers: list[str] = field(default_factory=list)
-    """Those in the gradebook to whom no id belongs."""
+    """The people in the gradebook who match no id in `marks`."""
     kept: list[str] = field(default_factory=list)
-    """Those who are excused, or have no mark and a cell that is not empty."""
+    """The people whose non-empty cell was left alone: they are excused, or have no mark."""
 
 
-def read_class_list(path: Path, students: Mapping[str, str]) -> list[Listed]:
-    """Everyone on it, by whichever of its columns has the most of these ids.
+def read_class_list(path: Path, students: Mapping[str, str]) -> list[ClassMember]:
+    """Read the people on a class list, taking ids from the column that best matches `students`.
 
-    `students` has real names by id, empty where they are unknown.
+    `students` maps ids to real names, which are empty where they are unknown.
     """
     return _people(_read(path), students)
 
@@ -73,34 +73,34 @@ def fill(
     output: Path,
     marks: Mapping[str, float | None],
     students: Mapping[str, str],
-) -> Filled:
+) -> FillResult:
     """Write a copy of the gradebook with these marks in one column. Both mappings are by id."""
     sheet = _read(path)
-    column = _column(sheet, heading)
+    column = _find_mark_column(sheet, heading)
     people = _people(sheet, students)
     spellings = respellings({person.id for person in people}, marks)
     has_decimal_commas = any(
         re.fullmatch(r"\d+,\d\d?", cell) for record in sheet.records for cell in record.cells
     )
-    filled, cells = Filled(), {}
+    filled, cells = FillResult(), {}
     for person in people:
-        id_, before = spellings.get(person.id, person.id), person.record.cell(column)
+        id_, old_cell = spellings.get(person.id, person.id), person.record.cell(column)
         if id_ not in marks:
             filled.strangers.append(str(person))
             continue
         filled.matched.add(id_)
-        if marks[id_] is not None and before.upper() != _EXCUSED:
-            if re.search(r"[^\W\d_]", before) and not _NO_MARK_YET.fullmatch(before):
+        if marks[id_] is not None and old_cell.upper() != _EXCUSED:
+            if re.search(r"[^\W\d_]", old_cell) and not _NO_MARK_YET.fullmatch(old_cell):
                 raise BadInput(
                     f"{path}, line {person.record.line}: --column {heading!r} holds the text "
-                    f"{before!r}, which a mark would replace. Name the column for the marks, or "
+                    f"{old_cell!r}, which a mark would replace. Name the column for the marks, or "
                     "clear its text."
                 )
             text = shown(marks[id_])
             cells[person.record.line] = text.replace(".", ",") if has_decimal_commas else text
             filled.marked.append(id_)
-        elif before:
-            filled.kept.append(f"{person.id} ({one_line(before)})")
+        elif old_cell:
+            filled.kept.append(f"{person.id} ({one_line(old_cell)})")
     if not filled.matched:
         raise BadInput(
             f"Nobody in {path} is in this tournament. It has {listing(filled.strangers, 3)}, and "
@@ -128,45 +128,49 @@ def _read(path: Path) -> Sheet:
 
 
 def _find_heading(records: Sequence[Record]) -> int | None:
-    for at, record in enumerate(records):
+    for index, record in enumerate(records):
         if any(kind.fullmatch(cell) for kind in _ID_HEADINGS for cell in record.cells):
-            return at
-    # Moodle's headings are in the grader's language. Its rows are as wide as they are.
-    for at, record in enumerate(records[1:]):
-        is_a_row = len(record.cells) > 2 and len(records[at].cells) >= len(record.cells)
+            return index
+    # Moodle translates its headings, so look for a participant's row, no wider than the row above.
+    for index, record in enumerate(records[1:]):
+        is_a_row = len(record.cells) > 2 and len(records[index].cells) >= len(record.cells)
         if is_a_row and _PARTICIPANT.fullmatch(record.cell(0)):
-            return at
+            return index
     return None
 
 
-def _people(sheet: Sheet, students: Mapping[str, str]) -> list[Listed]:
-    """A row with no id is nobody's, such as Canvas's Points Possible."""
+def _people(sheet: Sheet, students: Mapping[str, str]) -> list[ClassMember]:
+    """The people in a sheet. Rows with no id, such as Canvas's Points Possible, are skipped."""
     records = [record for record in sheet.records if record.cells != sheet.headings]
-    names = [at for at, heading in enumerate(sheet.headings) if _NAME_HEADING.fullmatch(heading)]
-    readings = []
-    first = next(_id_columns(sheet, _ID_HEADINGS[:1]), 0)
-    if participants := _participants([record.cell(first) for record in records]):
-        readings.append(participants)
-        # The names come next, unless marking is blind. Then comes a status, which many share.
-        if not names and 2 * len({record.cell(first + 1) for record in records}) > len(records):
-            names = [first + 1]
-    for column in [*_id_columns(sheet), *names]:
-        readings.append([record.cell(column) for record in records])
+    name_columns = [
+        index for index, heading in enumerate(sheet.headings) if _NAME_HEADING.fullmatch(heading)
+    ]
+    candidates = []
+    id_column = next(_id_columns(sheet, _ID_HEADINGS[:1]), 0)
+    if participants := _participants([record.cell(id_column) for record in records]):
+        candidates.append(participants)
+        # The next column has names, or with blind marking a status, which many rows share.
+        if not name_columns and 2 * len({record.cell(id_column + 1) for record in records}) > len(
+            records
+        ):
+            name_columns = [id_column + 1]
+    for column in [*_id_columns(sheet), *name_columns]:
+        candidates.append([record.cell(column) for record in records])
 
-    def matches(cells: Sequence[str]) -> int:
+    def count_matches(cells: Sequence[str]) -> int:
         return len(set(cells) & set(students)) + len(respellings(set(cells) - {""}, students))
 
-    ids = max(readings, key=matches, default=[])
+    ids = max(candidates, key=count_matches, default=[])
     id_columns = list(_id_columns(sheet))
-    submissions = list(_id_columns(sheet, [_SUBMISSION_HEADING]))
+    submission_columns = list(_id_columns(sheet, [_SUBMISSION_HEADING]))
     people = []
     for id_, record in zip(ids, records, strict=False):
         refuse_rounded_id(sheet.path, record.line, id_)
-        name = " ".join(filter(None, map(record.cell, names)))
+        name = " ".join(filter(None, map(record.cell, name_columns)))
         if id_:
             all_ids = tuple(filter(None, map(record.cell, id_columns)))
-            submission = record.cell(submissions[0]) if submissions else ""
-            people.append(Listed(one_line(id_), one_line(name), record, all_ids, submission))
+            submission = record.cell(submission_columns[0]) if submission_columns else ""
+            people.append(ClassMember(one_line(id_), one_line(name), record, all_ids, submission))
     if not people:
         raise BadInput(f"{sheet.path} lists nobody. Export it from the platform again.")
     if ids is participants:
@@ -175,8 +179,11 @@ def _people(sheet: Sheet, students: Mapping[str, str]) -> list[Listed]:
     return people
 
 
-def _refuse_a_team(path: Path, person: Listed, student: str) -> None:
-    """Moodle puts a team's own number in a download, and some participant may have the same."""
+def _refuse_a_team(path: Path, person: ClassMember, student: str) -> None:
+    """Refuse a participant whose name is unlike that on the upload with the same number.
+
+    Moodle puts a team's own number in a download, and some participant may have the same one.
+    """
     words = [word for word in re.findall(r"[^\W\d_]+", student.casefold()) if len(word) > 1]
     names = re.findall(r"[^\W\d_]+", person.name.casefold())
     is_blind = any(re.fullmatch(rf"{re.escape(student)} ?\d+", c) for c in person.record.cells)
@@ -189,7 +196,7 @@ def _refuse_a_team(path: Path, person: Listed, student: str) -> None:
 
 
 def _participants(cells: Sequence[str]) -> list[str] | None:
-    """The number in each cell, if most are one word and a number, as Moodle's are."""
+    """The number in each cell, if most cells are the same word and a number, as in Moodle."""
     matches = [_PARTICIPANT.fullmatch(cell) for cell in cells]
     words = [found[1] for found in matches if found]
     if len(set(words)) != 1 or 2 * len(words) <= len(cells):
@@ -199,24 +206,26 @@ def _participants(cells: Sequence[str]) -> list[str] | None:
 
 def _id_columns(sheet: Sheet, kinds: Sequence[re.Pattern[str]] = _ID_HEADINGS) -> Iterator[int]:
     for kind in kinds:
-        yield from (at for at, heading in enumerate(sheet.headings) if kind.fullmatch(heading))
+        yield from (
+            index for index, heading in enumerate(sheet.headings) if kind.fullmatch(heading)
+        )
 
 
-def _column(sheet: Sheet, wanted: str) -> int:
-    """The heading may be typed in another case, or without Canvas's number after it."""
+def _find_mark_column(sheet: Sheet, wanted: str) -> int:
+    """Find the column for marks. `wanted` may differ in case, or lack Canvas's trailing number."""
 
-    def loosely(heading: str) -> str:
+    def loose_key(heading: str) -> str:
         return _CANVAS_ASSIGNMENT_NUMBER.sub("", heading).casefold()
 
-    typed = tidied(wanted).strip()
+    typed = normalized(wanted).strip()
     headings = dict(enumerate(sheet.headings))
-    found = [at for at, heading in headings.items() if heading.casefold() == typed.casefold()]
+    found = [index for index, heading in headings.items() if heading.casefold() == typed.casefold()]
     found = found or [
-        at for at, heading in headings.items() if loosely(heading) == typed.casefold()
+        index for index, heading in headings.items() if loose_key(heading) == typed.casefold()
     ]
     if len(found) != 1:
         problem = "several columns" if found else "no column"
-        choices = [repr(headings[at]) for at in found or headings if headings[at]]
+        choices = [repr(headings[index]) for index in found or headings if headings[index]]
         raise BadInput(
             f"{sheet.path} has {problem} called {wanted!r}. It has {listing(choices, 40)}."
         )

@@ -11,8 +11,8 @@ from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import (
     BASELINE,
     EXCLUDED,
-    HANDED_IN_NOTHING,
     HOW_TO_NAME_A_BASELINE,
+    NO_SUBMISSION,
     Roster,
     Row,
     read_roster,
@@ -31,18 +31,18 @@ from nanaref.text import count, listing
 
 @dataclass(frozen=True)
 class Graded:
-    """One person."""
+    """One person's grades and mark."""
 
     id: str
     """As the roster spells it."""
     name: str
     status: str
     baselines: dict[str, str | None]
-    """above, below or undecided; or None if it has no rating."""
+    """The verdict against each baseline: above, below, undecided, or None with no rating."""
     chances: dict[str, float | None]
-    """That it is above each."""
+    """The probability that the entry is above each baseline."""
     files_hash: str | None
-    """Of the version that was marked."""
+    """The hash of the version that was marked."""
     roster: dict[str, str]
     entry: str
     """The id of their entry, which they may share."""
@@ -87,7 +87,7 @@ def grade(
     output: PathLike | None = None,
     note: OnNote | None = None,
 ) -> Gradebook:
-    """Grade and mark everyone, by the last run's roster and contest file, or by these.
+    """Grade and mark everyone. `roster` and `contest` default to the files of the last run.
 
     With `into`, also write to `output` a copy of that gradebook with the marks in `column`.
     """
@@ -121,10 +121,10 @@ def gradebook_of(
     contest_file: Path | None = None,
     note: OnNote = ignore,
 ) -> Gradebook:
-    """Each person on the roster, and then each entry that is not on it. Baselines are neither.
+    """Grade each person on the roster, and then each entry that is not on it, except baselines.
 
-    The last run's files are read as they are now. If `[marks]` names a baseline that is not in
-    play, nobody has a mark.
+    The last run's roster and contest file are read again, so later edits count. If `[marks]` names
+    a baseline that is not in play, nobody has a mark.
     """
     everyone = store.entrants()
     present = {entrant.entry: entrant for entrant in everyone if not entrant.retired}
@@ -139,31 +139,36 @@ def gradebook_of(
     can_mark = bool(marks) and not problem_with_marks(marks, baselines)
 
     graded = []
-    for person in [*roster.people, *_strangers(present, rows)]:
+    for person in [*roster.people, *_unlisted_rows(present, rows)]:
         entry = roster.entry_of(person)
         row = rows.get(entry, {})
         if row.get("role") == BASELINE:
             continue
         is_excluded = person.get("role") == EXCLUDED
         entrant = None if is_excluded else present.get(entry)
-        own = by_entrant.get(entrant.id, {}) if entrant else {}
+        own_grades = by_entrant.get(entrant.id, {}) if entrant else {}
         status: str = entrant.status if entrant else Status.DID_NOT_START
         forfeits, matches = records.get(entrant.id, (0, 0)) if entrant else (0, 0)
         mark = Mark(None, "")
         if can_mark and is_excluded:
             mark = Mark(None, "The roster excludes it.")
         elif can_mark:
-            mark = _mark(entrant, own, marks, rated)
+            mark = _mark(entrant, own_grades, marks, rated)
             if forfeits and status == Status.OK:
-                said = f"It forfeited {forfeits:,} of {count(matches, 'match', 'matches')}."
-                mark = mark._replace(why=f"{mark.why} {said}")
+                forfeit_note = f"It forfeited {forfeits:,} of {count(matches, 'match', 'matches')}."
+                mark = mark._replace(why=f"{mark.why} {forfeit_note}")
         graded.append(
             Graded(
                 id=person["id"],
                 name=row.get("name") or (entrant.shown if entrant else person["id"]),
                 status=EXCLUDED if is_excluded else status,
-                baselines={name: own[name].verdict if own else None for name in baselines},
-                chances={name: own[name].chance_above if own else None for name in baselines},
+                baselines={
+                    name: own_grades[name].verdict if own_grades else None for name in baselines
+                },
+                chances={
+                    name: own_grades[name].chance_above if own_grades else None
+                    for name in baselines
+                },
                 files_hash=(entrant and entrant.files_hash) or None,
                 roster=person,
                 entry=entry,
@@ -192,7 +197,7 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
     filled = fill(into, column, output, marks, students)
     note(f"Wrote {output}, with {count(len(filled.marked), 'mark')}.")
     matched = [each for each in book.entrants if each.id in filled.matched]
-    # An entry's own row may be nobody's, as with a team. Its mark went to those who share it.
+    # A team's entry may have no row in the gradebook. Its mark went to the team's members.
     placed = filled.matched | {each.entry for each in matched}
     unplaced = [each for each in book.entrants if each.id not in placed]
     groups = {
@@ -207,36 +212,38 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
             note(f"{label}: {listing(names, len(names))}.")
 
 
-def _roster(store: Store, named: Path | None) -> Roster:
-    if named:
-        return read_roster(named)
-    file = _if_there(store.source_files.roster_file)
+def _roster(store: Store, override: Path | None) -> Roster:
+    """The roster in `override`, or else in the last run's file, or else the stored one."""
+    if override:
+        return read_roster(override)
+    file = _existing_file(store.source_files.roster_file)
     if file and (roster := read_roster(file)).people:
         return roster
     return store.roster() or Roster(("id",), ())
 
 
-def _marks(store: Store, named: Path | None) -> dict[str, float]:
-    if named:
-        return dict(read_contest(named).marks or {})
-    file = _if_there(store.source_files.contest_file)
+def _marks(store: Store, override: Path | None) -> dict[str, float]:
+    """The `[marks]` in `override`, or else in the last run's file, or else the stored ones."""
+    if override:
+        return dict(read_contest(override).marks or {})
+    file = _existing_file(store.source_files.contest_file)
     if file and (marks := read_contest(file).marks) is not None:
         return dict(marks)
     return dict(store.settings.marks or {})
 
 
-def _if_there(file: str | None) -> Path | None:
+def _existing_file(file: str | None) -> Path | None:
     return Path(file) if file and Path(file).is_file() else None
 
 
-def _strangers(present: Collection[str], rows: Collection[str]) -> list[Row]:
+def _unlisted_rows(present: Collection[str], rows: Collection[str]) -> list[Row]:
     return [{"id": id_} for id_ in present if id_ not in rows and not id_.startswith(SAMPLE_PREFIX)]
 
 
 def _baselines(
     rows: Mapping[str, Row], present: Mapping[str, Entrant], rated: Collection[int], note: OnNote
 ) -> dict[str, Entrant]:
-    """Those that can be graded against, by public name."""
+    """The baselines that can be graded against, by public name."""
     baselines, unusable = {}, []
     for id_, row in rows.items():
         if row["role"] != BASELINE:
@@ -257,22 +264,24 @@ def _grades(
     baselines: Mapping[str, Entrant],
     rated: Collection[int],
 ) -> dict[int, dict[str, Grade]]:
-    """By the id of each entrant that has a rating, and then by the baseline's name."""
+    """The grades of each rated entrant, by its id and then by the baseline's name."""
     if not baselines:
         return {}
     found = grades(everyone, list(baselines.values()), stored_gaps(store, everyone))
     return {
-        id_: dict(zip(baselines, own, strict=True)) for id_, own in found.items() if id_ in rated
+        id_: dict(zip(baselines, own_grades, strict=True))
+        for id_, own_grades in found.items()
+        if id_ in rated
     }
 
 
 def _is_absent(entrant: Entrant | None) -> bool:
-    return entrant is None or entrant.reason_to_publish == HANDED_IN_NOTHING
+    return entrant is None or entrant.reason_to_publish == NO_SUBMISSION
 
 
 def _mark(
     entrant: Entrant | None,
-    own: Mapping[str, Grade],
+    own_grades: Mapping[str, Grade],
     marks: Mapping[str, float],
     rated: Collection[int],
 ) -> Mark:
@@ -284,10 +293,10 @@ def _mark(
         return Mark(0, f"It did not start: {entrant.reason}.")
     if entrant.status is Status.DISQUALIFIED:
         why = f"It was disqualified: {entrant.reason}."
-        if not own:
+        if not own_grades:
             return Mark(0, why)
-        mark = mark_for(marks, own, plays=False)
+        mark = mark_for(marks, own_grades, plays=False)
         return mark._replace(why=f"{why} It is graded by its code's other matches. {mark.why}")
     if entrant.id not in rated:
         return Mark(None, "It has yet to play a match.")
-    return mark_for(marks, own)
+    return mark_for(marks, own_grades)

@@ -13,16 +13,23 @@ from pathlib import Path
 
 import msgspec
 
-from nanaref.course.assembling import NO_BOT, Assembled, assemble
+from nanaref.course.assembling import NO_BOT_REASON, AssembledEntry, assemble
 from nanaref.course.downloads import Download, read_download
-from nanaref.course.enrolling import as_csv, entries_of, refuse_new_ids, with_people
-from nanaref.course.gradebooks import Listed, read_class_list
+from nanaref.course.enrolling import as_csv, link_entries, merge_people, refuse_new_ids
+from nanaref.course.gradebooks import ClassMember, read_class_list
 from nanaref.course.platforms import MOODLE
 from nanaref.course.submissions import LeftOut, Submission, holds_a_bot
 from nanaref.entries import layout
 from nanaref.entries.archives import UnpackBudget, unpack
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.roster import NAMES_GIVEN, Roster, Row, read_roster, respellings, roster_in
+from nanaref.entries.roster import (
+    PUBLIC_NAMES_FILE,
+    Roster,
+    Row,
+    read_roster,
+    respellings,
+    roster_in,
+)
 from nanaref.errors import BadInput, refuse_blank
 from nanaref.files import Drafts, real
 from nanaref.sheets import csv_line
@@ -30,12 +37,14 @@ from nanaref.text import listing, one_line
 
 _MAX_BYTES = 4 << 30
 _MAX_FILES = 100_000
-_LONGEST_ID = 100
+_MAX_ID_LENGTH = 100
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d|roster\.csv|contest\.toml", re.IGNORECASE)
 
 
 @dataclass
 class Imported:
+    """What an import did."""
+
     platform: str
     roster: Path
     list_of_left_out: Path
@@ -50,8 +59,8 @@ class Imported:
     remarks: list[str] = field(default_factory=list)
 
 
-class _Taken(msgspec.Struct, array_like=True):
-    """What the platform last gave for an entrant, by which the organiser's own edits are told."""
+class _ImportRecord(msgspec.Struct, array_like=True):
+    """An entrant's last imported upload. It tells a new upload from the organiser's own edits."""
 
     fingerprint: str
     order: int
@@ -66,7 +75,7 @@ def import_download(
     class_list: Path | None = None,
     pattern: str | None = None,
 ) -> Imported:
-    """Whatever is refused is refused before anything is written."""
+    """Import a download into the folder `bots`. All checks run before anything is written."""
     refuse_blank("--pattern", pattern)
     roster_file = roster_file or roster_in(bots) or bots / layout.ROSTER
     _check_paths(download, bots, roster_file, class_list)
@@ -75,8 +84,8 @@ def import_download(
         roster = read_roster(roster_file)
     history = bots / layout.IMPORT_HISTORY
     report = Imported("", roster_file, history / "left-out.csv")
-    field_ = _BotsFolder(bots, report)
-    earlier = {id_: taken.student for id_, taken in field_.taken.items()}
+    bots_folder = _BotsFolder(bots, report)
+    earlier = {id_: record.student for id_, record in bots_folder.records.items()}
     earlier |= {p["id"]: earlier.get(p["id"]) or p.get("student", "") for p in roster.people}
     known = {*earlier, *roster.by_id}
     if class_list:
@@ -84,40 +93,42 @@ def import_download(
 
     with tempfile.TemporaryDirectory(prefix="nanaref-import-") as temporary:
         staging = Path(temporary)
-        top = _opened(download, staging / "download", report)
-        found = read_download(top, pattern, known)
-        by_id = _by_entrant(found, download)
-        entered = {id_: one_line(own[-1].student) for id_, own in by_id.items()}
-        on_the_list: list[Listed] = []
+        root = _unpack_download(download, staging / "download", report)
+        parsed = read_download(root, pattern, known)
+        by_id = _by_entrant(parsed, download)
+        entered = {id_: one_line(uploads[-1].student) for id_, uploads in by_id.items()}
+        on_the_list: list[ClassMember] = []
         if class_list:
             on_the_list = read_class_list(class_list, earlier | entered)
         listed = {person.id: person.name for person in on_the_list}
-        if found.platform == MOODLE:  # its worksheet has the download's ids, or is the wrong one
+        if parsed.platform == MOODLE:  # the right worksheet has the same ids as the download
             refuse_new_ids(earlier, listed, str(class_list))
             refuse_new_ids(listed | earlier, entered, str(download))
         else:  # a class list may know people by other ids than a download does
-            imported, others = _split(earlier, field_.taken)
-            refuse_new_ids(others, _split(listed, imported)[1], str(class_list))
+            imported, others = _partition(earlier, bots_folder.records)
+            refuse_new_ids(others, _partition(listed, imported)[1], str(class_list))
             refuse_new_ids(imported, entered, str(download))
 
         entries = {
-            id_: assemble(own, staging / str(number), found.numbers_each_file)
-            for number, (id_, own) in enumerate(by_id.items())
+            id_: assemble(uploads, staging / str(number), parsed.numbers_each_file)
+            for number, (id_, uploads) in enumerate(by_id.items())
         }
-        report.platform = found.platform
-        report.remarks += found.remarks
-        left_out = found.left_out + field_.take_in(entries)
-    report.left_out += [(path.relative_to(top).as_posix(), why) for path, why in left_out]
-    people = with_people(
-        roster, listed, entered, field_.new_late_flags, entries_of(on_the_list, by_id)
+        report.platform = parsed.platform
+        report.remarks += parsed.remarks
+        left_out = parsed.left_out + bots_folder.add_entries(entries)
+    report.left_out += [(path.relative_to(root).as_posix(), why) for path, why in left_out]
+    people = merge_people(
+        roster, listed, entered, bots_folder.new_late_flags, link_entries(on_the_list, by_id)
     )
-    field_.save(roster, people)
+    bots_folder.save(roster, people)
     _compare_with_the_roster(report, bots, listed, entered)
     return report
 
 
-def _split(students: dict[str, str], ids: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """Those whose id is among `ids`, and the others."""
+def _partition(
+    students: dict[str, str], ids: Collection[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Split `students` into those whose id is among `ids` and the others."""
     among = {id_: student for id_, student in students.items() if id_ in ids}
     return among, {id_: student for id_, student in students.items() if id_ not in ids}
 
@@ -132,8 +143,8 @@ def _check_paths(download: Path, bots: Path, roster: Path, class_list: Path | No
         raise BadInput(f"{roster} cannot be the roster too: import changes that. Rename it.")
 
 
-def _opened(download: Path, staging: Path, report: Imported) -> Path:
-    """The download as a folder. That keeps the name of its zip, which can tell the assignment."""
+def _unpack_download(download: Path, staging: Path, report: Imported) -> Path:
+    """The download as a folder. A zip unpacks under its own name, which can name the assignment."""
     if download.is_dir():
         return real(download)
     folder = staging / layout.entry_id(download)
@@ -144,13 +155,13 @@ def _opened(download: Path, staging: Path, report: Imported) -> Path:
     return folder
 
 
-def _by_entrant(found: Download, download: Path) -> dict[str, list[Submission]]:
-    """By the name of the entrant's folder."""
-    if not found.uploads:
+def _by_entrant(parsed: Download, download: Path) -> dict[str, list[Submission]]:
+    """Group the uploads by the name of their entrant's folder."""
+    if not parsed.uploads:
         raise BadInput(f"{download} holds no entries. Download the submissions again.")
     by_id: dict[str, list[Submission]] = {}
     owners: dict[str, str] = {}
-    for upload in found.uploads:
+    for upload in parsed.uploads:
         id_ = _as_folder_name(upload.id)
         if (other := owners.setdefault(id_.casefold(), upload.id)) != upload.id:
             raise BadInput(
@@ -162,8 +173,8 @@ def _by_entrant(found: Download, download: Path) -> dict[str, list[Submission]]:
 
 
 def _as_folder_name(id_: str) -> str:
-    """One that every system allows."""
-    name = one_line(unicodedata.normalize("NFC", id_))[:_LONGEST_ID].strip()
+    """Turn an id into a folder name that every system allows."""
+    name = one_line(unicodedata.normalize("NFC", id_))[:_MAX_ID_LENGTH].strip()
     name = re.sub(r'[\\/:*?"<>|]|^\.|\.$', "_", name)
     return f"{name}_" if not name or _RESERVED.fullmatch(name) else name
 
@@ -171,9 +182,9 @@ def _as_folder_name(id_: str) -> str:
 def _compare_with_the_roster(
     report: Imported, bots: Path, listed: dict[str, str], entered: dict[str, str]
 ) -> None:
-    """Say who is late, absent or unknown, now that the organiser's edits are counted in."""
-    here = {layout.entry_id(path) for path in layout.listed(bots)}
-    roster = read_roster(report.roster).with_ids(here)
+    """Report who is late, absent or unlisted, going by the roster with the organiser's edits."""
+    present = {layout.entry_id(path) for path in layout.listed(bots)}
+    roster = read_roster(report.roster).with_ids(present)
     on_the_list = {*listed, *respellings(listed, [p["id"] for p in roster.people]).values()}
     claimed = set()
     for person in roster.people:
@@ -182,11 +193,11 @@ def _compare_with_the_roster(
             report.late.append(person["id"])
         if person["id"] in on_the_list:
             claimed.add(entry)
-            if entry not in here:
+            if entry not in present:
                 report.absent.append(person["id"])
-    if listed and (strangers := [id_ for id_ in entered if id_ not in claimed]):
+    if listed and (unlisted := [id_ for id_ in entered if id_ not in claimed]):
         report.remarks.append(
-            f"Not on the class list: {listing(strangers, 20)}. To give someone on it such an "
+            f"Not on the class list: {listing(unlisted, 20)}. To give someone on it such an "
             "entry, put its id in their row of the roster, in a column called entry."
         )
 
@@ -200,53 +211,58 @@ class _BotsFolder:
         self._state_file = self._history / "uploads.json"
         self.new_late_flags: dict[str, bool] = {}
         try:
-            self.taken = msgspec.json.decode(self._state_file.read_bytes(), type=dict[str, _Taken])
+            self.records = msgspec.json.decode(
+                self._state_file.read_bytes(), type=dict[str, _ImportRecord]
+            )
         except (FileNotFoundError, msgspec.DecodeError):
-            self.taken = {}
+            self.records = {}
 
-    def take_in(self, entries: dict[str, Assembled]) -> list[LeftOut]:
-        """Move each entry to its place. Returns the files of the download that are in none."""
+    def add_entries(self, entries: dict[str, AssembledEntry]) -> list[LeftOut]:
+        """Move each entry into the folder. Returns the files of the download that were left out."""
         self._history.mkdir(parents=True, exist_ok=True)
         (self._history / layout.SKIP_MARK).touch()
-        if gone := sorted(self.taken.keys() - entries.keys()):
+        if gone := sorted(self.records.keys() - entries.keys()):
             self._remark(f"Not in this download, and left as they are: {listing(gone, 60)}.")
-        here: dict[str, list[Path]] = {}
+        paths_by_id: dict[str, list[Path]] = {}
         for path in layout.all_in(self._folder):
-            if path.is_dir() or not layout.is_ignored(path):  # a folder marked to be skipped too
-                here.setdefault(layout.entry_id(path), []).append(path)
+            if path.is_dir() or not layout.is_ignored(path):  # even a folder marked to be skipped
+                paths_by_id.setdefault(layout.entry_id(path), []).append(path)
         left_out = []
         for id_, entry in entries.items():
-            own = list(entry.left_out)
-            if reason := self._take(id_, entry, here.get(id_, [])):
-                own += [LeftOut(upload.path, reason) for upload in entry.used]
+            entry_left_out = list(entry.left_out)
+            if reason := self._add_entry(id_, entry, paths_by_id.get(id_, [])):
+                entry_left_out += [LeftOut(upload.path, reason) for upload in entry.used]
             elif entry.choice:
                 self._remark(f"{id_} handed in several bots. {entry.choice}")
-            if any(why == NO_BOT for _, why in own):
+            if any(why == NO_BOT_REASON for _, why in entry_left_out):
                 self._remark(f"The latest upload of {id_} holds no bot, so the earlier one stays.")
-            left_out += own
+            left_out += entry_left_out
         return left_out
 
     def save(self, before: Roster, people: Sequence[Row]) -> None:
+        """Write the history, the list of files left out, and the roster if it has changed."""
         report = self._report
         with Drafts() as drafts:
-            drafts.write(self._state_file, msgspec.json.encode(self.taken))
+            drafts.write(self._state_file, msgspec.json.encode(self.records))
             names = {p.get("entry") or p["id"]: p["name"] for p in people if p.get("name")}
-            drafts.write(self._history / NAMES_GIVEN, msgspec.json.encode(names))
+            drafts.write(self._history / PUBLIC_NAMES_FILE, msgspec.json.encode(names))
             with drafts.open(report.list_of_left_out, "utf-8-sig") as file:
                 for cells in [("file", "why it was left out"), *report.left_out]:
                     file.write(f"{csv_line(map(one_line, cells))}\n")
             if tuple(people) != before.people:
                 if before.people:
-                    shutil.copyfile(report.roster, self._spare_name(report.roster.name))
+                    shutil.copyfile(report.roster, self._backup_path(report.roster.name))
                 with drafts.open(report.roster, "utf-8-sig") as file:
                     file.writelines(as_csv(before.columns, people))
 
-    def _take(self, id_: str, entry: Assembled, present: Sequence[Path]) -> str | None:
-        """Put the entry in the place of those `present`. Returns why not, if it is turned away."""
-        report, latest, before = self._report, entry.used[0], self.taken.get(id_)
-        now = _Taken(_fingerprint(entry.folder), latest.order, latest.is_late, latest.student)
-        is_as_before = before is not None and before.fingerprint == now.fingerprint
-        if present and (is_as_before or _fingerprint(self._folder / id_) == now.fingerprint):
+    def _add_entry(self, id_: str, entry: AssembledEntry, present: Sequence[Path]) -> str | None:
+        """Replace the paths `present` with the entry. Returns the reason if it is rejected."""
+        report, latest, before = self._report, entry.used[0], self.records.get(id_)
+        now = _ImportRecord(
+            _fingerprint(entry.folder), latest.order, latest.is_late, latest.student
+        )
+        is_same_upload = before is not None and before.fingerprint == now.fingerprint
+        if present and (is_same_upload or _fingerprint(self._folder / id_) == now.fingerprint):
             report.unchanged.append(id_)
         elif present and before and now.order < before.order:
             report.unchanged.append(id_)
@@ -254,28 +270,29 @@ class _BotsFolder:
             return "a later upload is here already"
         elif present and not holds_a_bot(entry.folder) and any(map(holds_a_bot, present)):
             report.unchanged.append(id_)
-            return NO_BOT
+            return NO_BOT_REASON
         else:
             for path in present:
-                spare = path.rename(self._spare_name(path.name))
-                self._remark(f"The earlier {path.name} is now {spare}.")
+                backup = path.rename(self._backup_path(path.name))
+                self._remark(f"The earlier {path.name} is now {backup}.")
             shutil.move(entry.folder, self._folder / id_)
             (report.changed if present else report.new).append(id_)
 
         was_late = before.is_late if before else None
-        if was_late is None and is_as_before:  # older histories lack the flag
+        if was_late is None and is_same_upload:  # older histories lack the flag
             was_late = now.is_late
         if now.is_late is not None and now.is_late != was_late:
             self.new_late_flags[id_] = now.is_late
-        self.taken[id_] = now
+        self.records[id_] = now
         return None
 
     def _remark(self, text: str) -> None:
         self._report.remarks.append(text)
 
-    def _spare_name(self, name: str) -> Path:
-        places = (self._history / f"{number}-{name}" for number in itertools.count(1))
-        return next(place for place in places if not os.path.lexists(place))
+    def _backup_path(self, name: str) -> Path:
+        """An unused path in the history folder, for a backup."""
+        paths = (self._history / f"{number}-{name}" for number in itertools.count(1))
+        return next(path for path in paths if not os.path.lexists(path))
 
 
 def _fingerprint(folder: Path) -> str:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 from nanaref.rating.grades import Grade
 from nanaref.settings.contest import PLAYS
 
-_LIKELY = 0.8
+_LIKELY_THRESHOLD = 0.8
 
 
 class Mark(NamedTuple):
+    """An entry's mark, and the reason for it."""
+
     number: float | None
     why: str
     """Whole sentences, for the entrant to read."""
@@ -18,11 +20,11 @@ class Mark(NamedTuple):
 
 
 def mark_for(marks: Mapping[str, float], grades: Mapping[str, Grade], plays: bool = True) -> Mark:
-    """The highest of `marks` that an entry reaches. `grades` has each baseline that they name."""
-    sure = {PLAYS} if plays else set()
-    sure |= {name for name, grade in grades.items() if grade.verdict == "above"}
+    """The highest of `marks` that an entry reaches. `grades` must cover each baseline in them."""
+    certain = {PLAYS} if plays else set()
+    certain |= {name for name, grade in grades.items() if grade.verdict == "above"}
     undecided = {name for name, grade in grades.items() if grade.verdict == "undecided"}
-    reached = sure | {name for name in undecided if _lies_above(grades[name])}
+    reached = certain | {name for name in undecided if _lies_above(grades[name])}
 
     def highest(names: Collection[str]) -> float:
         return max((marks[name] for name in names if name in marks), default=0)
@@ -33,23 +35,25 @@ def mark_for(marks: Mapping[str, float], grades: Mapping[str, Grade], plays: boo
     sentences = []
     if earned_by:
         name = earned_by[0]
-        deed = (
-            "played, and was not disqualified" if name == PLAYS else _standing(name, grades[name])
+        achievement = (
+            "played, and was not disqualified"
+            if name == PLAYS
+            else _describe_grade(name, grades[name])
         )
-        sentences.append(f"It {deed}. That earns {shown(number)}.")
+        sentences.append(f"It {achievement}. That earns {shown(number)}.")
     elif marks:
         sentences.append("It reached nothing that earns a mark.")
     if higher:
         name = min(higher, key=marks.__getitem__)
         sentences.append(
-            f"It {_standing(name, grades[name])}. Reaching {name} earns {shown(marks[name])}."
+            f"It {_describe_grade(name, grades[name])}. Reaching {name} earns {shown(marks[name])}."
         )
-    is_close = highest(sure) != highest(sure | undecided)
+    is_close = highest(certain) != highest(certain | undecided)
     return Mark(number, " ".join(sentences), is_close)
 
 
 def shown(number: float | None) -> str:
-    """As a gradebook takes it: 60, 62.5, or nothing."""
+    """Format a mark for a gradebook: 60, 62.5, or nothing."""
     return "" if number is None else f"{number:.10g}"
 
 
@@ -58,16 +62,16 @@ def in_words(grade: Grade) -> str:
     if grade.verdict != "undecided":
         return grade.verdict
     side = "above" if _lies_above(grade) else "below"
-    is_likely = max(grade.chance_above, 1 - grade.chance_above) >= _LIKELY
+    is_likely = max(grade.chance_above, 1 - grade.chance_above) >= _LIKELY_THRESHOLD
     return f"probably {side}" if is_likely else f"perhaps {side}"
 
 
 def _lies_above(grade: Grade) -> bool:
-    """A copy of the baseline is exactly level with it, and so reaches it."""
+    """Whether the rating is at or above the baseline's. A copy of it is exactly level."""
     return grade.chance_above >= 0.5
 
 
-def _standing(name: str, grade: Grade) -> str:
+def _describe_grade(name: str, grade: Grade) -> str:
     if grade.verdict != "undecided":
         return f"is clearly {grade.verdict} {name}"
     return f"is {in_words(grade)} {name}: that is too close to be sure, so its rating decides"

@@ -18,8 +18,8 @@ _PLACEHOLDERS = {
 _SEPARATORS = (" - ", "_", "-", " ")
 
 
-def as_expression(pattern: str) -> re.Pattern[str]:
-    """For a path in the download, with forward slashes."""
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Compile a `--pattern` to a regex that matches paths in the download, with forward slashes."""
     parts = re.split(r"(\{[^{}]*\}|\*)", pattern)
     for part in parts[1::2]:
         if part not in _PLACEHOLDERS:
@@ -34,8 +34,8 @@ def as_expression(pattern: str) -> re.Pattern[str]:
     return re.compile(expression)
 
 
-def suggested(names: Sequence[str]) -> str:
-    """A pattern to try: what the names share, an id, perhaps an order, and then a file's name."""
+def suggest_pattern(names: Sequence[str]) -> str:
+    """Guess a pattern: what the names share, an id, perhaps an order, and then a file's name."""
     separator = max(_SEPARATORS, key=lambda each: sum(each in name for name in names))
     counts = Counter(name.count(separator) for name in sorted(names, key=len) if separator in name)
     if not counts:
@@ -43,13 +43,13 @@ def suggested(names: Sequence[str]) -> str:
     [(fields, _)] = counts.most_common(1)
     rows = [name.split(separator)[:fields] for name in names if name.count(separator) >= fields]
     columns = [set(column) for column in zip(*rows, strict=True)]
-    varying = [at for at, words in enumerate(columns) if len(words) > 1]
-    numbers = [at for at in varying if all(word[:1].isdigit() for word in columns[at])]
-    parts = ["*" if at in varying else min(words) for at, words in enumerate(columns)]
+    varying = [index for index, words in enumerate(columns) if len(words) > 1]
+    numbers = [index for index in varying if all(word[:1].isdigit() for word in columns[index])]
+    parts = ["*" if index in varying else min(words) for index, words in enumerate(columns)]
     if not varying:
         return separator.join([*parts, "{id}"])
-    id_at = next((at for at in varying if at not in numbers), varying[0])
-    parts[id_at] = "{id}"
-    if orders := [at for at in numbers if at != id_at]:
+    id_index = next((index for index in varying if index not in numbers), varying[0])
+    parts[id_index] = "{id}"
+    if orders := [index for index in numbers if index != id_index]:
         parts[orders[-1]] = "{order}"
     return separator.join([*parts, "{file}"])

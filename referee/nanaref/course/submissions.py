@@ -1,4 +1,4 @@
-"""What import deals in: the uploads of a download, and the files that it leaves out."""
+"""The types that import works with: a download's uploads, and the files left out."""
 
 import re
 import tempfile
@@ -10,12 +10,14 @@ from typing import NamedTuple, Self
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.unpacking import SEVERAL_BOTS, find_bot
 
-LITTER = "a tool left it there"
-_DATES_IN_WORDS = ("%b %d %Y %I%M %p", "%d %b %Y %I%M %p", "%b %d %Y %H%M", "%d %b %Y %H%M")
-_ROOM_FOR_A_NUMBER = 10**12
+CLUTTER_REASON = "a tool left it there"
+_DATE_FORMATS = ("%b %d %Y %I%M %p", "%d %b %Y %I%M %p", "%b %d %Y %H%M", "%d %b %Y %H%M")
+_ORDER_RADIX = 10**12
 
 
 class LeftOut(NamedTuple):
+    """A part of the download that goes into no entry, and why."""
+
     path: Path
     """A file, or a folder with all that it holds."""
     reason: str
@@ -28,17 +30,17 @@ class Submission:
     id: str
     path: Path
     name: str = ""
-    """What its author called it. A folder with none is the entry itself."""
+    """The name that its author gave it. It is empty for a folder that is the whole entry."""
     student: str = ""
     is_late: bool | None = None
-    when: str = ""
+    raw_order: str = ""
     """A number or a date, where the platform gives one."""
     other_ids: tuple[str, ...] = ()
     """The student numbers and email addresses of its authors, where the platform gives them."""
 
     @classmethod
-    def named(cls, path: Path, found: re.Match[str]) -> Self:
-        """From a match of the path's name, whose groups are id, student, late, order and file."""
+    def from_match(cls, path: Path, found: re.Match[str]) -> Self:
+        """Build one from a regex match with the groups id, student, late, order and file."""
         parts = found.groupdict()
         student = (parts.get("student") or "").strip("_ ")
         return cls(
@@ -47,20 +49,20 @@ class Submission:
             name=parts.get("file") or ("" if path.is_dir() else path.name),
             student=student,
             is_late=bool(parts["late"]) if "late" in parts else None,
-            when=parts.get("order") or "",
+            raw_order=parts.get("order") or "",
         )
 
     @property
     def order(self) -> int:
-        """A later upload's is higher. It is 0 if that cannot be told."""
-        if re.search(r"[^\W\d_]{3}.*\d{4}", self.when):
-            return _order_of_a_date_in_words(self.when)
-        numbers = re.findall(r"\d+", self.when)
+        """A sort key that is higher for a later upload, or 0 if the order is unknown."""
+        if re.search(r"[^\W\d_]{3}.*\d{4}", self.raw_order):
+            return _date_order(self.raw_order)
+        numbers = re.findall(r"\d+", self.raw_order)
         if len(numbers) > 2 and len(numbers[0]) < 4:  # 01-03-2027 may be March or January
             return 0
         order = 0
         for number in numbers:
-            order = order * _ROOM_FOR_A_NUMBER + int(number)
+            order = order * _ORDER_RADIX + int(number)
         return order
 
 
@@ -76,14 +78,14 @@ def holds_a_bot(path: Path) -> bool:
     return not script or bool(script.classes) or script.is_a_broken_bot
 
 
-def _order_of_a_date_in_words(text: str) -> int:
-    """Such as "Mar 1, 2027 905 PM", since a file's name cannot hold a colon."""
+def _date_order(text: str) -> int:
+    """The sort key of a date such as "Mar 1, 2027 905 PM". File names cannot hold a colon."""
     words = re.sub(r"[,._:]", "", text).split()
     words = [word.zfill(4) if re.fullmatch(r"\d{3}", word) else word for word in words]
     words = [word[:3] if word.isalpha() else word for word in words]
-    for form in _DATES_IN_WORDS:
+    for date_format in _DATE_FORMATS:
         try:
-            return int(datetime.strptime(" ".join(words), form).strftime("%Y%m%d%H%M"))
+            return int(datetime.strptime(" ".join(words), date_format).strftime("%Y%m%d%H%M"))
         except ValueError:
             continue
     return 0

@@ -7,26 +7,30 @@ from typing import Self
 
 from nanaref.rating.standings import Standing
 
-_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 1000)
-_MAX_STEPS = 7
-_SPARE_SHARE, _MIN_SPARE = 0.02, 0.01
-_WITH_NO_RATINGS = (20, 30)
+_TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 1000)
+_MAX_INTERVALS = 7
+_PADDING_SHARE, _MIN_PADDING = 0.02, 0.01
+_DEFAULT_RANGE = (20, 30)
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A range of ratings, with the distance between its ticks."""
+
     low: float
     high: float
     step: float
 
     @classmethod
     def around(cls, bots: Sequence[Standing]) -> Self:
-        """The axis that just holds these bots' intervals."""
+        """The smallest axis that holds these bots' intervals, with a little padding."""
         ends = [end for bot in bots for end in (bot.interval_low, bot.interval_high)]
-        known = [end for end in ends if end is not None] or _WITH_NO_RATINGS
-        spare = (max(known) - min(known)) * _SPARE_SHARE + _MIN_SPARE
-        low, high = min(known) - spare, max(known) + spare
-        return cls(low, high, next(step for step in _STEPS if high - low <= _MAX_STEPS * step))
+        known = [end for end in ends if end is not None] or _DEFAULT_RANGE
+        padding = (max(known) - min(known)) * _PADDING_SHARE + _MIN_PADDING
+        low, high = min(known) - padding, max(known) + padding
+        return cls(
+            low, high, next(step for step in _TICK_STEPS if high - low <= _MAX_INTERVALS * step)
+        )
 
     @property
     def ticks(self) -> list[float]:
@@ -34,5 +38,5 @@ class Axis:
         return [number * self.step for number in range(first, last + 1)]
 
     def at(self, rating: float) -> str:
-        """How far along a rating lies, as a CSS length."""
+        """A rating's position along the axis, as a CSS percentage."""
         return f"{(rating - self.low) / (self.high - self.low):.2%}"

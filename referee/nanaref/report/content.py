@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.entries.discovery import SAMPLE_PREFIX
-from nanaref.entries.roster import HANDED_IN_NOTHING
+from nanaref.entries.roster import NO_SUBMISSION
 from nanaref.files import real
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
@@ -26,22 +26,22 @@ from nanaref.results.record import Fault, MatchRecord, score_name
 from nanaref.results.store import Store
 
 _MAX_IN_HEAT_MAP = 100
-_LEADERS = 3
+_LEADER_COUNT = 3
 _MAX_PUBLIC_CAUSES = 5
 _MAX_MATCH_FILES = 1000
 _UNFINISHED = "The tournament is unfinished, so these ranks may change."
 _LIVE = "This ladder is live, so these ranks change as bots are uploaded and play."
 _CLOSED = "This ladder has closed, and takes no more uploads."
-_ANY_BOT = "YOUR_BOT"
+_PLACEHOLDER_FILE = "YOUR_BOT"
 
 
 @dataclass(frozen=True)
 class LadderState:
-    """What a ladder knows that its store does not. It gives the same one to every `SitePages`."""
+    """What a ladder's pages need that is not in its store. All its `SitePages` share one."""
 
     closes: datetime | None = None
     file_of: Callable[[Entrant], str | None] | None = None
-    """The name under which its author uploaded a version."""
+    """Returns the file name under which a version was uploaded."""
     history: HighlightsCache = field(default_factory=HighlightsCache)
 
     @property
@@ -50,8 +50,8 @@ class LadderState:
 
 
 @dataclass(frozen=True)
-class Cause:
-    """Some faults of one bot that have one cause. The first stands for them all."""
+class FaultGroup:
+    """One bot's faults that have the same cause. The first is shown as the example."""
 
     name: str
     count: int
@@ -67,7 +67,7 @@ def match_file(match: int) -> str:
 
 
 class SitePages:
-    """The pages of one table."""
+    """Renders the pages for one set of standings."""
 
     def __init__(
         self,
@@ -83,25 +83,25 @@ class SitePages:
         self.addresses = {id_: first[entrant.entry] for id_, entrant in self.entrants.items()}
         """The number of each version's page, which is that of its entrant's first version."""
         self.is_closed = bool(ladder and ladder.is_closed)
-        """As these pages say. A ladder makes new ones when it closes."""
+        """Fixed when these pages are made. A ladder makes new ones when it closes."""
         self._store = store
         self._ladder = ladder
         self._digest = store.digest
-        self._shown = {entrant.name: entrant.shown for entrant in self.entrants.values()}
+        self._public_names = {entrant.name: entrant.shown for entrant in self.entrants.values()}
         self._address_of = {each.name: first[each.entry] for each in self.entrants.values()}
         self._rulings = trace_rulings(store)
         self._void = {match.id: match for ruling in self._rulings for match in ruling.matches}
         self._replaced_by = {match.replacement: match for match in self._void.values()}
-        self._history = ladder.history if ladder else HighlightsCache()
-        self.highlights = self._history.catch_up(store, [bot.id for bot in standings.bots])
-        self._shared: dict[str, Any] = {
+        self._highlights_cache = ladder.history if ladder else HighlightsCache()
+        self.highlights = self._highlights_cache.catch_up(store, [bot.id for bot in standings.bots])
+        self._common_values: dict[str, Any] = {
             "title": title or self.settings.title or real(store.folder).name,
             "standings": standings,
             "settings": self.settings,
             "score_name": score_name(self.settings.rules),
             "entrants": self.entrants,
             "addresses": self.addresses,
-            "warnings": self._state() + leaderboard.sandbox_warning(standings),
+            "warnings": self._status_notices() + leaderboard.sandbox_warning(standings),
             "ladder": ladder,
             "is_closed": self.is_closed,
             "awaited": {bot.id for bot in standings.bots if self.awaits_upload(bot)},
@@ -109,28 +109,28 @@ class SitePages:
 
     def awaits_upload(self, bot: Standing) -> bool:
         """Whether this is someone on a ladder who has not uploaded."""
-        return bool(self._ladder) and self.entrants[bot.id].public_reason == HANDED_IN_NOTHING
+        return bool(self._ladder) and self.entrants[bot.id].public_reason == NO_SUBMISSION
 
     def prepare(self) -> None:
-        """Do now what the first page of a bot would otherwise wait for."""
-        self._habits(self.standings.rated[: _LEADERS + 1])
+        """Count the leaders' habits now, so that the first bot's page is quick to render."""
+        self._habits(self.standings.rated[: _LEADER_COUNT + 1])
 
     def leaderboard_page(self, edition: str = "") -> str:
-        """index.html. A ladder's `edition` tells live.js whether there is a newer one."""
+        """Render index.html. On a ladder, live.js uses `edition` to detect a newer page."""
         standings = self.standings
-        mapped = standings.rated[:_MAX_IN_HEAT_MAP]
+        in_heat_map = standings.rated[:_MAX_IN_HEAT_MAP]
         return render(
             "leaderboard.html",
             root="",
             edition=edition,
             axis=Axis.around(standings.rated),
-            shares=leaderboard.head_to_head_shares(standings, len(mapped)),
-            short_names=short_names([bot.name for bot in mapped]),
+            shares=leaderboard.head_to_head_shares(standings, len(in_heat_map)),
+            short_names=short_names([bot.name for bot in in_heat_map]),
             finals=leaderboard.finals_in_words(standings),
             rulings=self._rulings,
             runs=self._store.runs(),
             digest=self._digest,
-            **self._shared,
+            **self._common_values,
         )
 
     def ranking_sheet(self) -> str:
@@ -143,7 +143,7 @@ class SitePages:
         return ranking | {"stale": False}
 
     def page_at(self, number: int) -> str:
-        """bots/NUMBER.html, for the id of any version. A later version's leads to the first's."""
+        """Render bots/NUMBER.html for a version's id. Later versions point to the first's page."""
         address = self.addresses[number]
         bot = next((b for b in self.standings.bots if self.addresses[b.id] == address), None)
         if bot and number == address:
@@ -151,25 +151,25 @@ class SitePages:
         return render(
             "moved.html",
             root="../",
-            title=self._shared["title"],
+            title=self._common_values["title"],
             name=self.entrants[number].shown,
             address=address if bot else None,
         )
 
-    def bot_page(self, bot: Standing, causes: list[Cause]) -> str:
-        return render("bot.html", root="../", secrets=None, **self._about(bot, causes))
+    def bot_page(self, bot: Standing, causes: list[FaultGroup]) -> str:
+        return render("bot.html", root="../", private=None, **self._public_values(bot, causes))
 
     def private_values(self, bot: Standing) -> dict[str, Any]:
-        """The values of bot.html for the bot's author."""
+        """The template values of bot.html for the bot's author."""
         causes = self.causes(bot, in_private=True)
-        return self._about(bot, causes) | {"secrets": self._secrets(bot)}
+        return self._public_values(bot, causes) | {"private": self._private_details(bot)}
 
-    def _about(self, bot: Standing, causes: list[Cause]) -> dict[str, Any]:
-        """The values of bot.html that anyone may see."""
+    def _public_values(self, bot: Standing, causes: list[FaultGroup]) -> dict[str, Any]:
+        """The template values of bot.html that anyone may see."""
         rivals = [b for b in self.standings.rated if b.status == Status.OK and b is not bot]
-        leaders = rivals[:_LEADERS]
+        leaders = rivals[:_LEADER_COUNT]
         versions = {id_ for id_, page in self.addresses.items() if page == self.addresses[bot.id]}
-        return self._shared | {
+        return self._common_values | {
             "bot": bot,
             "opponents": leaderboard.opponents(self.standings, bot),
             "causes": causes,
@@ -181,8 +181,8 @@ class SitePages:
             "leaders_habits": self._habits(leaders),
         }
 
-    def _secrets(self, bot: Standing) -> dict[str, Any]:
-        """What only its author may see."""
+    def _private_details(self, bot: Standing) -> dict[str, Any]:
+        """The details that only the bot's author may see."""
         entrant = self.entrants[bot.id]
         log = log_path(self._store.folder, entrant)
         return {
@@ -193,73 +193,73 @@ class SitePages:
             "log": log.read_text("utf-8", errors="replace") if log.exists() else "",
         }
 
-    def causes(self, bot: Standing, in_private: bool) -> list[Cause]:
-        """Its own faults by their cause, the commonest first."""
+    def causes(self, bot: Standing, in_private: bool) -> list[FaultGroup]:
+        """The bot's own faults, grouped by cause, the commonest first."""
         if not bot.own_faults:
             return []
-        own_copy = self._as_its_author_has_it(self.entrants[bot.id], in_private)
+        bot_file = self._bot_file_name(self.entrants[bot.id], in_private)
         groups = by_cause(self._store.faults(bot.id), in_private)
         causes = []
         for name, faults in groups.items():
             match, fault = faults[0]
             address = f"../replays/{match_file(match)}"
             others = []
-            if in_private:  # the page is often sent on alone
+            if in_private:  # embed the file, since the page is often forwarded alone
                 content = base64.b64encode(self.match_json(match).encode()).decode()
                 address = f"data:application/json;base64,{content}"
                 others = faults[1 : _MAX_MATCH_FILES // len(groups)]
-            command = debug_command(Path(match_file(match)), None, own_copy, fault.seat)
-            causes.append(Cause(name, len(faults), match, fault, command, address, others))
+            command = debug_command(Path(match_file(match)), None, bot_file, fault.seat)
+            causes.append(FaultGroup(name, len(faults), match, fault, command, address, others))
         return causes if in_private else causes[:_MAX_PUBLIC_CAUSES]
 
-    def replays_of(self, bot: Standing, causes: list[Cause]) -> set[int]:
-        """The matches that its page links to, besides those of rulings."""
+    def replays_of(self, bot: Standing, causes: list[FaultGroup]) -> set[int]:
+        """The matches that the bot's page links to, besides those of rulings."""
         own = self.highlights[bot.id]
         linked = {win.match for win in own.first_wins} | {loss.match for loss in own.worst_losses}
         return linked | {cause.match for cause in causes}
 
     def replay_pages(self, matches: set[int]) -> Iterator[tuple[int, str]]:
-        """The site's replays of these matches, and of all that they or the rulings link to."""
+        """Render the replays of these matches, and of all that they or the rulings link to."""
         wanted: set[int] = set()
-        waiting = [*matches, *(match.id for ruling in self._rulings for match in ruling.linked)]
-        while waiting:
-            match = waiting.pop()
+        pending = [*matches, *(match.id for ruling in self._rulings for match in ruling.linked)]
+        while pending:
+            match = pending.pop()
             if match in wanted:
                 continue
             wanted.add(match)
             if (void := self._void.get(match)) and void.replacement:
-                waiting.append(void.replacement)
+                pending.append(void.replacement)
             if replaced := self._replaced_by.get(match):
-                waiting.append(replaced.id)
+                pending.append(replaced.id)
         for record in self._store.records(wanted):
-            yield record.id, self._replay_on_the_site(record)
+            yield record.id, self._render_site_replay(record)
 
     def replay_page(self, match: int) -> str:
-        """replays/MATCH.html."""
-        return self._replay_on_the_site(self._store.record(match))
+        """Render replays/MATCH.html."""
+        return self._render_site_replay(self._store.record(match))
 
-    def lone_replay_page(self, match: int) -> str:
-        """A replay that needs no other file."""
-        record = self._as_shown(self._store.record(match))
+    def standalone_replay_page(self, match: int) -> str:
+        """Render a replay that needs no other file."""
+        record = self._public_record(self._store.record(match))
         return replay_page(record, None, is_void=match in self._void)
 
     def match_json(self, match: int) -> str:
-        return self._as_shown(self._store.record(match)).to_json() + "\n"
+        return self._public_record(self._store.record(match)).to_json() + "\n"
 
-    def _replay_on_the_site(self, record: MatchRecord) -> str:
+    def _render_site_replay(self, record: MatchRecord) -> str:
         links = ReplayLinks(
             addresses=[self._address_of[name] for name in record.bots],
             void=self._void.get(record.id),
             replaces=self._replaced_by.get(record.id),
         )
-        return replay_page(self._as_shown(record), "../", links=links)
+        return replay_page(self._public_record(record), "../", links=links)
 
-    def _as_shown(self, record: MatchRecord) -> MatchRecord:
-        """With its bots under their present names, and without their notes."""
-        bots = tuple(self._shown[name] for name in record.bots)
+    def _public_record(self, record: MatchRecord) -> MatchRecord:
+        """A copy of the record with the bots' current public names, and without their notes."""
+        bots = tuple(self._public_names[name] for name in record.bots)
         return dataclasses.replace(record, bots=bots, notes={})
 
-    def _state(self) -> list[str]:
+    def _status_notices(self) -> list[str]:
         if not self._ladder:
             return [] if self._digest else [_UNFINISHED]
         if not self.is_closed:
@@ -268,17 +268,17 @@ class SitePages:
 
     def _habits(self, bots: list[Standing]) -> dict[str, float | None]:
         seats = [each for bot in bots for each in self.highlights[bot.id].latest]
-        return self._history.habits(self._store, seats)
+        return self._highlights_cache.habits(self._store, seats)
 
-    def _as_its_author_has_it(self, entrant: Entrant, in_private: bool) -> str:
-        """What to call a bot's file in a command. In public, that must give no id away."""
+    def _bot_file_name(self, entrant: Entrant, in_private: bool) -> str:
+        """The bot's file name, for use in a command. On a public page it must not reveal an id."""
         may_show_id = in_private or entrant.entry == entrant.shown
         if entrant.path.startswith(SAMPLE_PREFIX) and may_show_id:
             return entrant.path
         if self._ladder:
             file_of = self._ladder.file_of
             uploaded = file_of(entrant) if file_of and in_private else None
-            return uploaded or _ANY_BOT
+            return uploaded or _PLACEHOLDER_FILE
         if not may_show_id:
-            return _ANY_BOT
+            return _PLACEHOLDER_FILE
         return Path(entrant.path).name or entrant.entry

@@ -15,14 +15,16 @@ from nanaref.results.store import Store
 from nanaref.text import count, duration, shell_word
 
 Faults = list[tuple[int, Fault]]
-"""Each with its match's id."""
+"""Pairs of a match's id and a fault."""
 
-_LONGEST_LINE = 300
+_MAX_LINE_LENGTH = 300
 _MAX_CAUSES = 10
 _MAX_VALUES = 5
-_NOTABLE_SHARE_FORGIVEN = 0.05
+_MIN_FORGIVEN_SHARE = 0.05
 # A traceback's last frame, and the name of the exception.
-_RAISED = re.compile(r'^  File "(.+)", line (\d+).*\n(?:(?:    |  \[).*\n)*([A-Za-z_][\w.]*)', re.M)
+_LAST_FRAME = re.compile(
+    r'^  File "(.+)", line (\d+).*\n(?:(?:    |  \[).*\n)*([A-Za-z_][\w.]*)', re.M
+)
 _BROKEN_RULES = {
     "does not beat": "It played cards that do not beat the table",
     "not one value": "It played cards that are not one value",
@@ -33,33 +35,35 @@ _BROKEN_RULES = {
 }
 
 
-def excerpt(detail: str, most_lines: int = 12) -> str:
+def excerpt(detail: str, max_lines: int = 12) -> str:
     """The end of a traceback or a log, indented."""
     lines = [line for line in detail.splitlines() if line.strip()]
-    kept = lines if len(lines) <= most_lines else ["[...]", *lines[-most_lines:]]
-    return textwrap.indent("\n".join(map(_cut_short, kept)), "  ")
+    kept = lines if len(lines) <= max_lines else ["[...]", *lines[-max_lines:]]
+    return textwrap.indent("\n".join(map(_truncate, kept)), "  ")
 
 
-def _cut_short(line: str) -> str:
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [...]"
+def _truncate(line: str) -> str:
+    return line if len(line) <= _MAX_LINE_LENGTH else f"{line[:_MAX_LINE_LENGTH]} [...]"
 
 
 def debug_command(
-    source: Path, match_id: int | None, bot: str, seat: int, only_name: str | None = None
+    source: Path, match_id: int | None, bot: str, seat: int, unique_name: str | None = None
 ) -> str:
     """The command that retraces a seat's decisions with the file `bot`.
 
-    `only_name` is the seat's name if no other seat has it. A file of that name needs no `--seat`.
+    `unique_name` is the seat's name if no other seat has it. A file of that name needs no `--seat`.
     """
-    which = f" {match_id}" if match_id else ""
-    is_named = only_name is not None and Path(bot).name.removesuffix(".py") == only_name
-    where = "" if is_named else f" --seat {seat}"
-    return f"nanaref debug {shell_word(source)}{which} --bot {shell_word(bot)}{where}"
+    match_argument = f" {match_id}" if match_id else ""
+    is_named = unique_name is not None and Path(bot).name.removesuffix(".py") == unique_name
+    seat_option = "" if is_named else f" --seat {seat}"
+    return (
+        f"nanaref debug {shell_word(source)}{match_argument} --bot {shell_word(bot)}{seat_option}"
+    )
 
 
 def replay_command(source: Path, match_id: int | None, seat: int) -> str:
-    which = f" {match_id}" if match_id else ""
-    return f"nanaref replay {shell_word(source)}{which} --seat {seat}"
+    match_argument = f" {match_id}" if match_id else ""
+    return f"nanaref replay {shell_word(source)}{match_argument} --seat {seat}"
 
 
 def describe_fault(bot: str, fault: Fault, command: str) -> str:
@@ -77,7 +81,7 @@ def _clock_reading(fault: Fault) -> str:
     """For a time-out, how much waiting was forgiven, if that was enough to matter."""
     used = (fault.used_micros or 0) / 1e6
     forgiven = (fault.forgiven_micros or 0) / 1e6
-    if not used or forgiven < used * _NOTABLE_SHARE_FORGIVEN:
+    if not used or forgiven < used * _MIN_FORGIVEN_SHARE:
         return ""
     return (
         f"  It used {duration(used)}. "
@@ -90,13 +94,13 @@ def by_cause(faults: Iterable[tuple[int, Fault]], in_private: bool) -> dict[str,
     faults = list(faults)
     values = Counter(_value_returned(fault) for _, fault in faults if in_private)
     del values[""]
-    # A bot that returns another wrong value every time has one bug, and not hundreds.
-    own_causes = {value for value, _ in values.most_common(_MAX_VALUES)}
+    # A bot that returns a different wrong value every time has one bug, and not hundreds.
+    common_values = {value for value, _ in values.most_common(_MAX_VALUES)}
     groups: dict[str, Faults] = {}
     for match, fault in faults:
         cause = _public_cause(fault)
         if in_private and (value := _value_returned(fault)):
-            cause = value if value in own_causes else "It gave other answers that are no move"
+            cause = value if value in common_values else "It gave other answers that are no move"
         elif in_private:
             cause = _where_raised(fault) or cause
         groups.setdefault(cause, []).append((match, fault))
@@ -111,7 +115,7 @@ def _public_cause(fault: Fault) -> str:
 
 
 def _value_returned(fault: Fault) -> str:
-    """For an answer that is no move at all, a cause that quotes it. Otherwise nothing."""
+    """If the bot's answer was not a move at all, a cause that quotes it. Otherwise empty."""
     if fault.kind is not FaultKind.ILLEGAL or not fault.reply:
         return ""
     if fault.reason == "gave no move":
@@ -120,14 +124,14 @@ def _value_returned(fault: Fault) -> str:
 
 
 def _where_raised(fault: Fault) -> str:
-    raised = _RAISED.findall(fault.detail) if fault.kind is FaultKind.ERROR else []
+    raised = _LAST_FRAME.findall(fault.detail) if fault.kind is FaultKind.ERROR else []
     if not raised:
         return ""
     file, line, error = raised[-1]
-    return f"{error} in {PureWindowsPath(file).name}, line {line}"  # it knows both slashes
+    return f"{error} in {PureWindowsPath(file).name}, line {line}"  # this splits on both slashes
 
 
-def _tally(bot: Standing) -> str:
+def _fault_counts_line(bot: Standing) -> str:
     kinds = (f"{n:,} {kind}" for kind, n in bot.fault_kinds.items() if kind != "disqualified")
     faults = count(bot.own_faults, "fault")
     return f"{bot.name}: {faults} ({', '.join(kinds)}).{later_forfeits(bot)}"
@@ -136,9 +140,9 @@ def _tally(bot: Standing) -> str:
 def fault_summaries(
     store: Store, standings: Standings, only: Standing | None = None
 ) -> Iterator[str]:
-    """A paragraph for each bot that failed to start, forfeited or had to be restarted.
+    """Yield a paragraph for each bot that failed to start, forfeited or had to be restarted.
 
-    It shows a bot's first fault. With `only` one bot, it shows the first of each cause.
+    Each shows the bot's first fault. If `only` names a bot, show its first fault of each cause.
     """
     entrants = {entrant.id: entrant for entrant in store.entrants()}
     restarts = store.restarts()
@@ -149,7 +153,7 @@ def fault_summaries(
             yield "\n".join(filter(None, (heading, excerpt(entrant.detail))))
         lines = []
         if bot.own_faults:
-            lines.append(_tally(bot))
+            lines.append(_fault_counts_line(bot))
             faults = store.faults(bot.id)
             firsts = [group[0] for group in by_cause(faults, in_private=True).values()]
             for match, fault in firsts[:_MAX_CAUSES] if only else faults[:1]:

@@ -16,17 +16,17 @@ def files_matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
 
 
 def replace_files(folder: Path, files: Files, earlier: list[Path]) -> list[Path]:
-    """Write the files all together, and then delete those of `earlier` that were not among them."""
+    """Write `files` together, and then delete each path in `earlier` that was not rewritten."""
     written = []
     with Drafts() as drafts:
         for name, text in files:
             written.append(folder / name)
             drafts.write(folder / name, text)
-    # Where names ignore case, `ada/index.html` may be the file that was written as `Ada/...`.
+    # If the file system ignores case, `ada/index.html` may be the file just written as `Ada/...`.
     by_folded_name = {str(path).casefold(): path for path in written}
     for stale in set(earlier) - set(written):
-        twin = by_folded_name.get(str(stale).casefold())
-        if twin and twin.samefile(stale):
+        same_name = by_folded_name.get(str(stale).casefold())
+        if same_name and same_name.samefile(stale):
             continue
         stale.unlink()
         if not any(stale.parent.iterdir()):
@@ -35,7 +35,7 @@ def replace_files(folder: Path, files: Files, earlier: list[Path]) -> list[Path]
 
 
 def visible_entries(folder: Path) -> list[str]:
-    """The names that make a folder not empty. A static host's dotfiles and CNAME do not."""
+    """The names in a folder, except for empty folders and a static host's dotfiles and CNAME."""
     names = []
     for entry in sorted(folder.iterdir()) if folder.exists() else []:
         if entry.name.startswith(".") or entry.name == "CNAME":
@@ -46,5 +46,5 @@ def visible_entries(folder: Path) -> list[str]:
     return names
 
 
-def holds_other_files(folder: Path, example: str) -> BadInput:
+def not_empty_error(folder: Path, example: str) -> BadInput:
     return BadInput(f"{folder} holds other files, such as {example}. Use a new or empty folder.")

@@ -26,7 +26,7 @@ def ranking(store: Store, standings: Standings, format_: str, width: int, stale:
     notes = leaderboard.footnotes(standings, settings) + rulings(store)
     if standings.finals:
         notes += ["", *leaderboard.finals_in_words(standings)]
-    return _laid_out([table], notes, format_, width)
+    return _lay_out([table], notes, format_, width)
 
 
 def rulings(store: Store) -> list[str]:
@@ -44,13 +44,13 @@ def head_to_head(standings: Standings, format_: str, width: int) -> str:
         return json.dumps(answer, indent=2)
     if format_ == "csv":
         return leaderboard.head_to_head_sheet(standings).as_csv()
-    key = "How often the row's bot finished ahead of the column's. A tie counts half."
-    notes = [key, *leaderboard.sandbox_warning(standings)]
-    return _laid_out([leaderboard.head_to_head_table(standings)], notes, format_, width)
+    legend = "How often the row's bot finished ahead of the column's. A tie counts half."
+    notes = [legend, *leaderboard.sandbox_warning(standings)]
+    return _lay_out([leaderboard.head_to_head_table(standings)], notes, format_, width)
 
 
 def one_bot(store: Store, standings: Standings, name: str, format_: str, width: int) -> str:
-    bot = _bot_called(name, store, standings)
+    bot = _find_bot(name, store, standings)
     timeouts = [each for each in store.faults(bot.id) if each[1].kind is FaultKind.TIMEOUT]
     if format_ == "json":
         detail = leaderboard.bot_detail(standings, bot)
@@ -69,8 +69,13 @@ def one_bot(store: Store, standings: Standings, name: str, format_: str, width: 
     tables = leaderboard.detail_tables(standings, bot)
     if timeouts:
         rows: list[list[Cell]] = [
-            [f"match {match}", late.move, _time(late.used_micros), _time(late.forgiven_micros)]
-            for match, late in timeouts
+            [
+                f"match {match}",
+                fault.move,
+                _format_time(fault.used_micros),
+                _format_time(fault.forgiven_micros),
+            ]
+            for match, fault in timeouts
         ]
         tables.append(Table(["Timed out in", "Move", "Used", "Forgiven"], rows))
     standing = "a baseline" if bot.role else f"rank {leaderboard.place(bot)}"
@@ -82,10 +87,10 @@ def one_bot(store: Store, standings: Standings, name: str, format_: str, width: 
         *leaderboard.sandbox_warning(standings),
         *(f"\n{summary}" for summary in fault_summaries(store, standings, bot)),
     ]
-    return _laid_out(tables, notes, format_, width)
+    return _lay_out(tables, notes, format_, width)
 
 
-def _bot_called(name: str, store: Store, standings: Standings) -> Standing:
+def _find_bot(name: str, store: Store, standings: Standings) -> Standing:
     """The bot of that public name, or else of that id."""
     ids = {entrant.id: entrant.entry for entrant in store.entrants()}
     found = [bot for bot in standings.bots if bot.name == name]
@@ -100,7 +105,7 @@ def _seconds(micros: int | None) -> float | None:
     return None if micros is None else micros / 1e6
 
 
-def _time(micros: int | None) -> str | None:
+def _format_time(micros: int | None) -> str | None:
     return None if micros is None else duration(micros / 1e6)
 
 
@@ -127,7 +132,7 @@ def seat_rows(records: Iterable[MatchRecord], rules: Rules, void: set[int]) -> I
             yield csv_line(cells)
 
 
-def _laid_out(tables: list[Table], notes: list[str], format_: str, width: int) -> str:
+def _lay_out(tables: list[Table], notes: list[str], format_: str, width: int) -> str:
     if format_ == "markdown":
         blocks = [table.as_markdown() for table in tables]
         blocks += [markdown_text(note) for note in notes if note]

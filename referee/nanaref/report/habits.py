@@ -1,4 +1,4 @@
-"""How a bot plays, as against how well: counted from its latest matches."""
+"""A bot's style of play, as distinct from its strength, counted from its latest matches."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from nanaref.results.record import MatchRecord
 from nanaref.results.replay import new_game
 from nanaref_sdk.rules import EventKind
 
+# Each habit's label, and the names of two counts: how often it was done, and could have been.
 HABITS = {
     "Passes when it could play": ("passed", "could beat"),
     "Keeps the cards that it beats": ("kept beaten", "beaten"),
@@ -22,7 +23,7 @@ def count_habits(record: MatchRecord) -> list[Counter[str]]:
     """Count what each seat did in a match, and how often it had the chance."""
     game = new_game(record)
     seats = [Counter({"rounds": len(record.rounds)}) for _ in record.bots]
-    # A site waits for hundreds of these, so the moves go straight to the game.
+    # A site counts hundreds of matches, so for speed the raw moves are applied directly.
     moves: list[Any] = [move for round_ in record.rounds for move in round_.moves]
     for move in moves:
         kind, counts = move[0], seats[game.turn]
@@ -54,7 +55,7 @@ def count_habits(record: MatchRecord) -> list[Counter[str]]:
     return seats
 
 
-def shares(counted: Iterable[Counter[str]]) -> dict[str, float | None]:
+def habit_rates(counted: Iterable[Counter[str]]) -> dict[str, float | None]:
     """For each habit, the share of its chances that were taken, or None if there were none."""
     total: Counter[str] = Counter()
     for counts in counted:

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nanaref.report.habits import count_habits, shares
+from nanaref.report.habits import count_habits, habit_rates
 from nanaref.results.model import Result
 from nanaref.results.new_results import NewResults
 from nanaref.results.store import Store
 
 _MAX_LINKED = 3
 _LARGE_FIELD, _HUGE_FIELD = 12, 100
-_MAX_COUNTED, _MIN_COUNTED, _SEATS_COUNTED_IN_ALL = 40, 8, 2400
+_MAX_COUNTED, _MIN_COUNTED, _TOTAL_SEATS_COUNTED = 40, 8, 2400
 
 
 class PlayedSeat(NamedTuple):
@@ -22,7 +22,7 @@ class PlayedSeat(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """The greater of two is the worse loss, or else the earlier."""
+    """A lost match. A wider margin compares as greater, and on a tie so does the earlier match."""
 
     margin: int
     negated_match: int
@@ -36,7 +36,7 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True)
 class Highlights:
-    """Of the matches that one bot played through."""
+    """A selection from the matches that one bot played without a fault."""
 
     latest: list[PlayedSeat]
     first_wins: list[PlayedSeat]
@@ -45,10 +45,12 @@ class Highlights:
 
 @dataclass
 class _Candidates:
+    """One bot's latest matches, first wins and worst losses so far."""
+
     latest: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_MAX_COUNTED))
     wins: list[PlayedSeat] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
-    """A heap, with the mildest first."""
+    """A heap, with the narrowest loss first."""
 
     def consider(self, result: Result, seat: int) -> None:
         self.latest.append((result.id, seat))
@@ -63,20 +65,20 @@ class _Candidates:
         elif margin > self.losses[0].margin:
             heapq.heapreplace(self.losses, Loss(margin, -result.id, seat, score))
 
-    def chosen(self, field_size: int) -> Highlights:
-        """A larger field gets fewer for each bot, so that its site is still quick to write."""
+    def select(self, field_size: int) -> Highlights:
+        """Select the highlights. A larger field gets fewer each, so its site is quick to write."""
         linked = _MAX_LINKED
         if field_size > _LARGE_FIELD:
             linked = 1 if field_size > _HUGE_FIELD else 2
-        counted = max(_MIN_COUNTED, _SEATS_COUNTED_IN_ALL // field_size)
+        counted = max(_MIN_COUNTED, _TOTAL_SEATS_COUNTED // field_size)
         latest = [PlayedSeat(*each) for each in self.latest][-counted:]
         return Highlights(latest, self.wins[:linked], heapq.nlargest(linked, self.losses))
 
 
 class HighlightsCache:
-    """What the pages have read of a store's matches. Kept, it reads each match only once.
+    """Highlights and habits, updated incrementally so that each match is read only once.
 
-    It takes the first wins and the worst losses, since one match then often serves several bots.
+    It picks the first wins and the worst losses, since one match then often serves several bots.
     """
 
     def __init__(self) -> None:
@@ -86,9 +88,9 @@ class HighlightsCache:
         self._new_results: NewResults | None = None
 
     def catch_up(self, store: Store, bots: Collection[int]) -> dict[int, Highlights]:
-        """Read what is new in the store, always the same one, and return these bots' highlights."""
-        is_one_back = any(bot <= self._newest_bot and bot not in self._candidates for bot in bots)
-        if is_one_back or not self._new_results:  # what was kept of a bot went when it retired
+        """Read the new matches and return these bots' highlights. Always pass the same store."""
+        has_returned = any(bot <= self._newest_bot and bot not in self._candidates for bot in bots)
+        if has_returned or not self._new_results:  # a bot's candidates are dropped when it retires
             self._candidates = {}
             self._new_results = NewResults(store)
         self._newest_bot = max([self._newest_bot, *bots])
@@ -97,15 +99,15 @@ class HighlightsCache:
             for seat, bot in enumerate(result.lineup):
                 if bot in self._candidates and seat not in result.faults:
                     self._candidates[bot].consider(result, seat)
-        highlights = {bot: own.chosen(len(bots)) for bot, own in self._candidates.items()}
+        highlights = {bot: own.select(len(bots)) for bot, own in self._candidates.items()}
         in_use = {each.match for own in highlights.values() for each in own.latest}
         self._habits = {match: self._habits[match] for match in in_use if match in self._habits}
         return highlights
 
     def habits(self, store: Store, seats: Iterable[PlayedSeat]) -> dict[str, float | None]:
-        """How often these seats did each thing."""
+        """The rate of each habit over these seats."""
         seats = list(seats)
         counted = self._habits  # another thread may catch up meanwhile
         if uncounted := {match for match, _ in seats if match not in counted}:
             counted |= {record.id: count_habits(record) for record in store.records(uncounted)}
-        return shares(counted[match][seat] for match, seat in seats)
+        return habit_rates(counted[match][seat] for match, seat in seats)

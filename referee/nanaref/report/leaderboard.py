@@ -15,7 +15,7 @@ from nanaref.settings.declarations import Settings
 from nanaref.sheets import Cell
 from nanaref.text import count, duration, listing, matches
 
-_BASELINE = "B"
+_BASELINE_MARK = "B"
 _RETIRED = "Retired versions"
 _MAX_CANDIDATES_NAMED = 12
 
@@ -44,12 +44,12 @@ class RankedBot:
     own_faults: int
 
 
-_UNAUDITED = ("reason", "place", "own_faults")
-_COLUMNS = [field.name for field in fields(RankedBot) if field.name not in _UNAUDITED]
+_UNAUDITED_FIELDS = ("reason", "place", "own_faults")
+_COLUMNS = [field.name for field in fields(RankedBot) if field.name not in _UNAUDITED_FIELDS]
 
 
 class Opponent(NamedTuple):
-    """How a bot finished against another, or against all retired versions, which have no id."""
+    """A bot's record against one opponent, or against all retired versions, with no id."""
 
     id: int | None
     name: str
@@ -75,12 +75,12 @@ def rating(bot: Standing) -> str:
 
 
 def place(bot: Standing) -> str:
-    """Its number in a table, or the mark of a baseline."""
-    return _BASELINE if bot.role else str(bot.place or "-")
+    """The bot's place as a table shows it, or B for a baseline."""
+    return _BASELINE_MARK if bot.role else str(bot.place or "-")
 
 
 def place_range(bot: Standing) -> str:
-    """The places that it could hold."""
+    """The range of places that the bot could hold."""
     if bot.status == Status.DISQUALIFIED:
         return "DQ"
     if bot.place is None:
@@ -119,7 +119,7 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
         notes.append(f"{count(standings.retired, 'retired version')} in the ratings, not shown.")
     if baselines := [bot.name for bot in standings.bots if bot.role]:
         names = listing(baselines, len(baselines))
-        notes.append(f"Baselines ({_BASELINE}), which take no place: {names}.")
+        notes.append(f"Baselines ({_BASELINE_MARK}), which take no place: {names}.")
     for bot in standings.bots:
         if bot.status == Status.DISQUALIFIED:
             notes.append(f"{bot.name} was disqualified: {bot.reason}.{later_forfeits(bot)}")
@@ -133,7 +133,7 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
 
 
 def later_forfeits(bot: Standing) -> str:
-    """A sentence to append, for the seats that are no faults of a disqualified bot's own."""
+    """A sentence to append about the seats that a bot forfeited after its disqualification."""
     if not bot.seats_after_disqualification:
         return ""
     seats = count(bot.seats_after_disqualification, "more seat")
@@ -141,20 +141,22 @@ def later_forfeits(bot: Standing) -> str:
 
 
 def finals_in_words(standings: Standings) -> list[str]:
-    """A summary of any finals, and then a line for each place or each run of shared places."""
+    """A summary of any finals, and then a line for each place or group of shared places."""
     finals = standings.finals
     if not finals:
         return []
     names = {bot.id: bot.name for bot in standings.bots}
     places = count(finals.places, "place")
     lines = [f"Finals: {finals.decided} of {places} decided, after {matches(finals.matches)}."]
-    for bots, run in groupby(enumerate(finals.candidates, 1), key=lambda each: each[1]):
-        held = [str(number) for number, _ in run]
-        which = f"Place {held[0]} is"
+    for bots, group in groupby(enumerate(finals.candidates, 1), key=lambda each: each[1]):
+        held = [str(number) for number, _ in group]
+        subject = f"Place {held[0]} is"
         if len(held) > 1:
-            which = f"Places {listing(held, len(held))} are"
+            subject = f"Places {listing(held, len(held))} are"
         who = listing([names[bot] for bot in bots], _MAX_CANDIDATES_NAMED)
-        lines.append(f"{which} decided: {who}." if len(bots) == 1 else f"{which} shared by {who}.")
+        lines.append(
+            f"{subject} decided: {who}." if len(bots) == 1 else f"{subject} shared by {who}."
+        )
     return lines
 
 
@@ -170,9 +172,9 @@ def among_baselines(standings: Standings, bot: Standing) -> str:
         sides["above" if lead > 0 else "below"].append(baseline.name)
         if abs(lead) <= bot.margin + baseline.margin:
             close.append(baseline.name)
-    said = [f"{side} {listing(names)}" for side, names in sides.items() if names]
-    doubt = f" It is too close to {listing(close)} to be sure which is better." if close else ""
-    return f"Among the baselines, it is rated {', and '.join(said)}.{doubt}"
+    phrases = [f"{side} {listing(names)}" for side, names in sides.items() if names]
+    caveat = f" It is too close to {listing(close)} to be sure which is better." if close else ""
+    return f"Among the baselines, it is rated {', and '.join(phrases)}.{caveat}"
 
 
 def sandbox_warning(standings: Standings) -> list[str]:
@@ -228,7 +230,7 @@ def ranking_sheet(standings: Standings) -> Table:
 
 
 def head_to_head_shares(standings: Standings, top: int | None = None) -> list[list[float | None]]:
-    """How often each rated bot finished ahead of each other, or only the `top` so many."""
+    """How often each rated bot finished ahead of each other. `top` keeps only the leading bots."""
     indexes = range(len(standings.rated))[:top]
     return [[standings.head_to_head(row, column) for column in indexes] for row in indexes]
 

@@ -1,4 +1,4 @@
-"""The pages that need no store, and telling ours from other people's files."""
+"""Rendering the pages that need no store, and recognising pages that nanaref wrote."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ from nanaref.report.rulings import VoidMatch
 from nanaref.report.story import FAULTS_IN_WORDS, UNCONFINED, VOID, verdict
 from nanaref.results.record import MatchRecord, score_name
 
-_OUR_MARK = b'<meta name="generator" content="nanaref'
+_GENERATOR_TAG = b'<meta name="generator" content="nanaref'
 
 
 def not_found_page(why: str = "There is no such page.", heading: str = "Not found") -> str:
-    """What a server answers at any wrong address."""
+    """The page that a server returns for an unknown address."""
     return render("not-found.html", root="/", heading=heading, why=why)
 
 
@@ -40,7 +40,7 @@ def replay_page(
     marks: Mapping[int, str] | None = None,
     links: ReplayLinks | None = None,
 ) -> str:
-    """A match as a page, which opens in `seat`'s view. It shows any notes that the record has.
+    """Render a match as a page that opens in `seat`'s view, with any notes that the record has.
 
     `marks` has a sentence for each move that is to stand out, by the move's number from 1.
     """
@@ -67,7 +67,7 @@ def replay_page(
         sandbox_notice="" if record.sandboxed else UNCONFINED,
         faults_in_words=FAULTS_IN_WORDS,
         short_rules=short_rules(record.rules),
-        around=links or ReplayLinks(),
+        links=links or ReplayLinks(),
     )
 
 
@@ -77,8 +77,8 @@ def check_replay_target(file: Path) -> None:
 
 
 def is_our_page(path: Path, kind: str) -> bool:
-    """Whether nanaref wrote it, so that it may be written again."""
+    """Whether nanaref wrote this page of this kind, so that it may be overwritten."""
     if not path.is_file():
         return False
     with path.open("rb") as page:
-        return _OUR_MARK + f" {kind}".encode() in page.read(400)
+        return _GENERATOR_TAG + f" {kind}".encode() in page.read(400)

@@ -15,7 +15,7 @@ from nanaref.report.content import SitePages, match_file
 from nanaref.report.folders import (
     Files,
     files_matching,
-    holds_other_files,
+    not_empty_error,
     replace_files,
     visible_entries,
 )
@@ -25,14 +25,14 @@ from nanaref.report.site import SITE
 from nanaref.results.store import Store
 
 PRIVATE = "private"
-"""Where they go in a results folder, unless another place is named."""
+"""The default folder for private pages, inside a results folder."""
 
-_FILES_OF_AN_AUTHOR = ("index.html", "[0-9]*.html", "match-[0-9]*.json")
-_OUR_ZIP = b"nanaref private pages"
-_UNFIT_FOR_A_FOLDER = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
+_AUTHOR_FILE_PATTERNS = ("index.html", "[0-9]*.html", "match-[0-9]*.json")
+_ZIP_COMMENT = b"nanaref private pages"
+_INVALID_IN_FOLDER_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
-_LONGEST_FOLDER_NAME = 80
-_REPLAYS_REMEMBERED = 200
+_MAX_FOLDER_NAME_LENGTH = 80
+_REPLAY_CACHE_SIZE = 200
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,12 @@ def write_private_pages(
 ) -> list[Path]:
     """Write a folder for each person, named by their id. A target that ends in .zip holds them all.
 
-    Returns what there is to hand out: each first page, or the zip.
+    Returns the files to hand out: each person's index.html, or the zip.
     """
-    for place in (real(target), *real(target).parents):
-        if place == real(store.folder / SITE) or is_our_page(place / "index.html", "leaderboard"):
+    for ancestor in (real(target), *real(target).parents):
+        if ancestor == real(store.folder / SITE) or is_our_page(
+            ancestor / "index.html", "leaderboard"
+        ):
             raise BadInput(f"{target} is in the public site. Give --out a folder outside it.")
     if not recipients:
         raise BadInput(f"{store.folder} has only samples and baselines, which get no private page.")
@@ -71,14 +73,14 @@ def write_private_pages(
     ours = authors_folders(target)
     for name in visible_entries(target):
         if target / name not in ours:
-            raise holds_other_files(target, name)
+            raise not_empty_error(target, name)
     return [path for path in _write_authors_folders(target, files) if path.name == "index.html"]
 
 
 def rewrite_private_pages(
     store: Store, standings: Standings, recipients: Sequence[Recipient]
 ) -> None:
-    """Write the results folder's own private pages again, whatever else lies beside them."""
+    """Rewrite the results folder's own private pages, even if other files lie beside them."""
     files = _private_files(SitePages(store, standings), recipients)
     _write_authors_folders(store.folder / PRIVATE, files)
 
@@ -87,7 +89,7 @@ def _private_files(content: SitePages, recipients: Sequence[Recipient]) -> Files
     authors = defaultdict(list)
     for person in recipients:
         authors[person.entry].append(person)
-    lone_replay = lru_cache(_REPLAYS_REMEMBERED)(content.lone_replay_page)
+    render_replay = lru_cache(_REPLAY_CACHE_SIZE)(content.standalone_replay_page)
     taken: set[str] = set()
     for bot in content.standings.bots:
         people = authors.get(content.entrants[bot.id].entry)
@@ -95,7 +97,7 @@ def _private_files(content: SitePages, recipients: Sequence[Recipient]) -> Files
             continue
         values = content.private_values(bot)
         causes = values["causes"]
-        files = {f"{match}.html": lone_replay(match) for match in content.replays_of(bot, causes)}
+        files = {f"{match}.html": render_replay(match) for match in content.replays_of(bot, causes)}
         for cause in causes:
             for match in [cause.match, *(match for match, _ in cause.others)]:
                 files[match_file(match)] = content.match_json(match)
@@ -107,8 +109,8 @@ def _private_files(content: SitePages, recipients: Sequence[Recipient]) -> Files
 
 
 def _folder_name(id_: str, taken: set[str]) -> str:
-    """A name that every system allows, and that is not yet `taken`, whatever its case."""
-    stem = _UNFIT_FOR_A_FOLDER.sub("_", id_[:_LONGEST_FOLDER_NAME])
+    """Add to `taken`, and return, a folder name that is portable and unique, ignoring case."""
+    stem = _INVALID_IN_FOLDER_NAME.sub("_", id_[:_MAX_FOLDER_NAME_LENGTH])
     if _WINDOWS_DEVICE.match(stem):
         stem = f"_{stem}"
     name, number = stem, 1
@@ -120,18 +122,19 @@ def _folder_name(id_: str, taken: set[str]) -> str:
 
 
 def authors_folders(folder: Path) -> list[Path]:
+    """The subfolders that hold a private page written by nanaref."""
     return [page.parent for page in folder.glob("*/index.html") if is_our_page(page, "bot")]
 
 
 def _write_authors_folders(folder: Path, files: Files) -> list[Path]:
     ours = authors_folders(folder)
     return replace_files(
-        folder, files, [old for own in ours for old in files_matching(own, _FILES_OF_AN_AUTHOR)]
+        folder, files, [old for own in ours for old in files_matching(own, _AUTHOR_FILE_PATTERNS)]
     )
 
 
 def _write_zip(target: Path, files: Files) -> None:
-    is_ours = target.is_file() and target.read_bytes().endswith(_OUR_ZIP)
+    is_ours = target.is_file() and target.read_bytes().endswith(_ZIP_COMMENT)
     if target.exists() and not is_ours:
         raise BadInput(f"{target} exists, and nanaref did not write it. Choose another name.")
     with (
@@ -139,6 +142,6 @@ def _write_zip(target: Path, files: Files) -> None:
         drafts.open_bytes(target) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        archive.comment = _OUR_ZIP
+        archive.comment = _ZIP_COMMENT
         for name, text in files:
             archive.writestr(name, text.encode(errors="backslashreplace"))

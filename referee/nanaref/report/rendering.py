@@ -15,7 +15,7 @@ STATIC = Path(__file__).with_name("static")
 
 
 def render(template: str, *, root: str | None, **values: Any) -> str:
-    """Fill in a template. `root` leads to the top of its site; with None, the page stands alone."""
+    """Render a template. `root` is the URL of the site's top, or None for a standalone page."""
     return _environment().get_template(template).render(root=root, **values)
 
 
@@ -56,7 +56,7 @@ def _environment() -> Environment:
         "local_time": local_time,
     }
     environment.globals["inline"] = _inline
-    # What a page has unless it is given more.
+    # Defaults for the values that only some pages set.
     environment.globals |= {
         "warnings": [],
         "more_sheets": [],

@@ -11,9 +11,9 @@ from nanaref.settings.declarations import Settings
 from nanaref_sdk.rules import Rules, scoring
 from nanaref_sdk.rules.cards import HAND_SIZE
 
-_NUMBERS = {name: value for name, value in vars(scoring).items() if name.isupper()}
-_NUMBERS["HAND_SIZE"] = HAND_SIZE
-_CODE_OF_CARDS = re.compile(r"<code>((?:[1-7 \[\]]|&lt;)+)</code>")
+_RULE_CONSTANTS = {name: value for name, value in vars(scoring).items() if name.isupper()}
+_RULE_CONSTANTS["HAND_SIZE"] = HAND_SIZE
+_CARD_NOTATION = re.compile(r"<code>((?:[1-7 \[\]]|&lt;)+)</code>")
 
 
 def rules_markdown(settings: Settings | None = None) -> str:
@@ -22,29 +22,34 @@ def rules_markdown(settings: Settings | None = None) -> str:
 
 
 def rules_page(settings: Settings, root: str | None = None) -> str:
-    """rules.html. With no `root` it is one file that needs no other."""
+    """Render rules.html. With no `root` it is a standalone file."""
     return render("rules.html", root=root, text=_as_html(_rules(settings, with_code=False)))
 
 
 @cache
 def short_rules(rules: Rules) -> Markup:
-    """As much as it takes to follow a replay, as HTML."""
-    return _as_html(render("rules-short.md", root=None, rules=rules, **_NUMBERS))
+    """Just enough of the rules to follow a replay, as HTML."""
+    return _as_html(render("rules-short.md", root=None, rules=rules, **_RULE_CONSTANTS))
 
 
 def _rules(settings: Settings | None, with_code: bool) -> str:
     rules = settings.rules if settings else None
     return render(
-        "rules.md", root=None, settings=settings, rules=rules, with_code=with_code, **_NUMBERS
+        "rules.md",
+        root=None,
+        settings=settings,
+        rules=rules,
+        with_code=with_code,
+        **_RULE_CONSTANTS,
     )
 
 
 def _as_html(markdown: str) -> Markup:
     html = MarkdownIt("commonmark").enable("table").render(markdown)
-    return Markup(_CODE_OF_CARDS.sub(lambda code: _picture(code[1]), html))
+    return Markup(_CARD_NOTATION.sub(lambda code: _draw_cards(code[1]), html))
 
 
-def _picture(code: str) -> str:
+def _draw_cards(code: str) -> str:
     """Draw cards written like `3 [5] 3` or `7 &lt; 1 1`. One in brackets is outlined."""
     sets = []
     for cards in code.split("&lt;"):

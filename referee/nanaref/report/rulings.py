@@ -13,6 +13,8 @@ _MAX_LINKED = 12
 
 @dataclass(frozen=True)
 class VoidMatch:
+    """A match that a ruling made void."""
+
     id: int
     ruling: int
     """The ruling's number, from 1."""
@@ -23,13 +25,15 @@ class VoidMatch:
 
 @dataclass(frozen=True)
 class TracedRuling:
+    """A ruling, with its number and the matches that it made void."""
+
     number: int
     ruling: Ruling
     matches: list[VoidMatch]
 
     @property
     def linked(self) -> list[VoidMatch]:
-        """Those that a list shows. A ruling can void every match of a bot."""
+        """The first few matches, which pages link to. A ruling can void every match of a bot."""
         return self.matches[:_MAX_LINKED]
 
     @property
@@ -46,8 +50,8 @@ def trace_rulings(store: Store) -> list[TracedRuling]:
         return []
     void = store.voided()
     first, last = min(void, default=1), max(void, default=0)
-    stretch = takewhile(lambda planned: planned.id <= last, store.plan(after=first - 1))
-    lineups = {planned.id: planned.lineup for planned in stretch if planned.id in void}
+    in_range = takewhile(lambda planned: planned.id <= last, store.plan(after=first - 1))
+    lineups = {planned.id: planned.lineup for planned in in_range if planned.id in void}
     replacements = dict(_replacements(store, rulings, lineups))
     return [
         TracedRuling(
@@ -62,14 +66,17 @@ def trace_rulings(store: Store) -> list[TracedRuling]:
 def _replacements(
     store: Store, rulings: Sequence[Ruling], lineups: dict[int, tuple[int, ...]]
 ) -> Iterator[tuple[int, int]]:
-    """Each void match with its replacement, which the next run plans first, with the same seats."""
-    planned_before = {each.digest: each.planned for each in store.checkpoints()}
-    owed: dict[int, list[int]] = defaultdict(list)
+    """Yield the ids of each void match and its replacement, if that has been played.
+
+    The run after a ruling plans the replacements first, with the same lineups.
+    """
+    plan_size_at = {each.digest: each.planned for each in store.checkpoints()}
+    void_by_plan_size: dict[int, list[int]] = defaultdict(list)
     for ruling in rulings:
-        owed[planned_before[ruling.digest_before]] += ruling.voided
-    for planned_then, void in owed.items():
+        void_by_plan_size[plan_size_at[ruling.digest_before]] += ruling.voided
+    for plan_size, void in void_by_plan_size.items():
         by_lineup: dict[tuple[int, ...], list[Planned]] = defaultdict(list)
-        for planned in islice(store.plan(after=planned_then), len(void)):
+        for planned in islice(store.plan(after=plan_size), len(void)):
             by_lineup[planned.lineup].append(planned)
         for match in sorted(void):
             if candidates := by_lineup[lineups[match]]:

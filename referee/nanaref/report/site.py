@@ -8,7 +8,7 @@ from nanaref.report.content import SitePages, match_file
 from nanaref.report.folders import (
     Files,
     files_matching,
-    holds_other_files,
+    not_empty_error,
     replace_files,
     visible_entries,
 )
@@ -18,9 +18,9 @@ from nanaref.report.rules import rules_page
 from nanaref.results.store import Store
 
 SITE = "report"
-"""Where it goes in a results folder, unless another place is named."""
+"""The default folder for the site, inside a results folder."""
 
-_FOR_A_LADDER = ("ladder.css", "ladder-editor.js", "live.js", "upload.js")
+_LADDER_ONLY_FILES = ("ladder.css", "ladder-editor.js", "live.js", "upload.js")
 _PUBLIC_FILES = ("bots/[0-9]*.html", "replays/[0-9]*.html", "replays/match-[0-9]*.json")
 
 
@@ -28,7 +28,7 @@ def write_site(store: Store, standings: Standings, folder: Path, title: str | No
     """Write the site, and return the path of its first page."""
     index = folder / "index.html"
     if not is_our_page(index, "leaderboard") and (others := visible_entries(folder)):
-        raise holds_other_files(folder, others[0])
+        raise not_empty_error(folder, others[0])
     content = SitePages(store, standings, title)
     # Someone may have a link to a replay that is there already.
     linked = {int(page.stem) for page in folder.glob("replays/*.html") if page.stem.isdecimal()}
@@ -54,7 +54,7 @@ def _public_files(content: SitePages, replays: set[int]) -> Files:
     for match, page in content.replay_pages(replays):
         yield f"replays/{match}.html", page
     for file in STATIC.iterdir():
-        if file.name not in _FOR_A_LADDER:
+        if file.name not in _LADDER_ONLY_FILES:
             yield f"static/{file.name}", file.read_text("utf-8")
     yield "ranking.csv", content.ranking_sheet()
     yield "index.html", content.leaderboard_page()

@@ -1,4 +1,4 @@
-"""A match told move by move, for a terminal."""
+"""Narrating a match move by move, for a terminal."""
 
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +25,7 @@ _MOVE_WIDTH = 30
 
 
 def describe_forfeit(fault: Fault, name: str, in_private: bool) -> str:
-    """That a seat forfeits, and why. Only in private is the reason given: it can name cards."""
+    """Say that a seat forfeits. The full reason can name cards, so it is given only in private."""
     why = fault.summary if in_private else fault.kind
     return f"{name} forfeits ({why}). The autopilot takes its seat."
 
@@ -40,7 +40,7 @@ def verdict(record: MatchRecord, names: Sequence[str]) -> str:
 
 
 class Narrator:
-    """Tells moves as they are made, with all hands or as seat `viewer` sees them."""
+    """Describes moves as they are made, showing all hands or only what seat `viewer` sees."""
 
     def __init__(self, game: Game, names: Sequence[str], viewer: int | None) -> None:
         self._game = game
@@ -49,17 +49,19 @@ class Narrator:
         self._name_width = max(map(cell_len, names))
         self.forfeited: set[int] = set()
         self._round: int | None = None
-        self._events = len(game.history)
+        self._events_seen = len(game.history)
 
     def before(self, choice: Choice, note: str = "") -> Iterator[str]:
-        """Tell a move, with any note on it. The game must stand just before that move."""
+        """Describe a move, with any note on it. Call this before the move is applied."""
         yield from self.catch_up()
         game = self._game
         in_private = self._viewer in (None, game.turn)
-        said = describe_move(game, choice, in_private, briefly=True)
+        description = describe_move(game, choice, in_private, briefly=True)
         if game.turn in self.forfeited:
-            said = f"(autopilot) {said}"
-        line = f"{len(game.moves) + 1:4}  {self._name(game.turn)}  {said:<{_MOVE_WIDTH}}"
+            description = f"(autopilot) {description}"
+        line = (
+            f"{len(game.moves) + 1:4}  {self._padded_name(game.turn)}  {description:<{_MOVE_WIDTH}}"
+        )
         if in_private:
             line += f"  {marked_hand(game, choice)}"
         if note:
@@ -67,11 +69,11 @@ class Narrator:
         yield line.rstrip()
 
     def catch_up(self) -> Iterator[str]:
-        """Tell what has followed from the last move, and any new deal."""
+        """Describe the consequences of the last move, and any new deal."""
         game, names = self._game, self._names
-        for said in consequences(game, self._events, names):
-            yield _INDENT + said
-        self._events = len(game.history)
+        for sentence in consequences(game, self._events_seen, names):
+            yield _INDENT + sentence
+        self._events_seen = len(game.history)
         is_new_round = game.round != self._round
         if game.over or (is_new_round and self._round is not None):
             yield _INDENT + scoreline(game, names, self.forfeited)
@@ -82,9 +84,9 @@ class Narrator:
             yield f"\nRound {game.round + 1}: {names[game.turn]} leads."
             for seat, hand in enumerate(game.hands):
                 if self._viewer in (None, seat):
-                    yield f"{_INDENT}{self._name(seat)}  {' '.join(map(str, hand))}"
+                    yield f"{_INDENT}{self._padded_name(seat)}  {' '.join(map(str, hand))}"
 
-    def _name(self, seat: int) -> str:
+    def _padded_name(self, seat: int) -> str:
         return self._names[seat] + " " * (self._name_width - cell_len(self._names[seat]))
 
 

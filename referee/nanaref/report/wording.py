@@ -1,4 +1,4 @@
-"""What a move is and why the rules allow it, and what follows from it, in words."""
+"""Sentences that describe a move, the rule behind it, and its consequences."""
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -9,7 +9,19 @@ from nanaref_sdk.rules import PASS, Cards, Choice, EventKind, Game, Mode, Play, 
 from nanaref_sdk.rules.cards import VALUES
 from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS, WINNING_POINTS
 
-_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBER_WORDS = (
+    "no",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+)
 
 
 @cache
@@ -19,12 +31,12 @@ def in_words(cards: Cards, article: str = "a") -> str:
         return f"{article} {cards.value}"
     if cards.count == 2:
         return f"{article} pair of {cards.value}s"
-    several = f"{_NUMBERS[cards.count]} {cards.value}s"
+    several = f"{_NUMBER_WORDS[cards.count]} {cards.value}s"
     return several if article == "a" else f"{article} {several}"
 
 
 def describe_move(game: Game, choice: Choice, in_private: bool, briefly: bool = False) -> str:
-    """What the seat on turn is about to do. In private, it tells what only that seat knows."""
+    """Describe the move about to be made. `in_private` adds what only its seat knows."""
     if isinstance(choice, Play):
         return f"plays {choice.cards if briefly else in_words(choice.cards)}"
     if choice is PASS or not game.offered:
@@ -40,13 +52,14 @@ def describe_move(game: Game, choice: Choice, in_private: bool, briefly: bool = 
         return "keeps the card"
     if briefly:
         return f"keeps {cards} that it {'drew' if game.drawn else 'beat'}"
-    said = f"{'keeps' if game.drawn else 'picks up'} {cards}"
+    description = f"{'keeps' if game.drawn else 'picks up'} {cards}"
     if not in_private:
-        return said
-    return f"{said}, {_whereabouts(game.hands[game.turn], game.offered.value, choice)}"
+        return description
+    return f"{description}, {_describe_position(game.hands[game.turn], game.offered.value, choice)}"
 
 
-def _whereabouts(hand: Sequence[int], value: int, position: int) -> str:
+def _describe_position(hand: Sequence[int], value: int, position: int) -> str:
+    """Describe where in the hand kept cards go."""
     neighbours = hand[max(0, position - 1) : position + 1]
     if value in neighbours:
         joined = next(r for r in runs(hand) if r.value == value and r.start + r.count >= position)
@@ -77,7 +90,7 @@ def explain_move(game: Game, choice: Choice, in_private: bool) -> str:
 
 @cache
 def _what_beats(table: Cards) -> str:
-    more = f"{_NUMBERS[table.count + 1]} of a kind side by side"
+    more = f"{_NUMBER_WORDS[table.count + 1]} of a kind side by side"
     if table.value == max(VALUES):
         return more
     higher = {1: "a higher card", 2: "a higher pair"}
@@ -85,7 +98,7 @@ def _what_beats(table: Cards) -> str:
 
 
 def consequences(game: Game, events_before: int, names: Sequence[str]) -> Iterator[str]:
-    """What the rules did by themselves after the last move."""
+    """Describe what the last move led to: a seat going out, or the end of a trick or round."""
     for kind, seat, cards in game.history[events_before:]:
         if kind is EventKind.OUT:
             yield f"{names[seat]} has no cards left, and is out."
@@ -96,7 +109,7 @@ def consequences(game: Game, events_before: int, names: Sequence[str]) -> Iterat
 
 
 def explain_scores(game: Game, names: Sequence[str]) -> str:
-    """What a round scored. `game` must stand at its end, before any new deal."""
+    """Explain a round's scores. `game` must be at the round's end, before any new deal."""
     loser = names[game.turn]
     if game.rules.mode is Mode.BASIC:
         return f"{loser} gives up a penguin."

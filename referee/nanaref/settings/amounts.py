@@ -7,42 +7,42 @@ from dataclasses import dataclass
 from nanaref.errors import BadInput
 
 _PART = re.compile(r"\s*(\d{1,12}(?:\.\d*)?|\.\d+)\s*([a-z]+|$)\s*")
-# What a last number with no unit counts: 90 is seconds, and 1h30 ends in minutes.
+# The unit of a bare last number, by the unit before it: 90 is seconds, and 1h30 ends in minutes.
 _UNIT_AFTER = {"": "s", "d": "h", "h": "m", "m": "s", "min": "s"}
 _MAX_DECIMALS = 12
 
 
 @dataclass(frozen=True)
 class Amount:
-    """A quantity that lies between two limits, in seconds or bytes."""
+    """Parses and formats a time in seconds or a size in bytes, within a minimum and a maximum."""
 
     units: Mapping[str, float]
-    shown_in: tuple[str, ...]
+    display_units: tuple[str, ...]
     """The units to write it in, largest first."""
     decimals: int | None
-    """What it is rounded to. With None it is a whole number."""
-    least: str
-    most: str
+    """The decimal places to round to. With None, it is truncated to an int."""
+    minimum: str
+    maximum: str
     example: str
 
     def read(self, label: str, given: object) -> float:
-        """A number that is not text is taken as seconds or bytes."""
+        """Parse `given` and check its range. An int or a float is taken as seconds or bytes."""
         if isinstance(given, int | float) and not isinstance(given, bool):
             amount: float | None = given
         else:
             amount = self._parse(str(given))
         if amount is None:
             raise BadInput(f"{label}: cannot read {given!r}. Write it like {self.example}.")
-        least, most = self._parse(self.least), self._parse(self.most)
-        assert least and most
-        if not least <= amount <= most:
-            raise BadInput(f"{label} must be from {self.least} to {self.most}, not {given}.")
+        minimum, maximum = self._parse(self.minimum), self._parse(self.maximum)
+        assert minimum and maximum
+        if not minimum <= amount <= maximum:
+            raise BadInput(f"{label} must be from {self.minimum} to {self.maximum}, not {given}.")
         return self._rounded(amount)
 
     def show(self, amount: float) -> str:
-        """The shortest way to write it that reads back as the very same amount."""
+        """The shortest text that parses back to exactly this amount."""
         for decimals in range(_MAX_DECIMALS):
-            for unit in self.shown_in:
+            for unit in self.display_units:
                 written = f"{amount / self.units[unit.lower()]:.{decimals}f}{unit}"
                 if self._rounded(self._parse(written) or 0) == amount:
                     return written
@@ -52,7 +52,7 @@ class Amount:
         return int(amount) if self.decimals is None else round(float(amount), self.decimals)
 
     def _parse(self, written: str) -> float | None:
-        """The sum of parts such as 1h and 30m, or None if that is not what is written."""
+        """The sum of parts such as 1h and 30m, or None if the text is malformed."""
         parts = _PART.findall(written.lower())
         has_other_text = bool(_PART.sub("", written.lower()))
         if has_other_text or not parts:
@@ -73,8 +73,10 @@ class Amount:
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = dict.fromkeys(("m", "mb", "mib"), 1 << 20) | dict.fromkeys(("g", "gb", "gib"), 1 << 30)
 
-TIME_LIMIT = Amount(_SECONDS, ("s", "ms"), 3, least="10ms", most="1h", example="1s or 250ms")
+TIME_LIMIT = Amount(_SECONDS, ("s", "ms"), 3, minimum="10ms", maximum="1h", example="1s or 250ms")
 BUDGET = Amount(
-    _SECONDS, ("h", "m", "s", "ms"), 3, least="1s", most="30d", example="90s, 30m or 1h30m"
+    _SECONDS, ("h", "m", "s", "ms"), 3, minimum="1s", maximum="30d", example="90s, 30m or 1h30m"
 )
-MEMORY = Amount(_BYTES, ("GB", "MB"), None, least="64MB", most="1024GB", example="512MB or 2GB")
+MEMORY = Amount(
+    _BYTES, ("GB", "MB"), None, minimum="64MB", maximum="1024GB", example="512MB or 2GB"
+)

@@ -25,27 +25,27 @@ from nanaref.text import listing, plain_spaces
 CONTEST_FILE = "contest.toml"
 PLAYS = "plays"
 """The key of `[marks]` that names no baseline."""
-_LARGEST = 64 << 10
-_NAMES = {key(name): name for name in FOR_A_CONTEST_FILE}
-_FOR_THIS_MACHINE = {
+_MAX_FILE_BYTES = 64 << 10
+_NAME_BY_KEY = {key(name): name for name in FOR_A_CONTEST_FILE}
+_MACHINE_KEYS = {
     key(spelling)
-    for name, declared in DECLARED.items()
+    for name, declaration in DECLARED.items()
     if name not in FOR_A_CONTEST_FILE
-    for spelling in (name, declared.opposite)
+    for spelling in (name, declaration.opposite)
     if spelling
 }
-_HEADING = """\
+_FILE_HEADER = """\
 # This contest's rules and aims. It holds nothing private, so hand it to your entrants.
 # A key is a flag's name, and a flag wins over it. To set one, remove the # before it.
 """
 
 
 def split_flags(
-    flags: Mapping[str, Any], taken: Collection[str], usual_file: Path | None
+    flags: Mapping[str, Any], accepted: Collection[str], usual_file: Path | None
 ) -> tuple[Settings, Path | None]:
-    """The settings among a command's flags, and the contest file that it is to read."""
-    own = {name: value for name, value in flags.items() if name != "contest"}
-    settings = Settings.read(own, taken)
+    """Split a command's flags into its settings and the contest file to read, if any."""
+    setting_flags = {name: value for name, value in flags.items() if name != "contest"}
+    settings = Settings.read(setting_flags, accepted)
     if flags.get("contest") is not None:
         return settings, as_path(flags["contest"], "--contest")
     if usual_file and usual_file.exists():
@@ -55,12 +55,12 @@ def split_flags(
 
 def authors_settings(
     flags: Mapping[str, Any],
-    taken: Collection[str],
+    accepted: Collection[str],
     note: OnNote,
     usual_file: Path | None = Path(CONTEST_FILE),
 ) -> Settings:
-    """The flags of an author's command, over the rules of the contest."""
-    settings, file = split_flags(flags, taken, usual_file)
+    """The settings of an author's command: the contest's rules, overridden by its flags."""
+    settings, file = split_flags(flags, accepted, usual_file)
     if not file:
         return settings
     rules = read_contest(file).chosen(names_of(RULE))
@@ -80,7 +80,7 @@ def describe_contest(file: Path, from_file: Mapping[str, Any], flags: Settings) 
 
 
 def problem_with_marks(marks: Mapping[str, float] | None, baselines: Collection[str]) -> str | None:
-    """Why these marks cannot be given against the baselines of these public names, if so."""
+    """An error message if `marks` names a baseline that is not among these public names."""
     unknown = [name for name in marks or () if name != PLAYS and name not in baselines]
     if not unknown:
         return None
@@ -93,35 +93,35 @@ def problem_with_marks(marks: Mapping[str, float] | None, baselines: Collection[
 
 def read_contest(file: Path) -> Settings:
     values = {}
-    for written, given in _parse(file).items():
-        name = _name_of(written, file)
+    for raw_key, given in _parse(file).items():
+        name = _name_of(raw_key, file)
         form = DECLARED[name].form
         if isinstance(given, str) and not given.strip():
-            raise BadInput(f"{file}: {written} is empty. Give it a value, or remove its line.")
+            raise BadInput(f"{file}: {raw_key} is empty. Give it a value, or remove its line.")
         if form.flag_type is int and isinstance(given, str):
-            raise BadInput(f"{file}: {written} is a whole number, with no quotes.")
+            raise BadInput(f"{file}: {raw_key} is a whole number, with no quotes.")
         try:
-            values[name] = form.read(written, given)
+            values[name] = form.read(raw_key, given)
         except BadInput as error:
             raise BadInput(f"{file}: {error}") from None
     return Settings().changed(**values)
 
 
 def contest_text(settings: Settings) -> str:
-    """A whole file. What was not given is there as a comment."""
-    # A table takes in every line that follows it, so it must come last.
+    """The text of a contest file. Settings that were not given are commented out."""
+    # A TOML table includes every line that follows it, so it must come last.
     names = sorted(FOR_A_CONTEST_FILE, key=lambda name: isinstance(DECLARED[name].example, dict))
-    return "\n".join([_HEADING, *("".join(_lines_for(name, settings)) for name in names)])
+    return "\n".join([_FILE_HEADER, *("".join(_lines_for(name, settings)) for name in names)])
 
 
 def update_contest(file: Path, values: Mapping[str, Any]) -> None:
-    """Give these settings these values, and leave the rest of the file as it is."""
+    """Set these values in the file, and leave the rest of it as it is."""
     import tomlkit
 
     if not file.exists():
         write_whole(file, contest_text(Settings().changed(**values)))
         return
-    document = tomlkit.parse(_text_of(file))
+    document = tomlkit.parse(_read_file(file))
     added = {}
     for name, value in values.items():
         shown = DECLARED[name].form.show(value)
@@ -135,35 +135,35 @@ def update_contest(file: Path, values: Mapping[str, Any]) -> None:
 def _lines_for(name: str, settings: Settings) -> Iterator[str]:
     import tomlkit
 
-    declared = DECLARED[name]
+    declaration = DECLARED[name]
     is_given = name in settings.given
-    if is_given or declared.example is None:
-        value = declared.form.show(getattr(settings, name))
+    if is_given or declaration.example is None:
+        value = declaration.form.show(getattr(settings, name))
     else:
-        value = declared.example
-    yield f"# {declared.help}\n"
+        value = declaration.example
+    yield f"# {declaration.help}\n"
     for line in tomlkit.dumps({key(name): value}).splitlines(keepends=True):
         yield line if is_given else f"#{line}"
 
 
-def _text_of(file: Path) -> str:
+def _read_file(file: Path) -> str:
     if not file.is_file():
         raise BadInput(f"There is no contest file {file}. Write one with: nanaref init BOTS")
-    if file.stat().st_size > _LARGEST:
+    if file.stat().st_size > _MAX_FILE_BYTES:
         raise BadInput(f"{file} is over 64 KB, which is too large for a contest's rules.")
     return plain_spaces(read_text(file, "Save it as UTF-8."))
 
 
 def _parse(file: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(_text_of(file))
+        table = tomllib.loads(_read_file(file))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(
             f"{file} is not valid TOML: {error}. A line is like seats = 4 or "
             'move-time = "3s", with plain quotes around any text.'
         ) from None
     for heading, rows in table.items():
-        misplaced = rows.keys() & _NAMES.keys() if isinstance(rows, dict) else ()
+        misplaced = rows.keys() & _NAME_BY_KEY.keys() if isinstance(rows, dict) else ()
         if misplaced:
             raise BadInput(
                 f"{file} has {min(misplaced)} under [{heading}]. Move it above that line."
@@ -171,15 +171,18 @@ def _parse(file: Path) -> dict[str, Any]:
     return table
 
 
-def _name_of(written: str, file: Path) -> str:
-    if written in _NAMES:
-        return _NAMES[written]
-    loosely = key(written.lower())
-    if loosely in _FOR_THIS_MACHINE:
+def _name_of(raw_key: str, file: Path) -> str:
+    """The name of the setting for a key in the file. Any other key is refused."""
+    if raw_key in _NAME_BY_KEY:
+        return _NAME_BY_KEY[raw_key]
+    normalized = key(raw_key.lower())
+    if normalized in _MACHINE_KEYS:
         raise BadInput(
-            f"{file} cannot set {written}: that concerns this machine, and the file is handed to "
-            f"others. Remove it, and give {flag(loosely)} to the command."
+            f"{file} cannot set {raw_key}: that concerns this machine, and the file is handed to "
+            f"others. Remove it, and give {flag(normalized)} to the command."
         )
-    nearest = difflib.get_close_matches(loosely, _NAMES, n=1)
-    advice = f"Did you mean {nearest[0]}?" if nearest else f"The keys are {', '.join(_NAMES)}."
-    raise BadInput(f"{file} has the unknown key {written!r}. {advice}")
+    nearest = difflib.get_close_matches(normalized, _NAME_BY_KEY, n=1)
+    advice = (
+        f"Did you mean {nearest[0]}?" if nearest else f"The keys are {', '.join(_NAME_BY_KEY)}."
+    )
+    raise BadInput(f"{file} has the unknown key {raw_key!r}. {advice}")

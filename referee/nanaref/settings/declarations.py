@@ -27,17 +27,17 @@ class SandboxPolicy(StrEnum):
     LANDLOCK = "landlock"
 
 
-class Kind(Enum):
+class SettingKind(Enum):
     """Which commands take a setting. Only rules and aims may be in `contest.toml`."""
 
     RULE = auto()
     """What a bot plays under. Every command that starts a bot takes it."""
     AIM = auto()
-    """What a contest is to find out and publish. An author's commands pass it by."""
+    """What a contest is to find out and publish. An author's commands ignore it."""
     HOST = auto()
     """How this machine starts bots. Every command that starts a bot takes it."""
     RUN = auto()
-    """How this machine goes about one piece of work. A command takes it by name."""
+    """How this machine carries out one run. Each command lists those that it takes."""
 
 
 class Persistence(Enum):
@@ -52,7 +52,9 @@ class Persistence(Enum):
 
 @dataclass(frozen=True)
 class Declaration:
-    kind: Kind
+    """Everything about one setting except its name and its value."""
+
+    kind: SettingKind
     persistence: Persistence
     form: Form
     help: str
@@ -60,26 +62,27 @@ class Declaration:
     opposite: str = ""
     """The name that turns a switch off."""
     example: Any = None
-    """What `nanaref init` suggests, if the default says nothing."""
+    """What `nanaref init` suggests, where the default would make a poor example."""
 
 
 def setting(
-    default: T, kind: Kind, persistence: Persistence, form: Form, help: str, **more: Any
+    default: T, kind: SettingKind, persistence: Persistence, form: Form, help: str, **options: Any
 ) -> T:
-    declaration = Declaration(kind, persistence, form, help, default, **more)
+    """Declare a field of `Settings`."""
+    declaration = Declaration(kind, persistence, form, help, default, **options)
     return field(default_factory=lambda: default, metadata={"declaration": declaration})
 
 
-RULE, AIM, HOST, RUN = Kind.RULE, Kind.AIM, Kind.HOST, Kind.RUN
+RULE, AIM, HOST, RUN = SettingKind.RULE, SettingKind.AIM, SettingKind.HOST, SettingKind.RUN
 FIXED, STORED, PER_RUN = Persistence.FIXED, Persistence.STORED, Persistence.PER_RUN
 
 
 @dataclass(frozen=True)
 class Settings:
-    """In the order of `--help`, so the common ones come first."""
+    """The value of every setting. Fields are in the order of `--help`, the common ones first."""
 
     matches: int | None = setting(
-        None, AIM, PER_RUN, forms.count_from(1), "For each bot: 400 unless given.", example=400
+        None, AIM, PER_RUN, forms.integer_from(1), "For each bot: 400 unless given.", example=400
     )
     budget: float | None = setting(None, RUN, PER_RUN, forms.BUDGET, "Play what fits, such as 30m.")
     title: str | None = setting(
@@ -114,7 +117,7 @@ class Settings:
         0,
         AIM,
         STORED,
-        forms.count_from(0, "PLACES"),
+        forms.integer_from(0, "PLACES"),
         "Play on until so many top places are decided.",
         example=3,
     )
@@ -130,7 +133,7 @@ class Settings:
         None,
         AIM,
         STORED,
-        forms.count_from(1),
+        forms.integer_from(1),
         "The most for finals and grades: as many as before them, unless given.",
         example=5000,
     )
@@ -138,7 +141,7 @@ class Settings:
         None,
         AIM,
         STORED,
-        forms.MOMENT,
+        forms.CLOSING_TIME,
         "When a ladder stops taking uploads: a date, a time and a zone.",
         example="2027-03-01 17:00 Europe/London",
     )
@@ -157,7 +160,7 @@ class Settings:
         None, RUN, STORED, forms.FILE, "Public names and roles, if not in BOTS/roster.csv."
     )
     jobs: int | None = setting(
-        None, RUN, PER_RUN, forms.count_from(1), "Bots thinking at once, if not one on each core."
+        None, RUN, PER_RUN, forms.integer_from(1), "Bots thinking at once, if not one on each core."
     )
     sandbox: SandboxPolicy = setting(
         SandboxPolicy.AUTO,
@@ -185,14 +188,14 @@ class Settings:
     )
 
     given: frozenset[str] = field(default=frozenset(), compare=False)
-    """The names of those that somebody chose. The rest have their defaults."""
+    """The names of the settings that were set explicitly. The rest have their defaults."""
 
     @classmethod
-    def read(cls, flags: Mapping[str, Any], taken: Collection[str] | None = None) -> Self:
-        """Check the flags of a command that takes the settings `taken`. None means not given."""
-        taken = DECLARED if taken is None else taken
-        opposites = {DECLARED[name].opposite: name for name in taken if DECLARED[name].opposite}
-        refuse_unknown_keywords(flags, [*taken, *opposites])
+    def read(cls, flags: Mapping[str, Any], accepted: Collection[str] | None = None) -> Self:
+        """Parse the flags of a command that takes the `accepted` settings. None means not given."""
+        accepted = DECLARED if accepted is None else accepted
+        opposites = {DECLARED[name].opposite: name for name in accepted if DECLARED[name].opposite}
+        refuse_unknown_keywords(flags, [*accepted, *opposites])
         values = {}
         for name, given in flags.items():
             if given is None:
@@ -205,6 +208,7 @@ class Settings:
         return cls().changed(**values)
 
     def changed(self, **values: Any) -> Self:
+        """A copy with these values, which then count as given."""
         settings = dataclasses.replace(self, given=self.given | values.keys(), **values)
         if settings.highest_wins and settings.mode is Mode.BASIC:
             raise BadInput(
@@ -213,11 +217,11 @@ class Settings:
         return settings
 
     def with_fixed_seats(self) -> Self:
-        """With the seats and the mode as given, so that no field or check varies them."""
+        """A copy whose seats and mode count as given, so that no field or check varies them."""
         return self.changed(seats=self.seats, mode=self.mode)
 
     def without(self, names: Collection[str]) -> Self:
-        """With these back at their defaults, as if they had never been given."""
+        """A copy with these settings at their defaults, as if they had never been given."""
         defaults = {name: DECLARED[name].default for name in names}
         return dataclasses.replace(self, given=self.given - set(names), **defaults)
 
@@ -232,7 +236,7 @@ class Settings:
 
     @property
     def plays_further(self) -> bool:
-        """Whether waves are to follow the round-robin."""
+        """Whether further matches, for finals or grades, follow the round-robin."""
         return bool(self.finals or self.grades)
 
     def describe(self) -> str:
@@ -247,10 +251,10 @@ DECLARED: dict[str, Declaration] = {
 }
 
 
-def names_of(*traits: Kind | Persistence) -> tuple[str, ...]:
-    """The settings that have any of these traits."""
+def names_of(*traits: SettingKind | Persistence) -> tuple[str, ...]:
+    """The names of the settings that have any of these kinds or persistences."""
     return tuple(
-        name for name, it in DECLARED.items() if it.kind in traits or it.persistence in traits
+        name for name, each in DECLARED.items() if each.kind in traits or each.persistence in traits
     )
 
 
@@ -264,6 +268,7 @@ FOR_A_CONTEST_FILE = names_of(RULE, AIM)
 
 
 def key(name: str) -> str:
+    """A setting's key in `contest.toml`."""
     return name.replace("_", "-")
 
 

@@ -20,21 +20,23 @@ from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
-_LONGEST_TITLE = 200
+_MAX_TITLE_LENGTH = 200
 _VERSION = r"(?:===?|[<>]=?|[!~]=)\s*[\w.*+!-]+"
-# No address, path or option: those would let a file that strangers pass on choose what is run.
+# No URL, path or option: those would let an untrusted contest file choose what code is run.
 _PACKAGE = re.compile(rf"\w[\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*(?:{_VERSION}(?:\s*,\s*{_VERSION})*)?")
 
 
 @dataclass(frozen=True)
 class Form:
+    """The type of a setting: how its value is parsed and formatted."""
+
     read: Callable[[str, Any], Any]
-    """From the name to use in a refusal, and what was given, to the value. Raises `BadInput`."""
+    """Takes a label for errors, and the raw input. Returns the value or raises `BadInput`."""
     flag_type: Any
-    """What the command line hands to `read`. With None, there is no flag."""
+    """The type that the command line passes to `read`. With None, there is no flag."""
     metavar: str | None = None
     show: Callable[[Any], Any] = lambda value: value
-    """The value as it would be given. `read` takes that back."""
+    """Formats a value as a user would give it. It is the inverse of `read`."""
 
 
 def as_path(given: PathLike, what: str = "An argument") -> Path:
@@ -51,7 +53,7 @@ def as_paths(given: Paths) -> list[Path]:
 
 
 def closing_time(label: str, text: str) -> datetime:
-    """The moment that a date, a time and a zone stand for."""
+    """Parse a date, a time and a time zone."""
     from zoneinfo import ZoneInfo
 
     when, _, zone = text.rpartition(" ")
@@ -81,11 +83,11 @@ def _whole_number(given: Any) -> int | None:
     return None
 
 
-def count_from(least: int, metavar: str = "N") -> Form:
+def integer_from(minimum: int, metavar: str = "N") -> Form:
     def read(label: str, given: Any) -> int:
         number = _whole_number(given)
-        if number is None or number < least:
-            raise BadInput(f"{label} must be a whole number from {least} up, not {given!r}.")
+        if number is None or number < minimum:
+            raise BadInput(f"{label} must be a whole number from {minimum} up, not {given!r}.")
         return number
 
     return Form(read, int, metavar)
@@ -123,7 +125,7 @@ def _switch(label: str, given: Any) -> bool:
 def _title(label: str, given: Any) -> str:
     if isinstance(given, Mapping | list):
         raise BadInput(f"{label} is a line of text, and cannot be {given!r}.")
-    return one_line(str(given).strip())[:_LONGEST_TITLE]
+    return one_line(str(given).strip())[:_MAX_TITLE_LENGTH]
 
 
 def _closes(label: str, given: Any) -> str:
@@ -151,14 +153,14 @@ def _folders(label: str, given: Paths) -> tuple[str, ...]:
 
 
 def _packages(label: str, given: Any) -> tuple[str, ...]:
-    listed = given if isinstance(given, list | tuple) else [given]
-    for package in listed:
+    packages = given if isinstance(given, list | tuple) else [given]
+    for package in packages:
         if not (isinstance(package, str) and _PACKAGE.fullmatch(package.strip())):
             raise BadInput(
                 f"{label}: {package!r} is not a package's name, with or without a version. Give "
                 'each on its own, as in "scikit-learn" or "torch==2.9.1".'
             )
-    return tuple(package.strip() for package in listed)
+    return tuple(package.strip() for package in packages)
 
 
 def _marks(label: str, given: Any) -> dict[str, float]:
@@ -178,7 +180,7 @@ TIME_LIMIT = Form(amounts.TIME_LIMIT.read, str, "TIME", amounts.TIME_LIMIT.show)
 BUDGET = Form(amounts.BUDGET.read, str, "TIME", amounts.BUDGET.show)
 MEMORY = Form(amounts.MEMORY.read, str, "SIZE", amounts.MEMORY.show)
 TITLE = Form(_title, str, "TEXT")
-MOMENT = Form(_closes, str, "TIME")
+CLOSING_TIME = Form(_closes, str, "TIME")
 PYTHON = Form(_python, Path, "PATH")
 FILE = Form(_file, Path, "FILE")
 FOLDERS = Form(_folders, list[Path], "DIR", show=list)

@@ -9,10 +9,10 @@ from nanaref.settings.declarations import FIXED, STORED, SandboxPolicy, Settings
 
 
 def as_stored(settings: Settings) -> dict[str, Any]:
-    """Everything that all matches share, and whatever else was given and is to hold."""
+    """The settings to store: every FIXED one, and each STORED one that was given."""
     values = {name: getattr(settings, name) for name in names_of(FIXED)}
     values |= settings.chosen(names_of(STORED))
-    if settings.sandbox is SandboxPolicy.OFF:  # the next run may take in a stranger's bot
+    if settings.sandbox is SandboxPolicy.OFF:  # the next run may include an untrusted bot
         del values["sandbox"]
     if not settings.plays_further:
         values.pop("final_matches", None)
