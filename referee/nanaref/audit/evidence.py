@@ -11,7 +11,9 @@ from nanaref.results.record import MatchRecord
 from nanaref.results.store import Store
 
 
-class Entry(NamedTuple):
+class MatchEvidence(NamedTuple):
+    """A planned match, with its record and its digest."""
+
     planned: Planned
     record: MatchRecord | None
     """None if it was not played, is missing or cannot be read."""
@@ -20,13 +22,15 @@ class Entry(NamedTuple):
 
 @dataclass
 class Audit(DigestHeader):
+    """Everything that `verify` checks."""
+
     planned: int
     digest: str | None
     """The overall digest, once every run has finished."""
     ranking: list[dict[str, Any]] | None
     rating_method: int
-    entries: Iterable[Entry]
-    """In order of id. It may be good for one pass only."""
+    matches: Iterable[MatchEvidence]
+    """In order of id. It may be an iterator, so read it only once."""
     checkpoints: list[Checkpoint]
     """The digests from before the last ruling."""
     finals: Finals | None = None
@@ -35,20 +39,24 @@ class Audit(DigestHeader):
 def audit_of(
     store: Store, ranking: list[dict[str, Any]] | None = None, finals: Finals | None = None
 ) -> Audit:
-    setup = store.digest_header()
+    header = store.digest_header()
     return Audit(
-        **vars(setup),
+        **vars(header),
         planned=store.planned,
         digest=store.digest,
         ranking=ranking,
         rating_method=store.rating_method or 1,
-        entries=_stored_entries(store),
-        checkpoints=[then for then in store.checkpoints() if then.rulings < len(setup.rulings)],
+        matches=_stored_evidence(store),
+        checkpoints=[
+            checkpoint
+            for checkpoint in store.checkpoints()
+            if checkpoint.rulings < len(header.rulings)
+        ],
         finals=finals,
     )
 
 
-def _stored_entries(store: Store) -> Iterator[Entry]:
+def _stored_evidence(store: Store) -> Iterator[MatchEvidence]:
     """Walk the plan and the matches side by side. Either may have gaps, if it is damaged."""
     matches = store.stored_matches()
     match = next(matches, None)
@@ -56,6 +64,6 @@ def _stored_entries(store: Store) -> Iterator[Entry]:
         while match and match.id < planned.id:
             match = next(matches, None)
         if match and match.id == planned.id:
-            yield Entry(planned, match.record, match.digest)
+            yield MatchEvidence(planned, match.record, match.digest)
         else:
-            yield Entry(planned, None, b"")
+            yield MatchEvidence(planned, None, b"")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TextIO
 
 import msgspec
 
-from nanaref.audit.evidence import Audit, Entry
+from nanaref.audit.evidence import Audit, MatchEvidence
 from nanaref.errors import BadInput
 from nanaref.files import open_text
 from nanaref.rating.standings import NEWEST_METHOD, Finals
@@ -15,13 +15,13 @@ from nanaref.rating.table import first_with_same_code
 from nanaref.results.matchfile import parse_record
 from nanaref.results.model import Checkpoint, Entrant, Planned, Ruling, Run, State, Status
 from nanaref.results.record import MatchRecord
-from nanaref.results.tables import UNREADABLE
+from nanaref.results.tables import DECODING_ERRORS
 from nanaref.text import one_line
 from nanaref_sdk.rules import Mode, Rules
 
 _AUDIT_FORMAT = 3
-_LONGEST_LINE = 4 << 20
-_LONGEST_OPENING = 64
+_MAX_LINE_LENGTH = 4 << 20
+_SNIFF_LENGTH = 64
 
 
 class _Bot(msgspec.Struct, omit_defaults=True):
@@ -86,7 +86,7 @@ def write_audit(audit: Audit, file: TextIO, has_waves: bool) -> None:
         finals=audit.finals,
     )
     print(json.dumps(msgspec.to_builtins(header)), file=file)
-    for planned, record, digest in audit.entries:
+    for planned, record, digest in audit.matches:
         fields = planned._asdict() | {"digest": digest.hex()}
         if not planned.wave:
             del fields["wave"]
@@ -95,8 +95,9 @@ def write_audit(audit: Audit, file: TextIO, has_waves: bool) -> None:
 
 
 def _oldest_format_for(audit: Audit, has_waves: bool) -> int:
-    """An earlier release must ask to be upgraded, and not call the table false.
+    """The oldest format that can hold this audit.
 
+    A release that cannot verify it must ask to be upgraded, and not call the table false.
     Each format came with the rating method of its number. Rulings and waves came with the second.
     """
     return max(audit.rating_method, 2 if audit.rulings or has_waves else 1)
@@ -113,7 +114,7 @@ def _bots(entrants: list[Entrant], has_waves: bool) -> list[_Bot]:
 
 def is_audit_file(path: Path) -> bool:
     with open_text(path) as file:
-        return "nanaref_audit" in file.read(_LONGEST_OPENING)
+        return "nanaref_audit" in file.read(_SNIFF_LENGTH)
 
 
 def read_audit(path: Path) -> Audit:
@@ -134,11 +135,11 @@ def read_audit(path: Path) -> Audit:
             digest=header.digest,
             ranking=header.ranking or [],
             rating_method=header.rating_method,
-            entries=_entries(lines),
+            matches=_parse_matches(lines),
             checkpoints=header.earlier_digests,
             finals=header.finals,
         )
-    except (*UNREADABLE, RecursionError):
+    except (*DECODING_ERRORS, RecursionError):
         raise BadInput(
             f"{path} is not an audit file. The organiser makes one with: "
             "nanaref export DIR --audit FILE"
@@ -163,7 +164,7 @@ def _run(run: _Run) -> Run:
 
 
 def match_in_audit(path: Path, match_id: int) -> MatchRecord:
-    for planned, record, digest in read_audit(path).entries:
+    for planned, record, digest in read_audit(path).matches:
         if planned.id == match_id and planned.state is State.PLAYED:
             if record is None or record.digest() != digest:
                 raise BadInput(f"Match {match_id} in {path} is damaged. Get a fresh copy of it.")
@@ -173,23 +174,25 @@ def match_in_audit(path: Path, match_id: int) -> MatchRecord:
 
 def _lines(path: Path) -> Iterator[str]:
     with open_text(path) as file:
-        while line := file.readline(_LONGEST_LINE):
+        while line := file.readline(_MAX_LINE_LENGTH):
             if line.strip():
                 yield line
 
 
-def _entries(lines: Iterable[str]) -> Iterator[Entry]:
+def _parse_matches(lines: Iterable[str]) -> Iterator[MatchEvidence]:
     for text in lines:
         try:
             line = json.loads(text)
             plan = msgspec.convert(line, _Plan)
-        except (*UNREADABLE, RecursionError):
-            continue  # the gap in the numbers names it
+        except (*DECODING_ERRORS, RecursionError):
+            continue  # it will be reported as a gap in the match ids
         planned = Planned(plan.id, plan.run, plan.lineup, 0, plan.state, plan.wave)
         try:
             record = parse_record(line["match"])
             # The ranks are derived, so a change to them shows only here.
-            is_faithful = json.loads(record.to_json()) == line["match"]
-            yield Entry(planned, record if is_faithful else None, bytes.fromhex(line["digest"]))
-        except UNREADABLE:
-            yield Entry(planned, None, b"")
+            round_trips = json.loads(record.to_json()) == line["match"]
+            yield MatchEvidence(
+                planned, record if round_trips else None, bytes.fromhex(line["digest"])
+            )
+        except DECODING_ERRORS:
+            yield MatchEvidence(planned, None, b"")

@@ -1,15 +1,15 @@
-"""Checking that the matches of an audit are what the secrets and the rules make them."""
+"""Checking that the matches of an audit agree with the secrets and the rules."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nanaref.audit.evidence import Audit, Entry
+from nanaref.audit.evidence import Audit, MatchEvidence
 from nanaref.results.digest import OverallDigest
 from nanaref.results.model import Checkpoint, Result, State, commitment_to
 from nanaref.results.record import MatchRecord, scores_of
 from nanaref.results.replay import BrokenRecord, new_game, replay
-from nanaref.results.tables import UNREADABLE
+from nanaref.results.tables import DECODING_ERRORS
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import autopilot
 
@@ -24,11 +24,11 @@ class Findings:
     deals_unchecked: int = 0
     digest: str = ""
     earlier: dict[str, Checkpoint] = field(default_factory=dict)
-    """The digests from before a ruling that were worked out again, and were right."""
+    """The digests from before a ruling that were recomputed and found correct."""
 
 
 def check_matches(audit: Audit, published: str | None = None) -> Findings:
-    """Check every match and digest. If `published` is from before a ruling, work it out too."""
+    """Check every match and digest. If `published` is from before a ruling, recompute it too."""
     findings = Findings()
     for run in audit.runs:
         if run.secret is not None and commitment_to(run.secret) != run.commitment:
@@ -38,25 +38,25 @@ def check_matches(audit: Audit, published: str | None = None) -> Findings:
     overall = OverallDigest(audit)
     wanted = {published, *(ruling.digest_before for ruling in audit.rulings)}
     earlier = {
-        then: OverallDigest(audit.as_it_was(then))
-        for then in audit.checkpoints
-        if then.digest in wanted
+        checkpoint: OverallDigest(audit.at_checkpoint(checkpoint))
+        for checkpoint in audit.checkpoints
+        if checkpoint.digest in wanted
     }
     runs = {run.id: run for run in audit.runs}
     names = {entrant.id: entrant.name for entrant in audit.entrants}
     last = 0
-    for entry in audit.entries:
-        planned, record, digest = entry
-        findings.problems += _gap(last, planned.id)
+    for evidence in audit.matches:
+        planned, record, digest = evidence
+        findings.problems += _gap_problems(last, planned.id)
         if planned.id <= last:
             findings.problems.append(f"Match {planned.id} is listed twice or out of order.")
             continue
         last = planned.id
         try:
             overall.add(planned, digest)
-            for then, digest_then in earlier.items():
-                if planned.id <= then.planned:
-                    digest_then.add(planned, digest)
+            for checkpoint, earlier_digest in earlier.items():
+                if planned.id <= checkpoint.planned:
+                    earlier_digest.add(planned, digest)
             run = runs[planned.run]
             if planned.state is not State.PLAYED:
                 if record or (planned.state is State.PENDING and run.finished):
@@ -64,44 +64,48 @@ def check_matches(audit: Audit, published: str | None = None) -> Findings:
                 findings.cancelled += planned.state is State.CANCELLED
                 findings.pending += planned.state is State.PENDING
                 continue
-            findings.results.append(_check_entry(entry, audit, names, run.secret))
+            findings.results.append(_check_match(evidence, audit, names, run.secret))
             findings.deals_unchecked += run.secret is None
         except BrokenRecord as error:
             findings.problems.append(f"Match {planned.id} {error}.")
-        except UNREADABLE:
+        except DECODING_ERRORS:
             findings.problems.append(f"Match {planned.id} cannot be read.")
-    findings.problems += _gap(last, audit.planned + 1)
+    findings.problems += _gap_problems(last, audit.planned + 1)
     findings.digest = overall.hex()
     findings.earlier = {
-        then.digest: then for then, it in earlier.items() if it.hex() == then.digest
+        checkpoint.digest: checkpoint
+        for checkpoint, recomputed in earlier.items()
+        if recomputed.hex() == checkpoint.digest
     }
     if not findings.problems:
-        findings.problems += _false_rulings(audit, findings)
+        findings.problems += _ruling_problems(audit, findings)
     if not findings.problems and audit.digest not in (None, findings.digest):
         findings.problems.append("The overall digest is not that of these results.")
     return findings
 
 
-def _false_rulings(audit: Audit, findings: Findings) -> Iterator[str]:
+def _ruling_problems(audit: Audit, findings: Findings) -> Iterator[str]:
     played = {result.id for result in findings.results}
     for number, ruling in enumerate(audit.rulings):
-        then = findings.earlier.get(ruling.digest_before)
-        if not then or then.rulings != number:
+        checkpoint = findings.earlier.get(ruling.digest_before)
+        if not checkpoint or checkpoint.rulings != number:
             yield f"Ruling {number + 1} does not follow from the digest that it names."
-        elif any(match not in played or match > then.planned for match in ruling.voided):
+        elif any(match not in played or match > checkpoint.planned for match in ruling.voided):
             yield f"Ruling {number + 1} voids a match that had not been played."
 
 
-def _gap(last: int, following: int) -> list[str]:
-    """The problem, if any, with these two ids being next to each other."""
+def _gap_problems(last: int, following: int) -> list[str]:
+    """Report any match ids that are missing between `last` and `following`."""
     missing = following - last - 1
     if missing > 1:
         return [f"Matches {last + 1} to {following - 1} are missing."]
     return [f"Match {last + 1} is missing."] if missing == 1 else []
 
 
-def _check_entry(entry: Entry, audit: Audit, names: dict[int, str], secret: bytes | None) -> Result:
-    planned, record, digest = entry
+def _check_match(
+    evidence: MatchEvidence, audit: Audit, names: dict[int, str], secret: bytes | None
+) -> Result:
+    planned, record, digest = evidence
     if record is None:
         raise BrokenRecord("is missing or has been altered")
     expected = (planned.id, audit.rules, audit.move_time, tuple(map(names.get, planned.lineup)))

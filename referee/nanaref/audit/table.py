@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nanaref.rating.standings import ROUNDING, Finals, Standing, Standings
+from nanaref.rating.standings import RATING_TOLERANCE, Finals, Standing, Standings
 from nanaref.rating.table import compute_standings
 from nanaref.results.model import Entrant, Result
 
-_EXACT = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
-_ONLY_IN_A_STORE = ("seat_matches", "seat_wins", "places", "fault_kinds", "met", "ahead")
-_NEAR = ("mu", "sigma", "interval_low", "interval_high", "win_rate", "mean_score")
+_EXACT_FIELDS = ("name", "status", "rank", "best_rank", "worst_rank", "matches", "wins", "faults")
+_STORE_ONLY_FIELDS = ("seat_matches", "seat_wins", "places", "fault_kinds", "met", "ahead")
+_APPROXIMATE_FIELDS = ("mu", "sigma", "interval_low", "interval_high", "win_rate", "mean_score")
 _PACKAGE_TOLERANCE = 0.02
 
 
@@ -44,16 +44,19 @@ def false_claims(
 
 
 def _claim(bot: Standing) -> dict[str, Any]:
-    return {name: getattr(bot, name) for name in _EXACT + _ONLY_IN_A_STORE + _NEAR}
+    return {
+        name: getattr(bot, name)
+        for name in _EXACT_FIELDS + _STORE_ONLY_FIELDS + _APPROXIMATE_FIELDS
+    }
 
 
 def _agrees(found: dict[str, Any], claimed: dict[str, Any]) -> bool:
-    def is_near(ours: float | None, theirs: object) -> bool:
+    def is_close(ours: float | None, theirs: object) -> bool:
         if ours is None or not isinstance(theirs, int | float):
             return ours is theirs
-        return abs(ours - theirs) < ROUNDING
+        return abs(ours - theirs) < RATING_TOLERANCE
 
-    exact = [*_EXACT, *(name for name in _ONLY_IN_A_STORE if name in claimed)]
+    exact = [*_EXACT_FIELDS, *(name for name in _STORE_ONLY_FIELDS if name in claimed)]
     if any(found[name] != claimed.get(name) for name in exact):
         return False
-    return all(is_near(found[name], claimed.get(name)) for name in _NEAR)
+    return all(is_close(found[name], claimed.get(name)) for name in _APPROXIMATE_FIELDS)

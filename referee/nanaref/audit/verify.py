@@ -81,11 +81,11 @@ def _summary(audit: Audit, findings: Findings, published: str | None) -> Iterato
     for number, ruling in enumerate(audit.rulings, 1):
         yield f"Ruling {number} {ruling.describe(names)}"
         yield f"  digest before it  {ruling.digest_before}"
-    if then := findings.earlier.get(published or ""):
-        rulings = count(len(audit.rulings) - then.rulings, "ruling")
+    if checkpoint := findings.earlier.get(published or ""):
+        rulings = count(len(audit.rulings) - checkpoint.rulings, "ruling")
         yield (
             f"--digest is right, and all that it covered is unchanged. Added since: {rulings} "
-            f"and {matches(audit.planned - then.planned)}."
+            f"and {matches(audit.planned - checkpoint.planned)}."
         )
     if audit.seeded:
         yield "The deals come from --seed, so anyone who knew the seed knew them."
@@ -101,7 +101,7 @@ def _verify_source(source: Path, published: str | None) -> tuple[Audit, Findings
     with inspect_store(source) as (store, damage):
         if damage:
             problems = []
-            with contextlib.suppress(Exception):  # name the matches that it touches, if possible
+            with contextlib.suppress(Exception):  # name the damaged matches, if possible
                 problems = _verify_store(store, None)[1].problems
             raise NotVerified(source, [*problems, str(damage)])
         refuse_unstarted(store)

@@ -1,4 +1,4 @@
-"""Checking uploads, beside the ladder's play and beside each other."""
+"""Checking uploads concurrently, while the ladder plays."""
 
 import contextlib
 import threading
@@ -15,11 +15,11 @@ from nanaref.runner.process_runner import ProcessRunner, usable_cores
 from nanaref.text import printable
 from nanaref.workbench.checkup import Checkup
 
-_SECONDS_BEFORE_THE_NEXT = 5
+_MAX_BLOCKING_SECONDS = 5
 
 
 class Checker:
-    """A few checks begin at once. One that takes long goes on, but holds nobody up."""
+    """Checks a few uploads at a time. A slow check goes on, but stops blocking the queue."""
 
     def __init__(
         self, uploads: Uploads, ladder: Ladder, runner: ProcessRunner, note: OnNote
@@ -39,26 +39,28 @@ class Checker:
         self._waiting.put(upload)
 
     def close(self) -> None:
-        """A check that is cut short from now on is no verdict. The next start repeats it."""
+        """From now on, leave an interrupted check unsettled, so that the next start repeats it."""
         self._is_closing = True
 
     def _begin_checks(self) -> None:
         while True:
             upload = self._waiting.get()
-            check = threading.Thread(target=self._check_or_say_why, args=[upload], daemon=True)
+            check = threading.Thread(
+                target=self._check_and_report_errors, args=[upload], daemon=True
+            )
             check.start()
-            check.join(_SECONDS_BEFORE_THE_NEXT)
+            check.join(_MAX_BLOCKING_SECONDS)
 
-    def _check_or_say_why(self, upload: Upload) -> None:
+    def _check_and_report_errors(self, upload: Upload) -> None:
         upload.state = "checking"
         try:
             with os_errors_explained():
                 self._check(upload)
-        except Exception as error:  # its author must hear of it, whatever it is
+        except Exception as error:  # the upload's author must be told of any failure
             if self._is_closing or upload.is_settled:
                 return
-            said = error if isinstance(error, Error) else repr(error)
-            self._note(f"{upload.entrant}: upload {upload.number} was not checked: {said}")
+            message = error if isinstance(error, Error) else repr(error)
+            self._note(f"{upload.entrant}: upload {upload.number} was not checked: {message}")
             upload.report += "The server could not check it. Try again, or tell the organiser."
             with contextlib.suppress(OSError):
                 self._uploads.settle(upload, has_passed=False)
@@ -85,12 +87,12 @@ class Checker:
                 return
             with self._ladder.folder_lock:
                 uploads.enter(upload, self._ladder.bots)
-            is_in_the_field = self._ladder.wake()
+            field_updated = self._ladder.wake()
             self._settle(upload, has_passed=True)
             try:
                 write_whole(uploads.match_of(upload), match_file_text(checkup.whole_match()))
             finally:
-                is_in_the_field.wait()  # its build would go with this runner
+                field_updated.wait()  # closing this runner sooner would delete the bot's build
 
     def _settle(self, upload: Upload, has_passed: bool) -> None:
         self._uploads.settle(upload, has_passed)

@@ -10,15 +10,15 @@ class IdleTimeoutProtocol(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._look_later()
+        self._schedule_idle_check()
 
-    def _look_later(self) -> None:
+    def _schedule_idle_check(self) -> None:
         self.loop.call_later(self.seconds_for_a_request, self._close_if_idle, self.cycle)
 
     def _close_if_idle(self, last_request: object) -> None:
-        """Headers that trickle in make no request, so they keep nothing open either."""
+        """Close if no request came since the last check. Headers that trickle in do not count."""
         is_answering = self.cycle and not self.cycle.response_complete
         if self.cycle is last_request and not is_answering:
             self.transport.close()
         elif not self.transport.is_closing():
-            self._look_later()
+            self._schedule_idle_check()

@@ -13,12 +13,12 @@ from nanaref.report.content import SitePages
 from nanaref.report.rendering import render
 from nanaref.workbench.new import PYTHON_STARTER
 
-_MAX_IN_THE_CHART = 12
-_LARGEST_TO_EDIT = 200_000
+_MAX_CHART_POINTS = 12
+_MAX_EDITOR_BYTES = 200_000
 _MIN_SPAN = 2.0  # of ratings, so that noise does not fill the chart
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     """A version in the chart. The heights are percentages, from the top."""
 
     version: Version
@@ -28,11 +28,16 @@ class Point(NamedTuple):
 
 
 def entrant_page(
-    content: SitePages, bot: Standing, uploads: Uploads, versions: Versions, mark: str, token: str
+    content: SitePages,
+    bot: Standing,
+    uploads: Uploads,
+    versions: Versions,
+    revision: str,
+    token: str,
 ) -> str:
     playing = content.entrants[bot.id]
     owner = playing.entry
-    own = versions.of(owner, list(content.entrants.values()), content.standings)
+    own_versions = versions.of(owner, list(content.entrants.values()), content.standings)
     last_passed = uploads.passed(owner)[-1:]
     shown = [
         {
@@ -46,22 +51,22 @@ def entrant_page(
     return render(
         "entrant.html",
         root="../",
-        mark=mark,
+        mark=revision,
         token=token,
         uploads=shown,
         limits=rules.LIMITS,
         suffixes=rules.SUFFIXES,
-        editor=_to_edit(uploads, owner),
-        versions=own,
-        current=next((version for version in own if not version.entrant.retired), None),
-        predecessor=predecessor(own),
-        chart=chart(own),
+        editor=_editor_values(uploads, owner),
+        versions=own_versions,
+        current=next((version for version in own_versions if not version.entrant.retired), None),
+        predecessor=predecessor(own_versions),
+        chart=chart(own_versions),
         **content.private_values(bot),
     )
 
 
-def chart(versions: Sequence[Version]) -> list[Point]:
-    rated = [(each, each.mu) for each in versions if each.mu is not None][-_MAX_IN_THE_CHART:]
+def chart(versions: Sequence[Version]) -> list[ChartPoint]:
+    rated = [(each, each.mu) for each in versions if each.mu is not None][-_MAX_CHART_POINTS:]
     if len(rated) < 2:
         return []
     high = max(mu + version.margin for version, mu in rated)
@@ -72,18 +77,18 @@ def chart(versions: Sequence[Version]) -> list[Point]:
         return 50 - 100 * (rating - (high + low) / 2) / span
 
     return [
-        Point(version, height(mu + version.margin), height(mu), height(mu - version.margin))
+        ChartPoint(version, height(mu + version.margin), height(mu), height(mu - version.margin))
         for version, mu in rated
     ]
 
 
-def _to_edit(uploads: Uploads, owner: str) -> dict[str, Any]:
-    """Their last upload of one file, or else the starter."""
+def _editor_values(uploads: Uploads, owner: str) -> dict[str, Any]:
+    """What the editor opens with: the owner's last single-file upload, or else the starter."""
     last: Upload | None = None
     file = PYTHON_STARTER
     for upload in uploads.by_entrant[owner]:
         stored = uploads.file_of(upload)
-        if upload.is_one_file and stored.exists() and stored.stat().st_size <= _LARGEST_TO_EDIT:
+        if upload.is_one_file and stored.exists() and stored.stat().st_size <= _MAX_EDITOR_BYTES:
             last, file = upload, stored
     with open_text(file) as text:
         code = text.read()

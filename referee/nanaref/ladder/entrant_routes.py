@@ -21,13 +21,13 @@ from nanaref.ladder.entrant_page import entrant_page
 from nanaref.ladder.links import Links
 from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.rules import Refusal
-from nanaref.ladder.submit import packed
+from nanaref.ladder.submit import pack_entry
 from nanaref.ladder.uploads import Upload, Uploads
 from nanaref.ladder.versions import Versions
 from nanaref.report.pages import replay_page
 from nanaref.results.matchfile import read_match_file
 
-_SECONDS_FOR_A_BODY = 300
+_BODY_TIMEOUT_SECONDS = 300
 
 
 class EntrantRoutes:
@@ -45,19 +45,19 @@ class EntrantRoutes:
         self._attempts: dict[str, list[float]] = {}
         self.routes = [
             Route("/u/{token}", self._page),
-            Route("/u/{token}/edition", self._edition),
+            Route("/u/{token}/edition", self._revision),
             Route("/u/{token}/uploads", self._list),
             Route("/u/{token}/uploads", self._upload, methods=["POST"]),
             Route("/u/{token}/uploads/{number:int}/watch.html", self._watch),
-            Route("/u/{token}/uploads/{number:int}/{name}", self._file_of_a_check),
+            Route("/u/{token}/uploads/{number:int}/{name}", self._fault_file),
             Route("/u/{token}/versions/{number:int}", self._download),
-            Route("/u/{token}/versions/{number:int}", self._return_to, methods=["POST"]),
+            Route("/u/{token}/versions/{number:int}", self._revert_to, methods=["POST"]),
         ]
 
     async def _page(self, request: Request) -> Response:
         owner = self._owner(request)
-        mark = await self._mark(owner)
-        content = (await self._renderer.edition()).content
+        revision = await self._page_revision(owner)
+        content = (await self._renderer.current_pages()).content
         for bot in content.standings.bots:
             if content.entrants[bot.id].entry == owner:
                 page = partial(
@@ -66,30 +66,30 @@ class EntrantRoutes:
                     bot,
                     self._uploads,
                     self._versions,
-                    mark,
+                    revision,
                     request.path_params["token"],
                 )
                 return HTMLResponse(await self._renderer.render(page))
         raise Refusal(503, "This page will be ready in a moment. Reload it.")
 
-    async def _edition(self, request: Request) -> Response:
-        return JSONResponse(await self._mark(self._owner(request)))
+    async def _revision(self, request: Request) -> Response:
+        return JSONResponse(await self._page_revision(self._owner(request)))
 
-    async def _mark(self, owner: str) -> str:
-        """It changes whenever the entrant's page does, wherever an upload came from."""
-        mark = (await self._renderer.edition()).mark
+    async def _page_revision(self, owner: str) -> str:
+        """A string that changes whenever the entrant's page does, wherever an upload came from."""
+        revision = (await self._renderer.current_pages()).revision
         for upload in self._uploads.by_entrant[owner][-1:]:
             has_match = self._uploads.match_of(upload).exists()
-            mark += f" {upload.number} {upload.state} {len(upload.report)} {has_match}"
-        return mark
+            revision += f" {upload.number} {upload.state} {len(upload.report)} {has_match}"
+        return revision
 
     async def _list(self, request: Request) -> Response:
         owner, refusal = self._owner(request), None
         try:
             self._check_timing(owner)
-        except Refusal as why:
-            refusal = str(why)
-        uploads = [_fields(upload) for upload in self._uploads.latest(owner)]
+        except Refusal as error:
+            refusal = str(error)
+        uploads = [_upload_json(upload) for upload in self._uploads.latest(owner)]
         return JSONResponse(
             {
                 "uploads": uploads,
@@ -110,8 +110,8 @@ class EntrantRoutes:
     async def _download(self, request: Request) -> Response:
         return attachment(*await self._version(request))
 
-    async def _return_to(self, request: Request) -> Response:
-        """It is uploaded again, and then has the record that it had."""
+    async def _revert_to(self, request: Request) -> Response:
+        """Upload an earlier version again. It then regains its record."""
         owner = self._owner(request)
         name, content = await self._version(request)
         self._check_timing(owner)
@@ -125,9 +125,9 @@ class EntrantRoutes:
         self, owner: str, name: str, suffix: str, body: Callable[[], Awaitable[bytes]]
     ) -> Response:
         self._receiving.add(owner)
-        self._attempts[owner] = [*self._times_of(owner)[-rules.MAX_UPLOADS :], time.time()]
+        self._attempts[owner] = [*self._upload_times(owner)[-rules.MAX_UPLOADS :], time.time()]
         try:
-            async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+            async with asyncio.timeout(_BODY_TIMEOUT_SECONDS):
                 content = await body()
             rules.check_timing(time.time(), self._renderer.state.closes, (), is_busy=False)
             upload = await run_in_threadpool(self._uploads.accept, owner, name, suffix, content)
@@ -138,12 +138,12 @@ class EntrantRoutes:
         finally:
             self._receiving.remove(owner)
         self._checker.add(upload)
-        return JSONResponse(_fields(upload), 202)
+        return JSONResponse(_upload_json(upload), 202)
 
     async def _version(self, request: Request) -> tuple[str, bytes]:
         """The name and the content of one of the entrant's own versions."""
         owner = self._owner(request)
-        entrant = (await self._renderer.edition()).content.entrants.get(
+        entrant = (await self._renderer.current_pages()).content.entrants.get(
             request.path_params["number"]
         )
         if not entrant or entrant.entry != owner:
@@ -151,11 +151,11 @@ class EntrantRoutes:
         file = await run_in_threadpool(self._versions.file_of, entrant)
         if not file:
             raise Refusal(404, "That version's files are no longer here.")
-        name, content = await run_in_threadpool(packed, file)
+        name, content = await run_in_threadpool(pack_entry, file)
         return self._versions.file_name(entrant) or name, content
 
     async def _watch(self, request: Request) -> Response:
-        file = self._uploads.match_of(self._numbered(request))
+        file = self._uploads.match_of(self._requested_upload(request))
         if not file.exists():
             raise HTTPException(404)
         page = await self._renderer.render(
@@ -163,13 +163,13 @@ class EntrantRoutes:
         )
         return HTMLResponse(page)
 
-    async def _file_of_a_check(self, request: Request) -> Response:
-        upload, name = self._numbered(request), request.path_params["name"]
+    async def _fault_file(self, request: Request) -> Response:
+        upload, name = self._requested_upload(request), request.path_params["name"]
         if name not in upload.files:
             raise HTTPException(404)
         return FileResponse(self._uploads.folder_of(upload) / "faults" / name)
 
-    def _numbered(self, request: Request) -> Upload:
+    def _requested_upload(self, request: Request) -> Upload:
         for upload in self._uploads.by_entrant[self._owner(request)]:
             if upload.number == request.path_params["number"]:
                 return upload
@@ -181,14 +181,16 @@ class EntrantRoutes:
             raise Refusal(404, "That link is not in use. Ask the organiser for yours.")
         return owner
 
-    def _times_of(self, owner: str) -> list[float]:
+    def _upload_times(self, owner: str) -> list[float]:
         received = [upload.received for upload in self._uploads.by_entrant[owner]]
         return self._attempts.get(owner) or received
 
     def _check_timing(self, owner: str) -> None:
         is_unchecked = not all(upload.is_settled for upload in self._uploads.by_entrant[owner][-1:])
         is_busy = owner in self._receiving or is_unchecked
-        rules.check_timing(time.time(), self._renderer.state.closes, self._times_of(owner), is_busy)
+        rules.check_timing(
+            time.time(), self._renderer.state.closes, self._upload_times(owner), is_busy
+        )
 
 
 def attachment(name: str, content: bytes) -> Response:
@@ -198,6 +200,6 @@ def attachment(name: str, content: bytes) -> Response:
     )
 
 
-def _fields(upload: Upload) -> dict[str, Any]:
-    received = rules.in_words(datetime.fromtimestamp(upload.received, UTC))
+def _upload_json(upload: Upload) -> dict[str, Any]:
+    received = rules.format_time(datetime.fromtimestamp(upload.received, UTC))
     return msgspec.structs.asdict(upload) | {"received": received}

@@ -23,8 +23,8 @@ from nanaref_sdk.serving.loading import samples_folder
 
 _INSTALLED = importlib.metadata.distribution("nanaref")
 _WHEEL = f"nanaref-{_INSTALLED.version}-py3-none-any.whl"
-_LINK_OUT_OF_THE_MANUAL = re.compile(r"\[([^][]*)\]\(\.\./[^)]*\)")
-_OUR_MARK = b"nanaref handout"
+_LINK_OUTSIDE_DOCS = re.compile(r"\[([^][]*)\]\(\.\./[^)]*\)")
+_ZIP_COMMENT = b"nanaref handout"
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: nanaref\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _README = """\
 # {title}
@@ -63,7 +63,7 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
         raise BadInput(f"A handout is a zip. Give --out a name such as {out.stem}.zip.")
     if real(out).is_relative_to(real(bots)):
         raise BadInput(f"In {bots}, it would play as an entry. Give --out a place outside it.")
-    if out.exists() and not (out.is_file() and out.read_bytes().endswith(_OUR_MARK)):
+    if out.exists() and not (out.is_file() and out.read_bytes().endswith(_ZIP_COMMENT)):
         raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
     request = RunRequest.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
     note(request.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
@@ -79,14 +79,14 @@ def handout(settings: Settings) -> bytes:
         "rules.html": rules_page(settings),
         _WHEEL: _wheel(),
     }
-    for page in _manual().glob("*.md"):
-        files[f"docs/{page.name}"] = _LINK_OUT_OF_THE_MANUAL.sub(r"\1", page.read_text("utf-8"))
+    for page in _docs_folder().glob("*.md"):
+        files[f"docs/{page.name}"] = _LINK_OUTSIDE_DOCS.sub(r"\1", page.read_text("utf-8"))
     files["docs/rules.md"] = rules_markdown(settings)
-    return _zipped(files, _OUR_MARK)
+    return _zipped(files, _ZIP_COMMENT)
 
 
-def _manual() -> Path:
-    """It lies beside the samples, in an installed package and in a checkout."""
+def _docs_folder() -> Path:
+    """The docs lie beside the samples, in an installed package and in a checkout."""
     return samples_folder().with_name("docs")
 
 
@@ -113,7 +113,7 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
             inside = file.relative_to(folder)
             if file.is_file() and "__pycache__" not in inside.parts:
                 yield f"{name}/{inside.as_posix()}", file.read_bytes()
-    for page in _manual().glob("*.md"):
+    for page in _docs_folder().glob("*.md"):
         yield f"nanaref/docs/{page.name}", page.read_bytes()
 
 

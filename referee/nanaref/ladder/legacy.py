@@ -11,12 +11,12 @@ def with_stored_closing_time(settings: Settings, links: Links) -> Settings:
     """Release 0.2 kept the closing time with the links, and not in the settings."""
     closes = links.read().closes
     if closes and not settings.closes:
-        return settings.changed(closes=_with_a_plain_zone(closes))
+        return settings.changed(closes=_with_utc_offset(closes))
     return settings
 
 
-def _with_a_plain_zone(closes: str) -> str:
-    """Release 0.2 took zones such as EST, which are now refused. This is the same moment."""
+def _with_utc_offset(closes: str) -> str:
+    """Convert a zone such as EST to a UTC offset. Release 0.2 took such zones; we refuse them."""
     when, _, zone = closes.strip().rpartition(" ")
     if not (zone.isalpha() and zone.isupper()):
         return closes.strip()

@@ -17,7 +17,7 @@ FOLDER = "ladder"
 
 class LinksFile(msgspec.Struct):
     tokens: dict[str, str] = {}
-    """By entrant's id. None is ever dropped, since a row may be gone by mistake."""
+    """By entrant's id. No token is ever dropped, since a roster's row may be deleted by mistake."""
     address: str = ""
     paused: list[str] = []
     """Those who are off the roster now, so that their links do not work."""
@@ -53,7 +53,7 @@ class Links:
         return None
 
     def keep(self, ids: Collection[str], address: str) -> None:
-        """Make a link for each of these that has none, and pause all others."""
+        """Make a link for each of `ids` that has none, and pause all others."""
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         with locked(self._file.with_suffix(".lock")):
             before = self.read()
@@ -75,7 +75,7 @@ class Links:
 
 
 def links(folder: Path, url: str | None = None, replace: str | None = None) -> dict[str, str]:
-    """By id. With `replace`, only that entrant's, which is new."""
+    """Each entrant's link, by id. With `replace`, renew that entrant's link and return only it."""
     stored = Links(folder)
     if not stored.read().address:
         raise BadInput(f"{folder} is no ladder's folder. Start one with: nanaref serve BOTS")

@@ -25,15 +25,15 @@ from nanaref.tournament.tournament import Tournament
 
 _DEFAULT_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
 _SECONDS_BETWEEN_SCANS, _SECONDS_BETWEEN_TABLES = 3.0, 5.0
-_MAX_SHARE_FOR_TABLES = 0.1
+_MAX_TABLE_TIME_SHARE = 0.1
 
 
 class _Closed(Exception):
-    pass
+    """Interrupts play once `Ladder.close` has been called."""
 
 
 class _FolderChanged(Exception):
-    pass
+    """Interrupts the computation of the digest when the entries or the roster change."""
 
 
 class Ladder:
@@ -65,10 +65,10 @@ class Ladder:
             ids = [source.name for source in self.sources]
         else:
             ids = [id_ for id_, row in rows.items() if not row["role"]]
-        return [id_ for id_ in ids if _can_name_an_entry(id_)]
+        return [id_ for id_ in ids if _is_valid_entry_name(id_)]
 
     def wake(self) -> threading.Event:
-        """Have it scan the folder. The event is set once the field matches what is there now."""
+        """Request a scan of the folder. The event is set once the field has been updated."""
         is_updated = threading.Event()
         self._waiters.put(is_updated)
         self._woken.set()
@@ -85,7 +85,7 @@ class Ladder:
         with contextlib.suppress(_Closed):
             while not self._is_closing:
                 self._update_field()
-                if not self._play_a_wave():
+                if not self._play_wave():
                     self._finish_and_wait()
 
     def _update_field(self) -> None:
@@ -106,11 +106,11 @@ class Ladder:
         if not self._has_published:
             self._publish()
         elif after != before:
-            # A newcomer's first wave may well take less time than a table that does not rate it.
+            # Wait a little: a newcomer's first wave may take less time than a table without it.
             self._table_due = min(self._table_due, time.monotonic() + self._table_seconds)
 
-    def _play_a_wave(self) -> bool:
-        """Returns whether there was anything to play."""
+    def _play_wave(self) -> bool:
+        """Play the next wave. Returns False if there is nothing to play."""
         tournament = self._tournament
         contenders = tournament.contenders()
         wave = next_ladder_wave(contenders, tournament.settings.seats, tournament.goal.matches)
@@ -119,8 +119,8 @@ class Ladder:
         self._is_idle = False
         must_stop = self._has_changed if wave.is_interruptible else None
         tournament.play(wave.entrants, wave.matches, must_stop)
-        has_a_newcomer = any(not bot.played and bot.id in wave.entrants for bot in contenders)
-        if has_a_newcomer or time.monotonic() > self._table_due:
+        has_newcomer = any(not bot.played and bot.id in wave.entrants for bot in contenders)
+        if has_newcomer or time.monotonic() > self._table_due:
             self._publish()
         return True
 
@@ -203,10 +203,10 @@ class Ladder:
             self._note_once("The ratings have not converged, so the last table stays up for now.")
         self._has_published = True
         self._table_seconds = time.monotonic() - began
-        pause = max(_SECONDS_BETWEEN_TABLES, self._table_seconds / _MAX_SHARE_FOR_TABLES)
+        pause = max(_SECONDS_BETWEEN_TABLES, self._table_seconds / _MAX_TABLE_TIME_SHARE)
         self._table_due = time.monotonic() + pause
 
 
-def _can_name_an_entry(id_: str) -> bool:
+def _is_valid_entry_name(id_: str) -> bool:
     """A file called bot.py would make one bot of the whole folder."""
     return "/" not in id_ and not id_.startswith(".") and id_ != "bot"

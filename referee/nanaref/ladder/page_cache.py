@@ -16,18 +16,20 @@ T = TypeVar("T")
 
 
 class PageCache:
+    """The rendered pages of one table. Browsers poll `revision` to learn of a newer one."""
+
     def __init__(self, content: SitePages) -> None:
         self.content = content
-        self.mark = secrets.token_hex(8)
-        self.leaderboard = content.leaderboard_page(self.mark)
+        self.revision = secrets.token_hex(8)
+        self.leaderboard = content.leaderboard_page(self.revision)
         self.ranking = json.dumps(content.ranking_json(), indent=2)
         self.bot_pages: dict[int, str] = {}
 
 
 class PageRenderer:
-    """Makes one page at a time, since more threads would only starve the quick ones."""
+    """Renders one page at a time, since more threads would only starve the quick ones."""
 
-    _edition: PageCache
+    _pages: PageCache
 
     def __init__(self, reader: Store, state: LadderState) -> None:
         self._reader, self.state = reader, state
@@ -36,19 +38,19 @@ class PageRenderer:
     def publish(self, standings: Standings | None = None) -> None:
         """Make the pages of a new table, or those of the last one again."""
         with self._lock:
-            standings = standings or self._edition.content.standings
+            standings = standings or self._pages.content.standings
             content = SitePages(self._reader, standings, ladder=self.state)
-            self._edition = PageCache(content)
+            self._pages = PageCache(content)
             content.prepare()
 
-    async def edition(self) -> PageCache:
-        if self._edition.content.is_closed != self.state.is_closed:
+    async def current_pages(self) -> PageCache:
+        if self._pages.content.is_closed != self.state.is_closed:
             await run_in_threadpool(self.publish)
-        return self._edition
+        return self._pages
 
     async def render(self, page: Callable[[], T]) -> T:
-        def alone() -> T:
+        def render_locked() -> T:
             with self._lock:
                 return page()
 
-        return await run_in_threadpool(alone)
+        return await run_in_threadpool(render_locked)

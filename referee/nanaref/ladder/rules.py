@@ -1,4 +1,4 @@
-"""When an upload is refused, which is decided before any of it is read."""
+"""The rules for refusing an upload. They are applied before its body is read."""
 
 import re
 from collections.abc import Sequence
@@ -8,33 +8,39 @@ from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.text import duration, size
 
 MAX_BYTES = 20 << 20
-MAX_UPLOADS, IN_SECONDS = 10, 600
-LIMITS = f"At most {size(MAX_BYTES)}, and {MAX_UPLOADS} uploads in {duration(IN_SECONDS)}."
+MAX_UPLOADS, RATE_WINDOW_SECONDS = 10, 600
+LIMITS = f"At most {size(MAX_BYTES)}, and {MAX_UPLOADS} uploads in {duration(RATE_WINDOW_SECONDS)}."
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 SUFFIXES = (".py", ".py.txt", ".ipynb", *_ARCHIVES, *SOURCE_SUFFIXES)
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, why: str) -> None:
-        super().__init__(why)
+    """A refused request, with its HTTP status and a message for the entrant."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
         self.status = status
 
 
 def check_timing(
-    now: float, closes: datetime | None, earlier: Sequence[float], is_busy: bool
+    now: float, closes: datetime | None, upload_times: Sequence[float], is_busy: bool
 ) -> None:
-    """`earlier` has the times of the entrant's uploads, oldest first."""
+    """Raise `Refusal` if the entrant may not upload now. `upload_times` is oldest first."""
     if closes and now >= closes.timestamp():
-        raise Refusal(403, f"Uploads closed at {in_words(closes)}.")
+        raise Refusal(403, f"Uploads closed at {format_time(closes)}.")
     if is_busy:
         raise Refusal(429, "Your last upload is still being checked. Wait for it to finish.")
-    wait = earlier[-MAX_UPLOADS] + IN_SECONDS - now if len(earlier) >= MAX_UPLOADS else 0
+    wait = (
+        upload_times[-MAX_UPLOADS] + RATE_WINDOW_SECONDS - now
+        if len(upload_times) >= MAX_UPLOADS
+        else 0
+    )
     if wait > 0:
         raise Refusal(429, f"{LIMITS} Try again in {duration(max(1, round(wait)))}.")
 
 
 def suffix_for(name: str, length: str | None) -> str:
-    """The ending under which to keep an upload. Raises `Refusal`."""
+    """Check an upload's name and length, and return its file suffix. Raises `Refusal`."""
     if not (length and re.fullmatch(r"[0-9]{1,18}", length)):
         raise Refusal(411, "An upload must say its length, in Content-Length.")
     if int(length) > MAX_BYTES:
@@ -47,5 +53,5 @@ def suffix_for(name: str, length: str | None) -> str:
     return suffix
 
 
-def in_words(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} {moment.tzinfo}"

@@ -34,22 +34,22 @@ def serve(
     if not bots.is_dir() or is_plain_bot(bots):
         raise BadInput(f"{bots} is no folder of bots. Make one with: nanaref init BOTS")
     folder = out or Path("results", real(bots).name)
-    # What an earlier run allowed for entries that the organiser had seen does not hold for uploads.
+    # Never inherit --online-builds: it was given for entries that the organiser saw, not uploads.
     flags["online_builds"] = bool(flags.get("online_builds"))
     request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
     with _listen(host, port) as listener, open_config(folder, request, note) as config:
-        _refuse_a_decided_contest(config)
+        _refuse_decided_contest(config)
         settings = with_stored_closing_time(config.settings.with_fixed_seats(), Links(folder))
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-            settings = _confined(settings, host)
+            settings = _with_sandbox_required(settings, host)
         config.settings = settings
         ladder = Ladder(bots, config)
         if not ladder.entrants:
             raise BadInput(f"Nobody could upload. List the entrants' ids in {bots / ROSTER}.")
         _write_rules_to(request.file or bots / CONTEST_FILE, request, settings, note)
         config.request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
-        in_address = f"[{host}]" if ":" in host else host
-        address = f"http://{in_address}:{listener.getsockname()[1]}"
+        url_host = f"[{host}]" if ":" in host else host
+        address = f"http://{url_host}:{listener.getsockname()[1]}"
         with (
             open_runner(
                 settings, ladder.sources, note, [bots, folder], has_strangers=True
@@ -60,7 +60,7 @@ def serve(
     raise Error("The web server has stopped. Run the same command to go on.")
 
 
-def _refuse_a_decided_contest(config: TournamentConfig) -> None:
+def _refuse_decided_contest(config: TournamentConfig) -> None:
     if config.settings.plays_further or PlanCounter(config.store).totals().further:
         raise BadInput(
             f"{config.store.folder} holds a contest with finals or grades, whose outcome a "
@@ -69,12 +69,12 @@ def _refuse_a_decided_contest(config: TournamentConfig) -> None:
 
 
 def _write_rules_to(file: Path, request: RunRequest, settings: Settings, note: OnNote) -> None:
-    """Write down the ladder's rules, so that the final and its entrants play by the same."""
+    """Write the ladder's rules to the contest file, so that the final and entrants use them too."""
     written = Settings().changed(**request.from_file)
     missing = {}
     for name in names_of(RULE):
-        is_only_a_flag = name in request.flags.given and name not in written.given
-        if is_only_a_flag or getattr(settings, name) != getattr(written, name):
+        is_only_in_flags = name in request.flags.given and name not in written.given
+        if is_only_in_flags or getattr(settings, name) != getattr(written, name):
             missing[name] = getattr(settings, name)
     if missing:
         update_contest(file, missing | {"seats": settings.seats})
@@ -91,8 +91,8 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _confined(settings: Settings, host: str) -> Settings:
-    """Strangers can reach the ladder, so it must never run a bot with no sandbox."""
+def _with_sandbox_required(settings: Settings, host: str) -> Settings:
+    """Untrusted users can reach the ladder, so it must never run a bot with no sandbox."""
     policy = settings.sandbox
     if policy is SandboxPolicy.AUTO:
         policy = SandboxPolicy.REQUIRE

@@ -15,7 +15,7 @@ from nanaref.ladder.loop import Ladder
 from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.uploads import Uploads
 from nanaref.ladder.versions import Versions
-from nanaref.ladder.web import HEADERS, Web
+from nanaref.ladder.web import HEADERS, WebApp
 from nanaref.progress import OnNote
 from nanaref.rating.standings import Standings
 from nanaref.report.content import LadderState
@@ -24,7 +24,7 @@ from nanaref.runner.process_runner import ProcessRunner
 from nanaref.settings.forms import closing_time
 from nanaref.text import shell_word
 
-_SECONDS_TO_END = 3
+_SHUTDOWN_SECONDS = 3
 
 
 class Server:
@@ -65,19 +65,21 @@ class Server:
         checker = Checker(self._uploads, self._ladder, self._runner, self._note)
         self._stack.callback(checker.close)
         checker.start()
-        own = EntrantRoutes(self._renderer, self._links, self._uploads, versions, checker)
-        self._serve(Web(self._renderer, own, settings))
+        entrant_routes = EntrantRoutes(
+            self._renderer, self._links, self._uploads, versions, checker
+        )
+        self._serve(WebApp(self._renderer, entrant_routes, settings))
 
-        until = f" Uploads close at {rules.in_words(closes)}." if closes else ""
+        until = f" Uploads close at {rules.format_time(closes)}." if closes else ""
         self._note(f"The ladder is at {self._address}/{until}")
         self._note(f"Each entrant's secret link: nanaref links {shell_word(self._folder)}")
 
-    def _serve(self, web: Web) -> None:
+    def _serve(self, web: WebApp) -> None:
         config = uvicorn.Config(
             web.app,
             http=IdleTimeoutProtocol,
             headers=HEADERS,
-            access_log=False,  # the addresses hold the links
+            access_log=False,  # the URLs contain the secret tokens
             log_level="error",
             lifespan="off",
             timeout_graceful_shutdown=1,
@@ -92,7 +94,7 @@ class Server:
 
         def stop() -> None:
             server.should_exit = True
-            thread.join(_SECONDS_TO_END)
+            thread.join(_SHUTDOWN_SECONDS)
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()

@@ -1,4 +1,4 @@
-"""Uploading a bot from a terminal. It needs no extra."""
+"""Uploading a bot from a terminal. It works without the `serve` extra."""
 
 import http.client
 import io
@@ -20,11 +20,11 @@ from nanaref.progress import OnNote
 from nanaref.text import shell_word, size
 
 _LINK = re.compile(r"https?://[^\s?#]+/u/[0-9a-f]+")
-_SECONDS_BETWEEN_LOOKS, _SECONDS_WITHOUT_AN_ANSWER = 0.3, 60
+_POLL_SECONDS, _RETRY_SECONDS = 0.3, 60
 _NOT_A_LADDER = "What answers at that link is not a nanaref ladder. Check --to."
 
 
-class _NoAnswer(Error):
+class _NoResponse(Error):
     pass
 
 
@@ -36,13 +36,13 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def submit(path: Path, link: str, say: OnNote) -> bool:
-    """Tell the check as it runs, and return whether it passed."""
+    """Upload a bot, print its check's report as it arrives, and return whether it passed."""
     found = _LINK.fullmatch(link.strip().strip("<>").rstrip("/"))
     if not found:
         raise BadInput("--to takes the whole link that you were given: https://.../u/...")
     address = f"{found[0]}/uploads"
-    name, content = packed(path)
-    before = _uploads_at(address)
+    name, content = pack_entry(path)
+    before = _fetch_uploads(address)
     if before["refusal"]:
         raise Error(str(before["refusal"]))
     if len(content) > before["most_bytes"]:
@@ -52,23 +52,23 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
         )
     upload = _send(address, name, content, before["uploads"])
     say(f"Upload {upload['number']} is in, and will be checked.")
-    told = 0
+    reported = 0
     while True:
-        if news := upload["report"][told:].removesuffix("\n"):
-            say(news.replace(f"--bot {shell_word(name)}", f"--bot {shell_word(path)}"))
-        told = len(upload["report"])
+        if new_text := upload["report"][reported:].removesuffix("\n"):
+            say(new_text.replace(f"--bot {shell_word(name)}", f"--bot {shell_word(path)}"))
+        reported = len(upload["report"])
         if upload["state"] in ("passed", "failed"):
             break
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
-        latest = _uploads_at(address, _SECONDS_WITHOUT_AN_ANSWER)["uploads"]
+        time.sleep(_POLL_SECONDS)
+        latest = _fetch_uploads(address, _RETRY_SECONDS)["uploads"]
         upload = next(each for each in latest if each["number"] == upload["number"])
     for file in upload["files"]:
         if re.fullmatch(r"match-\w+\.json", file):
-            write_whole(Path(file), _ask(f"{address}/{upload['number']}/{file}"))
+            write_whole(Path(file), _fetch(f"{address}/{upload['number']}/{file}"))
     return bool(upload["state"] == "passed")
 
 
-def packed(path: Path) -> tuple[str, bytes]:
+def pack_entry(path: Path) -> tuple[str, bytes]:
     """An entry as one file: its name and its content."""
     if not path.is_dir():
         return path.name, path.read_bytes()
@@ -83,48 +83,50 @@ def packed(path: Path) -> tuple[str, bytes]:
 
 
 def _send(address: str, name: str, content: bytes, earlier: list[Any]) -> Any:
-    """Returns the new upload. If only the answer was lost, the ladder has it all the same."""
+    """Post the file, and return the new upload. If the response is lost, check if it arrived."""
     try:
-        return _json(f"{address}?name={urllib.parse.quote(name, errors='replace')}", content)
-    except _NoAnswer:
-        latest = _uploads_at(address, _SECONDS_WITHOUT_AN_ANSWER)["uploads"]
+        return _fetch_json(f"{address}?name={urllib.parse.quote(name, errors='replace')}", content)
+    except _NoResponse:
+        latest = _fetch_uploads(address, _RETRY_SECONDS)["uploads"]
         last_number = earlier[0]["number"] if earlier else 0
         if latest and latest[0]["number"] > last_number:
             return latest[0]
         raise
 
 
-def _uploads_at(address: str, patience: float = 0) -> Any:
-    answer = _json(address, patience=patience)
-    if not (isinstance(answer, dict) and answer.keys() >= {"uploads", "refusal", "most_bytes"}):
+def _fetch_uploads(address: str, retry_seconds: float = 0) -> Any:
+    response = _fetch_json(address, retry_seconds=retry_seconds)
+    if not (isinstance(response, dict) and response.keys() >= {"uploads", "refusal", "most_bytes"}):
         raise Error(_NOT_A_LADDER)
-    return answer
+    return response
 
 
-def _json(address: str, content: bytes | None = None, patience: float = 0) -> Any:
+def _fetch_json(address: str, content: bytes | None = None, retry_seconds: float = 0) -> Any:
     try:
-        return json.loads(_ask(address, content, patience))
+        return json.loads(_fetch(address, content, retry_seconds))
     except ValueError:
         raise Error(_NOT_A_LADDER) from None
 
 
-def _ask(address: str, content: bytes | None = None, patience: float = 0) -> bytes:
-    """`patience` is how long to wait for a server that is being restarted."""
+def _fetch(address: str, content: bytes | None = None, retry_seconds: float = 0) -> bytes:
+    """Return the response's body. Retry for `retry_seconds`, in case the server is restarting."""
     request = urllib.request.Request(address, content, {"Content-Type": "application/octet-stream"})
     opener = urllib.request.build_opener(_NoRedirects)
-    gives_up = time.monotonic() + patience
+    deadline = time.monotonic() + retry_seconds
     while True:
         try:
-            with opener.open(request, timeout=120) as answer:
-                return bytes(answer.read())
+            with opener.open(request, timeout=120) as response:
+                return bytes(response.read())
         except urllib.error.HTTPError as error:
-            if error.code < 500 or time.monotonic() > gives_up:
+            if error.code < 500 or time.monotonic() > deadline:
                 raise _refusal(error) from None
         except (OSError, http.client.HTTPException) as error:
-            if time.monotonic() > gives_up:
+            if time.monotonic() > deadline:
                 host = urllib.parse.urlsplit(address).netloc
-                why = getattr(error, "reason", error)
-                raise _NoAnswer(f"No ladder answers at {host} ({why}). Try again later.") from None
+                reason = getattr(error, "reason", error)
+                raise _NoResponse(
+                    f"No ladder answers at {host} ({reason}). Try again later."
+                ) from None
         time.sleep(1)
 
 
@@ -134,5 +136,5 @@ def _refusal(error: urllib.error.HTTPError) -> Error:
         return Error(
             f"That link leads on to {elsewhere[:200]}. If the ladder is there, give that as --to."
         )
-    said = error.read(300).decode(errors="replace").strip()
-    return Error(f"The ladder refused it ({error.code}): {said}")
+    message = error.read(300).decode(errors="replace").strip()
+    return Error(f"The ladder refused it ({error.code}): {message}")

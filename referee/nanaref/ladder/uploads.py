@@ -17,25 +17,25 @@ from nanaref.ladder.links import FOLDER
 from nanaref.text import one_line
 
 _RECORD, _REPLACED, _MATCH_TO_WATCH = "upload.json", "replaced", "watch.json"
-_LONGEST_NAME, _MAX_SHOWN = 100, 20
+_MAX_NAME_LENGTH, _MAX_SHOWN = 100, 20
 
 
 class Upload(msgspec.Struct):
     entrant: str
     number: int
     name: str
-    """As its author had it."""
+    """The file name that its author gave it."""
     suffix: str
     received: float
     state: str = "waiting"
-    """Then checking, and then passed or failed."""
+    """waiting, then checking, and then passed or failed."""
     report: str = ""
     files: list[str] = []
     """The match files that the report names."""
     line: int | None = None
     """Where its check failed, if it is one file."""
     files_hash: str = ""
-    """Of the version that it is, once that is known."""
+    """The hash that identifies its version, once that is known."""
 
     @property
     def is_settled(self) -> bool:
@@ -47,7 +47,7 @@ class Upload(msgspec.Struct):
 
 
 class Uploads:
-    """An upload is on the disk before it is acknowledged."""
+    """Every entrant's uploads. Each is written to the disk before it is acknowledged."""
 
     def __init__(self, results: Path) -> None:
         self._home = results.absolute() / FOLDER / "uploads"
@@ -76,7 +76,7 @@ class Uploads:
     def accept(self, entrant: str, name: str, suffix: str, content: bytes) -> Upload:
         earlier = self.by_entrant[entrant]
         number = earlier[-1].number + 1 if earlier else 1
-        upload = Upload(entrant, number, one_line(name)[-_LONGEST_NAME:], suffix, time.time())
+        upload = Upload(entrant, number, one_line(name)[-_MAX_NAME_LENGTH:], suffix, time.time())
         shutil.rmtree(self.folder_of(upload), ignore_errors=True)
         write_whole(self.file_of(upload), content, is_precious=True)
         self.save(upload)
@@ -91,24 +91,24 @@ class Uploads:
         state = "passed" if has_passed else "failed"
         self.save(msgspec.structs.replace(upload, state=state))
         upload.state = state
-        self._tidy(upload.entrant)
+        self._prune(upload.entrant)
 
     def enter(self, upload: Upload, bots: Path) -> None:
-        """Make it its author's entry. What it replaces is kept, unless that is an upload too."""
+        """Make the upload its author's entry. Back up the old entry, unless it was uploaded."""
         file = self.file_of(upload)
         target, replaced = bots / file.name, self.folder_of(upload) / _REPLACED
         uploaded = [file, *map(self.file_of, self.passed(upload.entrant))]
         earlier = [path for path in listed(bots) if entry_id(path) == upload.entrant]
-        only_copies = [path for path in earlier if not _is_among(path, uploaded)]
-        if only_copies:
+        to_back_up = [path for path in earlier if not _has_copy_among(path, uploaded)]
+        if to_back_up:
             replaced.mkdir(exist_ok=True)
-        if target in only_copies:
+        if target in to_back_up:
             shutil.copyfile(target, replaced / target.name)
         if target.is_symlink():  # or the upload would be written through it
             target.unlink()
         write_whole(target, file.read_bytes(), is_precious=True)
         for path in set(earlier) - {target}:
-            if path in only_copies:
+            if path in to_back_up:
                 shutil.move(path, replaced / path.name)
             else:
                 path.unlink()
@@ -129,8 +129,8 @@ class Uploads:
         folders = (self.folder_of(upload) / _REPLACED for upload in self.by_entrant[entrant])
         return [path for folder in folders for path in folder.glob("*")]
 
-    def _tidy(self, entrant: str) -> None:
-        """Drop what no page shows any more. The last failure stays, to be mended in the editor."""
+    def _prune(self, entrant: str) -> None:
+        """Delete files that no page shows any more. The last failure stays, for the editor."""
         for upload in self.by_entrant[entrant][:-1]:
             if upload.state == "failed":
                 self.file_of(upload).unlink(missing_ok=True)
@@ -138,7 +138,7 @@ class Uploads:
             self.match_of(upload).unlink(missing_ok=True)
 
 
-def _is_among(path: Path, files: list[Path]) -> bool:
+def _has_copy_among(path: Path, files: list[Path]) -> bool:
     return any(file.is_file() and filecmp.cmp(path, file, shallow=False) for file in files)
 
 

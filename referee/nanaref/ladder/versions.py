@@ -18,16 +18,16 @@ from nanaref.results.model import Entrant, Status
 class Version:
     entrant: Entrant
     uploads: Sequence[Upload]
-    """Those that it was. There is none if the organiser put it in the folder."""
+    """The uploads of this version. There are none if the organiser put it in the folder."""
     matches: int = 0
     mu: float | None = None
     margin: float = 0.0
     current_is: str | None = None
-    """Against this one, the version that plays is better, worse or too close to call."""
+    """How the current version compares with this one: better, worse or too close to call."""
 
     @property
     def number(self) -> int:
-        """That of its first upload, or 0."""
+        """The number of its first upload, or 0."""
         return self.uploads[0].number if self.uploads else 0
 
     @property
@@ -40,7 +40,7 @@ class Versions:
         self._uploads, self._bots = uploads, bots
 
     def of(self, owner: str, entrants: Sequence[Entrant], standings: Standings) -> list[Version]:
-        """Oldest first."""
+        """The owner's versions, oldest first."""
         rated: dict[int, Standing | RetiredVersion] = {bot.id: bot for bot in standings.bots}
         rated |= {retired.id: retired for retired in standings.retired_versions}
         versions = []
@@ -56,16 +56,16 @@ class Versions:
         return sorted(versions, key=lambda version: version.number)
 
     def file_name(self, entrant: Entrant) -> str | None:
-        """What its author called it, when last uploading it."""
+        """The file name of this version's last upload."""
         uploads = self._uploads_of(entrant)
         return uploads[-1].name if uploads else None
 
     def file_of(self, entrant: Entrant) -> Path | None:
-        """The file or folder that it came from, unless the organiser has removed that."""
+        """The file or folder that this version came from, or None if the organiser removed it."""
         if uploads := self._uploads_of(entrant):
             return self._uploads.file_of(uploads[-1])
-        in_the_folder = [path for path in listed(self._bots) if entry_id(path) == entrant.entry]
-        for path in in_the_folder + self._uploads.replaced(entrant.entry):
+        in_folder = [path for path in listed(self._bots) if entry_id(path) == entrant.entry]
+        for path in in_folder + self._uploads.replaced(entrant.entry):
             if _hash_of(entrant.entry, path) == entrant.files_hash:
                 return path
         return None

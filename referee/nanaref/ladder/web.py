@@ -32,8 +32,10 @@ HEADERS = [
 ]
 
 
-class Web:
-    def __init__(self, renderer: PageRenderer, own: EntrantRoutes, settings: Settings) -> None:
+class WebApp:
+    def __init__(
+        self, renderer: PageRenderer, entrant_routes: EntrantRoutes, settings: Settings
+    ) -> None:
         self._renderer = renderer
         self._rules = rules_page(settings, root="")
         self._zipped_handout = cache(lambda: handout(settings))
@@ -44,19 +46,19 @@ class Web:
                 Route("/rules.html", self._rules_page),
                 Route("/handout.zip", self._handout),
                 Route("/api/ranking", self._ranking),
-                Route("/api/edition", self._edition),
-                Route("/ranking.csv", self._sheet),
+                Route("/api/edition", self._revision),
+                Route("/ranking.csv", self._ranking_csv),
                 Route("/bots/{number:int}.html", self._bot),
                 Route("/replays/{match:int}.html", self._replay),
                 Route("/replays/match-{match:int}.json", self._match_file),
-                *own.routes,
+                *entrant_routes.routes,
                 Mount("/static", StaticFiles(directory=STATIC)),
             ],
             exception_handlers={Refusal: _refused, BadInput: _no_such_match, 404: _no_such_page},
         )
 
     async def _leaderboard(self, request: Request) -> Response:
-        return HTMLResponse((await self._renderer.edition()).leaderboard)
+        return HTMLResponse((await self._renderer.current_pages()).leaderboard)
 
     async def _rules_page(self, request: Request) -> Response:
         return HTMLResponse(self._rules)
@@ -65,51 +67,59 @@ class Web:
         return attachment("handout.zip", await run_in_threadpool(self._zipped_handout))
 
     async def _ranking(self, request: Request) -> Response:
-        return Response((await self._renderer.edition()).ranking, media_type="application/json")
+        return Response(
+            (await self._renderer.current_pages()).ranking, media_type="application/json"
+        )
 
-    async def _edition(self, request: Request) -> Response:
-        return JSONResponse((await self._renderer.edition()).mark)
+    async def _revision(self, request: Request) -> Response:
+        return JSONResponse((await self._renderer.current_pages()).revision)
 
-    async def _sheet(self, request: Request) -> Response:
-        edition = await self._renderer.edition()
-        return Response(edition.content.ranking_sheet(), media_type="text/csv")
+    async def _ranking_csv(self, request: Request) -> Response:
+        pages = await self._renderer.current_pages()
+        return Response(pages.content.ranking_sheet(), media_type="text/csv")
 
     async def _bot(self, request: Request) -> Response:
-        edition, number = await self._renderer.edition(), request.path_params["number"]
-        if number not in edition.content.entrants:
+        pages, number = await self._renderer.current_pages(), request.path_params["number"]
+        if number not in pages.content.entrants:
             raise HTTPException(404)
-        if number not in edition.bot_pages:
-            page = await self._renderer.render(lambda: edition.content.page_at(number))
-            edition.bot_pages[number] = page
-        return HTMLResponse(edition.bot_pages[number])
+        if number not in pages.bot_pages:
+            page = await self._renderer.render(lambda: pages.content.page_at(number))
+            pages.bot_pages[number] = page
+        return HTMLResponse(pages.bot_pages[number])
 
     async def _replay(self, request: Request) -> Response:
-        content, match = (await self._renderer.edition()).content, request.path_params["match"]
+        content, match = (
+            (await self._renderer.current_pages()).content,
+            request.path_params["match"],
+        )
         return HTMLResponse(await self._renderer.render(lambda: content.replay_page(match)))
 
     async def _match_file(self, request: Request) -> Response:
-        content, match = (await self._renderer.edition()).content, request.path_params["match"]
+        content, match = (
+            (await self._renderer.current_pages()).content,
+            request.path_params["match"],
+        )
         line = await self._renderer.render(lambda: content.match_json(match))
         return Response(line, media_type="application/json")
 
 
-def _failure(request: Request, status: int, why: str) -> Response:
+def _error_response(request: Request, status: int, message: str) -> Response:
     """A page for a browser, and a line of text for a program."""
     if "text/html" in request.headers.get("accept", ""):
         heading = "Not found" if status == 404 else "Not now"
-        return HTMLResponse(not_found_page(why, heading), status)
-    return Response(f"{why}\n", status, media_type="text/plain")
+        return HTMLResponse(not_found_page(message, heading), status)
+    return Response(f"{message}\n", status, media_type="text/plain")
 
 
 def _refused(request: Request, refusal: Exception) -> Response:
     assert isinstance(refusal, Refusal)
-    return _failure(request, refusal.status, str(refusal))
+    return _error_response(request, refusal.status, str(refusal))
 
 
 def _no_such_match(request: Request, error: Exception) -> Response:
-    """The error's own text names the server's folders."""
-    return _failure(request, 404, "There is no such match.")
+    """Hide the error's own text, which names the server's folders."""
+    return _error_response(request, 404, "There is no such match.")
 
 
 def _no_such_page(request: Request, error: Exception) -> Response:
-    return _failure(request, 404, "There is no such page.")
+    return _error_response(request, 404, "There is no such page.")

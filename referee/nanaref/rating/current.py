@@ -1,13 +1,13 @@
-"""Rating what a store holds now."""
+"""Rating the matches that a store holds now."""
 
 from collections.abc import Sequence
 
 from nanaref.rating.fit import Fit
 from nanaref.rating.separation import RatingGaps
 from nanaref.rating.standings import (
-    LAYOUT,
+    LAYOUT_VERSION,
     NEWEST_METHOD,
-    ROUNDING,
+    RATING_TOLERANCE,
     Standings,
     is_current,
     saved_standings,
@@ -49,7 +49,7 @@ def current_standings(store: Store) -> Standings:
         return standings
     standings = Rater(store).standings()
     older = store.table(Standings)
-    if older and older.layout < LAYOUT and is_current(older, store):
+    if older and older.layout < LAYOUT_VERSION and is_current(older, store):
         _keep_published_digits(standings, older)
     return standings
 
@@ -64,9 +64,9 @@ def stored_gaps(store: Store, entrants: Sequence[Entrant]) -> RatingGaps:
 
 def _keep_published_digits(standings: Standings, published: Standings) -> None:
     """Take an earlier release's ratings where they differ from ours only in the last digits."""
-    then = {bot.id: bot for bot in published.rated}
+    published_by_id = {bot.id: bot for bot in published.rated}
     for bot in standings.rated:
-        old = then.get(bot.id, bot)
+        old = published_by_id.get(bot.id, bot)
         gaps = ((old.mu or 0) - (bot.mu or 0), (old.sigma or 0) - (bot.sigma or 0))
-        if max(map(abs, gaps)) < ROUNDING:
+        if max(map(abs, gaps)) < RATING_TOLERANCE:
             bot.mu, bot.sigma = old.mu, old.sigma

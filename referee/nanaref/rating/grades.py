@@ -21,7 +21,7 @@ def grades(
 ) -> dict[int, list[Grade]]:
     """Each entrant's grade against each baseline, by the entrant's id.
 
-    Only an entrant in good standing has any, or one with the same code as such an entrant.
+    Only entrants in good standing, and those with the same code as one, have grades.
     """
     above, chance = gaps.clearly_above(RISK), gaps.chance_above
     playing = [e for e in entrants if e.status is Status.OK and not e.retired]
@@ -43,5 +43,5 @@ def grades(
 
 
 def _code(entrant: Entrant) -> str | int:
-    """What its copies share. One with no hash of its code has no copies."""
+    """A key that entrants with the same code share. With no code hash, the key is unique."""
     return entrant.code_hash or entrant.id

@@ -68,7 +68,7 @@ class Outcomes:
 
 
 def _distinct_columns(array: Ints) -> tuple[Ints, Ints]:
-    """The distinct columns in order, and each column's place among them.
+    """The distinct columns in order, and each column's index among them.
 
     `np.unique` with an axis does the same, several times as slowly.
     """
@@ -76,6 +76,6 @@ def _distinct_columns(array: Ints) -> tuple[Ints, Ints]:
     in_order = array[:, order]
     is_first = np.ones(len(order), bool)
     is_first[1:] = (in_order[:, 1:] != in_order[:, :-1]).any(axis=0)
-    place_of = np.empty_like(order)
-    place_of[order] = np.cumsum(is_first) - 1
-    return np.ascontiguousarray(in_order[:, is_first]), place_of
+    index_of = np.empty_like(order)
+    index_of[order] = np.cumsum(is_first) - 1
+    return np.ascontiguousarray(in_order[:, is_first]), index_of

@@ -1,4 +1,4 @@
-"""The `trueskill` package: its model, and its `rate` as the check on our updates in arrays."""
+"""The `trueskill` package: its model, and its `rate` as a reference for our vectorised updates."""
 
 import warnings
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ MU: float = trueskill.MU
 SIGMA: float = trueskill.SIGMA
 BETA: float = trueskill.BETA
 
-_PASSES = 10  # along a match's chain, which is as many as the package makes at most
+_PASSES = 10  # over a match's factor graph: the most that the package makes
 _TOLERANCE = 0.005
-_FURTHEST_FROM_MU = 10  # the package's arithmetic fails on far greater upsets
+_MAX_DISTANCE_FROM_MU = 10  # the package's arithmetic fails on far greater upsets
 
 
 def environment(draw_probability: float) -> Any:
@@ -32,30 +32,30 @@ def draw_margin(draw_probability: float) -> float:
 
 
 def rate(skills: Gaussians, ranks: Sequence[int], draw_probability: float) -> Gaussians:
-    """The package's beliefs about the skills in one match, after it."""
+    """The posterior skills after one match, as the package computes them."""
     teams = [(trueskill.Rating(tau / pi, pi**-0.5),) for pi, tau in skills.T.tolist()]
     rated = environment(draw_probability).rate(teams, ranks)
     return np.array([(rating.pi, rating.tau) for (rating,) in rated]).T
 
 
 def check_updates(mu: Floats, ranks: Ints, draw_probability: float) -> None:
-    """Raise `Error` unless the arrays and the package rate these matches alike.
+    """Raise `Error` unless `FactorGraphs` and the package rate these matches alike.
 
-    Each column is a match in finishing order. The skills are made vague first: one match hardly
-    moves a settled rating, so a wrong update would not show.
+    Each column is a match in finishing order. The skills are given a large sigma first: one match
+    hardly moves a settled rating, so a wrong update would not show.
     """
     seats = len(ranks)
     sigma = np.linspace(BETA / 2, BETA, seats)[:, None] * np.ones_like(mu)
-    mu = np.clip(mu, MU - _FURTHEST_FROM_MU, MU + _FURTHEST_FROM_MU)
+    mu = np.clip(mu, MU - _MAX_DISTANCE_FROM_MU, MU + _MAX_DISTANCE_FROM_MU)
     before = np.array([sigma**-2, mu * sigma**-2])
 
-    chains, margin = FactorGraphs(ranks[1:] == ranks[:-1], BETA), draw_margin(draw_probability)
+    graphs, margin = FactorGraphs(ranks[1:] == ranks[:-1], BETA), draw_margin(draw_probability)
     for _ in range(_PASSES):
-        ours = before + chains.evidence(before, margin)
-    for match, its_ranks in enumerate(ranks.T.tolist()):
-        theirs = rate(before[:, :, match], its_ranks, draw_probability)
+        ours = before + graphs.evidence(before, margin)
+    for match, match_ranks in enumerate(ranks.T.tolist()):
+        theirs = rate(before[:, :, match], match_ranks, draw_probability)
         difference = np.abs(_mu_and_sigma(ours[:, :, match]) - _mu_and_sigma(theirs)).max()
-        if not difference <= _TOLERANCE:  # which is also so if it is not a number
+        if not difference <= _TOLERANCE:  # written so that NaN fails too
             raise Error(
                 f"The ratings cannot be trusted: nanaref's update for a match is {difference:.3g} "
                 "away from the trueskill package's. No table was published, and the matches are "

@@ -1,8 +1,8 @@
 """Which bots are clearly better than which, by a test that may be repeated after every wave.
 
-For two bots, it sets "they are equal" against "they differ by an amount of the usual size". If they
-are equal, the odds for the second reach 1 / risk with a chance of at most `risk`, however often
-they are looked at (Ville's inequality, on the fit's normal approximation).
+For two bots, it compares "they are equal" with "they differ by a typical amount". If they are
+equal, the odds for the second reach 1 / risk with a probability of at most `risk`, however often
+the test is repeated (Ville's inequality, on the fit's normal approximation).
 """
 
 from collections.abc import Sequence
@@ -19,13 +19,13 @@ from nanaref.rating.updates import Floats, Ints, normal_tail
 Bools: TypeAlias = NDArray[np.bool_]
 
 RISK = 0.05
-_USUAL_GAP = 1.0  # in rating, between bots that need telling apart
-_MAX_DEVIATIONS = 20
+_TYPICAL_GAP = 1.0  # in rating, between bots that need telling apart
+_MAX_Z_SCORE = 20
 
 
 @dataclass(frozen=True)
 class RatingGaps:
-    """How far bots lead each other, and how unsure that is. Copies of one code are never apart.
+    """Rating differences between bots, and their variances. Bots with the same code have no gap.
 
     Each array has a row and a column for each bot, unless it is made by `between`.
     """
@@ -35,13 +35,13 @@ class RatingGaps:
 
     @classmethod
     def of(cls, players: Sequence[int], lineups: Ints, ranks: Ints, method: int) -> Self:
-        """Fit these matches. `players` has for each bot the first that has the same code."""
+        """Fit these matches. `players` maps each bot to the first bot with the same code."""
         fit = Fit(len(players), np.array(players)[lineups], ranks, method)
         fit.check_updates()
-        return cls.in_fit(fit, players)
+        return cls.from_fit(fit, players)
 
     @classmethod
-    def in_fit(cls, fit: Fit, bots: Sequence[int]) -> Self:
+    def from_fit(cls, fit: Fit, bots: Sequence[int]) -> Self:
         rows = np.array(bots, np.int64)
         return cls.between(fit, rows[:, None], rows)
 
@@ -66,11 +66,11 @@ class RatingGaps:
     @property
     def chance_above(self) -> Floats:
         deviations = self.lead / np.sqrt(self._safe_variance)
-        return normal_tail(-np.clip(deviations, -_MAX_DEVIATIONS, _MAX_DEVIATIONS))
+        return normal_tail(-np.clip(deviations, -_MAX_Z_SCORE, _MAX_Z_SCORE))
 
     def clearly_above(self, risk: float) -> Bools:
         variance = self._safe_variance
-        share = _USUAL_GAP**2 / (variance + _USUAL_GAP**2)
+        share = _TYPICAL_GAP**2 / (variance + _TYPICAL_GAP**2)
         log_odds = (np.log(1 - share) + share * self.lead**2 / variance) / 2
         clear: Bools = (self.lead > 0) & (log_odds >= -np.log(risk))
         return clear
@@ -81,7 +81,7 @@ class RatingGaps:
 
 
 def bonferroni_above(mu: Floats, sigma: Floats) -> Bools:
-    """Whether each bot is clearly above each other: all at once, at 95%, if looked at only once.
+    """Whether each bot is clearly above each other, at 95% jointly. Valid only if tested once.
 
     The 5% is shared among all the pairs (Bonferroni), so a large field needs wider gaps.
     """
@@ -104,5 +104,5 @@ def ranges_among(above: Bools, bots: Sequence[int]) -> dict[int, tuple[int, int]
 
 
 def place_ranges(gaps: RatingGaps, bots: Sequence[int], places: int) -> list[tuple[int, int]]:
-    """`ranges_among`, by the test of finals that are to decide so many places."""
+    """`ranges_among`, using the test for finals that are to decide the top `places`."""
     return list(ranges_among(gaps.clearly_above(risk_for(places)), bots).values())

@@ -11,10 +11,10 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-_WEALTH_THAT_REFUTES = 40
-_SHARES = tuple(0.8 / 2**halvings for halvings in range(7))
+_REJECTION_WEALTH = 40
+_BET_FRACTIONS = tuple(0.8 / 2**halvings for halvings in range(7))
 _BISECTIONS = 30
-_LARGEST_EXPONENT = 50
+_MAX_EXPONENT = 50
 
 
 class Verdict(StrEnum):
@@ -26,6 +26,8 @@ class Verdict(StrEnum):
 
 @dataclass
 class PairedTest:
+    """The sequential test. Its counts are of pairs of matches, by which of the two bots won."""
+
     margin: float
     only_new: int = 0
     only_old: int = 0
@@ -83,10 +85,10 @@ class PairedTest:
         if gains - losses <= mean * self.pairs:
             return False
         log_wealths = (
-            losses * math.log1p(-share)
-            + (self.both + self.neither) * math.log1p(-share * mean / (1 + mean))
-            + gains * math.log1p(share * (1 - mean) / (1 + mean))
-            for share in _SHARES
+            losses * math.log1p(-fraction)
+            + (self.both + self.neither) * math.log1p(-fraction * mean / (1 + mean))
+            + gains * math.log1p(fraction * (1 - mean) / (1 + mean))
+            for fraction in _BET_FRACTIONS
         )
-        wealths = [math.exp(min(log_wealth, _LARGEST_EXPONENT)) for log_wealth in log_wealths]
-        return sum(wealths) / len(wealths) >= _WEALTH_THAT_REFUTES
+        wealths = [math.exp(min(log_wealth, _MAX_EXPONENT)) for log_wealth in log_wealths]
+        return sum(wealths) / len(wealths) >= _REJECTION_WEALTH

@@ -1,4 +1,4 @@
-"""The table as data: each bot's rating, how sure that is, and its record."""
+"""The table as data: each bot's rating, its uncertainty, and the bot's record."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,15 +10,17 @@ from nanaref.results.store import Store
 
 NEWEST_METHOD = 3
 """A tournament keeps the method that it began with, so that its published tables verify."""
-LAYOUT = 2
-"""It rises when `Standings` gains a field. A table that was saved without it is made again."""
-ROUNDING = 1e-3
-"""Ratings that differ by less are the same."""
+LAYOUT_VERSION = 2
+"""Raise this when `Standings` gains a field. A table saved with a lower one is computed again."""
+RATING_TOLERANCE = 1e-3
+"""Ratings that differ by less than this count as equal."""
 _Z95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass
 class Standing:
+    """One bot's row of the table."""
+
     id: int
     name: str
     status: str
@@ -35,7 +37,7 @@ class Standing:
     met: list[int] = field(default_factory=list)
     """For each bot in the table's order, the matches that they shared."""
     ahead: list[int] = field(default_factory=list)
-    """And those in which this bot finished ahead."""
+    """Like `met`, but only the matches in which this bot finished ahead."""
     rank: int | None = None
     best_rank: int | None = None
     worst_rank: int | None = None
@@ -123,9 +125,11 @@ class RetiredVersion:
 
 @dataclass
 class Finals:
+    """The outcome of the finals for the top `places`."""
+
     places: int
     matches: int
-    """All that were played after the round-robin."""
+    """How many were played after the round-robin."""
     candidates: list[list[int]]
     """For each place, the ids of the bots that could hold it, in the table's order."""
 
@@ -136,6 +140,8 @@ class Finals:
 
 @dataclass
 class Standings:
+    """The whole table."""
+
     bots: list[Standing]
     """Best first, then the disqualified, then those with no rank. None is retired."""
     matches: int
@@ -163,7 +169,7 @@ class Standings:
 
     @property
     def sandbox(self) -> str:
-        """The weakest that was used."""
+        """The weakest sandbox that any match used."""
         if self.unconfined:
             return "none"
         used = {host.sandbox for host in self.hosts}
@@ -183,7 +189,7 @@ class Standings:
 def saved_standings(store: Store) -> Standings | None:
     """The table as it was last saved, if it is fit to show. It may be stale."""
     standings = store.table(Standings)
-    if not standings or standings.is_estimate or standings.layout < LAYOUT:
+    if not standings or standings.is_estimate or standings.layout < LAYOUT_VERSION:
         return None
     shown = {entrant.id: entrant.shown for entrant in store.entrants()}
     has_old_names = any(shown[bot.id] != bot.name for bot in standings.bots)
@@ -191,7 +197,7 @@ def saved_standings(store: Store) -> Standings | None:
 
 
 def is_current(standings: Standings, store: Store) -> bool:
-    """Whether it was made for the store's field and matches as they are now."""
+    """Whether `standings` was computed from the store's current field and matches."""
     field_then = {(bot.id, bot.name, bot.role, bot.status, bot.reason) for bot in standings.bots}
     field_now = {
         (e.id, e.shown, e.role, e.status.value, e.listed_reason)

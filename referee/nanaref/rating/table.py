@@ -17,7 +17,7 @@ from nanaref.rating.separation import (
     risk_for,
 )
 from nanaref.rating.standings import (
-    LAYOUT,
+    LAYOUT_VERSION,
     Finals,
     RetiredVersion,
     Standing,
@@ -28,7 +28,7 @@ from nanaref.rating.tally import Tally
 from nanaref.results.model import Entrant, Result, Status
 
 _FIRST_PINNED_METHOD = 3
-_DIGITS_THAT_ORDER = 9  # beyond these, ratings tie and names decide
+_SORT_DIGITS = 9  # beyond these, ratings tie and names decide
 
 
 def compute_standings(
@@ -48,7 +48,7 @@ def compute_standings(
 
 @dataclass
 class StandingsBuilder:
-    """Entrants go by their rows here: their indexes in `entrants`, the tally and the fit."""
+    """Builds `Standings`. A row is an entrant's index in `entrants`, the tally and the fit."""
 
     entrants: Sequence[Entrant]
     tally: Tally
@@ -80,7 +80,7 @@ class StandingsBuilder:
             further=tally.further,
             retired_versions=versions,
             is_pinned=bool(self._baselines),
-            layout=LAYOUT,
+            layout=LAYOUT_VERSION,
         )
 
     @cached_property
@@ -101,7 +101,7 @@ class StandingsBuilder:
 
     @cached_property
     def _baselines(self) -> list[int]:
-        """Those that pin the scale."""
+        """The rows of the baselines, whose mean rating pins the scale."""
         if self.method < _FIRST_PINNED_METHOD:
             return []
         return [row for row in self._field if self.entrants[row].role]
@@ -146,7 +146,7 @@ class StandingsBuilder:
             bot.behind_retired = int(ahead[is_retired, row].sum())
 
     def _rank(self, bots: dict[int, Standing]) -> Finals | None:
-        """Give each bot its rank and place with their ranges, and say what the finals decided."""
+        """Give each bot its rank and place with their ranges, and return the finals' outcome."""
         rated = [bot for bot in bots.values() if bot.mu is not None]
         for rank, bot in enumerate(rated, 1):
             bot.rank = bot.best_rank = bot.worst_rank = rank
@@ -178,7 +178,7 @@ class StandingsBuilder:
             return bonferroni_above(self.fit.mu[rows], self.fit.sigma[rows])
         players = first_with_same_code(self.entrants)
         if len(set(players)) == len(players):
-            gaps = RatingGaps.in_fit(self.fit, rows)
+            gaps = RatingGaps.from_fit(self.fit, rows)
         else:
             gaps = RatingGaps.of(players, self.tally.lineups, self.tally.ranks, self.method).among(
                 rows
@@ -218,8 +218,8 @@ class StandingsBuilder:
         comparisons = {}
         for at, (old, new) in enumerate(successors.items()):
             code = self.entrants[old].code_hash
-            is_the_same_code = code and code == self.entrants[new].code_hash
-            if is_the_same_code or not (better[at] or worse[at]):
+            has_same_code = code and code == self.entrants[new].code_hash
+            if has_same_code or not (better[at] or worse[at]):
                 comparisons[old] = VersionComparison.TOO_CLOSE
             else:
                 comparisons[old] = (
@@ -240,4 +240,4 @@ def first_with_same_code(entrants: Sequence[Entrant]) -> list[int]:
 def _table_order(bot: Standing) -> tuple[bool, int, float]:
     """The rated before the unrated, then by status, then the best first."""
     status = list(Status).index(Status(bot.status))
-    return bot.mu is None, status, -round(bot.mu or 0, _DIGITS_THAT_ORDER)
+    return bot.mu is None, status, -round(bot.mu or 0, _SORT_DIGITS)

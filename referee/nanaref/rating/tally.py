@@ -10,17 +10,17 @@ from nanaref.rating.updates import Ints
 from nanaref.results.model import Entrant, Result
 from nanaref.results.record import Host, Timing, rank_seats
 
-_RESULTS_AT_A_TIME = 2000
+_CHUNK_SIZE = 2000
 
 
 class Tally:
-    """Each array of counts has a row for each entrant, in the order of the entrants."""
+    """Running totals of results. Each array of counts has a row for each entrant, in order."""
 
     def __init__(self, seats: int) -> None:
         self.seats = seats
         self.matches = 0
         self.further = 0
-        """How many of them were played for finals or grades."""
+        """How many of `matches` were played for finals or grades."""
         self.hosts: Counter[Host] = Counter()
         self.fault_kinds: dict[int, Counter[str]] = defaultdict(Counter)
         self.seat_matches = self.seat_wins = self.places = np.zeros((0, seats), np.int64)
@@ -28,20 +28,20 @@ class Tally:
         self.met = self.ahead = np.zeros((0, 0), np.int32)
         self.lineups: Ints = np.zeros((0, seats), np.int64)
         self.ranks: Ints = np.zeros((0, seats), np.int64)
-        """These two have a row for each match."""
+        """`lineups` and `ranks` have a row for each match."""
 
     def add(self, entrants: Sequence[Entrant], results: Iterable[Result]) -> None:
-        """`entrants` is all that there are, and so begins with those of the last call."""
+        """Count `results`. `entrants` must be complete, and start with those of the last call."""
         self._grow(len(entrants))
         row_of = {entrant.id: row for row, entrant in enumerate(entrants)}
         lineups, ranks = [self.lineups], [self.ranks]
         unread = iter(results)
-        while batch := list(islice(unread, _RESULTS_AT_A_TIME)):
-            lineups.append(self._by_seat(map(row_of.__getitem__, r.lineup) for r in batch))
-            ranks.append(self._by_seat(rank_seats(r.scores, r.winners, r.faults) for r in batch))
-            self._count_outcomes(batch, lineups[-1], ranks[-1])
+        while chunk := list(islice(unread, _CHUNK_SIZE)):
+            lineups.append(self._by_seat(map(row_of.__getitem__, r.lineup) for r in chunk))
+            ranks.append(self._by_seat(rank_seats(r.scores, r.winners, r.faults) for r in chunk))
+            self._count_outcomes(chunk, lineups[-1], ranks[-1])
             self._count_meetings(lineups[-1], ranks[-1])
-            self._count_times(batch, lineups[-1])
+            self._count_times(chunk, lineups[-1])
         self.lineups, self.ranks = np.concatenate(lineups), np.concatenate(ranks)
 
     def _grow(self, entrants: int) -> None:
@@ -59,24 +59,24 @@ class Tally:
     def _by_seat(self, rows: Iterable[Iterable[int]]) -> Ints:
         return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, self.seats)
 
-    def _count_outcomes(self, batch: list[Result], lineups: Ints, ranks: Ints) -> None:
+    def _count_outcomes(self, chunk: list[Result], lineups: Ints, ranks: Ints) -> None:
         """A forfeit is no win, scores nothing and takes the last place."""
         won, forfeited = np.zeros((2, *lineups.shape), bool)
-        for match, result in enumerate(batch):
+        for match, result in enumerate(chunk):
             for seat in result.winners:
                 won[match, seat] = True
             for seat, kind in result.faults.items():
                 forfeited[match, seat] = True
                 self.fault_kinds[int(lineups[match, seat])][kind] += 1
         seats = np.arange(self.seats)
-        scores = self._by_seat(result.scores for result in batch)
+        scores = self._by_seat(result.scores for result in chunk)
         np.add.at(self.seat_matches, (lineups, seats), 1)
         np.add.at(self.seat_wins, (lineups, seats), np.where(forfeited, 0, won))
         np.add.at(self.places, (lineups, np.where(forfeited, self.seats - 1, ranks)), 1)
         np.add.at(self.score, lineups, np.where(forfeited, 0, scores))
-        self.matches += len(batch)
-        self.further += sum(result.wave > 0 for result in batch)
-        self.hosts.update(result.host for result in batch)
+        self.matches += len(chunk)
+        self.further += sum(result.wave > 0 for result in chunk)
+        self.hosts.update(result.host for result in chunk)
 
     def _count_meetings(self, lineups: Ints, ranks: Ints) -> None:
         own, other = np.array(list(permutations(range(self.seats), 2))).T
@@ -84,9 +84,9 @@ class Tally:
         np.add.at(self.met, pairs, np.int32(1))
         np.add.at(self.ahead, pairs, (ranks[:, own] < ranks[:, other]).astype(np.int32))
 
-    def _count_times(self, batch: list[Result], lineups: Ints) -> None:
+    def _count_times(self, chunk: list[Result], lineups: Ints) -> None:
         untimed = [Timing()] * self.seats  # as in an audit file
-        timings = chain.from_iterable(result.timings or untimed for result in batch)
+        timings = chain.from_iterable(result.timings or untimed for result in chunk)
         numbers = np.fromiter(chain.from_iterable(timings), np.int64)
         decisions, micros, slowest_micros = numbers.reshape(-1, len(Timing._fields)).T
         bots = lineups.ravel()

@@ -17,10 +17,10 @@ def tie_orders(ranks: Sequence[int], method: int) -> list[tuple[int, ...]]:
         forwards = tuple(chain(*ties))
         backwards = tuple(chain(*map(reversed, ties)))
         return [forwards] if forwards == backwards else [forwards, backwards]
-    return [tuple(chain(*orders)) for orders in product(*map(_even_orders, ties))]
+    return [tuple(chain(*orders)) for orders in product(*map(_balanced_orders, ties))]
 
 
-def _even_orders(tie: tuple[int, ...]) -> list[tuple[int, ...]]:
+def _balanced_orders(tie: tuple[int, ...]) -> list[tuple[int, ...]]:
     """Orders of a tie in which each seat has each place, and each neighbour, equally often."""
     size = len(tie)
     if size <= _MAX_TO_PERMUTE:

@@ -16,7 +16,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Gaussians: TypeAlias = Floats
 """Indexed first by 0 for the precision or 1 for the precision times the mean."""
 
-_LARGEST_EXPONENT = 300
+_MAX_EXPONENT = 300
 _MAX_SHRINK = 1 - 1e-9
 
 
@@ -37,7 +37,7 @@ def mills_ratio(x: Floats) -> Floats:
     for coefficient in _MILLS_OVER_T.coef[::-1]:
         ratio += coefficient
         ratio *= t
-    over_density = math.sqrt(2 * math.pi) * np.exp(np.minimum(x * x / 2, _LARGEST_EXPONENT))
+    over_density = math.sqrt(2 * math.pi) * np.exp(np.minimum(x * x / 2, _MAX_EXPONENT))
     return np.asarray(np.where(x < 0, over_density - ratio, ratio))
 
 
@@ -59,23 +59,23 @@ class FactorGraphs:
         self._differences: Gaussians = np.zeros((2, *tied.shape))
 
     def evidence(self, skills: Gaussians, draw_margin: float) -> Gaussians:
-        """What each match says of each skill in it, given what all the other matches say."""
-        performances = self._blurred(skills)
-        from_above, from_below = self._pass_along(performances)
+        """Each match's message to each skill in it, given `skills` from all the other matches."""
+        performances = self._with_noise(skills)
+        from_above, from_below = self._pass_messages(performances)
         upper = (performances + from_above)[:, :-1]
         lower = (performances + from_below)[:, 1:]
         mean = upper[1] / upper[0] - lower[1] / lower[0]
         self._differences = self._observe(mean, 1 / upper[0] + 1 / lower[0], draw_margin)
-        from_above, from_below = self._pass_along(performances)
-        return self._blurred(from_above + from_below)
+        from_above, from_below = self._pass_messages(performances)
+        return self._with_noise(from_above + from_below)
 
-    def _blurred(self, beliefs: Gaussians) -> Gaussians:
-        """From a skill to a performance, or back."""
-        blurred: Gaussians = beliefs / (1 + self._noise * beliefs[0])
-        return blurred
+    def _with_noise(self, beliefs: Gaussians) -> Gaussians:
+        """Add the performance noise, to pass from a skill to a performance or back."""
+        noisy: Gaussians = beliefs / (1 + self._noise * beliefs[0])
+        return noisy
 
-    def _pass_along(self, performances: Gaussians) -> tuple[Gaussians, Gaussians]:
-        """What the places above each place say of its performance, and what those below say."""
+    def _pass_messages(self, performances: Gaussians) -> tuple[Gaussians, Gaussians]:
+        """The messages to each place's performance from the places above, and from those below."""
         from_above, from_below = np.zeros_like(performances), np.zeros_like(performances)
         for link in self._links:
             known = performances[:, link] + from_above[:, link]
@@ -87,30 +87,33 @@ class FactorGraphs:
 
     def _observe(self, mean: Floats, variance: Floats, draw_margin: float) -> Gaussians:
         """The Gaussian that stands for "within the draw margin", or for "beyond it"."""
-        spread = np.sqrt(variance)
-        lead, margin = (mean / spread).ravel(), (draw_margin / spread).ravel()
-        pull, shrink = np.empty((2, len(lead)))
+        deviation = np.sqrt(variance)
+        lead, margin = (mean / deviation).ravel(), (draw_margin / deviation).ravel()
+        mean_shift, shrink = np.empty((2, len(lead)))
         for links, truncate in ((self._wins, _given_a_win), (self._ties, _given_a_tie)):
-            pull[links], shrink[links] = truncate(lead[links], margin[links])
-        pull, shrink = pull.reshape(mean.shape), shrink.reshape(mean.shape).clip(0, _MAX_SHRINK)
+            mean_shift[links], shrink[links] = truncate(lead[links], margin[links])
+        mean_shift, shrink = (
+            mean_shift.reshape(mean.shape),
+            shrink.reshape(mean.shape).clip(0, _MAX_SHRINK),
+        )
         scale = variance * (1 - shrink)
-        return np.asarray([shrink / scale, (spread * pull + mean * shrink) / scale])
+        return np.asarray([shrink / scale, (deviation * mean_shift + mean * shrink) / scale])
 
 
 # These two take a lead and the draw margin, in standard deviations. They return how far the result
-# pulls the lead, and by what share it shrinks its variance: v and w in the TrueSkill paper.
+# shifts the lead's mean, and by what share it shrinks its variance: v and w in the TrueSkill paper.
 def _given_a_win(lead: Floats, margin: Floats) -> tuple[Floats, Floats]:
     shortfall = margin - lead
-    pull = 1 / mills_ratio(shortfall)
-    return pull, pull * (pull - shortfall)
+    mean_shift = 1 / mills_ratio(shortfall)
+    return mean_shift, mean_shift * (mean_shift - shortfall)
 
 
 def _given_a_tie(lead: Floats, margin: Floats) -> tuple[Floats, Floats]:
     near, far = np.abs(lead) - margin, np.abs(lead) + margin
     far_density = np.exp(-2 * np.abs(lead) * margin)  # relative to that at the near edge
     mass = mills_ratio(near) - far_density * mills_ratio(far)
-    pull = (1 - far_density) / mass
-    return -np.sign(lead) * pull, pull**2 - (near - far * far_density) / mass
+    mean_shift = (1 - far_density) / mass
+    return -np.sign(lead) * mean_shift, mean_shift**2 - (near - far * far_density) / mass
 
 
 def _shifted(known: Gaussians, difference: Gaussians, sign: int) -> Gaussians:

@@ -1,7 +1,7 @@
 """Finding, making, locking and writing to the SQLite file of a results folder.
 
 It uses SQLite's rollback journal, and not WAL, which needs shared memory that network file systems
-lack. `reader.py` has how it is read without holding up a writer.
+lack. See `reader.py` for how the file is read without blocking a writer.
 """
 
 import contextlib
@@ -15,21 +15,21 @@ from nanaref.results import legacy, schema
 from nanaref.results.tables import ConnectedTables, Damaged, errors_explained
 
 FILE_NAME = "results.sqlite"
-_BEING_MADE = f".{FILE_NAME}.new"
-_LOCK = f".{FILE_NAME}.lock"
-_IN_AN_EMPTY_FOLDER = (_BEING_MADE, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found")
-_SECONDS_FOR_A_LOCK = 20
+_DRAFT_NAME = f".{FILE_NAME}.new"
+_LOCK_NAME = f".{FILE_NAME}.lock"
+_IGNORED_FILES = (_DRAFT_NAME, _LOCK_NAME, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found")
+_LOCK_TIMEOUT_SECONDS = 20
 
 
 def is_store(path: Path) -> bool:
-    """Whether it names a store, by its folder or by the file itself."""
+    """Whether `path` names a store, by its folder or by the file itself."""
     if not path.is_file() or path.name == FILE_NAME:
         return path.exists()
     with path.open("rb") as file:
         return file.read(len(b"SQLite")) == b"SQLite"
 
 
-def file_of(path: Path) -> Path:
+def find_store_file(path: Path) -> Path:
     file = path if path.is_file() else path / FILE_NAME
     if not (file.is_file() and is_store(file)):
         what = "It is a file of another kind. " if path.is_file() else ""
@@ -40,12 +40,12 @@ def file_of(path: Path) -> Path:
     return file
 
 
-def address_of(file: Path, options: str) -> str:
+def sqlite_uri(file: Path, options: str) -> str:
     """The URI by which SQLite opens a file. A Windows share's host must be a part of its path."""
-    address = file.absolute().as_uri()
-    if not address.startswith("file:///"):
-        address = address.replace("file://", "file:////", 1)
-    return f"{address}?{options}"
+    uri = file.absolute().as_uri()
+    if not uri.startswith("file:///"):
+        uri = uri.replace("file://", "file:////", 1)
+    return f"{uri}?{options}"
 
 
 def is_committing(file: Path) -> bool:
@@ -79,7 +79,7 @@ def checked_format(db: sqlite3.Connection, database: str, file: Path) -> int:
 
 
 @contextlib.contextmanager
-def claimed(folder: Path) -> Iterator[Path]:
+def locked_store_file(folder: Path) -> Iterator[Path]:
     """Lock the folder against a second run, make a store if it has none, and yield the file.
 
     What this makes is removed again if nothing is ever stored in it.
@@ -93,20 +93,20 @@ def claimed(folder: Path) -> Iterator[Path]:
         try:
             if not file.exists():
                 blank = _create(folder)
-            yield file_of(folder)
+            yield find_store_file(folder)
         finally:
             with contextlib.suppress(OSError):
-                (folder / _BEING_MADE).unlink(missing_ok=True)
+                (folder / _DRAFT_NAME).unlink(missing_ok=True)
                 if blank and file.stat().st_size == len(blank) and file.read_bytes() == blank:
                     file.unlink()
 
 
 @contextlib.contextmanager
 def connected(file: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    """An ordinary connection, which threads may share. One that may write mends a kill's traces."""
+    """Open a connection that threads may share. In mode rw, it rolls back an interrupted commit."""
     connection = sqlite3.connect(
-        address_of(file, f"mode={mode}"),
-        timeout=_SECONDS_FOR_A_LOCK,
+        sqlite_uri(file, f"mode={mode}"),
+        timeout=_LOCK_TIMEOUT_SECONDS,
         uri=True,
         check_same_thread=False,
         cached_statements=0 if mode == "ro" else 128,  # two threads must not share a statement
@@ -152,7 +152,7 @@ def _made_if_needed(folder: Path) -> Iterator[None]:
 def _locked(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout  # a reader should not wait for this import
 
-    lock = FileLock(folder / _LOCK, timeout=0, thread_local=False)
+    lock = FileLock(folder / _LOCK_NAME, timeout=0, thread_local=False)
     try:
         lock.acquire()
     except Timeout:
@@ -162,24 +162,24 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        # Remove it while it is held, or it might be the next run's. Where an open file cannot be
-        # removed, filelock does that as it lets go.
+        # Remove the file before releasing it: afterwards it might be the next run's lock. Where an
+        # open file cannot be removed, filelock removes it on release.
         with contextlib.suppress(OSError):
-            (folder / _LOCK).unlink()
+            (folder / _LOCK_NAME).unlink()
         lock.release()
 
 
 def _create(folder: Path) -> bytes:
-    """Make a store that holds nothing, and return its content."""
+    """Create an empty store, and return the file's bytes."""
     others = sorted(
-        entry.name for entry in folder.iterdir() if not entry.name.startswith(_IN_AN_EMPTY_FOLDER)
+        entry.name for entry in folder.iterdir() if not entry.name.startswith(_IGNORED_FILES)
     )
     if others:
         raise BadInput(
             f"{folder} holds other files, such as {others[0]}, and no tournament. "
             "Give --out a new or empty folder."
         )
-    draft = folder / _BEING_MADE
+    draft = folder / _DRAFT_NAME
     draft.unlink(missing_ok=True)
     with contextlib.closing(sqlite3.connect(draft)) as db, db:
         db.execute("PRAGMA journal_mode = OFF")

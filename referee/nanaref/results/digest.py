@@ -32,16 +32,16 @@ class DigestHeader:
     runs: list[Run]
     rulings: list[Ruling]
 
-    def as_it_was(self, then: Checkpoint) -> Self:
+    def at_checkpoint(self, checkpoint: Checkpoint) -> Self:
         entrants = [
             dataclasses.replace(entrant, status=status, retired=retired)
-            for entrant, (status, retired) in zip(self.entrants, then.field, strict=False)
+            for entrant, (status, retired) in zip(self.entrants, checkpoint.field, strict=False)
         ]
         return dataclasses.replace(
             self,
             entrants=entrants,
-            runs=self.runs[: then.runs],
-            rulings=self.rulings[: then.rulings],
+            runs=self.runs[: checkpoint.runs],
+            rulings=self.rulings[: checkpoint.rulings],
         )
 
 
@@ -56,7 +56,7 @@ class OverallDigest:
         self._rulings = header.rulings
 
     def add(self, planned: Planned, digest: bytes) -> None:
-        """Take in the next planned match. One that was not played has an empty digest."""
+        """Hash the next planned match. One that was not played has an empty digest."""
         entry = [planned.id, planned.run, planned.lineup, planned.state, digest.hex()]
         if planned.wave > 0:
             entry.append(planned.wave)

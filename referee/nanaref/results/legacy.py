@@ -1,4 +1,4 @@
-"""All that only stores of formats 1 and 2 need: their migration, and checks for damage.
+"""Support for stores of formats 1 and 2: their migration, and checks for damage.
 
 Format 1 has no checksums, so it is checked against its own commitments and digests.
 """
@@ -31,8 +31,8 @@ ALTER TABLE faults ADD used_micros INTEGER;
 ALTER TABLE faults ADD forgiven_micros INTEGER
 """
 _QUOTES_A_PROGRAM = re.compile("no program|cannot be run")
-_SMALLEST_PAGE = 512
-_MAX_CHECKED_BY_A_READER = 3000  # matches, which take about a second
+_MIN_PAGE_BYTES = 512
+_MAX_MATCHES_CHECKED_ON_READ = 3000  # matches, which take about a second
 _CENTRE, _ROUNDING = 25, 1e-3
 
 
@@ -41,11 +41,11 @@ def migrate(db: sqlite3.Connection) -> None:
     db.execute("BEGIN")
     if schema.format_of(db) == 1:
         schema.run_script(db, _ADD_COLUMNS)
-    fill_gaps(db)
+    fill_missing_values(db)
     schema.add_format_3(db)
 
 
-def fill_gaps(db: sqlite3.Connection) -> None:
+def fill_missing_values(db: sqlite3.Connection) -> None:
     """Fill in the values that format 1 did not store. A format 2 made from it lacks them too."""
     for id_, reason in db.execute(
         "SELECT id, reason FROM bots WHERE public_reason = ''"
@@ -58,9 +58,9 @@ def fill_gaps(db: sqlite3.Connection) -> None:
     filled: dict[str, object] = {}
     if "settings" in facts and "rating_method" not in facts:
         filled["rating_method"] = 1
-    if hosting := facts.get("hosting"):  # it kept some settings apart
+    if hosting := facts.get("hosting"):  # format 1 stored some settings separately
         if hosting.get("sandbox"):
-            hosting["sandbox"] = "bubblewrap"  # the only one that it could require
+            hosting["sandbox"] = "bubblewrap"  # the only sandbox that format 1 could require
         filled["settings"] = hosting | facts["settings"]
     if "digest" in facts and "checkpoints" not in facts:
         filled["checkpoints"] = [_checkpoint(db, facts)]
@@ -81,9 +81,9 @@ def _checkpoint(db: sqlite3.Connection, facts: dict[str, Any]) -> dict[str, Any]
     }
 
 
-def is_cut_short(file: Path) -> bool:
-    """SQLite would read the missing end of the last page as zeros."""
-    return file.stat().st_size % _SMALLEST_PAGE != 0
+def is_truncated(file: Path) -> bool:
+    """Whether the file ends within a page. SQLite would read the missing bytes as zeros."""
+    return file.stat().st_size % _MIN_PAGE_BYTES != 0
 
 
 def damage(store: Store, is_for_writing: bool) -> Iterator[str]:
@@ -99,13 +99,13 @@ def damage(store: Store, is_for_writing: bool) -> Iterator[str]:
     if played != store.tables.value("SELECT count(*) FROM matches"):
         yield "its matches are not those of its plan"
     with store.tables.decoding():
-        problems = list(_damage_to_the_table(store))
+        problems = list(_table_damage(store))
     yield from problems
-    if is_for_writing or played <= _MAX_CHECKED_BY_A_READER:
-        yield from _damage_to_the_matches(store)
+    if is_for_writing or played <= _MAX_MATCHES_CHECKED_ON_READ:
+        yield from _match_damage(store)
 
 
-def _damage_to_the_table(store: Store) -> Iterator[str]:
+def _table_damage(store: Store) -> Iterator[str]:
     """A quick check is enough, since the matches are rated again before a table is shown."""
     bots = (store.table(dict) or {}).get("bots", [])
     names = {entrant.id: entrant.name for entrant in store.entrants()}
@@ -116,7 +116,7 @@ def _damage_to_the_table(store: Store) -> Iterator[str]:
         yield "its table is not centred"
 
 
-def _damage_to_the_matches(store: Store) -> Iterator[str]:
+def _match_damage(store: Store) -> Iterator[str]:
     seats, runs = store.settings.seats, len(store.runs())
     ids = {entrant.id for entrant in store.entrants()}
     last = 0

@@ -11,13 +11,13 @@ def log_path(folder: Path, entrant: Entrant) -> Path:
 
 
 def append_to_log(path: Path, output: bytes, max_bytes: int) -> None:
-    """Add what fits. Once the log is full it says so, and takes no more."""
-    room = max_bytes - (path.stat().st_size if path.exists() else 0)
-    if not output or room < 0:
+    """Append as much of `output` as fits. A full log ends with a notice, and takes no more."""
+    bytes_left = max_bytes - (path.stat().st_size if path.exists() else 0)
+    if not output or bytes_left < 0:
         return
     text = printable(output.decode(errors="backslashreplace")).encode()
-    if len(text) > room:
-        text = text[:room].decode(errors="ignore").encode()
+    if len(text) > bytes_left:
+        text = text[:bytes_left].decode(errors="ignore").encode()
         text += f"\n[nanaref] The log stops here, at {size(max_bytes)}.\n".encode()
     path.parent.mkdir(exist_ok=True)
     with path.open("ab") as log:

@@ -10,25 +10,25 @@ import msgspec
 from nanaref.errors import BadInput
 from nanaref.files import open_text
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, pack_moves
-from nanaref.results.tables import UNREADABLE
+from nanaref.results.tables import DECODING_ERRORS
 from nanaref.text import one_line, size
 from nanaref_sdk.rules import Mode, Rules
 
-_LARGEST_FILE = 20 << 20
-_Whole: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
+_MAX_FILE_BYTES = 20 << 20
+_NonNegative: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 
 
 @dataclass(frozen=True)
 class ExportedFault:
-    seat: _Whole
+    seat: _NonNegative
     kind: FaultKind
-    move: _Whole
+    move: _NonNegative
 
 
 @dataclass(frozen=True)
 class ExportedRound:
-    deck: list[_Whole]
-    leader: _Whole
+    deck: list[_NonNegative]
+    leader: _NonNegative
     moves: list[list[Any]]
 
 
@@ -36,25 +36,27 @@ class ExportedRound:
 class ExportedMatch:
     """A line of `nanaref export`. Of `points` and `penguins`, the mode uses one."""
 
-    id: _Whole
+    id: _NonNegative
     mode: Mode
     bots: list[str]
-    winners: list[_Whole]
+    winners: list[_NonNegative]
     faults: list[ExportedFault]
     rounds: list[ExportedRound] = field(repr=False)
-    points: list[_Whole] | None = None
-    penguins: list[_Whole] | None = None
+    points: list[_NonNegative] | None = None
+    penguins: list[_NonNegative] | None = None
     ranks: list[int] = field(default_factory=list)
     highest_wins: bool = False
     move_time: float = 1.0
     sandboxed: bool = False
-    seeds: list[_Whole] = field(default_factory=list)
-    scripted_moves: _Whole = 0
+    seeds: list[_NonNegative] = field(default_factory=list)
+    scripted_moves: _NonNegative = 0
 
 
 @dataclass(frozen=True)
 class _SavedMatch(ExportedMatch):
-    notes: dict[_Whole, str] = field(default_factory=dict)
+    """A match file's content: an exported match, with any notes by move number."""
+
+    notes: dict[_NonNegative, str] = field(default_factory=dict)
 
 
 def match_file_text(record: MatchRecord) -> str:
@@ -70,7 +72,7 @@ def exported(record: MatchRecord) -> ExportedMatch:
 
 
 def parse_record(line: object) -> MatchRecord:
-    """The match in decoded JSON. Raises one of `UNREADABLE` if it is not shaped like one."""
+    """Convert decoded JSON to a record. Raises one of `DECODING_ERRORS` if it is malformed."""
     match = msgspec.convert(line, _SavedMatch, strict=False, str_keys=True)
     rules = Rules(len(match.bots), match.mode, match.highest_wins)
     scores = match.points if rules.mode is Mode.ADVANCED else match.penguins
@@ -100,8 +102,8 @@ def parse_record(line: object) -> MatchRecord:
 def read_match_file(path: Path, match_id: int | None) -> MatchRecord:
     """The match with this id, or the only one, from a line or lines of an export."""
     advice = "Make a match file with: nanaref export DIR --match N > match.json"
-    if path.stat().st_size > _LARGEST_FILE:
-        raise BadInput(f"{path} is over {size(_LARGEST_FILE)}. {advice}")
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise BadInput(f"{path} is over {size(_MAX_FILE_BYTES)}. {advice}")
     with open_text(path) as file:
         text = file.read()
     try:
@@ -112,7 +114,7 @@ def read_match_file(path: Path, match_id: int | None) -> MatchRecord:
         wanted = [line for line in lines if match_id in (None, line["id"])]
         if len(wanted) == 1:
             return parse_record(wanted[0])
-    except (*UNREADABLE, RecursionError) as error:
+    except (*DECODING_ERRORS, RecursionError) as error:
         problem = f"it has no {error}" if isinstance(error, KeyError) else error
         raise BadInput(f"{path} is not a match file ({problem}). {advice}") from None
     if wanted:

@@ -1,4 +1,4 @@
-"""The part of a store that is named values: settings, rulings, the digest and the like."""
+"""A store's key-value table: settings, rulings, the digest and the like."""
 
 import dataclasses
 import json
@@ -31,7 +31,7 @@ class Metadata:
         return self.tables.connection
 
     def _fact(self, name: str, kind: Any) -> Any:
-        """The value as a `kind`, or None if there is none."""
+        """The value of `name` in the table `facts`, converted to `kind`, or None if it is unset."""
         with self.tables.decoding():
             text = self.tables.value("SELECT value FROM facts WHERE name = ?", name)
             return None if text is None else msgspec.convert(json.loads(text), kind | None)
@@ -101,20 +101,20 @@ class Metadata:
         self._db.execute("DELETE FROM facts WHERE name = 'digest'")
 
     def checkpoints(self) -> list[Checkpoint]:
-        """The overall digests that there have been, oldest first."""
+        """The overall digests so far, oldest first."""
         return self._fact("checkpoints", list[Checkpoint]) or []
 
     def _add_checkpoint(self, now: Checkpoint) -> None:
-        # Each stays as JSON: on a ladder, decoding every entrant of each would take long.
+        # Checkpoints stay as raw JSON: on a ladder, decoding every entrant of each would be slow.
         with self.tables.decoding():
             text = self.tables.value("SELECT value FROM facts WHERE name = 'checkpoints'") or "[]"
             texts = msgspec.json.decode(text, type=list[msgspec.Raw])
-            earlier = msgspec.json.decode(text, type=list[_Label])
-        if any(then.digest == now.digest for then in earlier):
+            earlier = msgspec.json.decode(text, type=list[_CheckpointKey])
+        if any(checkpoint.digest == now.digest for checkpoint in earlier):
             return
-        ruled_on = sum(then.rulings < now.rulings for then in earlier)
-        since = [*texts[ruled_on:], now][-_MAX_CHECKPOINTS:]
-        kept = msgspec.json.encode([*texts[:ruled_on], *since]).decode()
+        before_last_ruling = sum(checkpoint.rulings < now.rulings for checkpoint in earlier)
+        since = [*texts[before_last_ruling:], now][-_MAX_CHECKPOINTS:]
+        kept = msgspec.json.encode([*texts[:before_last_ruling], *since]).decode()
         self._db.execute("REPLACE INTO facts VALUES ('checkpoints', ?)", (kept,))
 
     def rulings(self) -> list[Ruling]:
@@ -129,20 +129,22 @@ class Metadata:
         return {match for ruling in self.rulings() for match in ruling.voided}
 
     def to_plan_again(self) -> list[int]:
-        """The void matches that no run has made up for yet."""
+        """The void matches that no run has planned again yet."""
         return self._fact("to_plan_again", list[int]) or []
 
     def save_to_plan_again(self, match_ids: list[int]) -> None:
         self._set_fact("to_plan_again", match_ids)
 
     def failures_at_end(self) -> dict[int, str]:
-        """For each entrant, what first went wrong when it was told of a match's end."""
-        return {int(bot): said for bot, said in (self._fact("ends", dict[str, str]) or {}).items()}
+        """For each entrant, its first failure on being notified of a match's end."""
+        return {
+            int(bot): message for bot, message in (self._fact("ends", dict[str, str]) or {}).items()
+        }
 
-    def add_failure_at_end(self, entrant_id: int, said: str) -> None:
+    def add_failure_at_end(self, entrant_id: int, message: str) -> None:
         known = self.failures_at_end()
         if entrant_id not in known:
-            self._set_fact("ends", known | {entrant_id: said})
+            self._set_fact("ends", known | {entrant_id: message})
 
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
@@ -156,8 +158,8 @@ class Metadata:
 
 
 @dataclasses.dataclass
-class _Label:
-    """As much of a `Checkpoint` as decides whether it is kept."""
+class _CheckpointKey:
+    """The fields of a `Checkpoint` that decide whether it is kept."""
 
     digest: str
     rulings: int

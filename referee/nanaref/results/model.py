@@ -18,7 +18,7 @@ class SourceFiles:
 
     contest_file: str | None = None
     contest: dict[str, Any] = field(default_factory=dict)
-    """What that file set."""
+    """The settings in the contest file."""
     roster_file: str | None = None
 
 
@@ -49,7 +49,7 @@ class Entrant:
     reason: str = ""
     """Why its status is not ok."""
     detail: str = ""
-    """What the bot said as it failed to start, which can expose its code."""
+    """The bot's output when it failed to start, which can expose its code."""
     path: str = ""
     public_reason: str = ""
     """What to publish in place of `reason`, if that quotes the bot."""
@@ -60,10 +60,10 @@ class Entrant:
     role: str = ""
     code_hash: str = ""
     files: str = ""
-    """As JSON, a short hash of each."""
+    """A JSON object with a short hash of each of the bot's files."""
 
     def __post_init__(self) -> None:
-        """With no roster, one name does for all three."""
+        """With no roster, `entry` and `shown` default to `name`."""
         object.__setattr__(self, "entry", self.entry or self.name)
         object.__setattr__(self, "shown", self.shown or self.name)
 
@@ -79,7 +79,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Run:
-    """One secret, and so one stretch of the plan."""
+    """A run's secret, which gives the deals of one stretch of the plan."""
 
     id: int
     commitment: str
@@ -97,12 +97,16 @@ def commitment_to(secret: bytes) -> str:
 
 
 class State(StrEnum):
+    """The state of a planned match."""
+
     PENDING = "pending"
     PLAYED = "played"
     CANCELLED = "cancelled"
 
 
 class Planned(NamedTuple):
+    """One match of the plan."""
+
     id: int
     run: int
     lineup: tuple[int, ...]
@@ -110,12 +114,12 @@ class Planned(NamedTuple):
     heat: int
     state: State
     wave: int = 0
-    """From 1, for a match of the finals or for grades. Those do not count towards --matches."""
+    """0 in the round-robin. From 1 for finals or grades, which do not count towards --matches."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """An overall digest, and what it takes to work it out again after the tournament has grown."""
+    """An overall digest, and the state needed to recompute it after the tournament has grown."""
 
     digest: str
     field: tuple[tuple[Status, bool], ...]
@@ -136,19 +140,19 @@ class Ruling:
     digest_before: str
 
     def describe(self, names: Mapping[int, str]) -> str:
-        """What it did and why, in words that read on from "Ruling 1"."""
-        deeds = []
+        """What the ruling did and why, phrased to follow "Ruling 1"."""
+        actions = []
         if self.reinstated:
-            deeds.append(f"reinstates {names.get(self.reinstated)}")
+            actions.append(f"reinstates {names.get(self.reinstated)}")
         if self.voided:
             noun = "match" if len(self.voided) == 1 else "matches"
             numbers = listing([str(match) for match in self.voided], _MAX_MATCHES_NAMED)
-            deeds.append(f"voids {noun} {numbers}")
-        return f"{' and '.join(deeds)}: {one_line(self.reason)}"
+            actions.append(f"voids {noun} {numbers}")
+        return f"{' and '.join(actions)}: {one_line(self.reason)}"
 
 
 class Result(NamedTuple):
-    """As much of a match as the ranking needs."""
+    """The parts of a match that the ranking needs."""
 
     id: int
     lineup: tuple[int, ...]

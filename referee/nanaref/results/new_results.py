@@ -1,4 +1,4 @@
-"""Following a store as it grows."""
+"""Reading a growing store's results incrementally."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from nanaref.results.store import Store
 
 
 class NewResults:
-    """Gives each result once. Matches end out of order, so the last id read would not do."""
+    """Yields each result once. Matches end out of order, so tracking the last id is not enough."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -15,7 +15,7 @@ class NewResults:
         self._pending: set[int] = set()
 
     def read(self) -> Iterator[Result]:
-        """The results that have been stored since the last call. Take them all."""
+        """Yield the results stored since the last call. The caller must exhaust the iterator."""
         planned_before, pending_before = self._planned, self._pending
         self._planned = self._store.planned
         self._pending = {planned.id for planned in self._store.plan(State.PENDING)}

@@ -1,4 +1,4 @@
-"""The one way to open a store. It is opened only if it is sound."""
+"""The entry points for opening a store, which check it for damage first."""
 
 import contextlib
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from nanaref.results.tables import ConnectedTables, Damaged, errors_explained
 
 @contextlib.contextmanager
 def read_store(path: Path) -> Iterator[Store]:
-    """The tournament in a results folder, or its file, as it stands now. A run may go on."""
+    """Open a snapshot of the store in a results folder or file. A run may be writing to it."""
     with inspect_store(path) as (store, damage):
         if damage:
             raise damage
@@ -23,8 +23,8 @@ def read_store(path: Path) -> Iterator[Store]:
 
 @contextlib.contextmanager
 def inspect_store(path: Path) -> Iterator[tuple[Store, Damaged | None]]:
-    """Like `read_store`, but a damaged store comes with its damage, so that more can be said."""
-    file = database.file_of(path)
+    """Like `read_store`, but yields any damage with the store, for the caller to report on."""
+    file = database.find_store_file(path)
     with errors_explained(file), reading(file) as reader:
         store = Store(reader, reader.has_checksums)
         yield store, _find_damage(reader, store, is_for_writing=False)
@@ -36,7 +36,7 @@ def write_store(folder: Path) -> Iterator[Store]:
 
     The file is opened for writing by the first transaction, so a refused run changes nothing.
     """
-    with database.claimed(folder) as file, contextlib.ExitStack() as stack:
+    with database.locked_store_file(folder) as file, contextlib.ExitStack() as stack:
         database.roll_back_journal(file)
         reader = stack.enter_context(reading(file))
 
@@ -52,7 +52,7 @@ def write_store(folder: Path) -> Iterator[Store]:
 
 @contextlib.contextmanager
 def live_store(file: Path) -> Iterator[Store]:
-    """For other threads of the process that writes: it shows each commit, and is not checked."""
+    """Open an unchecked view that sees each commit, for other threads of the writing process."""
     with database.connected(file, "ro") as connection:
         yield Store(ConnectedTables(file, connection))
 

@@ -26,7 +26,7 @@ class Fault:
     kind: FaultKind
     move: int
     reason: str = ""
-    """In the referee's words, fit to publish. It reads on from the bot's name."""
+    """Written by the referee, so safe to publish. It is phrased to follow the bot's name."""
     position: str = ""
     reply: str = ""
     detail: str = ""
@@ -34,7 +34,7 @@ class Fault:
     used_micros: int | None = None
     """For a time-out, the time that was charged to the bot."""
     forgiven_micros: int | None = None
-    """And the time in which the machine kept it from running."""
+    """For a time-out, the time in which the machine kept the bot from running."""
 
     @property
     def summary(self) -> str:
@@ -53,13 +53,13 @@ class Round(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """The calls to one seat's bot."""
+    """How many decisions one seat's bot made, and how long they took."""
 
     decisions: int = 0
     micros: int = 0
     """A batch's time is shared evenly among its decisions."""
     slowest_micros: int = 0
-    """Of a whole call: no decision took longer."""
+    """The slowest whole call, so an upper bound on any one decision."""
 
 
 class Host(NamedTuple):
@@ -110,7 +110,7 @@ class MatchRecord:
         return next((fault for fault in self.faults if fault.seat == seat), None)
 
     def to_json(self) -> str:
-        """The match's line in an export. Its digest is taken of this, so it must not change."""
+        """The match's line in an export. The digest hashes this text, so it must not change."""
         import msgspec  # `debug` loads this module in the bot's Python, which may lack it
 
         line: dict[str, Any] = {

@@ -9,7 +9,7 @@ from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, IllegalMove, Move, Pl
 
 
 class BrokenRecord(Exception):
-    """A record that the rules cannot have produced. The text reads on from "match 17"."""
+    """A record that the rules cannot have produced. The message is phrased to follow "match 17"."""
 
 
 def choice_of(move: Sequence[Any], hand: Sequence[int]) -> Choice:
@@ -36,7 +36,7 @@ def new_game(record: MatchRecord) -> Game:
 
 
 def replay(record: MatchRecord, game: Game) -> Iterator[tuple[Move, Choice]]:
-    """Yield each move while `game` stands just before it, and then make it.
+    """Yield each move with its choice, before applying it to `game`.
 
     Raises `BrokenRecord` unless the moves are legal and make exactly one whole match.
     """
@@ -63,7 +63,7 @@ def own_decisions(record: MatchRecord, seats: Container[int]) -> Iterator[tuple[
     """Yield each choice that the bot in one of `seats` made, with the game as it stood before it.
 
     That leaves out forced passes, scripted moves, and the autopilot's moves after a forfeit. The
-    game moves on when the next is asked for, so copy it to keep it.
+    same `Game` is mutated between yields, so copy it to keep it.
     """
     game = new_game(record)
     forfeited_at = {fault.seat: fault.move for fault in record.faults}
@@ -74,7 +74,7 @@ def own_decisions(record: MatchRecord, seats: Container[int]) -> Iterator[tuple[
 
 
 def marked_hand(game: Game, choice: Choice | None = None) -> str:
-    """The hand on turn, with the cards that `choice` plays or keeps in brackets."""
+    """The hand of the seat to move, with the cards that `choice` plays or keeps in brackets."""
     words = [str(card) for card in game.hands[game.turn]]
     if isinstance(choice, Play) and 0 <= choice.start < choice.start + choice.count <= len(words):
         words[choice.start] = f"[{words[choice.start]}"

@@ -41,8 +41,8 @@ CREATE TABLE faults (
     detail TEXT NOT NULL, used_micros INTEGER, forgiven_micros INTEGER, PRIMARY KEY (match, seat)
 )
 """
-# Format 3 adds these, which follow from the others. With them, no question that is asked during
-# play takes longer as a tournament grows. `blame` says whose each fault was.
+# Format 3 adds these tables, which are derived from the others. With them, no query during play
+# slows down as a tournament grows. `blame` maps each fault to its bot.
 _SUMMARIES = """
 CREATE TABLE counts (state TEXT PRIMARY KEY, matches INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE blame (
@@ -50,13 +50,13 @@ CREATE TABLE blame (
 ) WITHOUT ROWID;
 CREATE INDEX blame_by_bot ON blame (bot)
 """
-_INDEX_THE_PLAN = "CREATE INDEX plan_by_state ON plan (state)"
+_PLAN_INDEX = "CREATE INDEX plan_by_state ON plan (state)"
 _SUMMARISE = """
 DELETE FROM counts;
 INSERT INTO counts SELECT state, count(*) FROM plan GROUP BY state;
 DELETE FROM blame
 """
-BLAME = """
+INSERT_BLAME = """
 INSERT INTO blame SELECT match, seat, json_extract(lineup, '$[' || seat || ']')
 FROM faults JOIN plan ON plan.id = match WHERE kind != 'disqualified'
 """
@@ -65,10 +65,10 @@ SANDBOX = "coalesce(sandbox, CASE WHEN sandboxed THEN 'bubblewrap' ELSE 'none' E
 """SQL for a match's sandbox. Format 1 had only one, and stored no name."""
 
 SMALL_TABLES = ("facts", "bots", "runs", "counts")
-HISTORY = {"plan": "id", "matches": "id", "faults": "match", "blame": "match"}
+GROWING_TABLES = {"plan": "id", "matches": "id", "faults": "match", "blame": "match"}
 """The tables that grow with the matches, each with its column for a match's id."""
 NEW_IN_FORMAT_3 = ("counts", "blame")
-LAYOUT = "of tables"
+SCHEMA_CHECKSUM_NAME = "of tables"
 """The name of the checksum of the tables' definitions."""
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -92,29 +92,31 @@ def create(db: sqlite3.Connection) -> None:
 def add_format_3(db: sqlite3.Connection) -> None:
     """Add what format 2 lacks. Call it inside a transaction."""
     run_script(db, _SUMMARIES)
-    db.execute(_INDEX_THE_PLAN)
+    db.execute(_PLAN_INDEX)
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    seal(db)
+    rebuild_checksums(db)
 
 
 def add_summaries(db: sqlite3.Connection) -> None:
     """Work out format 3's tables for a reader of format 2, which changes no file."""
-    run_script(db, f"{_SUMMARIES}; {_SUMMARISE}; {BLAME}")
+    run_script(db, f"{_SUMMARIES}; {_SUMMARISE}; {INSERT_BLAME}")
 
 
-def seal(db: sqlite3.Connection) -> None:
-    """Take the rows as they now stand to be right."""
-    run_script(db, f"{_SUMMARISE}; {BLAME}")
-    totals = {name: total_of(db.execute(f"SELECT * FROM {name}")) for name in _summed()}
-    totals[LAYOUT] = layout_total(db, "main")
+def rebuild_checksums(db: sqlite3.Connection) -> None:
+    """Recompute the derived tables and all checksums, accepting the current rows as correct."""
+    run_script(db, f"{_SUMMARISE}; {INSERT_BLAME}")
+    totals = {
+        name: checksum_of(db.execute(f"SELECT * FROM {name}")) for name in _checksummed_tables()
+    }
+    totals[SCHEMA_CHECKSUM_NAME] = schema_checksum(db, "main")
     db.executemany("REPLACE INTO checksums VALUES (?, ?)", totals.items())
 
 
 def install_checksum_triggers(db: sqlite3.Connection) -> None:
     """Have this connection's writes, and nobody else's, update the checksums."""
     db.create_function("row_sum", -1, lambda *row: zlib.crc32(_encode(row)), deterministic=True)
-    db.execute("PRAGMA recursive_triggers = ON")  # or REPLACE would not report what it deletes
-    for table in _summed():
+    db.execute("PRAGMA recursive_triggers = ON")  # or REPLACE would not fire the DELETE triggers
+    for table in _checksummed_tables():
         columns = [column[1] for column in db.execute(f"PRAGMA table_info({table})")]
         old = f"row_sum({', '.join(f'old.{column}' for column in columns)})"
         new = f"row_sum({', '.join(f'new.{column}' for column in columns)})"
@@ -126,15 +128,15 @@ def install_checksum_triggers(db: sqlite3.Connection) -> None:
             )
 
 
-def total_of(rows: Iterable[Sequence[Any]]) -> int:
-    """A table's checksum. It is the sum of its rows' CRCs, so a write can update it alone."""
+def checksum_of(rows: Iterable[Sequence[Any]]) -> int:
+    """A table's checksum. It is the sum of the rows' CRCs, so it can be updated incrementally."""
     return sum(map(zlib.crc32, map(_encode, rows)))
 
 
-def layout_total(db: sqlite3.Connection, database: str) -> int:
+def schema_checksum(db: sqlite3.Connection, database: str) -> int:
     query = f"SELECT name, sql FROM {database}.sqlite_master WHERE name NOT GLOB 'sqlite_*'"
-    return total_of(db.execute(query))
+    return checksum_of(db.execute(query))
 
 
-def _summed() -> list[str]:
-    return [*SMALL_TABLES, *HISTORY]
+def _checksummed_tables() -> list[str]:
+    return [*SMALL_TABLES, *GROWING_TABLES]

@@ -24,21 +24,28 @@ from nanaref.results.model import (
     commitment_to,
 )
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing
-from nanaref.results.tables import UNREADABLE, ConnectedTables, Damaged, Row, Tables, is_same_file
+from nanaref.results.tables import (
+    DECODING_ERRORS,
+    ConnectedTables,
+    Damaged,
+    Row,
+    Tables,
+    is_same_file,
+)
 from nanaref.settings.declarations import Settings
 from nanaref_sdk.rules import DECK
 
 T = TypeVar("T")
 
 _ROUND_BREAK = b"\xff"  # no packed move holds this byte
-_LARGEST_ID = 2**63 - 1
-_IDS_IN_A_QUERY = 400
+_MAX_ID = 2**63 - 1
+_IDS_PER_QUERY = 400
 _MATCH_COLUMNS = (
     f"id, digest, lineup, scores, winners, timings, seeds, {schema.SANDBOX}, fair_clock, "
     "leaders, decks, moves"
 )
-_numbers = msgspec.json.Decoder(tuple[int, ...]).decode
-_timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
+_decode_ints = msgspec.json.Decoder(tuple[int, ...]).decode
+_decode_timings = msgspec.json.Decoder(tuple[Timing, ...]).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -50,7 +57,7 @@ class StoredMatch(NamedTuple):
 
 
 class Store(Metadata):
-    """Open one through `results.opening`, which first makes sure that it is sound."""
+    """A tournament's database. Open one through `results.opening`, which checks it for damage."""
 
     def __init__(
         self,
@@ -67,7 +74,7 @@ class Store(Metadata):
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """Every write goes in one of these, and happens wholly or not at all."""
+        """An atomic transaction. Every write must be inside one."""
         if not is_same_file(self.file, self._identity):
             raise Error(
                 f"{self.file} was deleted, moved or replaced during the run, which has stopped. "
@@ -79,18 +86,18 @@ class Store(Metadata):
         with self._db:
             yield
 
-    def _whole(self, table: str, decode: Callable[..., T]) -> list[T]:
+    def _cached_rows(self, table: str, decode: Callable[..., T]) -> list[T]:
         """A small table's rows. They are decoded again only when its checksum has changed."""
-        total = self.tables.value("SELECT total FROM checksums WHERE name = ?", table)
-        if table not in self._decoded or self._decoded[table][0] != total:
+        checksum = self.tables.value("SELECT total FROM checksums WHERE name = ?", table)
+        if table not in self._decoded or self._decoded[table][0] != checksum:
             rows = self.tables.rows(f"SELECT * FROM {table} ORDER BY id")
             with self.tables.decoding():
-                self._decoded[table] = (total, [decode(*row) for row in rows])
+                self._decoded[table] = (checksum, [decode(*row) for row in rows])
         return list(self._decoded[table][1])
 
     def entrants(self) -> list[Entrant]:
         """Every version of every bot, in order of id."""
-        return self._whole("bots", _entrant)
+        return self._cached_rows("bots", _entrant)
 
     def save_entrant(self, entrant: Entrant) -> None:
         self._drop_digest()
@@ -106,7 +113,7 @@ class Store(Metadata):
         return dataclasses.replace(record, bots=tuple(shown[name] for name in record.bots))
 
     def runs(self) -> list[Run]:
-        return self._whole("runs", _run)
+        return self._cached_rows("runs", _run)
 
     def add_run(self, secret: bytes) -> Run:
         self._drop_digest()
@@ -149,8 +156,8 @@ class Store(Metadata):
         for rows in self.tables.pages(query, after):
             with self.tables.decoding():
                 page = [
-                    Planned(id_, run, _numbers(lineup), heat, State(its_state), wave)
-                    for id_, run, lineup, heat, its_state, wave in rows
+                    Planned(id_, run, _decode_ints(lineup), heat, State(stored_state), wave)
+                    for id_, run, lineup, heat, stored_state, wave in rows
                 ]
             yield from page
 
@@ -170,7 +177,7 @@ class Store(Metadata):
         self._settle(match_ids, State.CANCELLED)
 
     def _settle(self, match_ids: Iterable[int], state: State) -> set[int]:
-        """Move those of these matches that are pending to `state`, and return them.
+        """Move the pending matches among `match_ids` to `state`, and return their ids.
 
         A match never changes its state again. Readers depend on that.
         """
@@ -188,7 +195,7 @@ class Store(Metadata):
             )
 
     def add_matches(self, finished: Iterable[tuple[MatchRecord, bytes]]) -> None:
-        """Store planned matches with their digests, but for any that is stored already."""
+        """Store planned matches with their digests, skipping any that is stored already."""
         by_id: dict[int, tuple[MatchRecord, bytes]] = {}
         for record, digest in finished:
             by_id.setdefault(record.id, (record, digest))
@@ -203,30 +210,30 @@ class Store(Metadata):
                     "INSERT INTO faults VALUES (?,?,?,?,?,?,?,?,?,?)",
                     ((record.id, *dataclasses.astuple(fault)) for fault in record.faults),
                 )
-                self._db.execute(f"{schema.BLAME} AND match = ?", (record.id,))
+                self._db.execute(f"{schema.INSERT_BLAME} AND match = ?", (record.id,))
 
     def results(self, after: int = 0) -> Iterator[Result]:
-        """The results of the matches that count, so of no void one, in order of id."""
+        """The results of all stored matches except void ones, in order of id."""
         void = self.voided()
         query = (
             f"SELECT id, lineup, scores, winners, {schema.SANDBOX}, fair_clock, timings, wave "
             "FROM matches JOIN plan USING (id) WHERE id > ? ORDER BY id"
         )
-        its_faults = "SELECT match, seat, kind FROM faults WHERE match BETWEEN ? AND ?"
+        faults_query = "SELECT match, seat, kind FROM faults WHERE match BETWEEN ? AND ?"
         for rows in self.tables.pages(query, after):
             with self.tables.decoding():
                 faults: dict[int, dict[int, FaultKind]] = defaultdict(dict)
-                for match, seat, kind in self.tables.rows(its_faults, rows[0][0], rows[-1][0]):
+                for match, seat, kind in self.tables.rows(faults_query, rows[0][0], rows[-1][0]):
                     faults[match][seat] = FaultKind(kind)
                 page = [
                     Result(
                         id_,
-                        _numbers(lineup),
-                        _numbers(scores),
-                        _numbers(winners),
+                        _decode_ints(lineup),
+                        _decode_ints(scores),
+                        _decode_ints(winners),
                         faults[id_],
                         Host(sandbox, bool(fair_clock)),
-                        _timings(timings),
+                        _decode_timings(timings),
                         wave,
                     )
                     for id_, lineup, scores, winners, sandbox, fair_clock, timings, wave in rows
@@ -235,21 +242,21 @@ class Store(Metadata):
             yield from page
 
     def stored_matches(self, only: Collection[int] | None = None) -> Iterator[StoredMatch]:
-        """Every match in order of id, or only these, whether or not it can be read."""
+        """Every match in order of id, or those in `only`, whether or not it can be read."""
         settings = self.settings
         names = {entrant.id: entrant.name for entrant in self.entrants()}
-        its_faults = (
+        faults_query = (
             "SELECT * FROM faults WHERE match IN (SELECT value FROM json_each(?)) "
             "ORDER BY match, seat"
         )
         for rows in self._pages_of_matches(only):
             faults: dict[int, list[Row]] = defaultdict(list)
-            for fault in self.tables.rows(its_faults, compact_json([row[0] for row in rows])):
+            for fault in self.tables.rows(faults_query, compact_json([row[0] for row in rows])):
                 faults[fault[0]].append(fault[1:])
             for id_, digest, *columns in rows:
                 try:
                     record = _record(id_, columns, faults[id_], settings, names)
-                except UNREADABLE:
+                except DECODING_ERRORS:
                     yield StoredMatch(id_, None, b"")
                 else:
                     yield StoredMatch(id_, record, digest)
@@ -259,10 +266,10 @@ class Store(Metadata):
         if only is None:
             yield from self.tables.pages(f"{query} WHERE id > ? ORDER BY id", 0)
             return
-        ids = sorted({id_ for id_ in only if 0 < id_ <= _LARGEST_ID})
+        ids = sorted({id_ for id_ in only if 0 < id_ <= _MAX_ID})
         query += " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-        for start in range(0, len(ids), _IDS_IN_A_QUERY):
-            yield self.tables.rows(query, compact_json(ids[start : start + _IDS_IN_A_QUERY]))
+        for start in range(0, len(ids), _IDS_PER_QUERY):
+            yield self.tables.rows(query, compact_json(ids[start : start + _IDS_PER_QUERY]))
 
     def records(self, only: Collection[int] | None = None) -> Iterator[MatchRecord]:
         for id_, record, digest in self.stored_matches(only):
@@ -343,12 +350,12 @@ def _record(
         id=id_,
         rules=settings.rules,
         move_time=settings.move_time,
-        bots=tuple(names[bot] for bot in _numbers(lineup)),
-        seeds=_numbers(seeds),
+        bots=tuple(names[bot] for bot in _decode_ints(lineup)),
+        seeds=_decode_ints(seeds),
         rounds=tuple(map(Round._make, rounds)),
-        scores=_numbers(scores),
-        winners=_numbers(winners),
+        scores=_decode_ints(scores),
+        winners=_decode_ints(winners),
         faults=tuple(_fault(*fault) for fault in faults),
         host=Host(sandbox, bool(fair_clock)),
-        timings=_timings(timings),
+        timings=_decode_timings(timings),
     )

@@ -1,4 +1,4 @@
-"""Asking a store's tables for rows, and saying what went wrong if that fails."""
+"""Querying a store's tables, and turning SQLite's failures into errors for users."""
 
 import contextlib
 import os
@@ -12,25 +12,25 @@ from nanaref.errors import BadInput, Error
 
 Row = tuple[Any, ...]
 
-UNREADABLE = (ValueError, TypeError, KeyError, IndexError, AttributeError)
-"""What decoding a value raises if it makes no sense."""
+DECODING_ERRORS = (ValueError, TypeError, KeyError, IndexError, AttributeError)
+"""The exceptions that decoding a malformed value can raise."""
 
-_ROWS_IN_A_PAGE = 500
-_LONGEST_PROBLEM = 200
+_PAGE_SIZE = 500
+_MAX_PROBLEM_LENGTH = 200
 _LOCK_ERRORS = ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK", "SQLITE_IOERR_SHM", "SQLITE_PROTOCOL")
 
 
 class Damaged(Error):
     def __init__(self, file: Path, problem: object) -> None:
-        said = " ".join(str(problem).split())[:_LONGEST_PROBLEM]
+        summary = " ".join(str(problem).split())[:_MAX_PROBLEM_LENGTH]
         super().__init__(
-            f"{file} is damaged ({said}). It was left as it is. "
+            f"{file} is damaged ({summary}). It was left as it is. "
             "Restore it from a copy, or start again with another --out."
         )
 
 
 class Tables(ABC):
-    """No query stays open: each is short, and its rows are fetched at once."""
+    """Runs queries on a store. None stays open: each is short, and its rows are fetched at once."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -49,10 +49,10 @@ class Tables(ABC):
         The query gives a match's id as its first column, is ordered by that, and takes as its
         first parameter the id that the page is to come after.
         """
-        query = f"{query} LIMIT {_ROWS_IN_A_PAGE}"
-        while len(page := self.rows(query, after, *values)) == _ROWS_IN_A_PAGE:
-            perhaps_cut = page[-1][0]
-            page = [row for row in page if row[0] != perhaps_cut]
+        query = f"{query} LIMIT {_PAGE_SIZE}"
+        while len(page := self.rows(query, after, *values)) == _PAGE_SIZE:
+            last_match = page[-1][0]  # the limit may have cut its rows short
+            page = [row for row in page if row[0] != last_match]
             with self.decoding():
                 if page[-1][0] <= after:
                     raise ValueError("its matches are out of order")
@@ -63,10 +63,10 @@ class Tables(ABC):
 
     @contextlib.contextmanager
     def decoding(self) -> Iterator[None]:
-        """Report stored values that make no sense as damage."""
+        """Raise `Damaged` if a stored value cannot be decoded."""
         try:
             yield
-        except UNREADABLE as error:
+        except DECODING_ERRORS as error:
             raise Damaged(self.file, error) from None
 
 

@@ -22,14 +22,16 @@ replace_process = system.replace_process
 
 @dataclass(frozen=True)
 class LaidOut:
+    """The files and interpreter with which to run a bot outside the runner."""
+
     snapshot: Snapshot
     copy: Path
-    """Its files, as it has them in a match."""
+    """A copy of the bot's files, as it sees them in a match."""
     scratch: Path
     python: Path | None = None
-    """What it must run on, if this process lacks something that it has in a match."""
+    """The interpreter to use, if this process lacks something that the bot has in a match."""
     imports: tuple[Path, ...] = ()
-    """The PYTHONPATH for that: nanaref, its SDK and the bot's packages, and nothing else."""
+    """The PYTHONPATH for `python`: nanaref, its SDK and the bot's packages, and nothing else."""
 
 
 @contextlib.contextmanager

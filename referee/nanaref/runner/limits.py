@@ -8,12 +8,12 @@ from typing import Self
 from nanaref.settings.declarations import Settings
 
 MAX_RUNNING_BOTS = 64  # for each job
-MAX_IN_FLIGHT = 5000  # matches, likewise
+MAX_IN_FLIGHT = 5000  # matches, for each job
 MAX_PROCESSES = 32
 MAX_THREADS = 256
 SCRATCH_BYTES = 64 << 20
 MIN_FILE_BYTES = 4096  # what an empty file counts as
-HASH_SEED = "0"  # or the order of a set would change a seeded run
+HASH_SEED = "0"  # fixed, so that the iteration order of sets cannot change a seeded run
 LOG_BYTES = 1 << 20
 REPLY_BYTES = 1 << 20
 
@@ -26,7 +26,7 @@ BUILD_BYTES = 2 << 30
 class Limits(Settings):
     """The settings, as the runner needs them.
 
-    They are pickled for other machines, so they hold no `Path`: 3.11 cannot load that of 3.13.
+    They are pickled for other machines, so they hold no `Path`: Python 3.11 cannot load 3.13's.
     """
 
     hidden: tuple[str, ...] = ()
@@ -47,9 +47,9 @@ class Limits(Settings):
 
     @property
     def call_time(self) -> float:
-        """The time allowed for any call, so that a batch buys no time.
+        """The time limit of a call. It is the same for any size of batch, so batching gains none.
 
         It lets a decision that starts at the end of the slice take the whole move time, and
-        allows for the wire.
+        allows for transport latency.
         """
         return self.move_time + self.time_slice + 0.015

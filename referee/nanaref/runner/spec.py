@@ -20,15 +20,15 @@ class MatchSpec:
     opening: tuple[Choice, ...] = ()
     """Moves that are made before any bot is asked."""
     max_decisions: int = sys.maxsize
-    """After this many, the autopilot finishes for a bot, which is no fault."""
+    """After a bot has made this many, the autopilot takes over. That does not count as a fault."""
     manual_seats: tuple[int, ...] = ()
     """The match waits for its caller to move for these."""
     retried: tuple[Snapshot, ...] = ()
     """Bots that are asked in this match even if they are disqualified."""
     names: tuple[str, ...] = ()
-    """What its record is to call the seats, if not by their bots' ids."""
+    """The seats' names in the match's record. They default to the bots' ids."""
     keeps_notes: bool = False
-    """Whether its record is to have the notes that bots attach to their moves."""
+    """Whether the match's record keeps the notes that bots attach to their moves."""
 
     @property
     def bots(self) -> list[Snapshot]:

@@ -1,4 +1,4 @@
-"""What comes out of the runner while bots play."""
+"""The updates that the runner yields while bots play."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -15,9 +15,9 @@ class Activity:
 
     decisions: int = 0
     seconds: float = 0.0
-    """What those decisions took, the referee's work on them included."""
+    """The time that those decisions took, including the referee's work on them."""
     seconds_lost: float = 0.0
-    """What its failed calls took besides."""
+    """The time that its failed calls took, which is not in `seconds`."""
     calls: int = 0
     call_seconds: float = 0.0
     kept_waiting: float = 0.0
@@ -27,14 +27,14 @@ class Activity:
     failed: list[int] = field(default_factory=list)
     """The matches that it lost by a time-out or a crash."""
     restart_reasons: list[str] = field(default_factory=list)
-    """Why it was restarted, each time that no decision could be blamed."""
+    """The reason for each restart that could not be blamed on a decision."""
     failure_at_end: str = ""
-    """What last went wrong when it was told of a match's end."""
+    """Its latest failure on being notified of a match's end."""
     output: bytearray = field(default_factory=bytearray)
 
 
 class FaultMonitor(Protocol):
-    """Decides, from what all the workers see, which bots are asked no more."""
+    """Decides, from the activity on all workers, which bots are disqualified."""
 
     @property
     def disqualified(self) -> Collection[Snapshot]: ...
@@ -44,12 +44,12 @@ class FaultMonitor(Protocol):
     def forget_match(self, spec: MatchSpec) -> None: ...
 
     def withdraw_match(self, spec: MatchSpec) -> MatchSpec:
-        """Disregard an unfinished match. Returns it as it would have to be played again."""
+        """Disregard an unfinished match. Returns the spec with which to play it again."""
 
 
 @dataclass
 class RunnerUpdate:
-    """What the workers have reported since the last news."""
+    """What the workers have reported since the last update."""
 
     finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)
     """Each match with its digest."""

@@ -1,4 +1,4 @@
-"""The lineups of a wave, in which some bots are wanted more than others."""
+"""The lineups of a wave, in which some bots are seated more often than others."""
 
 import numpy as np
 
@@ -12,8 +12,8 @@ def weighted_lineups(weights: Floats, matches: int, seats: int, seed: int) -> In
     quotas = np.zeros(len(weights), dtype=np.int64)
     for _ in range(matches * seats):
         # Sainte-Laguë's method, but no bot can sit in more than every match.
-        claims = np.where(quotas < matches, weights / (quotas + 0.5), 0)
-        quotas[claims.argmax()] += 1
+        quotients = np.where(quotas < matches, weights / (quotas + 0.5), 0)
+        quotas[quotients.argmax()] += 1
     excess = -np.outer(quotas, quotas) * (seats - 1) / quotas.sum()
     np.fill_diagonal(excess, 0)
     lineups = choose_lineups(quotas, seats, excess, rng)

@@ -1,7 +1,7 @@
 """Splitting a large field into heats, so that a worker needs few bots running at a time.
 
 The bots are dealt onto a square grid whose side is prime. Each line of the grid is a heat, and
-each set of parallel lines is a wave in which every bot plays. Two cells lie on exactly one line,
+each set of parallel lines is a partition of the field. Two cells lie on exactly one line,
 so every pair of bots gets its chance to meet.
 """
 
@@ -11,12 +11,12 @@ import numpy as np
 
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups
 
-LARGEST_HEAT = 64  # as many bots as a worker keeps running
+MAX_HEAT_SIZE = 64  # as many bots as a worker keeps running
 _PRIMES = (5, 7, 11, 13, 17, 19, 23, 29, 31)
 
 
 def no_heats(lineups: Ints) -> Ints:
-    """The heats of matches that are in none."""
+    """Heat 0 for each of `lineups`, which means no heat."""
     return np.zeros(len(lineups), dtype=np.int64)
 
 
@@ -25,32 +25,37 @@ def choose_in_heats(
 ) -> tuple[Ints, Ints]:
     """Like `choose_lineups`, but with each match's heat too. The last few matches are in none."""
     bots = len(quotas)
-    side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= LARGEST_HEAT)
+    side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= MAX_HEAT_SIZE)
     cells = rng.permutation(side**2)[rng.permutation(bots) % side**2]
     column, row = np.divmod(cells, side)
-    # A wave gives each bot the number of its line.
-    waves = [column] + [(row + slope * column) % side for slope in range(side)]
-    # When most pairs need not meet at all, fewer waves do, and fewer processes are started.
+    # A partition gives each bot the number of its line.
+    partitions = [column] + [(row + slope * column) % side for slope in range(side)]
+    # When most pairs need not meet at all, fewer partitions do, and fewer processes are started.
     meetings_per_pair = quotas.mean() * (seats - 1) / (bots - 1)
-    waves = waves[: max(2, math.ceil(meetings_per_pair * len(waves)))]
+    partitions = partitions[: max(2, math.ceil(meetings_per_pair * len(partitions)))]
 
-    # Bots in one cell share every heat, so their meetings are spread over the waves.
+    # Bots in one cell share every heat, so their meetings are spread over the partitions.
     in_one_cell = cells[:, None] == cells
-    share_of_wave = np.where(in_one_cell, 1 / len(waves), 1.0)
-    np.fill_diagonal(share_of_wave, 0)
-    weights = np.array([(share_of_wave * (wave[:, None] == wave)).sum(axis=1) for wave in waves])
-    # How many matches each bot should have had by the end of each wave.
+    share_per_partition = np.where(in_one_cell, 1 / len(partitions), 1.0)
+    np.fill_diagonal(share_per_partition, 0)
+    weights = np.array(
+        [
+            (share_per_partition * (partition[:, None] == partition)).sum(axis=1)
+            for partition in partitions
+        ]
+    )
+    # How many matches each bot should have had by the end of each partition.
     due = quotas * np.cumsum(weights, axis=0) / weights.sum(axis=0)
-    held_back = np.where(in_one_cell, -excess / len(waves), 0)
+    held_back = np.where(in_one_cell, -excess / len(partitions), 0)
 
     parts = []
     left = quotas.copy()
-    for number, wave in enumerate(waves):
+    for number, partition in enumerate(partitions):
         for line in range(side):
-            members = np.flatnonzero(wave == line)
+            members = np.flatnonzero(partition == line)
             block = np.ix_(members, members)
             owed = (due[number] - quotas + left)[members]
-            postponed = held_back[block] * (len(waves) - 1 - number)
+            postponed = held_back[block] * (len(partitions) - 1 - number)
             local = excess[block] + postponed
             chosen = choose_lineups(_whole_matches(owed, left[members], seats), seats, local, rng)
             excess[block] = local - postponed
@@ -65,13 +70,13 @@ def choose_in_heats(
         excess[np.ix_(lineups[-1], lineups[-1])] -= 1 - np.eye(seats)
         lineups = lineups[:-1]
         heats = heats[:-1]
-    loose = choose_lineups(left, seats, excess, rng)
-    return np.vstack([lineups, loose]), np.append(heats, no_heats(loose))
+    leftover = choose_lineups(left, seats, excess, rng)
+    return np.vstack([lineups, leftover]), np.append(heats, no_heats(leftover))
 
 
-def _whole_matches(owed: Floats, most: Ints, seats: int) -> Ints:
+def _whole_matches(owed: Floats, max_quotas: Ints, seats: int) -> Ints:
     """Quotas near `owed` that whole matches can meet."""
-    quotas: Ints = np.clip(np.ceil(owed - 1e-9), 0, most).astype(np.int64)
+    quotas: Ints = np.clip(np.ceil(owed - 1e-9), 0, max_quotas).astype(np.int64)
     while quotas.sum() > max(0, owed.sum()) + seats / 2 or quotas.sum() % seats:
         quotas[np.where(quotas > 0, quotas - owed, -np.inf).argmax()] -= 1
     while quotas.max() * seats > quotas.sum() or quotas.sum() % seats:

@@ -13,18 +13,18 @@ Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 
 TOLERANCE = 2 - 1e-6
-_COST_OF_A_LEAD = 2.0  # in meetings, for each match that a bot is ahead of the others
+_LEAD_COST = 2.0  # in meetings, for each match that a bot is ahead of the others
 _JITTER = 0.5  # in meetings too
-_OVERRIDING = 1e9
+_FORCED_PRIORITY = 1e9
 
 _CANDIDATES = 400  # swaps that are weighed for each pair that is out of tolerance
-_STUCK_AFTER = 20  # fruitless rounds of repair
+_STUCK_AFTER = 20  # iterations of `repair` with no improvement
 _GIVE_UP_AFTER = 200
-_PAIRS_IN_A_ROUND = 20  # a round with more to mend counts as several
-_REACH_FOR_EACH_BOT = 8  # places: a swap with a nearby match keeps the pace even
+_PAIRS_PER_ITERATION = 20  # an iteration with more pairs to repair counts as several
+_SWAP_RANGE_PER_BOT = 8  # places: a swap with a nearby match keeps the pace even
 _NEARBY_MATCHES = 4
-_COST_OF_CROSSING_HEATS = 5.0
-_COST_OF_INTOLERANCE = 30
+_CROSS_HEAT_COST = 5.0
+_OUT_OF_TOLERANCE_COST = 30
 
 
 def choose_lineups(quotas: Ints, seats: int, excess: Floats, rng: np.random.RandomState) -> Ints:
@@ -32,24 +32,26 @@ def choose_lineups(quotas: Ints, seats: int, excess: Floats, rng: np.random.Rand
     matches = int(quotas.sum()) // seats
     lineups = np.empty((matches, seats), dtype=np.int64)
     left = quotas.copy()
-    stride = _COST_OF_A_LEAD * quotas.mean() / np.maximum(quotas, 1)
+    stride = _LEAD_COST * quotas.mean() / np.maximum(quotas, 1)
     lead = np.where(quotas > 0, stride / 2, np.inf)
     for match in range(matches):
         cost = lead + _JITTER * rng.random_sample(len(quotas))
-        cost[left == matches - match] -= _OVERRIDING  # these must play in every match that remains
+        cost[left == matches - match] -= (
+            _FORCED_PRIORITY  # these must play in every match that remains
+        )
         lineup = lineups[match]
         for seat in range(seats):
             bot = cost.argmin()
             lineup[seat] = bot
             cost += excess[bot]
             cost[bot] = np.inf
-        _count(excess, lineup, +1)
+        _add_meetings(excess, lineup, +1)
         left[lineup] -= 1
         lead[lineup] = np.where(left[lineup] > 0, lead[lineup] + stride[lineup], np.inf)
     return lineups
 
 
-def _count(excess: Floats, lineup: Ints, change: int) -> None:
+def _add_meetings(excess: Floats, lineup: Ints, change: int) -> None:
     """Add one match's meetings to `excess`, or take them away."""
     excess[lineup[:, None], lineup] += change
     excess[lineup, lineup] = 0
@@ -57,17 +59,17 @@ def _count(excess: Floats, lineup: Ints, change: int) -> None:
 
 def repair(lineups: Ints, heats: Ints, excess: Floats, rng: np.random.RandomState) -> None:
     """Swap bots between matches until every pair is within tolerance, or no swap helps."""
-    fewest = np.inf
-    fruitless = 0
-    while fruitless < _GIVE_UP_AFTER:
+    min_bad_pairs = np.inf
+    stalled_iterations = 0
+    while stalled_iterations < _GIVE_UP_AFTER:
         pairs = np.argwhere(np.triu(np.abs(excess) > TOLERANCE))
         if not len(pairs):
             return
-        if len(pairs) < fewest:
-            fewest = len(pairs)
-            fruitless = 0
-        fruitless += 1 + len(pairs) // _PAIRS_IN_A_ROUND
-        is_stuck = fruitless > _STUCK_AFTER
+        if len(pairs) < min_bad_pairs:
+            min_bad_pairs = len(pairs)
+            stalled_iterations = 0
+        stalled_iterations += 1 + len(pairs) // _PAIRS_PER_ITERATION
+        is_stuck = stalled_iterations > _STUCK_AFTER
         for pair in pairs:
             first, second = rng.permutation(pair)
             if abs(excess[first, second]) > TOLERANCE:
@@ -83,7 +85,7 @@ def _improve(
     rng: np.random.RandomState,
     is_stuck: bool,
 ) -> None:
-    """Make the best of some swaps that would part or join the pair. If stuck, even a bad one."""
+    """Apply the best of some random swaps that part or join the pair. If stuck, even a bad one."""
     seats = lineups.shape[1]
     with_first = np.flatnonzero(lineups == first)
     with_second = np.flatnonzero(lineups == second)
@@ -93,8 +95,10 @@ def _improve(
         if not len(shared):
             return
         here = rng.choice(shared, _CANDIDATES)
-        reach = lineups.size if is_stuck else _REACH_FOR_EACH_BOT * len(excess)
-        there = np.clip(here + rng.randint(-reach, reach, _CANDIDATES), 0, lineups.size - 1)
+        swap_range = lineups.size if is_stuck else _SWAP_RANGE_PER_BOT * len(excess)
+        there = np.clip(
+            here + rng.randint(-swap_range, swap_range, _CANDIDATES), 0, lineups.size - 1
+        )
     else:
         if not len(with_first) or not len(with_second):
             return
@@ -106,21 +110,21 @@ def _improve(
         else:
             there = with_second.take(np.searchsorted(with_second, here) + offsets, mode="clip")
 
-    change = _change_in_strain(lineups, excess, here, there)
+    change = _penalty_change(lineups, excess, here, there)
     # A swap across heats makes a worker start bots that it would not otherwise need.
-    change += _COST_OF_CROSSING_HEATS * (heats[here // seats] != heats[there // seats])
+    change += _CROSS_HEAT_COST * (heats[here // seats] != heats[there // seats])
     best = change.argmin()
     if change[best] < 0 or (is_stuck and np.isfinite(change[best])):
         places = [here[best], there[best]]
         for place in places:
-            _count(excess, lineups[place // seats], -1)
+            _add_meetings(excess, lineups[place // seats], -1)
         lineups.flat[places] = lineups.flat[places[::-1]]
         for place in places:
-            _count(excess, lineups[place // seats], +1)
+            _add_meetings(excess, lineups[place // seats], +1)
 
 
-def _change_in_strain(lineups: Ints, excess: Floats, here: Ints, there: Ints) -> Floats:
-    """For each swap of two places. It is infinite where a bot would sit twice in a match."""
+def _penalty_change(lineups: Ints, excess: Floats, here: Ints, there: Ints) -> Floats:
+    """The change in penalty for each swap. It is infinite if a bot would sit twice in a match."""
     seats = lineups.shape[1]
     change = np.zeros(len(here))
     for ours, theirs in ((here, there), (there, here)):
@@ -132,14 +136,14 @@ def _change_in_strain(lineups: Ints, excess: Floats, here: Ints, there: Ints) ->
         affected = (lineup != leaving) & ~is_in_both
         parted = excess[leaving, lineup]
         joined = excess[arriving, lineup]
-        each = _strain(parted - 1) - _strain(parted) + _strain(joined + 1) - _strain(joined)
+        each = _penalty(parted - 1) - _penalty(parted) + _penalty(joined + 1) - _penalty(joined)
         change += (each * affected).sum(axis=1)
         change[(lineup == arriving).any(axis=1)] = np.inf
     return change
 
 
-def _strain(excess: Floats) -> Floats:
-    """How bad it is that a pair meets so much too often or too seldom."""
+def _penalty(excess: Floats) -> Floats:
+    """The cost of a pair meeting `excess` times too often or too seldom."""
     beyond = np.abs(excess) - TOLERANCE
-    strain: Floats = excess**2 + np.where(beyond > 0, _COST_OF_INTOLERANCE * (1 + beyond), 0)
-    return strain
+    penalty: Floats = excess**2 + np.where(beyond > 0, _OUT_OF_TOLERANCE_COST * (1 + beyond), 0)
+    return penalty

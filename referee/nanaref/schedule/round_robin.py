@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from nanaref import text
-from nanaref.schedule.heats import LARGEST_HEAT, choose_in_heats, no_heats
+from nanaref.schedule.heats import MAX_HEAT_SIZE, choose_in_heats, no_heats
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups, repair
 from nanaref.schedule.seating import seat_lineups
 
@@ -55,7 +55,7 @@ def make_schedule(
 
 
 def _cycles(bots: int, seats: int, cycles: int, rng: np.random.RandomState) -> Iterator[list[int]]:
-    """Every lineup in every rotation, so many times. Who sits after whom changes each time."""
+    """Every lineup in every rotation, `cycles` times. Who sits after whom changes each time."""
     if not cycles:
         return
     orbits = _orbits(bots, seats)
@@ -96,7 +96,7 @@ def _balanced(
     if not needs.any():
         return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
     is_level = np.ptp(needs) <= 1
-    if not is_level and bots > LARGEST_HEAT and needs.min():
+    if not is_level and bots > MAX_HEAT_SIZE and needs.min():
         # Heats need a level field, so what every bot needs is planned first.
         shared, heats = _balanced(np.full(bots, needs.min()), seats, meetings, rng)
         left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
@@ -121,7 +121,7 @@ def _balanced(
     if is_level and meetings is not None:
         pairs = ~np.eye(bots, dtype=bool)
         excess += np.clip(meetings - meetings[pairs].mean(), -1, 1) * pairs
-    if is_level and bots > LARGEST_HEAT and needs.min():
+    if is_level and bots > MAX_HEAT_SIZE and needs.min():
         lineups, heats = choose_in_heats(quotas, seats, excess, rng)
     else:
         lineups = choose_lineups(quotas, seats, excess, rng)

@@ -1,1 +1,1 @@
-"""What a tournament is asked to do, what it plays next, and running it."""
+"""Configuring, planning and running a tournament."""

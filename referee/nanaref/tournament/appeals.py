@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from nanaref.errors import BadInput, refuse_blank
 from nanaref.progress import OnNote, ignore
-from nanaref.results.database import file_of
+from nanaref.results.database import find_store_file
 from nanaref.results.model import Entrant, Ruling, Status
 from nanaref.results.opening import refuse_unstarted, write_store
 from nanaref.results.record import FaultKind
@@ -14,8 +14,8 @@ from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing, one_line
 from nanaref.tournament.results import Results, publish
 
-_LONGEST_REASON = 1000
-_FORGIVEN = (FaultKind.TIMEOUT, FaultKind.CRASH, FaultKind.DISQUALIFIED)
+_MAX_REASON_LENGTH = 1000
+_VOIDED_ON_REINSTATEMENT = (FaultKind.TIMEOUT, FaultKind.CRASH, FaultKind.DISQUALIFIED)
 
 
 def appeal(
@@ -36,31 +36,31 @@ def appeal(
         raise BadInput(
             "Give either --void MATCH, as often as needed, or --reinstate BOT, or --replay BOT."
         )
-    if len(reason) > _LONGEST_REASON:
-        raise BadInput(f"Keep --reason under {_LONGEST_REASON:,} characters: the site shows it.")
-    with write_store(file_of(as_path(folder)).parent) as store:
+    if len(reason) > _MAX_REASON_LENGTH:
+        raise BadInput(f"Keep --reason under {_MAX_REASON_LENGTH:,} characters: the site shows it.")
+    with write_store(find_store_file(as_path(folder)).parent) as store:
         refuse_unstarted(store)
         if not (digest := store.digest):
             raise BadInput(
                 f"The tournament in {store.folder} is unfinished, and a ruling must name the "
                 "digest before it. Run it again first: with --budget 1s, it ends at once."
             )
-        returning = None
+        reinstated = None
         if reinstate is not None:
-            returning = _disqualified(store, reinstate)
-            voided = _lost_to_faults(store, returning)
+            reinstated = _find_disqualified(store, reinstate)
+            voided = _lost_to_faults(store, reinstated)
         elif replay is not None:
-            bot = _named(store, replay)
+            bot = _find_bot(store, replay)
             voided = _all_played_by(store, bot)
             if bot.status is Status.DISQUALIFIED:
-                returning = bot
+                reinstated = bot
         else:
             voided = _voidable(store, void)
         with store.transaction():
-            returning_id = returning.id if returning else None
-            store.add_ruling(Ruling(voided, returning_id, one_line(reason), digest))
-            if returning:
-                store.save_entrant(dataclasses.replace(returning, status=Status.OK, reason=""))
+            reinstated_id = reinstated.id if reinstated else None
+            store.add_ruling(Ruling(voided, reinstated_id, one_line(reason), digest))
+            if reinstated:
+                store.save_entrant(dataclasses.replace(reinstated, status=Status.OK, reason=""))
             store.save_digest(store.compute_digest())
         seated = {id_ for planned in store.plan() if planned.id in void for id_ in planned.lineup}
         for entrant in store.entrants():
@@ -69,14 +69,14 @@ def appeal(
         return publish(store)
 
 
-def _named(store: Store, name: str) -> Entrant:
-    """The bot with this id, or else that of the person with this id, or else this public name."""
+def _find_bot(store: Store, name: str) -> Entrant:
+    """Look a bot up by its entry's id, then by a person's id, then by its public name."""
     field = _field(store)
     roster = store.roster()
     by_name = {entrant.shown: entrant for entrant in field}
     by_entry = {entrant.entry: entrant for entrant in field}
-    shared = roster.entries.get(name, "") if roster else ""
-    if bot := by_entry.get(name) or by_entry.get(shared) or by_name.get(name):
+    team_entry = roster.entries.get(name, "") if roster else ""
+    if bot := by_entry.get(name) or by_entry.get(team_entry) or by_name.get(name):
         return bot
     raise BadInput(f"There is no bot {name}. The bots are: {listing(list(by_entry), 20)}.")
 
@@ -85,19 +85,25 @@ def _field(store: Store) -> list[Entrant]:
     return [entrant for entrant in store.entrants() if not entrant.retired]
 
 
-def _disqualified(store: Store, name: str) -> Entrant:
-    bot = _named(store, name)
+def _find_disqualified(store: Store, name: str) -> Entrant:
+    bot = _find_bot(store, name)
     if bot.status is Status.DISQUALIFIED:
         return bot
-    out = [entrant.entry for entrant in _field(store) if entrant.status is Status.DISQUALIFIED]
-    others = f"The disqualified are: {listing(out, 20)}" if out else "No bot is disqualified"
+    disqualified = [
+        entrant.entry for entrant in _field(store) if entrant.status is Status.DISQUALIFIED
+    ]
+    others = (
+        f"The disqualified are: {listing(disqualified, 20)}"
+        if disqualified
+        else "No bot is disqualified"
+    )
     raise BadInput(f"{name} is not disqualified. {others}. For any other, use --void or --replay.")
 
 
 def _lost_to_faults(store: Store, bot: Entrant) -> tuple[int, ...]:
     lost = []
     for result in store.results():
-        seats = [seat for seat, kind in result.faults.items() if kind in _FORGIVEN]
+        seats = [seat for seat, kind in result.faults.items() if kind in _VOIDED_ON_REINSTATEMENT]
         if any(result.lineup[seat] == bot.id for seat in seats):
             lost.append(result.id)
     return tuple(lost)

@@ -1,6 +1,6 @@
-"""What a run does to a tournament: start, resume, top up, take in bots or retire them.
+"""What a run does to a tournament: start or resume it, add matches, add bots or retire them.
 
-It is a pure function from what is stored and what is asked to a list of changes.
+`changes` is a pure function of the stored state and the run's settings and bots.
 """
 
 import math
@@ -12,10 +12,10 @@ from typing import TypeAlias
 from nanaref.entries.roster import Roster
 from nanaref.results.model import Entrant, Goal, Planned, Status
 from nanaref.runner.interface import AddedBot
-from nanaref.schedule.heats import LARGEST_HEAT
+from nanaref.schedule.heats import MAX_HEAT_SIZE
 from nanaref.settings.declarations import Settings
 from nanaref.text import listing, matches
-from nanaref.tournament.entrants import departures, enter, identical
+from nanaref.tournament.entrants import enter, identical_groups, retirement_notes
 
 DEFAULT_MATCHES = 400
 
@@ -25,7 +25,7 @@ class StoredState:
     """A tournament as a run finds it."""
 
     entrants: Sequence[Entrant] = ()
-    goal: Goal = Goal()  # noqa: RUF009 (it is a tuple)
+    goal: Goal = Goal()  # noqa: RUF009 (a Goal is immutable)
     played: Mapping[int, int] = field(default_factory=dict)
     """Each entrant's matches in the round-robin, by its id. Void ones do not count."""
     pending: Sequence[Planned] = ()
@@ -35,21 +35,29 @@ class StoredState:
 
 @dataclass(frozen=True)
 class Note:
+    """Show the user a message."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Save:
+    """Store a new or changed entrant."""
+
     entrant: Entrant
 
 
 @dataclass(frozen=True)
 class Cancel:
+    """Cancel planned matches."""
+
     match_ids: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Plan matches among the contenders until the goal is reached."""
+
     goal: Goal
     contenders: tuple[int, ...]
     """The ids of the entrants to seat."""
@@ -66,12 +74,12 @@ def changes(
     added_bots: Sequence[AddedBot],
     roster: Roster | None = None,
 ) -> Iterator[Change]:
-    """Yield what is to change, in order. The last is always a `Plan`."""
+    """Yield the changes to apply, in order. The last is always a `Plan`."""
     entrants = enter(stored.entrants, added_bots, roster)
     unchanged = set(stored.entrants)
     yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
-    yield from map(Note, departures(stored.entrants, entrants))
-    for group in identical(entrants):
+    yield from map(Note, retirement_notes(stored.entrants, entrants))
+    for group in identical_groups(entrants):
         yield Note(f"Identical code: {listing([entrant.entry for entrant in group], len(group))}.")
 
     seatable = {e.id: e for e in entrants if not e.retired and e.status is not Status.DID_NOT_START}
@@ -84,12 +92,14 @@ def changes(
         yield Note(
             f"Cancelled {matches(len(unplayable))} planned for bots that are no longer here."
         )
-    yield from _resume_a_wave(stored, settings, [planned for planned in playable if planned.wave])
+    yield from _resume_further_wave(
+        stored, settings, [planned for planned in playable if planned.wave]
+    )
 
     pending = [planned for planned in playable if not planned.wave]
     if pending:
         resuming = f"Resuming: {matches(sum(stored.played.values()) // settings.seats)} stored"
-        if _must_plan_afresh(settings, stored.goal, _matches_each(stored, pending, contenders)):
+        if _must_replan(settings, stored.goal, _matches_each(stored, pending, contenders)):
             yield Cancel(tuple(planned.id for planned in pending))
             yield Note(f"{resuming}. The other {len(pending):,} are cancelled, to plan afresh.")
             pending = []
@@ -98,7 +108,7 @@ def changes(
     yield _plan(stored, settings, pending, contenders)
 
 
-def _resume_a_wave(
+def _resume_further_wave(
     stored: StoredState, settings: Settings, wave: Sequence[Planned]
 ) -> Iterator[Change]:
     if not wave:
@@ -124,7 +134,7 @@ def _plan(
         budget_is_for_finals = settings.plays_further and level > 0
         is_open_ended = not settings.matches and not budget_is_for_finals
         # A large field plays in long heats, which a budget must not cut short unevenly.
-        if is_open_ended or len(contenders) > LARGEST_HEAT:
+        if is_open_ended or len(contenders) > MAX_HEAT_SIZE:
             return Plan(Goal(wanted, is_open_ended), contenders, is_incremental=True)
     return Plan(Goal(wanted or DEFAULT_MATCHES), contenders)
 
@@ -133,11 +143,11 @@ def _matches_each(
     stored: StoredState, pending: Sequence[Planned], bots: Sequence[int]
 ) -> list[int]:
     """How many matches each bot will have once `pending` is played."""
-    to_come = Counter(bot for planned in pending for bot in planned.lineup)
-    return [stored.played.get(bot, 0) + to_come[bot] for bot in bots]
+    upcoming = Counter(bot for planned in pending for bot in planned.lineup)
+    return [stored.played.get(bot, 0) + upcoming[bot] for bot in bots]
 
 
-def _must_plan_afresh(settings: Settings, goal: Goal, matches_each: Sequence[int]) -> bool:
+def _must_replan(settings: Settings, goal: Goal, matches_each: Sequence[int]) -> bool:
     planned_for = math.inf if goal.is_open_ended else goal.matches
     wants_fewer = settings.matches is not None and settings.matches < planned_for
     # The old plan could use up the whole budget before a late entry had played.

@@ -22,7 +22,7 @@ from nanaref.tournament.request import RunRequest, inherited_flags, resumed_sett
 
 
 class TournamentConfig:
-    """What can be decided, and refused, before any bot starts. Only `save` writes to the store."""
+    """A run's settings and roster, validated before any bot starts. Only `save` writes."""
 
     def __init__(self, store: Store, request: RunRequest, note: OnNote) -> None:
         self.store, self.request, self.note = store, request, note
@@ -46,7 +46,7 @@ class TournamentConfig:
         roster = read_roster(file).with_ids({each.name for each in sources}) if file else None
         if not (roster and roster.rows):
             roster = self.store.roster()
-            if roster:  # without it, its ids would become public
+            if roster:  # dropping the stored roster would make its ids public
                 self.note("There is no roster now, so the last one still holds.")
         roster = hiding_imported_ids(roster, sources)
         if default_baselines:
@@ -57,7 +57,7 @@ class TournamentConfig:
         baselines = [row["name"] or row["id"] for row in rows if row["role"] == BASELINE]
         if problem := problem_with_marks(self.settings.marks, baselines):
             self.note(problem)
-        validation.check_aims(self.settings, roster)
+        validation.check_finals_and_grades(self.settings, roster)
         validation.check_size(self.settings, len(sources))
         self.roster, self._roster_file = roster, file
         return sources
@@ -112,6 +112,6 @@ def _settings_for(request: RunRequest, store: Store, note: OnNote) -> Settings:
         settings = resumed_settings(request, stored, store.source_files.contest, store.folder)
     if request.file:
         note(request.describe(settings))
-    if carried := inherited_flags(request, settings):
-        note(f"As before: {carried}")
+    if inherited := inherited_flags(request, settings):
+        note(f"As before: {inherited}")
     return settings

@@ -1,4 +1,4 @@
-"""Bringing the stored field in line with the bots that have turned up, and with the roster."""
+"""Updating the stored entrants from this run's bots and from the roster."""
 
 import dataclasses
 import hashlib
@@ -18,7 +18,7 @@ _MAX_FILES_LISTED = 300
 def enter(
     stored: Sequence[Entrant], added_bots: Sequence[AddedBot], roster: Roster | None
 ) -> list[Entrant]:
-    """Every version that there has been, this run's first, in the order that plans go by."""
+    """Every version of every bot: this run's field in planning order, and then the retired."""
     known = {(entrant.entry, entrant.files_hash): entrant for entrant in stored}
     names = _PublicNames(stored, roster)
     field = []
@@ -27,23 +27,23 @@ def enter(
         entry, files_hash = added.snapshot.name, added.snapshot.files_hash
         before = known.pop((entry, files_hash), None)
         if not before:
-            name = names.to_enter_under(entry, next_id)
+            name = names.unique_name(entry, next_id)
             before = Entrant(next_id, name, files_hash, Status.OK, False, entry=entry)
             next_id += 1
-        field.append(_arrived(before, added))
+        field.append(_with_start_result(before, added))
     retired = [dataclasses.replace(entrant, retired=True) for entrant in known.values()]
     return [names.update(entrant) for entrant in field + retired]
 
 
-def renamed(stored: Sequence[Entrant], roster: Roster) -> list[Entrant]:
-    """The entrants whose public name is not the one that they have by this roster."""
+def renamed_entrants(stored: Sequence[Entrant], roster: Roster) -> list[Entrant]:
+    """The entrants whose public name this roster changes, with their new names."""
     names = _PublicNames(stored, roster)
     updated = [dataclasses.replace(old, shown=names.update(old).shown) for old in stored]
     return [new for old, new in zip(stored, updated, strict=True) if new != old]
 
 
-def departures(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> Iterator[str]:
-    """Why each version leaves the table."""
+def retirement_notes(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> Iterator[str]:
+    """Yield a message for each version that leaves the table, saying why."""
     present = {entrant.entry: entrant for entrant in entrants if not entrant.retired}
     for entrant in stored:
         successor = present.get(entrant.entry)
@@ -58,8 +58,8 @@ def departures(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> Iterat
         yield f"{entrant.entry} {why}."
 
 
-def identical(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
-    """The groups in the field that have the same code, in order of id. This is private."""
+def identical_groups(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
+    """Groups of bots in the field with the same code, in order of entry. Do not publish them."""
     by_code: dict[str, list[Entrant]] = {}
     for entrant in sorted(entrants, key=lambda entrant: entrant.entry):
         if entrant.code_hash and not entrant.retired:
@@ -68,7 +68,7 @@ def identical(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
 
 
 class _PublicNames:
-    """Once a roster has names, no id is shown, even for an entry that it gives no name."""
+    """Assigns public names. If the roster has names, no id is shown, even for an unnamed entry."""
 
     def __init__(self, stored: Sequence[Entrant], roster: Roster | None) -> None:
         self._rows = roster.by_id if roster else {}
@@ -82,27 +82,29 @@ class _PublicNames:
         if not self._are_ids_private:
             return sorted(added_bots, key=lambda added: added.snapshot.name)
 
-        def place(added: AddedBot) -> tuple[bytes, float]:
+        def sort_key(added: AddedBot) -> tuple[bytes, float]:
             bot = added.snapshot
             name = self._rows.get(bot.name, {}).get("name", "")
             public = hashlib.sha256(ascii((name, bot.files_hash, bot.variant)).encode()).digest()
             first = self._first.get(bot.name)
             return public, first.id if first else random.random()
 
-        return sorted(added_bots, key=place)
+        return sorted(added_bots, key=sort_key)
 
-    def to_enter_under(self, entry: str, number: int) -> str:
+    def unique_name(self, entry: str, number: int) -> str:
         """A name that no other entrant has had. A match's record knows its bots only by these."""
-        name = self._shown(entry, number)
+        name = self._public_name(entry, number)
         while self._owners.setdefault(name, entry) != entry:
             name += f" ({number})"
         return name
 
     def update(self, entrant: Entrant) -> Entrant:
         role = self._rows.get(entrant.entry, {}).get("role", "")
-        return dataclasses.replace(entrant, shown=self._shown(entrant.entry, entrant.id), role=role)
+        return dataclasses.replace(
+            entrant, shown=self._public_name(entrant.entry, entrant.id), role=role
+        )
 
-    def _shown(self, entry: str, number: int) -> str:
+    def _public_name(self, entry: str, number: int) -> str:
         if name := self._rows.get(entry, {}).get("name"):
             return name
         if not self._are_ids_private or entry.startswith(SAMPLE_PREFIX):
@@ -113,7 +115,7 @@ class _PublicNames:
         return f"entry {first.id if first else number}"
 
 
-def _arrived(before: Entrant, added: AddedBot) -> Entrant:
+def _with_start_result(before: Entrant, added: AddedBot) -> Entrant:
     status = Status.OK
     reason = detail = public = ""
     if before.status is Status.DISQUALIFIED:
@@ -144,5 +146,5 @@ def _differences(before: Entrant, after: Entrant) -> str:
         "added": [name for name in new if name not in old],
         "removed": [name for name in old if name not in new],
     }
-    said = "; ".join(f"{kind} {listing(names)}" for kind, names in kinds.items() if names)
-    return f" ({said})" if said else ""
+    summary = "; ".join(f"{kind} {listing(names)}" for kind, names in kinds.items() if names)
+    return f" ({summary})" if summary else ""

@@ -1,4 +1,4 @@
-"""Having a runner play the stored plan, and storing what comes of it."""
+"""Playing the stored plan with a runner, and storing the results."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ class PlanExecutor:
         """The field, by entrant's id."""
 
     def set_field(self, bots: Sequence[AddedBot], played: Mapping[int, int]) -> None:
-        """Play with these bots, which the store has as its field. `played` counts their matches."""
+        """Set the bots that play. They must be the stored field. `played` counts their matches."""
         store = self._store
         entrants = [entrant for entrant in store.entrants() if not entrant.retired]
         snapshots = {bot.snapshot.name: bot.snapshot for bot in bots}

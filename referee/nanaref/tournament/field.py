@@ -14,13 +14,15 @@ from nanaref.settings.contest import CONTEST_FILE
 
 
 class Field:
+    """Tracks the bots that the runner has, so that unchanged ones are not started again."""
+
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._known: dict[BotSource, tuple[object, AddedBot]] = {}
         self._replaced: list[AddedBot] = []
 
     def add_bots(self, sources: Sequence[BotSource]) -> Iterator[AddedBot]:
-        """Each bot as it is now. Only one that is new or has changed is copied and started."""
+        """Yield a bot for each source. Only new or changed ones are copied and started."""
         fingerprints = {source: fingerprint(source.path) for source in sources}
         changed = []
         for source in sources:
@@ -32,8 +34,8 @@ class Field:
             source = added.source
             if source in self._known:
                 self._replaced.append(self._known[source][1])
-            already_told = dataclasses.replace(added, output=b"", notes=())
-            self._known[source] = (fingerprints[source], already_told)
+            without_output = dataclasses.replace(added, output=b"", notes=())
+            self._known[source] = (fingerprints[source], without_output)
             yield added
 
     def retire_all_but(self, added_bots: Sequence[AddedBot]) -> None:
@@ -52,12 +54,12 @@ def fingerprint(path: Path) -> int | None:
         statuses = [file.stat() if file == path else file.lstat() for file in files]
     except (OSError, UnusableBot):
         return None
-    marks = [(status.st_ino, status.st_mtime_ns, status.st_size) for status in statuses]
-    return hash((*files, *marks))
+    stats = [(status.st_ino, status.st_mtime_ns, status.st_size) for status in statuses]
+    return hash((*files, *stats))
 
 
 def contest_beside(paths: Sequence[Path], sources: Sequence[BotSource]) -> Path | None:
-    """The contest file of the folder of bots that `paths` name or come from, never an entry's."""
+    """Find the contest file of the folder of bots that `paths` name or lie in, not an entry's."""
     for home in discovery.homes_of(paths):
         is_an_entry = any(real(home) == real(source.path) for source in sources)
         folder = real(home).parent if is_an_entry else home

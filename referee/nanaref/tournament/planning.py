@@ -21,10 +21,13 @@ class Planner:
         self._contenders = list(contenders)
         self._run = next((run for run in reversed(store.runs()) if not run.finished), None)
         self.secret = (self._run and self._run.secret) or make_secret(self._settings.seed)
-        self._stages = 0
+        self._round_robin_waves = 0
 
     def replan_void_matches(self) -> int:
-        """Plan each again, with the same seats and a new deal, if its bots are all still here."""
+        """Plan each void match again, with the same seats and a new deal. Returns how many.
+
+        A match is skipped unless all its bots are still contenders.
+        """
         wanted = set(self._store.to_plan_again())
         if not wanted:
             return 0
@@ -40,30 +43,30 @@ class Planner:
         return len(again)
 
     def extend(self, targets: Targets) -> Wave | None:
-        """Store the next wave, if there is one."""
+        """Plan and store the next wave. Returns None if there is nothing more to plan."""
         store, contenders = self._store, self._contenders
         entrants, totals = store.entrants(), self._plan_counter.totals()
 
         def gaps() -> RatingGaps:
             return stored_gaps(store, entrants).among([id_ - 1 for id_ in contenders])
 
-        so_far = PlanState(
+        state = PlanState(
             seats=self._settings.seats,
             meetings=totals.meetings_among(contenders),
-            stages=self._stages,
+            round_robin_waves=self._round_robin_waves,
             further=totals.further,
             baselines=[at for at, id_ in enumerate(contenders) if entrants[id_ - 1].role],
             gaps=gaps,
         )
         [seed] = numbers(self.secret, f"plan {store.planned}", 1)
-        wave = next_wave(so_far, targets, seed)
+        wave = next_wave(state, targets, seed)
         if not wave:
             return None
         if wave.is_further:
             number = totals.last_wave + 1
         else:
             number = 0
-            self._stages += 1
+            self._round_robin_waves += 1
         lineups = np.array(contenders)[wave.lineups]
         rows = zip(lineups, wave.heats.tolist(), strict=True)
         with store.transaction():
@@ -75,8 +78,8 @@ class Planner:
         with self._store.transaction():
             self._append((lineup, 0, 0) for lineup in lineups)
 
-    def leave_out(self, entrants: set[int]) -> bool:
-        """Keep these out of later waves. Returns False if too few would be left for a match."""
+    def exclude(self, entrants: set[int]) -> bool:
+        """Exclude these from later waves. Returns False if too few would be left for a match."""
         kept = [id_ for id_ in self._contenders if id_ not in entrants]
         if len(kept) < self._settings.seats:
             return False

@@ -1,4 +1,4 @@
-"""Storing the news from the workers."""
+"""Storing the runner's updates: matches, disqualifications and logs."""
 
 import dataclasses
 
@@ -13,7 +13,7 @@ from nanaref.runner.updates import RunnerUpdate
 from nanaref.text import printable
 from nanaref.tournament.disqualification import Disqualifier
 
-_LONGEST_FAILURE = 10_000
+_MAX_FAILURE_LENGTH = 10_000
 
 
 class Recorder:
@@ -26,7 +26,7 @@ class Recorder:
         """Store finished matches, verdicts and output.
 
         A disqualification and its forfeits wait for the matches that led to it. Otherwise a kill
-        could leave it in the store with nothing to show for it.
+        could leave a disqualification in the store without its evidence.
         """
         must_wait = self._disqualifier.has_unfinished_evidence and not is_last
         finished = self._held + update.finished
@@ -36,8 +36,8 @@ class Recorder:
             for bot, activity in update.activity:
                 for reason in activity.restart_reasons:
                     self._store.add_restart(self._entrants[bot.name].id, reason)
-                if said := printable(activity.failure_at_end[:_LONGEST_FAILURE]):
-                    self._store.add_failure_at_end(self._entrants[bot.name].id, said)
+                if message := printable(activity.failure_at_end[:_MAX_FAILURE_LENGTH]):
+                    self._store.add_failure_at_end(self._entrants[bot.name].id, message)
             if not must_wait:
                 self._store_verdicts()
             self._store.add_matches([done for done in finished if done[0].id not in held])

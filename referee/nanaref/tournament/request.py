@@ -1,4 +1,4 @@
-"""Squaring a run's flags and its contest file with the tournament that is stored."""
+"""Merging a run's flags and its contest file with the stored settings."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -29,13 +29,13 @@ class RunRequest:
     file: Path | None = None
     from_file: dict[str, Any] = field(default_factory=dict)
     accepted: Collection[str] = ()
-    """The settings that its command takes. The file's other lines are passed by."""
+    """The settings that its command takes. The file's other settings are ignored."""
 
     @classmethod
     def read(
-        cls, flags: dict[str, Any], accepted: Collection[str], usual_file: Path | None
+        cls, flags: dict[str, Any], accepted: Collection[str], default_file: Path | None
     ) -> Self:
-        settings, file = split_flags(flags, accepted, usual_file)
+        settings, file = split_flags(flags, accepted, default_file)
         return cls(settings, file, read_contest(file).chosen(accepted) if file else {}, accepted)
 
     @property
@@ -44,70 +44,70 @@ class RunRequest:
         return Settings().changed(**self.from_file | self.flags.chosen())
 
     def describe(self, settings: Settings | None = None) -> str:
-        """One line on the file's rules that hold in `settings`, or nothing if there is no file."""
+        """One line on the file's rules that apply in `settings`, or "" if there is no file."""
         if not self.file:
             return ""
         settings = settings or self.initial_settings
-        holding = {
+        in_effect = {
             name: value
             for name, value in self.from_file.items()
             if getattr(settings, name) == value
         }
-        return describe_contest(self.file, holding, self.flags)
+        return describe_contest(self.file, in_effect, self.flags)
 
 
 def resumed_settings(
-    request: RunRequest, stored: Settings, file_then: dict[str, Any], out: Path
+    request: RunRequest, stored: Settings, previous_file_values: dict[str, Any], out: Path
 ) -> Settings:
-    """The settings of a later run. Of a flag and a line of the file, the later choice holds.
+    """The settings of a later run. If a flag and the file conflict, the more recent applies.
 
-    `file_then` is what the contest file said in the run before.
+    `previous_file_values` is what the contest file set in the previous run.
     """
     edited = {
         name: value
         for name, value in request.from_file.items()
-        if name not in stored.given or not _is_the_same(value, file_then.get(name))
+        if name not in stored.given or not _equal_as_json(value, previous_file_values.get(name))
     }
     wanted = edited | request.flags.chosen()
     for name in names_of(FIXED):
         was = getattr(stored, name)
         if wanted.get(name, was) == was:
             continue
-        way_out = "Leave the option out"
+        remedy = "Leave the option out"
         if name not in request.flags.given:
-            way_out = f"Put {key(name)} in {request.file} back"
+            remedy = f"Put {key(name)} in {request.file} back"
         raise BadInput(
-            f"The tournament in {out} is played {_with(name, was)}, so it cannot go on "
-            f"{_with(name, wanted[name])}. {way_out} to go on, or use another --out for a new "
-            "tournament."
+            f"The tournament in {out} is played {_describe_option(name, was)}, so it cannot go on "
+            f"{_describe_option(name, wanted[name])}. {remedy} to go on, or use another --out "
+            "for a new tournament."
         )
     deleted = [
         name
         for name in names_of(STORED)
         if request.file
         and name in request.accepted
-        and name in file_then
+        and name in previous_file_values
         and name not in request.from_file
     ]
     return stored.without(deleted).changed(**wanted)
 
 
 def inherited_flags(request: RunRequest, settings: Settings) -> str:
-    """The flags of earlier runs that still hold."""
-    held = {
+    """The flags of earlier runs that still apply."""
+    inherited = {
         name: value
         for name, value in settings.chosen(names_of(STORED)).items()
         if name not in request.flags.given
         and value not in (DECLARED[name].default, request.from_file.get(name))
     }
-    return as_flags(held)
+    return as_flags(inherited)
 
 
-def _is_the_same(value: object, stored: object) -> bool:
-    """What was stored has been through JSON, which makes a list of a tuple."""
+def _equal_as_json(value: object, stored: object) -> bool:
+    """Compare as JSON, since storing a value turns its tuples into lists."""
     return msgspec.json.encode(value) == msgspec.json.encode(stored)
 
 
-def _with(name: str, value: object) -> str:
+def _describe_option(name: str, value: object) -> str:
     typed = as_flags({name: value})
     return f"with {typed}" if typed else f"without {flag(name)}"

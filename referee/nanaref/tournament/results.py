@@ -22,7 +22,7 @@ from nanaref.results.store import Store
 from nanaref.settings.declarations import Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
-from nanaref.tournament.entrants import renamed
+from nanaref.tournament.entrants import renamed_entrants
 from nanaref_sdk.rules import Choice, View
 
 
@@ -41,7 +41,7 @@ class Decision:
 
 
 class Results:
-    """The table as it stood when this was made. It holds no file open."""
+    """A snapshot of a tournament's table. It holds no file open."""
 
     def __init__(self, store: Store, standings: Standings) -> None:
         self.folder = store.folder
@@ -122,7 +122,7 @@ def store_title_and_names(folder: Path, title: str | None, note: OnNote) -> None
         would_publish_ids = "name" in roster.columns and "name" not in now.columns
         if not would_publish_ids:
             roster = now
-    changed = renamed(entrants, roster) if roster else []
+    changed = renamed_entrants(entrants, roster) if roster else []
     if not (changed or title):
         return
     try:
@@ -154,7 +154,7 @@ def is_void(source: Path, match_id: int) -> bool:
 
 
 def load_match(source: Path, match_id: int | None, seat: int | None = None) -> MatchRecord:
-    """A match from a results folder or a file. It must follow the rules, and have `seat`."""
+    """Load a match from a results folder or a file. Refuses an illegal match or unknown `seat`."""
     if not source.exists():
         raise BadInput(f"There is no results folder or match file {source}.")
     if not is_store(source) and not is_audit_file(source):

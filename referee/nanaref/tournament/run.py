@@ -47,7 +47,7 @@ def run_tournament(
     with open_config(folder, request, note) as config:
         store = config.store
         if out is None and store.has_started:
-            _refuse_another_field(store, sources)
+            _check_same_field(store, sources)
         sources = config.enrol(sources, roster_beside(paths))
         if not store.has_started:
             validation.check_seats(request.flags, len(sources))
@@ -70,11 +70,11 @@ def _results_folder(paths: list[Path], out: PathLike | None) -> Path:
     if out is None:
         return Path("results", real(discovery.home_of(paths)).name or "bots")
     folder = as_path(out, "--out")
-    names_the_store = folder.name == FILE_NAME and folder.is_file()
-    return folder.parent if names_the_store else folder
+    is_store_file = folder.name == FILE_NAME and folder.is_file()
+    return folder.parent if is_store_file else folder
 
 
-def _refuse_another_field(store: Store, sources: list[BotSource]) -> None:
+def _check_same_field(store: Store, sources: list[BotSource]) -> None:
     entrants = store.entrants()
     named = {real(source.path) for source in sources}
     left_out = set()

@@ -1,4 +1,4 @@
-"""Running totals of a tournament's plan, so that looking at it costs no more as it grows."""
+"""Running totals of a tournament's plan, so that reading them does not slow down as it grows."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from nanaref.schedule.pairing import Ints
 
 @dataclass
 class PlanTotals:
-    """Of the matches that count, so of none that is cancelled or void."""
+    """Totals over the planned matches, leaving out those that are cancelled or void."""
 
     rows: dict[int, int]
     """Each entrant's row of `meetings`. The last row gathers those that have retired."""
@@ -24,7 +24,7 @@ class PlanTotals:
     pending: list[Planned] = field(default_factory=list)
     round_robin: int = 0
     further: int = 0
-    """These two include the matches that are still to be played."""
+    """`round_robin` and `further` count matches, including those still to be played."""
     last_wave: int = 0
 
     def meetings_among(self, entrants: Sequence[int]) -> Ints:
@@ -51,7 +51,7 @@ class PlanTotals:
             np.add.at(self.meetings, (seated[:, :, None], seated[:, None, :]), 1)
 
     def for_field(self, entrants: Sequence[int]) -> "PlanTotals":
-        """A copy that has a row for each of these. One that had no row has met nobody."""
+        """A copy with a row for each of `entrants`. One that had no row starts with no meetings."""
         meetings = np.zeros((len(entrants) + 1,) * 2, np.int64)
         known = [row for row, entrant in enumerate(entrants) if entrant in self.rows]
         meetings[np.ix_(known, known)] = self.meetings_among([entrants[row] for row in known])
@@ -66,33 +66,35 @@ class PlanTotals:
 
 
 class PlanCounter:
-    """The plan is counted once, up to its first match that is still to be played."""
+    """Computes `PlanTotals` incrementally, caching them up to the first pending match."""
 
     _settled: PlanTotals
     _settled_up_to: int
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._start_again()
+        self._reset()
 
     def totals(self) -> PlanTotals:
         field_ = [entrant.id for entrant in self._store.entrants() if not entrant.retired]
         settled = self._settled
         has_returned = any(settled.played[id_] and id_ not in settled.rows for id_ in field_)
         if has_returned:  # its meetings were dropped when it retired
-            self._start_again()
+            self._reset()
         self._settled = self._settled.for_field(field_)
 
-        news = list(self._store.plan(after=self._settled_up_to))
-        open_from = next((at for at, p in enumerate(news) if p.state is State.PENDING), len(news))
+        uncached = list(self._store.plan(after=self._settled_up_to))
+        first_pending = next(
+            (at for at, p in enumerate(uncached) if p.state is State.PENDING), len(uncached)
+        )
         void = self._store.voided()
-        self._settled.add(news[:open_from], void)
-        if open_from:
-            self._settled_up_to = news[open_from - 1].id
+        self._settled.add(uncached[:first_pending], void)
+        if first_pending:
+            self._settled_up_to = uncached[first_pending - 1].id
         totals = self._settled.for_field(field_)
-        totals.add(news[open_from:], void)
+        totals.add(uncached[first_pending:], void)
         return totals
 
-    def _start_again(self) -> None:
+    def _reset(self) -> None:
         self._settled = PlanTotals({}, np.zeros((1, 1), np.int64))
         self._settled_up_to = 0

@@ -28,6 +28,8 @@ _MAX_NOTE_LENGTH = 150
 
 
 class Contender(NamedTuple):
+    """An entrant that can be seated, with its number of matches so far and its speed."""
+
     id: int
     played: int
     seconds_per_match: float
@@ -80,8 +82,8 @@ class Tournament:
         started = sum(bot.failure is None for bot in bots)
         if not started and not is_accepting_entries:
             raise Error("\n".join(["No bot started.", *(bot.failure_message for bot in bots)]))
-        is_the_whole_field = self._entries_on_roster() <= {source.name for source in sources}
-        if started == MIN_SEATS and is_the_whole_field and "seats" not in self.settings.given:
+        is_field_complete = self._entries_on_roster() <= {source.name for source in sources}
+        if started == MIN_SEATS and is_field_complete and "seats" not in self.settings.given:
             self.config.settings = self.settings.changed(seats=MIN_SEATS)
             if started < len(bots):
                 self._note(
@@ -154,7 +156,7 @@ class Tournament:
     def finish(self, between_pages: Callable[[], None] | None = None) -> None:
         """Reveal the secrets behind the deals so far, and store the digest.
 
-        That reads the whole plan. If `between_pages` raises meanwhile, nothing is changed.
+        The digest reads the whole plan. If `between_pages` raises meanwhile, nothing is changed.
         """
         with self.store.transaction():
             self.store.finish_runs()

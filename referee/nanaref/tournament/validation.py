@@ -1,4 +1,4 @@
-"""What is refused before any bot is started."""
+"""Checks on a run's settings and field, made before any bot is started."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -20,16 +20,16 @@ def check_size(settings: Settings, bots: int) -> None:
     if bots > MAX_BOTS:
         raise BadInput(f"That is {bots:,} bots, and the limit is {MAX_BOTS:,}. Split the field.")
     seats = settings.seats if "seats" in settings.given else MIN_SEATS
-    most = MAX_MATCHES * seats // max(bots, seats)
-    if (settings.matches or 0) > most:
+    max_matches_each = MAX_MATCHES * seats // max(bots, seats)
+    if (settings.matches or 0) > max_matches_each:
         raise BadInput(
             f"A run plans at most {MAX_MATCHES:,} matches. "
-            f"With {count(bots, 'bot')}, use --matches {most} or fewer."
+            f"With {count(bots, 'bot')}, use --matches {max_matches_each} or fewer."
         )
 
 
 def check_seats(flags: Settings, bots: int) -> None:
-    """Refuse a --seats that is a slip. A contest's own seats are filled with sample bots."""
+    """Refuse a --seats above the number of bots. A contest file's seats get sample bots instead."""
     if "seats" in flags.given and MIN_SEATS <= bots < flags.seats:
         raise BadInput(
             f"--seats {flags.seats} needs {flags.seats} bots, and there are {bots}. "
@@ -37,7 +37,7 @@ def check_seats(flags: Settings, bots: int) -> None:
         )
 
 
-def check_aims(settings: Settings, roster: Roster | None) -> None:
+def check_finals_and_grades(settings: Settings, roster: Roster | None) -> None:
     if settings.final_matches and settings.given.isdisjoint({"finals", "grades"}):
         raise BadInput("--final-matches limits --finals and --grades. Give one of those too.")
     if (settings.final_matches or 0) > MAX_MATCHES:
@@ -50,17 +50,17 @@ def check_aims(settings: Settings, roster: Roster | None) -> None:
 def refuse_another_field(
     entrants: Sequence[Entrant], named: Mapping[str, Path], left_out: Collection[str], out: Path
 ) -> None:
-    """Keep a few of a folder's bots, or a folder of the same name, from taking over its results.
+    """Refuse to reuse a folder's results for a subset of its bots, or for a same-named folder.
 
     `left_out` has the stored paths that still hold a bot, but that this run does not name.
     """
     field = [e for e in entrants if not e.retired and not e.entry.startswith(SAMPLE_PREFIX)]
     all_are_new = not any(entrant.entry in named for entrant in field)
     for entrant in field:
-        # Such as ada.zip, once it has been unpacked beside itself.
+        # An entry may be replaced in the same folder, as when ada.zip is unpacked beside itself.
         successor = named.get(entrant.entry)
-        is_succeeded = successor and real(successor.parent) == real(Path(entrant.path).parent)
-        if all_are_new or (entrant.path in left_out and not is_succeeded):
+        is_replaced = successor and real(successor.parent) == real(Path(entrant.path).parent)
+        if all_are_new or (entrant.path in left_out and not is_replaced):
             raise BadInput(
                 f"{out} holds a tournament with other bots, such as {entrant.path}. "
                 "Use another --out for a new tournament, or give "

@@ -45,16 +45,16 @@ class WaveLoop:
         round_robin = Targets(
             _NO_CAP if goal.is_open_ended else goal.matches, self._plan.is_incremental
         )
-        self._plan_the_round_robin(round_robin)
+        self._plan_round_robin(round_robin)
         began = time.monotonic()
         if settings.plays_further and goal.is_open_ended:
             share = _SHARE_BEFORE_FINALS * (settings.budget or 0)
             self._play_waves(round_robin, self._opened_at + share)
-            self._cancel_the_rest()
+            self._cancel_pending()
         else:
             self._play_waves(round_robin, self._deadline)
         if settings.plays_further and not self._store.count(State.PENDING):
-            self._play_waves(self._further_aims(), self._deadline)
+            self._play_waves(self._further_targets(), self._deadline)
         if self._played:
             self._announce(
                 f"Played {matches(self._played)} in {duration(time.monotonic() - began)}."
@@ -65,9 +65,9 @@ class WaveLoop:
                 f"The budget ran out before every bot had its {matches(settings.matches)}. "
                 "The same command plays on."
             )
-        self._cancel_the_rest()
+        self._cancel_pending()
 
-    def _further_aims(self) -> Targets:
+    def _further_targets(self) -> Targets:
         settings = self._settings
         default = math.inf if settings.budget else self._counter.totals().round_robin
         return Targets(
@@ -77,10 +77,10 @@ class WaveLoop:
             max_further=settings.final_matches or default,
         )
 
-    def _plan_the_round_robin(self, targets: Targets) -> None:
+    def _plan_round_robin(self, targets: Targets) -> None:
         store, goal, announce = self._store, self._plan.goal, self._announce
-        if again := self._planner.replan_void_matches():
-            announce(f"Planned {matches(again)} again, in place of void ones.")
+        if replanned := self._planner.replan_void_matches():
+            announce(f"Planned {matches(replanned)} again, in place of void ones.")
         field = f"{count(len(self._plan.contenders), 'bot')}, {self._settings.describe()}"
         if targets.is_incremental:
             if not store.count(State.PENDING):
@@ -101,7 +101,7 @@ class WaveLoop:
             if self._store.count(State.PENDING) or is_out_of_time:
                 return
             disqualified = self._executor.disqualified
-            if is_further and not self._planner.leave_out(disqualified):
+            if is_further and not self._planner.exclude(disqualified):
                 self._announce("Too few bots are in good standing for any further wave.")
                 return
             wave = self._planner.extend(targets)
@@ -115,8 +115,8 @@ class WaveLoop:
         if not pending:
             return
         self._announce_commitments()
-        is_a_wave = all(planned.wave for planned in self._store.plan(State.PENDING))
-        task = "Playing a wave" if is_a_wave else "Playing"
+        is_further = all(planned.wave for planned in self._store.plan(State.PENDING))
+        task = "Playing a wave" if is_further else "Playing"
         done = 0
         for update in self._executor.play_pending(deadline, self._must_stop):
             done += len(update.finished)
@@ -128,12 +128,12 @@ class WaveLoop:
         if not budget:
             return Progress(task, done + under_way, pending, f"{done:,} of {pending:,}")
         share = (time.monotonic() - self._opened_at) / budget
-        is_the_last_wave = not (self._plan.is_incremental or self._settings.plays_further)
-        if is_the_last_wave:
+        is_last_wave = not (self._plan.is_incremental or self._settings.plays_further)
+        if is_last_wave:
             share = max(share, (done + under_way) / pending)
         return Progress("Playing", min(1, share), 1, matches(self._played), deadline=self._deadline)
 
-    def _cancel_the_rest(self) -> None:
+    def _cancel_pending(self) -> None:
         with self._store.transaction():
             self._store.cancel([planned.id for planned in self._store.plan(State.PENDING)])
 

@@ -1,7 +1,7 @@
 """What to play next, as a pure function of what has been played.
 
 The round-robin is one wave, or several under a budget. Finals and grades then add waves among the
-bots whose place or grade is still open.
+bots whose place or grade is still undecided.
 """
 
 import math
@@ -16,17 +16,19 @@ from nanaref.rating.updates import Floats, Ints
 from nanaref.schedule.finals import weighted_lineups
 from nanaref.schedule.round_robin import make_schedule
 
-_FIRST_STAGE = 24
-_WAVES = 12
-_SMALLEST_WAVE = 24
-_LARGEST_GROWTH = 0.25  # of all that has been played, in one wave
-_SEATS_IN_A_STAGE = 20_000
-_EAGERNESS = 0.4  # 0 would spread a wave evenly over the open bots, and 1 by each one's doubt
-_TO_FILL_A_SEAT = 1e-12
+_FIRST_WAVE_MATCHES_EACH = 24
+_TARGET_FURTHER_WAVES = 12
+_MIN_FURTHER_WAVE_SIZE = 24
+_MAX_GROWTH = 0.25  # of all that has been played, in one wave
+_SEATS_PER_WAVE = 20_000
+_UNCERTAINTY_EXPONENT = 0.4  # 0 weights all undecided bots equally; 1, in proportion to uncertainty
+_FILLER_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
 class Targets:
+    """What the waves are to achieve: a number of matches, decided places, or decided grades."""
+
     matches: int
     """For each bot, in the round-robin."""
     is_incremental: bool = False
@@ -39,13 +41,13 @@ class Targets:
 
 @dataclass(frozen=True)
 class PlanState:
-    """Bots are numbered from 0 here, and all of them may play."""
+    """What has been planned so far. Bots are numbered from 0 here, and all of them may play."""
 
     seats: int
     meetings: Ints
     """How often each pair has met in the round-robin. The diagonal has each bot's matches."""
-    stages: int
-    """How many of them this run has planned."""
+    round_robin_waves: int
+    """How many waves of the round-robin this run has planned."""
     further: int
     """The matches that have been played after the round-robin."""
     baselines: Sequence[int]
@@ -59,59 +61,67 @@ class Wave(NamedTuple):
     description: str
 
 
-def next_wave(so_far: PlanState, targets: Targets, seed: int) -> Wave | None:
-    return _round_robin(so_far, targets, seed) or _further(so_far, targets, seed)
+def next_wave(state: PlanState, targets: Targets, seed: int) -> Wave | None:
+    return _round_robin_wave(state, targets, seed) or _further_wave(state, targets, seed)
 
 
-def _round_robin(so_far: PlanState, targets: Targets, seed: int) -> Wave | None:
-    played, target = so_far.meetings.diagonal(), targets.matches
+def _round_robin_wave(state: PlanState, targets: Targets, seed: int) -> Wave | None:
+    played, target = state.meetings.diagonal(), targets.matches
     if targets.is_incremental:
-        # Larger stages are more even in pairs; smaller ones are quicker to plan.
-        largest = math.ceil(_SEATS_IN_A_STAGE / len(played)) + _FIRST_STAGE
-        stage = min(_FIRST_STAGE * 2**so_far.stages, largest)
-        target = min(target, int(played.min()) + stage)
+        # Larger waves are more even in pairs; smaller ones are quicker to plan.
+        max_matches_each = math.ceil(_SEATS_PER_WAVE / len(played)) + _FIRST_WAVE_MATCHES_EACH
+        matches_each = min(_FIRST_WAVE_MATCHES_EACH * 2**state.round_robin_waves, max_matches_each)
+        target = min(target, int(played.min()) + matches_each)
     needs = np.maximum(0, target - played)
     if not needs.any():
         return None
-    schedule = make_schedule(needs.tolist(), so_far.seats, seed, so_far.meetings)
+    schedule = make_schedule(needs.tolist(), state.seats, seed, state.meetings)
     return Wave(schedule.lineups, schedule.heats, False, schedule.describe())
 
 
-def _further(so_far: PlanState, targets: Targets, seed: int) -> Wave | None:
-    if not (targets.places or targets.grades) or so_far.further >= targets.max_further:
+def _further_wave(state: PlanState, targets: Targets, seed: int) -> Wave | None:
+    if not (targets.places or targets.grades) or state.further >= targets.max_further:
         return None
-    gaps = so_far.gaps()
-    entrants = [bot for bot in range(len(gaps.lead)) if bot not in so_far.baselines]
+    gaps = state.gaps()
+    entrants = [bot for bot in range(len(gaps.lead)) if bot not in state.baselines]
     weights = np.zeros(len(gaps.lead))
     if targets.places:
         leaders = sorted(entrants, key=lambda bot: -gaps.lead[bot, 0])[: targets.places]
-        weights += _doubts(gaps, leaders, entrants, risk_for(targets.places), _EAGERNESS)
+        weights += _uncertainty_weights(
+            gaps, leaders, entrants, risk_for(targets.places), _UNCERTAINTY_EXPONENT
+        )
     if targets.grades:
         # Each entrant is owed a grade, and one that is nearly sure is the cheapest to decide.
-        weights += _doubts(gaps, so_far.baselines, entrants, RISK, eagerness=0)
-    open_bots = np.count_nonzero(weights)
-    if not open_bots:
+        weights += _uncertainty_weights(gaps, state.baselines, entrants, RISK, exponent=0)
+    undecided_bots = np.count_nonzero(weights)
+    if not undecided_bots:
         return None
-    # Any seats that are left go to the bots nearest in rating to the one most in doubt.
+    # Any seats that are left go to the bots nearest in rating to the most uncertain one.
     distance = np.where(weights > 0, np.inf, np.abs(gaps.lead[weights.argmax()]))
-    empty_seats = max(0, so_far.seats - open_bots)
-    weights[np.argsort(distance, kind="stable")[:empty_seats]] = _TO_FILL_A_SEAT
+    empty_seats = max(0, state.seats - undecided_bots)
+    weights[np.argsort(distance, kind="stable")[:empty_seats]] = _FILLER_WEIGHT
 
-    round_robin = int(so_far.meetings.trace()) // so_far.seats
-    usual = min(targets.max_further / _WAVES, _LARGEST_GROWTH * (round_robin + so_far.further))
-    size = min(math.ceil(max(_SMALLEST_WAVE, usual)), targets.max_further - so_far.further)
-    lineups = weighted_lineups(weights, int(size), so_far.seats, seed)
-    return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{open_bots} bots are open")
+    round_robin = int(state.meetings.trace()) // state.seats
+    default_size = min(
+        targets.max_further / _TARGET_FURTHER_WAVES, _MAX_GROWTH * (round_robin + state.further)
+    )
+    size = min(
+        math.ceil(max(_MIN_FURTHER_WAVE_SIZE, default_size)), targets.max_further - state.further
+    )
+    lineups = weighted_lineups(weights, int(size), state.seats, seed)
+    return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{undecided_bots} bots are open")
 
 
-def _doubts(
-    gaps: RatingGaps, some: Sequence[int], others: Sequence[int], risk: float, eagerness: float
+def _uncertainty_weights(
+    gaps: RatingGaps, some: Sequence[int], others: Sequence[int], risk: float, exponent: float
 ) -> Floats:
-    """A weight for each bot, by its closest open question between one of `some` and `others`."""
+    """Weight each bot by its closest undecided comparison between `some` and `others`."""
     above = gaps.clearly_above(risk)
-    is_asked = np.zeros_like(above)
-    is_asked[np.ix_(some, others)] = True
-    is_open = (is_asked | is_asked.T) & ~(above | above.T | gaps.are_copies)
+    is_compared = np.zeros_like(above)
+    is_compared[np.ix_(some, others)] = True
+    is_undecided = (is_compared | is_compared.T) & ~(above | above.T | gaps.are_copies)
     chance = gaps.chance_above
-    doubts: Floats = np.where(is_open, np.minimum(chance, chance.T) ** eagerness, 0).max(axis=1)
-    return doubts
+    weights: Floats = np.where(is_undecided, np.minimum(chance, chance.T) ** exponent, 0).max(
+        axis=1
+    )
+    return weights
