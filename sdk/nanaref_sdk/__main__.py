@@ -15,13 +15,13 @@ from nanaref_sdk.serving.script import run_script
 from nanaref_sdk.serving.server import serve
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, Variant
 
-_SECONDS_BETWEEN_LOOKS = 0.05
+_POLL_SECONDS = 0.05
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: python -m nanaref_sdk FILE")
-    _log_where_it_fails()
+    _enable_stack_dumps()
     path = Path(sys.argv.pop())
     variant = Variant.parse(os.environ.get(VARIANT_VARIABLE, ""))
     try:
@@ -31,21 +31,23 @@ def main() -> None:
     serve(bot_class)
 
 
-def _log_where_it_fails() -> None:
+def _enable_stack_dumps() -> None:
     """Print the stack after a crash, and when the referee asks for it after a time-out."""
     without_c_stack = {"c_stack": False} if sys.version_info >= (3, 14) else {}
     faulthandler.enable(all_threads=False, **without_c_stack)
-    if file := os.environ.get("NANAREF_STACK_FILE"):  # where it has no signal to ask with
-        threading.Thread(target=_print_stack_once_there_is, args=[Path(file)], daemon=True).start()
+    if file := os.environ.get("NANAREF_STACK_FILE"):  # on Windows, which has no SIGUSR1
+        threading.Thread(
+            target=_print_stack_when_file_appears, args=[Path(file)], daemon=True
+        ).start()
     elif hasattr(faulthandler, "register"):
         faulthandler.register(signal.SIGUSR1, all_threads=False)
-        # Its forked helpers get the signal too, and would mix their stacks into this one.
+        # The bot's forked children get the signal too, and would mix their stacks into this one.
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGUSR1, signal.SIG_IGN))
 
 
-def _print_stack_once_there_is(file: Path) -> None:
+def _print_stack_when_file_appears(file: Path) -> None:
     while not file.exists():
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
     innermost = sys._current_frames()[threading.main_thread().ident or 0]
     lines = [  # as faulthandler writes them
         f'  File "{frame.f_code.co_filename}", line {line} in {frame.f_code.co_name}\n'

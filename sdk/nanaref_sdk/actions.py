@@ -5,11 +5,11 @@ from typing import Final, SupportsInt
 from nanaref_sdk.rules import DECK, DISCARD, PASS, Choice, Play, View
 from nanaref_sdk.rules.cards import COPIES
 
-# Below this, `start * 9 + count - 1` is a play.
+# The actions below this are plays, numbered `start * 9 + count - 1`.
 PASS_ACTION: Final = len(DECK) * COPIES
 DISCARD_ACTION: Final = PASS_ACTION + 1
 KEEP_ACTION: Final = DISCARD_ACTION + 1
-"""Plus the position."""
+"""`KEEP_ACTION + position` keeps the offered cards at that position."""
 ACTIONS: Final = KEEP_ACTION + len(DECK)
 
 

@@ -45,10 +45,10 @@ ROW_TYPE = np.dtype(
 
 _COUNTS = np.arange(1, COPIES + 1)
 _LIMITS = np.arange(COPIES + 2)
-# By the fewest and the most cards that can be played: which counts lie between them.
+# Indexed by the fewest and the most cards that can be played: a mask of the counts between them.
 _COUNTS_BETWEEN = (_LIMITS[:, None, None] <= _COUNTS) & (_LIMITS[:, None] >= _COUNTS)
 # Row n allows the discard, and keeping at the first n positions.
-_PLACINGS = np.tri(len(DECK) + 1, dtype=bool)
+_PLACING_MASKS = np.tri(len(DECK) + 1, dtype=bool)
 
 
 def play_actions(start: ArrayLike, count: ArrayLike) -> Ints:
@@ -56,7 +56,7 @@ def play_actions(start: ArrayLike, count: ArrayLike) -> Ints:
     return np.asarray(start, np.int64) * COPIES + np.asarray(count, np.int64) - 1
 
 
-class _Field:
+class _LazyColumn:
     """A field of the rows, read once into ordinary integers, on which arithmetic cannot wrap."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -72,19 +72,19 @@ class _Field:
 class Views:
     """The fields of `View`, less the history. Lists are padded with zeros."""
 
-    seed = _Field()
-    seat = _Field()
-    round = _Field()
-    pile_size = _Field()
-    passes = _Field()
-    table_seat = _Field()
-    drawn = _Field()
-    basic = _Field()
-    highest_wins = _Field()
-    hand_sizes = _Field()
-    points = _Field()
-    penguins = _Field()
-    discards = _Field()
+    seed = _LazyColumn()
+    seat = _LazyColumn()
+    round = _LazyColumn()
+    pile_size = _LazyColumn()
+    passes = _LazyColumn()
+    table_seat = _LazyColumn()
+    drawn = _LazyColumn()
+    basic = _LazyColumn()
+    highest_wins = _LazyColumn()
+    hand_sizes = _LazyColumn()
+    points = _LazyColumn()
+    penguins = _LazyColumn()
+    discards = _LazyColumn()
 
     def __init__(self, rows: NDArray[Any]) -> None:
         self.rows = rows
@@ -106,7 +106,7 @@ class Views:
 
     @cached_property
     def hand(self) -> NDArray[np.int16]:
-        """The values. They have a spare column, so that there is one for each place to keep."""
+        """The cards' values, with a spare column so that every position to keep at has one."""
         return self._hand.astype(np.int16)
 
     @cached_property
@@ -117,13 +117,13 @@ class Views:
     def most_playable(self) -> NDArray[np.int16]:
         """Like `hand`: how many equal cards lie side by side from each position on."""
         cards = self._hand.ravel()
-        goes_on = cards > 0
-        lengths = goes_on.astype(np.int16)
+        run_continues = cards > 0
+        lengths = run_continues.astype(np.int16)
         for offset in range(1, COPIES):
-            goes_on = goes_on[:-1] & (cards[offset:] == cards[:-offset])
-            if not goes_on.any():
+            run_continues = run_continues[:-1] & (cards[offset:] == cards[:-offset])
+            if not run_continues.any():
                 break
-            lengths[:-offset] += goes_on
+            lengths[:-offset] += run_continues
         return lengths.reshape(self._hand.shape)
 
     @cached_property
@@ -137,23 +137,23 @@ class Views:
 
     @property
     def can_pass(self) -> Bools:
-        may: Bools = (self.table_count > 0) & (self.offered_count == 0)
-        return may
+        can_pass: Bools = (self.table_count > 0) & (self.offered_count == 0)
+        return can_pass
 
     def legal_plays(self) -> Bools:
-        """Whether each play is legal, by row, start and count less one."""
+        """Whether each play is legal, indexed by row, start and `count - 1`."""
         limits = self.fewest_playable * len(_LIMITS) + self.most_playable
         plays: Bools = _COUNTS_BETWEEN.reshape(-1, COPIES).take(limits, axis=0)
         return plays
 
     def pack_plays(self) -> NDArray[np.uint16]:
-        """The legal plays as the packed wire has them. This notes in `rows` how many each has."""
+        """The legal plays in the packed wire format. Also stores each row's count in `rows`."""
         # From each position, there is a play for each count from the fewest to the most.
         spans = (self.most_playable - self.fewest_playable + 1).ravel()
         at = (spans > 0).nonzero()[0]
         spans = spans[at]
         row, start = np.divmod(at, self._hand.shape[1])
-        # With its row in the bits above it, one sort puts every row's plays in order.
+        # Each play has its row in its high bits, so one sort puts every row's plays in order.
         shortest = row << 16 | self.fewest_playable.take(at) << 9 | self.hand.take(at) << 6 | start
         longer_by = np.arange(spans.sum()) - np.repeat(spans.cumsum() - spans, spans)
         plays = np.sort(np.repeat(shortest, spans) + (longer_by << 9))
@@ -168,5 +168,5 @@ class Views:
         mask[:, :width] = plays.reshape(len(self), width)
         mask[:, PASS_ACTION] = self.can_pass
         placing = np.flatnonzero(self.offered_count)
-        mask[placing, DISCARD_ACTION:] = _PLACINGS[self.hand_size[placing] + 1]
+        mask[placing, DISCARD_ACTION:] = _PLACING_MASKS[self.hand_size[placing] + 1]
         return mask

@@ -26,7 +26,7 @@ class Bot:
 
     @cached_property
     def rng(self) -> random.Random:
-        """Randomness that is seeded afresh for each decision, so that seeded runs repeat.
+        """Randomness that is reseeded for each decision, so that seeded runs repeat.
 
         A bot that assigns its own `self.rng` keeps that.
         """
@@ -67,18 +67,18 @@ class Bot:
 
     @classmethod
     def play_batch(cls, views: "Views") -> "ArrayLike":
-        """In place of all the other methods: an action for each of many decisions, as arrays."""
+        """Return an action for each row of `views`. Write this in place of all other methods."""
         raise NotImplementedError
 
     def on_event(self, event: Event) -> None:
-        """Hear of a public event. Each is told once, in order, before the next decision."""
+        """Called once for each public event, in order, before the next decision."""
 
     def on_match_end(self, outcome: Outcome) -> None:
-        """Hear how the match ended. The instance is dropped afterwards."""
+        """Called when the match ends. The instance is dropped afterwards."""
 
 
 def plays_batches(bot_class: type[Bot]) -> bool:
     """Whether the bot answers through `play_batch`."""
     owner = next(base for base in bot_class.__mro__ if "play_batch" in vars(base))
-    # To a bot that has `play`, the name may mean a helper of its own.
+    # In a bot that defines `play`, `play_batch` may be an unrelated helper.
     return owner is not Bot and bot_class.play is Bot.play

@@ -12,17 +12,17 @@ from nanaref_sdk.rules import MAX_SEATS, Cards, Event, EventKind, Mode, Play, Vi
 
 VERSION: Final = 1
 NO_ACTION: Final = 0xFFFF
-"""Stands in a reply for an answer that is spelt out beside the packed ones."""
+"""In a reply's packed actions, marks an answer that is sent as a full message instead."""
 
 CARDS_CODES: Final = range(80)
-"""Some cards of one value are `count * 8 + value`, and none are 0."""
+"""The code for cards of one value is `count * 8 + value`. The code for no cards is 0."""
 
 ROW: Final = struct.Struct("<16s3IH4B?2B24s7p64p64p")
 _SCORE: Final = struct.Struct("B2?7p7p7p")
 KINDS: Final = tuple(EventKind)
 _PLAY: Final = KINDS.index(EventKind.PLAY) << 10
 # By seat and cards' code: the bytes of the event in which that seat plays them.
-_PLAYED: Final = [
+_PLAY_EVENT_BYTES: Final = [
     [(_PLAY | seat << 7 | cards).to_bytes(2, "little") for cards in CARDS_CODES]
     for seat in range(MAX_SEATS)
 ]
@@ -77,7 +77,7 @@ class LazyHistory(Sequence[Event]):
 
     @property
     def items(self) -> Sequence[Any]:
-        """One for each event, not yet decoded."""
+        """The events, not yet decoded."""
         return memoryview(self._encoded).cast("H")
 
     def __len__(self) -> int:
@@ -98,7 +98,7 @@ class LazyHistory(Sequence[Event]):
     def __reversed__(self) -> Iterator[Event]:
         return map(self._decode, reversed(self.items))
 
-    # In process a history is a tuple, so this does what a tuple does.
+    # In process a history is a tuple, so these methods make this one behave like a tuple.
 
     def __add__(self, other: "LazyHistory | tuple[Event, ...]") -> tuple[Event, ...]:
         return (*self, *other)
@@ -167,7 +167,7 @@ def read_rows(
 
 
 def after_beating(view: View, play: Play) -> View:
-    """What the seat sees next, if the play beats the table and leaves it cards."""
+    """The seat's next view, given that `play` beats the table and does not empty its hand."""
     (
         seat, hand, table, _, _, _, _, sizes_before, pile_size, discards, _, _, points, penguins,
         out, round_number, mode, highest_wins, move_time, history,
@@ -177,7 +177,7 @@ def after_beating(view: View, play: Play) -> View:
     hand_sizes = [*sizes_before]
     hand_sizes[seat] -= count
     longer_history = _new_object(LazyHistory)
-    longer_history._encoded = history._encoded + _PLAYED[seat][played]  # type: ignore[attr-defined]
+    longer_history._encoded = history._encoded + _PLAY_EVENT_BYTES[seat][played]  # type: ignore[attr-defined]
     fields = (
         seat,
         hand[:start] + hand[start + count :],

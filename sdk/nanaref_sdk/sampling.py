@@ -13,7 +13,7 @@ _Blocks: TypeAlias = list[list[int]]
 
 
 def known_cards(view: View) -> list[Counter[int]]:
-    """For each seat, the cards that all saw it keep in this round and that it must still hold."""
+    """For each seat, the cards that it kept openly in this round and must still hold."""
     known: list[Counter[int]] = [Counter() for _ in view.hand_sizes]
     for kind, seat, cards in _this_round(view):
         if cards and kind is EventKind.KEEP:
@@ -29,86 +29,86 @@ def sample_game(view: View, rng: random.Random) -> Game:
     Cards that a rival is known to hold are in its hand, equal ones side by side. The other unseen
     cards are spread at random over the rivals' hands and the pile. Later rounds get random decks.
     """
-    facts = _Facts.of(view)
-    loose = facts.shuffled_loose_cards(rng)
+    state = _KnownState.of(view)
+    unplaced = state.shuffled_unplaced_cards(rng)
     deal = Deal(rng.randbytes(16), 0)
-    hands = facts.known_blocks()
+    hands = state.known_blocks()
     for seat, blocks in enumerate(hands):
         if seat != view.seat:
-            blocks += [[loose.pop()] for _ in range(facts.room[seat])]
+            blocks += [[unplaced.pop()] for _ in range(state.unknown_counts[seat])]
             rng.shuffle(blocks)
-    return facts.game_with(hands, loose, deal)
+    return state.game_with(hands, unplaced, deal)
 
 
 def likely_game(view: View, rng: random.Random) -> Game:
     """Like `sample_game`, but with hands such as players build.
 
-    It takes it that a rival keeps cards only to lay them beside their equals, and plays whole runs.
+    It assumes that a rival keeps cards only to lay them beside their equals, and plays whole runs.
     """
-    facts = _Facts.of(view)
-    loose = facts.shuffled_loose_cards(rng)
-    hands = facts.known_blocks()
-    room = facts.room.copy()
+    state = _KnownState.of(view)
+    unplaced = state.shuffled_unplaced_cards(rng)
+    hands = state.known_blocks()
+    unknown_counts = state.unknown_counts.copy()
 
     def lengthen(seat: int, block: list[int]) -> None:
-        if room[seat] and block[0] in loose:
-            loose.remove(block[0])
+        if unknown_counts[seat] and block[0] in unplaced:
+            unplaced.remove(block[0])
             block.append(block[0])
-            room[seat] -= 1
+            unknown_counts[seat] -= 1
 
     for seat, blocks in enumerate(hands):
         for block in blocks:
             lengthen(seat, block)
-    for seat, kept_draws in enumerate(facts.kept_draws):
+    for seat, kept_draws in enumerate(state.kept_draws):
         # A drawn card needs another to lie beside.
-        room_for_draws = room[seat] if hands[seat] else room[seat] - 1
-        draws = max(0, min(kept_draws, room_for_draws))
-        rng.shuffle(loose)  # taking out the first equal card has left the others late in the list
-        while room[seat] > draws:
-            hands[seat].append([loose.pop()])
-            room[seat] -= 1
+        max_draws = unknown_counts[seat] if hands[seat] else unknown_counts[seat] - 1
+        draws = max(0, min(kept_draws, max_draws))
+        rng.shuffle(unplaced)  # taking out the first equal card has biased the order
+        while unknown_counts[seat] > draws:
+            hands[seat].append([unplaced.pop()])
+            unknown_counts[seat] -= 1
         for _ in range(draws):
             lengthen(seat, rng.choice(hands[seat]))
-        hands[seat] += [[loose.pop()] for _ in range(room[seat])]
+        hands[seat] += [[unplaced.pop()] for _ in range(unknown_counts[seat])]
         rng.shuffle(hands[seat])
-    rng.shuffle(loose)
-    return facts.game_with(hands, loose, Deal(rng.randbytes(16), 0))
+    rng.shuffle(unplaced)
+    return state.game_with(hands, unplaced, Deal(rng.randbytes(16), 0))
 
 
-class _Facts:
+class _KnownState:
     """What all guesses at one view have in common."""
 
-    _latest: ClassVar[list["_Facts"]] = []
+    _latest: ClassVar[list["_KnownState"]] = []
 
     @classmethod
-    def of(cls, view: View) -> "_Facts":
-        """A search guesses at one view many times, so the latest view's facts are kept."""
-        for facts in cls._latest:
-            if facts._view is view:
-                return facts
-        facts = cls(view)
-        cls._latest[:] = [facts]
-        return facts
+    def of(cls, view: View) -> "_KnownState":
+        """The state for `view`. The latest is cached: a search guesses at one view many times."""
+        for state in cls._latest:
+            if state._view is view:
+                return state
+        state = cls(view)
+        cls._latest[:] = [state]
+        return state
 
     def __init__(self, view: View) -> None:
         self._view = view
         self._known = known_cards(view)
         self._game = _game_without_hidden_cards(view)
         self.kept_draws = _kept_draws(view)
-        self.room = [0] * len(view.hand_sizes)
+        self.unknown_counts = [0] * len(view.hand_sizes)
         """For each rival, how many of its cards are unknown."""
         hidden = Counter(unseen(view))
         for seat, held in enumerate(self._known):
             if seat != view.seat:
                 hidden.subtract(held)
-                self.room[seat] = view.hand_sizes[seat] - held.total()
-        self._loose = list(hidden.elements())
+                self.unknown_counts[seat] = view.hand_sizes[seat] - held.total()
+        self._unplaced = list(hidden.elements())
 
-    def shuffled_loose_cards(self, rng: random.Random) -> list[int]:
+    def shuffled_unplaced_cards(self, rng: random.Random) -> list[int]:
         """The cards that could be anywhere."""
-        loose = self._loose.copy()
-        rng.shuffle(loose)
-        return loose
+        unplaced = self._unplaced.copy()
+        rng.shuffle(unplaced)
+        return unplaced
 
     def known_blocks(self) -> list[_Blocks]:
         return [[[value] * count for value, count in held.items()] for held in self._known]

@@ -41,13 +41,13 @@ def make_view(
     holds whatever cards are left over. `Bot.time_left()` counts down its `move_time` from now.
     """
     seats = len(fields.get("hand_sizes", ())) or seats
-    _agree_on_who_is_out(fields, seats)
+    _reconcile_out_and_hand_sizes(fields, seats)
     start = Game(Rules(seats), lambda _: DECK).view()
     view = start._replace(
-        hand=_values(hand),
-        table=_one_value(table),
-        offered=_one_value(offered),
-        discards=_values(discards),
+        hand=_parse_values(hand),
+        table=_parse_cards(table),
+        offered=_parse_cards(offered),
+        discards=_parse_values(discards),
         **fields,
     )
     hidden = unseen(view)
@@ -75,8 +75,8 @@ def make_view(
     return view._replace(**derived)._replace(hand_sizes=tuple(sizes), mode=Mode(view.mode))
 
 
-def _agree_on_who_is_out(fields: dict[str, Any], seats: int) -> None:
-    """Either of `out` and `hand_sizes` settles the other."""
+def _reconcile_out_and_hand_sizes(fields: dict[str, Any], seats: int) -> None:
+    """Derive whichever of `out` and `hand_sizes` is missing, and check that they agree."""
     out = fields.get("out", ())
     dealt = [0 if seat in out else HAND_SIZE for seat in range(seats)]
     sizes = fields.setdefault("hand_sizes", dealt)
@@ -87,7 +87,7 @@ def _agree_on_who_is_out(fields: dict[str, Any], seats: int) -> None:
         raise ValueError("the seats in `out` must be those with no cards in `hand_sizes`")
 
 
-def _values(cards: CardsLike) -> tuple[int, ...]:
+def _parse_values(cards: CardsLike) -> tuple[int, ...]:
     written = str(cards) if isinstance(cards, Cards) else cards
     values = tuple(int(card) for card in written if card not in (" ", ","))
     if not all(value in VALUES for value in values):
@@ -95,8 +95,8 @@ def _values(cards: CardsLike) -> tuple[int, ...]:
     return values
 
 
-def _one_value(cards: CardsLike | None) -> Cards | None:
-    values = _values(cards or ())
+def _parse_cards(cards: CardsLike | None) -> Cards | None:
+    values = _parse_values(cards or ())
     if len(set(values)) > 1:
         raise ValueError(f"{cards!r} is not cards of one value")
     return Cards(len(values), values[0]) if values else None
@@ -104,9 +104,10 @@ def _one_value(cards: CardsLike | None) -> Cards | None:
 
 @dataclass(frozen=True)
 class PlayedMatch:
-    """`points`, `penguins` and `winners` follow the order in which the bots were given.
+    """The result of `play_match`.
 
-    `seats` says where each of them sat, for reading `moves`.
+    `points`, `penguins` and `winners` follow the order in which the bots were given. `seats` says
+    where each bot sat, for reading `moves`.
     """
 
     points: tuple[int, ...]

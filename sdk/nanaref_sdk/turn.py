@@ -1,7 +1,7 @@
 """The decision that is being made in this process: when its time ends, and its notes.
 
-It belongs to no instance, so it also serves `play_batch`, a bot's threads, and another bot that
-the one on turn asks for advice.
+This state is global, not on a Bot instance, so that it also serves `play_batch`, a bot's threads,
+and another bot that the one on turn asks for advice.
 """
 
 import contextlib
@@ -9,25 +9,27 @@ import time
 from collections.abc import Iterator
 from typing import Final
 
-LONGEST_NOTE: Final = 200
+MAX_NOTE_LENGTH: Final = 200
 
 
 class Said:
-    """What a bot says during one decision."""
+    """Collects the text that a bot passes to `Bot.say` during one decision."""
 
     def __init__(self) -> None:
         self.note = ""
 
     def add(self, text: object) -> None:
-        if len(self.note) >= LONGEST_NOTE:
+        if len(self.note) >= MAX_NOTE_LENGTH:
             return
         # Half of a surrogate pair cannot be sent.
-        more = str(text)[:LONGEST_NOTE].encode(errors="backslashreplace").decode()
+        more = str(text)[:MAX_NOTE_LENGTH].encode(errors="backslashreplace").decode()
         joined = f"{self.note}; {more}" if self.note else more
-        self.note = joined[:LONGEST_NOTE]
+        self.note = joined[:MAX_NOTE_LENGTH]
 
 
 class Turn:
+    """The deadline and the notes of the current decision."""
+
     __slots__ = ("deadline", "is_running", "said")
 
     def __init__(self) -> None:
@@ -44,9 +46,9 @@ current: Final = Turn()
 
 @contextlib.contextmanager
 def timed(seconds: float) -> Iterator[Said]:
-    """Give a decision this long, and collect its notes.
+    """Set a decision's deadline `seconds` from now, and collect its notes.
 
-    A bot may play out games while it thinks, so any outer decision is put back afterwards.
+    A bot may play out games while it thinks, so any outer decision is restored afterwards.
     """
     outer = (current.deadline, current.is_running, current.said)
     deadline = time.perf_counter() + seconds

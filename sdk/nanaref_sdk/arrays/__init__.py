@@ -1,4 +1,4 @@
-"""The rules for many matches at once, in numpy. `Game` is the reference that they are held to."""
+"""The rules for many matches at once, in numpy. `Game` is the reference implementation."""
 
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
 from nanaref_sdk.array_views import Views, play_actions

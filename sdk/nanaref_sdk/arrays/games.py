@@ -1,4 +1,4 @@
-"""Many matches, a move in each at once. It follows `Game`, method for method."""
+"""Many matches in arrays, advanced together. `Games` mirrors `Game`, method for method."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
@@ -17,26 +17,26 @@ from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS, PENGUI
 _SEATS = np.arange(MAX_SEATS)
 _SORTED_DECK = np.array(DECK, np.uint8)
 # A set of seats is a number with a bit for each.
-_SIZE_OF = np.array([seats.bit_count() for seats in range(1 << MAX_SEATS)])
+_SEAT_COUNT = np.array([seats.bit_count() for seats in range(1 << MAX_SEATS)])
 
 
-def _next_in(seats: int, turn: int) -> int:
+def _next_seat(seats: int, turn: int) -> int:
     """The first of a set of seats that comes after `turn`, going round."""
-    following = ((turn + step) % MAX_SEATS for step in range(1, MAX_SEATS + 1))
+    following = ((turn + offset) % MAX_SEATS for offset in range(1, MAX_SEATS + 1))
     return next((seat for seat in following if seats >> seat & 1), turn)
 
 
-_NEXT_IN = np.array(
-    [[_next_in(seats, turn) for turn in range(MAX_SEATS)] for seats in range(1 << MAX_SEATS)]
+_NEXT_SEAT = np.array(
+    [[_next_seat(seats, turn) for turn in range(MAX_SEATS)] for seats in range(1 << MAX_SEATS)]
 )
-_ONE_CARD = 8  # plus its value, as a code of cards
+_ONE_CARD = 8  # a single card's code is this plus its value
 
 
 class Games:
     """`count` matches, a row for each. Arrays with a column for each seat always have six.
 
-    `deal(rows)` gives a deck for each of those rows, as `Game`'s `deal` does. In its place, a
-    seed deals at random. Wherever `rows` is left out, it means every match.
+    `deal(rows)` gives a deck for each of those rows, as `Game`'s `deal` does. Pass a seed instead
+    to deal at random. Wherever `rows` is left out, it means every match.
     """
 
     def __init__(
@@ -63,9 +63,9 @@ class Games:
 
     @classmethod
     def of(cls, games: Sequence[Game], copies: ArrayLike = 1, seed: int | None = None) -> Self:
-        """Each game as it stands, `copies` times in a row: one number, or one for each game.
+        """Copy each game's current state into `copies` adjacent rows, with empty logs.
 
-        Their logs start empty.
+        `copies` is one number, or one for each game.
         """
         origins = np.repeat(np.arange(len(games)), np.asarray(copies, np.int64))
         self = cls(None, len(origins), seed)
@@ -130,33 +130,33 @@ class Games:
         """What the seat on turn may know."""
         rows = self._rows(rows)
         turn, seats = self.turn[rows], self.seats[rows]
-        seen = np.zeros(len(rows), ROW_TYPE)
-        seen["seat"] = turn
-        seen["table"] = self._table[rows]
-        seen["table_seat"] = self._table_seat[rows]
-        seen["passes"] = self.passes[rows]
-        seen["offered"] = self._offered[rows]
-        seen["drawn"] = self._drawn[rows]
-        seen["round"] = self.round[rows]
-        seen["basic"] = self._basic[rows]
-        seen["highest_wins"] = self._highest_wins[rows]
-        seen["pile_size"] = len(DECK) - self._pile_top[rows]
+        view_rows = np.zeros(len(rows), ROW_TYPE)
+        view_rows["seat"] = turn
+        view_rows["table"] = self._table[rows]
+        view_rows["table_seat"] = self._table_seat[rows]
+        view_rows["passes"] = self.passes[rows]
+        view_rows["offered"] = self._offered[rows]
+        view_rows["drawn"] = self._drawn[rows]
+        view_rows["round"] = self.round[rows]
+        view_rows["basic"] = self._basic[rows]
+        view_rows["highest_wins"] = self._highest_wins[rows]
+        view_rows["pile_size"] = len(DECK) - self._pile_top[rows]
 
         # A list starts with its length.
         for name, by_seat, length in (
             ("hand_sizes", self.hand_sizes, seats),
             ("points", self.points, seats),
             ("penguins", self.penguins, seats),
-            ("out", self._out, seats - _SIZE_OF[self._holding[rows]]),
+            ("out", self._out, seats - _SEAT_COUNT[self._holding[rows]]),
         ):
-            seen[name][:, 0] = length
-            seen[name][:, 1:] = by_seat.take(rows, axis=0)
+            view_rows[name][:, 0] = length
+            view_rows[name][:, 1:] = by_seat.take(rows, axis=0)
         slots = rows * MAX_SEATS + turn
-        seen["hand"] = planes.to_cards(self._hands.take(slots, axis=1))
-        seen["hand"][:, 0] = self.hand_sizes.take(slots)
-        seen["discards"] = planes.to_cards(self._discards.take(rows, axis=1))
-        seen["discards"][:, 0] = self._discarded[rows]
-        return Views(seen)
+        view_rows["hand"] = planes.to_cards(self._hands.take(slots, axis=1))
+        view_rows["hand"][:, 0] = self.hand_sizes.take(slots)
+        view_rows["discards"] = planes.to_cards(self._discards.take(rows, axis=1))
+        view_rows["discards"][:, 0] = self._discarded[rows]
+        return Views(view_rows)
 
     def is_placing(self, rows: ArrayLike | None = None) -> Bools:
         """Whether the seat on turn has cards to keep or discard."""
@@ -288,7 +288,7 @@ class Games:
     def _go_out(self, rows: Ints) -> None:
         turn, beaten, holding = self.turn[rows], self._offered[rows], self._holding[rows]
         self._discard(rows, beaten)
-        already_out = self.seats[rows] - _SIZE_OF[holding]
+        already_out = self.seats[rows] - _SEAT_COUNT[holding]
         self._out[rows, already_out] = turn
         self._holding[rows] = holding & ~(1 << turn)
         self._offered[rows] = 0
@@ -300,15 +300,15 @@ class Games:
         if not len(rows):
             return
         holding = self._holding[rows]
-        self.turn[rows] = _NEXT_IN.take(holding * MAX_SEATS + self.turn[rows])
-        rivals = _SIZE_OF[holding & ~(1 << self._table_seat[rows])]
+        self.turn[rows] = _NEXT_SEAT.take(holding * MAX_SEATS + self.turn[rows])
+        rivals = _SEAT_COUNT[holding & ~(1 << self._table_seat[rows])]
         won = rows[self.passes[rows] == rivals]
         if len(won):
             cards = self._table[won]
             self._discard(won, cards)
             self._clear_table(won)
             self.log.add(won, self.turn[won], log.TRICK_END | cards)
-        lost = rows[_SIZE_OF[holding] == 1]
+        lost = rows[_SEAT_COUNT[holding] == 1]
         if len(lost):
             self._end_round(lost)
 
@@ -328,10 +328,10 @@ class Games:
         wins_on_penguins = someone_has_none & (penguins > 0)
         self.winners[rows] = wins_on_points | wins_on_penguins
         self.over[rows] = self.winners[rows].any(axis=1)
-        going_on = rows[~self.over[rows]]
-        if len(going_on):
-            self.round[going_on] += 1
-            self._start_round(going_on)
+        unfinished = rows[~self.over[rows]]
+        if len(unfinished):
+            self.round[unfinished] += 1
+            self._start_round(unfinished)
 
 
 def _shuffler(seed: int | None) -> Callable[[Ints], ArrayLike]:

@@ -15,18 +15,21 @@ ROUND_START, PLAY, PASS, KEEP, DISCARD, OUT, TRICK_END, ROUND_END = (
 ACTION_SHIFT = 16
 _KIND_BITS = 7 << 10
 _CODE_BITS = 0xFFFF
-_FIRST_WIDTH = 512
+_INITIAL_WIDTH = 512
 
 
 class Log:
-    """An entry is an event's packed code and, from bit 16, the action if the event is a move."""
+    """A growing row of entries for each match.
+
+    An entry is an event's packed code and, from bit 16, the action if the event is a move.
+    """
 
     def __init__(self, count: int) -> None:
         self.lengths: Ints = np.zeros(count, np.int64)
-        self._entries = np.zeros((count, _FIRST_WIDTH), "<i4")
+        self._entries = np.zeros((count, _INITIAL_WIDTH), "<i4")
 
     def add(self, rows: Ints, seats: Ints, rest: Ints | int) -> None:
-        """Add an entry to each row. `rest` is all of it but the seat."""
+        """Add an entry to each row. `rest` holds all of its bits except the seat's."""
         at = self.lengths[rows]
         if at.max(initial=0) == self._entries.shape[1]:
             self._widen()
@@ -34,7 +37,7 @@ class Log:
         self.lengths[rows] = at + 1
 
     def codes(self, rows: Ints, first: Ints) -> NDArray[np.uint16]:
-        """Each row's events from its `first` on, end to end."""
+        """The codes of each row's events from index `first` on, concatenated."""
         counts = self.lengths[rows] - first
         starts = rows * self._entries.shape[1] + first - (counts.cumsum() - counts)
         at = np.repeat(starts, counts)

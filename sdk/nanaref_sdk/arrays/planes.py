@@ -1,7 +1,7 @@
 """Rows of cards as bits, so that taking cards out and putting them in are shifts and masks.
 
 A row is three integers, one for each bit of a card's value, and its position `i` is their bit `i`.
-Planes have the shape (3, rows). Some cards of one value are a code: `count * 8 + value`.
+Planes have the shape (3, rows). A code stands for cards of one value: `count * 8 + value`.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from nanaref_sdk.packed import CARDS_CODES
 
 _BITS = np.arange(3)[:, None]
 _COUNT, _VALUE = np.divmod(np.array(CARDS_CODES), 8)
-# The tables below are by code. This one has those cards alone, as planes.
+# The tables below are indexed by code. This one has the planes of a row of only those cards.
 _BLOCKS = (_VALUE >> _BITS & 1) * ((1 << _COUNT) - 1)
 # Adding 7 - v to a value carries out of its three bits exactly when that value is above v.
 _ADDENDS = -(((7 - _VALUE) >> _BITS) & 1)
@@ -26,9 +26,9 @@ def count_of(code: Ints) -> Ints:
 def from_cards(cards: Bytes) -> Ints:
     """Planes from rows of up to 63 values, padded with zeros."""
     bits = np.packbits(cards >> _BITS[:, None].astype(np.uint8) & 1, axis=-1, bitorder="little")
-    whole = np.zeros((*bits.shape[:2], 8), np.uint8)
-    whole[..., : bits.shape[2]] = bits
-    return whole.view("<i8")[..., 0]
+    padded = np.zeros((*bits.shape[:2], 8), np.uint8)
+    padded[..., : bits.shape[2]] = bits
+    return padded.view("<i8")[..., 0]
 
 
 def to_cards(planes: Ints) -> Bytes:
@@ -40,24 +40,24 @@ def to_cards(planes: Ints) -> Bytes:
 
 
 def cards_at(planes: Ints, start: Ints, count: Ints) -> Ints:
-    """The code of those cards, or 0 if they are not all there and of one value."""
+    """The code of `count` cards from `start`, or 0 unless all are there and of one value."""
     found = (planes >> start) & _lowest_bits(count)
     low, middle, high = found & 1
     value = low | middle << 1 | high << 2
     code: Ints = count * 8 + value
-    is_whole: Bools = (found == _BLOCKS.take(code, axis=1)).all(axis=0) & (value > 0)
-    return code * is_whole
+    is_valid: Bools = (found == _BLOCKS.take(code, axis=1)).all(axis=0) & (value > 0)
+    return code * is_valid
 
 
 def without(planes: Ints, start: Ints, count: Ints) -> Ints:
-    """The rows once `count` cards have left them at `start`."""
+    """The rows with `count` cards removed at `start`."""
     before = planes & _lowest_bits(start)
     after = planes >> (start + count)
     return before | (after << start)
 
 
 def with_cards(planes: Ints, position: Ints, code: Ints) -> Ints:
-    """The rows once those cards are put in at `position`."""
+    """The rows with the cards of `code` inserted at `position`."""
     before = planes & _lowest_bits(position)
     after = planes >> position
     from_there: Ints = _BLOCKS.take(code, axis=1) | (after << count_of(code))
@@ -65,7 +65,7 @@ def with_cards(planes: Ints, position: Ints, code: Ints) -> Ints:
 
 
 def can_beat(planes: Ints, code: Ints) -> Bools:
-    """Whether each row has a play that beats those cards, of which there must be at least one."""
+    """Whether each row has a play that beats the cards of `code`, which must not be 0."""
     # Each mask below has a bit for each position at which such cards start.
     low, middle, high = planes
     held = low | middle | high

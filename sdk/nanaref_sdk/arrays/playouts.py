@@ -36,9 +36,9 @@ def playouts(
     policy: Policy | type[Bot] = tidiest,
     guess: Guess = likely_game,
 ) -> Ints:
-    """By choice and guess: the seat's points in this round, as advanced mode counts them.
+    """The seat's points in this round, as advanced mode counts them, indexed by choice and guess.
 
-    Every choice meets the same guesses of the hidden cards. After it, `policy` plays all seats.
+    Every choice is tried on the same guesses of the hidden cards. Then `policy` plays all seats.
     A Bot class is asked one decision at a time, which is far slower than a policy in arrays.
     """
     return playouts_at([(view, choices)], guesses, rng, policy, guess)[0]
@@ -51,7 +51,7 @@ def playouts_at(
     policy: Policy | type[Bot] = tidiest,
     guess: Guess = likely_game,
 ) -> list[Ints]:
-    """`playouts` for each position. They share their steps, so this is quicker than a loop."""
+    """`playouts` for each position. They are played together, so this is quicker than a loop."""
     if not callable(policy):
         raise TypeError(f"A policy is a Bot class or a function of Views, not {policy!r}.")
     points: list[int] = []
@@ -78,9 +78,9 @@ def _groups_of_trials(
     rows = 0
     for view, choices in positions:
         # Only this round is played, so the score before it must not end the match.
-        afresh = view._replace(points=(0,) * len(view.points), mode=Mode.ADVANCED)
+        unscored = view._replace(points=(0,) * len(view.points), mode=Mode.ADVANCED)
         for _ in range(guesses):
-            trials.append((guess(afresh, rng), choices))
+            trials.append((guess(unscored, rng), choices))
             rows += len(choices)
             if rows >= _ROWS_AT_ONCE:
                 yield trials
@@ -137,14 +137,14 @@ def _play_with_bot(
             return list(_play_in_arrays(trials, _seeded(bot_class.play_batch, rng)))
     points = []
     for guessed, choices in trials:
-        luck = rng.getrandbits(48)
+        base_seed = rng.getrandbits(48)
         for choice in choices:
             game = guessed.copy()
             seats = [Seat(bot_class) for _ in game.hands]
             game.apply(choice)
             while game.round == guessed.round and guessed.turn not in game.out:
                 game.pass_while_forced()
-                seed = decision_seed(luck, len(game.history))
+                seed = decision_seed(base_seed, len(game.history))
                 with turn.timed(move_time):
                     game.apply(seats[game.turn].decide(game.view(move_time), seed))
             if game.round > guessed.round:

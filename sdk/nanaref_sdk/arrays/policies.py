@@ -10,9 +10,9 @@ from nanaref_sdk.actions import DISCARD_ACTION, KEEP_ACTION, PASS_ACTION
 from nanaref_sdk.array_views import Ints, Views, play_actions
 
 Policy: TypeAlias = Callable[[Views], ArrayLike]
-"""It gives an action for each row."""
+"""A function that returns an action for each row."""
 
-# A play costs the code of its cards, which is under 80, and then any of these.
+# A play's cost is the code of its cards, which is under 80, plus any of these penalties.
 _JOINS_NOTHING = 100
 _SPLITS_A_RUN = 200
 _ILLEGAL = 1000
@@ -25,7 +25,10 @@ def weakest(views: Views) -> Ints:
 
 
 def tidiest(views: Views) -> Ints:
-    """The weakest whole run, unless another's neighbours would join. It keeps what it can join."""
+    """Play the weakest whole run, but prefer one whose removal joins its neighbours.
+
+    Keep offered cards if they can join a run.
+    """
     hand, lengths = views.hand, views.most_playable
     cards = hand.ravel()
     before = np.roll(cards, 1).reshape(hand.shape)
@@ -33,10 +36,12 @@ def tidiest(views: Views) -> Ints:
     splits_a_run = before == hand
     joins_nothing = (before != after) | (before == 0)
     penalty = np.int16(_SPLITS_A_RUN) * splits_a_run + np.int16(_JOINS_NOTHING) * joins_nothing
-    return np.where(views.offered_count, beside_equals(views), _cheapest(views, lengths, penalty))
+    return np.where(
+        views.offered_count, keep_beside_equals(views), _cheapest(views, lengths, penalty)
+    )
 
 
-def beside_equals(views: Views) -> Ints:
+def keep_beside_equals(views: Views) -> Ints:
     """Keep the offered cards beside the longest run of their value, or else discard them."""
     equals = views.most_playable * (views.hand == views.offered_value[:, None])
     return np.where(equals.any(axis=1), KEEP_ACTION + equals.argmax(axis=1), DISCARD_ACTION)

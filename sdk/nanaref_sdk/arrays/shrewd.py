@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nanaref_sdk.actions import PASS_ACTION
 from nanaref_sdk.array_views import Ints, Views, play_actions
-from nanaref_sdk.arrays.policies import beside_equals
+from nanaref_sdk.arrays.policies import keep_beside_equals
 from nanaref_sdk.rules import DECK
 
 Array = NDArray[Any]
@@ -20,8 +20,8 @@ _HALF_UNBEATEN_AT = 3.7
 
 
 def shrewdest(views: Views) -> Ints:
-    """It joins runs, saves a strong one to win the lead with, and passes when that is better."""
-    actions = beside_equals(views)
+    """Join runs, save a strong one to win the lead with, and pass when that is better."""
+    actions = keep_beside_equals(views)
     playing = np.flatnonzero(views.offered_count == 0)
     if len(playing):
         actions[playing] = _play_or_pass(Views(views.rows[playing]))
@@ -42,21 +42,23 @@ class _Runs:
         self.strength = _strength(self.count, self.value)
         self.playable = np.flatnonzero(self.count >= views.fewest_playable.ravel()[at])
         """The indices of the runs that beat the table."""
-        self._firsts = np.flatnonzero(self.start == 0)
+        self._hand_starts = np.flatnonzero(self.start == 0)
 
-    def how_many(self, is_counted: Array) -> Array:
-        """In each hand."""
-        return np.add.reduceat(is_counted, self._firsts, dtype=np.int64)
+    def count_by_hand(self, is_counted: Array) -> Array:
+        """For each hand, how many of its runs are marked in `is_counted`."""
+        return np.add.reduceat(is_counted, self._hand_starts, dtype=np.int64)
 
-    def highest(self, values: Array) -> Array:
-        """In each hand."""
-        return np.maximum.reduceat(values, self._firsts)
+    def max_by_hand(self, values: Array) -> Array:
+        """For each hand, the highest of its runs' `values`."""
+        return np.maximum.reduceat(values, self._hand_starts)
 
     def strongest_of_the_others(self) -> Array:
         """For each run, the strength of the best that its hand has without it."""
-        best = self.highest(self.strength)
+        best = self.max_by_hand(self.strength)
         is_best = self.strength == best[self.row]
-        second = np.where(self.how_many(is_best) > 1, best, self.highest(self.strength * ~is_best))
+        second = np.where(
+            self.count_by_hand(is_best) > 1, best, self.max_by_hand(self.strength * ~is_best)
+        )
         return np.where(is_best, second[self.row], best[self.row])
 
 
@@ -70,21 +72,21 @@ def _play_or_pass(views: Views) -> Ints:
 
     plays = np.full(views.hand.shape, -np.inf)
     at = runs.playable
-    plays[runs.row[at], runs.start[at]] = _worth_of_plays(views, runs, rivals, shortest_rival)
+    plays[runs.row[at], runs.start[at]] = _play_scores(views, runs, rivals, shortest_rival)
     start = plays.argmax(axis=1)
-    passing = (
+    pass_score = (
         5.8
         + 9.6 * rivals
         + 12.7 * _strength(views.table_count, views.table_value)
         - 3.6 * views.passes
-        + 6.3 * runs.highest(runs.strength)
+        + 6.3 * runs.max_by_hand(runs.strength)
     )
-    passes = views.can_pass & (passing > plays[rows, start])
+    passes = views.can_pass & (pass_score > plays[rows, start])
     return np.where(passes, PASS_ACTION, play_actions(start, views.most_playable[rows, start]))
 
 
-def _worth_of_plays(views: Views, runs: _Runs, rivals: Array, shortest_rival: Array) -> Array:
-    """For each playable run."""
+def _play_scores(views: Views, runs: _Runs, rivals: Array, shortest_rival: Array) -> Array:
+    """A score for each playable run. The higher, the better it is to play."""
     at = runs.playable
     row, value, count, strength = runs.row[at], runs.value[at], runs.count[at], runs.strength[at]
 
@@ -102,15 +104,15 @@ def _worth_of_plays(views: Views, runs: _Runs, rivals: Array, shortest_rival: Ar
     # The cards that it beats, if they were kept.
     table_count, table_value = views.table_count[row], views.table_value[row]
     equals = runs.count * (runs.value == views.table_value[runs.row])
-    can_join_them = runs.how_many(equals > 0)[row] > (value == table_value)
-    kept = _strength(table_count + runs.highest(equals)[row] * can_join_them, table_value)
+    can_join_them = runs.count_by_hand(equals > 0)[row] > (value == table_value)
+    kept = _strength(table_count + runs.max_by_hand(equals)[row] * can_join_them, table_value)
 
     best_left = runs.strongest_of_the_others()[at]
     best_left = np.maximum(best_left, joins * _strength(left_count + right_count, left))
     best_left = np.maximum(best_left, (can_join_them | (table_count > 1)) * kept)
-    runs_left = runs.how_many(runs.value > 0)[row] - 1 - joins
+    runs_left = runs.count_by_hand(runs.value > 0)[row] - 1 - joins
     unbeaten = 1 / (1 + np.exp(2 * (_HALF_UNBEATEN_AT - strength)))
-    worth = (
+    scores = (
         21.5 * (count == 1)
         + 10.7 * (count == 2)
         + 3.2 * (count == 3)
@@ -125,10 +127,10 @@ def _worth_of_plays(views: Views, runs: _Runs, rivals: Array, shortest_rival: Ar
         + (20.2 - 2.7 * rivals[row]) * unbeaten
         + (6.1 / shortest_rival[row] - 3.1 * (table_count > 0)) * strength
     )
-    return np.where(runs_left == 0, np.inf, worth)
+    return np.where(runs_left == 0, np.inf, scores)
 
 
 def _strength(count: Array, value: Array) -> Array:
-    """It orders cards as the game does, but sets of five or more are all about unbeatable."""
+    """A number that orders cards as the game does. Five or more count alike: nearly unbeatable."""
     strength: Array = np.minimum(count, 5) + value / 8
     return strength

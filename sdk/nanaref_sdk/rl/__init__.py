@@ -51,7 +51,7 @@ def env(
     known_cards: bool = False,
 ) -> "NanaToridoriEnv":
     """An AEC environment in which an episode is a match, and the agents are seat_0 and up."""
-    with _needing_the_extra():
+    with _explain_missing_extra():
         from nanaref_sdk.rl.environment import NanaToridoriEnv
     task = Task(Rules(seats, Mode(mode), highest_wins), opponents, reward, known_cards)
     return NanaToridoriEnv(task, render_mode)
@@ -68,7 +68,7 @@ def gym_env(
     known_cards: bool = False,
 ) -> "GymEnv":
     """A Gymnasium environment for one seat. By default sample/counter has all the others."""
-    with _needing_the_extra():
+    with _explain_missing_extra():
         from nanaref_sdk.rl.gym import GymEnv
     rules = Rules(seats, Mode(mode), highest_wins)
     task = Task(rules, opponents or ["sample/counter"] * (seats - 1), reward, known_cards)
@@ -85,13 +85,13 @@ def vector_env(
     reward: Reward = "match",
     known_cards: bool = False,
 ) -> VectorEnv:
-    """`count` matches at once."""
+    """An environment that plays `count` matches at once."""
     task = Task(Rules(seats, Mode(mode), highest_wins), opponents, reward, known_cards)
     return VectorEnv(count, task)
 
 
 @contextlib.contextmanager
-def _needing_the_extra() -> Iterator[None]:
+def _explain_missing_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:

@@ -44,7 +44,7 @@ def action_mask(view: View) -> NDArray[np.int8]:
 
 
 def encode_view(view: View, known_cards: bool = False) -> NDArray[np.float32]:
-    """Numbers from 0 to 1. Seats are listed in turn order, starting with the view's own.
+    """The view as numbers from 0 to 1. Seats are in turn order, starting with the view's own.
 
     `known_cards` adds, at the end, the cards that each rival is known to hold.
     """
@@ -79,7 +79,7 @@ def encode_view(view: View, known_cards: bool = False) -> NDArray[np.float32]:
 
 
 def encode_known_cards(counts: NDArray[Any], own_seats: NDArray[Any]) -> NDArray[np.float32]:
-    """`counts` is by row, seat and value. Each row's rivals are put in turn order."""
+    """Encode the rivals' known cards, in turn order. `counts` is indexed by row, seat and value."""
     rows, seats, _ = counts.shape
     rivals = (own_seats[:, None] + np.arange(1, seats)) % seats
     encoded = np.zeros((rows, MAX_SEATS - 1, len(VALUES)), np.float32)
@@ -96,11 +96,11 @@ def encode_views(views: Views) -> NDArray[np.float32]:
     table[:] = _ONE_HOT[views.rows["table"]]
     offered[:] = _ONE_HOT[views.rows["offered"]]
 
-    discards = _tally(views.rows["discards"][:, 1:])
+    discards = _count_values(views.rows["discards"][:, 1:])
     held = table[:, COPIES:] * views.table_count[:, None]
     held += offered[:, COPIES:] * views.offered_count[:, None]
     discarded[:] = discards / COPIES
-    hidden[:] = (COPIES - discards - held - _tally(views.hand)) / COPIES
+    hidden[:] = (COPIES - discards - held - _count_values(views.hand)) / COPIES
 
     offsets = np.arange(MAX_SEATS)
     order = (views.seat[:, None] + offsets) % views.seats[:, None]
@@ -122,7 +122,7 @@ def encode_views(views: Views) -> NDArray[np.float32]:
     return encoded
 
 
-def _tally(cards: NDArray[Any]) -> NDArray[np.uint8]:
+def _count_values(cards: NDArray[Any]) -> NDArray[np.uint8]:
     """Each row's count of each value. The counts are added up as the bytes of one integer."""
     totals: NDArray[np.uint8] = _COUNTERS.take(cards).sum(axis=1).astype("<i8").view(np.uint8)
     return totals.reshape(-1, 8)[:, 1:]

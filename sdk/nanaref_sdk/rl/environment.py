@@ -15,7 +15,10 @@ from nanaref_sdk.rules import View
 
 
 class NanaToridoriEnv(AECEnv):  # type: ignore[misc]
-    """The opponents have the last seats, and are no agents. An illegal action is an error."""
+    """Each of the learner's seats is an agent. The opponents have the last seats, and are not.
+
+    An illegal action is an error.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "nana_toridori_v0",

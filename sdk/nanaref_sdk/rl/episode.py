@@ -2,14 +2,15 @@
 
 from nanaref_sdk.actions import decode_action
 from nanaref_sdk.dealing import Deal, decision_seed
-from nanaref_sdk.rl.task import ROUND_SCALE, Task, worth
+from nanaref_sdk.rl.task import ROUND_SCALE, Task, potential
 from nanaref_sdk.rules import Game, View
 
 
 class Episode:
-    """Between steps, one of the learner's seats is on turn or the match is over.
+    """One match, in which the opponents move by themselves.
 
-    As in a tournament, a seat with no legal play is passed without being asked.
+    Between steps, one of the learner's seats is on turn or the match is over. As in a tournament,
+    a seat with no legal play is passed without being asked.
     """
 
     def __init__(self, task: Task, deal: Deal) -> None:
@@ -29,8 +30,8 @@ class Episode:
         )
 
     def step(self, action: int) -> list[float]:
-        """Make the learner's move, and the opponents' after it. Returns its seats' rewards."""
-        game, before = self.game, self._worths()
+        """Make the learner's move, then the opponents'. Returns a reward for each learner seat."""
+        game, before = self.game, self._potentials()
         game.apply(decode_action(game.view(), action))
         game.pass_while_forced()
         while not game.over and game.turn in self._opponents:
@@ -44,7 +45,7 @@ class Episode:
         learners = range(self._task.learners)
         if self._task.reward == "match":
             return [float(seat in game.winners) for seat in learners]
-        after = self._worths()
+        after = self._potentials()
         return [(after[seat] - before[seat]) / ROUND_SCALE for seat in learners]
 
     def render(self) -> str:
@@ -55,5 +56,5 @@ class Episode:
         ]
         return "\n".join([*hands, f"table: {game.table or 'empty'}, pile: {len(game.pile)}"])
 
-    def _worths(self) -> list[int]:
-        return list(map(worth, self.game.points, self.game.penguins))
+    def _potentials(self) -> list[int]:
+        return list(map(potential, self.game.points, self.game.penguins))

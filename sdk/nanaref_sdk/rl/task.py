@@ -17,13 +17,13 @@ Score = TypeVar("Score", int, NDArray[np.int64])
 ROUND_SCALE = FIRST_OUT_POINTS
 
 
-def worth(points: Score, penguins: Score) -> Score:
-    """A round's reward is the change in this, over `ROUND_SCALE`."""
+def potential(points: Score, penguins: Score) -> Score:
+    """A seat's score as one number. A round's reward is its change, divided by `ROUND_SCALE`."""
     return points + ROUND_SCALE * penguins
 
 
 class Task:
-    """The learner has the first seats, and the opponents the last."""
+    """An environment's settings. The learner has the first seats, and the opponents the last."""
 
     def __init__(
         self, rules: Rules, opponents: Sequence[Player], reward: Reward, known_cards: bool

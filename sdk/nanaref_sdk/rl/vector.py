@@ -12,7 +12,7 @@ from nanaref_sdk.arrays import Games, Views, log
 from nanaref_sdk.bot import plays_batches
 from nanaref_sdk.packed import read_rows
 from nanaref_sdk.rl.encoding import encode_known_cards, encode_views
-from nanaref_sdk.rl.task import ROUND_SCALE, Task, worth
+from nanaref_sdk.rl.task import ROUND_SCALE, Task, potential
 from nanaref_sdk.rules import MAX_SEATS, VALUES, IllegalMove, Outcome
 from nanaref_sdk.serving.players import LocalBot, LocalSeat
 
@@ -27,7 +27,7 @@ class VectorEnv:
     """
 
     views: Views
-    """What the seats on turn know. The observations are an encoding of it."""
+    """What the seats on turn know. The observations encode these views."""
 
     def __init__(self, count: int, task: Task) -> None:
         self.count = count
@@ -49,7 +49,7 @@ class VectorEnv:
         self, actions: ArrayLike
     ) -> tuple[dict[str, NDArray[Any]], NDArray[np.float32], Bools]:
         """The observations, the rewards by match and learner's seat, and which matches ended."""
-        games, before = self.games, self._worth()
+        games, before = self.games, self._potentials()
         legal = games.apply(actions)
         if not legal.all():
             raise IllegalMove(
@@ -58,7 +58,7 @@ class VectorEnv:
             )
         games.pass_while_forced()
         self._let_opponents_play()
-        gains = (self._worth() - before) / ROUND_SCALE
+        gains = (self._potentials() - before) / ROUND_SCALE
         by_seat = games.winners if self._task.reward == "match" else gains
         rewards = by_seat[:, : self.learners].astype(np.float32)
         ended = games.over.copy()
@@ -70,8 +70,8 @@ class VectorEnv:
             self._known.events_read[rows] = 0
         return self._observe(), rewards, ended
 
-    def _worth(self) -> Ints:
-        return worth(self.games.points.astype(np.int64), self.games.penguins.astype(np.int64))
+    def _potentials(self) -> Ints:
+        return potential(self.games.points.astype(np.int64), self.games.penguins.astype(np.int64))
 
     def _observe(self) -> dict[str, NDArray[Any]]:
         views = self.views = self.games.views()
@@ -88,13 +88,13 @@ class VectorEnv:
             rows = rows[(games.turn[rows] >= self.learners) & ~games.over[rows]]
             if not len(rows):
                 return
-            asked = games.views(rows).rows
-            asked["seed"] = self._rng.integers(2**32, size=len(rows))
+            view_rows = games.views(rows).rows
+            view_rows["seed"] = self._rng.integers(2**32, size=len(rows))
             actions = np.zeros(len(rows), np.int64)
             for opponent in self._opponents:
-                at = np.flatnonzero(asked["seat"] == opponent.seat)
+                at = np.flatnonzero(view_rows["seat"] == opponent.seat)
                 if len(at):
-                    actions[at] = opponent.decide(games, rows[at], asked[at])
+                    actions[at] = opponent.decide(games, rows[at], view_rows[at])
             if not games.apply(actions, rows).all():
                 raise IllegalMove("an opponent's answer is against the rules")
             games.pass_while_forced(rows)
@@ -128,12 +128,12 @@ class _Opponent:
         self._bot = bot
         self._by_match: dict[int, LocalSeat] = {}
 
-    def decide(self, games: Games, rows: Ints, asked: NDArray[Any]) -> ArrayLike:
-        with self._bot.home:
+    def decide(self, games: Games, rows: Ints, view_rows: NDArray[Any]) -> ArrayLike:
+        with self._bot.context:
             if not plays_batches(self._bot.bot_class):
-                return self._decide_singly(games, rows, asked)
+                return self._decide_one_by_one(games, rows, view_rows)
             with turn.timed(_MOVE_TIME):
-                return self._bot.bot_class.play_batch(Views(asked))
+                return self._bot.bot_class.play_batch(Views(view_rows))
 
     def finish(self, games: Games, rows: Ints) -> None:
         for row in rows.tolist():
@@ -146,11 +146,11 @@ class _Opponent:
                 )
                 self._by_match.pop(row).finish(outcome, games.log.history(row))
 
-    def _decide_singly(self, games: Games, rows: Ints, asked: NDArray[Any]) -> list[int]:
-        asked["new_events"] = games.log.lengths[rows]
+    def _decide_one_by_one(self, games: Games, rows: Ints, view_rows: NDArray[Any]) -> list[int]:
+        view_rows["new_events"] = games.log.lengths[rows]
         events = games.log.codes(rows, np.zeros_like(rows)).tobytes()
-        plays = Views(asked).pack_plays().tobytes()
-        views = read_rows(asked.tobytes(), plays, events, _MOVE_TIME, {})
+        plays = Views(view_rows).pack_plays().tobytes()
+        views = read_rows(view_rows.tobytes(), plays, events, _MOVE_TIME, {})
         actions = []
         for row, (_, view, seed) in zip(rows.tolist(), views, strict=True):
             if row not in self._by_match:

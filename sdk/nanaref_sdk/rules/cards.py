@@ -34,20 +34,22 @@ class Play(NamedTuple):
         return Cards(self.count, self.value)
 
 
-class _Word(Enum):
+class _Sentinel(Enum):
+    """An enum whose members print as their bare names."""
+
     def __repr__(self) -> str:
         return self.name
 
     __str__ = __repr__
 
 
-class Pass(_Word):
+class Pass(_Sentinel):
     """The type of `PASS`."""
 
     PASS = "pass"
 
 
-class Discard(_Word):
+class Discard(_Sentinel):
     """The type of `DISCARD`."""
 
     DISCARD = "discard"
@@ -83,14 +85,14 @@ def hand_with(hand: Sequence[int], cards: Cards, position: int) -> tuple[int, ..
 
 def legal_plays(hand: Sequence[int], table: Cards | None) -> tuple[Play, ...]:
     """Every play that beats `table`: weakest first, and leftmost first among equals."""
-    least, value_to_beat = table or (1, 0)
+    min_count, value_to_beat = table or (1, 0)
     found = []
     previous = length = 0
     for end, value in enumerate(hand, 1):
         length = length + 1 if value == previous else 1
         previous = value
-        if length >= least:
-            count = least if value > value_to_beat else least + 1
+        if length >= min_count:
+            count = min_count if value > value_to_beat else min_count + 1
             while count <= length:
                 found.append((count, value, end - count))
                 count += 1

@@ -30,14 +30,14 @@ def _event(kind: str, seat: int, cards: Cards | None = None) -> Event:
 
 
 class IllegalMove(ValueError):
-    """A move against the rules. The text reads on from the name of whoever made it."""
+    """A move against the rules. The message is worded to follow the name of whoever made it."""
 
 
 class Game:
     """The full state of a match, hidden cards included.
 
     `deal(round)` gives each round's 63 cards: seat 0's hand, then seat 1's and so on, then the
-    pile from its top. It is called while the last round's cards still lie as they fell.
+    pile from its top. It is called before the previous round's cards are cleared.
 
     The seat `turn` moves next: it keeps or discards if cards are `offered`, and otherwise plays
     or passes. A move that raises `IllegalMove` changes nothing.
@@ -103,7 +103,7 @@ class Game:
     def play(self, start: int, count: int, value: int = 0) -> None:
         """Play `count` cards from position `start`. A `value`, if given, must be theirs."""
         if self.offered or self.winners:
-            raise self._out_of_place("played cards")
+            raise self._wrong_phase("played cards")
         seat, beaten = self.turn, self.table
         hand = self.hands[seat]
         end = start + count
@@ -133,7 +133,7 @@ class Game:
     def pass_turn(self) -> None:
         """Pass. The top card of the pile, if there is one, is then offered."""
         if self.offered or self.winners:
-            raise self._out_of_place("passed")
+            raise self._wrong_phase("passed")
         if not self.table:
             raise IllegalMove("passed, but the table is empty and the leader must play")
         self.passes += 1
@@ -149,7 +149,7 @@ class Game:
         """Put the offered cards before the card now at `position`."""
         seat, cards = self.turn, self.offered
         if not cards:
-            raise self._out_of_place("kept cards")
+            raise self._wrong_phase("kept cards")
         hand = self.hands[seat]
         if not 0 <= position <= len(hand):
             raise IllegalMove(
@@ -164,7 +164,7 @@ class Game:
         """Discard the offered cards."""
         cards = self.offered
         if not cards:
-            raise self._out_of_place("discarded")
+            raise self._wrong_phase("discarded")
         self.discards += (cards.value,) * cards.count
         self.moves.append(("discard", self.turn))
         self.history.append(_event("discard", self.turn, cards))
@@ -200,18 +200,18 @@ class Game:
 
     def copy(self) -> Self:
         """An independent game in the same state. It costs about as much as one move."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        twin.hands = self.hands.copy()
-        twin.history = self.history.copy()
-        twin.moves = self.moves.copy()
-        return twin
+        clone = object.__new__(type(self))
+        clone.__dict__.update(self.__dict__)
+        clone.hands = self.hands.copy()
+        clone.history = self.history.copy()
+        clone.moves = self.moves.copy()
+        return clone
 
-    def _out_of_place(self, did: str) -> IllegalMove:
+    def _wrong_phase(self, attempt: str) -> IllegalMove:
         if self.winners:
-            return IllegalMove(f"{did}, but the match is over")
+            return IllegalMove(f"{attempt}, but the match is over")
         expected = "keep or discard" if self.offered else "play or pass"
-        return IllegalMove(f"{did}, but it had to {expected}")
+        return IllegalMove(f"{attempt}, but it had to {expected}")
 
     def _go_out(self, beaten: Cards | None) -> None:
         if beaten:
@@ -249,6 +249,6 @@ class Game:
             self._start_round(leader=loser)
 
 
-def _bad_play(start: int, count: int, why: str) -> IllegalMove:
+def _bad_play(start: int, count: int, reason: str) -> IllegalMove:
     cards = "1 card" if count == 1 else f"{count} cards"
-    return IllegalMove(f"played {cards} at position {start}, but {why}")
+    return IllegalMove(f"played {cards} at position {start}, but {reason}")

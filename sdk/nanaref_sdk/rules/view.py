@@ -53,7 +53,7 @@ class View(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """How a match ended, as told to `seat`."""
+    """How a match ended, as reported to `seat`."""
 
     seat: int
     points: tuple[int, ...]

@@ -5,13 +5,16 @@ import sys
 import time
 import weakref
 
-_WORK_BETWEEN_COLLECTIONS = 10  # as a multiple of the time that the last one took
-_SECONDS_FOR_AN_OBJECT = 1e-7
-_SHARE_OF_A_MOVE = 0.25
+_COLLECTION_INTERVAL_FACTOR = 10  # a multiple of the time that the last collection took
+_SECONDS_PER_OBJECT = 1e-7
+_MAX_SHARE_OF_MOVE_TIME = 0.25
 
 
 class InstanceCollector:
-    """Python's collector counts objects and not bytes, so it could leave large tables for long."""
+    """Runs the garbage collector when a finished match's instance is still alive.
+
+    Python schedules collections by objects and not bytes, so it could keep large tables for long.
+    """
 
     def __init__(self) -> None:
         self._dropped: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
@@ -25,15 +28,15 @@ class InstanceCollector:
     def collect(self, move_time: float) -> None:
         """Collect garbage if a dropped instance lives on, unless that could make the bot late.
 
-        A bot with so many objects sets off Python's own collections anyway.
+        A bot with enough objects for that triggers Python's own collections anyway.
         """
         if not self._dropped or time.process_time() < self._next_collection:
             return
         self._dropped.clear()
         objects = sys.getallocatedblocks() - self._blocks_at_start
-        if objects * _SECONDS_FOR_AN_OBJECT > _SHARE_OF_A_MOVE * move_time:
+        if objects * _SECONDS_PER_OBJECT > _MAX_SHARE_OF_MOVE_TIME * move_time:
             return
         started = time.process_time()
         gc.collect()
         ended = time.process_time()
-        self._next_collection = ended + _WORK_BETWEEN_COLLECTIONS * (ended - started)
+        self._next_collection = ended + _COLLECTION_INTERVAL_FACTOR * (ended - started)

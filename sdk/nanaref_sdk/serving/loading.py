@@ -10,8 +10,8 @@ from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.serving.variants import BadVariant, Variant, alternatives
 
 _SDK_FOLDER = str(Path(__file__).parent.parent)
-_LONGEST_FAILURE = 8000
-ONLY_CLASSES = (
+_MAX_TRACEBACK_LENGTH = 8000
+_NOT_A_CLASS_ADVICE = (
     "Each match makes its own instance, so give the class itself, and put any settings in a "
     "subclass."
 )
@@ -22,10 +22,10 @@ class NoBotClass(Exception):
 
 
 def samples_folder() -> Path:
-    """Inside the installed referee, or else at the top of the source tree."""
-    beside = Path(__file__).resolve().parents[2]
-    installed = beside / "nanaref" / "sample_bots"
-    return installed if installed.is_dir() else beside.parent / "sample_bots"
+    """The sample bots' folder: in the installed referee, or else at the top of the source tree."""
+    sdk_parent = Path(__file__).resolve().parents[2]
+    installed = sdk_parent / "nanaref" / "sample_bots"
+    return installed if installed.is_dir() else sdk_parent.parent / "sample_bots"
 
 
 def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> CodeType:
@@ -44,7 +44,7 @@ def source_of(path: Path) -> bytes:
 
 
 def _read_source(path: Path) -> bytes:
-    """A script's bytes, which tracebacks will also quote from."""
+    """Return a script's bytes, and put them in `linecache` for tracebacks to quote."""
     source = source_of(path)
     lines = source.decode(errors="replace").split("\n")
     linecache.cache[str(path)] = (len(source), None, [f"{line}\n" for line in lines], str(path))
@@ -52,14 +52,14 @@ def _read_source(path: Path) -> bytes:
 
 
 def bot_class_in(module: ModuleType, code: CodeType, variant: Variant | None = None) -> type[Bot]:
-    """The class that a file plays, with the variant's values set on it."""
+    """The file's Bot class, with the variant's values set on it."""
     variant = variant or Variant()
     return variant.configure(_chosen_class(module, code, variant.class_name))
 
 
 def _chosen_class(module: ModuleType, code: CodeType, wanted: str) -> type[Bot]:
     names, file_name = vars(module), Path(code.co_filename).name
-    says_bot = "BOT" in code.co_names  # or else any `BOT` came with an `import *`
+    mentions_bot = "BOT" in code.co_names  # or else any `BOT` came with an `import *`
     classes = {
         name: found
         for name, found in names.items()
@@ -72,11 +72,11 @@ def _chosen_class(module: ModuleType, code: CodeType, wanted: str) -> type[Bot]:
             )
         return classes[wanted]
     candidates = {found for found in classes.values() if found.__module__ == module.__name__}
-    if says_bot or not candidates:
+    if mentions_bot or not candidates:
         if "BOT" in classes:
             return classes["BOT"]
         if isinstance(names.get("BOT"), Bot) or callable(names.get("BOT")):
-            raise NoBotClass(f"BOT in {file_name} is not a Bot class. {ONLY_CLASSES}")
+            raise NoBotClass(f"BOT in {file_name} is not a Bot class. {_NOT_A_CLASS_ADVICE}")
     candidates = candidates or set(classes.values())
     leaves = candidates - {base for found in candidates for base in found.__mro__[1:]}
     if not leaves:
@@ -104,7 +104,7 @@ def format_failure(error: BaseException) -> str:
     while frames and frames.tb_frame.f_code.co_filename.startswith(_SDK_FOLDER):
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-    if len(text) > _LONGEST_FAILURE:
-        half = _LONGEST_FAILURE // 2
+    if len(text) > _MAX_TRACEBACK_LENGTH:
+        half = _MAX_TRACEBACK_LENGTH // 2
         text = f"{text[:half]} [...] {text[-half:]}"
     return text.encode(errors="backslashreplace").decode()

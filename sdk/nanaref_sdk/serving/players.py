@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from nanaref_sdk import turn
 from nanaref_sdk.bot import Bot
 from nanaref_sdk.rules import Choice, Event, Outcome, View
-from nanaref_sdk.serving.home import Home
+from nanaref_sdk.serving.home import BotContext
 from nanaref_sdk.serving.loading import NoBotClass, bot_class_in, samples_folder
 from nanaref_sdk.serving.script import run_script
 from nanaref_sdk.serving.seat import Seat
@@ -20,40 +20,42 @@ from nanaref_sdk.serving.variants import alternatives, split_variant
 Player: TypeAlias = type[Bot] | Bot | str | os.PathLike[str]
 """A class, an instance, or a name such as "mine.py:depth=3" or "sample/counter"."""
 
-_AS_IT_IS = contextlib.nullcontext()
+_NO_CONTEXT = contextlib.nullcontext()
 
 
 class LocalBot(NamedTuple):
+    """A bot that is loaded in this process."""
+
     bot_class: type[Bot]
     instance: Bot | None = None
-    home: AbstractContextManager[None] = _AS_IT_IS
-    """What its code must run inside."""
+    context: AbstractContextManager[None] = _NO_CONTEXT
+    """The context that its code must run inside."""
 
     def new_seat(self) -> "LocalSeat":
-        """For one more match. An instance is copied."""
+        """Make a seat for one more match. If the bot is an instance, the seat gets a copy."""
         return LocalSeat(self._replace(instance=copy.deepcopy(self.instance)))
 
 
 class LocalSeat:
-    """A `Seat` that has its bot's files around it, and a clock to read."""
+    """A `Seat` that runs inside its bot's context, with a deadline for `Bot.time_left`."""
 
     def __init__(self, bot: LocalBot) -> None:
-        self._home = bot.home
+        self._context = bot.context
         self._seat = Seat(bot.bot_class, bot.instance)
         self._move_time = 0.0
 
     def decide(self, view: View, seed: int) -> Choice:
         self._move_time = view.move_time
-        with self._home, turn.timed(self._move_time):
+        with self._context, turn.timed(self._move_time):
             return self._seat.decide(view, seed)
 
     def finish(self, outcome: Outcome, history: Sequence[Event]) -> None:
-        with self._home, turn.timed(self._move_time):
+        with self._context, turn.timed(self._move_time):
             self._seat.finish(outcome, history)
 
 
 def local_bots(players: Iterable[Player]) -> list[LocalBot]:
-    """A name that is given twice is imported once, as the referee starts it once."""
+    """Load each player. A repeated name is imported once, just as the referee starts it once."""
     if isinstance(players, str | os.PathLike):
         raise TypeError(f"Give a list with a bot for each seat, such as [{str(players)!r}] * 3.")
     named: dict[str, LocalBot] = {}
@@ -76,7 +78,7 @@ def local_bots(players: Iterable[Player]) -> list[LocalBot]:
 
 
 def seats_for_one_match(players: Iterable[Player]) -> list[LocalSeat]:
-    """An instance plays itself, and a copy of it takes any further seat."""
+    """A seat for each player. An instance takes its first seat itself, and copies take the rest."""
     seats, seated = [], set()
     for bot in local_bots(players):
         seats.append(bot.new_seat() if id(bot.instance) in seated else LocalSeat(bot))
@@ -85,15 +87,15 @@ def seats_for_one_match(players: Iterable[Player]) -> list[LocalSeat]:
 
 
 def load(named: str | os.PathLike[str]) -> LocalBot:
-    """Import a bot afresh, as the referee would. It is named as on the command line."""
+    """Import a new copy of a bot, as the referee would. It is named as on the command line."""
     path, variant = split_variant(named)
     is_sample = path.parent == Path("sample") and not path.exists()
     script = _sample_script(path.name) if is_sample else _script_at(path)
-    home = Home(script)
-    with home:
+    context = BotContext(script)
+    with context:
         bot_class = bot_class_in(*run_script(script), variant)
-    # A sample has no other files, so its decisions need not pay for a home.
-    return LocalBot(bot_class, home=_AS_IT_IS if is_sample else home)
+    # A sample has no other files, so its decisions can skip the cost of entering a context.
+    return LocalBot(bot_class, context=_NO_CONTEXT if is_sample else context)
 
 
 def _sample_script(name: str) -> Path:

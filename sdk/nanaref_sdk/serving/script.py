@@ -1,6 +1,6 @@
-"""Running a bot's file as `python FILE` would, short of its `__main__` block.
+"""Running a bot's file as `python FILE` would, but without its `__main__` block.
 
-It changes how the whole process imports, so it needs a process of its own or a `Home`.
+It changes how the whole process imports, so it needs a process of its own or a `BotContext`.
 """
 
 import builtins
@@ -28,12 +28,12 @@ _KEPT_ALIVE: set[ModuleType] = set()
 def run_script(path: Path, shown_as: Path | None = None) -> tuple[ModuleType, CodeType]:
     """Run the file, and return its module and its code. Tracebacks see it at `shown_as`."""
     path = path.absolute()
-    known_as = PurePosixPath(os.environ.get(FOLDER_VARIABLE, path.parent.name))
-    _put_folder_on_path(path, known_as)
-    module = _new_module(path, known_as)
+    original_folder = PurePosixPath(os.environ.get(FOLDER_VARIABLE, path.parent.name))
+    _put_folder_on_path(path, original_folder)
+    module = _new_module(path, original_folder)
 
-    # What the script pickled under `python FILE` names its classes as those of `__main__`. And a
-    # new process of multiprocessing imports `__main__` by this name, which runs the script there.
+    # Pickles made under `python FILE` look for the script's classes in `__main__`. And a new
+    # multiprocessing process imports `__main__` by its spec's name, which runs the script there.
     _KEPT_ALIVE.add(sys.modules["__main__"])
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__spec__ = ModuleSpec("nanaref_sdk.serving._child", None)
@@ -45,30 +45,30 @@ def run_script(path: Path, shown_as: Path | None = None) -> tuple[ModuleType, Co
 
 
 def module_names_in(folder: Path) -> set[str]:
-    """The names that an import could find there, less those that no file may shadow."""
+    """The names that an import could find in `folder`, except those that no file may shadow."""
     names = {module.name for module in pkgutil.iter_modules([str(folder)])}
     return names - {"nanaref_sdk", "encodings", "__main__"}
 
 
-def _put_folder_on_path(script: Path, known_as: PurePosixPath) -> None:
+def _put_folder_on_path(script: Path, original_folder: PurePosixPath) -> None:
     folder = script.parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).absolute() != folder]
     if script.stem != "bot" and _is_importable(script.stem):
         sys.path.append(str(folder))  # or a bot called statistics.py would import itself
     else:
-        _let_own_modules_win(folder)
+        _prefer_own_modules(folder)
     # A script in ada/src may also import from ada.
-    levels_inside_entry = max(0, len(known_as.parts) - 1)
+    levels_inside_entry = max(0, len(original_folder.parts) - 1)
     sys.path += map(str, folder.parents[:levels_inside_entry])
 
 
-def _new_module(script: Path, known_as: PurePosixPath) -> ModuleType:
+def _new_module(script: Path, original_folder: PurePosixPath) -> ModuleType:
     """An empty module for the script, in a package that stands for its folder."""
-    is_free = known_as.name.isidentifier() and not _is_importable(known_as.name)
-    package = known_as.name if is_free else "__folder__"
+    is_free = original_folder.name.isidentifier() and not _is_importable(original_folder.name)
+    package = original_folder.name if is_free else "__folder__"
     sys.meta_path.append(_FolderAsPackage(package, script.parent))
-    namesake = PathFinder.find_spec("bot", [str(script.parent)])
-    is_taken = namesake and namesake.origin not in (None, str(script))
+    other_bot_module = PathFinder.find_spec("bot", [str(script.parent)])
+    is_taken = other_bot_module and other_bot_module.origin not in (None, str(script))
     module = ModuleType("__bot__" if is_taken else "bot")
     module.__package__ = package
     module.__spec__ = ModuleSpec(f"{package}.{module.__name__}", None)
@@ -81,7 +81,10 @@ def _is_importable(name: str) -> bool:
 
 
 class _FolderAsPackage:
-    """For `from .helpers import x`, and for `from ada.helpers import x` inside ada/."""
+    """An import finder that makes the bot's folder a package.
+
+    It allows `from .helpers import x`, and `from ada.helpers import x` inside ada/.
+    """
 
     def __init__(self, name: str, folder: Path) -> None:
         self._name, self._folder = name, folder
@@ -96,8 +99,8 @@ class _FolderAsPackage:
         return spec
 
 
-def _let_own_modules_win(folder: Path) -> None:
-    """The bot's own queue.py is `queue` to the bot. Libraries go on getting the one they mean."""
+def _prefer_own_modules(folder: Path) -> None:
+    """Let the bot's modules, such as a queue.py, shadow others for the bot but not libraries."""
     clashes = {
         name
         for name in module_names_in(folder)
@@ -106,11 +109,11 @@ def _let_own_modules_win(folder: Path) -> None:
     }
     sys.path.insert(0, str(folder))
     if clashes:
-        builtins.__import__ = _ImportByImporter(folder, clashes)
+        builtins.__import__ = _CallerAwareImport(folder, clashes)
 
 
-class _ImportByImporter:
-    """An `__import__` under which a name that clashes means the bot's module only to the bot."""
+class _CallerAwareImport:
+    """An `__import__` that resolves a clashing name to the bot's module only for the bot's code."""
 
     def __init__(self, folder: Path, clashes: set[str]) -> None:
         self._folder = str(folder)
@@ -118,23 +121,23 @@ class _ImportByImporter:
         self._import = builtins.__import__
         self._lock = threading.RLock()
         self._is_swapped = False
-        self._set_aside: dict[str, ModuleType] = {}
+        self._displaced: dict[str, ModuleType] = {}
         self._swap()
 
     def __call__(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
-        # Only a statement says who imports. Pickle, say, asks for a module on someone's behalf.
+        # Only an import statement identifies the importer. Pickle, say, imports for its caller.
         is_statement = globals and (fromlist is None or fromlist)
         if is_statement and not str(globals.get("__file__")).startswith(self._folder):
             wanted = (globals.get("__package__") or "") if level else name
             if wanted.partition(".")[0] in self._clashes:
-                with self._as_libraries_see_it():
+                with self._library_modules():
                     return self._import(name, globals, locals, fromlist, level)
         return self._import(name, globals, locals, fromlist, level)
 
     @contextlib.contextmanager
-    def _as_libraries_see_it(self) -> Iterator[None]:
+    def _library_modules(self) -> Iterator[None]:
         with self._lock:
             if self._is_swapped:
                 yield
@@ -151,15 +154,15 @@ class _ImportByImporter:
                 sys.path = path
 
     def _swap(self) -> None:
-        """Change the bot's modules of those names for the libraries', or back."""
+        """Swap the clashing modules in `sys.modules` between the bot's and the libraries'."""
         names = [name for name in list(sys.modules) if name.partition(".")[0] in self._clashes]
-        leaving = {name: sys.modules.pop(name) for name in names}
-        sys.modules.update(self._set_aside)
-        self._set_aside = leaving
+        removed = {name: sys.modules.pop(name) for name in names}
+        sys.modules.update(self._displaced)
+        self._displaced = removed
 
 
 def _spawn_in_place_of_forkserver() -> None:
-    """For a sandbox that refuses all connections. To a program, the two methods are alike."""
+    """Make forkserver mean spawn, for a sandbox that refuses connections. They behave alike."""
     import multiprocessing.context
 
     internals = vars(multiprocessing.context)

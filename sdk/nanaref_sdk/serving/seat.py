@@ -18,26 +18,33 @@ _WIRE_INT_LIMIT = 2**31
 
 
 class NotAMove(IllegalMove):
-    """A bot's method returned something that is no answer to the question."""
+    """A bot's method returned something of the wrong kind for the decision."""
 
 
 class Seat:
-    """One bot in one match. It runs `__init__` at the first decision, and tells of each event."""
+    """One bot in one match. It runs `__init__` at the first decision, and delivers events."""
 
-    __slots__ = ("_events_told", "_has_begun", "_listens", "_needs_init", "_plays_batches", "bot")
+    __slots__ = (
+        "_events_delivered",
+        "_has_begun",
+        "_needs_init",
+        "_plays_batches",
+        "_wants_events",
+        "bot",
+    )
 
     def __init__(self, bot_class: type[Bot], instance: Bot | None = None) -> None:
         self.bot = bot_class.__new__(bot_class) if instance is None else instance
         self._needs_init = instance is None
         self._has_begun = False
-        self._listens = bot_class.on_event is not Bot.on_event
+        self._wants_events = bot_class.on_event is not Bot.on_event
         self._plays_batches = bot_class.play is Bot.play and plays_batches(bot_class)
-        self._events_told = 0
+        self._events_delivered = 0
 
     def decide(self, view: View, seed: int) -> Choice:
         """The bot's answer. Raises `NotAMove`, or whatever the bot's code raises.
 
-        Call it inside `turn.timed` to give the bot its time and to hear its notes.
+        Call it inside `turn.timed` to give the bot its time and to collect its notes.
         """
         bot = self.bot
         if self._plays_batches:
@@ -50,8 +57,8 @@ class Seat:
                 del state["rng"]
         if not self._has_begun:
             self._begin(view)
-        if self._listens:
-            self._tell(view.history)
+        if self._wants_events:
+            self._deliver_events(view.history)
         if view.offered:
             placement = bot.place(view, view.offered)
             if placement is DISCARD or (type(placement) is int and 0 <= placement < len(DECK)):
@@ -67,8 +74,8 @@ class Seat:
         """Tell the bot how the match ended, unless it never began."""
         if not self._has_begun:
             return
-        if self._listens:
-            self._tell(history)
+        if self._wants_events:
+            self._deliver_events(history)
         self.bot.on_match_end(outcome)
 
     def _begin(self, view: View) -> None:
@@ -83,9 +90,9 @@ class Seat:
             type(self.bot).__init__(self.bot)
         self._has_begun = True
 
-    def _tell(self, history: Sequence[Event]) -> None:
-        for event in history[self._events_told :]:
-            self._events_told += 1
+    def _deliver_events(self, history: Sequence[Event]) -> None:
+        for event in history[self._events_delivered :]:
+            self._events_delivered += 1
             self.bot.on_event(event)
 
 
@@ -98,8 +105,8 @@ def decide_batch(bot_class: type[Bot], rows: bytes) -> "NDArray[np.uint16]":
     views = Views.from_bytes(rows)
     answer = bot_class.play_batch(views)
     actions = np.asarray(answer)
-    is_shaped = actions.shape == (len(views),) and actions.dtype.kind in "iu"
-    if not (is_shaped and actions.min() >= 0 and actions.max() < ACTIONS):
+    is_well_formed = actions.shape == (len(views),) and actions.dtype.kind in "iu"
+    if not (is_well_formed and actions.min() >= 0 and actions.max() < ACTIONS):
         expected = f"an integer from 0 to {ACTIONS - 1} for each of its {len(views)} views"
         raise _not_a_move("play_batch", answer, expected)
     return actions.astype("<u2")
@@ -125,10 +132,10 @@ def _as_placement(answer: object) -> Choice:
 
 def _as_int(number: Any) -> int:
     """Accepts numpy's integers, but not True, which is more likely "yes, keep" than position 1."""
-    whole = operator.index(number)
-    if number is True or number is False or not -_WIRE_INT_LIMIT <= whole < _WIRE_INT_LIMIT:
+    integer = operator.index(number)
+    if number is True or number is False or not -_WIRE_INT_LIMIT <= integer < _WIRE_INT_LIMIT:
         raise TypeError
-    return whole
+    return integer
 
 
 def _not_a_move(method: str, answer: object, expected: str) -> NotAMove:

@@ -11,22 +11,24 @@ from nanaref_sdk.bot import Bot
 
 VARIANT_VARIABLE = "NANAREF_VARIANT"
 REFUSAL = "There is no such variant: "
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class BadVariant(ValueError):
-    def __init__(self, why: str) -> None:
-        super().__init__(REFUSAL + why)
+    def __init__(self, reason: str) -> None:
+        super().__init__(REFUSAL + reason)
 
 
 class Variant(NamedTuple):
+    """What follows the colon in a bot's name: a class to play, and values for its parameters."""
+
     class_name: str = ""
     values: tuple[tuple[str, str], ...] = ()
-    """As they were typed, in order of name."""
+    """Each parameter's name and unparsed value, sorted by name."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises `BadVariant`."""
+        """Parse text such as `Careful,depth=3`. Raises `BadVariant`."""
         classes, values = [], []
         for part in filter(None, text.split(",")):
             name, equals, value = part.partition("=")
@@ -60,7 +62,7 @@ class Variant(NamedTuple):
                     else f"{bot_class.__name__} has no parameters. They are class attributes, "
                     f"such as: {name} = {text}"
                 )
-            setattr(bot_class, name, _read(name, text, defaults[name]))
+            setattr(bot_class, name, _parse_value(name, text, defaults[name]))
         return bot_class
 
 
@@ -92,20 +94,20 @@ def parameters(bot_class: type[Bot]) -> dict[str, object]:
 
 def alternatives(name: str, names: Collection[str]) -> str:
     """The end of a message about an unknown name: the nearest of `names`, and all of them."""
-    import difflib  # every bot's start would wait for it
+    import difflib  # imported here, so that it does not slow every bot's start
 
     near = difflib.get_close_matches(name, list(names), n=1)
     guess = f"Did you mean {near[0]}? " if near else ""
     return f"{guess}There are: {', '.join(sorted(names))}."
 
 
-def _read(name: str, text: str, default: object) -> object:
-    """A typed value, as the type of its default."""
+def _parse_value(name: str, text: str, default: object) -> object:
+    """Convert `text` to the type of the parameter's default."""
     try:
         if isinstance(default, Enum):
             return type(default)[text]
         if isinstance(default, bool):
-            return _TRUTHS[text.lower()]
+            return _BOOLEANS[text.lower()]
         return ast.literal_eval(text) if default is None else type(default)(text)  # type: ignore[call-arg]
     except (ValueError, KeyError, SyntaxError):
         if default is None:

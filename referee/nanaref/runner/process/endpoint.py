@@ -9,7 +9,7 @@ from nanaref.runner.process.system import system
 
 
 class Keys(NamedTuple):
-    """On loopback, what each end shows the other. They are new for each process."""
+    """The secrets by which each end authenticates itself on loopback. New for each process."""
 
     referee: str
     bot: str
@@ -17,6 +17,8 @@ class Keys(NamedTuple):
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The address of one gRPC bot process."""
+
     file: Path
     """The socket, or with `keys` the file to which the bot writes its port."""
     keys: Keys | None
@@ -29,7 +31,7 @@ class Endpoint:
         return cls(folder / f"{name}.port", Keys(secrets.token_hex(), secrets.token_hex()))
 
     def variables(self) -> dict[str, str]:
-        """What the bot is told, as docs/protocol.md gives it."""
+        """The environment variables that tell the bot where to listen. See docs/protocol.md."""
         if not self.keys:
             return {"NANAREF_ADDRESS": f"unix:{self.file}"}
         return {

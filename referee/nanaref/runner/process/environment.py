@@ -1,4 +1,4 @@
-"""A bot's environment variables. It gets none of the referee's, but what a build needs online."""
+"""A bot's environment variables. Of the referee's, it gets only those needed for a network."""
 
 import os
 from pathlib import Path
@@ -8,9 +8,9 @@ from nanaref.runner.process.system import system
 
 CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
-_SHARE_FOR_A_HEAP = 0.75
+_HEAP_SHARE = 0.75
 _RUNTIME_MEGABYTES, _MIN_HEAP_MEGABYTES = 48, 16
-_FIXED = {
+_FIXED_VARIABLES = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONUTF8": "1",
     "PYTHONIOENCODING": "utf-8:backslashreplace",
@@ -26,16 +26,16 @@ _FIXED = {
 
 
 def environment_for(scratch: Path, network: bool, memory: int) -> dict[str, str]:
-    environment = _FIXED | system.variables(scratch) | _heap_sizes(scratch, memory)
+    environment = _FIXED_VARIABLES | system.variables(scratch) | _heap_variables(scratch, memory)
     if network:
-        passed_on = _PROXIES + CERTIFICATES
-        environment |= {name: os.environ[name] for name in os.environ if name.upper() in passed_on}
+        inherited = _PROXIES + CERTIFICATES
+        environment |= {name: os.environ[name] for name in os.environ if name.upper() in inherited}
     return environment
 
 
-def _heap_sizes(scratch: Path, memory: int) -> dict[str, str]:
-    """Left alone, Java and Node plan their heaps by the machine's memory, and are killed for it."""
-    megabytes = int(memory * _SHARE_FOR_A_HEAP) >> 20
+def _heap_variables(scratch: Path, memory: int) -> dict[str, str]:
+    """Cap Java's and Node's heaps. Sized by the machine's memory, they would pass the limit."""
+    megabytes = int(memory * _HEAP_SHARE) >> 20
     heap = max(_MIN_HEAP_MEGABYTES, megabytes - _RUNTIME_MEGABYTES)
     java = f'-Xmx{heap}m -Xms8m -XX:+UseSerialGC -XX:-UsePerfData "-Djava.io.tmpdir={scratch}"'
     return {"JAVA_TOOL_OPTIONS": java, "NODE_OPTIONS": f"--max-old-space-size={heap}"}

@@ -1,4 +1,4 @@
-"""Why a bot did not start, with the cause first."""
+"""Explaining why a bot did not start, by finding the cause in its output."""
 
 import builtins
 import re
@@ -10,7 +10,7 @@ _UNUSABLE_CLASS = re.compile(
     r"(.*? (has no Bot class|has several Bot classes|is not a Bot class|needs a method play))\b"
 )
 # As compilers and Node put it: bot.cpp:3:5, Bot.java:3, /bot/bot.js:3.
-_PLACE = re.compile(
+_LOCATION = re.compile(
     r"^(?:[^\n]*error[^\n]*\n *--> )?(\S+\.\w+):(\d+)(?::\d+)?(?::.*error.*)?$", re.M
 )
 _NODE_ERROR = re.compile(r"^((?:Syntax|Type|Reference|Range)?Error): ", re.MULTILINE)
@@ -26,9 +26,10 @@ _NO_NETWORK = re.compile(
 
 
 class StartFailure(Exception):
-    """`reason` is for the organiser and the author, and `detail` is the bot's own output.
+    """A bot could not be installed, built or started.
 
-    Both can expose its code, so `public_reason` holds none of the bot's text.
+    `reason` is for the organiser and the author, and `detail` is the bot's own output. Both can
+    expose its code, so `public_reason` holds none of the bot's text.
     """
 
     def __init__(self, reason: str, detail: str = "", public_reason: str = "") -> None:
@@ -39,9 +40,12 @@ class StartFailure(Exception):
 
 
 def with_cause(symptom: str, output: str, code: PurePath) -> StartFailure:
-    """Name the error in `output` if there is one. `code` is where the bot saw its own files."""
+    """A failure that names the error in `output`, or else `symptom`.
 
-    def place(file: str, line: str) -> str | None:
+    `code` is the path at which the bot saw its own files.
+    """
+
+    def location(file: str, line: str) -> str | None:
         path = code / file
         is_own = path.is_relative_to(code) and not file.startswith("<")
         return f" in {path.relative_to(code).as_posix()}, line {line}" if is_own else None
@@ -51,21 +55,21 @@ def with_cause(symptom: str, output: str, code: PurePath) -> StartFailure:
         return StartFailure(found[1], output, "it has no Bot class that can be used")
     frames = list(_FRAME.finditer(output))
     if frames and (error := _PYTHON_ERROR.search(output, frames[-1].end())):
-        own_places = [where for frame in frames if (where := place(*frame.groups()))]
-        innermost = own_places[-1] if own_places else ""
+        own_locations = [where for frame in frames if (where := location(*frame.groups()))]
+        innermost = own_locations[-1] if own_locations else ""
         is_built_in = isinstance(getattr(builtins, error[1], None), type)
         public = error[1] if is_built_in else "it raised an exception"
         return StartFailure(f"{error[1]}{innermost}", output, public)
-    for found in _PLACE.finditer(output):
-        if where := place(*found.groups()):
+    for found in _LOCATION.finditer(output):
+        if where := location(*found.groups()):
             error = _NODE_ERROR.search(output)
             kind = error[1] if error else _COMPILE_ERROR
             return StartFailure(f"{kind}{where}", output, kind)
     return StartFailure(symptom, output)
 
 
-def without_network(failure: StartFailure) -> StartFailure:
-    """Add to the failure of a build that it had no network, unless that cannot be the cause."""
+def with_network_advice(failure: StartFailure) -> StartFailure:
+    """Tell the author that a failed build had no network, unless that cannot be the cause."""
     if failure.public_reason in (_COMPILE_ERROR, "SyntaxError"):
         return failure
     advice = (

@@ -21,101 +21,107 @@ from nanaref.text import size
 
 _RECENT_OUTPUT_BYTES = 8000
 _CHUNK_BYTES = 1 << 18
-_ASKS_FOR_A_STACK = 5
-_SECONDS_PER_ASK = 0.2
-# The watchdog shares the bot's core, so a check rests for this many times what it took.
-_REST_FACTOR = 100
+_MAX_STACK_REQUESTS = 5
+_STACK_TIMEOUT = 0.2
+# The watchdog shares the bot's core, so a check's interval is this many times its duration.
+_INTERVAL_FACTOR = 100
 
 
 class ResourceLimits(NamedTuple):
-    """In bytes."""
+    """The bytes of memory and of files that a command may use."""
 
     memory: int
     scratch: int
 
 
 class Command(NamedTuple):
-    words: Sequence[str]
+    """A command line, with the environment, log and limits to start it with."""
+
+    argv: Sequence[str]
     environment: Mapping[str, str]
     log: Callable[[bytes], None]
-    allowance: ResourceLimits
+    resource_limits: ResourceLimits
     pipes: tuple[int, int] | None = None
-    """Its standard input and output, if those are how it is asked."""
+    """Its standard input and output, for a stdio bot."""
 
 
 @dataclass
-class _Check:
-    """One limit. Its times are in seconds that the bot has been awake."""
+class _LimitCheck:
+    """The periodic check of one limit. Times are in seconds that the bot has been awake."""
 
     breach: Callable[[], str | None]
-    longest_rest: float
+    max_interval: float
     due: float = 0.0
 
 
 class ProcessGroup:
-    """A command and all that it starts. Its owner's thread shares it with the `Watchdog`."""
+    """A command and its descendants. Both its owner's thread and the `Watchdog` use it."""
 
     def __init__(
-        self, command: Command, folder: Path, helpers: int = 0, pass_fds: Sequence[int] = ()
+        self,
+        command: Command,
+        folder: Path,
+        sandbox_processes: int = 0,
+        pass_fds: Sequence[int] = (),
     ) -> None:
-        """`helpers` is how many of its processes are the sandbox's own."""
-        output, its_end = system.output_pipe()
-        stdin, stdout = command.pipes or (subprocess.DEVNULL, its_end)
-        streams = Streams(stdin, stdout, its_end, pass_fds)
+        """Start the command. Its `sandbox_processes` do not count towards the process limit."""
+        output, write_end = system.output_pipe()
+        stdin, stdout = command.pipes or (subprocess.DEVNULL, write_end)
+        streams = Streams(stdin, stdout, write_end, pass_fds)
         try:
-            self._family = system.start(command.words, folder, command.environment, streams)
+            self._tree = system.start(command.argv, folder, command.environment, streams)
         except BaseException:
             os.close(output)
             raise
         finally:
-            os.close(its_end)
+            os.close(write_end)
         self.output: int | None = output
-        """The pipe of what it prints, until it is killed."""
+        """The pipe from which its output is read, or None after `kill`."""
         self.scratch_used: Callable[[], int] = lambda: 0
         self.breach: str | None = None
         """The limit for which it was killed, if any."""
         self.is_out_of_memory = False
-        self._allowance = command.allowance
+        self._resource_limits = command.resource_limits
         self._log = command.log
-        self._helpers = helpers
+        self._sandbox_processes = sandbox_processes
         self._recent = b""
         self._members: list[psutil.Process] = []
         self._checks = [
-            _Check(self._check_tasks, longest_rest=0.5),
-            _Check(self._check_files, longest_rest=2.0),
-            _Check(self._check_memory, longest_rest=0.1),
+            _LimitCheck(self._check_tasks, max_interval=0.5),
+            _LimitCheck(self._check_files, max_interval=2.0),
+            _LimitCheck(self._check_memory, max_interval=0.1),
         ]
-        self._awake = 0.0
+        self._awake_seconds = 0.0
         self._lock = threading.RLock()
 
     def suspend(self) -> None:
-        self._family.suspend()
+        self._tree.suspend()
 
     def resume(self) -> None:
-        self._family.resume()
+        self._tree.resume()
 
     def ending(self, wait: float | None = 0.0) -> str | None:
         """How it ended, such as "exited with status 1", or None if it still runs after `wait`."""
         try:
-            status = self._family.first.wait(wait)
+            status = self._tree.root.wait(wait)
         except subprocess.TimeoutExpired:
             return None
-        return f"was stopped for {self.breach}" if self.breach else system.ending(status)
+        return f"was stopped for {self.breach}" if self.breach else system.describe_exit(status)
 
     @property
     def has_ended(self) -> bool:
-        return self._family.first.poll() is not None
+        return self._tree.root.poll() is not None
 
     @property
     def status(self) -> int | None:
-        return self._family.first.returncode
+        return self._tree.root.returncode
 
     def kill(self) -> None:
         with self._lock:
             if self.output is None:
                 return
-            self._family.kill()
-            self._family.reap()
+            self._tree.kill()
+            self._tree.reap()
             self.read_output()
             os.close(self.output)
             self.output = None
@@ -125,7 +131,7 @@ class ProcessGroup:
         with self._lock:
             if self.output is None:
                 return False
-            chunk = system.read_waiting(self.output, _CHUNK_BYTES)
+            chunk = system.read_nonblocking(self.output, _CHUNK_BYTES)
             if chunk is None:
                 return True
             self._recent = (self._recent + chunk[-_RECENT_OUTPUT_BYTES:])[-_RECENT_OUTPUT_BYTES:]
@@ -146,9 +152,9 @@ class ProcessGroup:
             self.read_output()
             self.forget_output()
         # A signal may go to any thread of a process, and only that thread's stack is printed.
-        for _ in range(_ASKS_FOR_A_STACK):
-            self._family.ask_for_stack()
-            deadline = time.monotonic() + _SECONDS_PER_ASK
+        for _ in range(_MAX_STACK_REQUESTS):
+            self._tree.request_stack()
+            deadline = time.monotonic() + _STACK_TIMEOUT
             while time.monotonic() < deadline:
                 time.sleep(0.002)
                 if (stack := bots_own_stack(self.recent_output())) is not None:
@@ -156,59 +162,61 @@ class ProcessGroup:
         return ""
 
     def memory_used(self) -> int:
-        """In bytes. It is quick, and never less than what the limit is judged by."""
-        return memory.at_most(self._members)
+        """A quick upper bound, in bytes, on the memory that counts towards the limit."""
+        return memory.upper_bound_bytes(self._members)
 
     def private_bytes(self) -> int:
-        return memory.private(self._members)
+        return memory.private_bytes(self._members)
 
-    def pids(self, afresh: bool) -> list[int]:
-        if afresh or not self._members:
+    def pids(self, refresh: bool) -> list[int]:
+        if refresh or not self._members:
             self._members = self._find_members()
         return [member.pid for member in self._members]
 
     def enforce_limits(self, awake_for: float = 0.0, thoroughly: bool = False) -> None:
-        """Kill it if it uses more than it may. A slow check is made only now and then.
+        """Kill the group if it is over a limit. The slower a check is, the less often it runs.
 
-        That goes by the seconds that it has been awake, since it can take nothing while asleep.
+        Checks are scheduled by time awake, since a suspended bot's usage cannot grow.
         """
         with self._lock:
-            self._awake += awake_for
+            self._awake_seconds += awake_for
             if self.breach or self.output is None:
                 return
             for check in self._checks:
-                if not thoroughly and self._awake < check.due:
+                if not thoroughly and self._awake_seconds < check.due:
                     continue
                 cpu_before = time.thread_time()
                 started = time.perf_counter()
                 self.breach = check.breach()
                 if self.breach:
-                    self._family.kill()
+                    self._tree.kill()
                     return
-                # Windows counts CPU time in steps of 16 ms, so there it is mostly 0.
-                took = time.thread_time() - cpu_before or time.perf_counter() - started
-                check.due = self._awake + min(check.longest_rest, _REST_FACTOR * took)
+                # Windows counts CPU time in ticks of 16 ms, so there it is mostly 0.
+                cost = time.thread_time() - cpu_before or time.perf_counter() - started
+                check.due = self._awake_seconds + min(check.max_interval, _INTERVAL_FACTOR * cost)
 
     def _check_tasks(self) -> str | None:
-        if len(self.pids(afresh=True)) > MAX_PROCESSES + self._helpers:
+        if len(self.pids(refresh=True)) > MAX_PROCESSES + self._sandbox_processes:
             return f"running more than {MAX_PROCESSES} processes"
-        if sum(memory.each(psutil.Process.num_threads, self._members)) > MAX_THREADS:
+        if sum(memory.measure_each(psutil.Process.num_threads, self._members)) > MAX_THREADS:
             return f"running more than {MAX_THREADS} threads"
         return None
 
     def _check_files(self) -> str | None:
-        most = self._allowance.scratch
-        return f"writing more than {size(most)} of files" if self.scratch_used() > most else None
+        limit = self._resource_limits.scratch
+        return f"writing more than {size(limit)} of files" if self.scratch_used() > limit else None
 
     def _check_memory(self) -> str | None:
-        most = self._allowance.memory
-        self.is_out_of_memory = self.memory_used() > most and memory.held(self._members) > most
-        return f"using more than {size(most)} of memory" if self.is_out_of_memory else None
+        limit = self._resource_limits.memory
+        self.is_out_of_memory = (
+            self.memory_used() > limit and memory.proportional_bytes(self._members) > limit
+        )
+        return f"using more than {size(limit)} of memory" if self.is_out_of_memory else None
 
     def _find_members(self) -> list[psutil.Process]:
         known = {member.pid: member for member in self._members}
         members = []
-        for pid in self._family.pids():
+        for pid in self._tree.pids():
             with contextlib.suppress(psutil.Error):
                 members.append(known.get(pid) or psutil.Process(pid))
         return members

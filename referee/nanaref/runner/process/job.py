@@ -7,30 +7,34 @@ from pathlib import Path
 
 
 class JobKind(Enum):
+    """What a job runs, which decides its limits and whether it has a network."""
+
     BOT = auto()
     BUILD = auto()
     """An entrant's code. It has a network only with `--online-builds`."""
     WHEELS = auto()
-    """uv alone, which runs nothing that it fetches. It always has a network."""
-    CONTESTS_WHEELS = auto()
-    """The same for the organiser's own list, which may take any time and space."""
+    """uv installing wheels, which runs none of their code. It always has a network."""
+    CONTEST_WHEELS = auto()
+    """As `WHEELS`, for the organiser's own packages, with no limit on time or disk space."""
 
     @property
-    def is_uv_alone(self) -> bool:
-        return self in (JobKind.WHEELS, JobKind.CONTESTS_WHEELS)
+    def runs_only_uv(self) -> bool:
+        return self in (JobKind.WHEELS, JobKind.CONTEST_WHEELS)
 
 
 @dataclass(frozen=True)
 class Job:
-    words: Sequence[str]
+    """A command, and the files, variables and packages that it needs."""
+
+    argv: Sequence[str]
     kind: JobKind
     readable: Sequence[Path] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     packages: Sequence[Path] = ()
     """The installs that its Python imports from."""
-    is_served: bool = False
+    is_sdk_server: bool = False
     """Whether it is the SDK's server, on the bots' Python."""
     start_in: str = ""
     pipes: tuple[int, int] | None = None
     original: Path | None = None
-    """The folder that it runs in a copy of, if it is to share that one's `node_modules`."""
+    """The folder that its files were copied from, if it links to that folder's `node_modules`."""

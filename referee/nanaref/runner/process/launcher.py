@@ -15,7 +15,7 @@ from nanaref.progress import ignore
 from nanaref.runner.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRATCH_BYTES, Limits
 from nanaref.runner.process.endpoint import Endpoint
 from nanaref.runner.process.environment import CERTIFICATES, environment_for
-from nanaref.runner.process.failure import StartFailure, with_cause, without_network
+from nanaref.runner.process.failure import StartFailure, with_cause, with_network_advice
 from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_MORE_THAN_ANY_DISK = 1 << 50
+_UNLIMITED_BYTES = 1 << 50
 _MAX_NOTES_IN_A_HINT = 5
 
 Log = Callable[[bytes], None]
@@ -47,9 +47,9 @@ class Launched:
     socket: Endpoint
     """Where the referee finds it, if it is a gRPC bot."""
     code: PurePath
-    """Where it sees its own files."""
+    """The path at which it sees its own files."""
     home: Path
-    """Its private folders, which end with it."""
+    """The parent of its private folders, which is removed when it stops."""
 
     def failure(self, symptom: str) -> StartFailure:
         return with_cause(symptom, self.group.recent_output(), self.code)
@@ -60,6 +60,8 @@ class Launched:
 
 
 class Launcher:
+    """Installs, builds and starts the bots of one worker."""
+
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.limits = limits
         self.watchdog = Watchdog()
@@ -78,32 +80,34 @@ class Launcher:
         packages = self.packages(bot)
         code = self._workspace.snapshots / bot.files_hash
         if bot.manifest and bot.manifest.build:
-            code = self._built(Job(bot.manifest.build, JobKind.BUILD, packages=packages), code, log)
+            code = self._build_once(
+                Job(bot.manifest.build, JobKind.BUILD, packages=packages), code, log
+            )
         script = os.path.relpath(code / (bot.python_file or ""), code / bot.start_in)
         job = Job(
             bot.manifest.run if bot.manifest else self.python.serve_command(script),
             JobKind.BOT,
             variables={"NANAREF_FOLDER": bot.folder_name, **bot.environment},
             packages=packages,
-            is_served=not bot.manifest,
+            is_sdk_server=not bot.manifest,
             start_in=bot.start_in,
             pipes=pipes,
             original=code if (code / _NODE_MODULES).is_dir() else None,
         )
 
-        def shared(folder: str, names: list[str]) -> list[str]:
+        def not_copied(folder: str, names: list[str]) -> list[str]:
             return [_NODE_MODULES] if Path(folder) == job.original else []
 
         home = self._workspace.new_home()
         try:
-            shutil.copytree(code, home / "bot", symlinks=True, ignore=shared)
+            shutil.copytree(code, home / "bot", symlinks=True, ignore=not_copied)
             return self._start(job, home, home / "bot", log)
         except BaseException:
             remove_tree(home)
             raise
 
     def packages(self, bot: Snapshot) -> list[Path]:
-        """The installs that it imports from. Raises `BadInput` if the contest's cannot be made."""
+        """The bot's package folders. Raises `BadInput` if the contest's cannot be installed."""
         return self._installer.folders(bot) if bot.requirements or self.limits.packages else []
 
     def notes(self, bot: Snapshot) -> list[str]:
@@ -118,7 +122,7 @@ class Launcher:
     def _installer(self) -> "Installer":
         from nanaref.runner.process.packages.installer import Installer  # few runs need it
 
-        return Installer(self.limits, self.python, self._workspace, self._run_to_its_end)
+        return Installer(self.limits, self.python, self._workspace, self._run_install)
 
     @cached_property
     def _sdk(self) -> Path:
@@ -127,31 +131,31 @@ class Launcher:
         system.link_folder(folder / SDK_FOLDER.name, SDK_FOLDER)
         return folder
 
-    def _built(self, job: Job, code: Path, log: Log) -> Path:
-        """The folder after its build, which runs once for all the workers of a machine."""
-        built = self._workspace.made_for(code.name, "built")
+    def _build_once(self, job: Job, code: Path, log: Log) -> Path:
+        """Return a built copy of `code`. The build runs once for all the workers of a machine."""
+        built = self._workspace.artifact_path(code.name, "built")
         done = built.with_suffix(".done")
         with locked(built.with_suffix(".lock")):
             if done.exists():
                 return built
             remove_tree(built)
             shutil.copytree(code, built, symlinks=True)
-            build, ending = self._finish(job, built, BUILD_SECONDS, log)
+            build, ending = self._run_to_completion(job, built, BUILD_SECONDS, log)
             if build.group.status != 0 or build.group.breach:
                 failure = build.failure(f"its build {ending}")
-                is_cut_off = self._is_confined and not self.limits.online_builds
-                raise without_network(failure) if is_cut_off else failure
+                is_offline = self._is_confined and not self.limits.online_builds
+                raise with_network_advice(failure) if is_offline else failure
             done.touch()
         return built
 
-    def _run_to_its_end(self, job: Job, folder: Path, seconds: float | None) -> tuple[int, str]:
-        """Returns its exit status and output. Raises `StartFailure` if it passed a limit."""
-        run, ending = self._finish(job, folder, seconds, ignore)
+    def _run_install(self, job: Job, folder: Path, seconds: float | None) -> tuple[int, str]:
+        """Return an install job's exit status and output. Raises `StartFailure` past a limit."""
+        run, ending = self._run_to_completion(job, folder, seconds, ignore)
         if not ending.startswith("exited"):
             raise StartFailure(f"the install {ending}")
         return run.group.status or 0, run.group.recent_output()
 
-    def _finish(
+    def _run_to_completion(
         self, job: Job, folder: Path, seconds: float | None, log: Log
     ) -> tuple[Launched, str]:
         """Run a job in `folder` until it ends or its time is up, and say how it ended."""
@@ -161,7 +165,7 @@ class Launcher:
             self.watchdog.watched[run.group] = lambda: None
             try:
                 ending = run.group.ending(seconds)
-                run.group.enforce_limits(thoroughly=True)  # it may be quicker than the watchdog
+                run.group.enforce_limits(thoroughly=True)  # it may end between two checks
             finally:
                 del self.watchdog.watched[run.group]
                 run.group.kill()
@@ -177,23 +181,25 @@ class Launcher:
 
     def _start(self, job: Job, home: Path, code: Path, log: Log) -> Launched:
         sandbox = self.sandbox
-        if job.kind.is_uv_alone and not sandbox.can_move_files:
+        if job.kind.runs_only_uv and not sandbox.can_move_files:
             sandbox = Sandbox()  # uv cannot work in this one, and runs no entrant's code
-        program = job.words[0]
-        needs_programs = self._is_confined and not (job.is_served or job.kind.is_uv_alone)
+        program = job.argv[0]
+        needs_programs = self._is_confined and not (job.is_sdk_server or job.kind.runs_only_uv)
         programs = installed_programs(program) if needs_programs else {}
-        spec = self._cell(job, home, code, programs)
+        spec = self._sandbox_spec(job, home, code, programs)
         if job.original:
-            modules = sandbox.inside(spec, job.original) / _NODE_MODULES
+            modules = sandbox.path_inside(spec, job.original) / _NODE_MODULES
             system.link_folder(code / _NODE_MODULES, modules)
 
-        endpoint = Endpoint.new(sandbox.inside(spec, spec.scratch))
-        allowance = self._allowance(job.kind)
-        environment = self._environment(job, sandbox, spec, allowance.memory) | endpoint.variables()
+        endpoint = Endpoint.new(sandbox.path_inside(spec, spec.scratch))
+        resource_limits = self._resource_limits(job.kind)
+        environment = (
+            self._environment(job, sandbox, spec, resource_limits.memory) | endpoint.variables()
+        )
         if program not in programs:
             _check_program(program, code, environment["PATH"])
-        command = Command(job.words, environment, log, allowance, job.pipes)
-        own_bytes = folder_bytes(code)
+        command = Command(job.argv, environment, log, resource_limits, job.pipes)
+        initial_bytes = folder_bytes(code)
         try:
             group, scratch = sandbox.start(spec, command)
         except OSError as error:
@@ -201,19 +207,21 @@ class Launcher:
                 raise
             reason = f"{program!r} cannot be run: {error.strerror}"
             raise StartFailure(reason, public_reason="its program cannot be run") from None
-        in_scratch = group.scratch_used
-        group.scratch_used = lambda: in_scratch() + folder_bytes(code) - own_bytes
+        scratch_bytes = group.scratch_used
+        group.scratch_used = lambda: scratch_bytes() + folder_bytes(code) - initial_bytes
         from_outside = replace(endpoint, file=scratch / endpoint.file.name)
-        return Launched(group, from_outside, sandbox.inside(spec, code), home)
+        return Launched(group, from_outside, sandbox.path_inside(spec, code), home)
 
-    def _cell(self, job: Job, home: Path, code: Path, programs: dict[str, Path]) -> SandboxSpec:
+    def _sandbox_spec(
+        self, job: Job, home: Path, code: Path, programs: dict[str, Path]
+    ) -> SandboxSpec:
         """Make the folders that a job needs in its home, and list all that it may reach."""
-        network = job.kind.is_uv_alone or (job.kind is JobKind.BUILD and self.limits.online_builds)
+        network = job.kind.runs_only_uv or (job.kind is JobKind.BUILD and self.limits.online_builds)
         readable = [*self.python.paths, self._samples, *map(Path, self.limits.share), *job.readable]
         if network:
             readable += [Path(os.environ[name]) for name in CERTIFICATES if name in os.environ]
         attached = {f"packages-{number}": folder for number, folder in enumerate(job.packages)}
-        if job.is_served:
+        if job.is_sdk_server:
             attached["python"] = self._sdk
         if job.original:
             attached["original"] = job.original
@@ -235,10 +243,10 @@ class Launcher:
             network=network,
         )
 
-    def _allowance(self, kind: JobKind) -> ResourceLimits:
+    def _resource_limits(self, kind: JobKind) -> ResourceLimits:
         if kind is JobKind.BOT:
             return ResourceLimits(self.limits.memory, SCRATCH_BYTES)
-        space = _MORE_THAN_ANY_DISK if kind is JobKind.CONTESTS_WHEELS else BUILD_BYTES
+        space = _UNLIMITED_BYTES if kind is JobKind.CONTEST_WHEELS else BUILD_BYTES
         return ResourceLimits(max(BUILD_MEMORY, self.limits.memory), space)
 
     def _environment(
@@ -247,12 +255,12 @@ class Launcher:
         search: list[Path | str] = [self.python.executable.parent]
         search += [Path(folder, "bin") for folder in self.limits.share]
         if "programs" in spec.attached:
-            search.append(sandbox.inside(spec, spec.attached["programs"]))
+            search.append(sandbox.path_inside(spec, spec.attached["programs"]))
         search += _SYSTEM_PATH if self._is_confined else os.get_exec_path()
-        imports = [sandbox.inside(spec, self._sdk)] if job.is_served else []
-        imports += [sandbox.inside(spec, install) / hook.FOLDER for install in job.packages]
+        imports = [sandbox.path_inside(spec, self._sdk)] if job.is_sdk_server else []
+        imports += [sandbox.path_inside(spec, install) / hook.FOLDER for install in job.packages]
 
-        environment = environment_for(sandbox.inside(spec, spec.scratch), spec.network, memory)
+        environment = environment_for(sandbox.path_inside(spec, spec.scratch), spec.network, memory)
         environment["PATH"] = _search_path(search)
         environment["PYTHONUSERBASE"] = self.python.user_base
         if imports:

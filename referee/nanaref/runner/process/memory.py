@@ -8,7 +8,9 @@ import psutil
 from nanaref.runner.process.system import system
 
 
-def each(measure: Callable[[psutil.Process], int], members: Iterable[psutil.Process]) -> list[int]:
+def measure_each(
+    measure: Callable[[psutil.Process], int], members: Iterable[psutil.Process]
+) -> list[int]:
     """Measure each of the processes that still run."""
     figures = []
     for member in members:
@@ -17,23 +19,23 @@ def each(measure: Callable[[psutil.Process], int], members: Iterable[psutil.Proc
     return figures
 
 
-def at_most(members: Sequence[psutil.Process]) -> int:
+def upper_bound_bytes(members: Sequence[psutil.Process]) -> int:
     """A quick figure, which may count a shared page once for each process."""
-    return sum(each(system.own_memory, members))
+    return sum(measure_each(system.own_memory, members))
 
 
-def held(members: Sequence[psutil.Process]) -> int:
+def proportional_bytes(members: Sequence[psutil.Process]) -> int:
     """A slower figure, in which a page that they share counts once."""
-    together = sum(each(system.share_of_memory, members))
-    # A share also shrinks with the number of other bots, which must not move this bot's limit.
-    largest = max(each(system.own_memory, members), default=0)
-    return max(together, largest)
+    total = sum(measure_each(system.proportional_memory, members))
+    # A share also shrinks with the number of other bots, which must not affect this bot's limit.
+    largest = max(measure_each(system.own_memory, members), default=0)
+    return max(total, largest)
 
 
-def private(members: Sequence[psutil.Process]) -> int:
-    """What one more copy of the bot would take, since copies share their libraries."""
-    return at_most(members) - sum(each(_shared, members))
+def private_bytes(members: Sequence[psutil.Process]) -> int:
+    """The memory that one more copy of the bot would take, since copies share their libraries."""
+    return upper_bound_bytes(members) - sum(measure_each(_shared_bytes, members))
 
 
-def _shared(member: psutil.Process) -> int:
+def _shared_bytes(member: psutil.Process) -> int:
     return getattr(member.memory_info(), "shared", 0)

@@ -21,7 +21,7 @@ def without_sdk_frames(output: str) -> str:
 
 
 def bots_own_stack(output: str) -> str | None:
-    """The bot's frames in the thread that plays, or None until those have all been printed."""
+    """The bot's frames in the thread that plays, or None if they are not all in `output` yet."""
     for stack in output.split(_HEADING):
         if end := _END_OF_BOTS_STACK.search(stack):
             return "\n".join(_FRAME.findall(_SDK_FRAME.sub("", stack[: end.end()])))

@@ -1,4 +1,4 @@
-"""The thread that drains the output of running bots, and holds them to their limits."""
+"""The thread that drains the output of running bots, and enforces their limits."""
 
 import threading
 import time
@@ -9,16 +9,16 @@ from nanaref.runner.process.group import ProcessGroup
 from nanaref.runner.process.system import system
 
 INTERVAL = 0.025
-_BEAT = 0.01
+_HEARTBEAT_SECONDS = 0.01
 
 
 class Watchdog:
-    """It watches the one bot that is being asked, and any that are still starting."""
+    """Watches the one bot that is in a call, and any that are still starting."""
 
     def __init__(self) -> None:
         self.delays = Delays()
         self.watched: dict[ProcessGroup, Callable[[], None]] = {}
-        """Each group that is awake, with something to call every few milliseconds."""
+        """Each group that is awake, with a callback to run on every heartbeat."""
         threading.Thread(target=self._watch, name=BACKGROUND_THREAD, daemon=True).start()
 
     def _watch(self) -> None:
@@ -29,14 +29,17 @@ class Watchdog:
             is_check_due = time.monotonic() >= next_check
             if is_check_due:
                 next_check = time.monotonic() + INTERVAL
-            for group, look in self.watched.copy().items():
-                look()
+            for group, poll in self.watched.copy().items():
+                poll()
                 if is_check_due:
                     group.enforce_limits(awake_for=INTERVAL)
 
     def _drain(self) -> None:
-        """Wait up to one beat for output, and read it."""
+        """Wait up to one heartbeat for output, and read it."""
         groups = {pipe: group for group in self.watched.copy() if (pipe := group.output)}
-        are_open = [groups[pipe].read_output() for pipe in system.wait_for_output(groups, _BEAT)]
+        are_open = [
+            groups[pipe].read_output()
+            for pipe in system.wait_for_output(groups, _HEARTBEAT_SECONDS)
+        ]
         if are_open and not any(are_open):
-            time.sleep(_BEAT)  # a pipe that has ended is always ready
+            time.sleep(_HEARTBEAT_SECONDS)  # a closed pipe is always ready

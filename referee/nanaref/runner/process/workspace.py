@@ -1,7 +1,7 @@
 """The temporary folder of a run: snapshots, builds, and a home for each running command.
 
-Every process that uses one holds a lock file in it. The last to leave removes it, and a folder
-whose users were all killed is removed by the next run.
+Each process that uses the folder (a "user") holds a lock file in it. The last to leave removes
+the folder. If its users were all killed, the next run removes it.
 """
 
 import contextlib
@@ -63,6 +63,8 @@ def clear_up_after(user: str, workspace: Path) -> None:
 
 
 class Workspace:
+    """One user's handle on a run's temporary folder."""
+
     def __init__(self, path: Path | None = None, user: str | None = None) -> None:
         """Join the workspace at `path`, or make a new one."""
         if path is None:
@@ -70,7 +72,7 @@ class Workspace:
             _remove_abandoned(owner=path.stat().st_uid)
         self.path = path
         self._user = user or new_user()
-        self._homes = itertools.count()
+        self._home_numbers = itertools.count()
         (path / _LOCKS).mkdir(exist_ok=True)
         self._lock = FileLock(path / _LOCKS / self._user, thread_local=False)
         self._lock.acquire()
@@ -79,22 +81,22 @@ class Workspace:
         self.snapshots.mkdir(exist_ok=True)
 
     def new_home(self) -> Path:
-        """An empty folder, which lasts no longer than this user."""
-        home = self.path / f"{self._user}-{next(self._homes)}"
+        """Make an empty folder, which is removed at the latest when this user leaves."""
+        home = self.path / f"{self._user}-{next(self._home_numbers)}"
         home.mkdir()
         return home
 
-    def made_for(self, files_hash: str, what: str) -> Path:
-        """Where to make something for a snapshot. It goes with that, whatever its suffix."""
-        return self.path / f"{what}-{files_hash}"
+    def artifact_path(self, files_hash: str, kind: str) -> Path:
+        """The path for a build or install. Whatever its suffix, it is removed with its snapshot."""
+        return self.path / f"{kind}-{files_hash}"
 
     def forget(self, files_hash: str) -> None:
         """Remove a snapshot, and what was built or installed for it."""
-        for made in self.path.glob(f"*-{files_hash}*"):
-            if made.is_dir():
-                remove_tree(made)
+        for artifact in self.path.glob(f"*-{files_hash}*"):
+            if artifact.is_dir():
+                remove_tree(artifact)
             else:
-                made.unlink(missing_ok=True)
+                artifact.unlink(missing_ok=True)
         remove_tree(self.snapshots / files_hash)
 
     def close(self) -> None:
@@ -119,7 +121,7 @@ def _remove_abandoned(owner: int) -> None:
 
 
 def _remove_if_unused(path: Path) -> None:
-    with contextlib.suppress(OSError):  # a lock that is held raises `Timeout`, which is one
+    with contextlib.suppress(OSError):  # a held lock raises `Timeout`, which is an OSError
         for lock in sorted((path / _LOCKS).glob("*")):
             with FileLock(lock, timeout=0):
                 pass

@@ -8,31 +8,33 @@ from typing import Self
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-# uv's variable for each kind of source, and the others that can stand for it.
+# uv's variable for each kind of source, and the variables to fall back on.
 _SOURCES = {
     "UV_DEFAULT_INDEX": ("UV_INDEX_URL", "PIP_INDEX_URL"),
     "UV_INDEX": ("UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
     "UV_FIND_LINKS": ("PIP_FIND_LINKS",),
 }
-_PASSED_ON = ("UV_OFFLINE", "UV_HTTP_RETRIES", "UV_HTTP_TIMEOUT", "UV_INDEX_STRATEGY")
+_INHERITED_VARIABLES = ("UV_OFFLINE", "UV_HTTP_RETRIES", "UV_HTTP_TIMEOUT", "UV_INDEX_STRATEGY")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _AFTER_THE_HOST = re.compile(r"(https?://[^/\s`)]+)[^\s`)]*")
 
 
 @dataclass(frozen=True)
 class Index:
+    """The sources from which uv may install packages."""
+
     variables: dict[str, str]
-    """For uv. In its arguments, any user of the machine could read a password."""
+    """uv's environment. In its arguments, any user of the machine could read a password."""
     folders: list[Path]
-    """Those sources that are on this machine."""
+    """The sources that are on this machine."""
 
     @classmethod
     def from_environment(cls) -> Self:
-        variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        variables = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
         folders = []
-        for name, others in _SOURCES.items():
+        for name, fallbacks in _SOURCES.items():
             addresses = []
-            for source in _listed_in(name, *others):
+            for source in _sources_in(name, *fallbacks):
                 folder = _as_folder(source)
                 if folder is None:
                     addresses.append(source)
@@ -57,7 +59,7 @@ def _separator(variable: str) -> str:
     return "," if variable == "UV_FIND_LINKS" else " "
 
 
-def _listed_in(*variables: str) -> list[str]:
+def _sources_in(*variables: str) -> list[str]:
     """The sources in the first of these variables that has any."""
     for variable in variables:
         listed = os.environ.get(variable, "").replace("\n", " ").split(_separator(variable))

@@ -1,4 +1,4 @@
-"""Sorting the lines of a `requirements.txt`, so that only names and versions reach the index."""
+"""Parsing the lines of a `requirements.txt`, so that only names and versions reach the index."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,39 +10,41 @@ from packaging.utils import canonicalize_name
 
 # With no slash, colon, @, $ or # and no second word that starts with a dash, uv cannot read a
 # line as anything but a package.
-_PLAIN = re.compile(r"""(?!.*\s-)[\w .,\[\]<>=!~*+;'"()-]+""", re.ASCII)
+_PLAIN_REQUIREMENT = re.compile(r"""(?!.*\s-)[\w .,\[\]<>=!~*+;'"()-]+""", re.ASCII)
 _LOCAL_VERSION = re.compile(r"\+[\w.-]+")  # such as the +cpu of torch==2.9.1+cpu
-_ON_THE_AUTHORS_DISK = re.compile(r"([\w.\[\],-]+) *@ *file:.*")
+_LOCAL_FILE = re.compile(r"([\w.\[\],-]+) *@ *file:.*")
 
 
 @dataclass
-class Wanted:
+class ParsedRequirements:
+    """The lines of a `requirements.txt` by kind, with notes for its author."""
+
     packages: list[str] = field(default_factory=list)
     """Names and versions."""
-    addresses: list[str] = field(default_factory=list)
+    urls: list[str] = field(default_factory=list)
     """Lines that name a URL."""
     notes: list[str] = field(default_factory=list)
 
 
-def sort_lines(lines: Iterable[str]) -> Wanted:
-    wanted = Wanted()
+def parse_lines(lines: Iterable[str]) -> ParsedRequirements:
+    parsed = ParsedRequirements()
     for line in lines:
-        local = _ON_THE_AUTHORS_DISK.fullmatch(line)
+        local = _LOCAL_FILE.fullmatch(line)
         if package := as_package(line):
-            wanted.packages.append(package)
+            parsed.packages.append(package)
         elif local and (package := as_package(local[1])):  # conda's `pip freeze` writes these
-            wanted.packages.append(package)
-            wanted.notes.append(another_version(line, package))
+            parsed.packages.append(package)
+            parsed.notes.append(fallback_note(line, package))
         elif "://" in line and not line.startswith("-"):
-            wanted.addresses.append(line)
+            parsed.urls.append(line)
         else:
-            wanted.notes.append(f"Ignored `{line}`: only packages' names and versions are read.")
-    return wanted
+            parsed.notes.append(f"Ignored `{line}`: only packages' names and versions are read.")
+    return parsed
 
 
 def as_package(line: str) -> str | None:
     """The line in its standard form, if it is only a name with versions, extras and markers."""
-    if not _PLAIN.fullmatch(line) or re.search(r"\.(whl|zip|tar\.gz)$", line):
+    if not _PLAIN_REQUIREMENT.fullmatch(line) or re.search(r"\.(whl|zip|tar\.gz)$", line):
         return None
     try:
         package = Requirement(line)
@@ -56,16 +58,16 @@ def name_of(package: str) -> str:
     return Requirement(package).name
 
 
-def is_among(package: str, versions: Mapping[str, str]) -> bool:
-    """Whether one of these installed versions, by name, is what `package` asks for."""
-    asked = Requirement(_LOCAL_VERSION.sub("", package))
-    if asked.extras or asked.name not in versions:
+def is_satisfied(package: str, versions: Mapping[str, str]) -> bool:
+    """Whether `versions`, the installed versions by name, has what `package` asks for."""
+    requirement = Requirement(_LOCAL_VERSION.sub("", package))
+    if requirement.extras or requirement.name not in versions:
         return False
-    return asked.specifier.contains(versions[asked.name], prereleases=True)
+    return requirement.specifier.contains(versions[requirement.name], prereleases=True)
 
 
-def stand_ins(package: str) -> Iterator[str]:
-    """What to try if `package` cannot be had, the nearest first."""
+def fallbacks(package: str) -> Iterator[str]:
+    """Looser requirements to try if `package` is unavailable, the closest first."""
     public = _LOCAL_VERSION.sub("", package)
     if public != package:
         yield public
@@ -75,7 +77,7 @@ def stand_ins(package: str) -> Iterator[str]:
         yield str(any_version)
 
 
-def another_version(line: str, stand_in: str) -> str:
-    asked = Requirement(stand_in)
-    instead = stand_in if asked.specifier else f"another version of {asked.name}"
+def fallback_note(line: str, fallback: str) -> str:
+    requirement = Requirement(fallback)
+    instead = fallback if requirement.specifier else f"another version of {requirement.name}"
     return f"`{line}` cannot be had here, so it gets {instead}."

@@ -16,23 +16,25 @@ from nanaref.runner.process.packages.index import Index, without_secrets
 from nanaref.runner.process.workspace import remove_tree
 
 RunJob = Callable[[Job, Path, float | None], tuple[int, str]]
-"""Runs a job in a folder for at most so many seconds, and returns its exit status and output."""
+"""Runs a job in a folder with a timeout in seconds, and returns its exit status and output."""
 
-_NOT_OURS_TO_REPLACE = ("grpcio", "protobuf", "nanaref")
-_LONGEST_PROBLEM = 300
+_ALWAYS_PROVIDED = ("grpcio", "protobuf", "nanaref")
+_MAX_PROBLEM_LENGTH = 300
 _NO_SOLUTION = "No solution found"
 _NO_CONNECTION = "error sending request"
 
 
 @dataclass(frozen=True)
-class Problem:
+class InstallProblem:
+    """Why packages could not be installed."""
+
     text: str
-    is_final: bool = False
+    is_unavailable: bool = False
     """The index has answered, and has no such wheel."""
 
 
 class Uv:
-    """One folder to install into. Past a build's limits, its methods raise `StartFailure`."""
+    """Runs uv to install into one folder. Past a build's limits, methods raise `StartFailure`."""
 
     def __init__(
         self,
@@ -43,7 +45,7 @@ class Uv:
         provided: Iterable[str] = (),
         started: float | None = None,
     ) -> None:
-        """It leaves out the packages that are `provided`. Its time runs from `started`."""
+        """Packages in `provided` are never installed. The time limit counts from `started`."""
         self.folder = folder
         self._python = python
         self._run = run
@@ -52,46 +54,48 @@ class Uv:
         self._index = Index.from_environment()
         if kind is JobKind.BUILD:  # the package's own code runs, and could read them
             self._index = self._index.without_passwords()
-        self._provided = sorted({*_NOT_OURS_TO_REPLACE, *provided})
-        self._outage: Problem | None = None
+        self._provided = sorted({*_ALWAYS_PROVIDED, *provided})
+        self._outage: InstallProblem | None = None
 
-    def recipe(self, packages: Sequence[str]) -> str:
-        """All but the Python that decides what an install of `packages` holds."""
+    def cache_key(self, packages: Sequence[str]) -> str:
+        """Everything that decides what an install of `packages` holds, except the Python."""
         sources = self._index.without_passwords().variables
         hook_source = Path(hook.__file__).read_bytes()
         return ascii((sorted(packages), self._provided, sources, hook_source))
 
-    def install(self, packages: Sequence[str]) -> Problem | None:
+    def install(self, packages: Sequence[str]) -> InstallProblem | None:
         remove_tree(self.folder / "site")
         problem = self._call(packages)
         remove_tree(self.folder / "cache")
         return problem
 
-    def resolve(self, packages: Sequence[str]) -> Problem | None:
-        """Find out whether they can be had together."""
+    def resolve(self, packages: Sequence[str]) -> InstallProblem | None:
+        """Check, without installing, that the packages can be installed together."""
         return self._call(packages, "--dry-run")
 
-    def _call(self, packages: Sequence[str], *options: str) -> Problem | None:
+    def _call(self, packages: Sequence[str], *options: str) -> InstallProblem | None:
         self._prepare(packages)
-        words = [find_uv_bin(), "pip", "install", "--python", str(self._python), *options]
-        words += ["--requirements", "wanted.txt", "--excludes", "provided.txt"]
-        words += ["--target", "site", "--cache-dir", "cache"]
-        words += ["--no-config", "--compile-bytecode", "--quiet"]
+        argv = [find_uv_bin(), "pip", "install", "--python", str(self._python), *options]
+        argv += ["--requirements", "wanted.txt", "--excludes", "provided.txt"]
+        argv += ["--target", "site", "--cache-dir", "cache"]
+        argv += ["--no-config", "--compile-bytecode", "--quiet"]
         if self._kind is not JobKind.BUILD:
-            words.append("--no-build")
+            argv.append("--no-build")
         if self._outage:
-            words.append("--offline")
-        readable = [Path(words[0]), *self._index.folders]
-        job = Job(words, self._kind, readable, self._index.variables)
+            argv.append("--offline")
+        readable = [Path(argv[0]), *self._index.folders]
+        job = Job(argv, self._kind, readable, self._index.variables)
         try:
             status, output = self._run(job, self.folder, self._seconds_left())
         except StartFailure as failure:
             raise StartFailure(failure.reason) from None  # its output may have a password
         if status == 0:
             return None
-        said = " ".join(without_secrets(output).split())
-        problem = Problem(said[:_LONGEST_PROBLEM] or "uv failed", _NO_SOLUTION in said)
-        if _NO_CONNECTION in said and not self._outage and self._kind is not JobKind.BUILD:
+        message = " ".join(without_secrets(output).split())
+        problem = InstallProblem(
+            message[:_MAX_PROBLEM_LENGTH] or "uv failed", _NO_SOLUTION in message
+        )
+        if _NO_CONNECTION in message and not self._outage and self._kind is not JobKind.BUILD:
             self._outage = problem  # from now on, only the folders of wheels are tried
             return self._call(packages, *options)
         return self._outage or problem
@@ -103,6 +107,6 @@ class Uv:
         (self.folder / "provided.txt").write_text("\n".join(self._provided), "utf-8")
 
     def _seconds_left(self) -> float | None:
-        if self._kind is JobKind.CONTESTS_WHEELS:
+        if self._kind is JobKind.CONTEST_WHEELS:
             return None
         return max(0, self.started + BUILD_SECONDS - time.monotonic())

@@ -1,4 +1,4 @@
-"""What every sandbox is given, and the one that confines nothing."""
+"""The base class of sandboxes, and the description of what a confined command may reach."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ _NAME_SETTINGS = ("resolv.conf", "hosts", "nsswitch.conf")
 _CERTIFICATES = ("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs")
 
 resolved = lru_cache(maxsize=4096)(real)
-"""Each start asks about the same paths, and following their links was most of its cost."""
+"""Cached, since each start resolves the same paths, and that would be most of its cost."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class SandboxSpec:
     code: Path
     """Its own copy of the bot, in which it may write."""
     scratch: Path
-    """An empty folder. A sandbox may give it another in this one's place."""
+    """An empty folder. A sandbox may substitute one of its own."""
     attached: Mapping[str, Path] = field(default_factory=dict)
     """Folders that the referee has made for it to read, by name."""
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
-    """These stay out of sight even inside a readable folder."""
+    """Paths that stay hidden even inside a readable folder."""
     start_in: str = ""
     """The working directory, within `code`."""
     is_build: bool = False
@@ -38,9 +38,9 @@ class SandboxSpec:
 
     def visible(self) -> list[Path]:
         """The paths that it may read under their own names."""
-        secret = real_paths(self.hidden)
+        hidden = real_paths(self.hidden)
         paths = [*_system_paths(self.network), *self.readable]
-        return [p for p in paths if p.is_absolute() and p.exists() and resolved(p) not in secret]
+        return [p for p in paths if p.is_absolute() and p.exists() and resolved(p) not in hidden]
 
 
 @cache
@@ -57,14 +57,14 @@ def real_paths(paths: Iterable[Path]) -> set[Path]:
 
 
 class Sandbox:
-    """This one is no sandbox. The others extend it."""
+    """The base class, which confines nothing. It is used as it is when the sandbox is off."""
 
     name = "none"
     can_move_files = True
     """Whether a command may rename a file into another of its folders, as uv does."""
 
-    def inside(self, spec: SandboxSpec, folder: Path) -> Path:
-        """Where the command finds the cell's code, scratch or an attached folder."""
+    def path_inside(self, spec: SandboxSpec, folder: Path) -> Path:
+        """The path at which the command sees the spec's code, scratch or an attached folder."""
         return folder
 
     def start(self, spec: SandboxSpec, command: Command) -> tuple[ProcessGroup, Path]:

@@ -16,8 +16,8 @@ from nanaref.runner.process.sandbox.base import Sandbox, SandboxSpec, real_paths
 
 _CODE, _SCRATCH, _SHARED_MEMORY = Path("/bot"), Path("/tmp"), Path("/dev/shm")
 _ATTACHED = Path("/run/nanaref")
-_OWN_PROCESSES = 2
-_NOT_WHEN_SETUID = {"--size", "--disable-userns"}
+_SANDBOX_PROCESSES = 2
+_UNSUPPORTED_WHEN_SETUID = {"--size", "--disable-userns"}
 _HOST_FILES = {
     "/etc/hosts": "127.0.0.1 localhost nanaref\n::1 localhost\n",
     "/etc/nsswitch.conf": "hosts: files\n",
@@ -30,20 +30,20 @@ class Bubblewrap(Sandbox):
     def __init__(self, program: str, options: set[str]) -> None:
         self._program, self._options = program, options
 
-    def inside(self, spec: SandboxSpec, folder: Path) -> Path:
-        places = {path: _ATTACHED / name for name, path in spec.attached.items()}
-        return (places | {spec.code: _CODE, spec.scratch: _SCRATCH})[folder]
+    def path_inside(self, spec: SandboxSpec, folder: Path) -> Path:
+        mount_points = {path: _ATTACHED / name for name, path in spec.attached.items()}
+        return (mount_points | {spec.code: _CODE, spec.scratch: _SCRATCH})[folder]
 
     def start(self, spec: SandboxSpec, command: Command) -> tuple[ProcessGroup, Path]:
         info, info_end = os.pipe()
-        passed = [info_end]
+        pass_fds = [info_end]
 
-        def fed(content: bytes) -> str:
-            """The number of a pipe from which bubblewrap can read `content`."""
+        def pipe_with(content: bytes) -> str:
+            """The file descriptor of a pipe from which bubblewrap can read `content`."""
             reader, writer = os.pipe()
-            passed.append(reader)
-            with os.fdopen(writer, "wb") as feed:
-                feed.write(content)
+            pass_fds.append(reader)
+            with os.fdopen(writer, "wb") as pipe:
+                pipe.write(content)
             return str(reader)
 
         files = {"/etc/passwd": f"bot:x:{os.getuid()}:{os.getgid()}::{_SCRATCH}:/bin/sh\n"}
@@ -53,43 +53,43 @@ class Bubblewrap(Sandbox):
             try:
                 extras = ["--info-fd", str(info_end)]
                 for name, text in files.items():
-                    extras += ["--file", fed(text.encode()), name]
-                if call_filter := seccomp.compiled(seccomp.FOR_EVERY_SANDBOX):
-                    extras += ["--seccomp", fed(call_filter)]
-                words = self._words(spec, command.allowance.scratch, extras)
-                confined = command._replace(words=[*words, *_task_limit_command(), *command.words])
-                group = ProcessGroup(confined, spec.code, _OWN_PROCESSES, passed)
+                    extras += ["--file", pipe_with(text.encode()), name]
+                if call_filter := seccomp.compile_filter(seccomp.FOR_EVERY_SANDBOX):
+                    extras += ["--seccomp", pipe_with(call_filter)]
+                argv = self._argv(spec, command.resource_limits.scratch, extras)
+                confined = command._replace(argv=[*argv, *_task_limit_command(), *command.argv])
+                group = ProcessGroup(confined, spec.code, _SANDBOX_PROCESSES, pass_fds)
             finally:
-                for number in passed:
+                for number in pass_fds:
                     os.close(number)
             child = re.search(r'"child-pid": (\d+)', report.read())
         # With no child, bubblewrap has failed: the caller sees it end, and reads why in its log.
         root = Path(f"/proc/{child[1] if child else 0}/root")
-        group.scratch_used = lambda: max(_used(root, _SCRATCH), _used(root, _SHARED_MEMORY))
+        group.scratch_used = lambda: max(
+            _bytes_used(root, _SCRATCH), _bytes_used(root, _SHARED_MEMORY)
+        )
         return group, root / _SCRATCH.relative_to("/")
 
-    def _words(
-        self, spec: SandboxSpec, scratch_bytes: int, extras: Iterable[str] = ()
-    ) -> list[str]:
-        words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent"]
-        words += ["--cap-drop", "ALL", "--hostname", "nanaref", "--proc", "/proc", "--dev", "/dev"]
+    def _argv(self, spec: SandboxSpec, scratch_bytes: int, extras: Iterable[str] = ()) -> list[str]:
+        argv = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent"]
+        argv += ["--cap-drop", "ALL", "--hostname", "nanaref", "--proc", "/proc", "--dev", "/dev"]
         if "--disable-userns" in self._options:
-            words.append("--disable-userns")
+            argv.append("--disable-userns")
         if spec.network:
-            words.append("--share-net")
-        bounded = ["--size", str(scratch_bytes)] if "--size" in self._options else []
+            argv.append("--share-net")
+        size_option = ["--size", str(scratch_bytes)] if "--size" in self._options else []
         for folder in (_SHARED_MEMORY, _SCRATCH):
-            words += [*bounded, "--tmpfs", str(folder)]
-        words += extras
-        words += _mounts(spec.visible(), real_paths(spec.hidden))
+            argv += [*size_option, "--tmpfs", str(folder)]
+        argv += extras
+        argv += _mount_options(spec.visible(), real_paths(spec.hidden))
         for name, folder in spec.attached.items():
-            words += ["--ro-bind", str(folder), str(_ATTACHED / name)]
-        words += ["--bind", str(spec.code), str(_CODE), "--chdir", str(_CODE / spec.start_in)]
-        return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
+            argv += ["--ro-bind", str(folder), str(_ATTACHED / name)]
+        argv += ["--bind", str(spec.code), str(_CODE), "--chdir", str(_CODE / spec.start_in)]
+        return [*argv, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
 
 
 def find_bubblewrap() -> Bubblewrap | str:
-    """One that works, or why there is none and how to get one."""
+    """Return a working sandbox, or a message that says why there is none and how to get one."""
     program = shutil.which("bwrap")
     if not program:
         return "bubblewrap is missing: install it (apt or dnf install bubblewrap)."
@@ -97,9 +97,11 @@ def find_bubblewrap() -> Bubblewrap | str:
         usage = subprocess.run([program, "--help"], capture_output=True, text=True, timeout=20)
         options = set(re.findall(r"--[\w-]+", usage.stdout))
         is_setuid = Path(program).stat().st_mode & stat.S_ISUID
-        bubblewrap = Bubblewrap(program, options - _NOT_WHEN_SETUID if is_setuid else options)
+        bubblewrap = Bubblewrap(
+            program, options - _UNSUPPORTED_WHEN_SETUID if is_setuid else options
+        )
         command = [
-            *bubblewrap._words(SandboxSpec(Path(__file__).parent, _SCRATCH), 1 << 20),
+            *bubblewrap._argv(SandboxSpec(Path(__file__).parent, _SCRATCH), 1 << 20),
             "true",
         ]
         trial = subprocess.run(command, capture_output=True, text=True, timeout=20, env={})
@@ -113,7 +115,7 @@ def find_bubblewrap() -> Bubblewrap | str:
     return bubblewrap
 
 
-def _used(root: Path, folder: Path) -> int:
+def _bytes_used(root: Path, folder: Path) -> int:
     """The bytes in use in a sandbox's writable `folder`."""
     inside = root / folder.relative_to("/")
     try:
@@ -127,32 +129,32 @@ def _used(root: Path, folder: Path) -> int:
     return max((usage.f_blocks - usage.f_bfree) * usage.f_frsize, files * MIN_FILE_BYTES)
 
 
-def _mounts(readable: Iterable[Path], secret: set[Path]) -> list[str]:
-    """Mount what is readable and cover what is secret. The deepest path decides."""
-    wanted = dict.fromkeys(readable, True)
-    secret_parts = [path.parts for path in secret]
-    for path in list(wanted):
+def _mount_options(readable: Iterable[Path], hidden_paths: set[Path]) -> list[str]:
+    """Options that mount the readable paths and cover the hidden ones. The deepest path decides."""
+    is_readable = dict.fromkeys(readable, True)
+    hidden_parts = [path.parts for path in hidden_paths]
+    for path in list(is_readable):
         # A hidden folder is covered under every name that a mount gives it.
-        true_path = resolved(path).parts
-        depth = len(true_path)
-        for hidden in secret_parts:
-            if hidden[:depth] == true_path:
-                wanted[path.joinpath(*hidden[depth:])] = False
+        real_parts = resolved(path).parts
+        depth = len(real_parts)
+        for hidden in hidden_parts:
+            if hidden[:depth] == real_parts:
+                is_readable[path.joinpath(*hidden[depth:])] = False
 
-    words: list[str] = []
+    argv: list[str] = []
     covers: list[str] = []
     mounted: dict[Path, bool] = {}
-    for path in sorted(wanted):
+    for path in sorted(is_readable):
         visible = next((mounted[parent] for parent in path.parents if parent in mounted), False)
-        if wanted[path] == visible:
+        if is_readable[path] == visible:
             continue
-        mounted[path] = wanted[path]
-        if wanted[path]:
-            words += ["--ro-bind", str(path), str(path)]
+        mounted[path] = is_readable[path]
+        if is_readable[path]:
+            argv += ["--ro-bind", str(path), str(path)]
         else:
-            words += ["--tmpfs", str(path)]
+            argv += ["--tmpfs", str(path)]
             covers += ["--remount-ro", str(path)]
-    return words + covers
+    return argv + covers
 
 
 def _task_limit_command() -> list[str]:

@@ -9,14 +9,14 @@ from nanaref.runner.process.sandbox.bubblewrap import find_bubblewrap
 from nanaref.runner.process.sandbox.landlock import (
     ABI_FOR_SIGNALS,
     Landlock,
+    find_exposed_path,
     find_landlock,
-    shown_by_sharing,
 )
 from nanaref.runner.process.system import system
 from nanaref.settings.declarations import SandboxPolicy
 
 _RISK = "Bots can read your files and the deals."
-_OPEN_TO_SIGNALS = "before Linux 6.12, Landlock lets bots send signals to your other processes."
+_SIGNALS_WARNING = "before Linux 6.12, Landlock lets bots send signals to your other processes."
 
 
 def choose_sandbox(
@@ -25,7 +25,7 @@ def choose_sandbox(
     hidden: Sequence[Path] = (),
     has_strangers: bool = False,
 ) -> tuple[Sandbox, str]:
-    """The sandbox to use, and one line that tells the user so."""
+    """Return the sandbox to use, and a line that describes it to the user."""
     if policy is SandboxPolicy.OFF:
         return Sandbox(), f"Sandbox off, as asked. {_RISK}"
     found = _find(policy)
@@ -40,13 +40,13 @@ def choose_sandbox(
         return Sandbox(), f"Sandbox off, because {found} {_RISK}"
     line = f"Sandbox on ({found.name}): no network, and no sight of rivals or your files."
     if isinstance(found, Landlock):
-        if shown := shown_by_sharing(shared, hidden):
+        if exposed := find_exposed_path(shared, hidden):
             raise BadInput(
-                f"--share {shown[0]} holds {shown[1]}, which bots must not see, and Landlock "
+                f"--share {exposed[0]} holds {exposed[1]}, which bots must not see, and Landlock "
                 "cannot hide it. Share a smaller folder, or install bubblewrap."
             )
         if found.abi < ABI_FOR_SIGNALS:
-            line += f"\nBut {_OPEN_TO_SIGNALS}"
+            line += f"\nBut {_SIGNALS_WARNING}"
     return found, line
 
 
@@ -62,5 +62,5 @@ def _find(policy: SandboxPolicy) -> Sandbox | str:
     if isinstance(landlock, str):
         return f"{bubblewrap} And {landlock}"
     if policy is SandboxPolicy.REQUIRE and landlock.abi < ABI_FOR_SIGNALS:
-        return f"{bubblewrap} And {_OPEN_TO_SIGNALS} To accept that, give --sandbox landlock."
+        return f"{bubblewrap} And {_SIGNALS_WARNING} To accept that, give --sandbox landlock."
     return landlock

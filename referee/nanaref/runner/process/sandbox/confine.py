@@ -1,4 +1,4 @@
-"""`python confine.py PLAN COMMAND...` gives up its rights as `landlock.py` planned, then runs.
+"""`python confine.py PLAN COMMAND...` drops rights as `landlock.py` planned, and runs COMMAND.
 
 It is a program of its own because a process with threads cannot safely run Python after a fork.
 It starts with every bot, so it imports little.
@@ -20,29 +20,32 @@ _CAPABILITY_VERSION = 0x20080522
 _NO_CAPABILITIES = bytes(24)
 
 
-def call(function: str, *arguments: int | bytes | None) -> int:
-    """A function of the C library. Raises `OSError`."""
-    words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
-    result: int = getattr(ctypes.CDLL(None, use_errno=True), function)(*words)
+def call_libc(function: str, *arguments: int | bytes | None) -> int:
+    """Call a function of the C library. Raises `OSError`."""
+    c_arguments = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), function)(*c_arguments)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
 
 
 def _confine(handled: int, scopes: int, rules: list[tuple[str, int]], call_filter: str) -> None:
-    call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    call_libc("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     attributes = struct.pack("=QQQ", handled, 0, scopes)
-    ruleset = call("syscall", CREATE_RULESET, attributes, len(attributes), 0)
+    ruleset = call_libc("syscall", CREATE_RULESET, attributes, len(attributes), 0)
     for path, rights in rules:
-        place = os.open(path, os.O_PATH)
-        call("syscall", ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, place), 0)
-    call("syscall", RESTRICT_SELF, ruleset, 0)
-    call("capset", struct.pack("=Ii", _CAPABILITY_VERSION, 0), _NO_CAPABILITIES)  # even for root
+        descriptor = os.open(path, os.O_PATH)
+        call_libc(
+            "syscall", ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0
+        )
+    call_libc("syscall", RESTRICT_SELF, ruleset, 0)
+    # Drop every capability, even for root.
+    call_libc("capset", struct.pack("=Ii", _CAPABILITY_VERSION, 0), _NO_CAPABILITIES)
     instructions = bytes.fromhex(call_filter)
     program = ctypes.create_string_buffer(instructions)
     header = struct.pack("HP", len(instructions) // _INSTRUCTION_BYTES, ctypes.addressof(program))
-    call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)
+    call_libc("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)
 
 
 if __name__ == "__main__":

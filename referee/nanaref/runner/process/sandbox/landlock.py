@@ -26,13 +26,13 @@ _RESOLVE_UNIX = 1 << 16
 _SCOPE_SOCKETS_AND_SIGNALS = 3
 _FIRST_ABI_WITH = {_REFER: 2, _TRUNCATE: 3, _IOCTL_DEV: 5, _RESOLVE_UNIX: 9}
 ABI_FOR_SIGNALS = 6
-_ASK_FOR_THE_ABI = 1
+_CREATE_RULESET_VERSION = 1
 
 _ALL = (1 << 17) - 1
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _USE_FILE = _READ_FILE | _WRITE_FILE | _TRUNCATE
-# These exist, so a program that looks for one would fail to open it, and not do without.
-_HARMLESS = {
+# A bot can see that these exist, so a program would try to open one and fail, not skip it.
+_HARMLESS_PATHS = {
     "/etc": "passwd group hosts host.conf nsswitch.conf gai.conf mime.types os-release fonts",
     "/proc": "self cpuinfo meminfo stat loadavg uptime",
     "/sys": "devices/system/cpu",
@@ -46,29 +46,29 @@ class Landlock(Sandbox):
 
     def __init__(self, abi: int) -> None:
         self.abi = abi
-        unknown = sum(right for right, first in _FIRST_ABI_WITH.items() if abi < first)
-        self._handled = _ALL - unknown
+        unsupported = sum(right for right, first in _FIRST_ABI_WITH.items() if abi < first)
+        self._handled = _ALL - unsupported
         self.can_move_files = bool(self._handled & _REFER)  # without that right, none may
 
     def start(self, spec: SandboxSpec, command: Command) -> tuple[ProcessGroup, Path]:
         environment = dict(command.environment)
         if not self._handled & _RESOLVE_UNIX:
             environment["NANAREF_NO_FORKSERVER"] = "1"  # it would have to connect to its server
-        words = [*self._words(spec), *command.words]
-        return super().start(spec, command._replace(words=words, environment=environment))
+        argv = [*self._argv(spec), *command.argv]
+        return super().start(spec, command._replace(argv=argv, environment=environment))
 
-    def _words(self, spec: SandboxSpec) -> list[str]:
+    def _argv(self, spec: SandboxSpec) -> list[str]:
         rules = []
         for path, rights in _rules(spec):
             if path.exists():
-                fitting = _ALL if path.is_dir() else _USE_FILE | _EXECUTE
-                rules.append((str(path), rights & fitting & self._handled))
+                applicable = _ALL if path.is_dir() else _USE_FILE | _EXECUTE
+                rules.append((str(path), rights & applicable & self._handled))
         scopes = _SCOPE_SOCKETS_AND_SIGNALS if self.abi >= ABI_FOR_SIGNALS else 0
-        call_filter = seccomp.compiled(self._call_rules(spec)) or b""
+        call_filter = seccomp.compile_filter(self._seccomp_rules(spec)) or b""
         plan = json.dumps([self._handled, scopes, rules, call_filter.hex()])
         return [sys.executable, "-I", "-S", confine.__file__, plan]
 
-    def _call_rules(self, spec: SandboxSpec) -> Iterator[seccomp.Rule]:
+    def _seccomp_rules(self, spec: SandboxSpec) -> Iterator[seccomp.Rule]:
         yield from seccomp.FOR_EVERY_SANDBOX + seccomp.WITHOUT_NAMESPACES
         if not spec.is_build:  # a linker must be able to mark its output as a program
             yield from seccomp.KEEP_FILE_ATTRIBUTES
@@ -83,34 +83,36 @@ class Landlock(Sandbox):
 
 
 def _rules(spec: SandboxSpec) -> Iterator[tuple[Path, int]]:
-    secret = real_paths(spec.hidden)
+    hidden_paths = real_paths(spec.hidden)
     listed = set(map(resolved, spec.readable))
     for path in dict.fromkeys(map(resolved, spec.visible())):
-        yield from _all_but(path, secret, is_listed=path in listed)
+        yield from _allow_except(path, hidden_paths, is_listed=path in listed)
     yield from ((folder, _READ) for folder in spec.attached.values())
     yield from ((own, _ALL - _MAKE_CHAR - _MAKE_BLOCK) for own in (spec.code, spec.scratch))
-    for parent, names in _HARMLESS.items():
+    for parent, names in _HARMLESS_PATHS.items():
         yield from ((Path(parent, name), _READ) for name in names.split())
     yield from ((Path("/dev", name), _USE_FILE) for name in _DEVICES)
     # The C library keeps semaphores here, and multiprocessing needs them. It cannot be listed.
-    if not any(path.is_relative_to(resolved(_SHARED_MEMORY)) for path in secret):
+    if not any(path.is_relative_to(resolved(_SHARED_MEMORY)) for path in hidden_paths):
         yield _SHARED_MEMORY, _USE_FILE | _MAKE_REG | _REMOVE_FILE
 
 
-def _all_but(path: Path, secret: set[Path], is_listed: bool) -> Iterator[tuple[Path, int]]:
-    """Landlock can only allow, so to leave something out it must allow each thing beside it."""
-    if not any(hidden.is_relative_to(path) for hidden in secret):
+def _allow_except(
+    path: Path, hidden_paths: set[Path], is_listed: bool
+) -> Iterator[tuple[Path, int]]:
+    """Rules to read `path` but nothing hidden. Landlock cannot deny, so each sibling is allowed."""
+    if not any(hidden.is_relative_to(path) for hidden in hidden_paths):
         yield path, _READ
-    elif path not in secret:
-        if is_listed:  # Python finds its modules so
+    elif path not in hidden_paths:
+        if is_listed:  # Python lists a folder to find its modules
             yield path, _READ_DIR
         for entry in path.iterdir():
             if not entry.is_symlink():
-                yield from _all_but(entry, secret, is_listed=False)
+                yield from _allow_except(entry, hidden_paths, is_listed=False)
 
 
-def shown_by_sharing(shared: Sequence[str], hidden: Sequence[Path]) -> tuple[str, Path] | None:
-    """A shared folder, and something in it that bots must not see."""
+def find_exposed_path(shared: Sequence[str], hidden: Sequence[Path]) -> tuple[str, Path] | None:
+    """Return a shared folder and a hidden path inside it, if there is such a pair."""
     for folder in shared:
         for path in sorted(real_paths(hidden)):
             if path.is_relative_to(folder):
@@ -119,15 +121,15 @@ def shown_by_sharing(shared: Sequence[str], hidden: Sequence[Path]) -> tuple[str
 
 
 def find_landlock() -> Landlock | str:
-    """One that works, or why there is none."""
+    """Return a working sandbox, or a message that says why there is none."""
     try:
-        abi = confine.call("syscall", confine.CREATE_RULESET, None, 0, _ASK_FOR_THE_ABI)
+        abi = confine.call_libc("syscall", confine.CREATE_RULESET, None, 0, _CREATE_RULESET_VERSION)
     except OSError:
         return "this kernel has no Landlock (Linux 5.13 or later, with it switched on)."
-    if not seccomp.compiled(()):
+    if not seccomp.compile_filter(()):
         return "the Landlock sandbox is only for x86-64 and arm64."
     landlock = Landlock(abi)
     here = Path(__file__).parent
-    command = [*landlock._words(SandboxSpec(here, here)), "true"]
+    command = [*landlock._argv(SandboxSpec(here, here)), "true"]
     trial = subprocess.run(command, capture_output=True, text=True, env={})
     return f"Landlock is blocked ({trial.stderr.strip()})." if trial.returncode else landlock

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 # Each call's number on x86-64 and, if it has that call, on arm64.
-_NUMBERS = """
+_SYSCALL_TABLE = """
 setsid 112 157, setpgid 109 154, sched_setaffinity 203 122, setpriority 141 140,
 sched_setscheduler 144 119, sched_setparam 142 118, sched_setattr 314 274, ioprio_set 251 30,
 timer_create 222 107, io_uring_setup 425 425, memfd_create 319 279, shmget 29 194, msgget 68 186,
@@ -20,7 +20,9 @@ removexattr 197 14, lremovexattr 198 15, fremovexattr 199 16, removexattrat 466 
 semget 64 190, semop 65 193, semtimedop 220 192, semctl 66 191, shmat 30 196, shmctl 31 195,
 msgsnd 69 189, msgrcv 70 188, msgctl 71 187, mq_open 240 180, mq_unlink 241 181
 """
-_CALLS = {name: [*map(int, numbers)] for name, *numbers in map(str.split, _NUMBERS.split(","))}
+_SYSCALL_NUMBERS = {
+    name: [*map(int, numbers)] for name, *numbers in map(str.split, _SYSCALL_TABLE.split(","))
+}
 # For each machine: its column above, and its AUDIT_ARCH constant.
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 
@@ -87,7 +89,7 @@ NO_TRUNCATING_BY_NAME = (
 )
 
 
-def compiled(rules: Iterable[Rule]) -> bytes | None:
+def compile_filter(rules: Iterable[Rule]) -> bytes | None:
     """The filter as classic BPF, or None on a machine whose call numbers are not listed."""
     if platform.machine() not in _MACHINES:
         return None
@@ -108,7 +110,7 @@ def compiled(rules: Iterable[Rule]) -> bytes | None:
                 load_call,
             ]
         for name in rule.calls.split():
-            numbers = _CALLS[name]
+            numbers = _SYSCALL_NUMBERS[name]
             if column < len(numbers):
                 program += [(_IF_EQUAL, 0, len(body), numbers[column]), *body]
     program.append((_RETURN, 0, 0, _ALLOW))

@@ -31,7 +31,7 @@ class ThreadTime(NamedTuple):
 class ProcessTree(ABC):
     """A running command and every process that it starts."""
 
-    first: "subprocess.Popen[bytes]"
+    root: "subprocess.Popen[bytes]"
 
     @abstractmethod
     def pids(self) -> list[int]: ...
@@ -44,22 +44,22 @@ class ProcessTree(ABC):
 
     @abstractmethod
     def kill(self) -> None:
-        """End them all, without waiting."""
+        """Kill every process, without waiting."""
 
     @abstractmethod
     def reap(self) -> None:
-        """After `kill`: wait until they have gone, and free what was held for them."""
+        """After `kill`: wait until the processes have exited, and free their resources."""
 
     @abstractmethod
-    def ask_for_stack(self) -> None:
-        """Have a bot that the SDK serves print where it is."""
+    def request_stack(self) -> None:
+        """Have a bot that the SDK serves print its stack."""
 
 
 class Duplex(ABC):
-    """A pipe to a bot and a pipe from it. Another thread can end a wait on them."""
+    """A pipe to a bot and a pipe from it. Another thread can interrupt a wait on them."""
 
     bots_ends: tuple[int, int]
-    """Its standard input and output. The caller closes these."""
+    """The bot's standard input and output. The caller closes these."""
 
     @abstractmethod
     def send(self, request: bytes) -> None:
@@ -67,13 +67,14 @@ class Duplex(ABC):
 
     @abstractmethod
     def receive(self) -> bytes:
-        """Wait for some bytes. There are none if the bot has gone, or after `cut`."""
+        """Wait for some bytes. Returns b"" if the bot has gone, or the wait is interrupted."""
 
     @abstractmethod
     def has_sent_all(self) -> bool: ...
 
     @abstractmethod
-    def cut(self) -> None: ...
+    def cut(self) -> None:
+        """Make `receive` return at once, now and from now on."""
 
     @abstractmethod
     def close(self) -> None:
@@ -81,8 +82,10 @@ class Duplex(ABC):
 
 
 class System(ABC):
+    """The operations that differ between operating systems."""
+
     has_socket_files: bool
-    """Whether gRPC can listen on one."""
+    """Whether gRPC can listen on a Unix socket."""
     has_sandboxes = False
     python_in_a_venv: str
 
@@ -90,42 +93,42 @@ class System(ABC):
 
     @abstractmethod
     def start(
-        self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
+        self, argv: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
     ) -> ProcessTree: ...
 
     @abstractmethod
-    def has_program(self, word: str, folder: Path, search_path: str) -> bool:
+    def has_program(self, name: str, folder: Path, search_path: str) -> bool:
         """Whether `start` would find the program that a command's first word names."""
 
     @abstractmethod
     def variables(self, scratch: Path) -> dict[str, str]:
-        """What any program needs in its environment, with `scratch` as its home."""
+        """The environment variables that any program needs, with `scratch` as its home."""
 
     @abstractmethod
-    def ending(self, status: int) -> str:
+    def describe_exit(self, status: int) -> str:
         """An exit status in words, such as "was killed by SIGSEGV"."""
 
     def own_memory(self, process: psutil.Process) -> int:
-        """In bytes. It is quick to read, and counts shared pages in full."""
+        """The process's memory in bytes. It is quick to read, and counts shared pages in full."""
         return int(process.memory_info().rss)
 
-    def share_of_memory(self, process: psutil.Process) -> int:
-        """In bytes, with each shared page divided among those who share it."""
+    def proportional_memory(self, process: psutil.Process) -> int:
+        """The process's memory in bytes, with each shared page divided among its sharers."""
         return self.own_memory(process)
 
     # Their output, and the pipes of a stdio bot.
 
     @abstractmethod
     def output_pipe(self) -> tuple[int, int]:
-        """The end for `read_waiting`, and the end to write to."""
+        """Make a pipe. Returns the end for `read_nonblocking`, and the end to write to."""
 
     @abstractmethod
-    def read_waiting(self, pipe: int, most: int) -> bytes | None:
-        """Read without waiting: None if nothing is there yet, and no bytes if none can come."""
+    def read_nonblocking(self, pipe: int, max_bytes: int) -> bytes | None:
+        """Read without waiting: None if nothing is there yet, and b"" if the pipe is closed."""
 
     @abstractmethod
-    def wait_for_output(self, pipes: Collection[int], seconds: float) -> Collection[int]:
-        """Wait at most so long, and return the pipes that are worth reading."""
+    def wait_for_output(self, pipes: Collection[int], timeout: float) -> Collection[int]:
+        """Wait up to `timeout` seconds, and return the pipes that may have output."""
 
     @abstractmethod
     def duplex(self) -> Duplex: ...
@@ -133,30 +136,32 @@ class System(ABC):
     # The clock.
 
     def reports_waits(self) -> bool:
-        """Whether the next two tell anything. If not, the wall clock judges."""
+        """Whether `thread_times` and `cpu_seconds` work. If not, bots are charged wall time."""
         return False
 
-    def thread_times(self, pids: Iterable[int], but: Collection[str] = ()) -> Iterator[ThreadTime]:
+    def thread_times(
+        self, pids: Iterable[int], except_threads: Collection[str] = ()
+    ) -> Iterator[ThreadTime]:
         return iter(())
 
     def cpu_seconds(self, pids: Iterable[int]) -> float:
-        """Of these processes, their ended threads and the children that they have waited for."""
+        """The CPU time of these processes, including ended threads and reaped children."""
         return 0.0
 
     # The worker, which starts the bots.
 
     @abstractmethod
     def start_worker(
-        self, words: Sequence[str], environment: Mapping[str, str]
+        self, argv: Sequence[str], environment: Mapping[str, str]
     ) -> "subprocess.Popen[bytes]":
-        """Start it with piped stdin and stdout, out of reach of the terminal and its Ctrl-C."""
+        """Start a worker with piped stdin and stdout, detached from the terminal and its Ctrl-C."""
 
     @abstractmethod
     def become_worker(self) -> None:
         """Set this process up to run bots. Call it before any thread exists."""
 
     def adopt_orphans(self) -> None:  # noqa: B027
-        """Keep what a bot starts and abandons among this process's `descendants`."""
+        """Keep a bot's orphaned processes among this process's `descendants`."""
 
     def descendants(self) -> list[psutil.Process]:
         return psutil.Process().children(recursive=True)
@@ -175,5 +180,5 @@ class System(ABC):
         """Make what is in `folder` readable at `link`."""
 
     @abstractmethod
-    def replace_process(self, words: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-        """Go on as another command, on the same terminal."""
+    def replace_process(self, argv: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+        """Replace this process with another command, on the same terminal."""

@@ -23,15 +23,15 @@ class Linux(Posix):
     has_sandboxes = True
 
     def start(
-        self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
+        self, argv: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
     ) -> ProcessTree:
-        family = super().start(words, folder, environment, streams)
+        tree = super().start(argv, folder, environment, streams)
         # If the machine runs out of memory, the kernel should pick a bot and not the referee.
         with contextlib.suppress(OSError):
-            Path(f"/proc/{family.first.pid}/oom_score_adj").write_bytes(b"1000")
-        return family
+            Path(f"/proc/{tree.root.pid}/oom_score_adj").write_bytes(b"1000")
+        return tree
 
-    def share_of_memory(self, process: psutil.Process) -> int:
+    def proportional_memory(self, process: psutil.Process) -> int:
         try:
             return int(process.memory_full_info().pss)
         except psutil.AccessDenied:
@@ -39,22 +39,24 @@ class Linux(Posix):
 
     def reports_waits(self) -> bool:
         try:
-            _, _, turns_on_a_core = _fields("/proc/self/schedstat")
-            return int(turns_on_a_core) > 0
+            _, _, timeslices = _proc_fields("/proc/self/schedstat")
+            return int(timeslices) > 0
         except (OSError, ValueError):
             return False
 
-    def thread_times(self, pids: Iterable[int], but: Collection[str] = ()) -> Iterator[ThreadTime]:
+    def thread_times(
+        self, pids: Iterable[int], except_threads: Collection[str] = ()
+    ) -> Iterator[ThreadTime]:
         for pid in pids:
             try:
                 threads = os.listdir(f"/proc/{pid}/task")  # noqa: PTH208 (it is quicker)
             except OSError:
                 continue
             for thread in threads:
-                if thread in but:
+                if thread in except_threads:
                     continue
                 try:
-                    ran, waited, _ = _fields(f"/proc/{pid}/task/{thread}/schedstat")
+                    ran, waited, _ = _proc_fields(f"/proc/{pid}/task/{thread}/schedstat")
                 except (OSError, ValueError):  # it has ended
                     continue
                 yield ThreadTime(thread, int(ran), int(waited))
@@ -64,7 +66,9 @@ class Linux(Posix):
         for pid in pids:
             with contextlib.suppress(OSError):
                 total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) names it
-                total += _TICK * sum(map(int, _fields(f"/proc/{pid}/stat")[_TICKS_OF_CHILDREN]))
+                total += _TICK * sum(
+                    map(int, _proc_fields(f"/proc/{pid}/stat")[_TICKS_OF_CHILDREN])
+                )
         return total
 
     def become_worker(self) -> None:
@@ -75,8 +79,8 @@ class Linux(Posix):
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _fields(path: str) -> list[bytes]:
-    """The words of a file in /proc, after any program's name."""
+def _proc_fields(path: str) -> list[bytes]:
+    """The fields of a file in /proc, after the program's name if it has one."""
     file = os.open(path, os.O_RDONLY)
     try:
         return os.read(file, 1024).rpartition(b")")[2].split()
@@ -85,7 +89,7 @@ def _fields(path: str) -> list[bytes]:
 
 
 def _claim_core() -> None:
-    """Hold this process and its children to one core, if possible one that no other worker has."""
+    """Pin this process and its children to one core, if possible one that no other worker has."""
     cores = sorted(os.sched_getaffinity(0))
     for sharers in range(_MAX_WORKERS_ON_A_CORE):
         for core in cores:

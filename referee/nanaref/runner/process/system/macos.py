@@ -13,7 +13,7 @@ _PHYS_FOOTPRINT = 8
 
 class MacOS(Posix):
     def own_memory(self, process: psutil.Process) -> int:
-        """The footprint, which psutil lacks. The resident size leaves out compressed pages."""
+        """The physical footprint, which psutil lacks. RSS leaves out compressed pages."""
         usage = ctypes.create_string_buffer(_RUSAGE_INFO_V0.size)
         if ctypes.CDLL(None).proc_pid_rusage(process.pid, 0, usage) != 0:
             return super().own_memory(process)

@@ -16,60 +16,64 @@ import psutil
 from nanaref.runner.process.system.base import Duplex, ProcessTree, Streams, System
 
 # A unix socket's path must stay near 100 bytes. A bot's multiprocessing adds about 70 to this.
-_LONGEST_TEMP_PATH = 32
+_MAX_TEMP_PATH_BYTES = 32
 _MIN_OPEN_FILES = 1024  # macOS allows 256 at first, and a worker needs several for each bot
 _SHELLS_SIGNAL_OFFSET = 128
 _CHUNK_BYTES = 1 << 16
 
 
-class _ProcessGroup(ProcessTree):
-    def __init__(self, first: "subprocess.Popen[bytes]") -> None:
-        self.first = first
+class _PosixProcessTree(ProcessTree):
+    """A POSIX process group, whose leader is `root`."""
+
+    def __init__(self, root: "subprocess.Popen[bytes]") -> None:
+        self.root = root
 
     def pids(self) -> list[int]:
         members = []
         for pid in psutil.pids():
             try:
-                if pid and os.getpgid(pid) == self.first.pid:
+                if pid and os.getpgid(pid) == self.root.pid:
                     members.append(pid)
             except OSError:
                 continue
         return members
 
     def suspend(self) -> None:
-        self._send(signal.SIGSTOP)
+        self._send_signal(signal.SIGSTOP)
 
     def resume(self) -> None:
-        self._send(signal.SIGCONT)
+        self._send_signal(signal.SIGCONT)
 
     def kill(self) -> None:
-        self._send(signal.SIGKILL)
+        self._send_signal(signal.SIGKILL)
 
     def reap(self) -> None:
-        self.first.wait()
+        self.root.wait()
         with contextlib.suppress(ChildProcessError):
-            while True:  # its orphans fall to this process, and would pile up as zombies
-                os.waitpid(-self.first.pid, 0)
+            while True:  # this process adopts the orphans, which would pile up as zombies
+                os.waitpid(-self.root.pid, 0)
 
-    def ask_for_stack(self) -> None:
+    def request_stack(self) -> None:
         for pid in self.pids():
             with contextlib.suppress(psutil.Error):
                 member = psutil.Process(pid)
                 if member.name() != "bwrap":  # the signal would end the sandbox
                     member.send_signal(signal.SIGUSR1)
 
-    def _send(self, number: int) -> None:
-        try:  # noqa: SIM105 (this is twice in every call, and it is quicker)
-            os.killpg(self.first.pid, number)
+    def _send_signal(self, number: int) -> None:
+        try:  # noqa: SIM105 (this runs twice in every call, and `try` is quicker)
+            os.killpg(self.root.pid, number)
         except (ProcessLookupError, PermissionError):  # macOS gives the second for zombies
             pass
 
 
 class _PolledPipes(Duplex):
+    """Polls a bot's pipes together with a third, through which a wait is interrupted."""
+
     def __init__(self) -> None:
         bots_input, self._requests = os.pipe()
         self._replies, bots_output = os.pipe()
-        self._cut_seen, self._cut = os.pipe()
+        self._wakeup_reader, self._wakeup_writer = os.pipe()
         self.bots_ends = (bots_input, bots_output)
         os.set_blocking(self._requests, False)
         self._unsent = memoryview(b"")
@@ -81,11 +85,11 @@ class _PolledPipes(Duplex):
         while True:
             poller = select.poll()
             poller.register(self._replies, select.POLLIN)
-            poller.register(self._cut_seen, select.POLLIN)
+            poller.register(self._wakeup_reader, select.POLLIN)
             if self._unsent:
                 poller.register(self._requests, select.POLLOUT)
             ready = dict(poller.poll())
-            if self._cut_seen in ready:
+            if self._wakeup_reader in ready:
                 return b""
             if self._requests in ready:
                 try:
@@ -99,14 +103,14 @@ class _PolledPipes(Duplex):
         return not self._unsent
 
     def cut(self) -> None:
-        if self._cut >= 0:
+        if self._wakeup_writer >= 0:
             with contextlib.suppress(OSError):
-                os.write(self._cut, b".")
+                os.write(self._wakeup_writer, b".")
 
     def close(self) -> None:
-        cut = self._cut
-        self._cut = -1  # a late `cut` must not write to whatever file gets this number next
-        for end in (self._requests, self._replies, self._cut_seen, cut):
+        wakeup_writer = self._wakeup_writer
+        self._wakeup_writer = -1  # a late write must not go to the next file with this number
+        for end in (self._requests, self._replies, self._wakeup_reader, wakeup_writer):
             os.close(end)
 
 
@@ -115,10 +119,10 @@ class Posix(System):
     python_in_a_venv = "bin/python"
 
     def start(
-        self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
+        self, argv: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
     ) -> ProcessTree:
-        first = subprocess.Popen(
-            words,
+        root = subprocess.Popen(
+            argv,
             cwd=folder,
             env=environment,
             stdin=streams.stdin,
@@ -127,16 +131,16 @@ class Posix(System):
             pass_fds=streams.others,
             process_group=0,
         )
-        return _ProcessGroup(first)
+        return _PosixProcessTree(root)
 
-    def has_program(self, word: str, folder: Path, search_path: str) -> bool:
-        return bool(shutil.which(folder / word if "/" in word else word, path=search_path))
+    def has_program(self, name: str, folder: Path, search_path: str) -> bool:
+        return bool(shutil.which(folder / name if "/" in name else name, path=search_path))
 
     def variables(self, scratch: Path) -> dict[str, str]:
         return {"HOME": str(scratch), "TMPDIR": str(scratch), "USER": "bot", "LANG": "C.UTF-8"}
 
-    def ending(self, status: int) -> str:
-        # bubblewrap and shells report a child's signal as 128 and its number.
+    def describe_exit(self, status: int) -> str:
+        # bubblewrap and shells report a child's signal as 128 plus its number.
         number = -status if status < 0 else status - _SHELLS_SIGNAL_OFFSET
         if number in set(signal.Signals):
             return f"was killed by {signal.Signals(number).name}"
@@ -147,26 +151,26 @@ class Posix(System):
         os.set_blocking(reader, False)
         return reader, writer
 
-    def read_waiting(self, pipe: int, most: int) -> bytes | None:
+    def read_nonblocking(self, pipe: int, max_bytes: int) -> bytes | None:
         try:
-            return os.read(pipe, most)
+            return os.read(pipe, max_bytes)
         except BlockingIOError:
             return None
 
-    def wait_for_output(self, pipes: Collection[int], seconds: float) -> Collection[int]:
+    def wait_for_output(self, pipes: Collection[int], timeout: float) -> Collection[int]:
         poller = select.poll()
         for pipe in pipes:
             poller.register(pipe, select.POLLIN)
-        return [pipe for pipe, _ in poller.poll(seconds * 1000)]
+        return [pipe for pipe, _ in poller.poll(timeout * 1000)]
 
     def duplex(self) -> Duplex:
         return _PolledPipes()
 
     def start_worker(
-        self, words: Sequence[str], environment: Mapping[str, str]
+        self, argv: Sequence[str], environment: Mapping[str, str]
     ) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            words,
+            argv,
             env=environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -181,7 +185,7 @@ class Posix(System):
             resource.setrlimit(resource.RLIMIT_NOFILE, (files, max_files))
 
     def descendants(self) -> list[psutil.Process]:
-        """An orphan is nobody's child here, but it is still in the worker's session."""
+        """Includes orphans, which are no longer children but are still in the worker's session."""
         return list({*super().descendants(), *_in_session(os.getpid())} - {psutil.Process()})
 
     def end_bots_of(self, worker: int) -> None:
@@ -191,13 +195,13 @@ class Posix(System):
 
     def temp_root(self) -> Path:
         preferred = super().temp_root()
-        return preferred if len(bytes(preferred)) <= _LONGEST_TEMP_PATH else Path("/tmp")
+        return preferred if len(bytes(preferred)) <= _MAX_TEMP_PATH_BYTES else Path("/tmp")
 
     def link_folder(self, link: Path, folder: Path) -> None:
         link.symlink_to(folder)
 
-    def replace_process(self, words: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-        os.execve(words[0], list(words), environment)
+    def replace_process(self, argv: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+        os.execve(argv[0], list(argv), environment)
 
 
 def _in_session(leader: int) -> list[psutil.Process]:

@@ -24,7 +24,7 @@ from nanaref.runner.process.system.base import Duplex, ProcessTree, Streams, Sys
 
 assert sys.platform == "win32"  # mypy reads the rest only with --platform win32
 
-# Sockets, random numbers and the shell do not work without these. None tells of the user.
+# Sockets, random numbers and the shell do not work without these. None identifies the user.
 _NEEDED_VARIABLES = (
     "COMSPEC",
     "NUMBER_OF_PROCESSORS",
@@ -42,10 +42,10 @@ _HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TM
 _STACK_FILE_VARIABLE = "NANAREF_STACK_FILE"  # the SDK prints its stack when this file appears
 _FIRST_CRASH_STATUS = 0xC0000000
 _CRASHES = {0xC0000005: "an access violation", 0xC00000FD: "a stack overflow"}
-_OUTPUT_PIPE_BYTES = 1 << 18  # the usual 4 KB would hold up a bot that prints
+_OUTPUT_PIPE_BYTES = 1 << 18  # the default 4 KB would block a bot that prints
 _CHUNK_BYTES = 1 << 16
-_SECONDS_TO_END = 5.0
-_SECONDS_TO_FINISH_SENDING = 1.0
+_EXIT_TIMEOUT = 5.0
+_SEND_TIMEOUT = 1.0
 
 
 def _new_job() -> Any:
@@ -66,7 +66,7 @@ def _pids_in(job: Any) -> list[int]:
 
 
 def _processes(pids: Collection[int]) -> list[psutil.Process]:
-    """Those that still run."""
+    """The processes with these ids that are still running."""
     found = []
     for pid in pids:
         with contextlib.suppress(psutil.Error):
@@ -74,16 +74,18 @@ def _processes(pids: Collection[int]) -> list[psutil.Process]:
     return found
 
 
-class _Job(ProcessTree):
-    def __init__(self, first: "subprocess.Popen[bytes]", stack_file: Path) -> None:
-        """`first` was created suspended, so it has started nothing outside the job."""
-        self.first = first
+class _JobObject(ProcessTree):
+    """A Windows job object, which holds `root` and every process that it starts."""
+
+    def __init__(self, root: "subprocess.Popen[bytes]", stack_file: Path) -> None:
+        """`root` was created suspended, so it has started nothing outside the job."""
+        self.root = root
         self._stack_file = stack_file
         self._job = _new_job()
         rights = win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE
-        handle = win32api.OpenProcess(rights, False, first.pid)
+        handle = win32api.OpenProcess(rights, False, root.pid)
         win32job.AssignProcessToJobObject(self._job, handle)
-        self._asleep = _processes([first.pid])
+        self._suspended = _processes([root.pid])
         self._dying: list[psutil.Process] = []
         self.resume()
 
@@ -91,29 +93,30 @@ class _Job(ProcessTree):
         return _pids_in(self._job)
 
     def suspend(self) -> None:
-        # Suspensions are counted, so each gets one. One may start another until it has had it.
-        seen = {process.pid for process in self._asleep}
-        while awake := set(self.pids()) - seen:
-            seen |= awake
-            for process in _processes(awake):
+        # Windows counts suspensions, so each process must get exactly one. A process can start
+        # others until it is suspended, so repeat until no new ones appear.
+        seen = {process.pid for process in self._suspended}
+        while running := set(self.pids()) - seen:
+            seen |= running
+            for process in _processes(running):
                 with contextlib.suppress(psutil.Error, OSError):
                     process.suspend()
-                    self._asleep.append(process)
+                    self._suspended.append(process)
 
     def resume(self) -> None:
-        while self._asleep:
+        while self._suspended:
             with contextlib.suppress(psutil.Error, OSError):
-                self._asleep.pop().resume()
+                self._suspended.pop().resume()
 
     def kill(self) -> None:
         self._dying = _processes(self.pids())
         win32job.TerminateJobObject(self._job, 1)
 
     def reap(self) -> None:
-        self.first.wait()
-        psutil.wait_procs(self._dying, _SECONDS_TO_END)  # until then, their files cannot be removed
+        self.root.wait()
+        psutil.wait_procs(self._dying, _EXIT_TIMEOUT)  # until then, their files cannot be removed
 
-    def ask_for_stack(self) -> None:
+    def request_stack(self) -> None:
         with contextlib.suppress(OSError):
             self._stack_file.touch()
 
@@ -126,23 +129,23 @@ class _ThreadedPipes(Duplex):
         self._replies, bots_output = os.pipe()
         self.bots_ends = (bots_input, bots_output)
         self._threads = futures.ThreadPoolExecutor(2)
-        self._cut: futures.Future[bytes] = futures.Future()
+        self._interrupted: futures.Future[bytes] = futures.Future()
 
     def send(self, request: bytes) -> None:
         self._sending = self._threads.submit(os.write, self._requests, request)
 
     def receive(self) -> bytes:
         reading = self._threads.submit(os.read, self._replies, _CHUNK_BYTES)
-        futures.wait([reading, self._cut], return_when=futures.FIRST_COMPLETED)
-        return b"" if self._cut.done() or reading.exception() else reading.result()
+        futures.wait([reading, self._interrupted], return_when=futures.FIRST_COMPLETED)
+        return b"" if self._interrupted.done() or reading.exception() else reading.result()
 
     def has_sent_all(self) -> bool:
-        # The reply can overtake the news that the request has gone.
-        return bool(futures.wait([self._sending], _SECONDS_TO_FINISH_SENDING).done)
+        # The reply can arrive before the sending thread reports that it has finished.
+        return bool(futures.wait([self._sending], _SEND_TIMEOUT).done)
 
     def cut(self) -> None:
         with contextlib.suppress(futures.InvalidStateError):
-            self._cut.set_result(b"")
+            self._interrupted.set_result(b"")
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -155,16 +158,16 @@ class Windows(System):
     python_in_a_venv = "Scripts/python.exe"
 
     def start(
-        self, words: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
+        self, argv: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
     ) -> ProcessTree:
         command: str | list[str]
-        program = _find_program(words[0], folder, environment["PATH"])
-        if not program and list(words[:2]) == ["sh", "-c"]:
-            command = f'"{environment["COMSPEC"]}" /d /s /c "{words[2]}"'
+        program = _find_program(argv[0], folder, environment["PATH"])
+        if not program and list(argv[:2]) == ["sh", "-c"]:
+            command = f'"{environment["COMSPEC"]}" /d /s /c "{argv[2]}"'
         else:
-            command = [program or words[0], *words[1:]]
+            command = [program or argv[0], *argv[1:]]
         try:
-            first = subprocess.Popen(
+            root = subprocess.Popen(
                 command,
                 cwd=folder,
                 env=environment,
@@ -174,19 +177,19 @@ class Windows(System):
                 creationflags=win32con.CREATE_SUSPENDED,
             )
         except OSError as error:
-            error.filename = words[0]  # as POSIX says it
+            error.filename = argv[0]  # as it is on POSIX
             raise
-        return _Job(first, Path(environment[_STACK_FILE_VARIABLE]))
+        return _JobObject(root, Path(environment[_STACK_FILE_VARIABLE]))
 
-    def has_program(self, word: str, folder: Path, search_path: str) -> bool:
-        return word == "sh" or bool(_find_program(word, folder, search_path))
+    def has_program(self, name: str, folder: Path, search_path: str) -> bool:
+        return name == "sh" or bool(_find_program(name, folder, search_path))
 
     def variables(self, scratch: Path) -> dict[str, str]:
         variables = {name: os.environ[name] for name in _NEEDED_VARIABLES if name in os.environ}
         variables |= dict.fromkeys(_HOME_VARIABLES, str(scratch))
         return variables | {"USERNAME": "bot", _STACK_FILE_VARIABLE: str(scratch / ".where")}
 
-    def ending(self, status: int) -> str:
+    def describe_exit(self, status: int) -> str:
         if status < _FIRST_CRASH_STATUS:
             return f"exited with status {status}"
         return f"crashed with {_CRASHES.get(status, f'status {status:#x}')}"
@@ -198,25 +201,25 @@ class Windows(System):
             msvcrt.open_osfhandle(writer.Detach(), os.O_WRONLY | os.O_NOINHERIT),
         )
 
-    def read_waiting(self, pipe: int, most: int) -> bytes | None:
+    def read_nonblocking(self, pipe: int, max_bytes: int) -> bytes | None:
         try:
             _, waiting, _ = win32pipe.PeekNamedPipe(msvcrt.get_osfhandle(pipe), 0)
         except pywintypes.error:  # every writer has closed it
             return b""
-        return os.read(pipe, min(waiting, most)) if waiting else None
+        return os.read(pipe, min(waiting, max_bytes)) if waiting else None
 
-    def wait_for_output(self, pipes: Collection[int], seconds: float) -> Collection[int]:
-        time.sleep(seconds)
+    def wait_for_output(self, pipes: Collection[int], timeout: float) -> Collection[int]:
+        time.sleep(timeout)
         return pipes
 
     def duplex(self) -> Duplex:
         return _ThreadedPipes()
 
     def start_worker(
-        self, words: Sequence[str], environment: Mapping[str, str]
+        self, argv: Sequence[str], environment: Mapping[str, str]
     ) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            words,
+            argv,
             env=environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -230,16 +233,16 @@ class Windows(System):
         return _processes(set(_pids_in(self._own_job)) - {os.getpid()})
 
     def end_bots_of(self, worker: int) -> None:
-        """They ended with its job."""
+        """Nothing to do: the bots ended with the worker's job object."""
 
     def link_folder(self, link: Path, folder: Path) -> None:
         shutil.copytree(folder, link)  # a symbolic link needs a privilege
 
-    def replace_process(self, words: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-        """No process can be replaced here, so this one waits for the other, and takes it along."""
+    def replace_process(self, argv: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+        """Windows has no exec, so wait for the command as a child that ends with this process."""
         self._join_own_job()
-        signal.signal(signal.SIGINT, lambda number, frame: None)  # the other gets Ctrl-C too
-        os._exit(subprocess.call(words, env=environment))
+        signal.signal(signal.SIGINT, lambda number, frame: None)  # the child gets Ctrl-C too
+        os._exit(subprocess.call(argv, env=environment))
 
     def _join_own_job(self) -> None:
         """Whatever this process starts from now on ends when it does."""
@@ -247,15 +250,15 @@ class Windows(System):
         win32job.AssignProcessToJobObject(self._own_job, win32api.GetCurrentProcess())
 
 
-def _find_program(word: str, folder: Path, search_path: str) -> str | None:
-    """Look as a shell in `folder` would. Windows would use the referee's folder and PATH."""
-    is_a_path = Path(word).name != word
-    places = [folder] if is_a_path else map(Path, filter(None, search_path.split(os.pathsep)))
-    endings = os.environ.get("PATHEXT", ".EXE").split(os.pathsep)
-    for place in places:
-        for ending in [*endings, ""]:
-            program = place / f"{word}{ending}"
-            # A name with no ending is a script for another system, as `npm` is beside npm.cmd.
+def _find_program(name: str, folder: Path, search_path: str) -> str | None:
+    """Search as a shell in `folder` would. Windows would use the referee's folder and PATH."""
+    is_a_path = Path(name).name != name
+    directories = [folder] if is_a_path else map(Path, filter(None, search_path.split(os.pathsep)))
+    extensions = os.environ.get("PATHEXT", ".EXE").split(os.pathsep)
+    for directory in directories:
+        for extension in [*extensions, ""]:
+            program = directory / f"{name}{extension}"
+            # A file with no extension is a script for another system, like `npm` beside npm.cmd.
             if (is_a_path or program.suffix) and program.is_file():
                 return str(program)
     return None
