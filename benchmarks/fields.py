@@ -38,6 +38,42 @@ class Hanger(Bot):
             pass
         return view.legal_plays[0]
 """
+LISTENER = """
+from nanaref_sdk import Bot
+
+class Listener(Bot):
+    def play(self, view):
+        return view.legal_plays[0]
+
+    def on_match_end(self, outcome):
+        pass
+"""
+PLAIN_GRPC = """
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from nanaref_sdk.v1 import bot_pb2 as pb, bot_pb2_grpc as rpc
+
+class Service(rpc.BotServiceServicer):
+    def Hello(self, request, context):
+        return pb.HelloResponse(protocol_version=1)
+
+    def Decide(self, request, context):
+        return pb.DecideResponse(answers=[
+            pb.Answer(discard={}) if d.HasField("offered") else pb.Answer(play=d.legal_plays[0])
+            for d in request.decisions
+        ])
+
+    def EndMatches(self, request, context):
+        return pb.EndMatchesResponse()
+
+server = grpc.server(ThreadPoolExecutor(1))
+rpc.add_BotServiceServicer_to_server(Service(), server)
+server.add_insecure_port(os.environ["NANAREF_ADDRESS"])
+server.start()
+server.wait_for_termination()
+"""
 _numbers = itertools.count()
 
 
@@ -45,15 +81,28 @@ def new_folder(stem):
     return Path(f"{stem}{next(_numbers)}")
 
 
-def field(quick=0, thinkers=0, arrays=0):
+def field(quick=0, thinkers=0, arrays=0, listeners=0):
     folder = new_folder("bots")
     folder.mkdir()
     for number, name in zip(range(quick), itertools.cycle(QUICK)):
         shutil.copy(samples_folder() / f"{name}.py", folder / f"{name}{number}.py")
     for number in range(thinkers):
         (folder / f"thinker{number}.py").write_text(THINKER, "utf-8")
+    for number in range(listeners):
+        (folder / f"listener{number}.py").write_text(LISTENER, "utf-8")
     for number in range(arrays):
         shutil.copy(samples_folder() / "extras/vector.py", folder / f"vector{number}.py")
+    return folder
+
+
+def plain_grpc_bots():
+    """Four bots that read plain Decision messages, as one in another language would."""
+    folder = new_folder("bots")
+    for number in range(SEATS):
+        home = folder / f"plain{number}"
+        home.mkdir(parents=True)
+        (home / "bot.py").write_text(PLAIN_GRPC, "utf-8")
+        (home / "bot.toml").write_text('run = "python bot.py"', "utf-8")
     return folder
 
 

@@ -41,11 +41,14 @@ def seconds_at_risk(folder, matches_each):
         unstored = []
         started = heard_at = time.monotonic()
         silence = 0.0
-        for news in runner.play(specs, len(specs), Disqualifier()):
+        runner.submit(specs, len(specs))
+        for update in runner.results(Disqualifier()):
             silence = max(silence, time.monotonic() - heard_at)
             heard_at = time.monotonic()
-            made += sum(activity.decisions for _, activity in news.activity)
-            stored += sum(timing.decisions for record in news.records for timing in record.timings)
+            made += sum(activity.decisions for _, activity in update.activity)
+            stored += sum(
+                timing.decisions for record in update.records for timing in record.timings
+            )
             if time.monotonic() - started > len(unstored):
                 unstored.append(made - stored)
         rate = stored / (time.monotonic() - started)

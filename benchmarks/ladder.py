@@ -114,9 +114,9 @@ def load():
 
 
 def versions():
-    """An upload to an idle ladder of 60, before and after 600 versions have played and retired."""
+    """An upload to an idle ladder of 60, before and after 900 versions have played and retired."""
     with ladder(60) as (address, own, server):
-        for laps in (range(1), range(1, 11)):
+        for laps in (range(1), range(1, 16)):
             for lap in laps:
                 wait_for_a_rest(0)
                 before = rests()

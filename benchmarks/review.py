@@ -16,7 +16,7 @@ from nanaref.entries.discovery import find_one_bot
 from nanaref.progress import ignore
 from nanaref.settings.declarations import Settings
 from nanaref.workbench.new import PYTHON_STARTER
-from nanaref.workbench.review.habits import habits_among
+from nanaref.workbench.review.habits import costly_habits
 from nanaref.workbench.review.judging import Evaluator, decisions_of
 from nanaref.workbench.series import find_opponents, open_series
 from nanaref_sdk.arrays import shrewdest, tidiest
@@ -85,7 +85,7 @@ def find_planted_mistakes():
             found = sum(is_planted(mistake.decision) for mistake in mistakes[:10])
             worst = mistakes[0].cost.mean if mistakes else 0
             total = sum(suspect.cost.mean for suspect in suspects) / MATCHES
-            habits = habits_among(suspects, [(record.id, seat) for record, seat in seats])
+            habits = costly_habits(suspects, [(record.id, seat) for record, seat in seats])
             named = ", ".join(f"{habit.name} {habit.cost:.2f}" for habit in habits[:3])
             print(
                 f"  {policy.__name__:9}  {found} of the ten costliest; the worst costs {worst:.2f},"

@@ -24,7 +24,7 @@ from statistics import median
 
 import numpy as np
 
-from fields import THOUGHT, field, new_folder, starters, with_a_hanger
+from fields import THOUGHT, field, new_folder, plain_grpc_bots, starters, with_a_hanger
 from nanaref import open_results
 from nanaref.runner.process_runner import usable_cores
 from nanaref_sdk import rl
@@ -62,6 +62,14 @@ def cpp(options):
 
 def node(options):
     tournaments("4 Node starters", options, partial(starters, language="node"), 2000)
+
+
+def plain(options):
+    tournaments("4 bots with their own gRPC server", options, plain_grpc_bots(), 2000)
+
+
+def listeners(options):
+    tournaments("6 quick bots that hear of each match's end", options, field(listeners=6), 3000)
 
 
 def arrays(options):
@@ -157,6 +165,8 @@ PARTS = {
         check,
         cpp,
         node,
+        plain,
+        listeners,
         arrays,
         thinking,
         mixed,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nanaref.files import write_whole
+from nanaref.files import write_atomically
 from nanaref.report.rules import rules_markdown
 
-write_whole(Path(__file__).parent.parent / "docs/rules.md", rules_markdown())
+write_atomically(Path(__file__).parent.parent / "docs/rules.md", rules_markdown())

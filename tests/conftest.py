@@ -7,9 +7,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import FORMAT_1, needs
+from in_process_runner import bots_in_process
+from nanaref.progress import ignore
 from nanaref.rating.current import current_standings
 from nanaref.rating.standings import NEWEST_METHOD
 from nanaref.results.opening import read_store, write_store
+from nanaref.runner.process_runner import open_runner
+from nanaref.settings.declarations import Settings
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
@@ -40,8 +44,35 @@ def pytest_runtest_setup(item):
         os.sched_setaffinity(0, CORES if item.get_closest_marker("every_core") else [own])
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @pytest.fixture
-def temp_folder(monkeypatch):
+def no_processes():
+    """Tournaments play their bots in this process, and time passes only with their matches."""
+    with bots_in_process() as open_in_process:
+        yield open_in_process
+
+
+@pytest.fixture(scope="module")
+def runner():
+    """A real runner for a module's tests to share. Its bots have time to spare."""
+    with open_runner(Settings().changed(jobs=1, move_time=20.0), [], ignore) as runner:
+        yield runner
+
+
+@pytest.fixture
+def own_process(monkeypatch):
+    """Each command that the test runs is a real process."""
+    monkeypatch.setattr("helpers.ALWAYS_SPAWN", True)
+
+
+@pytest.fixture
+def temp_folder(monkeypatch, own_process):
     """The temporary folder of the commands that the test runs. It is short enough for sockets."""
     with tempfile.TemporaryDirectory(dir="/tmp", prefix="nt") as folder:
         monkeypatch.setenv("TMPDIR", folder)

@@ -1,4 +1,4 @@
-"""Running the real command, and writing bots for it."""
+"""Running commands, and writing bots for them."""
 
 import contextlib
 import io
@@ -19,7 +19,8 @@ import psutil
 import pytest
 
 from nanaref import Error
-from nanaref.cli import app
+from nanaref.cli import run_command
+from nanaref.cli.terminal import note
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.match.in_flight import InFlight
 from nanaref.runner.match.startup import practice
@@ -37,13 +38,46 @@ NANAREF = [sys.executable, "-m", "nanaref"]
 PATIENT = ("--move-time", "20s")
 
 
-def nanaref(*arguments, exit_code=0, **options):
-    command = [*NANAREF, *map(str, arguments)]
-    options.setdefault("input", "")
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+class Killed(BaseException):
+    """Stands for a kill -9 of a command that runs in this process."""
+
+
+KILLED = -9
+ALWAYS_SPAWN = False
+"""The fixture `own_process` sets this."""
+
+
+def nanaref(*arguments, exit_code=0, cwd=".", **options):
+    """Run a command in this process, which saves starting Python.
+
+    It gets a process of its own for `debug`, which replaces its process, and for any `options`,
+    which are those of `subprocess.run`.
+    """
+    words = list(map(str, arguments))
+    if ALWAYS_SPAWN or options or words[0] == "debug":
+        options = {"input": "", "timeout": 600, "cwd": cwd} | options
+        done = subprocess.run([*NANAREF, *words], capture_output=True, text=True, **options)
+    else:
+        with contextlib.chdir(cwd):
+            done = _run_here(words)
     assert done.returncode == exit_code, done.stdout + done.stderr
     assert "referee/nanaref/" not in done.stderr and "nanaref/cli/" not in done.stderr, done.stderr
     return done
+
+
+def _run_here(words):
+    stdout, stderr = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr):
+        try:
+            run_command(words)
+        except SystemExit as end:
+            exit_code = end.code
+        except Killed:
+            exit_code = KILLED
+        except Error as error:
+            note(str(error))
+            exit_code = error.exit_code
+    return subprocess.CompletedProcess(words, exit_code, stdout.getvalue(), stderr.getvalue())
 
 
 def refused(*arguments, exit_code=2, **options):
@@ -90,19 +124,16 @@ def halted_tournament(*arguments, **options):
     return run
 
 
-def in_process(*arguments):
-    """What a command that starts no bot prints. This saves starting Python."""
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        assert not app(list(map(str, arguments)), standalone_mode=False)
-    return printed.getvalue()
+def stdout_of(*arguments):
+    return nanaref(*arguments).stdout
 
 
 def export(out):
-    return [json.loads(line) for line in in_process("export", out).splitlines()]
+    return [json.loads(line) for line in stdout_of("export", out).splitlines()]
 
 
 def ranking(out):
-    table = json.loads(in_process("ranking", out, "--format", "json"))
+    table = json.loads(stdout_of("ranking", out, "--format", "json"))
     return {bot["name"]: bot for bot in table["bots"]}
 
 
@@ -166,6 +197,7 @@ def needs_sandbox(name="bubblewrap"):
 
 def patch_referee(monkeypatch, code):
     """Run `code` as each of the referee's processes starts. Bots do not get its environment."""
+    monkeypatch.setattr("helpers.ALWAYS_SPAWN", True)
     Path("patch").mkdir()
     Path("patch/sitecustomize.py").write_text(textwrap.dedent(code))
     monkeypatch.setenv("PYTHONPATH", str(Path("patch").absolute()))

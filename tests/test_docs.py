@@ -16,6 +16,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if "python" in dict(blocks(p))], ids=lambda p: p.name
 )
+@pytest.mark.slow
 def test_python_examples(page):
     code = "\n".join(text for label, text in blocks(page) if label == "python")
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -4,7 +4,9 @@ import hashlib
 import re
 import shutil
 
-from helpers import FIXTURES, PATIENT, SAMPLES, in_process, nanaref, needs_sandbox, query
+import pytest
+
+from helpers import FIXTURES, PATIENT, SAMPLES, nanaref, needs_sandbox, query, stdout_of
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
 
 UNFINISHED = FIXTURES / "format-1-unfinished"
@@ -18,7 +20,7 @@ HASHES = {
 
 
 def export_hash(out):
-    return hashlib.sha256(in_process("export", out).encode()).hexdigest()
+    return hashlib.sha256(stdout_of("export", out).encode()).hexdigest()
 
 
 def test_entries_keep_their_names_and_hashes():
@@ -32,7 +34,9 @@ def test_decisions_keep_their_seeds():
     assert [decision_seed(seeds[0], n) for n in (1, 2, 300)] == [318172602, 1499633004, 3522712240]
 
 
-def test_a_seeded_tournament_keeps_its_export_and_its_digest():
+@pytest.mark.parametrize("bots", ["own_process", "no_processes"])
+def test_a_seeded_tournament_keeps_its_export_and_its_digest(request, bots):
+    request.getfixturevalue(bots)
     flags = ("--seed", 1, "--matches", 20, "--sandbox", "off", "--out", "out", *PATIENT)
     shown = nanaref("tournament", SAMPLES, *flags).stdout
     assert "Digest  a7ca112bf2e162ec7e8bbe6931edaca879db4e2bdcd1e8b0a2b54adf2c0ab8eb" in shown
@@ -42,19 +46,20 @@ def test_a_seeded_tournament_keeps_its_export_and_its_digest():
 def test_a_killed_tournament_of_format_1_ends_as_the_release_ended_it():
     needs_sandbox()
     shutil.copytree(UNFINISHED, "out", ignore=shutil.ignore_patterns("bots"))
-    assert "Verified 5 matches" in in_process("verify", "out")
+    assert "Verified 5 matches" in stdout_of("verify", "out")
     run = nanaref("tournament", UNFINISHED / "bots", "--out", "out")
     assert "Resuming: 5 matches stored, 25 to go." in run.stderr
     assert "Secret  72f1e67cd7825b324bd03c64b40b81090e4f28bd4642ec2ec1950b3164eed3eb" in run.stdout
     assert "Digest  fab192743aed009d9f01e855a5dcce803b16c91dea91083a9e0d24282715dc92" in run.stdout
     assert export_hash("out") == "fed9dfc3188d9bd7b6105bae84398518f7fa827ee07ef611382ff120f07584f7"
-    assert "Verified 30 matches" in in_process("verify", "out")
+    assert "Verified 30 matches" in stdout_of("verify", "out")
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_killed_tournament_of_format_2_ends_as_the_release_ended_it():
     fixture = FIXTURES / "format-2-unfinished"
     shutil.copytree(fixture, "out", ignore=shutil.ignore_patterns("bots"))
-    assert "Verified 1 match" in in_process("verify", "out")
+    assert "Verified 1 match" in stdout_of("verify", "out")
     run = nanaref("tournament", fixture / "bots", "--out", "out", "--sandbox", "off")
     assert "As before: --title 'Format 2, unfinished'\n" in run.stderr  # no --offline-builds
     assert "Resuming: 1 match stored, 11 to go." in run.stderr
@@ -62,4 +67,4 @@ def test_a_killed_tournament_of_format_2_ends_as_the_release_ended_it():
     assert "Digest  fc9fbca220185936f8cd0c94ab4eb672a17ea1185542e526763778857d995c9d" in run.stdout
     assert re.search(r"Pass +38.5 ± 4.4", run.stdout)  # a baseline, which method 2 does not pin
     assert export_hash("out") == "29f605a6f212d07810392395ed13323dfc40a603dfecca89fad235e3bfb20f62"
-    assert "Verified 12 matches" in in_process("verify", "out")
+    assert "Verified 12 matches" in stdout_of("verify", "out")

@@ -33,7 +33,7 @@ def read_text(path: Path, how_to_save: str) -> str:
         raise BadInput(f"{path}, line {line}: this is not UTF-8 text. {how_to_save}") from None
 
 
-def real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     """The path with its links followed. Before Python 3.13, `resolve` raises on a loop."""
     return Path(os.path.realpath(path))
 
@@ -47,7 +47,7 @@ def locked(file: Path) -> Iterator[None]:
         yield
 
 
-class Drafts:
+class AtomicWriter:
     """Writes to temporary files, and renames them all into place if the block succeeds."""
 
     def __init__(self, is_sensitive: bool = False) -> None:
@@ -59,7 +59,7 @@ class Drafts:
     def open_bytes(self, path: Path) -> Iterator[BinaryIO]:
         target = draft = path
         if path.is_file() or not path.exists():  # a pipe or a device is written directly
-            target = real(path)
+            target = real_path(path)
             target.parent.mkdir(parents=True, exist_ok=True)
             draft = target.with_name(f".{target.name[:_MAX_DRAFT_NAME_LENGTH]}.draft")
             self._drafts[target] = draft
@@ -103,9 +103,9 @@ class Drafts:
                 draft.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, content: str | bytes, is_precious: bool = False) -> None:
-    with Drafts(is_precious) as drafts:
-        drafts.write(path, content)
+def write_atomically(path: Path, content: str | bytes, is_sensitive: bool = False) -> None:
+    with AtomicWriter(is_sensitive) as writer:
+        writer.write(path, content)
 
 
 def _replace(target: Path, draft: Path) -> None:

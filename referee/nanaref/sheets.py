@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from nanaref.errors import BadInput
-from nanaref.files import open_text, read_text, write_whole
-from nanaref.text import plain_spaces, size
+from nanaref.files import open_text, read_text, write_atomically
+from nanaref.text import normalize_spaces, size
 
 Cell: TypeAlias = str | int | float | bool | None
 
@@ -60,14 +60,14 @@ class Sheet:
             if record.line in cells:
                 span = slice(record.line - 1, record.last_line)
                 lines[span] = [self._with_cell("".join(lines[span]), column, cells[record.line])]
-        write_whole(output, "".join(lines).encode(encoding))
+        write_atomically(output, "".join(lines).encode(encoding))
 
     def _with_cell(self, row: str, column: int, text: str) -> str:
         body = row.rstrip("\r\n")
         delimiter = re.escape(self.delimiter)
         one_cell = rf'((?: *"(?:[^"]|"")*")?[^{delimiter}]*){delimiter}'
         # The reader normalised spaces before it split the cells, so do the same here.
-        plain = "".join(plain_spaces(character) or " " for character in body)
+        plain = "".join(normalize_spaces(character) or " " for character in body)
         spans = [found.span(1) for found in re.finditer(one_cell, plain + self.delimiter)]
         cells = [body[start:end] for start, end in spans]
         cells += [""] * (column + 1 - len(cells))
@@ -99,7 +99,7 @@ def read_sheet(path: Path, find_heading: Callable[[Sequence[Record]], int | None
 
 def normalized(text: str) -> str:
     """Remove invisible differences: Unicode spaces, and how accents are composed."""
-    return unicodedata.normalize("NFC", plain_spaces(text))
+    return unicodedata.normalize("NFC", normalize_spaces(text))
 
 
 def csv_line(row: Iterable[Cell]) -> str:

@@ -19,7 +19,7 @@ _APOSTROPHES = re.compile("(['\u2018-\u201b]+)")  # PowerShell treats curly ones
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile('[$`!\\\\"\u201c-\u201e]')
 
 
-def plain_spaces(text: str) -> str:
+def normalize_spaces(text: str) -> str:
     """Replace Unicode spaces with ASCII ones and drop invisible characters, for pasted text."""
     return text.translate(_SPACE_TRANSLATIONS)
 
@@ -42,7 +42,7 @@ def unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
 
 
-def shell_word(path: Path | str) -> str:
+def quote_path(path: Path | str) -> str:
     """Quote a path for a command line, with forward slashes, which every system accepts."""
     text = str(path)
     if "\\" in text:

@@ -46,8 +46,8 @@ class Bot:
     @staticmethod
     def say(text: object) -> None:
         """Attach a short note to this decision. Only you see it: a tournament drops it."""
-        if turn.current.said is not None:
-            turn.current.said.add(text)
+        if turn.current.notes is not None:
+            turn.current.notes.add(text)
 
     @staticmethod
     def time_left() -> float:

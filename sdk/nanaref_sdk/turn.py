@@ -12,7 +12,7 @@ from typing import Final
 MAX_NOTE_LENGTH: Final = 200
 
 
-class Said:
+class NoteBuffer:
     """Collects the text that a bot passes to `Bot.say` during one decision."""
 
     def __init__(self) -> None:
@@ -30,14 +30,14 @@ class Said:
 class Turn:
     """The deadline and the notes of the current decision."""
 
-    __slots__ = ("deadline", "is_running", "said")
+    __slots__ = ("deadline", "is_running", "notes")
 
     def __init__(self) -> None:
         self.deadline = 0.0
         """By `time.perf_counter`."""
         self.is_running = False
         """Whether a bot is being asked, as opposed to being called by its author's own test."""
-        self.said: Said | None = None
+        self.notes: NoteBuffer | None = None
         """None when nobody will read the notes."""
 
 
@@ -45,18 +45,18 @@ current: Final = Turn()
 
 
 @contextlib.contextmanager
-def timed(seconds: float) -> Iterator[Said]:
+def timed(seconds: float) -> Iterator[NoteBuffer]:
     """Set a decision's deadline `seconds` from now, and collect its notes.
 
     A bot may play out games while it thinks, so any outer decision is restored afterwards.
     """
-    outer = (current.deadline, current.is_running, current.said)
+    outer = (current.deadline, current.is_running, current.notes)
     deadline = time.perf_counter() + seconds
     if current.is_running:
         deadline = min(deadline, current.deadline)
-    said = Said()
-    current.deadline, current.is_running, current.said = deadline, True, said
+    notes = NoteBuffer()
+    current.deadline, current.is_running, current.notes = deadline, True, notes
     try:
-        yield said
+        yield notes
     finally:
-        current.deadline, current.is_running, current.said = outer
+        current.deadline, current.is_running, current.notes = outer

@@ -38,6 +38,11 @@ def problems_of(source, **options):
         ("DELETE FROM matches WHERE id = 7", "Match 7 is missing"),
         ("DELETE FROM plan WHERE id = 24", "Match 24 is missing"),
         ("UPDATE plan SET state = 'cancelled' WHERE id = 7", "Match 7 is wrongly marked"),
+        (
+            "REPLACE INTO faults (match, seat, kind, move, reason, position, reply, detail) "
+            "SELECT 7, value, 'error', 1, '', '', '', '' FROM json_each('[0, 1, 2, 3]')",
+            "that the autopilot would not make",
+        ),
         ("DELETE FROM faults", "does not fit its digest"),
         ("UPDATE runs SET secret = zeroblob(32) WHERE id = 1", "does not fit its commitment"),
         ("UPDATE bots SET files_hash = 'x' WHERE id = 1", "The overall digest"),

@@ -1,4 +1,4 @@
-"""Takes 3 s to import, which is allowed."""
+"""Takes longer than a move to import, which is allowed."""
 
 import time
 
@@ -10,4 +10,4 @@ class Bad(Bot):
         return view.legal_plays[0]
 
 
-time.sleep(3)
+time.sleep(1)

@@ -14,6 +14,7 @@ def sheet(text):
 
 
 @pytest.mark.parametrize("format_", ["json", "csv", "markdown"])
+@pytest.mark.usefixtures("no_processes")
 def test_a_tournaments_stdout_is_the_ranking_alone(format_):
     bots = field("bots", "dice", "lowest", "raises")
     run = nanaref("tournament", bots, "--matches", 2, "--format", format_)

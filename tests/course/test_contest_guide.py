@@ -2,8 +2,13 @@ import csv
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from helpers import ROOT, SAMPLES, needs_sandbox, notebook, patch_referee, zipped
 from manual import follow
+
+pytestmark = pytest.mark.slow
+
 
 GUIDE = ROOT / "docs/contest.md"
 GRADEBOOK = "Student,ID,Section,Essay (76),Bot contest (77)\n    Points Possible,,,10,100\n"

@@ -9,17 +9,17 @@ from course.classes import CANVAS_GRADEBOOK, MOODLE_WORKSHEET, bot, imported, pe
 from helpers import (
     BOT,
     PATIENT,
-    in_process,
     nanaref,
     notebook,
     ranking,
+    stdout_of,
     tarred,
     write_files,
     zipped,
 )
 from nanaref import BadInput
 from nanaref.entries.discovery import entries_in, home_of
-from nanaref.entries.roster import hiding_imported_ids, read_roster, roster_beside
+from nanaref.entries.roster import find_roster, read_roster, with_public_names
 from nanaref.entries.unpacking import find_bot
 
 
@@ -61,14 +61,14 @@ def test_a_waived_late_flag_stays_waived(waiver, is_from_the_release):
 def test_a_late_upload_with_no_bot_does_not_replace_a_good_one(file):
     imported({"a_1_10_bot.py": BOT})
     saved("late.zip", zipped({f"a_LATE_1_20_{file}": "sorry"}))
-    said = in_process("import", "late.zip", "--to", "bots")
+    said = stdout_of("import", "late.zip", "--to", "bots")
     assert "The latest upload of 1 holds no bot" in said and f"a_LATE_1_20_{file}" in said
     assert (tree(), people()["1"]["late"]) == ({"1/bot.py": BOT}, "no")
 
 
 def test_a_long_list_of_what_was_left_out_is_whole_in_a_file():
     saved("d.zip", zipped({"a_1_10_bot.py": BOT} | {f"{n}.txt": "" for n in range(20)}))
-    assert "8 more, which are listed in" in in_process("import", "d.zip", "--to", "bots")
+    assert "8 more, which are listed in" in stdout_of("import", "d.zip", "--to", "bots")
     assert Path("bots/.imported/left-out.csv").read_bytes().count(b"paperwork") == 20
 
 
@@ -227,7 +227,7 @@ OTHER = "from nanaref_sdk import Bot\nclass Unlike(Bot): pass\n"
 def test_of_several_bots_on_canvas_the_one_that_is_meant_plays(files, plays):
     done = imported({f"a_1001_{11 + n}_{name}": files[name] for n, name in enumerate(files)})
     found = find_bot(Path("bots/1001"), Path("staging"))
-    assert found.source_files.get(found.main, found.main).name == plays
+    assert found.origins.get(found.main, found.main).name == plays
     [remark] = done.remarks
     assert remark.startswith("1001 handed in several bots") and f", {plays} plays: " in remark
     assert ("base.py" in files) == ("1001/base.py" in tree())
@@ -236,7 +236,7 @@ def test_of_several_bots_on_canvas_the_one_that_is_meant_plays(files, plays):
 @pytest.mark.parametrize("first", ["sample/", "sample/greedy", "sample/greedy:a=1", "mine.py"])
 def test_the_roster_is_found_whatever_is_named_first(first):
     write_files(".", {"mine.py": BOT, "bots/s1.py": BOT, "bots/roster.csv": "id,name\ns1,Kite"})
-    assert roster_beside([Path(first), Path("bots")]) == Path("bots/roster.csv")
+    assert find_roster([Path(first), Path("bots")]) == Path("bots/roster.csv")
     assert home_of([Path("sample"), Path("bots")]).name == "sample"  # it names the results
 
 
@@ -251,9 +251,9 @@ def test_imported_ids_stay_private_whatever_becomes_of_the_roster():
     ]
     entries = entries_in(Path("bots"), Path("results"))
     for roster in (None, read_roster(saved("elsewhere.csv", own))):
-        assert hiding_imported_ids(roster, entries).rows[0]["name"] == name
+        assert with_public_names(roster, entries).rows[0]["name"] == name
     Path("bots/.imported/names.json").unlink()
-    assert "name" in hiding_imported_ids(None, entries).columns
+    assert "name" in with_public_names(None, entries).columns
 
 
 @pytest.mark.parametrize("is_imported_first", [False, True])

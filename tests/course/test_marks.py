@@ -77,7 +77,7 @@ def test_a_moodle_team_is_not_taken_for_the_participant_with_its_number():
 
 def test_people_are_found_by_the_column_that_has_their_ids():
     _, outcome = filled(CANVAS_GRADEBOOK, "Bot contest", {"1001": 60, "001002": 40, "x": 40})
-    assert (outcome.marked, outcome.strangers) == (["1001", "001002"], ["001003 (Heron, Grey)"])
+    assert (outcome.marked, outcome.unmatched) == (["1001", "001002"], ["001003 (Heron, Grey)"])
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,9 @@ from helpers import SAMPLES, needs
 from nanaref_sdk.rules import DECK, Game, IllegalMove, Rules
 from nanaref_sdk.sampling import known_cards
 
+pytestmark = pytest.mark.slow
+
+
 SCORINGS = [("advanced", False), ("advanced", True), ("basic", False)]
 ALL_RULES = [Rules(seats, *scoring) for seats, scoring in itertools.product(range(3, 7), SCORINGS)]
 

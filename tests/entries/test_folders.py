@@ -181,6 +181,7 @@ def test_a_link_may_not_lead_out_of_the_bots_folder():
         files_hash("ada")
 
 
+@pytest.mark.slow
 def test_a_grpc_bot_that_shares_no_code_with_the_sdk_plays_as_its_python_twin_does():
     needs(shutil.which("npm"), "Node")
     needs_sandbox()
@@ -203,6 +204,7 @@ def test_a_glob_of_a_folder_gives_its_bots_the_same_names():
     assert [bot.name for bot in find_bots([Path("bots/ada")], print)] == ["nana-main"]
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_glob_ignores_and_skips_what_its_folder_would(monkeypatch):
     monkeypatch.chdir(field("class", "a=lowest", "b=lowest", "c=lowest"))
     for name in ("README.md", "notes.txt", "__pycache__/a.pyc", "empty/.gitkeep"):

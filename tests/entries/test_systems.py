@@ -13,6 +13,7 @@ from helpers import BOT, notebook, tarred, write_files, zipped
 from nanaref.entries import layout
 from nanaref.entries.archives import UnpackBudget, unpack
 from nanaref.entries.discovery import BotSource, find_one_bot
+from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 
 
@@ -112,3 +113,10 @@ def test_unpacking_lists_each_file_that_it_leaves_out():
         (".git/HEAD", "a tool left it there"),
         ("lib/site-packages/x", "it is an installed package"),
     ]
+
+
+def test_an_archive_may_hold_as_many_files_as_its_budget_and_no_more():
+    write_files(".", {"a.zip": zipped({f"{number}.py": "" for number in range(4)})})
+    unpack(Path("a.zip"), Path("fits"), UnpackBudget(max_files=4))
+    with pytest.raises(UnusableBot, match="and 3 files"):
+        unpack(Path("a.zip"), Path("out"), UnpackBudget(max_files=3))

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from helpers import BOT, in_process, write_files
-from nanaref import BadInput
+from helpers import BOT, refused, stdout_of, write_files
 
 CONTEST = '# ask s101 about this\ntitle = "Cup"\nseats = 5\nmove-time = "7s"\n'
 
 
+@pytest.mark.slow
 def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
     write_files("bots", {"contest.toml": CONTEST, "roster.csv": "id\ns101", "s101.py": BOT})
-    in_process("handout", "bots")
+    stdout_of("handout", "bots")
     with zipfile.ZipFile("handout.zip") as handout:
         handout.extractall("home")
     home = Path("home").absolute()
@@ -44,8 +44,6 @@ def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
 
 def test_a_handout_replaces_only_a_handout():
     write_files(".", {"bots/a.py": BOT, "mine.zip": "precious"})
-    with pytest.raises(BadInput, match="is not a handout"):
-        in_process("handout", "bots", "--out", "mine.zip")
+    assert "is not a handout" in refused("handout", "bots", "--out", "mine.zip")
     assert Path("mine.zip").read_text() == "precious"
-    with pytest.raises(BadInput, match="would play as an entry"):
-        in_process("handout", "bots", "--out", "bots/handout.zip")
+    assert "would play as an entry" in refused("handout", "bots", "--out", "bots/handout.zip")

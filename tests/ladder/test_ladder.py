@@ -7,6 +7,7 @@ import json
 import re
 import shutil
 import socket
+import sys
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -23,12 +24,12 @@ from helpers import (
     SAMPLES,
     export,
     field,
-    in_process,
     nanaref,
     needs_sandbox,
     ranking,
     refused,
     start,
+    stdout_of,
     wait_until,
     write_bot,
     write_files,
@@ -37,11 +38,19 @@ from helpers import (
 from nanaref.settings.contest import read_contest
 
 OUT = "results/bots"
+WITH_SHORT_TIMERS = """
+from nanaref.__main__ import main
+from nanaref.ladder import checking, loop
+
+loop._SECONDS_BETWEEN_SCANS = loop._SECONDS_BETWEEN_TABLES = checking._MAX_BLOCKING_SECONDS = 0.5
+main()
+"""
 
 
 class Server:
     def __init__(self, *flags):
-        self.process = start("serve", "bots", "--port", 0, "--matches", 24, *flags)
+        program = [sys.executable, "-c", WITH_SHORT_TIMERS]
+        self.process = start("serve", "bots", "--port", 0, "--matches", 24, *flags, program=program)
         self.said = ""
         self.read_until("secret link")
         self.address = re.search(r"ladder is at (\S+)/", self.said)[1]
@@ -78,7 +87,7 @@ def serve():
 def links(*flags):
     return {
         row["id"]: row["link"]
-        for row in csv.DictReader(in_process("links", OUT, *flags).splitlines())
+        for row in csv.DictReader(stdout_of("links", OUT, *flags).splitlines())
     }
 
 
@@ -120,15 +129,15 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
     wait_until(lambda: "2 earlier or withdrawn" in get(server.address))
     server.wait_for("Ada")
     assert server.bots()["Ada"]["rank"] <= 2  # the sample that still fills a seat is its twin
-    wait_until(lambda: "Digest" in in_process("verify", OUT))
+    wait_until(lambda: "Digest" in stdout_of("verify", OUT))
     wait_until(
         lambda: (
             json.loads(get(f"{server.address}/api/ranking"))
-            == json.loads(in_process("ranking", OUT, "--format", "json"))
+            == json.loads(stdout_of("ranking", OUT, "--format", "json"))
         ),
         seconds=30,
     )
-    assert in_process("export", OUT)
+    assert stdout_of("export", OUT)
 
     pages = ["", "ranking.csv", "api/ranking", "replays/1.html", "replays/match-1.json"]
     pages += [f"bots/{number}.html" for number in range(1, 6)]
@@ -157,6 +166,7 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
     assert "holds a contest with finals" in refused("serve", "bots", "--port", 0, "--out", "final")
 
 
+@pytest.mark.slow
 def test_an_accepted_upload_survives_a_kill_and_the_close_ends_uploads(serve):
     server = serve()
     server.wait_for("Bo")
@@ -183,6 +193,7 @@ def test_an_accepted_upload_survives_a_kill_and_the_close_ends_uploads(serve):
     assert "<textarea" not in get(again.links["s101"])
 
 
+@pytest.mark.slow
 def test_nobody_holds_the_others_up(serve):
     needs_sandbox()
     people = ["hangs1", "hangs2", "hangs3", "builds", "reaches", "thinks", "quick", "large"]
@@ -252,7 +263,7 @@ def test_a_ladder_of_the_release_goes_on_with_its_links_uploads_and_closing_time
     assert get(f"{link}/versions/{newest}") == Path("bots/s101.py").read_text()
     assert "class MyBot" in get(f"{link}/versions/{oldest}")
     assert get(f"{server.links['s102']}/versions/{oldest}") == 404
-    wait_until(lambda: "Digest" in in_process("verify", OUT), server.process)
+    wait_until(lambda: "Digest" in stdout_of("verify", OUT), server.process)
 
 
 def test_what_cannot_be_served_is_refused(stored):
@@ -286,9 +297,9 @@ def test_from_a_link_to_a_ranked_bot_in_a_browser(serve, browser):
     code, submit = page.get_by_label("Your bot's code"), page.get_by_role("button", name="Submit")
     starter = code.input_value()
     code.fill(BOT.rpartition("\n        return")[0])
-    code.renderer("Enter")
-    code.renderer("Shift+Tab")
-    code.renderer("Tab")
+    code.press("Enter")
+    code.press("Shift+Tab")
+    code.press("Tab")
     code.press_sequentially("1 / 0  # </textarea><script>alert(1)</script>")
     page.reload()
     assert code.input_value().endswith(":\n        1 / 0  # </textarea><script>alert(1)</script>")

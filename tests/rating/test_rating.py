@@ -78,7 +78,7 @@ def test_bots_that_win_or_lose_every_match_are_rated():
     fit = Fit(6, lineups, ranks, method=2)
     assert fit.mu[0] + 10 < fit.mu[1:5].min() < fit.mu[1:5].max() < fit.mu[5] - 10 < 100
     assert fit.sigma.max() < 8
-    assert fit.sweeps < 500
+    assert fit.iterations < 500
 
 
 @pytest.mark.parametrize("ranks", [[0, 0, 0], [0, 1, 2]])

@@ -1,4 +1,4 @@
-"""The table of a stored tournament: its scale, its places, its versions and its estimates."""
+"""The table of a stored tournament: its scale, its places and its versions."""
 
 import dataclasses
 from pathlib import Path
@@ -7,8 +7,8 @@ from statistics import mean
 import pytest
 
 import nanaref
-from helpers import in_process
-from nanaref.rating import running, updates
+from helpers import stdout_of
+from nanaref.rating import fit, updates
 from nanaref.rating.current import Rater, current_standings
 from nanaref.rating.standings import saved_standings
 from nanaref.rating.table import compute_standings
@@ -88,43 +88,43 @@ def test_retired_versions_are_rated_compared_and_counted(store):
     assert ben.ahead_of_retired > 10 * ben.behind_retired
 
 
-def test_running_standings_stay_close_to_the_exact_ones_and_hold_few_matches(store, monkeypatch):
-    monkeypatch.setattr(running, "RECENT_MATCHES", 200)
+def test_a_rater_that_follows_a_store_gives_the_table_of_a_fresh_one(store):
     simulation = Simulation(store, SKILLS | {"faulty": None}, BASELINES)
     table = Rater(store)
-    assert table.update().matches == 0
-    simulation.play(150)
-    assert table.update() == current_standings(store)
-    for upload in range(12):
+    assert table.standings().matches == 0
+    for upload in range(4):
         simulation.enter(("ben", "cat", "dan")[upload % 3], 25 + upload)
-        simulation.play(100)
-        estimate = table.update()
-    exact = current_standings(store)
-    assert estimate.is_estimate and not exact.is_estimate
-    assert len(table._tally.lineups) == 200
-    ours = {bot.id: bot for bot in estimate.bots + estimate.retired_versions}
-    for bot in exact.bots + exact.retired_versions:
-        assert ours[bot.id].mu == pytest.approx(bot.mu, abs=bot.margin / 2)
-        assert (ours[bot.id].matches, ours[bot.id].wins) == (bot.matches, bot.wins)
+        plan = simulation.plan(60)
+        for part in (plan[1::2], plan[::2]):  # matches end out of order
+            simulation.store_matches(part)
+            assert table.standings() == Rater(store).standings()
+
+
+def test_no_table_is_published_from_a_fit_that_has_not_converged(store, monkeypatch):
+    Simulation(store, SKILLS).play(50)
+    monkeypatch.setattr(fit, "_MAX_ITERATIONS", 3)
+    with pytest.raises(nanaref.Error, match="still moving after 3 iterations"):
+        publish(store)
+    assert saved_standings(store) is None and not Path("out/report").exists()
 
 
 def test_an_interrupted_update_loses_no_match(store, monkeypatch):
     simulation, table = Simulation(store, SKILLS), Rater(store)
-    table.update()
+    table.standings()
     simulation.play(20)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(store, "results", lambda after: 1 / 0)
-        table.update()
-    assert table.update().matches == 20
+        table.standings()
+    assert table.standings().matches == 20
 
 
 def test_a_saved_estimate_is_neither_shown_nor_held_against_the_store(stored):
-    shown = in_process("ranking", stored)
+    shown = stdout_of("ranking", stored)
     with write_store(stored) as store, store.transaction():
         estimate = dataclasses.replace(current_standings(store), is_estimate=True)
         estimate.bots[0].mu += 0.5
         store.save_table(estimate)
-    assert in_process("ranking", stored) == shown
+    assert stdout_of("ranking", stored) == shown
     assert nanaref.verify(stored).matches == 24
 
 

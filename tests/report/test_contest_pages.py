@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from helpers import PATIENT, export, field, in_process, nanaref, ranking, write_bot
+from helpers import PATIENT, export, field, nanaref, ranking, stdout_of, write_bot
+from in_process_runner import bots_in_process
 from nanaref.rating.current import current_standings
 from nanaref.rating.standings import Standing
 from nanaref.report.content import LadderState, SitePages
@@ -46,12 +47,14 @@ def out(tmp_path_factory):
     (bots / "contest.toml").write_text("[marks]\nplays = 40\nPass = 60\n")
     out = home / "out"
     command = ("tournament", bots, "--out", out, "--matches", 16, "--seed", 1, *PATIENT)
-    nanaref(*command)
-    in_process("report", out, "--private", "--title", "Spring cup")
+    with bots_in_process():
+        nanaref(*command)
+    stdout_of("report", out, "--private", "--title", "Spring cup")
     void = next(match["id"] for match in export(out) if "Heron" not in match["bots"])
-    in_process("appeal", out, "--void", void, "--reason", "A <b>power</b> cut")
+    stdout_of("appeal", out, "--void", void, "--reason", "A <b>power</b> cut")
     field(bots, "s1003=collector")
-    nanaref(*command, "--finals", 2, "--final-matches", 8)
+    with bots_in_process():
+        nanaref(*command, "--finals", 2, "--final-matches", 8)
     return out
 
 
@@ -62,13 +65,13 @@ def visit(page, out, name=None):
 
 
 def test_the_table_has_one_numbering_in_which_a_baseline_takes_no_place(page, out):
-    table = json.loads(in_process("ranking", out, "--format", "json"))
+    table = json.loads(stdout_of("ranking", out, "--format", "json"))
     rated = [bot for bot in table["bots"] if bot["rank"]]
     assert [bot["rank"] for bot in rated] == [1, 2, 3, 4, 5]
     assert [bot["place"] for bot in rated if bot["name"] != "Pass"] == [1, 2, 3, 4]
     assert rated[-1]["name"] != "Pass"
     numbers = [str(bot["place"] or "B") for bot in rated]
-    assert [line.split()[0] for line in in_process("ranking", out).splitlines()[1:6]] == numbers
+    assert [line.split()[0] for line in stdout_of("ranking", out).splitlines()[1:6]] == numbers
     visit(page, out)
     expect(page.locator("#leaderboard .rank")).to_have_text(numbers)
     expect(page.locator(".heat tbody .quiet")).to_have_text(numbers)
@@ -115,13 +118,13 @@ def test_the_counts_add_up_when_an_opponent_has_retired(page, out):
         sum(map(int, page.locator("#opponents tbody td:last-child").all_inner_texts()))
         == 3 * played
     )
-    detail = json.loads(in_process("ranking", out, "--bot", "Jay", "--format", "json"))
+    detail = json.loads(stdout_of("ranking", out, "--bot", "Jay", "--format", "json"))
     rows = [*detail["by_opponent"], detail["retired_opponents"]]
     assert sum(row["ahead"] + row["tied"] + row["behind"] for row in rows) == 3 * played
 
 
 def test_a_title_holds_and_private_pages_are_written_again_with_the_site(out):
-    played = json.loads(in_process("ranking", out, "--format", "json"))["matches"]
+    played = json.loads(stdout_of("ranking", out, "--format", "json"))["matches"]
     assert "<h1>Spring cup</h1>" in (out / "report/index.html").read_text("utf-8")
     assert f"after {played} matches" in (out / "private/s1002/index.html").read_text("utf-8")
 
@@ -131,7 +134,7 @@ def test_a_name_that_is_fixed_in_the_roster_is_published(out):
     roster = out.parent / "bots/roster.csv"
     try:
         roster.write_text(ROSTER.replace("Jay", "Jackdaw"))
-        in_process("report", copy)
+        stdout_of("report", copy)
     finally:
         roster.write_text(ROSTER)
     for folder in ("report", "private"):
@@ -140,12 +143,12 @@ def test_a_name_that_is_fixed_in_the_roster_is_published(out):
 
 
 def test_each_person_gets_their_mark_and_why_and_samples_get_no_folder(page, out):
-    in_process("report", out, "--private", "--out", "feedback.zip")
+    stdout_of("report", out, "--private", "--out", "feedback.zip")
     with zipfile.ZipFile("feedback.zip") as archive:
         archive.extractall("feedback")
     folders = {folder.name for folder in Path("feedback").iterdir()}
     assert folders == {"s1001", "s1002", "s1003", "s1004", "_con", "s1006"}
-    graded = json.loads(in_process("grade", out, "--format", "json"))["entrants"]
+    graded = json.loads(stdout_of("grade", out, "--format", "json"))["entrants"]
     for person in graded:
         folder = person["id"].replace("con", "_con")
         page.goto(Path("feedback", folder, "index.html").absolute().as_uri())
@@ -180,7 +183,7 @@ def test_a_disqualified_bot_has_one_count_of_faults(page, out):
         [row] = [row for row in ranking_table(standings, store.settings).rows if "Auk" in row]
         assert row[-2] == 11
         assert 'data-value="11">11<' in content.leaderboard_page()
-        for html in (content.leaderboard_page(), content.page_at(auk.id)):
+        for html in (content.leaderboard_page(), content.bot_page_at(auk.id)):
             assert "forfeited 29 more seats" in html and "40 faults" not in html
         sheet = {
             row["own_faults"]: row for row in csv.DictReader(content.ranking_sheet().splitlines())
@@ -208,11 +211,11 @@ def test_a_bot_is_told_where_it_stands_among_the_baselines(out, lead, said):
 
 @pytest.mark.parametrize("days", [1, -1])
 def test_a_ladders_pages_say_what_is_true_of_it(out, days):
-    state = LadderState(datetime.now(UTC) + timedelta(days), file_of=lambda _: "my bot.py")
+    state = LadderState(datetime.now(UTC) + timedelta(days), uploaded_name_of=lambda _: "my bot.py")
     with read_store(out) as store:
         content = SitePages(store, current_standings(store), ladder=state)
         bots = {bot.name: bot for bot in content.standings.bots}
-        table, absent = content.leaderboard_page(), content.page_at(bots["Kiwi"].id)
+        table, absent = content.leaderboard_page(), content.bot_page_at(bots["Kiwi"].id)
         assert ("is live" in table, "has closed" in table) == (days > 0, days < 0)
         for html in (table, absent):
             assert "No upload" in html and not re.search("(?i)did not start|out of the run", html)
@@ -228,7 +231,7 @@ def test_kept_highlights_are_those_of_a_fresh_reading_even_for_a_bot_that_comes_
         fresh = SitePages(store, standings).highlights
         ids = sorted(fresh)
         for bots in (ids, ids, ids[1:], ids):
-            assert state.history.catch_up(store, bots) == {bot: fresh[bot] for bot in bots}
+            assert state.highlights_cache.catch_up(store, bots) == {bot: fresh[bot] for bot in bots}
 
 
 def test_new_content_keeps_the_readers_order_and_place_and_has_their_time(browser, out):
@@ -271,8 +274,8 @@ def test_a_ruling_stays_on_the_page_of_a_bot_that_has_a_newer_version(out, monke
 def test_grade_says_how_many_matches_a_bot_forfeited(out, monkeypatch):
     monkeypatch.setattr(Standing, "own_faults", 3)
     played = ranking(out)["Jay"]["matches"]
-    assert re.search(rf"Jay +forfeited 3 of {played} ", in_process("grade", out))
-    assert f"It forfeited 3 of {played} matches." in in_process("grade", out, "--format", "csv")
+    assert re.search(rf"Jay +forfeited 3 of {played} ", stdout_of("grade", out))
+    assert f"It forfeited 3 of {played} matches." in stdout_of("grade", out, "--format", "csv")
 
 
 def test_a_static_site_has_none_of_the_ladders_files(out):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from helpers import BAD_BOTS, in_process, nanaref
+from helpers import BAD_BOTS, nanaref, stdout_of
 from nanaref.report.pages import replay_page
 from nanaref.tournament.results import load_match
 
@@ -39,8 +39,8 @@ def out(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pages(out):
-    in_process("replay", out, 1, "--html", out.parent / "all.html")
-    in_process("replay", out, 1, "--html", out.parent / "seat.html", "--seat", 1)
+    stdout_of("replay", out, 1, "--html", out.parent / "all.html")
+    stdout_of("replay", out, 1, "--html", out.parent / "seat.html", "--seat", 1)
     return {name: (out.parent / f"{name}.html").as_uri() for name in ("all", "seat")}
 
 
@@ -60,7 +60,7 @@ def face_up(page):
 def test_the_address_follows_the_viewer_and_the_viewer_the_address(page, pages):
     page.goto(pages["all"])
     for _ in range(12):
-        page.keyboard.renderer("ArrowRight")
+        page.keyboard.press("ArrowRight")
     page.select_option("#viewer", "2")
     assert page.url == f"{pages['all']}#move=12&seat=2"
     page.reload()
@@ -79,7 +79,7 @@ def test_a_move_or_seat_that_does_not_exist_is_said(page, pages):
     page.goto(pages["seat"] + "#move=9999&seat=6")
     expect(page.locator("#problem")).to_have_text(re.compile("no seat 6.*no move 9999"))
     assert face_up(page) == [1]
-    page.keyboard.renderer("ArrowRight")
+    page.keyboard.press("ArrowRight")
     expect(page.locator("#problem")).to_be_hidden()
 
 
@@ -93,7 +93,7 @@ def test_a_forfeit_is_listed_marked_and_seen_from_every_seat(page, pages):
     seat = int(page.locator(".moved .number").inner_text())
     page.select_option("#viewer", str((seat + 1) % 6))
     expect(page.locator("#sentence")).to_contain_text("forfeits: it made an illegal move.")
-    page.keyboard.renderer("End")
+    page.keyboard.press("End")
     expect(page.locator(".score").nth(seat)).to_have_text("forfeited")
 
 
@@ -113,25 +113,25 @@ def test_space_plays_at_the_chosen_speed(page, pages):
     page.goto(pages["all"])
     page.clock.pause_at(10_000)
     page.select_option("#speed", "4")
-    page.keyboard.renderer("Space")
+    page.keyboard.press("Space")
     page.clock.run_for(901)
     expect(page.locator("#link")).to_contain_text("Move 4 ")
 
 
 def test_a_focused_control_keeps_its_keys_and_the_list_is_one_stop(page, pages):
     page.goto(pages["all"])
-    page.locator("#forward").renderer("Space")
+    page.locator("#forward").press("Space")
     expect(page.locator("#play")).to_have_text("Play")
-    page.locator("#speed").renderer("End")
+    page.locator("#speed").press("End")
     expect(page.locator("#speed")).to_have_value("8")
-    page.locator("#scrub").renderer("ArrowRight")
+    page.locator("#scrub").press("ArrowRight")
     expect(page.locator("#link")).to_contain_text("Move 2 ")
 
-    page.locator("#rounds button").last.renderer("Tab")
+    page.locator("#rounds button").last.press("Tab")
     expect(page.locator("#frame-2")).to_be_focused()
-    page.keyboard.renderer("ArrowDown")
+    page.keyboard.press("ArrowDown")
     expect(page.locator("#frame-3")).to_be_focused()
-    page.keyboard.renderer("Tab")
+    page.keyboard.press("Tab")
     expect(page.locator("#moves :focus")).to_have_count(0)
 
 
@@ -154,7 +154,7 @@ def test_the_page_alone_says_the_rules_who_went_out_each_score_and_who_won_and_w
     rounds = len(record.rounds)
     expect(page.locator("#moves .out")).to_have_count(5 * rounds)
     expect(page.locator("#moves .scored")).to_contain_text(["for being first out"] * rounds)
-    page.keyboard.renderer("ArrowRight")
+    page.keyboard.press("ArrowRight")
     expect(page.locator("#sentence")).to_contain_text("On an empty table, anything may be played.")
     page.get_by_role("button", name="Rules").click()
     expect(page.get_by_text("More cards beat fewer, and then")).to_be_visible()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from helpers import FIXTURES, export, field, in_process, nanaref, ranking, refused, write_bot
+from helpers import FIXTURES, export, field, nanaref, ranking, refused, stdout_of, write_bot
 
 HOSTILE = ("<img src=x onerror=alert(1)>", "a#b%20..c", "<!--<script>")
 
@@ -40,7 +40,7 @@ def test_the_table_sorts_and_every_name_stays_text_with_a_working_link(page, out
     page.get_by_role("button", name="Faults").click()
     expect(names.last).to_have_text("raises")
     assert page.locator(".heat td[title]").count() == 5 * 4
-    csv = in_process("ranking", out, "--format", "csv")
+    csv = stdout_of("ranking", out, "--format", "csv")
     assert (out / "report/ranking.csv").read_text("utf-8-sig") == csv
     for name in HOSTILE:
         page.locator("#leaderboard").get_by_role("link", name=name).click()
@@ -74,7 +74,7 @@ def test_a_replay_steps_to_the_stored_score_and_switches_views(page, out):
     expect(page.locator("#link")).to_have_text(f"Move {moves} of {moves}")
     expect(page.locator(".score")).to_have_text([f"{points} points" for points in match["points"]])
 
-    page.keyboard.renderer("2")
+    page.keyboard.press("2")
     assert cards(page, 0) == "".join(map(str, match["rounds"][1]["deck"][:8]))
     page.locator("#scrub").fill("5")
     expect(page.locator("#link")).to_have_attribute("href", "#move=5")
@@ -110,7 +110,7 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
 
     pages = {
         Path(line).parent.name: Path(line)
-        for line in in_process("report", out, "--private").splitlines()
+        for line in stdout_of("report", out, "--private").splitlines()
     }
     assert "no_such_package" in pages["missing_import"].read_text()
     page.goto(Path(shutil.copy(pages["raises"], "alone.html")).absolute().as_uri())
@@ -125,21 +125,21 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
 
 
 def test_any_match_can_be_one_self_contained_page(page, stored):
-    in_process("replay", stored, 20, "--html", "stored.html")
+    stdout_of("replay", stored, 20, "--html", "stored.html")
     nanaref("match", "sample/", "--mode", "basic", "--html", "fresh.html")
     for file, unit, seats in (
         ("stored.html", re.compile("point|forfeited"), 4),
         ("fresh.html", "penguin", 6),
     ):
         page.goto(Path(file).absolute().as_uri())
-        page.keyboard.renderer("End")
+        page.keyboard.press("End")
         expect(page.locator(".score").filter(has_text=unit)).to_have_count(seats)
         expect(page.locator("#sentence")).to_contain_text("win")
         assert page.locator("link[rel=stylesheet], script[src]").count() == 0
 
 
 def test_no_page_overflows_at_any_width_in_light_or_dark(page, out):
-    in_process("report", out, "--private")
+    stdout_of("report", out, "--private")
     pages = [
         "report/index.html",
         "report/bots/2.html",
@@ -188,10 +188,11 @@ def test_a_bots_page_shows_its_habits_beside_the_leaders_and_its_worst_losses(pa
     expect(page.locator("h1")).to_contain_text(f"Match {max(margins, key=margins.get)} ")
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(page):
     command = ("tournament", field("bots", "dice", "greedy", "lowest"), "--matches", 3)
     nanaref(*command, "--title", "Spring <cup>")
-    in_process("report", "results/bots", "--private")
+    stdout_of("report", "results/bots", "--private")
     Path("results/bots/private/dice").rename("results/bots/private/dice-1")  # as format 1 named it
     field("bots", "dice=builder")
     nanaref(*command)
@@ -200,9 +201,9 @@ def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(p
         page.wait_for_url("**/bots/1.html")
         expect(page.locator("h1")).to_have_text("dice")
         expect(page.locator(".lede")).to_contain_text("Spring <cup>")
-    in_process("report", "results/bots", "--private")
+    stdout_of("report", "results/bots", "--private")
     assert sorted(os.listdir("results/bots/private")) == ["dice", "greedy", "lowest"]  # noqa: PTH208
-    in_process("report", "results/bots", "--private", "--out", "feedback.zip")
+    stdout_of("report", "results/bots", "--private", "--out", "feedback.zip")
     with zipfile.ZipFile("feedback.zip") as archive:
         assert (
             archive.read("dice/index.html")
@@ -213,8 +214,8 @@ def test_a_bots_address_lasts_through_resubmission_and_it_has_one_private_page(p
 def test_every_page_with_a_rank_says_that_the_run_is_unfinished():
     shutil.copytree(FIXTURES / "format-1-unfinished", "copy")
     [store] = Path("copy").rglob("results.sqlite")
-    in_process("report", store, "--out", "site")
-    in_process("report", store, "--private", "--out", "private")
+    stdout_of("report", store, "--out", "site")
+    stdout_of("report", store, "--private", "--out", "private")
     pages = [
         Path("site/index.html"),
         *Path("site/bots").iterdir(),
@@ -234,7 +235,7 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
         bot.write("if __name__ == '__main__':\n    serve(Mine)\n")
     Path("bots/wrapped/bot.toml").write_text('run = "python player.py"')
     nanaref("tournament", "bots", "--matches", 12, "--seed", 1)
-    in_process("report", "results/bots", "--private", "--out", "private")
+    stdout_of("report", "results/bots", "--private", "--out", "private")
 
     page.goto(Path("private/buggy/index.html").absolute().as_uri())
     expect(page.locator("main section").first).to_have_id("faults")
@@ -258,9 +259,9 @@ def test_a_private_page_groups_faults_by_cause_and_each_command_works(page):
 
 def test_a_site_is_rebuilt_but_never_over_other_files_and_never_holds_private_pages(stored):
     for _ in range(2):
-        assert in_process("report", stored, "--out", "site") == "site/index.html\n"
+        assert stdout_of("report", stored, "--out", "site") == "site/index.html\n"
     Path("site/rules.html").write_text("my rules")
-    in_process("report", stored, "--out", "site")
+    stdout_of("report", stored, "--out", "site")
     assert Path("site/rules.html").read_text() == "my rules"
     assert "is in the public site" in refused(
         "report", stored, "--private", "--out", "site/authors"

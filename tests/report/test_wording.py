@@ -6,7 +6,7 @@ import pytest
 
 from nanaref.report import wording
 from nanaref.report.names import short_names
-from nanaref.report.story import tell_match
+from nanaref.report.story import narrate_match
 from nanaref.tournament.results import load_match
 from nanaref_sdk import PASS, Cards, Game, Play, Rules
 from nanaref_sdk.rules import DECK
@@ -106,6 +106,8 @@ def test_a_long_name_keeps_its_end_even_when_its_namesake_is_not_at_the_table():
 
 def test_a_told_match_has_a_note_beside_its_move_unless_another_seat_is_watching(stored):
     record = dataclasses.replace(load_match(stored, 1), notes={1: "my\x1bplan"})
-    noted = [[line for line in tell_match(record, seat) if "plan" in line] for seat in (None, 0, 1)]
+    noted = [
+        [line for line in narrate_match(record, seat) if "plan" in line] for seat in (None, 0, 1)
+    ]
     assert noted[0] == noted[1] and noted[2] == []
     assert noted[0][0].startswith("   1  ") and noted[0][0].endswith(r'"my\x1bplan"')

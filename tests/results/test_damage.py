@@ -10,8 +10,7 @@ import pytest
 
 import nanaref
 from helpers import FIXTURES, FORMAT_1, query, refused
-from nanaref.cli import app
-from nanaref.errors import os_errors_explained
+from nanaref.cli import run_command
 from nanaref.rating import fit
 from nanaref.results.opening import write_store
 
@@ -32,8 +31,8 @@ def save(content):
 
 def outcome(words):
     try:
-        with contextlib.redirect_stdout(io.StringIO()) as printed, os_errors_explained():
-            app(words, standalone_mode=False)
+        with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):
+            run_command(words)
     except nanaref.Error as error:
         assert "damaged" in str(error)
         return "damaged"
@@ -75,7 +74,14 @@ def check_many(content, commands, seeds):
     assert noticed > len(seeds) / 2
 
 
-@pytest.mark.parametrize(("name", "seeds"), [("format-3", range(120)), ("format-2", range(30))])
+@pytest.mark.parametrize(
+    ("name", "seeds"),
+    [
+        ("format-3", range(30)),
+        ("format-2", range(30)),
+        pytest.param("format-3", range(30, 120), marks=pytest.mark.slow),
+    ],
+)
 def test_every_command_gives_the_clean_result_or_says_damaged(name, seeds):
     # A new store's bytes differ each time, and the same seeds would then do other damage.
     check_many((FIXTURES / name / "results.sqlite").read_bytes(), COMMANDS, seeds)

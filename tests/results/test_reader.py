@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import nanaref
-from helpers import FIXTURES, FORMAT_1, in_process, query, refused
+from helpers import FIXTURES, FORMAT_1, query, refused, stdout_of
 from nanaref.results import reader as reader_module
 from nanaref.results.model import State
 from nanaref.results.new_results import NewResults
@@ -84,7 +84,7 @@ def test_a_run_commits_while_a_reader_is_stopped_inside_a_query():
 @pytest.mark.parametrize("name", ["format-2", "stored"])
 def test_a_reader_needs_no_temporary_folder(name, stored, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", "nowhere")
-    assert "Verified" in in_process("verify", stored if name == "stored" else FIXTURES / name)
+    assert "Verified" in stdout_of("verify", stored if name == "stored" else FIXTURES / name)
 
 
 def test_a_full_temporary_disk_is_named_and_the_store_is_not_blamed(temp_folder):
@@ -100,19 +100,19 @@ def test_a_full_temporary_disk_is_named_and_the_store_is_not_blamed(temp_folder)
 
 def test_half_a_commit_is_never_read_and_only_a_run_undoes_it(stored, monkeypatch):
     monkeypatch.setattr(reader_module, "_SECONDS_FOR_A_COMMIT", 0)
-    whole = in_process("export", stored)
+    whole = stdout_of("export", stored)
     with contextlib.closing(sqlite3.connect(stored / "results.sqlite")) as db:
         db.execute("PRAGMA cache_size = 1")  # so pages reach the file before the commit
         db.execute("UPDATE matches SET moves = zeroblob(9000)")
-        assert in_process("export", stored) == whole  # as if the writer were suspended
+        assert stdout_of("export", stored) == whole  # as if the writer were suspended
         killed = Path(shutil.copytree(stored, "killed"))
     files = {path: path.read_bytes() for path in killed.iterdir()}
-    assert in_process("export", killed) == whole
+    assert stdout_of("export", killed) == whole
     assert {path: path.read_bytes() for path in killed.iterdir()} == files
     with write_store(killed):
         pass
     assert [path.name for path in killed.iterdir()] == ["results.sqlite"]
-    assert in_process("export", killed) == whole
+    assert stdout_of("export", killed) == whole
 
 
 def test_a_second_run_is_refused_until_the_first_has_ended(stored):

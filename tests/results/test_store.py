@@ -15,13 +15,13 @@ from helpers import (
     NANAREF,
     SAMPLES,
     field,
-    in_process,
     nanaref,
     needs,
     needs_sandbox,
     query,
     refused,
     start,
+    stdout_of,
     stored_count,
     wait_until,
 )
@@ -36,16 +36,16 @@ from nanaref.results.opening import read_store, write_store
 def test_a_store_of_each_format_opens_whole(name, matches, faulty):
     fixture = FIXTURES / name
     stored = shutil.copytree(fixture, "stored")
-    assert in_process("export", stored) == (fixture / "export.jsonl").read_text("utf-8")
+    assert stdout_of("export", stored) == (fixture / "export.jsonl").read_text("utf-8")
     then = json.loads((fixture / "ranking.json").read_text("utf-8"))["bots"]
-    now = json.loads(in_process("ranking", stored, "--format", "json"))["bots"]
+    now = json.loads(stdout_of("ranking", stored, "--format", "json"))["bots"]
     assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True))
-    assert "IndexError" in in_process("ranking", stored, "--bot", faulty)
+    assert "IndexError" in stdout_of("ranking", stored, "--bot", faulty)
     for source in (stored, fixture / "audit.jsonl"):
         verified = f"Verified {matches} matches: moves, scores, digests and the ranking"
-        assert verified in in_process("verify", source)
-    in_process("export", stored, "--audit", "again.jsonl")
-    assert f"Verified {matches} matches" in in_process("verify", "again.jsonl")
+        assert verified in stdout_of("verify", source)
+    stdout_of("export", stored, "--audit", "again.jsonl")
+    assert f"Verified {matches} matches" in stdout_of("verify", "again.jsonl")
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-unplayed", "format-2"])
@@ -56,12 +56,12 @@ def test_a_migration_changes_nothing_that_can_be_read(name, stored):
 
     out = Path(shutil.copytree(FIXTURES / name, "out"))
     commands = ("export", "ranking", "verify")
-    before = [in_process(command, out) for command in commands]
+    before = [stdout_of(command, out) for command in commands]
     with write_store(out) as store, store.transaction():
         assert store.checkpoints()[-1].digest == store.digest
     assert query(out, "PRAGMA user_version") == query(stored, "PRAGMA user_version") == [(3,)]
     assert layout(out) == layout(stored)
-    assert [in_process(command, out) for command in commands] == before
+    assert [stdout_of(command, out) for command in commands] == before
 
 
 @pytest.fixture
@@ -69,14 +69,15 @@ def format_1():
     return Path(shutil.copytree(FORMAT_1, "format-1"))
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_finished_store_of_format_1_takes_in_other_bots(format_1):
     bots = ("sample/dice", "sample/lowest", "sample/greedy")
     run = nanaref("tournament", *bots, "--out", format_1, "--matches", 2, "--format", "json")
     assert json.loads(run.stdout)["rating_method"] == 1
     assert query(format_1, "PRAGMA user_version") == [(3,)]
     exported = (FORMAT_1 / "export.jsonl").read_text("utf-8")
-    assert in_process("export", format_1).startswith(exported)
-    assert "Verified 26 matches" in in_process("verify", format_1)
+    assert stdout_of("export", format_1).startswith(exported)
+    assert "Verified 26 matches" in stdout_of("verify", format_1)
 
 
 def test_conflicting_settings_change_nothing_and_migrate_nothing(format_1):
@@ -151,6 +152,7 @@ def test_a_closed_pipe_is_no_error_to_report(stored):
     assert run.stderr == b""
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_stalled_reader_holds_up_no_run_and_the_store_ends_as_one_file():
     command = ("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--out", "out")
     nanaref(*command, "--matches", 40)
@@ -165,7 +167,7 @@ def test_a_stalled_reader_holds_up_no_run_and_the_store_ends_as_one_file():
 
 
 def test_a_run_whose_folder_is_deleted_fails():
-    run = start("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--matches", 9999)
+    run = start("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--matches", 999)
     wait_until(lambda: stored_count("results/bots"), run)
     shutil.rmtree(Path("results").rename("bin"), ignore_errors=True)
     assert "deleted, moved or replaced during the run" in run.communicate()[1]

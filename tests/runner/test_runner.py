@@ -1,4 +1,4 @@
-"""The runner's door, with real bots."""
+"""What only the runner of real processes does."""
 
 import contextlib
 import math
@@ -12,9 +12,7 @@ from helpers import BOT, ROOT, wait_until, write_bot, write_files
 from nanaref import Error
 from nanaref.entries.discovery import find_bots
 from nanaref.progress import ignore
-from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
-from nanaref.settings.declarations import Settings
 from nanaref.tournament.disqualification import Disqualifier
 from nanaref_sdk.dealing import Deal
 from nanaref_sdk.rules import Rules
@@ -32,14 +30,13 @@ def spec(number, *lineup, **options):
     return MatchSpec(number, Rules(), (*lineup, None, None, None)[:4], Deal(b"", number), **options)
 
 
-@pytest.fixture(scope="module")
-def runner():
-    with open_runner(Settings().changed(jobs=1, move_time=20.0), [], ignore) as runner:
-        yield runner
-
-
-def add_bots(runner, path):
+def add_bot(runner, path):
     return runner.add_all([source(path)])[0].snapshot
+
+
+def play(runner, specs):
+    runner.submit(specs, len(specs))
+    return [record for update in runner.results(Disqualifier()) for record in update.records]
 
 
 def files_of(runner, bot):
@@ -51,12 +48,12 @@ def built(folder, build):
     return write_files(folder, {"bot.py": BOT, "bot.toml": manifest})
 
 
-def test_a_runner_beside_shares_its_build_and_files_go_with_the_last_holder(runner):
+def test_a_sibling_shares_its_build_and_files_go_with_the_last_holder(runner):
     folder = built("built", "echo building")
     with runner.open_sibling() as other:
         [first] = other.add_all([source(folder)])
         [second] = runner.add_all([source(folder)])
-        alone = add_bots(other, write_bot("alone.py"))
+        alone = add_bot(other, write_bot("alone.py"))
         assert files_of(runner, alone)
     assert b"building" in first.output and b"building" not in second.output
     assert files_of(runner, second.snapshot) and not files_of(runner, alone)
@@ -65,7 +62,7 @@ def test_a_runner_beside_shares_its_build_and_files_go_with_the_last_holder(runn
     assert not files_of(runner, second.snapshot)
 
 
-def test_leaving_a_runner_beside_ends_a_build_that_hangs(runner):
+def test_leaving_a_sibling_ends_a_build_that_hangs(runner):
     def builds():
         found = []
         for child in psutil.Process().children(recursive=True):
@@ -76,7 +73,7 @@ def test_leaving_a_runner_beside_ends_a_build_that_hangs(runner):
 
     def use(other):
         try:
-            add_bots(other, built("hangs", "sleep 9999"))
+            add_bot(other, built("hangs", "sleep 9999"))
         except Error as error:
             errors.append(error)
 
@@ -91,23 +88,22 @@ def test_leaving_a_runner_beside_ends_a_build_that_hangs(runner):
 
 
 def test_abandoned_matches_are_not_reported_and_the_runner_plays_on(runner):
-    slow = add_bots(runner, write_bot("slow.py", "time.sleep(0.1)\nreturn view.legal_plays[0]"))
-    quick = add_bots(runner, write_bot("quick.py"))
+    slow = add_bot(runner, write_bot("slow.py", "time.sleep(0.1)\nreturn view.legal_plays[0]"))
+    quick = add_bot(runner, write_bot("quick.py"))
     assert runner.seconds_per_match(quick) < runner.seconds_per_match(slow) < math.inf
     specs, heard = [spec(n, slow, slow, quick) for n in range(1, 9)], []
-    playing = runner.play(specs, 8, Disqualifier(), must_stop=lambda: len(heard) > 2, grace=0)
+    runner.submit(specs, 8)
+    playing = runner.results(Disqualifier(), must_stop=lambda: len(heard) > 2, grace=0)
     for update in playing:
         heard.extend(update.activity)
         assert not update.finished
     specs = [spec(n, quick) for n in range(1, 4)]
-    records = [
-        record for update in runner.play(specs, 3, Disqualifier()) for record in update.records
-    ]
+    records = play(runner, specs)
     assert sorted(record.id for record in records if not record.faults) == [1, 2, 3]
 
 
 def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):
-    bot = add_bots(runner, write_bot("hi.py", "self.say('hi')\nreturn view.legal_plays[0]"))
+    bot = add_bot(runner, write_bot("hi.py", "self.say('hi')\nreturn view.legal_plays[0]"))
     waits = spec(1, bot, bot, bot, manual_seats=(3,), keeps_notes=True)
     assert not runner.play_synchronously([waits]).records
     notes = runner.notes_so_far(1)
@@ -130,11 +126,9 @@ class Mine(Bot):
 @pytest.mark.parametrize("wire", ["", PLAIN_ONLY], ids=["packed", "plain"])
 def test_notes_are_filed_under_their_moves_only_where_they_are_kept(runner, wire):
     write_files(".", {"says.py": f"{wire}\nfrom nanaref_sdk import *\n{NOTES}"})
-    bot = add_bots(runner, "says.py")
+    bot = add_bot(runner, "says.py")
     specs = [spec(number, bot, keeps_notes=number > 2) for number in range(1, 5)]
-    records = [
-        record for update in runner.play(specs, 4, Disqualifier()) for record in update.records
-    ]
+    records = play(runner, specs)
     assert len(records) == 4
     for record in records:
         moves = [move for each in record.rounds for move in each.moves]

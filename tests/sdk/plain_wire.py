@@ -50,14 +50,14 @@ def plain_answer(service, decision):
     token, view = decision.match_token.encode(), view_in(decision)
     if token not in service._seats:
         service._seats[token] = seat.Seat(service._bot_class)
-    with turn.timed(view.move_time) as said:
+    with turn.timed(view.move_time) as notes:
         try:
             answer = wire.answer_of(service._seats[token].decide(view, decision.seed))
         except seat.NotAMove as error:
             answer = pb.Answer(invalid=str(error))
         except Exception as error:
             answer = pb.Answer(error=format_failure(error))
-    answer.note = said.note  # wanted or not
+    answer.note = notes.note  # wanted or not
     return answer
 
 

@@ -162,11 +162,13 @@ def test_the_turn_based_environment_takes_opponents_and_rewards_rounds():
     assert 4 * total == env.game.points[0] > 0
 
 
+@pytest.mark.slow
 def test_the_learning_example_saves_a_bot_that_beats_greedy():
     subprocess.run([sys.executable, ROOT / "examples/learn.py", "learner", "450"], check=True)
     assert "Verdict: better" in nanaref("compare", "learner", "sample/greedy", "--seed", 1).stdout
 
 
+@pytest.mark.slow
 def test_the_imitating_example_learns_to_beat_its_teachers_rivals():
     bots = ["sample/expert", "sample/counter", "sample/builder", "sample/greedy"]
     nanaref("tournament", *bots, "--out", "lessons", "--matches", 40, "--seed", 1, *PATIENT)

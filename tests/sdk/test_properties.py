@@ -7,6 +7,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nanaref.runner.transport.fields import decision_fields, encode_history
 from nanaref_sdk import (
     DISCARD,
     PASS,
@@ -57,13 +58,13 @@ def all_cards(game):
     return tuple(sorted([*sum(game.hands, ()), *game.pile, *game.discards, *loose]))
 
 
-def encoded(game):
+def decision_in(game):
     """The plain Decision for the seat on turn."""
     seed = decision_seed(5, len(game.history))
     row = packed.ROW.unpack(packed.row_of(game.view(), seed))
     plays = [count << 9 | value << 6 | start for start, count, value in game.legal_plays()]
-    history = wire.encode_history(map(packed.event_code, game.history))
-    return wire.encode_decision(b"token", row, plays, history, 0.25)
+    history = encode_history(map(packed.event_code, game.history))
+    return pb.Decision(**decision_fields(row, plays, 0.25), history=history)
 
 
 @given(variants, seeds)
@@ -114,7 +115,7 @@ def test_games_that_differ_only_in_hidden_cards_send_identical_bytes(rules, seed
         for seat in rivals:
             twin.hands[seat] = tuple(hidden.pop() for _ in game.hands[seat])
         twin.pile, twin.moves, twin.deal = tuple(hidden), [], None
-        assert encoded(twin) == encoded(game)
+        assert decision_in(twin) == decision_in(game)
 
 
 def test_a_forced_pass_a_drawn_card_and_positions_leave_no_trace():
@@ -123,7 +124,7 @@ def test_a_forced_pass_a_drawn_card_and_positions_leave_no_trace():
         game.hands, game.pile = [*hands, (7, 1)], (top_card, 1)
         for choice in (play, PASS, position):
             game.apply(choice)
-        return encoded(game)
+        return decision_in(game)
 
     forced = what_seat_2_is_sent([(5, 1), (1, 2)], 3, Play(0, 1, 5), 0)
     chosen = what_seat_2_is_sent([(2, 5), (7, 7)], 6, Play(1, 1, 5), 2)
@@ -146,9 +147,7 @@ def test_a_bot_can_tell_what_it_will_see_after_beating_the_table(rules, seed):
 @given(variants, seeds)
 def test_the_wire_carries_the_whole_view(rules, seed):
     for game, choice in positions(rules, seed, share=0.05):
-        request = pb.DecideRequest.FromString(wire.encode_request([encoded(game)], 0.02))
-        [decision] = request.decisions
-        assert view_in(decision) == game.view(0.25)
+        assert view_in(decision_in(game)) == game.view(0.25)
         assert wire.decode_choice(wire.answer_of(choice)) == choice
 
 

@@ -56,10 +56,10 @@ def ask(service, rows, wants_notes=False, ended=b""):
     ],
 )
 def test_what_a_bot_says_becomes_one_short_note(texts, note):
-    with turn.timed(1) as said:
+    with turn.timed(1) as notes:
         for text in texts:
             Lowest().say(text)
-    assert said.note == note
+    assert notes.note == note
 
 
 def test_notes_are_sent_with_their_own_moves_and_only_if_they_are_wanted(clock):
@@ -150,12 +150,13 @@ def test_games_inside_a_decision_neither_add_to_its_time_nor_to_its_note(clock):
             left.add(self.time_left())
             return super().play(view)
 
-    with turn.timed(0.25) as said:
+    with turn.timed(0.25) as notes:
         playouts(make_view("1 2", move_time=9), [Play(0, 1, 1)], 1, random.Random(1), Policy)
         Bot.say("outer")
-        assert (left, Bot.time_left(), said.note) == ({0.25}, 0.25, "outer")
+        assert (left, Bot.time_left(), notes.note) == ({0.25}, 0.25, "outer")
 
 
+@pytest.mark.slow
 def test_a_bot_that_stops_with_10_ms_left_is_never_late():
     # Most decisions are quick, so that the slow ones come in the middle of batches.
     play = """

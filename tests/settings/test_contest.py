@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from helpers import BOT, in_process, write_files
+from helpers import BOT, refused, stdout_of, write_files
 from nanaref import BadInput
 from nanaref.entries.discovery import find_entries
 from nanaref.settings.contest import authors_settings, read_contest, update_contest
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, FOR_A_SERIES, Settings
-from nanaref.tournament.field import contest_beside
+from nanaref.tournament.field import find_contest_file
 
 FILE = Path("contest.toml")
 CUP = """\
@@ -97,13 +97,12 @@ def test_an_author_takes_the_rules_but_not_the_aims_and_a_flag_wins():
 
 
 def test_init_writes_every_key_and_sets_only_those_given():
-    in_process("init", "bots", "--move-time", "250ms", "--title", 'The "cup"')
+    stdout_of("init", "bots", "--move-time", "250ms", "--title", 'The "cup"')
     file = Path("bots/contest.toml")
     assert read_contest(file).chosen() == {"move_time": 0.25, "title": 'The "cup"'}
     assert Path("bots/roster.csv").read_text() == "id,name,role\n"
     assert read(re.sub(r"(?m)^#(?=\S)", "", file.read_text())).given == set(FOR_A_CONTEST_FILE)
-    with pytest.raises(BadInput, match="exists already"):
-        in_process("init", "bots")
+    assert "exists already" in refused("init", "bots")
 
 
 def test_an_update_leaves_the_rest_of_the_file():
@@ -135,5 +134,5 @@ def test_the_contest_is_that_of_the_folder_of_bots_and_never_an_entrys(named, fo
     copies = {f"{folder}/contest.toml": "" for folder in (".", "ben", "cy", "di")}
     write_files("bots", entries | copies)
     paths = list(map(Path, named.split()))
-    file = contest_beside(paths, find_entries(paths, print))
+    file = find_contest_file(paths, find_entries(paths, print))
     assert (file and file.absolute()) == (found and Path(found).absolute())

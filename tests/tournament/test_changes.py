@@ -13,7 +13,7 @@ from nanaref.runner.interface import AddedBot
 from nanaref.runner.process.failure import StartFailure
 from nanaref.settings.declarations import Settings
 from nanaref.tournament.changes import Cancel, Plan, Save, StoredState, changes
-from nanaref.tournament.validation import refuse_another_field
+from nanaref.tournament.validation import check_same_field
 
 OUT = Path("out")
 ABC = [Entrant(n, name, "1", Status.OK, False, path=name) for n, name in enumerate("abc", 1)]
@@ -44,7 +44,7 @@ def in_short(change):
         case Cancel(ids):
             return f"cancel {list(ids)}"
         case Plan(goal, contenders, is_incremental):
-            how = "stages" if is_incremental else "plan"
+            how = "waves" if is_incremental else "plan"
             return f"{how} {goal.matches}{'+' * goal.is_open_ended} for {list(contenders)}"
 
 
@@ -57,7 +57,7 @@ def in_short(change):
         (FINISHED, "a b c d", {}, "ok 4; plan 10 for [1, 2, 3, 4]"),
         (FINISHED, "a b c d!", {}, "did_not_start 4; plan 10 for [1, 2, 3]"),
         (FINISHED, "a2 b c", {}, "ok 4; retire 1; plan 10 for [4, 2, 3]"),
-        (FINISHED, "a b c", {"budget": 9}, "stages 10+ for [1, 2, 3]"),
+        (FINISHED, "a b c", {"budget": 9}, "waves 10+ for [1, 2, 3]"),
         (EDITED, "a b c", {"matches": 5}, "ok 1; retire 4; plan 5 for [1, 2, 3]"),
         (BANNED, "a b c d", {}, "plan 10 for [1, 2, 3]"),
         (BANNED, "a b d", {}, "retire 3; plan 10 for [1, 2, 4]"),
@@ -72,8 +72,8 @@ def in_short(change):
             "ok 4; cancel [9, 10]; plan 10 for [1, 2, 3, 4]",
         ),
         (AFTER_A_BUDGET, "a b c d", {}, "ok 4; plan 10 for [1, 2, 3, 4]"),
-        (AFTER_A_BUDGET, "a b c d", {"budget": 9}, "ok 4; stages 10+ for [1, 2, 3, 4]"),
-        (KILLED_IN_A_BUDGET, "a b c", {"budget": 9}, "stages 0+ for [1, 2, 3]"),
+        (AFTER_A_BUDGET, "a b c d", {"budget": 9}, "ok 4; waves 10+ for [1, 2, 3, 4]"),
+        (KILLED_IN_A_BUDGET, "a b c", {"budget": 9}, "waves 0+ for [1, 2, 3]"),
         (KILLED_IN_A_BUDGET, "a b c", {"matches": 50}, "cancel [9, 10]; plan 50 for [1, 2, 3]"),
     ],
 )
@@ -84,6 +84,6 @@ def test_what_a_run_changes(stored, field, flags, expected):
 
 @pytest.mark.parametrize(("names", "left_out"), [("xyz", ""), ("ab", "c")])
 def test_another_field_does_not_take_over_the_default_folder(names, left_out):
-    refuse_another_field(ABC, dict.fromkeys("ab", Path("x")), set(), OUT)
+    check_same_field(ABC, dict.fromkeys("ab", Path("x")), set(), OUT)
     with pytest.raises(BadInput, match="holds a tournament with other bots"):
-        refuse_another_field(ABC, dict.fromkeys(names, Path("x")), set(left_out), OUT)
+        check_same_field(ABC, dict.fromkeys(names, Path("x")), set(left_out), OUT)

@@ -1,4 +1,4 @@
-"""Finals, grades and appeals, with real bots."""
+"""Finals, grades and appeals."""
 
 import csv
 import io
@@ -12,25 +12,27 @@ from helpers import (
     PATIENT,
     export,
     field,
-    halted_tournament,
-    in_process,
     nanaref,
     query,
     ranking,
     refused,
+    stdout_of,
     stored_count,
     write_bot,
     write_files,
 )
+from in_process_runner import run_until_killed
 from nanaref import BadInput, appeal, grade
+
+pytestmark = pytest.mark.usefixtures("no_processes")
 
 
 def table(out):
-    return json.loads(in_process("ranking", out, "--format", "json"))
+    return json.loads(stdout_of("ranking", out, "--format", "json"))
 
 
 def digest(out):
-    return in_process("verify", out).split()[-1]
+    return stdout_of("verify", out).split()[-1]
 
 
 def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
@@ -44,13 +46,11 @@ def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
     assert "Place 1 is decided: counter." in Path("whole/report/index.html").read_text()
 
     while stored_count("killed") <= 10:  # the round-robin
-        run = halted_tournament(*command[1:], "--out", "killed")
-        run.kill()
-        run.communicate()
+        run_until_killed(*command, "--out", "killed")
     nanaref(*command, "--out", "killed")
     assert export("killed") == export("whole")
 
-    in_process("export", "whole", "--audit", "audit.jsonl")
+    stdout_of("export", "whole", "--audit", "audit.jsonl")
     assert digest("audit.jsonl") == digest("whole")
     header, rest = Path("audit.jsonl").read_text().split("\n", 1)
     header = json.loads(header)
@@ -79,7 +79,7 @@ def test_everyone_on_the_roster_is_graded_and_marked():
     out = "results/bots"
     assert 0 < query(out, "SELECT count(*) FROM plan WHERE wave")[0][0] < 600
     assert set(ranking(out)) == {"Ada", "Bo", "Cy", "Di", "Ed", "Flo", "Pass"}
-    book = json.loads(in_process("grade", out, "--format", "json"))["entrants"]
+    book = json.loads(stdout_of("grade", out, "--format", "json"))["entrants"]
     assert {each["id"]: (each["baselines"]["Pass"], each["mark"]) for each in book} == {
         "s1": ("above", 60),
         "002": ("below", 40),
@@ -90,11 +90,11 @@ def test_everyone_on_the_roster_is_graded_and_marked():
         "s7": ("above", 60),
         "s8": (None, None),
     }
-    sheet = list(csv.DictReader(io.StringIO(in_process("grade", out, "--format", "csv"))))
+    sheet = list(csv.DictReader(io.StringIO(stdout_of("grade", out, "--format", "csv"))))
     assert sheet[2]["Pass chance above"] == sheet[3]["Pass chance above"]  # identical code
     assert [(row["id"], row["note"]) for row in sheet[:2]] == [("s1", "'=1+1"), ("002", "-5")]
     assert len(sheet[0]["files_hash"]) == 64 and sheet[4]["status"] == "did_not_start"
-    assert re.search(r"s5 +Ed +absent", in_process("grade", out))
+    assert re.search(r"s5 +Ed +absent", stdout_of("grade", out))
 
     write_files(bots, {"contest.toml": "[marks]\nPass = 75"})
     write_files(".", {"book.csv": "ID,Cup\ns7,\n2,\ns5,\nx,\n", "typo.toml": "marks.Pas = 1"})
@@ -128,16 +128,16 @@ def test_a_void_match_is_kept_counts_for_nothing_and_is_played_again():
     said = nanaref("appeal", out, "--void", 2, "--void", 5, "--reason", "a <b>power</b> cut").stdout
     assert "Ruling 1 voids matches 2 and 5" in said and digest(out) != published
     assert (table(out)["matches"], export(out)) == (4, before)
-    assert "made this match void" in in_process("replay", out, 2)
+    assert "made this match void" in stdout_of("replay", out, 2)
     assert "a &lt;b&gt;power" in Path(out, "report/index.html").read_text()
 
     nanaref(*command)
     after = export(out)
     assert after[:6] == before and table(out)["matches"] == 6
     assert [match["bots"] for match in after[6:]] == [before[1]["bots"], before[4]["bots"]]
-    in_process("export", out, "--audit", "audit.jsonl")
+    stdout_of("export", out, "--audit", "audit.jsonl")
     for source in (out, "audit.jsonl"):
-        assert "Added since: 1 ruling and 2 matches" in in_process(
+        assert "Added since: 1 ruling and 2 matches" in stdout_of(
             "verify", source, "--digest", published
         )
     audit = Path("audit.jsonl")
@@ -145,18 +145,31 @@ def test_a_void_match_is_kept_counts_for_nothing_and_is_played_again():
     assert "digest" in nanaref("verify", audit, exit_code=1).stdout
 
 
+def test_a_void_match_of_the_finals_is_replaced_in_the_finals():
+    bots = field("bots", "a=dice", "b=lowest", "c=collector")
+    command = ("tournament", bots, "--matches", 4, "--finals", 2, "--final-matches", 3, "--seed", 1)
+    nanaref(*command)
+    nanaref("appeal", "results/bots", "--void", 6, "--reason", "a power cut")
+    nanaref(*command)
+    assert query("results/bots", "SELECT id, wave FROM plan WHERE id > 5") == [
+        (6, 1),
+        (7, 1),
+        (8, 1),
+    ]
+    assert table("results/bots")["finals"]["matches"] == 3
+
+
 def test_a_released_digest_can_be_checked_after_a_ruling(stored):
     published = digest(stored)
     nanaref("appeal", stored, "--void", 1, "--reason", "why not")
-    assert "--digest is right" in in_process("verify", stored, "--digest", published)
+    assert "--digest is right" in stdout_of("verify", stored, "--digest", published)
 
 
 def test_a_reinstated_bot_plays_its_lost_matches_again():
-    Path("shared").mkdir()
-    (broken := Path("shared/broken").absolute()).touch()
+    (broken := Path("broken").absolute()).touch()
     play = f"os.path.exists({str(broken)!r}) and os._exit(1)\nreturn view.legal_plays[0]"
     write_bot(field("bots", "dice", "greedy") / "unlucky.py", play)
-    command = ("tournament", "bots", "--matches", 14, "--share", "shared", *PATIENT)
+    command = ("tournament", "bots", "--matches", 14, *PATIENT)
     nanaref(*command)
     assert ranking("results/bots")["unlucky"]["status"] == "disqualified"
     appeal = ("appeal", "results/bots", "--reason", "our disk failed", "--reinstate")
@@ -166,17 +179,16 @@ def test_a_reinstated_bot_plays_its_lost_matches_again():
     nanaref(*command)
     bot = ranking("results/bots")["unlucky"]
     assert (bot["status"], bot["matches"], bot["faults"]) == ("ok", 14, 0)
-    assert "Verified 28 matches" in in_process("verify", "results/bots")
+    assert "Verified 28 matches" in stdout_of("verify", "results/bots")
 
 
 def test_a_replayed_bot_plays_all_its_matches_again():
-    Path("shared").mkdir()
-    (lacking := Path("shared/lacking").absolute()).touch()
+    (lacking := Path("lacking").absolute()).touch()
     play = f"assert not os.path.exists({str(lacking)!r})\nreturn view.legal_plays[0]"
     bots = field("bots", "dice", "greedy", "lowest", "missing_import")
     write_bot(bots / "ada.py", play)
     write_files(bots, {"roster.csv": "id,entry\nben,ada", "contest.toml": "marks.plays = 40"})
-    command = ("tournament", bots, "--matches", 3, "--seats", 3, "--share", "shared", *PATIENT)
+    command = ("tournament", bots, "--matches", 3, "--seats", 3, *PATIENT)
     nanaref(*command)
     out = "results/bots"
     own = [match["id"] for match in export(out) if "ada" in match["bots"]]
@@ -189,4 +201,4 @@ def test_a_replayed_bot_plays_all_its_matches_again():
     nanaref(*command)
     assert (ranking(out)["ada"]["matches"], ranking(out)["ada"]["faults"]) == (3, 0)
     assert grade(out).entrants[0].mark == 40
-    assert "Verified 7 matches" in in_process("verify", out)
+    assert "Verified 7 matches" in stdout_of("verify", out)

@@ -9,9 +9,9 @@ from nanaref_sdk.dealing import Deal
 
 
 def verdict(begun, failed):
-    conduct = FaultHistory()
-    conduct.note(range(begun), failed)
-    return conduct.verdict
+    history = FaultHistory()
+    history.note(range(begun), failed)
+    return history.verdict
 
 
 def test_ten_breakdowns_running_disqualify():
@@ -58,10 +58,10 @@ def test_standing_is_judged_on_the_matches_that_everyone_had(
 
 
 def test_an_abandoned_match_is_not_one_of_those_that_are_judged():
-    conduct = FaultHistory()
-    conduct.note(range(5), (), matches_judged=10)
+    history = FaultHistory()
+    history.note(range(5), (), matches_judged=10)
     for match in range(5):
-        conduct.withdraw(match)
-        conduct.forget(match)
-    conduct.note(range(5, 15), range(5, 15), matches_judged=10)
-    assert conduct.verdict
+        history.withdraw(match)
+        history.forget(match)
+    history.note(range(5, 15), range(5, 15), matches_judged=10)
+    assert history.verdict

@@ -14,10 +14,13 @@ from nanaref.entries.roster import Roster
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.model import State
 from nanaref.runner.interface import AddedBot
+from nanaref.runner.process_runner import open_runner
 from nanaref.settings.declarations import Settings
-from nanaref.tournament.entrants import enter
+from nanaref.tournament.config import open_config
+from nanaref.tournament.entrants import updated_entrants
 from nanaref.tournament.request import RunRequest
-from nanaref.tournament.tournament import open_tournament
+from nanaref.tournament.totals import PlanCounter
+from nanaref.tournament.tournament import Tournament
 
 
 def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder, monkeypatch):
@@ -25,10 +28,13 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
     bots = field("bots", "dice", "lowest")
     manifest = 'build = "touch built"\nrun = "python -m nanaref_sdk player.py"'
     write_files(bots / "ada", {"bot.toml": manifest, "player.py": BOT, "lib/note.txt": "first"})
-    asked = RunRequest(Settings.read({"matches": 6, "seats": 3, "move_time": 20}))
-    with open_tournament(Path("out"), asked, print) as tournament:
-        store, rows_read = tournament.store, []
-        tournament.start([], has_strangers=False)
+    request = RunRequest(Settings.read({"matches": 6, "seats": 3, "move_time": 20}))
+    with (
+        open_config(Path("out"), request, print) as config,
+        open_runner(config.settings, [], print) as runner,
+    ):
+        tournament, counter = Tournament(config, runner), PlanCounter(config.store)
+        store, rows_read = config.store, []
         usual_plan = store.plan
 
         def counted_plan(*arguments, **options):
@@ -47,7 +53,7 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
             assert {file.read_text() for file in temp_folder.rglob("note.txt")} == {version}
 
             played = list(store.plan(State.PLAYED))
-            totals = tournament.plan_counter.totals()
+            totals = counter.totals()
             assert totals.played == Counter(bot for each in played for bot in each.lineup)
             ids = [entrant.id for entrant in store.entrants() if not entrant.retired]
             met = [[sum({a, b} <= set(p.lineup) for p in played) for b in ids] for a in ids]
@@ -58,6 +64,7 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
     assert nanaref.verify("out").matches == 24
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_faults_in_finals_cost_their_matches_and_not_a_bots_standing():
     bots = field("bots", "greedy", "twin=builder")
     crashes_later = """
@@ -74,6 +81,7 @@ def test_faults_in_finals_cost_their_matches_and_not_a_bots_standing():
     assert (shaky["status"], shaky["faults"]) == ("ok", 12)
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_one_entry_of_a_class_plays_with_the_seats_of_the_class():
     bots = field("bots", "ada=greedy", "bo=builder")
     roster = "id,role\nada,\nbo,\nsample/dice,baseline\nsample/lowest,baseline\n"
@@ -92,8 +100,8 @@ def test_no_public_number_follows_the_order_of_private_ids(is_named, has_files):
         AddedBot(BotSource(id_, Path(id_)), Snapshot(id_, id_ if has_files else ""), None)
         for id_ in ids
     ]
-    entrants = enter((), added_bots, Roster(("id", "name"), rows))
+    entrants = updated_entrants((), added_bots, Roster(("id", "name"), rows))
     assert [entrant.id for entrant in entrants] == list(range(1, 41))
     order = [entrant.entry for entrant in entrants]
     assert 12 < sum(a < b for a, b in itertools.pairwise(order)) < 28
-    assert enter(entrants, added_bots, Roster(("id", "name"), rows)) == entrants
+    assert updated_entrants(entrants, added_bots, Roster(("id", "name"), rows)) == entrants

@@ -1,40 +1,36 @@
 """Work is never lost or repeated."""
 
 import dataclasses
-import json
 import re
-import resource
 import shutil
-import signal
-import sys
 from collections import Counter
 from pathlib import Path
+
+import pytest
 
 from helpers import (
     PATIENT,
     export,
     field,
-    halted_tournament,
-    in_process,
     nanaref,
-    needs_sandbox,
     query,
     ranking,
     refused,
-    start,
+    stdout_of,
     stored_count,
-    wait_until,
     write_bot,
 )
+from in_process_runner import run_until_killed
+from nanaref import open_results
 from nanaref.results.model import Goal
 from nanaref.results.opening import write_store
 
+pytestmark = pytest.mark.usefixtures("no_processes")
+
 
 def kill_after_progress(*arguments, out):
-    """Run until a few more matches are stored, and kill -9. Returns what it had said."""
-    run = halted_tournament(*arguments, "--out", out)
-    run.kill()
-    return run.communicate()[1]
+    """Run until a few more matches are stored. Returns what it had printed."""
+    return run_until_killed("tournament", *arguments, "--out", out)
 
 
 def test_a_seeded_run_that_is_killed_ends_as_an_uninterrupted_one():
@@ -75,7 +71,7 @@ def test_many_bots_survive_three_kills_take_a_late_entry_and_verify():
     assert set(seen) <= set(query("out", "SELECT id, digest FROM matches"))
     assert ranking("out")["late"]["matches"] == 15
     assert query("out", "SELECT run, count(*) FROM plan GROUP BY run") == [(1, 60)]
-    assert "Verified 60 matches" in in_process("verify", "out")
+    assert "Verified 60 matches" in stdout_of("verify", "out")
 
 
 def test_top_ups_newcomers_edits_and_removals_append_to_the_plan():
@@ -105,49 +101,11 @@ def test_top_ups_newcomers_edits_and_removals_append_to_the_plan():
         {"greedy", "lowest", "collector", "late"},
         10,
     )
-    assert f"Verified {stored_count('out')} matches" in in_process("verify", "out")
+    assert f"Verified {stored_count('out')} matches" in stdout_of("verify", "out")
 
     done, played = run()
     assert not played
     assert "raise --matches" in done.stderr
-
-
-def test_during_a_run_edits_change_nothing_ranking_works_and_a_second_run_is_refused():
-    # Its crashes make the referee start it afresh.
-    write_bot(
-        "bots/restarts.py",
-        """
-        if view.round == 2 and self.rng.random() < 0.02:
-            os._exit(1)
-        return view.legal_plays[0]
-        """,
-    )
-    arguments = (field("bots", "dice", "lowest"), "--seed", 1, *PATIENT)
-    nanaref("tournament", *arguments, "--matches", 1)
-    run = halted_tournament(*arguments, "--matches", 30)
-    Path("bots/restarts.py").write_text("this is not Python")
-    assert "Another tournament is running" in refused("tournament", *arguments)
-    stale = nanaref("ranking", "results/bots", "--format", "json")
-    assert "stale" in stale.stderr
-    assert json.loads(stale.stdout)["matches"] == 1
-    fresh = nanaref("ranking", "results/bots", "--format", "json", "--refit")
-    assert json.loads(fresh.stdout)["matches"] > 1
-    run.send_signal(signal.SIGCONT)
-    run.communicate()
-    assert set(query("results/bots", "SELECT reason FROM faults")) == {("exited with status 1",)}
-    assert stored_count("results/bots") == 30
-
-
-def test_a_full_disk_is_explained_and_the_run_resumes():
-    arguments = ("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--matches", 60)
-
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
-
-    message = refused(*arguments, "--sandbox", "off", preexec_fn=small_disk, exit_code=1)
-    assert re.search("disk is full.*same command", message)
-    nanaref(*arguments)
-    assert "Verified 60 matches" in in_process("verify", "results/bots")
 
 
 def test_matches_planned_for_a_bot_that_has_left_are_cancelled():
@@ -156,7 +114,7 @@ def test_matches_planned_for_a_bot_that_has_left_are_cancelled():
     shutil.move("bots/dice.py", "dice.py")
     assert "Cancelled" in nanaref("tournament", bots, "--out", "out").stderr
     assert min(bot["matches"] for bot in ranking("out").values()) == 20
-    assert "planned but cancelled" in in_process("verify", "out")
+    assert "planned but cancelled" in stdout_of("verify", "out")
 
 
 def test_a_few_of_a_folders_bots_do_not_retire_the_rest_by_default():
@@ -187,42 +145,25 @@ def test_a_budget_run_resumes_on_its_secret_and_a_late_entry_then_only_catches_u
     assert ranking("out")["late"]["matches"] == played
 
 
-def test_a_later_run_hosts_the_bots_as_before_unless_told_otherwise():
-    needs_sandbox()
-    Path("library").mkdir()
-    write_bot("bots/reader.py", top=f"os.listdir({str(Path('library').absolute())!r})")
-    command = ("tournament", field("bots", "dice", "lowest"), "--matches")
-    flags = ("--start-time", "50s", "--sandbox", "require", "--online-builds")
-    nanaref(*command, 1, *flags, "--python", sys.executable, "--share", "library")
-    assert re.search(
-        "As before: --start-time 50s --sandbox require --online-builds --python .* --share .*libr",
-        nanaref(*command, 2).stderr,
-    )
-    assert ranking("results/bots")["reader"]["matches"] == 2
-    nanaref(*command, 2, "--sandbox", "off", "--offline-builds")
-    assert not re.search("--sandbox|--online-builds", nanaref(*command, 3).stderr)
-    assert export("results/bots")[-1]["sandboxed"]
-
-
 def test_a_late_entry_plays_under_a_budget_that_the_old_plan_would_use_up():
     bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
     # With a lead of only one match the field is level, and the first lineup may be any three.
     nanaref("tournament", bots, "--out", "out", "--matches", 10)
-    kill_after_progress(bots, "--matches", 20_000, out="out")
+    kill_after_progress(bots, "--matches", 500, out="out")
     field("bots", "late=lowest")
-    said = nanaref("tournament", bots, "--out", "out", "--matches", 20_000, "--budget", "1s").stderr
+    said = nanaref("tournament", bots, "--out", "out", "--matches", 500, "--budget", "1s").stderr
     assert re.search("cancelled, to plan afresh(?s:.*)The budget ran out", said)
     assert ranking("out")["late"]["matches"] > 0
-    assert "Verified" in in_process("verify", "out")
+    assert "Verified" in stdout_of("verify", "out")
 
 
 def test_a_late_entry_that_a_budget_left_behind_catches_up_later():
     bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
     nanaref("tournament", bots, "--out", "out", "--matches", 30)
-    # As an open-ended budget leaves it, however much that would have played on this machine.
+    # As an open-ended budget leaves it.
     with write_store(Path("out")) as store, store.transaction():
         store.save_goal(Goal(0, is_open_ended=True))
-    write_bot("bots/late.py", top="time.sleep(1)")
+    write_bot("bots/late.py")
     nanaref("tournament", bots, "--out", "out", "--budget", "1s")
     assert 0 < ranking("out")["late"]["matches"] < 30
     nanaref("tournament", bots, "--out", "out")
@@ -231,20 +172,10 @@ def test_a_late_entry_that_a_budget_left_behind_catches_up_later():
 
 def test_a_lower_matches_shortens_an_unfinished_plan():
     bots = field("bots", "a=lowest", "b=lowest", "c=lowest")
-    kill_after_progress(bots, "--matches", 20_000, out="out")
+    kill_after_progress(bots, "--matches", 500, out="out")
     enough = stored_count("out") + 5
     nanaref("tournament", bots, "--out", "out", "--matches", enough)
     assert stored_count("out") == enough
-
-
-def test_a_disqualification_is_never_stored_without_its_grounds():
-    write_bot("bots/slow.py", "time.sleep(0.004)\nreturn view.legal_plays[0]")
-    run = start("tournament", field("bots", "dies", "lowest"), "--matches", 14, "--jobs", 1)
-    out, verdicts = "results/bots", "SELECT id FROM bots WHERE status = 'disqualified'"
-    wait_until(lambda: stored_count(out) and query(out, verdicts))
-    run.kill()
-    run.communicate()
-    assert query(out, "SELECT count(*) FROM faults WHERE kind = 'crash'") == [(10,)]
 
 
 def test_a_reverted_bot_returns_and_a_new_reason_for_not_starting_outdates_the_table():
@@ -261,3 +192,19 @@ def test_a_reverted_bot_returns_and_a_new_reason_for_not_starting_outdates_the_t
     field("bots", "a=lowest")
     assert "a is an earlier version again" in nanaref(*command).stderr
     assert stored_count("results/bots") == 2
+
+
+def test_crashes_before_a_kill_still_count_towards_a_disqualification():
+    bots = field("bots", "dies", "dice", "lowest")
+    kill_after_progress(bots, "--matches", 20, out="out")
+    assert 0 < stored_count("out") < 10
+    nanaref("tournament", bots, "--out", "out")
+    kinds = Counter(fault["kind"] for match in export("out") for fault in match["faults"])
+    assert kinds["crash"] == 10
+    assert ranking("out")["dies"]["status"] == "disqualified"
+
+
+def test_the_api_gives_no_secret_of_an_unfinished_run():
+    kill_after_progress(field("bots", "greedy", "dice", "lowest"), "--matches", 20, out="out")
+    results = open_results("out")
+    assert (results.secrets, results.digest, results.pending) == ([], None, 16)

@@ -19,11 +19,11 @@ from helpers import (
     SAMPLES,
     export,
     field,
-    in_process,
     nanaref,
     ranking,
     refused,
     start,
+    stdout_of,
     write_bot,
 )
 from nanaref.report.tables import Table
@@ -33,7 +33,8 @@ from nanaref_sdk import Game, Mode, Rules
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
-    run = nanaref("tournament", SAMPLES, "--matches", 200, "--seed", 1, *PATIENT, cwd=folder)
+    flags = ("--matches", 200, "--seed", 1, *PATIENT)
+    run = nanaref("tournament", SAMPLES, *flags, cwd=folder, input="")  # a real process
     return run, folder / "results/sample_bots"
 
 
@@ -106,6 +107,7 @@ def test_head_to_head_and_one_bots_detail_agree_with_the_matches(samples):
 
 
 @pytest.mark.every_core
+@pytest.mark.slow
 def test_a_seed_gives_the_same_matches_whatever_the_jobs_and_the_order_of_the_bots():
     bots = sorted(field("bots", "a=dice", "b=dice", "greedy", "lowest").iterdir())
     for out, order, jobs in (("one", bots, 1), ("two", bots[::-1], 2)):
@@ -126,6 +128,7 @@ def test_a_seed_gives_the_same_matches_whatever_the_jobs_and_the_order_of_the_bo
     assert export("one") == export("two")
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_three_bots_play_at_three_seats_and_basic_mode_counts_penguins():
     run = nanaref(
         "tournament", field("bots", "dice", "greedy", "lowest"), "--matches", 3, "--mode", "basic"
@@ -137,6 +140,7 @@ def test_three_bots_play_at_three_seats_and_basic_mode_counts_penguins():
         assert sorted(match["ranks"]) == [0, 0, 2]
 
 
+@pytest.mark.slow
 def test_sample_bots_fill_a_small_field_and_a_terminal_gets_a_progress_bar():
     write_bot("bots/counter.py")
     ours, terminal = pty.openpty()
@@ -179,11 +183,14 @@ def test_state_on_self_and_hooks_are_safe_although_matches_interleave():
     assert ends == Counter({"end True round_end": won, "end False round_end": 30 - won})
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_budget_ends_the_run_reveals_the_secret_and_verifies():
-    run = nanaref("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--budget", "7s")
+    run = nanaref(
+        "tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--budget", "7050ms"
+    )
     played = {bot["matches"] for bot in ranking("results/bots").values()}
-    assert len(played) == 1
-    assert f"Verified {played.pop():,} match" in in_process("verify", "results/bots")
+    assert played == {71}  # the last one begins as the budget ends
+    assert "Verified 71 matches" in stdout_of("verify", "results/bots")
     assert "Secret  " in run.stdout
 
 
@@ -200,10 +207,10 @@ def test_a_budget_ends_the_run_reveals_the_secret_and_verifies():
         ([SAMPLES, "--memory", "512"], "Write it like 512MB"),
         ([SAMPLES, "--budget", "0s"], "must be from 1s"),
         ([SAMPLES, "--mode", "basic", "--highest-wins"], "basic mode has none"),
-        ([SAMPLES, "--python", "no/python"], "is not a Python interpreter"),
         (["sample/dice", "sample/lowest", "sample/greedy", "--seats", 5], "needs 5 bots"),
     ],
 )
+@pytest.mark.usefixtures("no_processes")
 def test_bad_usage_is_explained(tmp_path, arguments, message):
     (tmp_path / "empty").mkdir()
     assert message in refused("tournament", *arguments)
@@ -213,6 +220,7 @@ def test_version():
     assert re.fullmatch(r"nanaref \d+\.\d+\.\d+\n", nanaref("--version").stdout)
 
 
+@pytest.mark.slow
 def test_a_slow_move_is_not_hidden_by_the_quick_ones_in_its_batch():
     play = "time.sleep(0.3 * (next(asked) == 600))\nreturn view.legal_plays[0]"
     write_bot("bots/spike.py", play, top="import itertools; asked = itertools.count()")

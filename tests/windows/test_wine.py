@@ -22,11 +22,11 @@ from helpers import (
     PATIENT,
     ROOT,
     field,
-    in_process,
     nanaref,
     needs,
     ranking,
     start,
+    stdout_of,
     wait_until,
     write_bot,
     write_files,
@@ -123,7 +123,7 @@ def test_each_bad_bot_is_blamed_alone(windows):
     assert table.pop("devices")["matches"] == 0  # Windows has no file of such a name
     faults = {name: bot["faults"] for name, bot in table.items()}
     assert faults == {"hangs": 1, "hogs_memory": 1, "crashes": 1, "lowest": 0, "pipes": 0}
-    told = {name: in_process("ranking", "results/bots", "--bot", name) for name in faults}
+    told = {name: stdout_of("ranking", "results/bots", "--bot", name) for name in faults}
     assert re.search(r'hangs\.py", line \d+ in play', told["hangs"])
     assert "using more than 200 MB of memory" in told["hogs_memory"]
     assert "crashed with an access violation" in told["crashes"]
@@ -141,7 +141,7 @@ def test_a_seed_gives_the_same_results_and_each_system_reads_the_others(windows)
     def digest(text):
         return hashlib.sha256(text.encode()).hexdigest()  # pytest takes minutes over a long diff
 
-    assert digest(windows.run("export", "wine")) == digest(in_process("export", "linux"))
+    assert digest(windows.run("export", "wine")) == digest(stdout_of("export", "linux"))
     nanaref("verify", "wine")
     windows.run("verify", "linux")
     table = windows.run("ranking", "linux", "--format", "csv")
@@ -208,7 +208,7 @@ def test_a_bot_is_submitted_to_a_ladder_on_linux_and_serve_refuses(windows):
     ladder = start("serve", "bots", "--port", 0, *ONE_JOB)
     try:
         assert any("secret link" in line for line in ladder.stderr)
-        [entrant] = csv.DictReader(in_process("links", "results/bots").splitlines())
+        [entrant] = csv.DictReader(stdout_of("links", "results/bots").splitlines())
         write_files("mine", {"bot.py": f"import lib.part\n{BOT}", "lib/part.py": ""})
         windows.run("submit", "mine", "--to", entrant["link"])
         assert any(path.name.startswith("ada") for path in Path("bots").iterdir())

@@ -7,11 +7,10 @@ from helpers import PATIENT, field, nanaref, write_bot
 from nanaref.entries.discovery import find_one_bot
 from nanaref.progress import ignore
 from nanaref.results.replay import own_decisions
-from nanaref.runner.process_runner import open_runner
 from nanaref.settings.declarations import Settings
 from nanaref.workbench import checkup
-from nanaref.workbench.checkup import Checkup, place_of_failure
-from nanaref.workbench.positions import find, positions_under
+from nanaref.workbench.checkup import Checkup, failure_location
+from nanaref.workbench.positions import find_setup, positions_under
 from nanaref_sdk import Game, Mode, Rules
 from workbench.commands import suggested
 
@@ -34,6 +33,7 @@ def test_check_shows_a_failure_at_the_end_of_a_match():
     assert "The match ends" not in nanaref(*suggested(shown), "--move", 20).stdout
 
 
+@pytest.mark.slow
 def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
     Path("helper.py").touch()
     shown = nanaref("check", write_bot("early.py", top="import helper"), exit_code=1).stdout
@@ -46,6 +46,7 @@ def test_a_one_file_bot_that_needs_a_sibling_is_told_why_it_fails():
     assert "A one-file bot sees no other file" in nanaref("check", beside, exit_code=1).stdout
 
 
+@pytest.mark.slow
 def test_check_asks_for_a_play_before_it_asks_where_the_beaten_cards_go():
     bot = write_bot("ada.py", "self.plan = 0\nreturn view.legal_plays[0]")
     place = "    def place(self, view, cards): return DISCARD if view.drawn else self.plan\n"
@@ -92,7 +93,7 @@ def test_it_tries_only_the_contests_rules_where_there_are_any():
 def test_the_positions_reach_the_end_of_a_match_under_any_rules(seats, mode):
     views = []
     for position in positions_under(Rules(seats, mode)):
-        deal, opening, _ = find(position)
+        deal, opening, _ = find_setup(position)
         game = Game(Rules(seats, mode), deal.deck)
         for choice in opening:
             game.apply(choice)
@@ -106,12 +107,6 @@ def test_the_positions_reach_the_end_of_a_match_under_any_rules(seats, mode):
 def checked(runner, path, **options):
     [added] = runner.add_bots([find_one_bot(Path(path), ignore)])
     return Checkup(runner, added, Settings().changed(move_time=20), Path("kept"), **options)
-
-
-@pytest.fixture
-def runner():
-    with open_runner(Settings().changed(jobs=1, move_time=20), [], ignore) as opened:
-        yield opened
 
 
 def test_a_slow_bot_meets_match_point_and_can_be_watched(runner, monkeypatch):
@@ -149,7 +144,7 @@ def test_a_failure_is_told_in_its_authors_terms(runner):
     ],
 )
 def test_the_place_of_a_failure_is_in_the_authors_own_code(detail, place):
-    assert place_of_failure(detail, ["bot.py", "lib/bot.py", "bot.cpp", "Bot.java"]) == place
+    assert failure_location(detail, ["bot.py", "lib/bot.py", "bot.cpp", "Bot.java"]) == place
 
 
 def test_a_bot_whose_matches_disturb_each_other_is_shown_a_position():

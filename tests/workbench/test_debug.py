@@ -6,10 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from helpers import BAD_BOTS, PATIENT, SAMPLES, export, nanaref, needs, refused, write_bot
 from workbench.commands import suggested
 
 
+@pytest.mark.slow
 def test_debug_gives_a_bot_the_surroundings_that_it_had_in_the_match():
     write_bot(
         "ada/bot.py",
@@ -61,6 +64,7 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     assert "legal answer" in nanaref(*debug, "served").stdout
 
 
+@pytest.mark.slow
 def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
     write_bot("slow.py", "time.sleep(0.5 * (view.round == 1))\nreturn view.legal_plays[0]")
     told = nanaref("match", "slow.py", "--move-time", "300ms", "--seed", 1).stdout
@@ -71,6 +75,7 @@ def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
     assert "It did not fail this time" in paused
 
 
+@pytest.mark.slow
 def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
     import google.protobuf
     import grpc
@@ -87,6 +92,7 @@ def test_debug_runs_on_another_python_which_needs_only_what_a_bot_needs(stored):
     assert "legal answers" in nanaref(*command, "--python", "venv").stdout
 
 
+@pytest.mark.slow
 def test_a_bot_in_another_language_is_retraced_with_its_notes_and_its_standard_error():
     needs(shutil.which("node"), "Node.js")
     nanaref("new", "ada", "--lang", "node")

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import PATIENT, export, in_process, nanaref, write_bot
+from helpers import PATIENT, export, nanaref, stdout_of, write_bot
 from nanaref import BadInput
 from nanaref.results.record import Host, MatchRecord
-from nanaref.workbench.review.habits import ADVICE, habit_behind
-from nanaref.workbench.review.judging import Evaluator, ReviewedDecision, choices_in
+from nanaref.workbench.review.habits import ADVICE, classify_mistake
+from nanaref.workbench.review.judging import Evaluator, ReviewedDecision, distinct_choices
 from nanaref.workbench.review.review import review
 from nanaref_sdk import DISCARD, PASS, Cards, Game, Mode, Play, Rules
 from nanaref_sdk.dealing import Deal
@@ -52,14 +52,14 @@ HABITS = [
 
 @pytest.mark.parametrize(("hand", "table", "offered", "made", "better", "habit"), HABITS)
 def test_a_mistake_is_put_down_to_one_habit(hand, table, offered, made, better, habit):
-    assert habit_behind(game_with(hand, table, offered).view(), made, better) == habit
+    assert classify_mistake(game_with(hand, table, offered).view(), made, better) == habit
     assert habit in ADVICE
 
 
 def test_choices_that_leave_the_same_hand_count_as_one():
-    assert choices_in(game_with("225", offered=PAIR).view(), 1) == [1, DISCARD, 3]
+    assert distinct_choices(game_with("225", offered=PAIR).view(), 1) == [1, DISCARD, 3]
     made = Play(1, 1, 3)
-    assert choices_in(game_with("33", ONE).view(), made) == [made, Play(0, 2, 3), PASS]
+    assert distinct_choices(game_with("33", ONE).view(), made) == [made, Play(0, 2, 3), PASS]
 
 
 def test_only_what_the_seat_could_see_counts():
@@ -116,6 +116,7 @@ def test_a_planted_habit_comes_first_with_its_notes_commands_and_pages(page):
     assert f"Costs about {worst['cost']:.1f} points" in page.locator("body").text_content()
 
 
+@pytest.mark.usefixtures("own_process")
 def test_stored_matches_are_reviewed_with_no_bot_at_hand(stored):
     result = review(stored, bot="dice", matches=1, seed=1)
     match = next(m for m in export(stored) if "dice" in m["bots"])
@@ -123,7 +124,7 @@ def test_stored_matches_are_reviewed_with_no_bot_at_hand(stored):
     assert result.mistakes and result.matches == 1
     for mistake in result.mistakes:
         assert (mistake.match, list(mistake.made)) == (match["id"], moves[mistake.move - 1])
-    assert "dice" in in_process(*shlex.split(result.mistakes[0].command)[1:])
+    assert "dice" in stdout_of(*shlex.split(result.mistakes[0].command)[1:])
     for keywords, said in (
         ({}, "with --bot NAME"),
         ({"bot": "nobody"}, "There is no bot nobody"),

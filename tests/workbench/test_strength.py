@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import PATIENT, export, in_process, nanaref, ranking, refused
+from helpers import PATIENT, export, nanaref, ranking, refused, stdout_of
 from nanaref.workbench.bench import wilson_interval
 from nanaref_sdk import Bot
 from nanaref_sdk.serving.variants import BadVariant, Variant, split_variant
@@ -42,6 +42,7 @@ def test_a_path_that_exists_wins():
     assert split_variant("a:b=1:c=x:y") == (Path("a:b=1"), Variant("", (("c", "x:y"),)))
 
 
+@pytest.mark.slow
 def test_a_variant_is_a_bot_of_its_own_in_results_resuming_and_debug():
     flags = ("--out", "out", "--seed", 1, *PATIENT)
     bots = ["mine.py", "mine.py:Careful", "mine.py:keeps=1,idle=4", "mine.py"]
@@ -68,7 +69,7 @@ def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
     wins = sum(seat in match["winners"] for seat, match in zip(seats, matches, strict=True))
     assert (result["matches"], result["win_rate"]) == (40, wins / 40)
     assert result["equal_win_rate"] < result["interval"][0] < wins / 40 < result["interval"][1]
-    assert "Verified 40 matches" in in_process("verify", "out")
+    assert "Verified 40 matches" in stdout_of("verify", "out")
     [log] = Path("out").glob("logs/mine*")
     assert "mine is here" in log.read_text()
     assert "holds results already" in refused(*command, "--out", "out")
@@ -76,7 +77,7 @@ def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
     shown = nanaref(*command).stdout
     assert f"Wins    {wins / 40:.1%}" in shown
     score, replay = re.search(r"Worst losses:\n *(\d+) to \d+  nanaref (.*)", shown).groups()
-    assert f"mine:keeps=1 {score}" in in_process(*shlex.split(replay)).rpartition("Points:")[2]
+    assert f"mine:keeps=1 {score}" in stdout_of(*shlex.split(replay)).rpartition("Points:")[2]
 
 
 def test_the_interval_is_wilsons():

@@ -8,7 +8,7 @@ import pytest
 from helpers import PATIENT, nanaref, refused, start, write_bot
 from nanaref import BadInput
 from nanaref.rating.sequential import PairedTest
-from nanaref.workbench.budget import MIN_DEALS, Costs, deals_for_next
+from nanaref.workbench.budget import MIN_DEALS, SearchCosts, deals_for_next_generation
 from nanaref.workbench.ranges import read_ranges, values_at
 from nanaref.workbench.tune import verdict_of
 from workbench.commands import MINE
@@ -23,7 +23,7 @@ def test_ranges_come_from_the_command_and_a_file():
     Path("ranges.txt").write_text("# mine\r\n depth = 1..4  # whole\r\ngreed=5..6\r\n", "utf-16")
     ranges = read_ranges(["greed=-1..1", "style=calm, bold"], Path("ranges.txt"))
     defaults = {"depth": "2", "greed": "0.5"}
-    start_point = [x for each in ranges for x in each.start(defaults.get(each.name))]
+    start_point = [x for each in ranges for x in each.initial_coordinates(defaults.get(each.name))]
     assert values_at(start_point, ranges, defaults) == {"depth": 2, "greed": 0.5, "style": "calm"}
     assert values_at([1, 0.1, 0, 1], ranges, defaults) == {
         "depth": 4,
@@ -48,6 +48,7 @@ def test_lists_of_numbers_are_not(text):
     assert len(read_ranges([f"g={text}"], None)[0].options) == 3
 
 
+@pytest.mark.slow
 def test_tune_finds_a_real_gain():
     """The budget is in matches, so the machine's speed changes nothing."""
     command = ("tune", "mine.py", "keeps=0..1", "--against", "sample/lowest", "--seed", 1)
@@ -58,6 +59,7 @@ def test_tune_finds_a_real_gain():
     assert result["matches"] + 2 * result["confirmation_matches"] <= 1600
 
 
+@pytest.mark.slow
 def test_tune_claims_nothing_for_a_parameter_that_does_nothing():
     command = ("tune", "mine.py", "idle=1..2", "--against", "sample/lowest", "--seed", 1)
     shown = nanaref(*command, "--matches", 1600, *PATIENT).stdout
@@ -84,18 +86,21 @@ def test_too_short_a_budget_is_refused_with_one_that_would_do():
     assert int(re.search(r"10 s is too short.*Use --budget (\d+)m", said)[1]) >= 10
 
 
-@pytest.mark.parametrize("costs", [Costs(8), Costs(8, 0.001, 0.2), Costs(26, 2.0, 0.1)])
+@pytest.mark.parametrize(
+    "costs", [SearchCosts(8), SearchCosts(8, 0.001, 0.2), SearchCosts(26, 2.0, 0.1)]
+)
 @pytest.mark.parametrize("times_the_least", [1, 1.3, 10, 1000])
 def test_any_budget_that_is_accepted_pays_for_several_generations(costs, times_the_least):
-    left = whole = times_the_least * costs.least_search
+    left = whole = times_the_least * costs.min_search_cost
     generations = []
-    while deals := deals_for_next(costs, whole, left):
+    while deals := deals_for_next_generation(costs, whole, left):
         generations.append(deals)
         left -= costs.generation(deals)
     assert 3 <= len(generations) <= 30 and min(generations) >= MIN_DEALS
     assert 0 <= left < whole / 5
 
 
+@pytest.mark.usefixtures("own_process")
 def test_a_made_up_parameter_is_refused_in_any_language():
     against = ("--against", "sample/lowest")
     assert "There are: idle, keeps." in refused("tune", "mine.py", "keep=0..1", *against)
@@ -103,6 +108,7 @@ def test_a_made_up_parameter_is_refused_in_any_language():
     assert "has no parameters" in said and "node:keep" not in said
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_tunes_best_so_far_and_a_pipe_sees_progress():
     run = start("tune", "mine.py", "keeps=0..1", "--against", "sample/lowest", "--format", "json")
     next(line for line in run.stderr if line.startswith("Tuning: "))

@@ -1,5 +1,9 @@
+import pytest
+
 from helpers import ROOT
 from manual import follow
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_tutorial():

@@ -111,14 +111,16 @@ def compare(*arguments, against="sample/collector"):
     return json.loads(nanaref("compare", *arguments, *flags).stdout)
 
 
-def test_compare_tells_two_versions_with_one_name_apart_whatever_the_jobs():
+@pytest.mark.usefixtures("no_processes")
+def test_compare_tells_two_versions_with_one_name_apart():
     new, old = field("new", "ada=builder") / "ada.py", field("old", "ada=lowest") / "ada.py"
-    better, worse = compare(new, old, "--jobs", 1), compare(old, new, "--jobs", 2)
+    better, worse = compare(new, old), compare(old, new)
     assert (better["verdict"], worse["verdict"]) == ("better", "worse")
     assert 0 < better["interval"][0] < better["difference"] < better["interval"][1]
     assert (worse["difference"], worse["matches"]) == (-better["difference"], better["matches"])
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_compare_gives_both_versions_the_same_deals_and_seeds():
     answer = compare(
         "sample/dice", "sample/dice", "--margin", 30, "--seats", 3, against="sample/dice"
@@ -127,6 +129,7 @@ def test_compare_gives_both_versions_the_same_deals_and_seeds():
     assert answer["win_rates"]["new"] > 0
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_compare_is_undecided_at_the_cap_and_explains_forfeits():
     run = nanaref(
         "compare",
@@ -144,6 +147,7 @@ def test_compare_is_undecided_at_the_cap_and_explains_forfeits():
     assert "IndexError" in nanaref(*suggested(run.stderr), exit_code=1).stdout
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_the_debug_command_takes_the_faulty_seat_when_an_opponent_has_the_bots_name():
     new = field("new", "ada=raises") / "ada.py"
     old = field("old", "ada=lowest") / "ada.py"
@@ -159,7 +163,7 @@ def test_a_person_can_play_to_the_end_and_a_typo_asks_again():
     assert shown.count("That is not one of the choices") >= 2
     assert re.search(r" wins?\.\n", shown)
     assert set(re.findall(r"\d+  (\S+) .*\[", shown, re.M)) == {"Player"}
-    assert "You left" in nanaref("play", "sample/dice", "--seats", 3).stdout
+    assert "You left" in nanaref("play", "sample/dice", "--seats", 3, input="").stdout
 
 
 def commit_all():
@@ -168,6 +172,7 @@ def commit_all():
         subprocess.run([*git, *arguments], check=True, capture_output=True)
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_compare_takes_an_earlier_commit_of_the_same_bot():
     for version in ("lowest", "builder"):
         field("bots", f"ada={version}")

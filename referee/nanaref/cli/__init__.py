@@ -88,7 +88,7 @@ class _CommandsByAudience(TyperGroup):
                 formatter.write_dl(rows)
 
 
-app = typer.Typer(
+_typer = typer.Typer(
     cls=_CommandsByAudience,
     help="Tournaments for bots that play Nana Toridori.\n\n"
     "Write a bot: nanaref new my_bot.py. Rank a folder of them: nanaref tournament bots/",
@@ -99,7 +99,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in chain.from_iterable(_COMMANDS.values()):
-    app.command(_name_of(_command))(_command)
+    _typer.command(_name_of(_command))(_command)
 
 
 def _show_version(is_requested: bool) -> None:
@@ -108,7 +108,7 @@ def _show_version(is_requested: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@_typer.callback()
 def _options(
     version: Annotated[
         bool,
@@ -116,6 +116,9 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+app = typer.main.get_command(_typer)
 
 
 def run() -> None:
@@ -130,13 +133,18 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with os_errors_explained():
-            _run_with_consent(list(_checked_arguments(sys.argv[1:])))
+        run_command(sys.argv[1:])
     except Error as error:
         note(str(error))
         # Discard stdout, or Python would retry a failed write at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(error.exit_code)
+
+
+def run_command(arguments: list[str]) -> None:
+    """Run one command in this process. It ends by raising `SystemExit` or an `Error`."""
+    with os_errors_explained():
+        _run_with_consent(list(_checked_arguments(arguments)))
 
 
 def _run_with_consent(arguments: list[str]) -> None:

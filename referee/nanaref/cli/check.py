@@ -11,7 +11,7 @@ import nanaref
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, format_for, note, say
 from nanaref.settings.declarations import FOR_A_CHECK
-from nanaref.text import count, shell_word
+from nanaref.text import count, quote_path
 
 if TYPE_CHECKING:
     from nanaref.workbench.check import CheckedBot
@@ -85,7 +85,7 @@ def _summary(checked: list["CheckedBot"]) -> str:
         return f"{len(failed)} of {count(len(checked), 'bot')} failed: {', '.join(failed)}"
     if len(checked) > 1:
         return f"\nAll {len(checked)} bots passed."
-    return f"\nPassed. Watch it play: nanaref match {shell_word(checked[0].path)}"
+    return f"\nPassed. Watch it play: nanaref match {quote_path(checked[0].path)}"
 
 
 def _as_csv(checked: list["CheckedBot"]) -> str:

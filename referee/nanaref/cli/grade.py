@@ -62,7 +62,7 @@ def grade(
 
 
 def _as_table(book: "Gradebook") -> str:
-    from nanaref.course.marks import shown
+    from nanaref.course.marks import format_mark
     from nanaref.report.tables import Table
 
     headings = ["Id", "Name", "Status", *book.baselines]
@@ -75,7 +75,9 @@ def _as_table(book: "Gradebook") -> str:
             status = f"forfeited {each.forfeits:,} of {each.matches:,}"
         row = [each.id, each.name, status, *map(each.in_words, book.baselines)]
         if book.marks:
-            row.append(f"close {shown(each.mark)}" if each.close else shown(each.mark) or None)
+            row.append(
+                f"close {format_mark(each.mark)}" if each.close else format_mark(each.mark) or None
+            )
         rows.append(row)
     text = Table(headings, rows, left=(1, 0, 2)).as_text(width())
     if any("undecided" in each.baselines.values() for each in book.entrants):

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nanaref.cli.terminal import say
-from nanaref.text import count, listing, one_line, shell_word
+from nanaref.text import count, listing, one_line, quote_path
 
 if TYPE_CHECKING:
-    from nanaref.course.importing import Imported
+    from nanaref.course.importing import ImportReport
 
 _MAX_IDS_SHOWN = 60
 _MAX_LEFT_OUT_SHOWN = 12
@@ -55,11 +55,11 @@ def import_(
     for remark in imported.remarks:
         say(remark)
     say(f"The roster is {imported.roster}. Its names are public, and yours to change.")
-    option = f" --roster {shell_word(roster)}" if roster else ""
-    say(f"Next: nanaref tournament {shell_word(to)}{option}")
+    option = f" --roster {quote_path(roster)}" if roster else ""
+    say(f"Next: nanaref tournament {quote_path(to)}{option}")
 
 
-def _show_left_out(imported: "Imported") -> None:
+def _show_left_out(imported: "ImportReport") -> None:
     by_reason: dict[str, list[str]] = {}
     for name, reason in imported.left_out:
         by_reason.setdefault(reason, []).append(name)
@@ -68,4 +68,4 @@ def _show_left_out(imported: "Imported") -> None:
         for name in names[:_MAX_LEFT_OUT_SHOWN]:
             say(f"  {one_line(name)}")
         if more := len(names[_MAX_LEFT_OUT_SHOWN:]):
-            say(f"  and {more:,} more, which are listed in {imported.list_of_left_out}")
+            say(f"  and {more:,} more, which are listed in {imported.left_out_file}")

@@ -8,9 +8,9 @@ import typer
 from nanaref.cli import options
 from nanaref.cli.terminal import say
 from nanaref.errors import BadInput
-from nanaref.files import write_whole
+from nanaref.files import write_atomically
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, Settings
-from nanaref.text import shell_word
+from nanaref.text import quote_path
 
 
 @options.with_flags(FOR_A_CONTEST_FILE, reads_contest=False)
@@ -28,9 +28,9 @@ def init(
     contest = bots / CONTEST_FILE
     if contest.exists():
         raise BadInput(f"{contest} exists already, and was left as it is. Edit it instead.")
-    write_whole(contest, contest_text(settings))
+    write_atomically(contest, contest_text(settings))
     say(f"Wrote {contest}")
     if not any(path.name.lower() == ROSTER for path in bots.iterdir()):
-        write_whole(bots / ROSTER, "id,name,role\n")
+        write_atomically(bots / ROSTER, "id,name,role\n")
         say(f"Wrote {bots / ROSTER}")
-    say(f"Next: add bots, and run: nanaref tournament {shell_word(bots)}")
+    say(f"Next: add bots, and run: nanaref tournament {quote_path(bots)}")

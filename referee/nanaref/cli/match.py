@@ -8,7 +8,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
-from nanaref.files import Drafts
+from nanaref.files import AtomicWriter
 from nanaref.settings.declarations import FOR_A_MATCH
 
 if TYPE_CHECKING:
@@ -69,15 +69,15 @@ def _check_html_target(html: Path | None) -> None:
 def _show(
     record: "MatchRecord", seat: int | None, html: Path | None, is_void: bool = False
 ) -> None:
-    from nanaref.report.story import VOID, tell_match
+    from nanaref.report.story import VOID, narrate_match
 
     if html:
         from nanaref.report.pages import replay_page
 
-        with Drafts() as drafts:
-            drafts.write(html, replay_page(record, None, seat, is_void))
+        with AtomicWriter() as writer:
+            writer.write(html, replay_page(record, None, seat, is_void))
         say(str(html))
     else:
-        say("\n".join(tell_match(record, seat)))
+        say("\n".join(narrate_match(record, seat)))
         if is_void:
             say(VOID)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nanaref.cli.terminal import say
-from nanaref.text import shell_word
+from nanaref.text import quote_path
 
 
 class Language(StrEnum):
@@ -29,4 +29,4 @@ def new(
 
     for file in write_starter(path, lang):
         say(f"Wrote {file}")
-    say(f"Next: nanaref check {shell_word(path)}")
+    say(f"Next: nanaref check {quote_path(path)}")

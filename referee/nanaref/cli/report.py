@@ -7,7 +7,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
-from nanaref.files import real
+from nanaref.files import real_path
 
 
 def report(
@@ -43,6 +43,6 @@ def report(
             note("These pages can expose a bot's code. Hand each to its author alone.")
         else:
             index = write_site(store, standings, out or store.folder / SITE, title)
-            if real(index.parent) == real(store.folder / SITE):
+            if real_path(index.parent) == real_path(store.folder / SITE):
                 refresh_private_pages(store.folder)
             say(str(index))

@@ -10,7 +10,7 @@ from nanaref.cli import options
 from nanaref.cli.options import Format
 from nanaref.cli.terminal import emit, format_for, note, say, width
 from nanaref.errors import BadInput
-from nanaref.files import Drafts
+from nanaref.files import AtomicWriter
 from nanaref.text import matches
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def ranking(
             note(f"The tournament is unfinished, with {matches(pending)} to go.")
         form = format_for(output, format_)
         if bot is not None:
-            text = formats.one_bot(store, standings, bot, form, width())
+            text = formats.bot_report(store, standings, bot, form, width())
         elif head_to_head:
             text = formats.head_to_head(standings, form, width())
         else:
@@ -116,7 +116,7 @@ def _write_audit_file(store: "Store", path: Path) -> None:
     entered_as = {entrant.id: entrant.name for entrant in store.entrants()}
     table = [bot_json(bot) | {"name": entered_as[bot.id]} for bot in standings.bots]
     has_waves = bool(standings.finals or standings.further)
-    with Drafts() as drafts, drafts.open(path) as file:
+    with AtomicWriter() as writer, writer.open(path) as file:
         write_audit(audit_of(store, table, standings.finals), file, has_waves)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nanaref.errors import BadInput
-from nanaref.files import Drafts
+from nanaref.files import AtomicWriter
 from nanaref.progress import Progress
 from nanaref.text import duration, printable
 
@@ -49,7 +49,7 @@ def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
         raise BadInput(f"{output} exists, and is not a kind of file that this writes. Rename one.")
     # Without the byte order mark, Excel reads a CSV file in the system's old code page.
     encoding = "utf-8-sig" if format_ == "csv" else "utf-8"
-    with Drafts() as drafts, drafts.open(output, encoding) as file:
+    with AtomicWriter() as writer, writer.open(output, encoding) as file:
         file.writelines(f"{printable(line)}\n" for line in lines)
     note(f"Wrote {output}")
 

@@ -73,8 +73,8 @@ def _text_lines(result: "Tuning") -> list[str]:
             f"Difference: {gap} points of win rate (95%: {low} to {high}).",
         ]
     advice = {
-        "better": f"Make those the defaults, or name it as: {text.shell_word(result.bot)}",
+        "better": f"Make those the defaults, or name it as: {text.quote_path(result.bot)}",
         "no better": "Keep the defaults, or try other ranges or a longer --budget.",
-        "unconfirmed": f"Test it with `nanaref compare`, as: {text.shell_word(result.bot)}",
+        "unconfirmed": f"Test it with `nanaref compare`, as: {text.quote_path(result.bot)}",
     }
     return [*lines, f"Verdict: {result.verdict}", advice[result.verdict]]

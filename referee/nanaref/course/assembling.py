@@ -13,7 +13,7 @@ from nanaref.course.versions import choose_bot, imported_by
 from nanaref.entries import layout
 from nanaref.entries.links import make_link
 from nanaref.entries.manifest import MANIFEST
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.text import listing, one_line
 
 NO_BOT_REASON = "it holds no bot, so the earlier upload stays"
@@ -140,7 +140,7 @@ def _copy(source: Path, target: Path, root: Path, clash_reason: str) -> Iterator
         elif os.path.lexists(target) and (target.is_symlink() or not is_a_folder):
             yield LeftOut(source, clash_reason)
         elif source.is_symlink():
-            if source != root and real(source).is_relative_to(real(root)):
+            if source != root and real_path(source).is_relative_to(real_path(root)):
                 make_link(target, layout.relative_link(source))
             else:
                 yield LeftOut(source, "it is a link that leads out of the upload")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from nanaref.course.gradebooks import ClassMember
 from nanaref.course.submissions import Submission
 from nanaref.entries.discovery import SAMPLE_PREFIX
-from nanaref.entries.roster import BASELINE, Roster, Row, respellings
+from nanaref.entries.roster import BASELINE, Roster, Row, resolve_ids
 from nanaref.errors import BadInput
 from nanaref.sheets import csv_line
 from nanaref.text import listing
@@ -34,7 +34,7 @@ def merge_people(
     people = {person["id"]: dict(person) for person in roster.people}
     shared = {entry: id_ for id_, entry in reversed(roster.with_ids(entered).entries.items())}
     for students in (listed, entered):
-        spellings = respellings(students, people)
+        spellings = resolve_ids(students, people)
         for id_, student in students.items():
             row_id = spellings.get(id_, id_)
             if students is entered and row_id not in people:
@@ -73,7 +73,7 @@ def link_entries(
 
 def refuse_new_ids(earlier: Mapping[str, str], now: Mapping[str, str], source: str) -> None:
     """Refuse a known person under a new id. `earlier` and `now` map ids to real names."""
-    spellings = respellings(now, earlier)
+    spellings = resolve_ids(now, earlier)
     still_here = {spellings.get(id_, id_) for id_ in now}
     gone = {student: id_ for id_, student in earlier.items() if student and id_ not in still_here}
     duplicates = [

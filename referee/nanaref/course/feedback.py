@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nanaref.course.grading import Graded, gradebook_of
-from nanaref.course.marks import shown
+from nanaref.course.marks import format_mark
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import EXCLUDED
 from nanaref.errors import BadInput
@@ -45,7 +45,7 @@ def _recipient(person: Graded) -> Recipient:
     return Recipient(
         id=person.id,
         entry=person.entry,
-        mark=shown(person.mark),
+        mark=format_mark(person.mark),
         reason=person.why,
         grades=grades,
         has_undecided_grade="undecided" in person.baselines.values(),

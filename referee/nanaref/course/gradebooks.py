@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from nanaref.course.marks import shown
-from nanaref.entries.roster import refuse_rounded_id, respellings
+from nanaref.course.marks import format_mark
+from nanaref.entries.roster import refuse_rounded_id, resolve_ids
 from nanaref.errors import BadInput
 from nanaref.sheets import Record, Sheet, normalized, read_sheet
 from nanaref.text import listing, one_line
@@ -53,7 +53,7 @@ class FillResult:
     marked: list[str] = field(default_factory=list)
     """The ids, spelt as in `marks`, of the people whose mark was written."""
     matched: set[str] = field(default_factory=set)
-    strangers: list[str] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)
     """The people in the gradebook who match no id in `marks`."""
     kept: list[str] = field(default_factory=list)
     """The people whose non-empty cell was left alone: they are excused, or have no mark."""
@@ -78,7 +78,7 @@ def fill(
     sheet = _read(path)
     column = _find_mark_column(sheet, heading)
     people = _people(sheet, students)
-    spellings = respellings({person.id for person in people}, marks)
+    spellings = resolve_ids({person.id for person in people}, marks)
     has_decimal_commas = any(
         re.fullmatch(r"\d+,\d\d?", cell) for record in sheet.records for cell in record.cells
     )
@@ -86,7 +86,7 @@ def fill(
     for person in people:
         id_, old_cell = spellings.get(person.id, person.id), person.record.cell(column)
         if id_ not in marks:
-            filled.strangers.append(str(person))
+            filled.unmatched.append(str(person))
             continue
         filled.matched.add(id_)
         if marks[id_] is not None and old_cell.upper() != _EXCUSED:
@@ -96,14 +96,14 @@ def fill(
                     f"{old_cell!r}, which a mark would replace. Name the column for the marks, or "
                     "clear its text."
                 )
-            text = shown(marks[id_])
+            text = format_mark(marks[id_])
             cells[person.record.line] = text.replace(".", ",") if has_decimal_commas else text
             filled.marked.append(id_)
         elif old_cell:
             filled.kept.append(f"{person.id} ({one_line(old_cell)})")
     if not filled.matched:
         raise BadInput(
-            f"Nobody in {path} is in this tournament. It has {listing(filled.strangers, 3)}, and "
+            f"Nobody in {path} is in this tournament. It has {listing(filled.unmatched, 3)}, and "
             f"the roster has {listing(list(marks), 3)}. Give the gradebook of the assignment that "
             "was imported, or tie its ids to entries with the roster's entry column."
         )
@@ -158,7 +158,7 @@ def _people(sheet: Sheet, students: Mapping[str, str]) -> list[ClassMember]:
         candidates.append([record.cell(column) for record in records])
 
     def count_matches(cells: Sequence[str]) -> int:
-        return len(set(cells) & set(students)) + len(respellings(set(cells) - {""}, students))
+        return len(set(cells) & set(students)) + len(resolve_ids(set(cells) - {""}, students))
 
     ids = max(candidates, key=count_matches, default=[])
     id_columns = list(_id_columns(sheet))

@@ -204,7 +204,7 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
         "Close, so marked by the side that the rating is on": [e.id for e in matched if e.close],
         "No mark": [each.id for each in matched if each.mark is None],
         "Left as they were": filled.kept,
-        f"In {into}, but not on the roster": filled.strangers,
+        f"In {into}, but not on the roster": filled.unmatched,
         f"On the roster, but not in {into}": [each.id for each in unplaced],
     }
     for label, names in groups.items():

@@ -27,11 +27,11 @@ from nanaref.entries.roster import (
     Roster,
     Row,
     read_roster,
-    respellings,
+    resolve_ids,
     roster_in,
 )
 from nanaref.errors import BadInput, refuse_blank
-from nanaref.files import Drafts, real
+from nanaref.files import AtomicWriter, real_path
 from nanaref.sheets import csv_line
 from nanaref.text import listing, one_line
 
@@ -42,12 +42,12 @@ _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d|roster\.csv|contest\.toml",
 
 
 @dataclass
-class Imported:
+class ImportReport:
     """What an import did."""
 
     platform: str
     roster: Path
-    list_of_left_out: Path
+    left_out_file: Path
     new: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
@@ -74,7 +74,7 @@ def import_download(
     roster_file: Path | None = None,
     class_list: Path | None = None,
     pattern: str | None = None,
-) -> Imported:
+) -> ImportReport:
     """Import a download into the folder `bots`. All checks run before anything is written."""
     refuse_blank("--pattern", pattern)
     roster_file = roster_file or roster_in(bots) or bots / layout.ROSTER
@@ -83,7 +83,7 @@ def import_download(
     if roster_file.exists():
         roster = read_roster(roster_file)
     history = bots / layout.IMPORT_HISTORY
-    report = Imported("", roster_file, history / "left-out.csv")
+    report = ImportReport("", roster_file, history / "left-out.csv")
     bots_folder = _BotsFolder(bots, report)
     earlier = {id_: record.student for id_, record in bots_folder.records.items()}
     earlier |= {p["id"]: earlier.get(p["id"]) or p.get("student", "") for p in roster.people}
@@ -136,17 +136,17 @@ def _partition(
 def _check_paths(download: Path, bots: Path, roster: Path, class_list: Path | None) -> None:
     if not (download.is_dir() or layout.is_archive(download)):
         raise BadInput(f"{download} is not a zip or a folder. Name what the platform gave you.")
-    is_in_the_way = real(bots).is_relative_to(real(download)) or bots.is_file()
+    is_in_the_way = real_path(bots).is_relative_to(real_path(download)) or bots.is_file()
     if is_in_the_way or layout.is_plain_bot(bots):
         raise BadInput(f"--to {bots} is a bot, a file or in the download. Name another folder.")
-    if class_list and real(class_list) == real(roster):
+    if class_list and real_path(class_list) == real_path(roster):
         raise BadInput(f"{roster} cannot be the roster too: import changes that. Rename it.")
 
 
-def _unpack_download(download: Path, staging: Path, report: Imported) -> Path:
+def _unpack_download(download: Path, staging: Path, report: ImportReport) -> Path:
     """The download as a folder. A zip unpacks under its own name, which can name the assignment."""
     if download.is_dir():
-        return real(download)
+        return real_path(download)
     folder = staging / layout.entry_id(download)
     try:
         report.left_out += unpack(download, folder, UnpackBudget(_MAX_BYTES, _MAX_FILES)).left_out
@@ -180,12 +180,12 @@ def _as_folder_name(id_: str) -> str:
 
 
 def _compare_with_the_roster(
-    report: Imported, bots: Path, listed: dict[str, str], entered: dict[str, str]
+    report: ImportReport, bots: Path, listed: dict[str, str], entered: dict[str, str]
 ) -> None:
     """Report who is late, absent or unlisted, going by the roster with the organiser's edits."""
     present = {layout.entry_id(path) for path in layout.listed(bots)}
     roster = read_roster(report.roster).with_ids(present)
-    on_the_list = {*listed, *respellings(listed, [p["id"] for p in roster.people]).values()}
+    on_the_list = {*listed, *resolve_ids(listed, [p["id"] for p in roster.people]).values()}
     claimed = set()
     for person in roster.people:
         entry = roster.entry_of(person)
@@ -205,7 +205,7 @@ def _compare_with_the_roster(
 class _BotsFolder:
     """The folder of bots. It remembers each import, so that an organiser's own edits stay."""
 
-    def __init__(self, folder: Path, report: Imported) -> None:
+    def __init__(self, folder: Path, report: ImportReport) -> None:
         self._folder, self._report = folder, report
         self._history = folder / layout.IMPORT_HISTORY
         self._state_file = self._history / "uploads.json"
@@ -242,17 +242,17 @@ class _BotsFolder:
     def save(self, before: Roster, people: Sequence[Row]) -> None:
         """Write the history, the list of files left out, and the roster if it has changed."""
         report = self._report
-        with Drafts() as drafts:
-            drafts.write(self._state_file, msgspec.json.encode(self.records))
+        with AtomicWriter() as writer:
+            writer.write(self._state_file, msgspec.json.encode(self.records))
             names = {p.get("entry") or p["id"]: p["name"] for p in people if p.get("name")}
-            drafts.write(self._history / PUBLIC_NAMES_FILE, msgspec.json.encode(names))
-            with drafts.open(report.list_of_left_out, "utf-8-sig") as file:
+            writer.write(self._history / PUBLIC_NAMES_FILE, msgspec.json.encode(names))
+            with writer.open(report.left_out_file, "utf-8-sig") as file:
                 for cells in [("file", "why it was left out"), *report.left_out]:
                     file.write(f"{csv_line(map(one_line, cells))}\n")
             if tuple(people) != before.people:
                 if before.people:
                     shutil.copyfile(report.roster, self._backup_path(report.roster.name))
-                with drafts.open(report.roster, "utf-8-sig") as file:
+                with writer.open(report.roster, "utf-8-sig") as file:
                     file.writelines(as_csv(before.columns, people))
 
     def _add_entry(self, id_: str, entry: AssembledEntry, present: Sequence[Path]) -> str | None:

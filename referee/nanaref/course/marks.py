@@ -40,19 +40,20 @@ def mark_for(marks: Mapping[str, float], grades: Mapping[str, Grade], plays: boo
             if name == PLAYS
             else _describe_grade(name, grades[name])
         )
-        sentences.append(f"It {achievement}. That earns {shown(number)}.")
+        sentences.append(f"It {achievement}. That earns {format_mark(number)}.")
     elif marks:
         sentences.append("It reached nothing that earns a mark.")
     if higher:
         name = min(higher, key=marks.__getitem__)
         sentences.append(
-            f"It {_describe_grade(name, grades[name])}. Reaching {name} earns {shown(marks[name])}."
+            f"It {_describe_grade(name, grades[name])}. "
+            f"Reaching {name} earns {format_mark(marks[name])}."
         )
     is_close = highest(certain) != highest(certain | undecided)
     return Mark(number, " ".join(sentences), is_close)
 
 
-def shown(number: float | None) -> str:
+def format_mark(number: float | None) -> str:
     """Format a mark for a gradebook: 60, 62.5, or nothing."""
     return "" if number is None else f"{number:.10g}"
 

@@ -30,7 +30,7 @@ from nanaref.entries.layout import (
 )
 from nanaref.entries.links import LONGEST_LINK, make_link
 from nanaref.entries.manifest import UnusableBot
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.text import size
 
 _SUMMARY = "its archive cannot be used"
@@ -191,7 +191,10 @@ def _place_of(name: PurePosixPath, target: Path) -> Path:
 
 
 def _make_link(path: Path, link: str, target: Path) -> None:
-    if not all(real(end).is_relative_to(real(target)) for end in (path.parent, path.parent / link)):
+    if not all(
+        real_path(end).is_relative_to(real_path(target))
+        for end in (path.parent, path.parent / link)
+    ):
         name = path.relative_to(target)
         raise _Refusal(f"holds {name}, a link that leads out of it. Replace it with a copy.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,9 +12,9 @@ from nanaref.entries.survey import PACKAGE_FILE, PathInfo
 from nanaref.entries.survey import Shape as Shape
 from nanaref.entries.unpacking import SEVERAL_BOTS, WHAT_A_BOT_IS
 from nanaref.errors import BadInput
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.progress import OnNote, ignore
-from nanaref.text import listing, one_line, shell_word
+from nanaref.text import listing, one_line, quote_path
 from nanaref_sdk.serving.loading import samples_folder
 from nanaref_sdk.serving.variants import BadVariant, Variant, split_variant
 
@@ -43,7 +43,7 @@ class BotSource:
 
     @property
     def is_sample(self) -> bool:
-        return real(self.path).is_relative_to(real(samples_folder()))
+        return real_path(self.path).is_relative_to(real_path(samples_folder()))
 
     def as_variant(self, variant: Variant) -> "BotSource":
         name = self.name.removesuffix(f":{self.variant}")
@@ -80,7 +80,7 @@ def find_entries(
         where = " or ".join(map(str, paths[:3]))
         refusal = f"There are no bots in {where}. {WHAT_A_BOT_IS}"
         if paths and paths[0].is_dir():
-            refusal += f" Write one with: nanaref new {shell_word(paths[0] / 'first.py')}"
+            refusal += f" Write one with: nanaref new {quote_path(paths[0] / 'first.py')}"
         raise BadInput(refusal)
     return _one_for_each_id(entries, note)
 
@@ -132,7 +132,7 @@ def distinct_bots(bots: Sequence[BotSource], note: OnNote = ignore) -> list[BotS
     by_name: dict[str, BotSource] = {}
     for bot in bots:
         first = by_name.setdefault(bot.name, bot)
-        if real(first.path) != real(bot.path):
+        if real_path(first.path) != real_path(bot.path):
             raise BadInput(
                 f"Two bots are named {bot.name}: {first.path} and {bot.path}. A bot is named "
                 "after its file or folder, so rename one of them."
@@ -234,7 +234,7 @@ def _entries_among(
     sightings: Iterable[PathInfo], note: OnNote, results: Path | None
 ) -> Iterator[BotSource]:
     """The entries among the things in a folder of entries."""
-    around_results = {real(results), *real(results).parents} if results else set()
+    around_results = {real_path(results), *real_path(results).parents} if results else set()
     for seen in sightings:
         path = seen.path
         try:
@@ -243,7 +243,7 @@ def _entries_among(
             if seen.shape is not Shape.PLAIN:
                 if path.name.startswith(".") or layout.is_left_out(path):
                     continue
-                if around_results and real(path) in around_results:
+                if around_results and real_path(path) in around_results:
                     continue
                 if seen.is_the_organisers:
                     note(f"Skipped {one_line(str(path))}: it is not a bot.")

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from nanaref.entries.links import check_link, way_to
 from nanaref.entries.manifest import MANIFEST, UnusableBot
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.settings.contest import CONTEST_FILE
 from nanaref.text import one_line, size
 
@@ -128,7 +128,7 @@ def without_suffix(file_name: str) -> str:
 
 def entry_id(path: Path) -> str:
     """The name of an entry's folder, or of its file less the suffix."""
-    named = real(path) if path.name in ("", "..") else path
+    named = real_path(path) if path.name in ("", "..") else path
     name = named.name if named.is_dir() else without_suffix(named.name)
     return one_line(unicodedata.normalize("NFC", name))
 

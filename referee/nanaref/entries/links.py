@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nanaref.entries.manifest import UnusableBot
-from nanaref.files import real
+from nanaref.files import real_path
 
 LONGEST_LINK = 4096
 _MARK = b"link "
@@ -20,7 +20,7 @@ _NO_ROOM = "Its links cannot be made here, and are too much to copy. Replace the
 
 
 def check_link(path: Path, root: Path) -> None:
-    if not real(path).is_relative_to(real(root)):
+    if not real_path(path).is_relative_to(real_path(root)):
         raise UnusableBot(
             f"{path} is a link to something outside the bot's folder. Replace it with a copy."
         )
@@ -28,7 +28,7 @@ def check_link(path: Path, root: Path) -> None:
 
 def way_to(target: Path, link: Path) -> str:
     """The shortest relative path from a link to its target, with forward slashes."""
-    return Path(os.path.relpath(real(target), real(link.parent))).as_posix()
+    return Path(os.path.relpath(real_path(target), real_path(link.parent))).as_posix()
 
 
 def as_hashed(way: str) -> bytes:
@@ -51,7 +51,7 @@ def fill_stand_ins(files: Sequence[Path], root: Path, max_bytes: int) -> None:
     targets = {file: target for file in files if (target := _stands_for(file, root))}
     if len(targets) > _MAX_STAND_INS:
         raise UnusableBot(_NO_ROOM)
-    originals = [real(file) for file in files if file not in targets]
+    originals = [real_path(file) for file in files if file not in targets]
     for link, target in targets.items():
         link.unlink()
         for original in originals:
@@ -71,8 +71,8 @@ def _stands_for(file: Path, root: Path) -> Path | None:
     if not content.startswith(_MARK) or b"\0" in content:
         return None
     way = content.removeprefix(_MARK).decode(errors="surrogateescape")
-    target = Path(os.path.normpath(real(file.parent) / way))
-    return target if target.is_relative_to(real(root)) and os.path.lexists(target) else None
+    target = Path(os.path.normpath(real_path(file.parent) / way))
+    return target if target.is_relative_to(real_path(root)) and os.path.lexists(target) else None
 
 
 def _can_link_beside(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.files import open_text
-from nanaref.text import plain_spaces
+from nanaref.text import normalize_spaces
 from nanaref_sdk.serving.variants import BadVariant, Variant
 
 MANIFEST = "bot.toml"
@@ -81,7 +81,7 @@ def _read_table(path: Path) -> dict[str, Any]:
         raise UnusableBot(f"{path} is over 64 KB. It needs only a line such as: {_EXAMPLE}")
     try:
         with open_text(path) as file:
-            return tomllib.loads(plain_spaces(file.read()))
+            return tomllib.loads(normalize_spaces(file.read()))
     except (ValueError, RecursionError) as error:  # a number too long is no TOMLDecodeError
         if "('parameters',) twice" in str(error):
             raise UnusableBot(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nanaref.entries.layout import all_in
 from nanaref.entries.manifest import UnusableBot
-from nanaref.files import open_text, real
-from nanaref.text import plain_spaces
+from nanaref.files import open_text, real_path
+from nanaref.text import normalize_spaces
 
 _LARGEST = 512 << 10
 _MAX_LINES = 1000
@@ -48,13 +48,15 @@ def _is_provided(line: str) -> bool:
 
 def _lines(path: Path, top: Path, seen: set[Path]) -> Iterator[str]:
     """One requirement for each line of the file, and of the files in `top` that it includes."""
-    if real(path) in seen or not (real(path).is_relative_to(real(top)) and path.is_file()):
+    if real_path(path) in seen or not (
+        real_path(path).is_relative_to(real_path(top)) and path.is_file()
+    ):
         return
-    seen.add(real(path))
+    seen.add(real_path(path))
     if path.stat().st_size > _LARGEST or len(seen) > _MAX_FILES:
         raise UnusableBot(f"{path} is too long for a list of packages. List what the bot imports.")
     with open_text(path) as file:
-        text = plain_spaces(file.read())
+        text = normalize_spaces(file.read())
     for line in _logical_lines(text):
         if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line):
             yield from _lines(path.parent / included[1].replace("\0", ""), top, seen)

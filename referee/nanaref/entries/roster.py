@@ -19,7 +19,7 @@ from nanaref.entries.discovery import (
     is_one_entry,
 )
 from nanaref.errors import BadInput
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.progress import OnNote
 from nanaref.sheets import Record, read_sheet
 from nanaref.text import listing, one_line
@@ -66,7 +66,7 @@ class Roster(msgspec.Struct, frozen=True):
 
     def with_ids(self, ids: Collection[str]) -> Self:
         """A copy with each entry spelt as it is in `ids`, the names of files and folders."""
-        spellings = respellings(self.by_id, ids)
+        spellings = resolve_ids(self.by_id, ids)
         entries = {}
         for person in self.people:
             entry = spellings.get(self.entry_of(person), self.entry_of(person))
@@ -88,7 +88,7 @@ def _row_of(entry: str, team: Sequence[Row]) -> Row:
     return {"id": entry, "name": name, "role": role}
 
 
-def respellings(typed: Iterable[str], ids: Collection[str]) -> dict[str, str]:
+def resolve_ids(typed: Iterable[str], ids: Collection[str]) -> dict[str, str]:
     """Map each typed id that is not in `ids` to the one id that it loosely matches, if any.
 
     A spreadsheet drops leading zeros or adds .0, and people change the case or add a suffix.
@@ -111,7 +111,7 @@ def roster_in(folder: Path) -> Path | None:
     return next((path for path in paths if path.name.lower() == layout.ROSTER), None)
 
 
-def roster_beside(paths: Sequence[Path]) -> Path | None:
+def find_roster(paths: Sequence[Path]) -> Path | None:
     """Find the roster of the folders of bots that `paths` name or lie in.
 
     If there are several, prefer the first with a name column, since that keeps ids private.
@@ -123,15 +123,15 @@ def roster_beside(paths: Sequence[Path]) -> Path | None:
 
 
 def _roster_of(home: Path) -> Path | None:
-    parent_roster = real(home).parent / layout.ROSTER
+    parent_roster = real_path(home).parent / layout.ROSTER
     if parent_roster.is_file() and is_one_entry(home):
         return parent_roster
     return roster_in(home)
 
 
-def hiding_imported_ids(roster: Roster | None, entries: Sequence[BotSource]) -> Roster | None:
+def with_public_names(roster: Roster | None, entries: Sequence[BotSource]) -> Roster | None:
     """Add public names to the roster if any of `entries` is in a folder that import filled."""
-    for folder in dict.fromkeys(real(entry.path).parent for entry in entries):
+    for folder in dict.fromkeys(real_path(entry.path).parent for entry in entries):
         if (folder / layout.IMPORT_HISTORY).is_dir():
             everyone = tuple({"id": entry.name} for entry in entries)
             return _with_imported_names(roster or Roster(("id",), everyone), folder)
@@ -147,7 +147,7 @@ def _with_imported_names(roster: Roster, folder: Path) -> Roster:
         names = msgspec.json.decode((history / PUBLIC_NAMES_FILE).read_bytes(), type=dict[str, str])
     except (FileNotFoundError, msgspec.DecodeError):  # older histories have none
         names = {}
-    spellings = respellings(roster.by_id, names)
+    spellings = resolve_ids(roster.by_id, names)
     people = []
     for person in roster.people:
         entry = roster.entry_of(person)
@@ -201,7 +201,7 @@ def _roster_only_entries(
     if missing and not any(entry.is_listed for entry in non_samples):
         for folder in {entry.path.parent for entry in non_samples}:
             siblings |= {each.name: each for each in entries_in(folder, folder / layout.ROSTER)}
-    spellings = respellings(roster.by_id, siblings)
+    spellings = resolve_ids(roster.by_id, siblings)
     added = {}
     for row in missing:
         id_ = row["id"]
@@ -265,7 +265,7 @@ def _parse_person(columns: Sequence[str], record: Record) -> Row:
 def _shared_entries(people: Sequence[Row]) -> dict[str, str]:
     """The `entry` column, by id. A cell that loosely matches someone's id takes that spelling."""
     typed = {person["id"]: person["entry"] for person in people if person.get("entry")}
-    spellings = respellings(set(typed.values()), [person["id"] for person in people])
+    spellings = resolve_ids(set(typed.values()), [person["id"] for person in people])
     return {id_: spellings.get(entry, entry) for id_, entry in typed.items()}
 
 

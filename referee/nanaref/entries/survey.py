@@ -12,7 +12,7 @@ from pathlib import Path
 from nanaref.entries import kits, layout, scripts
 from nanaref.entries.manifest import MANIFEST, UnusableBot
 from nanaref.entries.scripts import Script
-from nanaref.files import real
+from nanaref.files import real_path
 
 PACKAGE_FILE = "__init__.py"
 GENERIC_NAMES = {"src", "source", "code", "app", "main", "bot", "__init__"}
@@ -88,7 +88,7 @@ class PathInfo:
 
     @property
     def _lies_among_entries(self) -> bool:
-        above = real(self.path).parent
+        above = real_path(self.path).parent
         if (above / layout.IMPORT_HISTORY).is_dir():
             return not (self.path / layout.IMPORT_HISTORY).exists()
         if not (above / layout.ROSTER).is_file() or (self.path / layout.ROSTER).exists():

@@ -13,7 +13,7 @@ from nanaref.entries.notebooks import read_notebook
 from nanaref.entries.parsing import MAX_SOURCE_BYTES, Effort
 from nanaref.entries.requirements import find_requirements
 from nanaref.entries.scripts import Script
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.settings.contest import CONTEST_FILE
 from nanaref.text import listing, size
 
@@ -52,7 +52,7 @@ def find_bot(entry: Path, staging: Path) -> Found:
     if plain := layout.plain_bot_in(entry):
         if plain.is_file():
             return Found(plain, plain, _script(plain))
-        return replace(_in_plain_folder(plain, entry), folder_name=real(plain).name)
+        return replace(_in_plain_folder(plain, entry), folder_name=real_path(plain).name)
     if not entry.exists():
         raise UnusableBot(f"{entry} is a link to nothing.", NOTHING_TO_RUN)
     top = staging / "entry"  # its own name could be one that this system reserves, such as con

@@ -6,7 +6,7 @@ from queue import SimpleQueue
 
 from nanaref.entries.discovery import BotSource, Shape
 from nanaref.errors import Error, os_errors_explained
-from nanaref.files import write_whole
+from nanaref.files import write_atomically
 from nanaref.ladder.loop import Ladder
 from nanaref.ladder.uploads import Upload, Uploads
 from nanaref.progress import OnNote
@@ -90,7 +90,7 @@ class Checker:
             field_updated = self._ladder.wake()
             self._settle(upload, has_passed=True)
             try:
-                write_whole(uploads.match_of(upload), match_file_text(checkup.whole_match()))
+                write_atomically(uploads.match_of(upload), match_file_text(checkup.whole_match()))
             finally:
                 field_updated.wait()  # closing this runner sooner would delete the bot's build
 

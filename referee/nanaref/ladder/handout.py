@@ -12,7 +12,7 @@ from pathlib import Path
 import nanaref_sdk
 from nanaref.entries.layout import is_plain_bot
 from nanaref.errors import BadInput
-from nanaref.files import real, write_whole
+from nanaref.files import real_path, write_atomically
 from nanaref.progress import OnNote
 from nanaref.report.rules import rules_markdown, rules_page
 from nanaref.settings.contest import CONTEST_FILE, contest_text
@@ -61,13 +61,13 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
         raise BadInput(f"{bots} is no folder of bots. Make one with: nanaref init BOTS")
     if out.suffix.lower() != ".zip":
         raise BadInput(f"A handout is a zip. Give --out a name such as {out.stem}.zip.")
-    if real(out).is_relative_to(real(bots)):
+    if real_path(out).is_relative_to(real_path(bots)):
         raise BadInput(f"In {bots}, it would play as an entry. Give --out a place outside it.")
     if out.exists() and not (out.is_file() and out.read_bytes().endswith(_ZIP_COMMENT)):
         raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
     request = RunRequest.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
     note(request.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
-    write_whole(out, handout(request.initial_settings.with_fixed_seats()))
+    write_atomically(out, handout(request.initial_settings.with_fixed_seats()))
 
 
 def handout(settings: Settings) -> bytes:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from nanaref.entries.roster import respellings
+from nanaref.entries.roster import resolve_ids
 from nanaref.errors import BadInput, Error
-from nanaref.files import locked, write_whole
+from nanaref.files import locked, write_atomically
 from nanaref.text import listing
 
 FOLDER = "ladder"
@@ -58,12 +58,12 @@ class Links:
         with locked(self._file.with_suffix(".lock")):
             before = self.read()
             # An id takes the spelling of its entry's file, which may come later than its link.
-            respelt = respellings(before.tokens, ids)
+            respelt = resolve_ids(before.tokens, ids)
             kept = {respelt.get(id_, id_): token for id_, token in before.tokens.items()}
             tokens = {id_: _new_token() for id_ in ids} | kept
             saved = LinksFile(tokens, address, paused=sorted(tokens.keys() - set(ids)))
             if saved != before:
-                write_whole(self._file, msgspec.json.encode(saved), is_precious=True)
+                write_atomically(self._file, msgspec.json.encode(saved), is_sensitive=True)
 
     def replace(self, id_: str) -> None:
         with locked(self._file.with_suffix(".lock")):
@@ -71,7 +71,7 @@ class Links:
             if id_ not in saved.tokens:
                 raise BadInput(f"{id_} has no link. These have: {listing(list(saved.tokens), 12)}.")
             saved.tokens[id_] = _new_token()
-            write_whole(self._file, msgspec.json.encode(saved), is_precious=True)
+            write_atomically(self._file, msgspec.json.encode(saved), is_sensitive=True)
 
 
 def links(folder: Path, url: str | None = None, replace: str | None = None) -> dict[str, str]:

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import listed
-from nanaref.entries.roster import roster_beside
+from nanaref.entries.roster import find_roster
 from nanaref.errors import BadInput, Error, os_errors_explained
 from nanaref.ladder.waves import next_ladder_wave
 from nanaref.progress import Progress, ignore
@@ -168,13 +168,13 @@ class Ladder:
         return discovery.distinct_bots(found)
 
     def _enrol(self, entries: list[BotSource]) -> list[BotSource]:
-        return self.config.enrol(entries, roster_beside([self.bots]), _DEFAULT_BASELINES)
+        return self.config.enrol(entries, find_roster([self.bots]), _DEFAULT_BASELINES)
 
     def _fingerprint_files(self) -> list[object]:
         results = self.config.store.folder.absolute()
         try:
             paths = [p for p in listed(self.bots) if not results.is_relative_to(p.absolute())]
-            roster = self.config.settings.roster or roster_beside([self.bots])
+            roster = self.config.settings.roster or find_roster([self.bots])
         except OSError:
             return []
         if roster:

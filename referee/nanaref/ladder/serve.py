@@ -9,7 +9,7 @@ from typing import Any
 
 from nanaref.entries.layout import ROSTER, is_plain_bot
 from nanaref.errors import BadInput, Error, api_function
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.ladder.legacy import with_stored_closing_time
 from nanaref.ladder.links import Links
 from nanaref.ladder.loop import Ladder
@@ -33,7 +33,7 @@ def serve(
 
     if not bots.is_dir() or is_plain_bot(bots):
         raise BadInput(f"{bots} is no folder of bots. Make one with: nanaref init BOTS")
-    folder = out or Path("results", real(bots).name)
+    folder = out or Path("results", real_path(bots).name)
     # Never inherit --online-builds: it was given for entries that the organiser saw, not uploads.
     flags["online_builds"] = bool(flags.get("online_builds"))
     request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
@@ -52,7 +52,7 @@ def serve(
         address = f"http://{url_host}:{listener.getsockname()[1]}"
         with (
             open_runner(
-                settings, ladder.sources, note, [bots, folder], has_strangers=True
+                settings, ladder.sources, note, [bots, folder], has_untrusted_bots=True
             ) as runner,
             contextlib.closing(Server(ladder, runner, listener, address, note)) as server,
         ):

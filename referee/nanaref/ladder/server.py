@@ -22,7 +22,7 @@ from nanaref.report.content import LadderState
 from nanaref.results.opening import live_store
 from nanaref.runner.process_runner import ProcessRunner
 from nanaref.settings.forms import closing_time
-from nanaref.text import shell_word
+from nanaref.text import quote_path
 
 _SHUTDOWN_SECONDS = 3
 
@@ -72,7 +72,7 @@ class Server:
 
         until = f" Uploads close at {rules.format_time(closes)}." if closes else ""
         self._note(f"The ladder is at {self._address}/{until}")
-        self._note(f"Each entrant's secret link: nanaref links {shell_word(self._folder)}")
+        self._note(f"Each entrant's secret link: nanaref links {quote_path(self._folder)}")
 
     def _serve(self, web: WebApp) -> None:
         config = uvicorn.Config(

@@ -15,9 +15,9 @@ from typing import Any
 from nanaref.entries.layout import files_of
 from nanaref.entries.manifest import UnusableBot
 from nanaref.errors import BadInput, Error
-from nanaref.files import real, write_whole
+from nanaref.files import real_path, write_atomically
 from nanaref.progress import OnNote
-from nanaref.text import shell_word, size
+from nanaref.text import quote_path, size
 
 _LINK = re.compile(r"https?://[^\s?#]+/u/[0-9a-f]+")
 _POLL_SECONDS, _RETRY_SECONDS = 0.3, 60
@@ -55,7 +55,7 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
     reported = 0
     while True:
         if new_text := upload["report"][reported:].removesuffix("\n"):
-            say(new_text.replace(f"--bot {shell_word(name)}", f"--bot {shell_word(path)}"))
+            say(new_text.replace(f"--bot {quote_path(name)}", f"--bot {quote_path(path)}"))
         reported = len(upload["report"])
         if upload["state"] in ("passed", "failed"):
             break
@@ -64,7 +64,7 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
         upload = next(each for each in latest if each["number"] == upload["number"])
     for file in upload["files"]:
         if re.fullmatch(r"match-\w+\.json", file):
-            write_whole(Path(file), _fetch(f"{address}/{upload['number']}/{file}"))
+            write_atomically(Path(file), _fetch(f"{address}/{upload['number']}/{file}"))
     return bool(upload["state"] == "passed")
 
 
@@ -76,10 +76,10 @@ def pack_entry(path: Path) -> tuple[str, bytes]:
     try:
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped:
             for file in files_of(path, also_without="node_modules"):
-                zipped.write(file, real(path).name / file.relative_to(path))
+                zipped.write(file, real_path(path).name / file.relative_to(path))
     except UnusableBot as error:
         raise BadInput(str(error)) from None
-    return f"{real(path).name}.zip", content.getvalue()
+    return f"{real_path(path).name}.zip", content.getvalue()
 
 
 def _send(address: str, name: str, content: bytes, earlier: list[Any]) -> Any:

@@ -12,7 +12,7 @@ import msgspec
 from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.entries.layout import entry_id, listed
 from nanaref.errors import Error
-from nanaref.files import write_whole
+from nanaref.files import write_atomically
 from nanaref.ladder.links import FOLDER
 from nanaref.text import one_line
 
@@ -78,13 +78,15 @@ class Uploads:
         number = earlier[-1].number + 1 if earlier else 1
         upload = Upload(entrant, number, one_line(name)[-_MAX_NAME_LENGTH:], suffix, time.time())
         shutil.rmtree(self.folder_of(upload), ignore_errors=True)
-        write_whole(self.file_of(upload), content, is_precious=True)
+        write_atomically(self.file_of(upload), content, is_sensitive=True)
         self.save(upload)
         earlier.append(upload)
         return upload
 
     def save(self, upload: Upload) -> None:
-        write_whole(self.folder_of(upload) / _RECORD, msgspec.json.encode(upload), is_precious=True)
+        write_atomically(
+            self.folder_of(upload) / _RECORD, msgspec.json.encode(upload), is_sensitive=True
+        )
 
     def settle(self, upload: Upload, has_passed: bool) -> None:
         """Store the outcome of its check, and only then let it be seen."""
@@ -106,7 +108,7 @@ class Uploads:
             shutil.copyfile(target, replaced / target.name)
         if target.is_symlink():  # or the upload would be written through it
             target.unlink()
-        write_whole(target, file.read_bytes(), is_precious=True)
+        write_atomically(target, file.read_bytes(), is_sensitive=True)
         for path in set(earlier) - {target}:
             if path in to_back_up:
                 shutil.move(path, replaced / path.name)

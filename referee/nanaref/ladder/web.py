@@ -83,7 +83,7 @@ class WebApp:
         if number not in pages.content.entrants:
             raise HTTPException(404)
         if number not in pages.bot_pages:
-            page = await self._renderer.render(lambda: pages.content.page_at(number))
+            page = await self._renderer.render(lambda: pages.content.bot_page_at(number))
             pages.bot_pages[number] = page
         return HTMLResponse(pages.bot_pages[number])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import NO_SUBMISSION
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.axis import Axis
@@ -40,9 +40,9 @@ class LadderState:
     """What a ladder's pages need that is not in its store. All its `SitePages` share one."""
 
     closes: datetime | None = None
-    file_of: Callable[[Entrant], str | None] | None = None
+    uploaded_name_of: Callable[[Entrant], str | None] | None = None
     """Returns the file name under which a version was uploaded."""
-    history: HighlightsCache = field(default_factory=HighlightsCache)
+    highlights_cache: HighlightsCache = field(default_factory=HighlightsCache)
 
     @property
     def is_closed(self) -> bool:
@@ -92,10 +92,10 @@ class SitePages:
         self._rulings = trace_rulings(store)
         self._void = {match.id: match for ruling in self._rulings for match in ruling.matches}
         self._replaced_by = {match.replacement: match for match in self._void.values()}
-        self._highlights_cache = ladder.history if ladder else HighlightsCache()
+        self._highlights_cache = ladder.highlights_cache if ladder else HighlightsCache()
         self.highlights = self._highlights_cache.catch_up(store, [bot.id for bot in standings.bots])
         self._common_values: dict[str, Any] = {
-            "title": title or self.settings.title or real(store.folder).name,
+            "title": title or self.settings.title or real_path(store.folder).name,
             "standings": standings,
             "settings": self.settings,
             "score_name": score_name(self.settings.rules),
@@ -142,7 +142,7 @@ class SitePages:
             row["reason"] = self.entrants[bot.id].reason_to_publish or None
         return ranking | {"stale": False}
 
-    def page_at(self, number: int) -> str:
+    def bot_page_at(self, number: int) -> str:
         """Render bots/NUMBER.html for a version's id. Later versions point to the first's page."""
         address = self.addresses[number]
         bot = next((b for b in self.standings.bots if self.addresses[b.id] == address), None)
@@ -276,8 +276,8 @@ class SitePages:
         if entrant.path.startswith(SAMPLE_PREFIX) and may_show_id:
             return entrant.path
         if self._ladder:
-            file_of = self._ladder.file_of
-            uploaded = file_of(entrant) if file_of and in_private else None
+            uploaded_name_of = self._ladder.uploaded_name_of
+            uploaded = uploaded_name_of(entrant) if uploaded_name_of and in_private else None
             return uploaded or _PLACEHOLDER_FILE
         if not may_show_id:
             return _PLACEHOLDER_FILE

@@ -12,7 +12,7 @@ from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, FaultKind
 from nanaref.results.store import Store
-from nanaref.text import count, duration, shell_word
+from nanaref.text import count, duration, quote_path
 
 Faults = list[tuple[int, Fault]]
 """Pairs of a match's id and a fault."""
@@ -57,13 +57,13 @@ def debug_command(
     is_named = unique_name is not None and Path(bot).name.removesuffix(".py") == unique_name
     seat_option = "" if is_named else f" --seat {seat}"
     return (
-        f"nanaref debug {shell_word(source)}{match_argument} --bot {shell_word(bot)}{seat_option}"
+        f"nanaref debug {quote_path(source)}{match_argument} --bot {quote_path(bot)}{seat_option}"
     )
 
 
 def replay_command(source: Path, match_id: int | None, seat: int) -> str:
     match_argument = f" {match_id}" if match_id else ""
-    return f"nanaref replay {shell_word(source)}{match_argument} --seat {seat}"
+    return f"nanaref replay {quote_path(source)}{match_argument} --seat {seat}"
 
 
 def describe_fault(bot: str, fault: Fault, command: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from nanaref.errors import BadInput
-from nanaref.files import Drafts
+from nanaref.files import AtomicWriter
 
 Files: TypeAlias = Iterator[tuple[str, str]]
 """Each file's path, with forward slashes, and its text."""
@@ -18,10 +18,10 @@ def files_matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
 def replace_files(folder: Path, files: Files, earlier: list[Path]) -> list[Path]:
     """Write `files` together, and then delete each path in `earlier` that was not rewritten."""
     written = []
-    with Drafts() as drafts:
+    with AtomicWriter() as writer:
         for name, text in files:
             written.append(folder / name)
-            drafts.write(folder / name, text)
+            writer.write(folder / name, text)
     # If the file system ignores case, `ada/index.html` may be the file just written as `Ada/...`.
     by_folded_name = {str(path).casefold(): path for path in written}
     for stale in set(earlier) - set(written):

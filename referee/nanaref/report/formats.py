@@ -49,7 +49,7 @@ def head_to_head(standings: Standings, format_: str, width: int) -> str:
     return _lay_out([leaderboard.head_to_head_table(standings)], notes, format_, width)
 
 
-def one_bot(store: Store, standings: Standings, name: str, format_: str, width: int) -> str:
+def bot_report(store: Store, standings: Standings, name: str, format_: str, width: int) -> str:
     bot = _find_bot(name, store, standings)
     timeouts = [each for each in store.faults(bot.id) if each[1].kind is FaultKind.TIMEOUT]
     if format_ == "json":

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from nanaref.errors import BadInput
-from nanaref.files import Drafts, real
+from nanaref.files import AtomicWriter, real_path
 from nanaref.rating.standings import Standings
 from nanaref.report.content import SitePages, match_file
 from nanaref.report.folders import (
@@ -59,8 +59,8 @@ def write_private_pages(
 
     Returns the files to hand out: each person's index.html, or the zip.
     """
-    for ancestor in (real(target), *real(target).parents):
-        if ancestor == real(store.folder / SITE) or is_our_page(
+    for ancestor in (real_path(target), *real_path(target).parents):
+        if ancestor == real_path(store.folder / SITE) or is_our_page(
             ancestor / "index.html", "leaderboard"
         ):
             raise BadInput(f"{target} is in the public site. Give --out a folder outside it.")
@@ -138,8 +138,8 @@ def _write_zip(target: Path, files: Files) -> None:
     if target.exists() and not is_ours:
         raise BadInput(f"{target} exists, and nanaref did not write it. Choose another name.")
     with (
-        Drafts() as drafts,
-        drafts.open_bytes(target) as file,
+        AtomicWriter() as writer,
+        writer.open_bytes(target) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
         archive.comment = _ZIP_COMMENT

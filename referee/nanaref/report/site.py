@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nanaref.files import write_whole
+from nanaref.files import write_atomically
 from nanaref.rating.standings import Standings
 from nanaref.report.content import SitePages, match_file
 from nanaref.report.folders import (
@@ -36,7 +36,7 @@ def write_site(store: Store, standings: Standings, folder: Path, title: str | No
     replace_files(folder, _public_files(content, kept), files_matching(folder, _PUBLIC_FILES))
     rules = folder / "rules.html"
     if is_our_page(rules, "rules") or not rules.exists():  # the organiser may have their own
-        write_whole(rules, rules_page(content.settings, root=""))
+        write_atomically(rules, rules_page(content.settings, root=""))
 
     return index
 
@@ -50,7 +50,7 @@ def _public_files(content: SitePages, replays: set[int]) -> Files:
         yield f"bots/{content.addresses[bot.id]}.html", content.bot_page(bot, causes)
     in_the_field = {content.addresses[bot.id] for bot in content.standings.bots}
     for number in content.entrants.keys() - in_the_field:
-        yield f"bots/{number}.html", content.page_at(number)
+        yield f"bots/{number}.html", content.bot_page_at(number)
     for match, page in content.replay_pages(replays):
         yield f"replays/{match}.html", page
     for file in STATIC.iterdir():

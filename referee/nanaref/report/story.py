@@ -90,7 +90,7 @@ class Narrator:
         return self._names[seat] + " " * (self._name_width - cell_len(self._names[seat]))
 
 
-def tell_match(record: MatchRecord, viewer: int | None = None) -> Iterator[str]:
+def narrate_match(record: MatchRecord, viewer: int | None = None) -> Iterator[str]:
     names = seat_names(record.bots)
     yield f"Match {record.id}, {record.rules.mode} mode, {count(len(record.rounds), 'round')}."
     yield "Seats: " + ", ".join(f"{seat} {name}" for seat, name in enumerate(record.bots))

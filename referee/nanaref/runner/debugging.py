@@ -21,7 +21,7 @@ replace_process = system.replace_process
 
 
 @dataclass(frozen=True)
-class LaidOut:
+class PreparedBot:
     """The files and interpreter with which to run a bot outside the runner."""
 
     snapshot: Snapshot
@@ -35,7 +35,7 @@ class LaidOut:
 
 
 @contextlib.contextmanager
-def laid_out(source: BotSource, settings: Settings) -> Iterator[LaidOut]:
+def prepared_bot(source: BotSource, settings: Settings) -> Iterator[PreparedBot]:
     with Workspace() as workspace:
         try:
             bot, _ = take_snapshot(source, workspace.snapshots)
@@ -44,10 +44,10 @@ def laid_out(source: BotSource, settings: Settings) -> Iterator[LaidOut]:
         copy = workspace.snapshots / bot.files_hash
         scratch = workspace.new_home()
         if not (settings.python or settings.packages or bot.requirements):
-            yield LaidOut(bot, copy, scratch)
+            yield PreparedBot(bot, copy, scratch)
             return
         system.link_folder(scratch / "nanaref_sdk", SDK_FOLDER)
         system.link_folder(scratch / "nanaref", Path(__file__).parents[1])
         launcher = Launcher(Limits.of(settings), workspace)
         hooks = [install / hook.FOLDER for install in launcher.packages(bot)]
-        yield LaidOut(bot, copy, scratch, launcher.python.executable, (scratch, *hooks))
+        yield PreparedBot(bot, copy, scratch, launcher.python.executable, (scratch, *hooks))

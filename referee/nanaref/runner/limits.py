@@ -31,14 +31,16 @@ class Limits(Settings):
 
     hidden: tuple[str, ...] = ()
     """Folders that bots must not see, even inside one that they may read."""
-    has_strangers: bool = False
+    has_untrusted_bots: bool = False
     """Whether the user's consent is needed to run the bots with no sandbox."""
 
     @classmethod
     def of(
-        cls, settings: Settings, hidden: Iterable[Path] = (), has_strangers: bool = False
+        cls, settings: Settings, hidden: Iterable[Path] = (), has_untrusted_bots: bool = False
     ) -> Self:
-        return cls(**vars(settings), hidden=tuple(map(str, hidden)), has_strangers=has_strangers)
+        return cls(
+            **vars(settings), hidden=tuple(map(str, hidden)), has_untrusted_bots=has_untrusted_bots
+        )
 
     @property
     def time_slice(self) -> float:

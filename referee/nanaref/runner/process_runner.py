@@ -14,7 +14,7 @@ from nanaref.entries.hints import advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import Contents, Snapshot
 from nanaref.errors import BadInput, Error
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.progress import OnNote, ignore
 from nanaref.runner.interface import AddedBot, Runner
 from nanaref.runner.limits import MAX_RUNNING_BOTS, Limits
@@ -31,7 +31,7 @@ from nanaref.runner.updates import FaultMonitor, RunnerUpdate
 from nanaref.settings.declarations import SandboxPolicy, Settings
 from nanaref.text import count
 from nanaref_sdk.rules import Choice, Move
-from nanaref_sdk.serving.variants import REFUSAL
+from nanaref_sdk.serving.variants import BAD_VARIANT_PREFIX
 
 __all__ = [
     "ProcessRunner",
@@ -230,18 +230,18 @@ def open_runner(
     bots: Sequence[BotSource],
     note: OnNote,
     hidden: Iterable[Path] = (),
-    has_strangers: bool = False,
+    has_untrusted_bots: bool = False,
 ) -> Iterator[ProcessRunner]:
     """Get ready to run `bots`. No bot can see another, or the folders that are `hidden`.
 
     Where there is no sandbox, strangers' bots raise `NeedsConsent`. Any bot that was found in a
     folder of entries is a stranger's.
     """
-    has_strangers |= any(bot.is_listed and not bot.is_sample for bot in bots)
+    has_untrusted_bots |= any(bot.is_listed and not bot.is_sample for bot in bots)
     on_disk = [bot.path for bot in bots if bot.path.exists()]
     folders = {path.absolute() for path in hidden}
-    folders |= {path.absolute().parent for path in on_disk} | {real(path) for path in on_disk}
-    limits = Limits.of(settings, filter(Path.is_dir, folders), has_strangers)
+    folders |= {path.absolute().parent for path in on_disk} | {real_path(path) for path in on_disk}
+    limits = Limits.of(settings, filter(Path.is_dir, folders), has_untrusted_bots)
     with Workspace() as workspace:
         workers = _start_workers(limits, workspace, len(on_disk), note)
         with contextlib.closing(workers):
@@ -265,8 +265,8 @@ def why_no_sandbox(policy: SandboxPolicy) -> str:
 
 
 def _explained(failure: StartFailure, source: BotSource) -> StartFailure:
-    """Add what only the entry's place can tell. A variant that does not exist is bad input."""
-    _, is_refused, why = failure.detail.partition(REFUSAL)
+    """Add advice that depends on the entry's files. A variant that does not exist is bad input."""
+    _, is_refused, why = failure.detail.partition(BAD_VARIANT_PREFIX)
     if source.variant and is_refused:
         raise BadInput(f"{source.typed_path}: {why}")
     detail = failure.detail + advice_on_siblings(source.path, failure.detail)

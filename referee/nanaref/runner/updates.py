@@ -20,7 +20,7 @@ class Activity:
     """The time that its failed calls took, which is not in `seconds`."""
     calls: int = 0
     call_seconds: float = 0.0
-    kept_waiting: float = 0.0
+    contention_seconds: float = 0.0
     """How much of `call_seconds` went to other programs on the machine."""
     begun: list[int] = field(default_factory=list)
     """The matches in which it made its first decision."""

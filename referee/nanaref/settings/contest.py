@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.errors import BadInput
-from nanaref.files import read_text, write_whole
+from nanaref.files import read_text, write_atomically
 from nanaref.progress import OnNote
 from nanaref.settings.declarations import (
     DECLARED,
@@ -20,7 +20,7 @@ from nanaref.settings.declarations import (
     names_of,
 )
 from nanaref.settings.forms import as_path
-from nanaref.text import listing, plain_spaces
+from nanaref.text import listing, normalize_spaces
 
 CONTEST_FILE = "contest.toml"
 PLAYS = "plays"
@@ -41,15 +41,15 @@ _FILE_HEADER = """\
 
 
 def split_flags(
-    flags: Mapping[str, Any], accepted: Collection[str], usual_file: Path | None
+    flags: Mapping[str, Any], accepted: Collection[str], default_file: Path | None
 ) -> tuple[Settings, Path | None]:
     """Split a command's flags into its settings and the contest file to read, if any."""
     setting_flags = {name: value for name, value in flags.items() if name != "contest"}
     settings = Settings.read(setting_flags, accepted)
     if flags.get("contest") is not None:
         return settings, as_path(flags["contest"], "--contest")
-    if usual_file and usual_file.exists():
-        return settings, usual_file
+    if default_file and default_file.exists():
+        return settings, default_file
     return settings, None
 
 
@@ -57,10 +57,10 @@ def authors_settings(
     flags: Mapping[str, Any],
     accepted: Collection[str],
     note: OnNote,
-    usual_file: Path | None = Path(CONTEST_FILE),
+    default_file: Path | None = Path(CONTEST_FILE),
 ) -> Settings:
     """The settings of an author's command: the contest's rules, overridden by its flags."""
-    settings, file = split_flags(flags, accepted, usual_file)
+    settings, file = split_flags(flags, accepted, default_file)
     if not file:
         return settings
     rules = read_contest(file).chosen(names_of(RULE))
@@ -119,7 +119,7 @@ def update_contest(file: Path, values: Mapping[str, Any]) -> None:
     import tomlkit
 
     if not file.exists():
-        write_whole(file, contest_text(Settings().changed(**values)))
+        write_atomically(file, contest_text(Settings().changed(**values)))
         return
     document = tomlkit.parse(_read_file(file))
     added = {}
@@ -129,7 +129,7 @@ def update_contest(file: Path, values: Mapping[str, Any]) -> None:
             document[key(name)] = shown
         else:
             added[key(name)] = shown
-    write_whole(file, tomlkit.dumps(added) + tomlkit.dumps(document))
+    write_atomically(file, tomlkit.dumps(added) + tomlkit.dumps(document))
 
 
 def _lines_for(name: str, settings: Settings) -> Iterator[str]:
@@ -151,7 +151,7 @@ def _read_file(file: Path) -> str:
         raise BadInput(f"There is no contest file {file}. Write one with: nanaref init BOTS")
     if file.stat().st_size > _MAX_FILE_BYTES:
         raise BadInput(f"{file} is over 64 KB, which is too large for a contest's rules.")
-    return plain_spaces(read_text(file, "Save it as UTF-8."))
+    return normalize_spaces(read_text(file, "Save it as UTF-8."))
 
 
 def _parse(file: Path) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from nanaref.errors import BadInput, refuse_blank
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.settings import amounts
-from nanaref.text import one_line, plain_spaces
+from nanaref.text import normalize_spaces, one_line
 from nanaref_sdk.rules import MAX_SEATS, MIN_SEATS
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -129,7 +129,7 @@ def _title(label: str, given: Any) -> str:
 
 
 def _closes(label: str, given: Any) -> str:
-    typed = plain_spaces(str(given)).strip()
+    typed = normalize_spaces(str(given)).strip()
     closing_time(label, typed)
     return typed
 
@@ -149,7 +149,7 @@ def _folders(label: str, given: Paths) -> tuple[str, ...]:
     for path in paths:
         if not path.exists():
             raise BadInput(f"{label} {path} does not exist.")
-    return tuple(str(real(path)) for path in paths)
+    return tuple(str(real_path(path)) for path in paths)
 
 
 def _packages(label: str, given: Any) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from nanaref.runner.interface import AddedBot
 from nanaref.schedule.heats import MAX_HEAT_SIZE
 from nanaref.settings.declarations import Settings
 from nanaref.text import listing, matches
-from nanaref.tournament.entrants import enter, identical_groups, retirement_notes
+from nanaref.tournament.entrants import identical_groups, retirement_notes, updated_entrants
 
 DEFAULT_MATCHES = 400
 
@@ -75,7 +75,7 @@ def changes(
     roster: Roster | None = None,
 ) -> Iterator[Change]:
     """Yield the changes to apply, in order. The last is always a `Plan`."""
-    entrants = enter(stored.entrants, added_bots, roster)
+    entrants = updated_entrants(stored.entrants, added_bots, roster)
     unchanged = set(stored.entrants)
     yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
     yield from map(Note, retirement_notes(stored.entrants, entrants))

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.roster import BASELINE, Roster, enrol, hiding_imported_ids, read_roster
+from nanaref.entries.roster import BASELINE, Roster, enrol, read_roster, with_public_names
 from nanaref.progress import OnNote
 from nanaref.rating.standings import NEWEST_METHOD
 from nanaref.results.model import SourceFiles
@@ -48,7 +48,7 @@ class TournamentConfig:
             roster = self.store.roster()
             if roster:  # dropping the stored roster would make its ids public
                 self.note("There is no roster now, so the last one still holds.")
-        roster = hiding_imported_ids(roster, sources)
+        roster = with_public_names(roster, sources)
         if default_baselines:
             roster = _with_baselines(roster or Roster(("id", "role"), ()), default_baselines)
         if roster:

@@ -15,7 +15,7 @@ from nanaref.text import listing, printable
 _MAX_FILES_LISTED = 300
 
 
-def enter(
+def updated_entrants(
     stored: Sequence[Entrant], added_bots: Sequence[AddedBot], roster: Roster | None
 ) -> list[Entrant]:
     """Every version of every bot: this run's field in planning order, and then the retired."""

@@ -8,7 +8,7 @@ from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import files_of
 from nanaref.entries.manifest import UnusableBot
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.runner.interface import AddedBot, Runner
 from nanaref.settings.contest import CONTEST_FILE
 
@@ -58,11 +58,11 @@ def fingerprint(path: Path) -> int | None:
     return hash((*files, *stats))
 
 
-def contest_beside(paths: Sequence[Path], sources: Sequence[BotSource]) -> Path | None:
+def find_contest_file(paths: Sequence[Path], sources: Sequence[BotSource]) -> Path | None:
     """Find the contest file of the folder of bots that `paths` name or lie in, not an entry's."""
     for home in discovery.homes_of(paths):
-        is_an_entry = any(real(home) == real(source.path) for source in sources)
-        folder = real(home).parent if is_an_entry else home
+        is_an_entry = any(real_path(home) == real_path(source.path) for source in sources)
+        folder = real_path(home).parent if is_an_entry else home
         file = folder / CONTEST_FILE
         if not file.exists() or discovery.is_one_entry(folder):
             continue

@@ -5,8 +5,8 @@ from typing import Any
 
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.roster import roster_beside
-from nanaref.files import real
+from nanaref.entries.roster import find_roster
+from nanaref.files import real_path
 from nanaref.progress import OnNote, OnProgress, ignore
 from nanaref.results.database import FILE_NAME
 from nanaref.results.store import Store
@@ -16,7 +16,7 @@ from nanaref.settings.forms import PathLike, Paths, as_path, as_paths
 from nanaref.text import unescaped
 from nanaref.tournament import validation
 from nanaref.tournament.config import open_config
-from nanaref.tournament.field import contest_beside
+from nanaref.tournament.field import find_contest_file
 from nanaref.tournament.request import RunRequest
 from nanaref.tournament.results import Results, publish, save_standings
 from nanaref.tournament.tournament import Tournament
@@ -42,18 +42,20 @@ def run_tournament(
     paths, note = as_paths(bots), note or ignore
     folder = _results_folder(paths, out)
     sources = discovery.distinct_bots(discovery.find_entries(paths, note, folder), note)
-    request = RunRequest.read(flags, FOR_A_TOURNAMENT, contest_beside(paths, sources))
+    request = RunRequest.read(flags, FOR_A_TOURNAMENT, find_contest_file(paths, sources))
     validation.check_size(request.initial_settings, len(sources))
     with open_config(folder, request, note) as config:
         store = config.store
         if out is None and store.has_started:
             _check_same_field(store, sources)
-        sources = config.enrol(sources, roster_beside(paths))
+        sources = config.enrol(sources, find_roster(paths))
         if not store.has_started:
             validation.check_seats(request.flags, len(sources))
-        has_strangers = not all(bot.is_sample for bot in sources)
+        has_untrusted_bots = not all(bot.is_sample for bot in sources)
         try:
-            with open_runner(config.settings, sources, note, [folder], has_strangers) as runner:
+            with open_runner(
+                config.settings, sources, note, [folder], has_untrusted_bots
+            ) as runner:
                 tournament = Tournament(config, runner, progress or ignore)
                 tournament.update_field(sources)
                 tournament.play()
@@ -68,7 +70,7 @@ def run_tournament(
 
 def _results_folder(paths: list[Path], out: PathLike | None) -> Path:
     if out is None:
-        return Path("results", real(discovery.home_of(paths)).name or "bots")
+        return Path("results", real_path(discovery.home_of(paths)).name or "bots")
     folder = as_path(out, "--out")
     is_store_file = folder.name == FILE_NAME and folder.is_file()
     return folder.parent if is_store_file else folder
@@ -76,11 +78,11 @@ def _results_folder(paths: list[Path], out: PathLike | None) -> Path:
 
 def _check_same_field(store: Store, sources: list[BotSource]) -> None:
     entrants = store.entrants()
-    named = {real(source.path) for source in sources}
+    named = {real_path(source.path) for source in sources}
     left_out = set()
     for entrant in entrants:
         path = Path(unescaped(entrant.path))
-        if path.exists() and real(path) not in named:
+        if path.exists() and real_path(path) not in named:
             left_out.add(entrant.path)
     by_name = {source.name: source.path for source in sources}
-    validation.refuse_another_field(entrants, by_name, left_out, store.folder)
+    validation.check_same_field(entrants, by_name, left_out, store.folder)

@@ -6,10 +6,10 @@ from pathlib import Path
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import BASELINE, HOW_TO_NAME_A_BASELINE, Roster
 from nanaref.errors import BadInput
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.results.model import Entrant
 from nanaref.settings.declarations import Settings
-from nanaref.text import count, shell_word
+from nanaref.text import count, quote_path
 from nanaref_sdk.rules import MIN_SEATS
 
 MAX_BOTS = 1000
@@ -47,7 +47,7 @@ def check_finals_and_grades(settings: Settings, roster: Roster | None) -> None:
         raise BadInput(f"--grades needs a baseline. {HOW_TO_NAME_A_BASELINE}")
 
 
-def refuse_another_field(
+def check_same_field(
     entrants: Sequence[Entrant], named: Mapping[str, Path], left_out: Collection[str], out: Path
 ) -> None:
     """Refuse to reuse a folder's results for a subset of its bots, or for a same-named folder.
@@ -59,10 +59,12 @@ def refuse_another_field(
     for entrant in field:
         # An entry may be replaced in the same folder, as when ada.zip is unpacked beside itself.
         successor = named.get(entrant.entry)
-        is_replaced = successor and real(successor.parent) == real(Path(entrant.path).parent)
+        is_replaced = successor and real_path(successor.parent) == real_path(
+            Path(entrant.path).parent
+        )
         if all_are_new or (entrant.path in left_out and not is_replaced):
             raise BadInput(
                 f"{out} holds a tournament with other bots, such as {entrant.path}. "
                 "Use another --out for a new tournament, or give "
-                f"--out {shell_word(out)} to go on with only the bots that you named."
+                f"--out {quote_path(out)} to go on with only the bots that you named."
             )

@@ -11,7 +11,7 @@ _SAFETY_FACTOR = 0.9  # a generation that overruns the budget is lost
 
 
 @dataclass(frozen=True)
-class Costs:
+class SearchCosts:
     """What the search spends, in the unit of the budget, with all cores at work."""
 
     candidates: int
@@ -25,12 +25,12 @@ class Costs:
         return self.candidates * (self.start + deals * self.match)
 
     @property
-    def least_search(self) -> float:
+    def min_search_cost(self) -> float:
         """The cost of the shortest search that is worth making."""
         return _MIN_GENERATIONS * self.generation(MIN_DEALS / _SAFETY_FACTOR)
 
 
-def deals_for_next(costs: Costs, total: float, remaining: float) -> int:
+def deals_for_next_generation(costs: SearchCosts, total: float, remaining: float) -> int:
     """How many deals each candidate of the next generation plays. With 0 the search is over.
 
     `total` is the search's budget at its start, and `remaining` is the part not yet spent.

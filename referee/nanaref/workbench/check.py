@@ -14,7 +14,7 @@ from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.runner.process_runner import ProcessRunner, open_runner, usable_cores
 from nanaref.settings.contest import CONTEST_FILE, authors_settings
 from nanaref.settings.declarations import FOR_A_CHECK, Settings
-from nanaref.tournament.field import contest_beside
+from nanaref.tournament.field import find_contest_file
 from nanaref.workbench.checkup import Checkup, Step
 from nanaref.workbench.forfeits import DEFAULT_FOLDER
 from nanaref.workbench.naming import Bots, bot_paths
@@ -52,7 +52,7 @@ def check(
     """
     paths, note = bot_paths(bots), note or ignore
     sources = list(dict.fromkeys(find_entries(paths, note)))
-    contest_file = contest_beside(paths, sources) if any(s.is_listed for s in sources) else None
+    contest_file = find_contest_file(paths, sources) if any(s.is_listed for s in sources) else None
     settings = authors_settings(flags, FOR_A_CHECK, note, contest_file or Path(CONTEST_FILE))
     checked = []
     with open_runner(settings.changed(jobs=1), sources, note) as runner:

@@ -16,7 +16,7 @@ from nanaref.runner.updates import Activity
 from nanaref.settings.declarations import Settings
 from nanaref.text import duration, matches
 from nanaref.workbench.forfeits import retracing_command, save_match
-from nanaref.workbench.positions import Position, find, positions_under
+from nanaref.workbench.positions import Position, find_setup, positions_under
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
 
@@ -143,7 +143,7 @@ class Checkup:
         if size < 2:
             return Step("no batch: a bot this slow is asked singly")
         name = f"a batch of {size}"
-        earliest = sorted(self._positions, key=lambda each: len(find(each).opening))[:size]
+        earliest = sorted(self._positions, key=lambda each: len(find_setup(each).opening))[:size]
         records, activity = self._play([self._spec_at(each, 1) for each in earliest], size)
         if activity.restart_reasons:
             return Step(name, False, f"It {activity.restart_reasons[0]}.\n{_BATCH_ADVICE}")
@@ -176,7 +176,7 @@ class Checkup:
         return max(1, int(seconds * 1e6 * self._decisions / max(1, self._micros)))
 
     def _spec_at(self, position: Position, decisions: int) -> MatchSpec:
-        deal, opening, seat = find(position)
+        deal, opening, seat = find_setup(position)
         return replace(self._spec(position.rules, deal, seat, decisions), opening=opening)
 
     def _spec_from_start(self, number: int, decisions: int) -> MatchSpec:
@@ -240,7 +240,7 @@ class Checkup:
 
     def _failed_step(self, name: str, message: str, detail: str) -> Step:
         self._quoted.append(detail)
-        location = place_of_failure(detail, list(self._added.contents.files))
+        location = failure_location(detail, list(self._added.contents.files))
         if not location:
             return Step(name, False, message)
         return Step(name, False, message, self._with_authors_file_name(location[0]), location[1])
@@ -270,7 +270,7 @@ def _lacks_state(traceback: str) -> bool:
     return bool(missing and re.search(rf"self\.{missing[1]}\b(?!\()", traceback))
 
 
-def place_of_failure(detail: str, own_files: Sequence[str]) -> tuple[str, int] | None:
+def failure_location(detail: str, own_files: Sequence[str]) -> tuple[str, int] | None:
     """The file among `own_files`, and the line, that a traceback or a compiler blames.
 
     Python names the innermost frame last. Compilers and other languages name the cause first.

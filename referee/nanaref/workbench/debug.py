@@ -17,7 +17,7 @@ from nanaref.report.story import UNCONFINED
 from nanaref.results.database import FILE_NAME, is_store
 from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
-from nanaref.runner.debugging import LaidOut, laid_out
+from nanaref.runner.debugging import PreparedBot, prepared_bot
 from nanaref.runner.process_runner import open_runner
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_BOT, Settings
@@ -54,7 +54,7 @@ def debug(
     say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
     if not record.sandboxed:
         note(UNCONFINED)
-    with laid_out(found, settings) as layout:
+    with prepared_bot(found, settings) as layout:
         snapshot = layout.snapshot
         if script := snapshot.python_file or _script_behind_manifest(layout):
             session = DebugSession(
@@ -97,10 +97,10 @@ def _settings(source: Path, flags: dict[str, Any], note: OnNote) -> Settings:
         stored = store.settings
     if stored.python and not Path(stored.python).exists():
         stored = stored.changed(python=None)
-    return stored.changed(**authors_settings(flags, FOR_A_BOT, note, usual_file=None).chosen())
+    return stored.changed(**authors_settings(flags, FOR_A_BOT, note, default_file=None).chosen())
 
 
-def _run_in_subprocess(session: DebugSession, layout: LaidOut) -> int:
+def _run_in_subprocess(session: DebugSession, layout: PreparedBot) -> int:
     """Run the session on the bot's own Python, and return the exit status."""
     file = layout.scratch / "session"
     file.write_bytes(pickle.dumps(session))
@@ -117,7 +117,7 @@ def _run_in_subprocess(session: DebugSession, layout: LaidOut) -> int:
         child.kill()
 
 
-def _script_behind_manifest(layout: LaidOut) -> str | None:
+def _script_behind_manifest(layout: PreparedBot) -> str | None:
     """The file with the Bot class, if the bot.toml may be only a wrapper around one."""
     manifest, copy = layout.snapshot.manifest, layout.copy
     if not manifest or manifest.build or manifest.protocol == "stdio":

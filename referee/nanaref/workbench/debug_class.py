@@ -22,7 +22,7 @@ from nanaref_sdk.serving.seat import NotAMove, Seat
 
 @dataclass
 class _TimedCall:
-    notes: turn.Said
+    notes: turn.NoteBuffer
     seconds: float = 0.0
 
 

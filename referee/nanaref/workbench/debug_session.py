@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nanaref.entries.hints import advice_on_siblings, hint
 from nanaref.errors import BadInput, Error
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.text import printable
@@ -77,7 +77,7 @@ class DebugSession:
         """Show the author's folder in place of the copy's, and append any hints."""
         if self.original:
             copied = Path(self.copy, self.script).parent
-            text = text.replace(str(copied), str(real(Path(self.original)).parent))
+            text = text.replace(str(copied), str(real_path(Path(self.original)).parent))
         siblings = advice_on_siblings(Path(self.entry), text)
         return text + hint(text, Path(self.copy)) + siblings
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from nanaref.files import write_whole
+from nanaref.files import write_atomically
 from nanaref.report.faults import debug_command, describe_fault
 from nanaref.results.matchfile import match_file_text
 from nanaref.results.record import Fault, MatchRecord
@@ -29,10 +29,10 @@ def save_match(record: MatchRecord, folder: Path) -> Path:
     name = MATCH_FILES.replace("*", record.digest().hex()[:8])
     try:
         make_cache_folder(folder)
-        write_whole(folder / name, match_file_text(record))
+        write_atomically(folder / name, match_file_text(record))
     except OSError:
         folder = Path(tempfile.mkdtemp(prefix=f"nanaref-{folder.name}-"))
-        write_whole(folder / name, match_file_text(record))
+        write_atomically(folder / name, match_file_text(record))
     return folder / name
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.entries.layout import all_in, is_plain_bot
 from nanaref.errors import BadInput
-from nanaref.files import Drafts
-from nanaref.text import shell_word
+from nanaref.files import AtomicWriter
+from nanaref.text import quote_path
 from nanaref_sdk.serving.loading import samples_folder
 
 PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
@@ -28,9 +28,9 @@ def write_starter(path: Path, language: str) -> list[Path]:
             f"That would make one bot of the whole folder, {others[0]} included. "
             f"Give the new bot a name, such as {folder / 'mine'}."
         )
-    with Drafts() as drafts:
+    with AtomicWriter() as writer:
         for target, template in templates.items():
-            drafts.write(target, template.read_text("utf-8"))
+            writer.write(target, template.read_text("utf-8"))
     return list(templates)
 
 
@@ -39,7 +39,7 @@ def _templates(path: Path, language: str) -> dict[Path, Path]:
     if language == "python":
         return {path if path.suffix == ".py" else path / "bot.py": PYTHON_STARTER}
     if path.suffix in (".py", *SOURCE_SUFFIXES):
-        name = shell_word(path.with_suffix(""))
+        name = quote_path(path.with_suffix(""))
         raise BadInput(f"A bot in that language is a folder. Try: {name} --lang {language}")
     starter = samples_folder() / "extras" / language
     return {path / file.name: file for file in all_in(starter) if file.is_file()}

@@ -71,7 +71,7 @@ class Position:
 
 
 @cache
-def find(position: Position) -> PositionSetup:
+def find_setup(position: Position) -> PositionSetup:
     """Deal and play matches until one passes through the position."""
     for number in count(1):
         deal = Deal(make_secret(position.name), number)

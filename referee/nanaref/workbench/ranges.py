@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from nanaref.errors import BadInput
 from nanaref.files import open_text
-from nanaref.text import plain_spaces
+from nanaref.text import normalize_spaces
 
 Value: TypeAlias = int | float | str
 _MAX_RANGES, _MAX_FILE_SIZE = 200, 1 << 20
@@ -73,7 +73,7 @@ def read_ranges(typed: Sequence[str], file: Path | None) -> list[Range]:
     if file:
         with open_text(file) as opened:
             lines = [line.partition("#")[0] for line in opened.read(_MAX_FILE_SIZE).splitlines()]
-    texts = filter(None, (plain_spaces(text).strip() for text in (*lines, *typed)))
+    texts = filter(None, (normalize_spaces(text).strip() for text in (*lines, *typed)))
     ranges = list({each.name: each for each in map(_parse_range, texts)}.values())
     if not 0 < len(ranges) <= _MAX_RANGES:
         raise BadInput(f"Give 1 to {_MAX_RANGES} parameters to tune. {_SYNTAX_HINT}")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, sample_bots
 from nanaref.entries.snapshot import Snapshot
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.progress import OnNote
 from nanaref.results.record import Fault, MatchRecord
 from nanaref.runner.process_runner import ProcessRunner, open_runner
@@ -34,7 +34,10 @@ def find_opponents(against: Bots | None, note: OnNote) -> list[BotSource]:
 
 def with_distinct_name(bot: BotSource, opponents: Sequence[BotSource]) -> BotSource:
     """The bot, renamed if a different bot among the opponents has the same name."""
-    if any(other.name == bot.name and real(other.path) != real(bot.path) for other in opponents):
+    if any(
+        other.name == bot.name and real_path(other.path) != real_path(bot.path)
+        for other in opponents
+    ):
         return replace(bot, name=f"{bot.name} (benched)")
     return bot
 

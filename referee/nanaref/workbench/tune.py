@@ -19,7 +19,7 @@ from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import duration, matches
-from nanaref.workbench.budget import MIN_DEALS, SEARCH_SHARE, Costs, deals_for_next
+from nanaref.workbench.budget import MIN_DEALS, SEARCH_SHARE, SearchCosts, deals_for_next_generation
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.ranges import CategoricalRange, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
@@ -144,9 +144,9 @@ class _Search:
         )
         spent_before = self._spent
         search_budget = SEARCH_SHARE * self._budget - spent_before
-        if search_budget < min_costs.least_search:
-            raise self._budget_error(spent_before + min_costs.least_search)
-        deal_count = max(MIN_DEALS, deals_for_next(costs, search_budget, search_budget))
+        if search_budget < min_costs.min_search_cost:
+            raise self._budget_error(spent_before + min_costs.min_search_cost)
+        deal_count = max(MIN_DEALS, deals_for_next_generation(costs, search_budget, search_budget))
         while deal_count:
             began = self._spent
             points = [_reflected(optimiser.ask()) for _ in range(costs.candidates)]
@@ -160,7 +160,7 @@ class _Search:
                 costs = replace(
                     costs, match=max(candidate_cost - costs.start, candidate_cost / 2) / deal_count
                 )
-            deal_count = deals_for_next(
+            deal_count = deals_for_next_generation(
                 costs, search_budget, spent_before + search_budget - self._spent
             )
         if not self._candidates:  # the bot was slower than timed, and no generation fitted
@@ -202,7 +202,7 @@ class _Search:
             "the bot or its opponents quicker."
         )
 
-    def _estimate_costs(self, candidates: int) -> tuple[Costs, Costs]:
+    def _estimate_costs(self, candidates: int) -> tuple[SearchCosts, SearchCosts]:
         """Return the costs as they were timed, and a lower bound on them.
 
         A few matches of a quick bot take far longer each than many, so only the lower bound,
@@ -210,10 +210,10 @@ class _Search:
         """
         start_seconds = self._validate_ranges()
         if not self._is_timed:
-            return Costs(candidates), Costs(candidates)
+            return SearchCosts(candidates), SearchCosts(candidates)
         jobs = self._series.runner.jobs
         elapsed, thinking = self._time_a_match()
-        timed = Costs(max(candidates, 2 * jobs), elapsed, start_seconds / jobs)
+        timed = SearchCosts(max(candidates, 2 * jobs), elapsed, start_seconds / jobs)
         return timed, replace(timed, match=min(elapsed, thinking / jobs))
 
     def _validate_ranges(self) -> float:

@@ -42,10 +42,10 @@ class _Answers:
         self.spelt_out: list[pb.Answer] = []
         """One for each of the actions that is `NO_ACTION`."""
 
-    def spell_out(self, answer: pb.Answer, said: turn.Said | None) -> int:
+    def spell_out(self, answer: pb.Answer, notes: turn.NoteBuffer | None) -> int:
         """Add an answer that no action stands for, or that has a note. Returns its size."""
-        if said:
-            answer.note = said.note
+        if notes:
+            answer.note = notes.note
         self.actions.append(packed.NO_ACTION)
         self.spelt_out.append(answer)
         return answer.ByteSize()
@@ -110,7 +110,7 @@ class _Service:
         request = pb.EndMatchesRequest.FromString(encoded)
         slice_end = now + request.time_slice_micros / 1e6
         reply = pb.EndMatchesResponse(unread=len(request.ends))
-        turn.current.said = None
+        turn.current.notes = None
         for end in request.ends:
             reply.unread -= 1
             token = end.match_token.encode()
@@ -133,11 +133,11 @@ class _Service:
         """
         if len(rows) == packed.ROW.size or (self._wants_notes and self._talks_in_batches):
             return None
-        said = turn.current.said = turn.Said() if self._wants_notes else None
+        notes = turn.current.notes = turn.NoteBuffer() if self._wants_notes else None
         turn.current.deadline = started + self._move_time
         with contextlib.suppress(BaseException):
             actions = decide_batch(self._bot_class, rows).tobytes()
-            if not (said and said.note):
+            if not (notes and notes.note):
                 return actions
             self._talks_in_batches = True
         return None
@@ -153,7 +153,7 @@ class _Service:
         firsts, placings = _Answers(), _Answers()
         seats, current, clock = self._seats, turn.current, time.perf_counter
         move_time, wants_notes = self._move_time, self._wants_notes
-        current.said = None
+        current.notes = None
         now = started
         spelt_out_bytes = 0
 
@@ -163,22 +163,22 @@ class _Service:
             # It starts within the slice, and a call may last a slice longer than the move time.
             current.deadline = now + move_time
             if wants_notes:
-                current.said = turn.Said()
+                current.notes = turn.NoteBuffer()
             try:
                 seat = seats.get(token)
                 if seat is None:
                     seat = seats[token] = Seat(self._bot_class)
                 choice = seat.decide(view, seed)
             except BaseException as error:  # sys.exit() too: it must cost only this match
-                spelt_out_bytes += answers.spell_out(_failure_answer(error), current.said)
+                spelt_out_bytes += answers.spell_out(_failure_answer(error), current.notes)
                 now = clock()
                 return None
             now = clock()
             action = legal_action(view, choice)
-            if action is not None and not (current.said and current.said.note):
+            if action is not None and not (current.notes and current.notes.note):
                 answers.actions.append(action)
                 return choice
-            spelt_out_bytes += answers.spell_out(wire.answer_of(choice), current.said)
+            spelt_out_bytes += answers.spell_out(wire.answer_of(choice), current.notes)
             return None if action is None else choice
 
         for (token, view, seed), placing_seed in zip_longest(asked, placing_seeds):

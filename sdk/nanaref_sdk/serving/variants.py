@@ -10,13 +10,13 @@ from typing import NamedTuple, Self
 from nanaref_sdk.bot import Bot
 
 VARIANT_VARIABLE = "NANAREF_VARIANT"
-REFUSAL = "There is no such variant: "
+BAD_VARIANT_PREFIX = "There is no such variant: "
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class BadVariant(ValueError):
     def __init__(self, reason: str) -> None:
-        super().__init__(REFUSAL + reason)
+        super().__init__(BAD_VARIANT_PREFIX + reason)
 
 
 class Variant(NamedTuple):

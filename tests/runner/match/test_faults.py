@@ -13,12 +13,12 @@ from helpers import (
     BAD_BOTS,
     export,
     field,
-    in_process,
     nanaref,
     processes_using,
     query,
     ranking,
     refused,
+    stdout_of,
     write_bot,
 )
 
@@ -39,7 +39,7 @@ FAULTS = {
     "says_unavailable": ("error", "gRPC status UNAVAILABLE"),
     "says_too_much": ("error", "gRPC status UNKNOWN(?s:.*)xxx"),
     "hangs": ("timeout", 'hangs.py", line 10 in play'),
-    "spins": ("timeout", "longer than the move time of 1 s"),
+    "spins": ("timeout", "longer than the move time of 500 ms"),
     "dies": ("crash", "exited with status 7"),
     "segfaults": ("crash", "killed by SIGSEGV"),
     "hogs_memory": ("crash", "more than 150 MB of memory"),
@@ -54,7 +54,7 @@ CANNOT_START = {
     "no_such_program": "there is no program 'no-such-program'",
     "failed_build": "its build exited with status 3.\n  cannot compile",
     "wrong_version": "protocol version 2",
-    "silent": "still silent after 5 s",
+    "silent": "still silent after 3 s",
     "misspelt_key": "misspelt_key/bot.toml has the unknown key 'rnu'. Did you mean 'run'?",
 }
 HARMLESS = {
@@ -71,9 +71,9 @@ def rogues(tmp_path_factory):
         "--matches",
         2,
         "--move-time",
-        "1s",
+        "500ms",
         "--start-time",
-        "5s",
+        "3s",
         "--memory",
         "150MB",
         "--seed",
@@ -146,6 +146,7 @@ def test_a_log_is_capped_and_safe_to_print(rogues):
     assert 1 << 20 < len(log) < 1.001 * (1 << 20)
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_a_bot_that_always_dies_is_disqualified_and_stays_so():
     bots = field("bots", "dies", "dice", "greedy", "lowest")
     run = nanaref("tournament", bots, "--matches", 20, "--jobs", 1)
@@ -158,6 +159,7 @@ def test_a_bot_that_always_dies_is_disqualified_and_stays_so():
     assert query("results/bots", "SELECT count(*) FROM faults WHERE kind = 'crash'") == [(10,)]
 
 
+@pytest.mark.slow
 def test_a_decision_that_fails_in_a_batch_loses_its_own_match_and_no_other():
     """A bot that raises shows which matches must be lost, with no batch ever failing."""
     trap = "if view.round == 2 and self.rng.random() < 0.025:\n    {}\nreturn view.legal_plays[0]"
@@ -174,6 +176,7 @@ def test_a_decision_that_fails_in_a_batch_loses_its_own_match_and_no_other():
     assert lost["error"] == lost["crash"] == lost["timeout"]
 
 
+@pytest.mark.slow
 def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner():
     write_bot(
         "bots/steady.py",
@@ -195,6 +198,7 @@ def test_a_bot_under_the_limit_never_times_out_or_restarts_beside_a_cpu_burner()
     assert log.count("started") == 1
 
 
+@pytest.mark.slow
 def test_a_bot_is_suspended_between_its_calls():
     write_bot(
         "bots/dawdler.py",
@@ -215,11 +219,12 @@ def test_a_bot_is_suspended_between_its_calls():
     )
     nanaref("tournament", field("bots", "lowest"), "--matches", 2, "--seed", 1, "--jobs", 1)
     ticks = [*map(int, re.findall(r"\d+", Path("results/bots/logs/ponderer-3.log").read_text()))]
-    dawdler = in_process("ranking", "results/bots", "--bot", "dawdler", "--format", "json")
+    dawdler = stdout_of("ranking", "results/bots", "--bot", "dawdler", "--format", "json")
     assert json.loads(dawdler)["slowest_call"] > 0.25
     assert max(after - before for before, after in zip(ticks, ticks[1:], strict=False)) < 100  # noqa: RUF007
 
 
+@pytest.mark.slow
 def test_bots_that_abuse_batches_end_up_being_asked_singly():
     bots = field("bots", "fails_on_batches", "slow_on_batches", "lowest")
     run = nanaref("tournament", bots, "--matches", 16, "--jobs", 1)
@@ -230,5 +235,6 @@ def test_bots_that_abuse_batches_end_up_being_asked_singly():
     assert 1 <= (logs / "slow_on_batches-3.log").read_text().count("pooled time") <= 3
 
 
+@pytest.mark.usefixtures("no_processes")
 def test_it_is_a_failure_if_no_bot_starts():
     assert "has no Bot class" in refused("tournament", field("bots", "no_bot_class"), exit_code=1)

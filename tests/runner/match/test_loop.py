@@ -43,7 +43,7 @@ class Script:
 class Scripted:
     """Stands in for a `Connection`. It makes the weakest play."""
 
-    answers_whole_batches, kept_waiting, parameters = False, 0.0, None
+    answers_whole_batches, contention_seconds, parameters = False, 0.0, None
     group = SimpleNamespace(private_bytes=int)
 
     def __init__(self, script):
@@ -83,7 +83,7 @@ class Scripted:
     def close(self):
         self.script.held = {}
 
-    def greet(self):
+    def say_hello(self):
         pass
 
 
@@ -148,7 +148,9 @@ BLAME = {
 }
 
 
-@pytest.mark.parametrize(("fails", "blamed", "starts", "unblamed"), BLAME.values(), ids=BLAME)
+@pytest.mark.parametrize(
+    ("fails", "blamed", "starts", "restart_reasons"), BLAME.values(), ids=BLAME
+)
 def test_only_a_decision_that_was_asked_alone_is_blamed(
     table, fails, blamed, starts, restart_reasons
 ):
@@ -185,7 +187,7 @@ def test_a_bot_that_has_just_started_is_not_passed_over_for_its_small_batches(ta
     for queue in work:
         queue.served_at = time.perf_counter()
     monkeypatch.setattr(match_loop, "_with_work", lambda: work)
-    first = match_loop._next_turns()[0]
+    first = match_loop._next_to_call()[0]
     assert (first.bot, first.batch_size) == (fresh, 1)
 
 
@@ -290,13 +292,13 @@ def test_bots_share_the_memory_of_a_small_machine(table):
 
 def test_matches_that_were_turned_out_never_wait_for_each_other():
     is_paused, rooms = np.zeros(2, bool), [ConcurrencyLimit(MEMORY), ConcurrencyLimit(MEMORY)]
-    usher = Admission(is_paused)
+    admission = Admission(is_paused)
     for row in (0, 1):
-        usher.arrive(row, dict.fromkeys(rooms, 1))
-    usher.resume_paused()
+        admission.arrive(row, dict.fromkeys(rooms, 1))
+    admission.resume_paused()
     for held, concurrency in enumerate(rooms):
         concurrency.overflow(held=2, finished=0)
-        usher.pause_newest(concurrency, [held])
+        admission.pause_newest(concurrency, [held])
     assert is_paused.all()
-    usher.resume_paused()
+    admission.resume_paused()
     assert is_paused.tolist() == [False, True]

@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
+import pytest
+
 import nanaref
 from helpers import write_files
+
+pytestmark = pytest.mark.slow
+
 
 BOT = """
 from nanaref_sdk import Bot

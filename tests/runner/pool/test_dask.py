@@ -36,6 +36,9 @@ from nanaref.runner.pool.machine import usable_cores
 from nanaref.runner.pool.worker import WorkerLost
 from nanaref.runner.process.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
+
 DASK = [sys.executable, "-m", "dask"]
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

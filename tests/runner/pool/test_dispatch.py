@@ -63,6 +63,14 @@ class Pretender:
     dismiss = close = lambda self: None
 
 
+def queue_of(specs, may_stop_early=False, may_be_cut_short=False):
+    queue = MatchQueue()
+    queue.submit(specs, len(specs))
+    queue.may_stop_early = may_stop_early
+    queue.may_be_cut_short = may_be_cut_short or may_stop_early
+    return queue
+
+
 @pytest.fixture
 def pool(monkeypatch):
     """Makes a dispatcher that has started some bots, its workers, and matches among the bots."""
@@ -81,7 +89,7 @@ def pool(monkeypatch):
 
 
 def play(dispatcher, specs, deadline=math.inf, **options):
-    updates = dispatcher.play(MatchQueue(specs, len(specs), **options), Disqualifier(), deadline)
+    updates = dispatcher.play(queue_of(specs, **options), Disqualifier(), deadline)
     return [record.id for update in updates for record in update.records]
 
 
@@ -93,7 +101,7 @@ WINDOWS = {  # bots, the seconds of a match, how it is played; the most matches 
     "if those fit in a minute": (4, 25.0, {}, 2),
     "and always one": (4, 500.0, {}, 1),
     "bots of unknown speed have one": (4, 0, {}, 1),
-    "a run that may be stopped has 7 s": (20, 0.07 + 1e-4, {"may_be_closed": True}, 99),
+    "a run that may be stopped has 7 s": (20, 0.07 + 1e-4, {"may_be_cut_short": True}, 99),
     "more bots than a job keeps running wait": (80, 0.001, {}, 16),
 }
 
@@ -106,7 +114,7 @@ def test_how_many_matches_are_in_flight(pool, bots, seconds, how, most):
 
 
 def test_a_busy_machine_keeps_as_much_work_in_flight_as_an_idle_one(pool):
-    busy = {"activity": {Snapshot("other", ""): Activity(call_seconds=4.0, kept_waiting=3.0)}}
+    busy = {"activity": {Snapshot("other", ""): Activity(call_seconds=4.0, contention_seconds=3.0)}}
     behaviour = {"seconds_per_seat": 0.075, "finishes": 999, "extra": staticmethod(lambda: busy)}
     dispatcher, [worker], specs = pool(**behaviour)
     play(dispatcher, specs)
@@ -115,7 +123,7 @@ def test_a_busy_machine_keeps_as_much_work_in_flight_as_an_idle_one(pool):
 
 def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
     dispatcher, [worker], specs = pool()
-    for update in dispatcher.play(MatchQueue(specs, 100, may_stop_early=True), Disqualifier()):
+    for update in dispatcher.play(queue_of(specs, may_stop_early=True), Disqualifier()):
         if update.finished:
             break
     assert worker.most in (40, 41)
@@ -124,7 +132,7 @@ def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
 @pytest.mark.parametrize(("reported", "shown"), [(0.1, 0), (4.0, 4.0)])
 def test_progress_counts_unfinished_matches_once_they_are_going(pool, reported, shown):
     dispatcher, _, specs = pool(matches=10, extra=staticmethod(lambda: {"under_way": reported}))
-    updates = dispatcher.play(MatchQueue(specs, 10), Disqualifier())
+    updates = dispatcher.play(queue_of(specs), Disqualifier())
     assert next(filter(lambda update: update.finished, updates)).under_way == shown
 
 
@@ -141,7 +149,7 @@ def test_past_the_deadline_only_the_first_matches_are_played(pool):
 
 HELD_UP = {
     "is starting": ({"starting": {Snapshot("bot0", "")}}, 16),
-    "has room for 5": ({"room": {Snapshot("bot0", ""): 5}}, 20),
+    "has room for 5": ({"concurrency": {Snapshot("bot0", ""): 5}}, 20),
 }
 
 
@@ -164,12 +172,12 @@ def test_it_gives_up_when_workers_are_lost_and_no_match_finishes(pool):
         play(dispatcher, specs)
 
 
-@pytest.mark.parametrize(("broke", "played_out"), [(9, []), (10, list(range(10)))])
+@pytest.mark.parametrize(("failed", "played_out"), [(9, []), (10, list(range(10)))])
 def test_abandoned_matches_count_for_nothing_unless_they_disqualified(pool, failed, played_out):
     bot = Snapshot("bot0", "")
     reports = iter([{"activity": {bot: Activity(begun=range(20), failed=range(failed))}}])
     dispatcher, [worker], specs = pool(matches=20, extra=staticmethod(lambda: next(reports, {})))
-    queue, monitor, finished = MatchQueue(specs, 20), Disqualifier(), []
+    queue, monitor, finished = queue_of(specs), Disqualifier(), []
     for update in dispatcher.play(queue, monitor):
         finished += [record.id for record in update.records]
         queue.close(abandon_at=0)
@@ -197,6 +205,6 @@ def test_a_time_out_is_a_cost_of_its_match_and_not_of_every_decision():
 
 def test_a_heat_goes_to_one_worker_until_no_other_is_left():
     specs = [MatchSpec(n, Rules(), (), Deal(b"", n), heat=1 + n // 3) for n in range(6)]
-    queue = MatchQueue(specs, 6)
+    queue = queue_of(specs)
     assert [queue.pop(worker).id for worker in "abaaab"] == [0, 3, 1, 2, 4, 5]
     assert queue.peek("a") is None and queue.count == 0

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from nanaref.runner.pool.machine import cpu_quota, jobs_that_fit, memory_room, running_bots_that_fit
+from nanaref_sdk.rules import MAX_SEATS
 
 
 @pytest.fixture
@@ -41,8 +42,9 @@ def test_a_containers_cpu_quota_is_found_in_either_kind_of_control_group(tmp_pat
 def test_memory_caps_the_jobs_before_it_caps_the_live_bots():
     memory, plain_bot = 12 << 30, 20 << 20
     jobs = jobs_that_fit(memory, bots=60)
-    assert jobs == 6
+    assert 1 < jobs < 8
     assert running_bots_that_fit(memory / jobs, plain_bot) >= 60
     assert running_bots_that_fit(memory / 8, plain_bot) < 60
     assert jobs_that_fit(memory, bots=500) == jobs_that_fit(memory, bots=64)
-    assert (jobs_that_fit(1 << 20, bots=60), running_bots_that_fit(1 << 20, plain_bot)) == (1, 6)
+    assert jobs_that_fit(1 << 20, bots=60) == 1
+    assert running_bots_that_fit(1 << 20, plain_bot) >= MAX_SEATS

@@ -62,6 +62,7 @@ def test_no_bot_grandchild_or_folder_outlives_the_referee(temp_folder, sandbox, 
         assert "Run the same command to resume" in stderr
 
 
+@pytest.mark.slow
 def test_when_the_workers_are_killed_too_the_next_run_removes_their_folder(temp_folder):
     run, family = running_tournament("require")
     for process in [*psutil.Process(run.pid).children(), run]:
@@ -75,6 +76,7 @@ def test_when_the_workers_are_killed_too_the_next_run_removes_their_folder(temp_
     assert list(temp_folder.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_restarted_bots_leave_no_zombies():
     run = start(
         "tournament",
@@ -95,6 +97,7 @@ def test_restarted_bots_leave_no_zombies():
         run.communicate()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_no_bot_is_blamed(temp_folder):
     run, _ = running_tournament("auto", matches=100)
     psutil.Process(run.pid).children()[0].kill()

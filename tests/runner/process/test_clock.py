@@ -14,6 +14,9 @@ from helpers import field, nanaref, needs, ranking, start, wait_until, write_bot
 from nanaref.runner.pool.machine import usable_cores
 from nanaref.runner.process.system import system
 
+pytestmark = pytest.mark.slow
+
+
 SPIN = """
 import hashlib, threading
 def spin(seconds):

@@ -45,10 +45,10 @@ class Machine:
         monkeypatch.setattr(clock, "system", self)
         monkeypatch.setattr(clock, "perf_counter", lambda: self.now)
         monkeypatch.setattr(clock, "thread_time", lambda: 0.0)
-        self._delays = clock.Delays()
-        self._clock = clock.Clock(lambda afresh: [BOT], self._delays, SLACK)
+        self._delays = clock.RefereeDelays()
+        self._clock = clock.Clock(lambda refresh: [BOT], self._delays, SLACK)
 
-    def thread_times(self, pids, but):
+    def thread_times(self, pids, except_threads):
         [pid] = pids
         return [(str(number), *times) for number, times in enumerate(self._threads[pid])]
 
@@ -73,7 +73,7 @@ class Machine:
         if spell.is_frozen:
             return False
         self._delays.beat()
-        return self._clock.has_run_out()
+        return self._clock.has_just_timed_out()
 
 
 FROZEN, REFEREE_WAITS = {"is_frozen": True}, {"referee_waits": True}

@@ -53,6 +53,7 @@ def test_with_no_terminal_a_folder_of_entries_is_refused_until_sandbox_off(has_r
 
 
 @pytest.mark.parametrize(("typed", "status"), [(b"y\n", 0), (b"\n", 2)])
+@pytest.mark.slow
 def test_on_a_terminal_it_asks(has_run, typed, status):
     exit_code, shown = on_a_terminal(typed, "tournament", "bots", *SHORT)
     assert "Run these entries with your own rights? [y/N]" in shown
@@ -64,5 +65,6 @@ def test_on_a_terminal_it_asks(has_run, typed, status):
     [("tournament", "sample/", *SHORT), ("match", "bots/ada.py", "--seats", "3")],
     ids=["the samples", "a bot that an author names"],
 )
+@pytest.mark.slow
 def test_what_needs_no_consent(command):
     assert "Sandbox off, because bubblewrap is missing" in nanaref(*command).stderr

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import BOT, refused, write_files
 from nanaref.entries.hints import hint
-from nanaref.runner.process.failure import with_cause
+from nanaref.runner.process.failure import diagnose_failure
 
 IN_A_LIBRARY = """Traceback (most recent call last):
   File "/bot/bot.py", line 3, in <module>
@@ -53,7 +53,7 @@ SYNTAX = '  File "/bot/bot.py", line 2\n    def f(\n         ^\nSyntaxError: nev
     ],
 )
 def test_the_error_is_named_and_the_public_gets_only_its_kind(output, reason, public):
-    failure = with_cause("it exited", output, PurePosixPath("/bot"))
+    failure = diagnose_failure("it exited", output, PurePosixPath("/bot"))
     assert (failure.reason, failure.public_reason, failure.detail) == (reason, public, output)
 
 

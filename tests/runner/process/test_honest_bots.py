@@ -10,6 +10,9 @@ import pytest
 from helpers import nanaref, needs_sandbox, practice_question, ranking, write_bot, write_files
 from nanaref_sdk.packed import ROW
 
+pytestmark = pytest.mark.slow
+
+
 HELPER = "def first(plays):\n    return plays[0]\n"
 FIRST = "return first(view.legal_plays)"
 POOL = """

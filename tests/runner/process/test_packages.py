@@ -106,6 +106,7 @@ def install(*requirements, **settings):
         return found, "\n".join(installer.notes(bot))
 
 
+@pytest.mark.slow
 def test_bots_get_the_contests_packages_and_their_own_in_a_tournament_and_in_debug(index):
     index.files |= wheel("backport", module="statistics") | wheel("offered")
     freeze = "backport==1.0\r\npywin32==306\r\ntiny @ file:///C:/b/tiny\r\n".encode("utf-16")
@@ -224,7 +225,7 @@ def test_what_has_no_room_in_the_cache_goes_with_its_bot(monkeypatch):
         bot = Snapshot("bot", HASH, requirements="tiny")
         [folder] = launcher.Launcher(Limits(), workspace).packages(bot)
         assert (folder / "site/tiny.py").is_file()
-        workspace.forget(HASH)
+        workspace.remove_snapshot(HASH)
         assert set(workspace.path.rglob("*")) == before
     assert not cache.cache_folder().exists()
 

@@ -176,6 +176,7 @@ def test_confined_the_spy_finds_nothing(canaries, sandbox):
 
 
 @pytest.mark.parametrize("abi", [1, 6])
+@pytest.mark.slow
 def test_seccomp_stops_what_an_older_landlock_cannot(canaries, monkeypatch, abi):
     needs(needs_sandbox("landlock").abi >= abi, "a newer Landlock")
     patch_referee(
@@ -201,6 +202,7 @@ if __name__ == "bot" and multiprocessing.current_process().name == "MainProcess"
     nanaref("match", "sample/", "--sandbox", "require", exit_code=int(abi < 6))
 
 
+@pytest.mark.slow
 def test_secrets_stay_hidden_inside_a_folder_that_bots_may_read(canaries, tmp_path):
     needs_sandbox()
     needs_sandbox("landlock")
@@ -233,6 +235,7 @@ def test_landlock_leaves_out_a_secret_inside_a_system_folder(tmp_path):
         ("landlock", (), {"a file to hide"}),
     ],
 )
+@pytest.mark.slow
 def test_a_build_may_write_its_own_folder_and_goes_online_only_if_allowed(
     canaries, sandbox, flags, reached
 ):
@@ -257,6 +260,7 @@ def test_a_build_that_needed_a_network_says_so():
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.slow
 def test_an_entry_may_import_a_sample_that_is_in_the_field(sandbox):
     needs_sandbox(sandbox)
     top = "from nanaref.sample_bots.counter import Counter"
@@ -314,6 +318,7 @@ def test_without_bubblewrap_auto_takes_landlock_and_without_either_says_how_to_g
         choice.choose_sandbox(SandboxPolicy.REQUIRE)
 
 
+@pytest.mark.slow
 def test_bots_import_from_the_python_that_is_named(tmp_path):
     venv.create("offered", symlinks=True)
     bot = write_bot("bots/user.py", top="import offered_library")
@@ -325,6 +330,7 @@ def test_bots_import_from_the_python_that_is_named(tmp_path):
     assert "Passed" in nanaref("check", bot, "--python", "offered/bin/python").stdout
 
 
+@pytest.mark.slow
 def test_python_may_be_reached_through_a_link_in_the_home_folder_as_with_uv(tmp_path, monkeypatch):
     needs_sandbox()
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -337,6 +343,7 @@ def test_python_may_be_reached_through_a_link_in_the_home_folder_as_with_uv(tmp_
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.slow
 def test_the_sandbox_works_for_a_user_other_than_root(sandbox):
     needs_sandbox(sandbox)
     # In a user namespace with no privileges, even root's files can be read as an ordinary user's.

@@ -55,6 +55,7 @@ def runner():
 
 
 @pytest.mark.parametrize(("top", "functions"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_a_time_out_shows_the_stack_of_the_thread_that_plays(runner, top, functions):
     # Not in the practice round, where it would have the whole start time.
     play = "if view.round > 1:\n    stuck()\nreturn view.legal_plays[0]"

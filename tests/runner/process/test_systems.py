@@ -24,7 +24,7 @@ from helpers import (
 from nanaref.runner.process import endpoint
 from nanaref.runner.transport.base import CallFailure
 from nanaref.runner.transport.grpc import GrpcTransport
-from nanaref.text import shell_word
+from nanaref.text import quote_path
 from nanaref_sdk.serving import listening, wire
 
 # As on macOS: no sandbox, no core of its own, no reported waits and no adopted orphans.
@@ -35,6 +35,7 @@ system.system = Posix()
 """
 
 
+@pytest.mark.slow
 def test_without_linux_the_wall_clock_judges_and_the_limits_hold(monkeypatch, temp_folder):
     patch_referee(monkeypatch, WITHOUT_LINUX)
     bots = field("bots", "hogs_memory", "wrapped", "lowest")
@@ -131,6 +132,6 @@ def test_on_loopback_the_referee_believes_only_its_bot(on_loopback, monkeypatch)
     ],
 )
 def test_a_suggested_path_suits_both_sh_and_powershell(path, typed):
-    assert shell_word(path) == typed
+    assert quote_path(path) == typed
     read = subprocess.check_output(f"printf %s {typed}", shell=True)
     assert Path(os.fsdecode(read)) == Path(path)

@@ -43,5 +43,5 @@ def test_ending_a_worker_ends_a_hanging_build_and_nothing_of_it_stays(how):
             worker.call(MatchLoop.try_start, bot)
         worker.close()
         wait_until(lambda: not processes_using(workspace.path), seconds=20)
-        workspace.forget(bot.files_hash)
+        workspace.remove_snapshot(bot.files_hash)
         assert set(workspace.path.rglob("*")) == before

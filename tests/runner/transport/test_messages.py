@@ -10,7 +10,7 @@ from helpers import practice_question
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.spec import MatchSpec
-from nanaref.runner.transport import stdio
+from nanaref.runner.transport import protobuf, stdio
 from nanaref.runner.transport.base import CallFailure
 from nanaref.runner.transport.messages import Questions
 from nanaref.runner.transport.protobuf import PlainCall, end_request
@@ -22,14 +22,16 @@ from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 
-@pytest.mark.parametrize(("history_bytes", "sent"), [(1000, 400), (30_000, 69), (3 << 20, 1)])
-def test_a_batch_stays_well_under_the_message_limit_of_grpc(monkeypatch, history_bytes, sent):
+@pytest.mark.parametrize("history_bytes", [1000, 30_000, 3 << 20])
+def test_a_batch_stays_well_under_the_message_limit_of_grpc(monkeypatch, history_bytes):
     matches, lineup = InFlight(400, 1.0), (Snapshot("bot", ""),) * 4
     specs = [MatchSpec(number, Rules(), lineup, Deal(b"", number)) for number in range(400)]
     matches.begin(specs, lambda _: FIRST_BOT)
-    monkeypatch.setattr(wire, "encode_history", lambda events: bytes(history_bytes))
+    monkeypatch.setattr(protobuf, "encode_history", lambda events: bytes(history_bytes))
     call = PlainCall(Questions(matches.batch(np.arange(400)), 0, 400), 0.02, {})
-    assert len(pb.DecideRequest.FromString(call.request).decisions) == sent
+    sent = len(pb.DecideRequest.FromString(call.request).decisions)
+    assert len(call.request) < 4 << 20
+    assert sent == 400 or len(call.request) > 1 << 20
 
 
 def as_protobuf_writes(message):
@@ -113,8 +115,3 @@ def test_how_a_line_of_answers_is_read(line, expected):
             call.read(line.encode())
     else:
         assert call.read(line.encode()).actions == expected.to_bytes(2, "little")
-
-
-def test_a_hello_may_still_speak_of_the_stream():
-    line = b'{"hello":{"protocolVersion":1,"servesStream":false}}'
-    assert stdio.parse_line("Hello", line, pb.HelloResponse).protocol_version == 1

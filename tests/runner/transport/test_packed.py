@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-from helpers import PATIENT, ROOT, SAMPLES, export, field, nanaref, ranking, write_bot, write_files
+from helpers import PATIENT, ROOT, SAMPLES, field, nanaref, write_bot
+from in_process_runner import bots_in_process
+from runner.transport.playing import play
 
 # It writes down all that it is shown, and plays by it.
 WITNESS = """
@@ -22,6 +24,7 @@ class Witness(Bot):
         return view.legal_plays[digest[0] %% len(view.legal_plays)]
 """
 PLAIN_ONLY = (ROOT / "tests/sdk/plain_wire.py").read_text("utf-8")
+VECTOR = "extras/vector.py"
 IN_ARRAYS = """
 from nanaref_sdk import Bot
 from nanaref_sdk.arrays import *
@@ -34,21 +37,14 @@ class Mine(Bot):
 """
 
 
-def moves(out):
-    return [(match["rounds"], match["faults"]) for match in export(out)]
-
-
-def test_a_bot_sees_the_same_over_the_packed_wire_as_in_plain_messages():
-    for name, change in (("packed", ""), ("plain", PLAIN_ONLY)):
-        write_files(field(name, "dice", "greedy"), {"witness.py": WITNESS % change})
-        nanaref("tournament", name, "--matches", 30, "--seed", 1, *PATIENT)
-    assert moves("results/packed") == moves("results/plain")
-    assert ranking("results/packed")["witness"]["faults"] == 0
+def test_a_bot_sees_the_same_over_the_packed_wire_as_in_plain_messages(runner):
+    packed, plain = (play(runner, WITNESS % change, 30) for change in ("", PLAIN_ONLY))
+    assert packed.rounds == plain.rounds and not packed.faults
 
 
 @pytest.mark.parametrize("wire", ["", PLAIN_ONLY], ids=["packed", "plain"])
-def test_a_bot_that_is_restarted_midway_is_sent_each_history_whole(wire):
-    play = """
+def test_a_bot_that_is_restarted_midway_is_sent_each_history_whole(runner, wire):
+    body = """
     assert view.history[0].kind == "round_start" and view.history[0].seat == 0
     assert sum(event.kind == "round_start" for event in view.history) == view.round + 1
     if next(asked) == 150:
@@ -56,35 +52,31 @@ def test_a_bot_that_is_restarted_midway_is_sent_each_history_whole(wire):
     return view.legal_plays[0]
     """
     top = f"import nanaref_sdk.serving.server\n{wire}\nasked = iter(range(10**9))"
-    write_bot(field("bots", "dice", "greedy") / "dies.py", play, top)
-    run = nanaref("tournament", "bots", "--matches", 20, "--seed", 1, *PATIENT)
-    assert "restarted" in run.stdout or "crash" in run.stdout
-    assert {f["kind"] for match in export("results/bots") for f in match["faults"]} <= {"crash"}
+    played = play(runner, write_bot("dies.py", body, top).read_text(), 12)
+    assert played.restarts or played.faults
+    assert {kind for _, _, kind in played.faults} <= {"crash"}
 
 
-def test_a_bot_that_answers_in_arrays_plays_as_its_twin_and_works_with_every_tool():
-    field("one", "a=greedy", "dice", "lowest")
-    shutil.copy(SAMPLES / "extras/vector.py", field("many", "dice", "lowest") / "a.py")
-    for folder in ("one", "many"):
-        nanaref("tournament", folder, "--matches", 30, "--seed", 1, *PATIENT)
-    assert moves("results/one") == moves("results/many")
-    assert "Passed" in nanaref("check", "many/a.py").stdout
-    assert "as in the record" in nanaref("debug", "results/many", 1, "--bot", "many/a.py").stdout
+def test_a_bot_that_answers_in_arrays_plays_as_its_twin(runner):
+    one, many = (play(runner, (SAMPLES / file).read_text()) for file in ("greedy.py", VECTOR))
+    assert one.rounds == many.rounds and not many.faults
 
 
-def test_a_fault_in_a_batch_of_arrays_costs_only_its_own_match():
-    faults = {
-        "raises": "assert not doomed.any()",
-        "illegal": "actions[doomed] = KEEP_ACTION + 62",
-        "shapeless": "actions = actions * 0.5 if doomed.any() else actions",
-    }
-    played = {}
-    for name, fault in faults.items():
-        write_files(field(name, "dice", "lowest"), {"a.py": IN_ARRAYS % fault})
-        said = nanaref("tournament", name, "--matches", 30, "--seed", 1, *PATIENT).stdout
-        played[name] = [
-            (m["id"], f["move"]) for m in export(f"results/{name}") for f in m["faults"]
-        ]
-    assert played["raises"] == played["illegal"] == played["shapeless"]
-    assert 0 < len(played["raises"]) < 30
-    assert "must return an integer from 0 to 631" in said
+def test_a_bot_that_answers_in_arrays_can_be_checked_and_debugged():
+    shutil.copy(SAMPLES / VECTOR, field("bots", "dice", "lowest") / "a.py")
+    with bots_in_process():
+        nanaref("tournament", "bots", "--matches", 1, *PATIENT)
+    assert "Passed" in nanaref("check", "bots/a.py").stdout
+    assert "as in the record" in nanaref("debug", "results/bots", 1, "--bot", "bots/a.py").stdout
+
+
+def test_a_fault_in_a_batch_of_arrays_costs_only_its_own_match(runner):
+    faults = (
+        "assert not doomed.any()",
+        "actions[doomed] = KEEP_ACTION + 62",
+        "actions = actions * 0.5 if doomed.any() else actions",
+    )
+    played = [play(runner, IN_ARRAYS % fault, 30) for fault in faults]
+    raises, illegal, shapeless = ([fault[:2] for fault in each.faults] for each in played)
+    assert raises == illegal == shapeless and 0 < len(raises) < 30
+    assert "must return an integer from 0 to 631" in played[2].details

@@ -1,10 +1,9 @@
 """Placings that come with their plays, which must change nothing but the speed."""
 
-from pathlib import Path
-
 import pytest
 
-from helpers import PATIENT, ROOT, export, field, nanaref, write_files
+from helpers import ROOT
+from runner.transport.playing import play
 
 BOT = """
 import os, time
@@ -40,16 +39,6 @@ server.time = type("Stopped", (), {"perf_counter": int})  # so it leaves out non
 """
 
 
-def play(name, change, fault="pass"):
-    """Every move and fault of a tournament, and the bot's log."""
-    write_files(field(name, "greedy", "lowest"), {"mine.py": BOT % (change, fault)})
-    run = nanaref("tournament", name, "--matches", 16, "--seed", 1, *PATIENT)
-    assert "restarted" not in run.stdout  # which is said of a failure that no decision explains
-    out = Path("results", name)
-    matches = [(m["rounds"], [(f["kind"], f["move"]) for f in m["faults"]]) for m in export(out)]
-    return matches, "".join(log.read_text() for log in out.rglob("*.log"))
-
-
 @pytest.mark.parametrize(
     ("fault", "kind"),
     [
@@ -59,14 +48,16 @@ def play(name, change, fault="pass"):
         ("os._exit(1)", "crash"),
     ],
 )
-def test_a_fault_in_an_early_placing_is_blamed_as_if_it_had_been_asked_alone(fault, kind):
-    alone, _ = play("plain", PLAIN_ONLY, fault)
-    early, log = play("packed", SAYS_WHEN_IT_PLACES_EARLY, fault)
-    assert early == alone and "placed early" in log
-    assert {found for _, faults in early for found, _ in faults} == {kind}
+def test_a_fault_in_an_early_placing_is_blamed_as_if_it_had_been_asked_alone(runner, fault, kind):
+    alone = play(runner, BOT % (PLAIN_ONLY, fault), 12)
+    early = play(runner, BOT % (SAYS_WHEN_IT_PLACES_EARLY, fault), 12)
+    assert (early.rounds, early.faults) == (alone.rounds, alone.faults)
+    assert "placed early" in early.output and early.restarts == alone.restarts == 0
+    assert {found for _, _, found in early.faults} == {kind}
 
 
-def test_placings_that_are_not_due_change_no_move():
-    expected, _ = play("plain", PLAIN_ONLY)
-    matches, log = play("eager", PLACES_AFTER_EVERYTHING)
-    assert matches == expected and "made some up" in log
+def test_placings_that_are_not_due_change_no_move(runner):
+    expected = play(runner, BOT % (PLAIN_ONLY, "pass"))
+    eager = play(runner, BOT % (PLACES_AFTER_EVERYTHING, "pass"))
+    assert (eager.rounds, eager.faults, eager.restarts) == (expected.rounds, [], 0)
+    assert "made some up" in eager.output

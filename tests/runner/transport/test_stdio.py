@@ -1,6 +1,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 import nanaref
 from helpers import ROOT, export, field, needs, needs_sandbox, write_files
 from manual import blocks
@@ -52,6 +54,7 @@ def test_it_is_timed_and_blamed_as_over_grpc():
     assert "thinking" in next(Path("results/bots/logs").glob("fine*")).read_text()
 
 
+@pytest.mark.slow
 def test_the_starters_build_offline_and_play_as_their_python_twin_does():
     needs_sandbox()
     for language, compiler in PROGRAMS.items():
@@ -73,6 +76,7 @@ def test_the_starters_build_offline_and_play_as_their_python_twin_does():
     assert export("results/compiled") == export("results/python")
 
 
+@pytest.mark.slow
 def test_each_kit_reads_its_parameter_and_its_time_and_says_any_text():
     text = r'"é\"\\ ナ"'
     says = {

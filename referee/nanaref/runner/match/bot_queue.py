@@ -20,7 +20,7 @@ from nanaref.runner.transport.messages import Ending, NoMove, Questions
 from nanaref.runner.updates import Activity
 from nanaref_sdk.array_views import Ints
 
-# A bot whose batches are small gets several calls in a turn, which then share a step of the arrays.
+# A bot whose batches are small gets several calls in a row, whose moves are made together.
 _DECISIONS_IN_A_TURN = 64
 _SECONDS_FOR_A_TURN = 0.2
 _SECONDS_BETWEEN_MEASURES = 0.05  # of the bot's own time, since it can only grow while awake
@@ -50,7 +50,7 @@ class BotQueue:
         self._suspects: list[int] = []
         """Its rows, which must now be asked alone."""
         self._cleared: list[int] = []
-        """Those that have been answered in this turn."""
+        """Those that have been answered since the moves were last made."""
         self._unexplained = ""
         """Why it failed, until a decision is found to blame."""
 
@@ -86,7 +86,7 @@ class BotQueue:
         self._matches.forget_what_was_told(self.number)
 
     def next_rows(self, batch_size: int | None = None) -> Ints:
-        """The rows to ask about in its next turn. A disqualified bot forfeits here."""
+        """The rows to ask about next. A disqualified bot forfeits here."""
         if self._suspects:
             return np.array(self._suspects[:_DECISIONS_IN_A_TURN])
         rows = self._matches.waiting_for(self.number)
@@ -101,7 +101,7 @@ class BotQueue:
         patience: float | None = None,
         batch_size: int | None = None,
     ) -> None:
-        """Give it a turn, unless it is still starting after `patience` seconds."""
+        """Call the bot, unless it is still starting after `patience` seconds."""
         connection = self.process.connection or self._start(int(rows[0]), patience)
         if connection and connection.answers_whole_batches:
             self._sizer.allow_long_calls()
@@ -119,8 +119,8 @@ class BotQueue:
                 break
         self.served_at = time.perf_counter()
 
-    def end_turn(self) -> None:
-        """Look at what its turn has led to. Call this once its answers have been played."""
+    def after_calls(self) -> None:
+        """Look at what its calls have led to. Call this once its answers have been played."""
         if self._cleared:
             self._review_suspects()
         is_due = self._seconds_unmeasured > _SECONDS_BETWEEN_MEASURES or self.concurrency.is_full
@@ -207,7 +207,7 @@ class BotQueue:
         self._seconds_unmeasured += connection.last_call.used
         self.activity.calls += 1
         self.activity.call_seconds += connection.last_call.used + connection.last_call.forgiven
-        self.activity.kept_waiting += connection.kept_waiting
+        self.activity.contention_seconds += connection.contention_seconds
 
     def _handle(self, failure: CallFailure, rows: Ints, spent: TimeSpent) -> None:
         """Blame the decision if nothing else can have caused the failure. Otherwise restart."""

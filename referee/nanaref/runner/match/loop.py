@@ -1,6 +1,6 @@
 """The match loop: many matches in flight on one core, and one bot awake at a time.
 
-It works in sweeps. A sweep gives a few bots a turn each, and then makes all their moves at once.
+It calls a few bots, makes all their moves at once, and repeats that until its step is over.
 """
 
 import math
@@ -126,19 +126,19 @@ class MatchLoop:
         in_flight = self._matches.rows
         refill_at = len(in_flight) * (1 - _SHARE_TO_REFILL) if more_to_come else 0
         while len(in_flight) > refill_at:
-            turns = self._next_turns()
-            if not (turns or self._matches.can_advance):
+            queues = self._next_to_call()
+            if not (queues or self._matches.can_advance):
                 time.sleep(_SECONDS_BETWEEN_LOOKS)  # every bot that has work is still starting
-            self._sweep(turns, max_running, until)
-            if time.monotonic() > until or any(queue.activity.failed for queue in turns):
+            self._call_bots(queues, max_running, until)
+            if time.monotonic() > until or any(queue.activity.failed for queue in queues):
                 break
         return self._report()
 
     def play_out(self, specs: Sequence[MatchSpec], batch_size: int | None = None) -> Report:
         """Begin `specs`, and play until no bot has anything to decide."""
         self._begin(specs)
-        while (turns := list(self._with_work())) or self._matches.can_advance:
-            self._sweep(turns, MAX_RUNNING_BOTS, math.inf, batch_size)
+        while (queues := list(self._with_work())) or self._matches.can_advance:
+            self._call_bots(queues, MAX_RUNNING_BOTS, math.inf, batch_size)
         return self._report()
 
     def move(self, match_id: int, choice: Choice) -> Report:
@@ -221,7 +221,7 @@ class MatchLoop:
         queues = self._queues.values()
         return {queue: waiting[queue.number] for queue in queues if queue.number in waiting}
 
-    def _next_turns(self) -> list[BotQueue]:
+    def _next_to_call(self) -> list[BotQueue]:
         """Calls are dear, so the bots with the most work go first. None waits for long."""
         work = self._with_work()
         now = time.perf_counter()
@@ -231,20 +231,20 @@ class MatchLoop:
             return work[queue] * (1 + overdue**2)
 
         ready = [queue for queue in work if not queue.process.is_starting]
-        # Short sweeps let decisions pile up for the other bots, but a sweep costs about a call.
-        bots_in_a_sweep = math.isqrt(len(ready)) + 1
-        return sorted(ready, key=claim, reverse=True)[:bots_in_a_sweep]
+        # Calling few lets the others' batches grow, but making the moves costs as much as a call.
+        bots_at_once = math.isqrt(len(ready)) + 1
+        return sorted(ready, key=claim, reverse=True)[:bots_at_once]
 
-    def _sweep(
-        self, turns: list[BotQueue], max_running: int, until: float, batch_size: int | None = None
+    def _call_bots(
+        self, queues: list[BotQueue], max_running: int, until: float, batch_size: int | None = None
     ) -> None:
-        """Give each bot its turn, and then move all their matches.
+        """Call each bot, and then move all their matches.
 
-        The turns stop at `until`, and after a time-out or a crash. With an infinite `until` they
+        The calls stop at `until`, and after a time-out or a crash. With an infinite `until` they
         all go on, and a bot that is slow to start is waited for.
         """
         began = time.thread_time()
-        rows_for = {queue: queue.next_rows(batch_size) for queue in turns}
+        rows_for = {queue: queue.next_rows(batch_size) for queue in queues}
         rows_for = {queue: rows for queue, rows in rows_for.items() if len(rows)}
         if rows_for:
             all_rows = np.concatenate(list(rows_for.values()))
@@ -269,7 +269,7 @@ class MatchLoop:
         self._advance()
         own_work += time.thread_time() - began
         for queue in served:
-            queue.end_turn()
+            queue.after_calls()
             if queue.activity.decisions:
                 queue.activity.seconds += own_work / len(served)
         for queue in self._queues.values():

@@ -14,7 +14,7 @@ from nanaref.runner.match.admission import ConcurrencyLimit
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.launcher import Launcher, Log
+from nanaref.runner.process.launcher import Launcher, LogSink
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.base import CallFailure, OutOfMemory
 from nanaref.runner.transport.connection import Connection
@@ -65,7 +65,7 @@ class BotProcess:
     """
 
     def __init__(
-        self, bot: Snapshot, launcher: Launcher, log: Log, concurrency: ConcurrencyLimit
+        self, bot: Snapshot, launcher: Launcher, log: LogSink, concurrency: ConcurrencyLimit
     ) -> None:
         self.connection: Connection | None = None
         """The bot, once it is ready."""
@@ -164,7 +164,7 @@ class BotProcess:
 
     def _run(self, connection: Connection) -> None:
         try:
-            connection.greet()
+            connection.say_hello()
             self._greeted.set()
             if not self.skips_next_practice:
                 self._practise(connection)

@@ -34,4 +34,4 @@ class BotFiles:
             self._holds[bot.files_hash] -= 1
             if not self._holds[bot.files_hash]:
                 del self._holds[bot.files_hash]
-                self.workspace.forget(bot.files_hash)
+                self.workspace.remove_snapshot(bot.files_hash)

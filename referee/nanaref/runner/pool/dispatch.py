@@ -45,7 +45,7 @@ class _BusyMachine:
         return 1 / max(_MIN_SHARE_LEFT, 1 - self._waiting.value)
 
     def count(self, activity: Activity) -> None:
-        self._waiting.add(activity.kept_waiting, activity.call_seconds)
+        self._waiting.add(activity.contention_seconds, activity.call_seconds)
         share = self._waiting.value
         if share > _BUSY_SHARE and self._waiting.items > _BUSY_EVIDENCE and not self._has_said:
             self._has_said = True

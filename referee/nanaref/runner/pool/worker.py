@@ -24,7 +24,7 @@ from nanaref.errors import Error
 from nanaref.runner.limits import Limits
 from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.system import system
-from nanaref.runner.process.workspace import Workspace, clear_up_after, new_user
+from nanaref.runner.process.workspace import Workspace, new_user_id, remove_user_files
 
 if TYPE_CHECKING:
     from nanaref.runner.match.loop import MatchLoop
@@ -69,7 +69,7 @@ class Worker(Protocol):
 class LocalWorker:
     def __init__(self, limits: Limits, workspace: Path) -> None:
         self._workspace = workspace
-        self._user = new_user()
+        self._user = new_user_id()
         words = [sys.executable, "-P", "-m", __name__, str(workspace), self._user]
         self._process = system.start_worker(words, _USUAL_ENVIRONMENT | os.environ)
         assert self._process.stdin
@@ -112,7 +112,7 @@ class LocalWorker:
             self._process.wait()
         if self._process.returncode:  # it had no chance to end its bots
             system.end_bots_of(self._process.pid)
-        clear_up_after(self._user, self._workspace)
+        remove_user_files(self._user, self._workspace)
 
     def _collect_replies(self) -> None:
         assert self._process.stdout

@@ -58,7 +58,7 @@ class _CoreWaits:
         return self._seconds
 
 
-class Delays:
+class RefereeDelays:
     """Measures machine freezes and the referee's waits for a core. A worker's bots share one."""
 
     def __init__(self) -> None:
@@ -107,7 +107,9 @@ class Clock:
     reading. A call can therefore be forgiven up to `slack` seconds too much.
     """
 
-    def __init__(self, pids: Callable[[bool], list[int]], delays: Delays, slack: float) -> None:
+    def __init__(
+        self, pids: Callable[[bool], list[int]], delays: RefereeDelays, slack: float
+    ) -> None:
         """`pids(refresh)` returns the bot's processes, from a cache unless `refresh` is true."""
         self._pids = pids
         self._delays = delays
@@ -134,7 +136,7 @@ class Clock:
             self._spent_at_timeout = None
             self._started = self._counted_to = perf_counter()
 
-    def has_run_out(self) -> bool:
+    def has_just_timed_out(self) -> bool:
         """Return True once, when the call passes its limit. `stop` then reports that same time."""
         with self._lock:
             if self._limit is None or self._spent_at_timeout:

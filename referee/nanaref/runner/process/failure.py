@@ -39,7 +39,7 @@ class StartFailure(Exception):
         self.public_reason = public_reason or reason
 
 
-def with_cause(symptom: str, output: str, code: PurePath) -> StartFailure:
+def diagnose_failure(symptom: str, output: str, code: PurePath) -> StartFailure:
     """A failure that names the error in `output`, or else `symptom`.
 
     `code` is the path at which the bot saw its own files.

@@ -138,7 +138,7 @@ class ProcessGroup:
             self._log(chunk)
             return bool(chunk)
 
-    def forget_output(self) -> None:
+    def clear_recent_output(self) -> None:
         self._recent = b""
 
     def recent_output(self) -> str:
@@ -146,11 +146,11 @@ class ProcessGroup:
         text = self._recent.decode(errors="backslashreplace").replace("\r\n", "\n")
         return text.rstrip().lstrip("\r\n")  # a syntax error's report starts with an indent
 
-    def ask_python_where_it_is(self) -> str:
+    def request_python_stack(self) -> str:
         """The stack of a bot that the SDK serves, without the SDK's own frames."""
         with self._lock:
             self.read_output()
-            self.forget_output()
+            self.clear_recent_output()
         # A signal may go to any thread of a process, and only that thread's stack is printed.
         for _ in range(_MAX_STACK_REQUESTS):
             self._tree.request_stack()
@@ -173,7 +173,7 @@ class ProcessGroup:
             self._members = self._find_members()
         return [member.pid for member in self._members]
 
-    def enforce_limits(self, awake_for: float = 0.0, thoroughly: bool = False) -> None:
+    def enforce_limits(self, awake_for: float = 0.0, check_all: bool = False) -> None:
         """Kill the group if it is over a limit. The slower a check is, the less often it runs.
 
         Checks are scheduled by time awake, since a suspended bot's usage cannot grow.
@@ -183,7 +183,7 @@ class ProcessGroup:
             if self.breach or self.output is None:
                 return
             for check in self._checks:
-                if not thoroughly and self._awake_seconds < check.due:
+                if not check_all and self._awake_seconds < check.due:
                     continue
                 cpu_before = time.thread_time()
                 started = time.perf_counter()

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from nanaref.entries.hints import hint
 from nanaref.entries.snapshot import Snapshot
-from nanaref.files import locked, real
+from nanaref.files import locked, real_path
 from nanaref.progress import ignore
 from nanaref.runner.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRATCH_BYTES, Limits
 from nanaref.runner.process.endpoint import Endpoint
 from nanaref.runner.process.environment import CERTIFICATES, environment_for
-from nanaref.runner.process.failure import StartFailure, with_cause, with_network_advice
+from nanaref.runner.process.failure import StartFailure, diagnose_failure, with_network_advice
 from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
@@ -36,15 +36,15 @@ _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _UNLIMITED_BYTES = 1 << 50
 _MAX_NOTES_IN_A_HINT = 5
 
-Log = Callable[[bytes], None]
+LogSink = Callable[[bytes], None]
 
 
 @dataclass
-class Launched:
+class LaunchedProcess:
     """A running command."""
 
     group: ProcessGroup
-    socket: Endpoint
+    endpoint: Endpoint
     """Where the referee finds it, if it is a gRPC bot."""
     code: PurePath
     """The path at which it sees its own files."""
@@ -52,7 +52,7 @@ class Launched:
     """The parent of its private folders, which is removed when it stops."""
 
     def failure(self, symptom: str) -> StartFailure:
-        return with_cause(symptom, self.group.recent_output(), self.code)
+        return diagnose_failure(symptom, self.group.recent_output(), self.code)
 
     def stop(self) -> None:
         self.group.kill()
@@ -66,16 +66,20 @@ class Launcher:
         self.limits = limits
         self.watchdog = Watchdog()
         # Any bot may import a sample, whether or not one is in the field.
-        self._samples = real(samples_folder())
+        self._samples = real_path(samples_folder())
         hidden = [*map(Path, limits.hidden), Path.home(), system.temp_root(), workspace.path]
-        self._hidden = [path for path in hidden if not real(path).is_relative_to(self._samples)]
+        self._hidden = [
+            path for path in hidden if not real_path(path).is_relative_to(self._samples)
+        ]
         self.sandbox, self.sandbox_line = choose_sandbox(
-            limits.sandbox, limits.share, self._hidden, limits.has_strangers
+            limits.sandbox, limits.share, self._hidden, limits.has_untrusted_bots
         )
         self._workspace = workspace
         self.python = find_python(Path(limits.python) if limits.python else None)
 
-    def launch(self, bot: Snapshot, log: Log, pipes: tuple[int, int] | None = None) -> Launched:
+    def launch(
+        self, bot: Snapshot, log: LogSink, pipes: tuple[int, int] | None = None
+    ) -> LaunchedProcess:
         """Start a bot in a fresh copy of its files, built if need be. Raises `StartFailure`."""
         packages = self.packages(bot)
         code = self._workspace.snapshots / bot.files_hash
@@ -131,7 +135,7 @@ class Launcher:
         system.link_folder(folder / SDK_FOLDER.name, SDK_FOLDER)
         return folder
 
-    def _build_once(self, job: Job, code: Path, log: Log) -> Path:
+    def _build_once(self, job: Job, code: Path, log: LogSink) -> Path:
         """Return a built copy of `code`. The build runs once for all the workers of a machine."""
         built = self._workspace.artifact_path(code.name, "built")
         done = built.with_suffix(".done")
@@ -156,8 +160,8 @@ class Launcher:
         return run.group.status or 0, run.group.recent_output()
 
     def _run_to_completion(
-        self, job: Job, folder: Path, seconds: float | None, log: Log
-    ) -> tuple[Launched, str]:
+        self, job: Job, folder: Path, seconds: float | None, log: LogSink
+    ) -> tuple[LaunchedProcess, str]:
         """Run a job in `folder` until it ends or its time is up, and say how it ended."""
         home = self._workspace.new_home()
         try:
@@ -165,7 +169,7 @@ class Launcher:
             self.watchdog.watched[run.group] = lambda: None
             try:
                 ending = run.group.ending(seconds)
-                run.group.enforce_limits(thoroughly=True)  # it may end between two checks
+                run.group.enforce_limits(check_all=True)  # it may end between two checks
             finally:
                 del self.watchdog.watched[run.group]
                 run.group.kill()
@@ -179,7 +183,7 @@ class Launcher:
     def _is_confined(self) -> bool:
         return self.sandbox.name != "none"
 
-    def _start(self, job: Job, home: Path, code: Path, log: Log) -> Launched:
+    def _start(self, job: Job, home: Path, code: Path, log: LogSink) -> LaunchedProcess:
         sandbox = self.sandbox
         if job.kind.runs_only_uv and not sandbox.can_move_files:
             sandbox = Sandbox()  # uv cannot work in this one, and runs no entrant's code
@@ -210,7 +214,7 @@ class Launcher:
         scratch_bytes = group.scratch_used
         group.scratch_used = lambda: scratch_bytes() + folder_bytes(code) - initial_bytes
         from_outside = replace(endpoint, file=scratch / endpoint.file.name)
-        return Launched(group, from_outside, sandbox.path_inside(spec, code), home)
+        return LaunchedProcess(group, from_outside, sandbox.path_inside(spec, code), home)
 
     def _sandbox_spec(
         self, job: Job, home: Path, code: Path, programs: dict[str, Path]

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import nanaref_sdk
 from nanaref.errors import BadInput
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.runner.process.system import system
-from nanaref.text import shell_word
+from nanaref.text import quote_path
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
@@ -58,10 +58,12 @@ def find_python(python: Path | None) -> PythonRuntime:
     paths = [SDK_FOLDER, *map(Path, import_path)]
     paths += [path for link in _links(Path(executable)) for path in needed_by(link)]
     # uv reaches its Pythons through a link to their folder, and either name may be used.
-    for prefix in {*map(Path, prefixes), *(real(Path(prefix)) for prefix in prefixes)}:
+    for prefix in {*map(Path, prefixes), *(real_path(Path(prefix)) for prefix in prefixes)}:
         # Not the whole prefix: `python -m venv .` makes one of a project's folder.
         paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    version = f"{real(Path(executable))} {Path(executable).stat().st_mtime_ns} {platform.machine()}"
+    version = (
+        f"{real_path(Path(executable))} {Path(executable).stat().st_mtime_ns} {platform.machine()}"
+    )
     return PythonRuntime(Path(executable), tuple(paths), user_base, version)
 
 
@@ -91,7 +93,7 @@ def _ask_python(python: Path) -> tuple[str, list[str], list[str], str]:
         executable, prefixes, import_path, user_base = json.loads(answer.stdout.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
         said = str(getattr(error, "stderr", "") or "it did not answer as Python does").strip()
-        install = f"{shell_word(program)} -m pip install -U grpcio protobuf"
+        install = f"{quote_path(program)} -m pip install -U grpcio protobuf"
         raise BadInput(
             f"--python {python} cannot run bots: {said.splitlines()[-1]}\n"
             f"It must be Python 3.11 or later, after: {install}"
@@ -120,10 +122,10 @@ def _behind_rustup(program: Path) -> Path | None:
     """The real program. What rustup puts on the PATH would look for it in the bot's own home."""
     rustup = program.with_name("rustup")
     if not (rustup.exists() and rustup.samefile(program)):
-        return real(program)
+        return real_path(program)
     # From the root folder, so that no entry's rust-toolchain file is read.
     answer = subprocess.run([rustup, "which", program.name], capture_output=True, cwd="/")
-    return None if answer.returncode else real(Path(os.fsdecode(answer.stdout.strip())))
+    return None if answer.returncode else real_path(Path(os.fsdecode(answer.stdout.strip())))
 
 
 def needed_by(program: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from nanaref.runner.process.clock import BACKGROUND_THREAD, Delays
+from nanaref.runner.process.clock import BACKGROUND_THREAD, RefereeDelays
 from nanaref.runner.process.group import ProcessGroup
 from nanaref.runner.process.system import system
 
@@ -16,7 +16,7 @@ class Watchdog:
     """Watches the one bot that is in a call, and any that are still starting."""
 
     def __init__(self) -> None:
-        self.delays = Delays()
+        self.delays = RefereeDelays()
         self.watched: dict[ProcessGroup, Callable[[], None]] = {}
         """Each group that is awake, with a callback to run on every heartbeat."""
         threading.Thread(target=self._watch, name=BACKGROUND_THREAD, daemon=True).start()

@@ -49,12 +49,12 @@ def folder_bytes(folder: Path) -> int:
     return total
 
 
-def new_user() -> str:
+def new_user_id() -> str:
     """A name for one user of a workspace. It is short, since it is in the path of a socket."""
     return secrets.token_hex(3)
 
 
-def clear_up_after(user: str, workspace: Path) -> None:
+def remove_user_files(user: str, workspace: Path) -> None:
     """Remove the homes and the lock of a user that has left, or was killed."""
     for home in workspace.glob(f"{user}-*"):
         remove_tree(home)
@@ -71,7 +71,7 @@ class Workspace:
             path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=system.temp_root()))
             _remove_abandoned(owner=path.stat().st_uid)
         self.path = path
-        self._user = user or new_user()
+        self._user = user or new_user_id()
         self._home_numbers = itertools.count()
         (path / _LOCKS).mkdir(exist_ok=True)
         self._lock = FileLock(path / _LOCKS / self._user, thread_local=False)
@@ -90,7 +90,7 @@ class Workspace:
         """The path for a build or install. Whatever its suffix, it is removed with its snapshot."""
         return self.path / f"{kind}-{files_hash}"
 
-    def forget(self, files_hash: str) -> None:
+    def remove_snapshot(self, files_hash: str) -> None:
         """Remove a snapshot, and what was built or installed for it."""
         for artifact in self.path.glob(f"*-{files_hash}*"):
             if artifact.is_dir():
@@ -101,7 +101,7 @@ class Workspace:
 
     def close(self) -> None:
         self._lock.release()
-        clear_up_after(self._user, self.path)
+        remove_user_files(self._user, self.path)
         _remove_if_unused(self.path)
 
     def __enter__(self) -> Self:

@@ -39,7 +39,7 @@ class Unimplemented(CallFailure):
 
 
 class Disconnected(Exception):
-    """The bot has stopped listening, or the line was cut."""
+    """The bot has stopped listening, or the call was interrupted."""
 
 
 class Transport(Protocol):
@@ -49,7 +49,7 @@ class Transport(Protocol):
         A bot that is still starting is waited for too. Raises `CallFailure` or `Disconnected`.
         """
 
-    def cut(self) -> None:
+    def interrupt(self) -> None:
         """Make any call, on any thread, raise `Disconnected`."""
 
     def close(self) -> None: ...

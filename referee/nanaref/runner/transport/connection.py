@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.process.clock import Clock, TimeSpent
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.launcher import Launched, Launcher, Log
+from nanaref.runner.process.launcher import LaunchedProcess, Launcher, LogSink
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.watchdog import INTERVAL
 from nanaref.runner.transport import protobuf, stdio
@@ -27,13 +27,13 @@ from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
-_SECONDS_TO_END = 0.2  # for a process whose line has gone down
+_SECONDS_TO_END = 0.2  # for a process that has disconnected
 _FLUSH = "If it has answered: end each reply with a newline, and flush stdout."
 _PORT_FILE = "Here a gRPC bot must write its port to NANAREF_PORT_FILE: see protocol.md."
 
 
 class Connection:
-    def __init__(self, bot: Snapshot, launcher: Launcher, log: Log) -> None:
+    def __init__(self, bot: Snapshot, launcher: Launcher, log: LogSink) -> None:
         """Start the bot. Bubblewrap ends it when this thread ends. Raises `StartFailure`."""
         self._limits = launcher.limits
         self._watchdog = launcher.watchdog
@@ -45,7 +45,7 @@ class Connection:
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
         self.last_call = TimeSpent()
-        self.kept_waiting = 0.0
+        self.contention_seconds = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
 
         # What the bot says of itself when it is greeted.
@@ -59,7 +59,7 @@ class Connection:
         """The tokens of matches that a packed bot is to drop, sent with its next decisions."""
         self._histories: dict[bytes, bytes] = {}
 
-    def greet(self) -> None:
+    def say_hello(self) -> None:
         """Wait until it is listening. Raises `StartFailure`."""
         offered = 0 if self._uses_stdio else packed.VERSION
         hello = pb.HelloRequest(protocol_version=wire.PROTOCOL_VERSION, packed_version=offered)
@@ -68,7 +68,7 @@ class Connection:
             encoded = self._call("Hello", request, self._limits.start_time)
             reply = self._parse("Hello", encoded, pb.HelloResponse)
         except CallFailure as failure:
-            raise self._why_not_started(failure) from None
+            raise self._start_failure(failure) from None
         if reply.protocol_version != wire.PROTOCOL_VERSION:
             raise StartFailure(
                 f"it speaks protocol version {reply.protocol_version}, and this referee speaks "
@@ -114,7 +114,7 @@ class Connection:
 
     def interrupt(self) -> None:
         """Make a call on another thread fail."""
-        self._transport.cut()
+        self._transport.interrupt()
 
     def close(self) -> None:
         self._launched.stop()
@@ -136,11 +136,11 @@ class Connection:
             return stdio.parse_line(method, encoded, kind)
         return protobuf.parse(encoded, kind)
 
-    def _why_not_started(self, failure: CallFailure) -> StartFailure:
+    def _start_failure(self, failure: CallFailure) -> StartFailure:
         if failure.kind == "timeout":
             reason = f"it was still silent after {duration(self._limits.start_time)}"
             detail = failure.detail
-            if self._launched.socket.keys and not (self._uses_sdk or self._uses_stdio):
+            if self._launched.endpoint.keys and not (self._uses_sdk or self._uses_stdio):
                 detail = f"{detail}\n{_PORT_FILE}".strip()
             return StartFailure(reason, detail)
         symptom = f"it {failure.reason} while starting"
@@ -152,8 +152,8 @@ class Connection:
         """Wake the bot for one call, and hold it to its limits. Raises `CallFailure`."""
         group = self.group
         if method != "Hello":
-            group.forget_output()
-        self._watchdog.watched[group] = self._cut_if_over
+            group.clear_recent_output()
+        self._watchdog.watched[group] = self._interrupt_if_over
         try:
             reply = self._timed(method, request, limit)
             if self.last_call.used > limit:
@@ -166,7 +166,7 @@ class Connection:
             del self._watchdog.watched[group]
             group.read_output()
         if self.last_call.used > INTERVAL:
-            group.enforce_limits(INTERVAL, thoroughly=method == "Hello")
+            group.enforce_limits(INTERVAL, check_all=method == "Hello")
         if group.breach:
             raise self._crash(f"was stopped for {group.breach}")
         if isinstance(reply, CallFailure):
@@ -176,7 +176,7 @@ class Connection:
     def _timeout(self, reply: bytes | CallFailure | None) -> CallFailure:
         detail = ""
         if reply is None:
-            detail = self._where_it_is()
+            detail = self._timeout_detail()
         elif isinstance(reply, OutOfSync):
             detail = f"It {reply}.\n{reply.detail}"
         reason = f"took longer than the move time of {duration(self._limits.move_time)}"
@@ -187,7 +187,7 @@ class Connection:
         return kind("crash", reason, detail)
 
     def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:
-        """Make the call on the bot's clock. Returns None if the line went down."""
+        """Make the call on the bot's clock. Returns None if it was disconnected."""
         own_work = time.process_time()
         self._clock.start(limit)
         self.group.resume()
@@ -200,20 +200,20 @@ class Connection:
         finally:
             self.last_call = self._clock.stop()
             waited = self.last_call.forgiven - (time.process_time() - own_work)
-            self.kept_waiting = max(0, waited) if len(self._watchdog.watched) == 1 else 0
+            self.contention_seconds = max(0, waited) if len(self._watchdog.watched) == 1 else 0
 
-    def _cut_if_over(self) -> None:
-        """Cut the line once the bot's time is up, or it has ended. The watchdog calls this.
+    def _interrupt_if_over(self) -> None:
+        """Interrupt the call once the bot's time is up, or it has ended. The watchdog calls this.
 
-        A child of a bot that has ended could keep the line open.
+        A child of a bot that has ended could keep the connection open.
         """
-        if self._clock.has_run_out() or self.group.has_ended:
-            self._transport.cut()
+        if self._clock.has_just_timed_out() or self.group.has_ended:
+            self._transport.interrupt()
 
-    def _where_it_is(self) -> str:
-        """What can be told of a bot that is late."""
+    def _timeout_detail(self) -> str:
+        """The stack or the last output of a bot that is late."""
         if self._uses_sdk:
-            stack = self.group.ask_python_where_it_is()
+            stack = self.group.request_python_stack()
             return f"It was here (most recent call first):\n{stack}" if stack else ""
         output = self.group.recent_output()
         if self._uses_stdio:
@@ -221,20 +221,24 @@ class Connection:
         return output.strip()
 
 
-def _launch_with_grpc(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Transport]:
+def _launch_with_grpc(
+    bot: Snapshot, launcher: Launcher, log: LogSink
+) -> tuple[LaunchedProcess, Transport]:
     # Only a worker needs gRPC, which loads slowly.
     from nanaref.runner.transport.grpc import GrpcTransport
 
     launched = launcher.launch(bot, log)
-    return launched, GrpcTransport(launched.socket, launcher.sandbox.name != "none")
+    return launched, GrpcTransport(launched.endpoint, launcher.sandbox.name != "none")
 
 
-def _launch_with_pipes(bot: Snapshot, launcher: Launcher, log: Log) -> tuple[Launched, Transport]:
-    line = PipeTransport()
+def _launch_with_pipes(
+    bot: Snapshot, launcher: Launcher, log: LogSink
+) -> tuple[LaunchedProcess, Transport]:
+    transport = PipeTransport()
     try:
-        return launcher.launch(bot, log, line.bots_ends), line
+        return launcher.launch(bot, log, transport.bot_fds), transport
     except BaseException:
-        line.close()
+        transport.close()
         raise
     finally:
-        line.hand_over()
+        transport.hand_over()

@@ -1,7 +1,7 @@
 """The gRPC transport.
 
 Calls have no deadline. One cannot be extended for a bot that the machine kept waiting, so the
-referee's own clock decides when to cut the line.
+referee's own clock decides when to interrupt a call.
 """
 
 import os
@@ -53,40 +53,40 @@ class GrpcTransport:
         self._channel: grpc.Channel | None = None
         self._methods: dict[str, Callable[[bytes], bytes]] = {}
         self._hello = b""
-        self._last_said = ""
-        self._is_cut = threading.Event()
+        self._last_details = ""
+        self._is_interrupted = threading.Event()
         self._opening = threading.Lock()
 
     def call(self, method: Method, request: bytes) -> bytes:
         if method == "Hello":
-            return self._greet(request)
+            return self._say_hello(request)
         # Its gRPC library may have dropped an idle connection, so it gets one more try.
         for _ in range(2):
             if (reply := self._try(method, request)) is not None:
                 return reply
         if self._try("Hello", self._hello) is None:
             raise Disconnected
-        raise CallFailure("error", "answered with the gRPC status UNAVAILABLE", self._last_said)
+        raise CallFailure("error", "answered with the gRPC status UNAVAILABLE", self._last_details)
 
-    def cut(self) -> None:
+    def interrupt(self) -> None:
         with self._opening:
-            self._is_cut.set()
+            self._is_interrupted.set()
         if self._channel:
             self._channel.close()
 
     def close(self) -> None:
-        self.cut()
+        self.interrupt()
         if self._handle is not None:
             os.close(self._handle)
 
-    def _greet(self, request: bytes) -> bytes:
+    def _say_hello(self, request: bytes) -> bytes:
         """Say Hello again and again, until the bot is listening."""
         self._hello = request
         while True:
             reply = self._try("Hello", request) if self._open() else None
             if reply is not None:
                 return reply
-            if self._is_cut.wait(_POLL):
+            if self._is_interrupted.wait(_POLL):
                 raise Disconnected
 
     def _try(self, method: Method, request: bytes) -> bytes | None:
@@ -94,21 +94,21 @@ class GrpcTransport:
         try:
             return self._methods[method](request)
         except (grpc.RpcError, ValueError) as error:  # a closed channel raises the second
-            if self._is_cut.is_set() or not isinstance(error, grpc.RpcError):
+            if self._is_interrupted.is_set() or not isinstance(error, grpc.RpcError):
                 raise Disconnected from None
             code = error.code()
-            self._last_said = error.details() or ""
+            self._last_details = error.details() or ""
         if code is grpc.StatusCode.UNAVAILABLE:
             return None
-        if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in self._last_said:
+        if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in self._last_details:
             raise CallFailure("illegal", f"sent a reply of over {size(REPLY_BYTES)}")
         failure = Unimplemented if code is grpc.StatusCode.UNIMPLEMENTED else CallFailure
-        raise failure("error", f"answered with the gRPC status {code.name}", self._last_said)
+        raise failure("error", f"answered with the gRPC status {code.name}", self._last_details)
 
     def _open(self) -> bool:
         """Make the channel, if the bot has said where it listens. Returns whether there is one."""
         with self._opening:
-            if self._channel or self._is_cut.is_set():
+            if self._channel or self._is_interrupted.is_set():
                 return self._channel is not None
             keys = self._endpoint.keys
             address = self._loopback_address() if keys else self._socket_address()

@@ -15,12 +15,12 @@ _STARTS_AS_A_REPLY = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]')
 class PipeTransport:
     def __init__(self) -> None:
         self._duplex = system.duplex()
-        self.bots_ends = self._duplex.bots_ends
+        self.bot_fds = self._duplex.bot_fds
         self._unread = b""
 
     def hand_over(self) -> None:
         """Close our copies of the bot's ends, which would hide that it has gone."""
-        for end in self.bots_ends:
+        for end in self.bot_fds:
             os.close(end)
 
     def call(self, method: Method, request: bytes) -> bytes:
@@ -42,8 +42,8 @@ class PipeTransport:
             raise CallFailure("illegal", STRAY, quoted_line(stray))
         return line
 
-    def cut(self) -> None:
-        self._duplex.cut()
+    def interrupt(self) -> None:
+        self._duplex.interrupt()
 
     def close(self) -> None:
         self._duplex.close()

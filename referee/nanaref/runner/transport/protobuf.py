@@ -2,15 +2,16 @@
 
 from array import array
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
 from nanaref.runner.transport.base import CallFailure
+from nanaref.runner.transport.fields import Fields, decision_fields, encode_history
 from nanaref.runner.transport.messages import Answer, Answers, Ending, NoMove, Questions
 from nanaref.text import count
 from nanaref_sdk import packed
@@ -22,8 +23,8 @@ from nanaref_sdk.v1 import bot_pb2 as pb
 
 Reply = TypeVar("Reply", bound=Message)
 
-_LARGEST_REQUEST = 2 << 20  # long matches could pass the 4 MiB that gRPC receives
-_BYTES_BESIDE_A_HISTORY = 64
+_MAX_REQUEST_BYTES = 2 << 20  # long matches could pass the 4 MiB that gRPC receives
+_BYTES_BESIDE_A_HISTORY = 1000  # about the most that the rest of a decision takes, as JSON
 _SEED_BYTES = 4
 _NO_ACTION = packed.NO_ACTION.to_bytes(2)
 
@@ -40,7 +41,7 @@ class PackedCall:
             plays = batch.plays.joined(start, stop) if one_by_one else b""
             events = batch.events.joined(start, stop)
             rows = Questions(batch, start, stop).rows
-            if len(rows) + len(plays) + len(events) <= _LARGEST_REQUEST:
+            if len(rows) + len(plays) + len(events) <= _MAX_REQUEST_BYTES:
                 break
             stop = (start + stop + 1) // 2
         self._asked = stop - start
@@ -79,10 +80,10 @@ class PackedCall:
         sent = reply.actions or _NO_ACTION * len(reply.answers)
         answers = Answers(sent[: len(sent) // 2 * 2], {}, {})
         if _NO_ACTION in answers.actions:
-            spelt_out = iter(reply.answers)
-            is_spelt_out = np.frombuffer(answers.actions, "<u2") == packed.NO_ACTION
-            for at in np.flatnonzero(is_spelt_out).tolist():
-                answers.others[at], note = read_answer(next(spelt_out, pb.Answer()))
+            full_answers = iter(reply.answers)
+            is_full_answer = np.frombuffer(answers.actions, "<u2") == packed.NO_ACTION
+            for at in np.flatnonzero(is_full_answer).tolist():
+                answers.others[at], note = read_answer(next(full_answers, pb.Answer()))
                 if note and self._wants_notes:
                     answers.notes[at] = note
         return answers
@@ -91,8 +92,8 @@ class PackedCall:
 class PlainCall:
     """One call of Decide, with a Decision message for each question.
 
-    Each holds a whole history, which is slow to encode. So `histories` keeps, by token, the one
-    that was last answered. The stdio transport overrides how things are encoded.
+    Each holds a whole history, and a batch has only the new events. So `histories` keeps, by
+    token, the one that was last answered. The stdio transport overrides how things are encoded.
     """
 
     def __init__(
@@ -100,35 +101,32 @@ class PlainCall:
     ) -> None:
         batch, start, stop = questions
         self._histories = histories
-        self._move_time = batch.move_time
         self._wants_notes = batch.wants_notes
         plays = batch.plays.each(start, stop)
         events = batch.events.each(start, stop)
         rows = packed.ROW.iter_unpack(questions.rows)
 
         self._asked: list[tuple[bytes, bytes, bytes]] = []
-        decisions: list[bytes] = []
+        decisions: list[Fields] = []
         size = 0
-        for row, legal, news in zip(rows, plays, events, strict=True):
+        for row, legal, new_events in zip(rows, plays, events, strict=True):
             token, first_event, hand = row[0], row[2], row[-2]
-            history = self._encode_events(news)
-            if first_event:
-                history = histories[token] + history
-            decision = self._encode_decision(row, legal, history)
-            size += len(decision)
-            if decisions and size > _LARGEST_REQUEST:
+            history = self._extend_history(histories[token] if first_event else b"", new_events)
+            fields = decision_fields(row, legal, batch.move_time)
+            size += self._add_history(fields, history) + _BYTES_BESIDE_A_HISTORY
+            if decisions and size > _MAX_REQUEST_BYTES:
                 break
             self._asked.append((token, hand, history))
-            decisions.append(decision)
-        self.request = self._encode_request(decisions, time_slice)
+            decisions.append(fields)
+        self.request = self._encode_request(decisions, round(time_slice * 1e6))
 
     def read(self, encoded: bytes) -> Answers:
         """Raises `CallFailure`."""
-        heard = self._decode_answers(encoded)
-        _check_count(len(heard), len(self._asked))
+        answers = self._decode_answers(encoded)
+        _check_count(len(answers), len(self._asked))
         actions = array("H")
         others, notes = {}, {}
-        for (token, hand, history), (answer, note) in zip(self._asked, heard, strict=False):
+        for (token, hand, history), (answer, note) in zip(self._asked, answers, strict=False):
             self._histories[token] = history
             action = _action_for(answer, hand)
             if action == packed.NO_ACTION:
@@ -138,16 +136,21 @@ class PlainCall:
             actions.append(action)
         return Answers(actions.tobytes(), others, notes)
 
-    def _encode_events(self, events: Iterable[int]) -> bytes:
-        """A part of a history. Parts can be joined."""
-        return wire.encode_history(events)
+    def _extend_history(self, history: bytes, events: memoryview) -> bytes:
+        return history + encode_history(events)
 
-    def _encode_decision(self, row: tuple[Any, ...], plays: memoryview, history: bytes) -> bytes:
-        return wire.encode_decision(row[0], row, plays, history, self._move_time)
+    def _add_history(self, decision: Fields, history: bytes) -> int:
+        """Put the history in the decision, and return how many bytes it will take."""
+        decision["history"] = history
+        return len(history)
 
-    def _encode_request(self, decisions: list[bytes], time_slice: float) -> bytes:
-        terms = pb.DecideRequest(wants_notes=self._wants_notes).SerializeToString()
-        return wire.encode_request(decisions, time_slice) + terms
+    def _encode_request(self, decisions: list[Fields], time_slice_micros: int) -> bytes:
+        request = pb.DecideRequest(
+            time_slice_micros=time_slice_micros, wants_notes=self._wants_notes
+        )
+        for fields in decisions:
+            request.decisions.add(**fields)
+        return request.SerializeToString()
 
     def _decode_answers(self, encoded: bytes) -> list[tuple[Answer, str]]:
         return list(map(read_answer, parse(encoded, pb.DecideResponse).answers))
@@ -175,9 +178,9 @@ def end_request(endings: Sequence[Ending], time_slice: float) -> pb.EndMatchesRe
     """A request with as many of the first endings as fit in one."""
     histories = [_history_of(ending.events) for ending in endings]
     sizes = accumulate(len(history) + _BYTES_BESIDE_A_HISTORY for history in histories)
-    fit = max(1, bisect(list(sizes), _LARGEST_REQUEST))
+    fit = max(1, bisect(list(sizes), _MAX_REQUEST_BYTES))
     ends = [
-        wire.encode_end(ending.token, ending.outcome, history)
+        pb.MatchEnd(match_token=ending.token, history=history, **ending.outcome._asdict())
         for ending, history in zip(endings[:fit], histories, strict=False)
     ]
     return pb.EndMatchesRequest(ends=ends, time_slice_micros=round(time_slice * 1e6))
@@ -185,7 +188,7 @@ def end_request(endings: Sequence[Ending], time_slice: float) -> pb.EndMatchesRe
 
 @lru_cache(maxsize=256)  # every seat of a match is told the same
 def _history_of(events: bytes) -> bytes:
-    return wire.encode_history(memoryview(events).cast("H"))
+    return encode_history(memoryview(events).cast("H"))
 
 
 def parse(encoded: bytes, kind: type[Reply]) -> Reply:

@@ -1,13 +1,10 @@
 """The stdio transport's messages: a line of JSON for each call, and one for each reply.
 
-A line is protobuf's JSON for the message, with zeros written out and no spaces. Decisions are too
-many to build as messages first, so they are joined from cached pieces.
+A line is protobuf's JSON for the message, with zeros written out and no spaces.
 """
 
 import contextlib
 import json
-from binascii import b2a_base64, hexlify
-from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,21 +13,44 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from nanaref.runner.transport.base import Method, OutOfSync
+from nanaref.runner.transport.fields import Fields, event_fields
 from nanaref.runner.transport.messages import Answer
 from nanaref.runner.transport.pipes import STRAY, quoted_line
 from nanaref.runner.transport.protobuf import PlainCall, Reply, read_answer
-from nanaref_sdk import packed
-from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _KEYS = {"Hello": "hello", "Decide": "decide", "EndMatches": "endMatches"}
-_RESERVED_IN_HELLO = {"servesStream", "serves_stream"}
-_LONGEST_USUAL_ANSWER = 100
+_MAX_CACHED_ANSWER_BYTES = 100
+_NO_EVENTS = msgspec.Raw(b"[]")
 _NOT_A_MESSAGE = (ValueError, TypeError, RecursionError, json_format.ParseError)
-_DECISION = (
-    b'{"matchToken":"%b","seed":%d,"seat":%d,"hand":[%b],%b"legalPlays":[%b],%b'
-    b'"handSizes":[%b],"pileSize":%d,"discards":[%b],"history":"%b","events":[%b],%b%b}'
-)
+
+
+class _JsonDecision(msgspec.Struct, rename="camel", kw_only=True, omit_defaults=True):
+    """The protocol's `Decision`. protobuf's own JSON encoder is too slow for every move."""
+
+    match_token: str
+    seed: int
+    seat: int
+    hand: list[int]
+    table: Fields | None = None
+    legal_plays: list[Fields]
+    can_pass: bool
+    offered: Fields | None = None
+    drawn: bool
+    hand_sizes: list[int]
+    pile_size: int
+    discards: list[int]
+    history: bytes
+    events: msgspec.Raw
+    table_seat: int | None = None
+    passes: int
+    points: tuple[int, ...]
+    penguins: tuple[int, ...]
+    out: tuple[int, ...]
+    round: int
+    mode: str
+    highest_wins: bool
+    move_time_millis: int
 
 
 def hello_line(hello: pb.HelloRequest) -> bytes:
@@ -61,8 +81,6 @@ def parse_line(method: Method, line: bytes, kind: type[Reply]) -> Reply:
     try:
         fields = json.loads(line)
         fields = fields.get(key, fields)
-        if method == "Hello" and isinstance(fields, dict):
-            fields = {name: fields[name] for name in fields.keys() - _RESERVED_IN_HELLO}
         return json_format.ParseDict(fields, kind())
     except _NOT_A_MESSAGE as error:
         expected = f'A reply is like {{"{key}": {{...}}}}. {str(error)[:300]}'
@@ -72,133 +90,55 @@ def parse_line(method: Method, line: bytes, kind: type[Reply]) -> Reply:
 class JsonCall(PlainCall):
     """One call of Decide, with each history as an encoded message."""
 
-    def _encode_decision(self, row: tuple[Any, ...], plays: memoryview, history: bytes) -> bytes:
-        return _decision(row, plays, b2a_base64(history, newline=False), b"", self._move_time)
+    def _add_history(self, decision: Fields, history: bytes) -> int:
+        decision.update(history=history, events=_NO_EVENTS)
+        return len(history) * 4 // 3  # in base64
 
-    def _encode_request(self, decisions: list[bytes], time_slice: float) -> bytes:
-        return b'{"decide":{"decisions":[%b],"timeSliceMicros":%d,"wantsNotes":%b}}\n' % (
-            b",".join(decisions),
-            round(time_slice * 1e6),
-            msgspec.json.encode(self._wants_notes),
-        )
+    def _encode_request(self, decisions: list[Fields], time_slice_micros: int) -> bytes:
+        request = {
+            "decisions": [_JsonDecision(**fields) for fields in decisions],
+            "timeSliceMicros": time_slice_micros,
+            "wantsNotes": self._wants_notes,
+        }
+        return _line("Decide", request)
 
     def _decode_answers(self, encoded: bytes) -> list[tuple[Answer, str]]:
         # Nearly every reply is of one shape, and has answers that have been seen before.
         with contextlib.suppress(msgspec.DecodeError, *_NOT_A_MESSAGE):
-            answers = _decode_usual_reply(encoded).decide.answers
-            if max(map(len, answers)) <= _LONGEST_USUAL_ANSWER:
-                return list(map(_usual_answer, map(bytes, answers)))
+            answers = _decode_raw_reply(encoded).decide.answers
+            if max(map(len, answers)) <= _MAX_CACHED_ANSWER_BYTES:
+                return list(map(_cached_answer, map(bytes, answers)))
         return list(map(read_answer, parse_line("Decide", encoded, pb.DecideResponse).answers))
 
 
 class JsonCallWithEvents(JsonCall):
     """The same, for a bot that wants each history as a list of events."""
 
-    def _encode_events(self, events: Iterable[int]) -> bytes:
-        return b"".join(map(_comma_and_event, events))
+    def _extend_history(self, history: bytes, events: memoryview) -> bytes:
+        """A history is kept as a JSON array, since encoding it whole each time would be slow."""
+        new_events = msgspec.json.encode(list(map(event_fields, events)))
+        return history[:-1] + b"," + new_events[1:] if history and events else history or new_events
 
-    def _encode_decision(self, row: tuple[Any, ...], plays: memoryview, history: bytes) -> bytes:
-        return _decision(row, plays, b"", history.removeprefix(b","), self._move_time)
+    def _add_history(self, decision: Fields, history: bytes) -> int:
+        decision.update(history=b"", events=msgspec.Raw(history))
+        return len(history)
 
 
-class _UsualAnswers(msgspec.Struct, forbid_unknown_fields=True):
+class _RawAnswers(msgspec.Struct, forbid_unknown_fields=True):
     answers: list[msgspec.Raw]
 
 
-class _UsualReply(msgspec.Struct):
-    decide: _UsualAnswers
+class _RawReply(msgspec.Struct):
+    decide: _RawAnswers
 
 
-_decode_usual_reply = msgspec.json.Decoder(_UsualReply).decode
+_decode_raw_reply = msgspec.json.Decoder(_RawReply).decode
 
 
 @lru_cache(maxsize=1 << 12)
-def _usual_answer(text: bytes) -> tuple[Answer, str]:
+def _cached_answer(text: bytes) -> tuple[Answer, str]:
     reply = json_format.ParseDict({"answers": [json.loads(text)]}, pb.DecideResponse())
     return read_answer(reply.answers[0])
-
-
-def _decision(
-    row: tuple[Any, ...], plays: memoryview, history: bytes, events: bytes, move_time: float
-) -> bytes:
-    token, seed = row[:2]
-    seat, table, offered, pile_size, drawn, table_seat, passes = row[5:12]
-    score, hand_sizes, hand, discards = row[12:]
-    on_the_table, on_offer, passing = _trick(table, offered, drawn, table_seat, passes)
-    return _DECISION % (
-        token,
-        seed,
-        seat,
-        _cards(hand),
-        on_the_table,
-        b",".join(map(_play, plays)),
-        on_offer,
-        _numbers(hand_sizes),
-        pile_size,
-        _cards(discards),
-        history,
-        events,
-        passing,
-        _score(score, move_time),
-    )
-
-
-def _cards(values: bytes) -> bytes:
-    """The values with commas between. Each is from 1 to 7, so in hex it is a zero and its digit."""
-    return hexlify(values, b",").translate(None, b"0")
-
-
-@lru_cache(maxsize=1 << 14)
-def _numbers(numbers: bytes) -> bytes:
-    return ",".join(map(str, numbers)).encode()
-
-
-@cache
-def _play(code: int) -> bytes:
-    return msgspec.json.encode(packed.play_of(code)._asdict())
-
-
-@cache
-def _trick(
-    table: int, offered: int, drawn: bool, table_seat: int, passes: int
-) -> tuple[bytes, bytes, bytes]:
-    """The members that tell of the trick. They stand in three places, each before a comma."""
-
-    def members(**fields: object) -> bytes:
-        present = {key: value for key, value in fields.items() if value is not None}
-        return msgspec.json.encode(present)[1:-1] + b"," if present else b""
-
-    def cards(code: int) -> dict[str, int] | None:
-        found = packed.cards_of(code)
-        return found._asdict() if found else None
-
-    return (
-        members(table=cards(table)),
-        members(canPass=bool(table and not offered), offered=cards(offered), drawn=drawn),
-        members(tableSeat=table_seat if table else None, passes=passes),
-    )
-
-
-@lru_cache(maxsize=1 << 14)
-def _score(score: bytes, move_time: float) -> bytes:
-    """The last members of a decision."""
-    points, penguins, out, round_number, mode, highest_wins = packed.score_of(score)
-    members = {
-        "points": points,
-        "penguins": penguins,
-        "out": out,
-        "round": round_number,
-        "mode": f"MODE_{mode.name}",
-        "highestWins": highest_wins,
-        "moveTimeMillis": round(move_time * 1000),
-    }
-    return msgspec.json.encode(members)[1:-1]
-
-
-@cache
-def _comma_and_event(code: int) -> bytes:
-    [event] = pb.History.FromString(wire.encode_history([code])).events
-    return b"," + bytes(_event_in_a_history(event.SerializeToString()))
 
 
 @cache

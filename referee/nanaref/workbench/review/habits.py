@@ -35,7 +35,7 @@ class Habit:
     advice: str
 
 
-def habit_behind(view: View, made: Choice, better: Choice) -> str:
+def classify_mistake(view: View, made: Choice, better: Choice) -> str:
     """Classify the mistake of choosing `made` over `better`. Returns a key of `ADVICE`."""
     if view.offered:
         if made is DISCARD:
@@ -59,7 +59,7 @@ def _joins_runs(view: View, play: Play) -> bool:
     return len(runs(hand_after(view.hand, play))) < len(runs(view.hand)) - 1
 
 
-def habits_among(
+def costly_habits(
     suspects: Sequence[Finding], seats_played: Sequence[tuple[int, int]]
 ) -> list[Habit]:
     """The habits that clearly cost something, costliest first.
@@ -69,7 +69,7 @@ def habits_among(
     by_name: dict[str, list[Finding]] = defaultdict(list)
     for finding in suspects:
         decision = finding.decision
-        by_name[habit_behind(decision.view, decision.made, finding.better)].append(finding)
+        by_name[classify_mistake(decision.view, decision.made, finding.better)].append(finding)
     habits = []
     for name, findings in by_name.items():
         cost = _cost_per_match(findings, seats_played)

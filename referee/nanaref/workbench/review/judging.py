@@ -76,10 +76,14 @@ def decisions_of(record: MatchRecord, seats: Sequence[int]) -> list[ReviewedDeci
     decisions = (
         ReviewedDecision(record, game.copy(), made) for game, made in own_decisions(record, seats)
     )
-    return [decision for decision in decisions if len(choices_in(decision.view, decision.made)) > 1]
+    return [
+        decision
+        for decision in decisions
+        if len(distinct_choices(decision.view, decision.made)) > 1
+    ]
 
 
-def choices_in(view: View, made: Choice) -> list[Choice]:
+def distinct_choices(view: View, made: Choice) -> list[Choice]:
     """`made`, and then one choice for each other hand that the seat could be left with."""
     possible: list[Choice]
     if view.offered:
@@ -123,7 +127,7 @@ class Evaluator:
 
     def _find_suspects(self, decisions: Sequence[ReviewedDecision]) -> list[Finding]:
         """Try every choice of every decision, and keep those with one that looks better."""
-        choices = [choices_in(each.view, each.made) for each in decisions]
+        choices = [distinct_choices(each.view, each.made) for each in decisions]
         tables = self._scores("Judging", decisions, choices, _GUESSES_TO_FIND)
         found = []
         for decision, alternatives, scores in zip(decisions, choices, tables, strict=True):

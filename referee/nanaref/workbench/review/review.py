@@ -9,7 +9,7 @@ from typing import Any
 
 from nanaref.entries.discovery import find_one_bot
 from nanaref.errors import BadInput, api_function
-from nanaref.files import Drafts
+from nanaref.files import AtomicWriter
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import replay_command
 from nanaref.report.pages import check_replay_target, replay_page
@@ -25,7 +25,7 @@ from nanaref.text import listing
 from nanaref.tournament.results import open_results
 from nanaref.workbench.forfeits import DEFAULT_FOLDER, retracing_command, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
-from nanaref.workbench.review.habits import Habit, habit_behind, habits_among
+from nanaref.workbench.review.habits import Habit, classify_mistake, costly_habits
 from nanaref.workbench.review.judging import Evaluator, Finding, ReviewedDecision, decisions_of
 from nanaref.workbench.series import find_opponents, open_series, with_distinct_name
 from nanaref_sdk.dealing import make_secret
@@ -124,7 +124,7 @@ def review(
         matches=len({record.id for record, _ in played.seats}),
         decisions=len(decisions),
         unit=unit,
-        habits=habits_among(judgement.suspects, [(r.id, seat) for r, seat in played.seats]),
+        habits=costly_habits(judgement.suspects, [(r.id, seat) for r, seat in played.seats]),
         mistakes=[_mistake(each, played.command_for(each.decision)) for each in worst],
         pages=_write_pages(judgement.mistakes, unit, folder) if folder else [],
         forfeits=played.forfeits,
@@ -201,7 +201,7 @@ def _mistake(finding: Finding, command: str) -> Mistake:
         better=_as_move(game, better),
         cost=cost.mean,
         interval=cost.interval,
-        habit=habit_behind(decision.view, decision.made, better),
+        habit=classify_mistake(decision.view, decision.made, better),
         position=_describe_position(game),
         made_in_words=_describe_choice(game, decision.made),
         better_in_words=_describe_choice(game, better),
@@ -238,7 +238,7 @@ def _write_pages(mistakes: list[Finding], unit: str, folder: Path) -> list[str]:
     for finding in mistakes:
         by_match[finding.decision.record.id].append(finding)
     pages = []
-    with Drafts() as drafts:
+    with AtomicWriter() as writer:
         for match_id, findings in by_match.items():
             marks = {
                 decision.move: f"Costs about {cost.mean:.1f} {unit}. "
@@ -247,6 +247,6 @@ def _write_pages(mistakes: list[Finding], unit: str, folder: Path) -> list[str]:
             }
             worst, page = findings[0].decision, folder / f"match-{match_id}.html"
             check_replay_target(page)
-            drafts.write(page, replay_page(worst.record, None, worst.game.turn, marks=marks))
+            writer.write(page, replay_page(worst.record, None, worst.game.turn, marks=marks))
             pages.append(str(page))
     return pages

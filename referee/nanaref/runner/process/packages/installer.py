@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import BadInput
-from nanaref.files import locked, write_whole
+from nanaref.files import locked, write_atomically
 from nanaref.runner.limits import Limits
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.job import JobKind
@@ -103,7 +103,7 @@ class Installer:
                     remove_tree(folder)
                     note = f"Nothing was installed: {failure.reason}. List only what it imports."
                     result = _InstallResult(notes=[note])
-                write_whole(record, msgspec.json.encode(result))
+                write_atomically(record, msgspec.json.encode(result))
         return msgspec.json.decode(record.read_bytes(), type=_InstallResult)
 
     def _install(self, requirements: Sequence[str], folder: Path) -> _InstallResult:

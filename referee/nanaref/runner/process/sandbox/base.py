@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
-from nanaref.files import real
+from nanaref.files import real_path
 from nanaref.runner.process.group import Command, ProcessGroup
 from nanaref.runner.process.workspace import folder_bytes
 
@@ -14,7 +14,7 @@ _SYSTEM_SETTINGS = ("ld.so.*", "alternatives", "localtime", "java*", "mono", "ss
 _NAME_SETTINGS = ("resolv.conf", "hosts", "nsswitch.conf")
 _CERTIFICATES = ("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/ca-trust", "pki/tls/certs")
 
-resolved = lru_cache(maxsize=4096)(real)
+resolved = lru_cache(maxsize=4096)(real_path)
 """Cached, since each start resolves the same paths, and that would be most of its cost."""
 
 

@@ -23,7 +23,7 @@ def choose_sandbox(
     policy: SandboxPolicy,
     shared: Sequence[str] = (),
     hidden: Sequence[Path] = (),
-    has_strangers: bool = False,
+    has_untrusted_bots: bool = False,
 ) -> tuple[Sandbox, str]:
     """Return the sandbox to use, and a line that describes it to the user."""
     if policy is SandboxPolicy.OFF:
@@ -32,7 +32,7 @@ def choose_sandbox(
     if isinstance(found, str):
         if policy is not SandboxPolicy.AUTO:
             raise Error(f"--sandbox {policy}: there is no sandbox, because {found}")
-        if has_strangers:
+        if has_untrusted_bots:
             raise NeedsConsent(
                 f"There is no sandbox, because {found} {_RISK}\n"
                 "To run these entries all the same, give --sandbox off."

@@ -58,7 +58,7 @@ class ProcessTree(ABC):
 class Duplex(ABC):
     """A pipe to a bot and a pipe from it. Another thread can interrupt a wait on them."""
 
-    bots_ends: tuple[int, int]
+    bot_fds: tuple[int, int]
     """The bot's standard input and output. The caller closes these."""
 
     @abstractmethod
@@ -73,7 +73,7 @@ class Duplex(ABC):
     def has_sent_all(self) -> bool: ...
 
     @abstractmethod
-    def cut(self) -> None:
+    def interrupt(self) -> None:
         """Make `receive` return at once, now and from now on."""
 
     @abstractmethod

@@ -74,7 +74,7 @@ class _PolledPipes(Duplex):
         bots_input, self._requests = os.pipe()
         self._replies, bots_output = os.pipe()
         self._wakeup_reader, self._wakeup_writer = os.pipe()
-        self.bots_ends = (bots_input, bots_output)
+        self.bot_fds = (bots_input, bots_output)
         os.set_blocking(self._requests, False)
         self._unsent = memoryview(b"")
 
@@ -102,7 +102,7 @@ class _PolledPipes(Duplex):
     def has_sent_all(self) -> bool:
         return not self._unsent
 
-    def cut(self) -> None:
+    def interrupt(self) -> None:
         if self._wakeup_writer >= 0:
             with contextlib.suppress(OSError):
                 os.write(self._wakeup_writer, b".")

@@ -127,7 +127,7 @@ class _ThreadedPipes(Duplex):
     def __init__(self) -> None:
         bots_input, self._requests = os.pipe()
         self._replies, bots_output = os.pipe()
-        self.bots_ends = (bots_input, bots_output)
+        self.bot_fds = (bots_input, bots_output)
         self._threads = futures.ThreadPoolExecutor(2)
         self._interrupted: futures.Future[bytes] = futures.Future()
 
@@ -143,7 +143,7 @@ class _ThreadedPipes(Duplex):
         # The reply can arrive before the sending thread reports that it has finished.
         return bool(futures.wait([self._sending], _SEND_TIMEOUT).done)
 
-    def cut(self) -> None:
+    def interrupt(self) -> None:
         with contextlib.suppress(futures.InvalidStateError):
             self._interrupted.set_result(b"")
 
