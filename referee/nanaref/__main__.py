@@ -1,7 +1,6 @@
 """The `nanaref` program. It imports little before it is ready for Ctrl-C."""
 
 import _thread
-import gc
 import io
 import os
 import signal
@@ -29,7 +28,6 @@ def main() -> None:
         for request_to_stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(request_to_stop, interrupt)
         sys.unraisablehook = after_lost_exception
-        gc.set_threshold(50_000)  # imports and matches make many objects and hardly any cycles
         _fill_closed_streams()
         _write_the_same_bytes_everywhere()
         from nanaref.cli import run
@@ -39,8 +37,6 @@ def main() -> None:
         if interruptions:  # a compiled module that was being imported raises something else
             sys.exit(_INTERRUPTED)
         raise
-    finally:
-        gc.freeze()  # or Python walks every imported library, several times, as it exits
 
 
 def _interrupt_again() -> None:

@@ -1,9 +1,10 @@
 """All the chance in a match, derived from one secret by a keyed hash.
 
 Stored matches are verified against these functions, so what they return must never change.
-The hashes are imported where they are used: they load OpenSSL, which most bots are spared.
 """
 
+import hashlib
+import hmac
 import operator
 import os
 import struct
@@ -22,8 +23,6 @@ _CHOICES = tuple(last + 1 for last in _LASTS)
 
 def make_secret(seed: int | str | None) -> bytes:
     """The secret that a seed stands for or, with no seed, a fresh one."""
-    import hashlib
-
     if seed is None:
         return os.urandom(32)
     return hashlib.sha256(f"nanaref seed {seed}".encode(errors="surrogateescape")).digest()
@@ -31,9 +30,6 @@ def make_secret(seed: int | str | None) -> bytes:
 
 def numbers(secret: bytes, label: str, count: int) -> tuple[int, ...]:
     """`count` 64-bit numbers that tell nothing of the secret, or of any other label's numbers."""
-    import hashlib
-    import hmac
-
     key = hmac.digest(secret, label.encode(), "sha256")
     return struct.unpack(f">{count}Q", hashlib.shake_256(key).digest(8 * count))
 

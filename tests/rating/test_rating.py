@@ -6,6 +6,7 @@ from statistics import mean
 import numpy as np
 import pytest
 
+from nanaref.audit.table import claims_of, false_claims
 from nanaref.rating.fit import Fit
 from nanaref.rating.reference import environment, trueskill
 from nanaref.rating.separation import bonferroni_above, ranges_among
@@ -79,6 +80,45 @@ def test_bots_that_win_or_lose_every_match_are_rated():
     assert fit.mu[0] + 10 < fit.mu[1:5].min() < fit.mu[1:5].max() < fit.mu[5] - 10 < 100
     assert fit.sigma.max() < 8
     assert fit.iterations < 500
+
+
+def two_always_forfeit(matches):
+    """Nothing but the prior holds the two groups together, so their gap grows very slowly."""
+    lineups, ranks = simulated([0, 0, 0, 0], matches)
+    scores = np.where(lineups < 2, -9, -ranks)
+    return lineups, (scores[:, :, None] < scores[:, None, :]).sum(axis=2)
+
+
+def test_a_fit_that_is_slow_to_converge_goes_on_until_it_has():
+    cut_short, whole = (Fit(4, *two_always_forfeit(12_000), 1, stops) for stops in (True, False))
+    assert whole.iterations > cut_short.iterations
+    assert np.ptp(whole.mu) > np.ptp(cut_short.mu) + 0.01
+
+
+def test_a_table_that_an_earlier_release_cut_short_still_verifies():
+    entrants = [Entrant(id_, f"bot{id_}", "", Status.OK, False) for id_ in range(4)]
+    results = [
+        Result(id_, tuple(lineup), tuple(9 - rank for rank in ranks), (), {}, Host("none"), ())
+        for id_, (lineup, ranks) in enumerate(
+            zip(*map(np.ndarray.tolist, two_always_forfeit(12_000)), strict=True)
+        )
+    ]
+    claims = claims_of(compute_standings(4, entrants, results, 1, stops_at_first_check=True)[0])
+    assert not list(false_claims(claims, 4, entrants, results, 1))
+    claims[0]["mu"] += 0.01
+    assert list(false_claims(claims, 4, entrants, results, 1))
+
+
+def test_a_fit_that_oscillates_is_started_again_with_smaller_steps():
+    rng = np.random.default_rng(3)
+    skills = np.array([60, 20, 20, *rng.normal(0, 4, 9)])
+    keys = rng.exponential(size=(3000, 12)) / np.where(skills >= 20, 100, 1)  # as in long finals
+    lineups = np.argsort(keys, axis=1)[:, :3]
+    scores = np.round(skills[lineups] + rng.normal(0, 4, lineups.shape))
+    ranks = (scores[:, :, None] < scores[:, None, :]).sum(axis=2)
+    fit = Fit(12, lineups, ranks, 3)
+    assert fit.went_past_first_check
+    assert 10 < fit.mu[0] - fit.mu[1] < 50 and abs(fit.mu[1] - fit.mu[2]) < 1
 
 
 @pytest.mark.parametrize("ranks", [[0, 0, 0], [0, 1, 2]])

@@ -103,7 +103,7 @@ def test_a_rater_that_follows_a_store_gives_the_table_of_a_fresh_one(store):
 def test_no_table_is_published_from_a_fit_that_has_not_converged(store, monkeypatch):
     Simulation(store, SKILLS).play(50)
     monkeypatch.setattr(fit, "_MAX_ITERATIONS", 3)
-    with pytest.raises(nanaref.Error, match="still moving after 3 iterations"):
+    with pytest.raises(nanaref.Error, match="did not converge"):
         publish(store)
     assert saved_standings(store) is None and not Path("out/report").exists()
 

@@ -7,7 +7,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nanaref.runner.transport.fields import decision_fields, encode_history
+from nanaref.runner.transport.encoding import encode_decision, encode_history, encode_request
 from nanaref_sdk import (
     DISCARD,
     PASS,
@@ -64,7 +64,8 @@ def decision_in(game):
     row = packed.ROW.unpack(packed.row_of(game.view(), seed))
     plays = [count << 9 | value << 6 | start for start, count, value in game.legal_plays()]
     history = encode_history(map(packed.event_code, game.history))
-    return pb.Decision(**decision_fields(row, plays, 0.25), history=history)
+    request = encode_request([encode_decision(row, plays, history, 0.25)], 0.02)
+    return pb.DecideRequest.FromString(request).decisions[0]
 
 
 @given(variants, seeds)

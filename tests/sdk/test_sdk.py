@@ -302,15 +302,8 @@ def test_a_drives_colon_starts_no_variant(monkeypatch, file, variant):
     assert (str(path), str(found)) == (file, variant)
 
 
-def test_a_bot_starts_without_the_referee_or_asyncio_and_can_still_use_them_later():
-    code = """
-import sys, nanaref_sdk.__main__
-print(*sys.modules)
-import asyncio, grpc
-async def main():
-    await grpc.aio.server().stop(None)
-asyncio.run(main())
-"""
+def test_a_bot_starts_without_the_referee_or_numpy():
+    code = "import sys, nanaref_sdk.__main__; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "grpc" in loaded
-    assert not {"nanaref", "typer", "rich", "numpy", "asyncio", "hashlib"} & set(loaded)
+    assert not {"nanaref", "typer", "rich", "numpy"} & set(loaded)

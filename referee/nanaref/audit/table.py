@@ -1,6 +1,7 @@
 """Checking that a published table is what its matches give."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from nanaref.rating.standings import RATING_TOLERANCE, Finals, Standing, Standings
@@ -31,11 +32,20 @@ def false_claims(
         claim.get("rank") and not claim.get("matches") for claim in claims or ()
     )
     places = finals.places if finals else 0
-    standings, fit = compute_standings(seats, entrants, results, method, places, ranks_unplayed)
-    if standings.finals != finals:
-        yield "The outcome of the finals is not what the matches give."
+    rate = partial(compute_standings, seats, entrants, results, method, places, ranks_unplayed)
+    standings, fit = rate()
+    if fit.went_past_first_check and any(_differences(claims, finals, standings)):
+        standings, fit = rate(stops_at_first_check=True)
+    yield from _differences(claims, finals, standings)
     if results and fit.disagreement_with_package() > _PACKAGE_TOLERANCE:
         yield "The trueskill package does not agree with the ratings."
+
+
+def _differences(
+    claims: Sequence[dict[str, Any]] | None, finals: Finals | None, standings: Standings
+) -> Iterator[str]:
+    if standings.finals != finals:
+        yield "The outcome of the finals is not what the matches give."
     if claims is not None and len(claims) != len(standings.bots):
         yield "The ranking does not list the bots of the field."
     for bot, claimed in zip(standings.bots, claims or (), strict=False):

@@ -21,8 +21,12 @@ _SPREAD = math.sqrt(2) * BETA  # of the difference between two performances
 _MIN_TIE_RATE, _MAX_TIE_RATE = 0.05, 0.9
 _MAX_DRAW_MARGIN = _SPREAD * NormalDist().inv_cdf((1 + _MAX_TIE_RATE) / 2)
 _TOLERANCE = 2e-5
-_MAX_ITERATIONS = 2000
-_DAMPING = 0.8  # all matches move at once, and undamped updates can oscillate
+_MAX_ITERATIONS = 40_000
+_ITERATIONS_BETWEEN_CHECKS = 2000
+_MAX_STEADY_CHANGE = 0.01  # at a check, a fit that moves more than this is oscillating
+# All matches move at once, so updates overshoot. The second is for a fit that still oscillates,
+# as one can where a bot has won or lost thousands of matches in a row.
+_DAMPINGS = (0.8, 0.2)
 _FIRST_NEWTON_ITERATION = 8
 _MIN_STEP_SIZE, _STEP_SIZE_GROWTH = 0.02, 1.1
 _CHECKED_FOR_A_TABLE, _CHECKED_BY_VERIFY = 12, 200
@@ -31,8 +35,9 @@ _CHECKED_FOR_A_TABLE, _CHECKED_BY_VERIFY = 12, 200
 class NotConverged(Error):
     def __init__(self) -> None:
         super().__init__(
-            f"The ratings were still moving after {_MAX_ITERATIONS:,} iterations, so no table was "
-            "made from them. The matches are safe. Play some more, with a higher --matches."
+            "The ratings did not converge, so no table was made from them. The matches are safe, "
+            "and `nanaref export` prints them. More matches give a new fit: run the tournament "
+            "again with a higher --matches."
         )
 
 
@@ -44,21 +49,21 @@ def tie_rate(tied_pairs: int, pairs: int) -> float:
 class Fit:
     """Ratings of bots 0 to `bots - 1`. `lineups` and `ranks` have a row for each match.
 
-    Raises `NotConverged`, so a `Fit` that exists has converged.
+    Raises `NotConverged`, so a `Fit` that exists has converged. Only `verify` may ask for one that
+    `stops_at_first_check`, as releases up to 0.3 did, since their published tables must verify.
     """
 
-    def __init__(self, bots: int, lineups: Ints, ranks: Ints, method: int) -> None:
-        self._method = method
+    def __init__(
+        self, bots: int, lineups: Ints, ranks: Ints, method: int, stops_at_first_check: bool = False
+    ) -> None:
+        self._method, self._stops_at_first_check = method, stops_at_first_check
         self._outcomes = outcomes = Outcomes(bots, lineups, ranks)
-        self._evidence: Gaussians = np.zeros((2, *outcomes.players.shape))
-
         tied_pairs, self._pairs = outcomes.tied_pairs()
         self._tie_rate = tie_rate(tied_pairs, self._pairs)
         self._meetings = outcomes.meetings()
-        self._margin = reference.draw_margin(self._tie_rate)
-        self.draw_probability = self._tie_rate
-
-        self.iterations = self._converge() if len(outcomes) else 0
+        self.iterations = 0
+        if not any(self._converge(damping) for damping in _DAMPINGS):
+            raise NotConverged
         beliefs = self._beliefs()
         self.mu, self.sigma = _mu(beliefs), _sigma(beliefs)
 
@@ -68,16 +73,22 @@ class Fit:
         beliefs: Gaussians = _PRIOR + np.array(sums)
         return beliefs
 
-    def _converge(self) -> int:
-        """Iterate until nothing moves, and return how many iterations that took."""
+    def _converge(self, damping: float) -> bool:
+        """Start from the prior, and iterate until nothing moves. Returns whether that happened."""
+        self._evidence: Gaussians = np.zeros((2, *self._outcomes.players.shape))
+        self._margin = reference.draw_margin(self._tie_rate)
+        self.draw_probability = self._tie_rate
+        if not len(self._outcomes):
+            return True
         updater = _EvidenceUpdater(self._outcomes, self._method)
         newton = _NewtonStep(self)
         is_centring = True
         beliefs = self._beliefs()
         for iteration in range(1, _MAX_ITERATIONS + 1):
+            self.iterations += 1
             before = beliefs
             fresh = updater.evidence(before, self._evidence, self._margin)
-            self._evidence += _DAMPING * (fresh - self._evidence)
+            self._evidence += damping * (fresh - self._evidence)
             beliefs = self._beliefs()
 
             if self._method > 1 and iteration >= _FIRST_NEWTON_ITERATION and not newton.has_stalled:
@@ -89,17 +100,26 @@ class Fit:
                 self._evidence[1] += self._evidence[0] * (MU - _mu(beliefs).mean())
                 beliefs = self._beliefs()
 
-            moved = max(
-                np.abs(_mu(beliefs) - _mu(before)).max(),
-                np.abs(_sigma(beliefs) - _sigma(before)).max(),
-            )
+            shifts = _mu(beliefs) - _mu(before)
+            other_changes = np.abs(_sigma(beliefs) - _sigma(before)).max()
             if self._method > 1:
-                moved = max(moved, self._refit_draws(_mu(beliefs)))
-            if moved < _TOLERANCE:
+                other_changes = max(other_changes, self._refit_draws(_mu(beliefs)))
+            if max(np.abs(shifts).max(), other_changes) < _TOLERANCE:
                 if not is_centring:
-                    return iteration
+                    return True
                 is_centring = False  # averaging over ties leaves the true mean a little way off
-        raise NotConverged
+            if iteration % _ITERATIONS_BETWEEN_CHECKS == 0:
+                # The ratings may be drifting all together, which changes nothing in a table.
+                change = max(np.ptp(shifts[self._outcomes.players]), other_changes)
+                if change < _TOLERANCE or self._stops_at_first_check:
+                    return True
+                if change > _MAX_STEADY_CHANGE:
+                    return False
+        return False
+
+    @property
+    def went_past_first_check(self) -> bool:
+        return self.iterations > _ITERATIONS_BETWEEN_CHECKS
 
     def _shift_evidence(self, shifts: Floats) -> None:
         """Move each match's evidence as if its bots' ratings had moved by `shifts`."""

@@ -38,11 +38,12 @@ def compute_standings(
     method: int,
     places: int = 0,
     ranks_unplayed: bool = False,
+    stops_at_first_check: bool = False,
 ) -> tuple[Standings, Fit]:
     """The table that these results give. `places` is how many the finals are to decide."""
     tally = Tally(seats)
     tally.add(entrants, results)
-    fit = Fit(len(entrants), tally.lineups, tally.ranks, method)
+    fit = Fit(len(entrants), tally.lineups, tally.ranks, method, stops_at_first_check)
     return StandingsBuilder(entrants, tally, fit, method, places, ranks_unplayed).standings(), fit
 
 

@@ -10,6 +10,8 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from nanaref.errors import BadInput
 from nanaref.results import legacy, schema
 from nanaref.results.tables import ConnectedTables, Damaged, errors_explained
@@ -150,8 +152,6 @@ def _made_if_needed(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout  # a reader should not wait for this import
-
     lock = FileLock(folder / _LOCK_NAME, timeout=0, thread_local=False)
     try:
         lock.acquire()

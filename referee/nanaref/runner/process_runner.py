@@ -18,12 +18,15 @@ from nanaref.files import real_path
 from nanaref.progress import OnNote, ignore
 from nanaref.runner.interface import AddedBot, Runner
 from nanaref.runner.limits import MAX_RUNNING_BOTS, Limits
+from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.bot_files import BotFiles
+from nanaref.runner.pool.dispatch import Dispatcher
 from nanaref.runner.pool.machine import jobs_that_fit, usable_cores, usable_memory
 from nanaref.runner.pool.queue import MatchQueue
 from nanaref.runner.pool.worker import Worker, WorkerLost
 from nanaref.runner.pool.workers import LocalWorkers, Workers
 from nanaref.runner.process.failure import StartFailure
+from nanaref.runner.process.sandbox.choice import choose_sandbox
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.workspace import Workspace
 from nanaref.runner.spec import MatchSpec
@@ -47,14 +50,9 @@ class ProcessRunner(Runner):
     """Made by `open_runner`. The methods that `Runner` lacks are for an author's commands."""
 
     def __init__(self, limits: Limits, files: BotFiles, workers: Workers, note: OnNote) -> None:
-        # These take a while to import, so that waits until the workers are importing them too.
-        from nanaref.runner.match.loop import MatchLoop
-        from nanaref.runner.pool.dispatch import Dispatcher
-
         self._limits = limits
         self._files = files
         self._workers = workers
-        self._loop = MatchLoop
         self._note = note
         self._queue = MatchQueue()
         self._has_warned_of_memory = False
@@ -70,7 +68,7 @@ class ProcessRunner(Runner):
 
     def sandbox_line(self) -> str:
         """How bots are confined, in words."""
-        return self._first_worker.call(self._loop.sandbox_line)
+        return self._first_worker.call(MatchLoop.sandbox_line)
 
     def seconds_per_match(self, bot: Snapshot) -> float:
         """Until the bot has played, this goes by its practice. Any thread may ask."""
@@ -168,28 +166,28 @@ class ProcessRunner(Runner):
 
         With a `batch_size`, every call to a bot has that many decisions, if so many wait.
         """
-        return self._first_worker.call(self._loop.play_out, specs, batch_size).update
+        return self._first_worker.call(MatchLoop.play_out, specs, batch_size).update
 
     def move(self, match_id: int, choice: Choice) -> RunnerUpdate:
         """Move for a manual seat, and let the bots reply."""
-        return self._first_worker.call(self._loop.move, match_id, choice).update
+        return self._first_worker.call(MatchLoop.move, match_id, choice).update
 
     def hand_over(self, match_id: int) -> RunnerUpdate:
         """Have the autopilot finish, in every seat, a match that waits for a manual seat."""
-        return self._first_worker.call(self._loop.hand_over, match_id).update
+        return self._first_worker.call(MatchLoop.hand_over, match_id).update
 
     def moves_so_far(self, match_id: int) -> list[Move]:
         """The moves of a match that waits for a manual seat."""
-        return self._first_worker.call(self._loop.moves_of, match_id)
+        return self._first_worker.call(MatchLoop.moves_of, match_id)
 
     def notes_so_far(self, match_id: int) -> dict[int, str]:
         """The bots' notes, by move, in a match that waits for a manual seat."""
-        return self._first_worker.call(self._loop.notes_of, match_id)
+        return self._first_worker.call(MatchLoop.notes_of, match_id)
 
     def remove_bot(self, bot: Snapshot) -> None:
         for worker in self._workers.current():
             with contextlib.suppress(WorkerLost):
-                worker.call(self._loop.retire, bot)
+                worker.call(MatchLoop.retire, bot)
         self._dispatcher.forget(bot)
         with self._closing:
             if bot in self._added:
@@ -253,8 +251,6 @@ def open_runner(
 
 def why_no_sandbox(policy: SandboxPolicy) -> str:
     """Why bots would not be confined on this machine, or nothing if they would."""
-    from nanaref.runner.process.sandbox.choice import choose_sandbox
-
     try:
         sandbox, line = choose_sandbox(policy)
     except Error as error:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from nanaref.errors import BadInput
 from nanaref.files import read_text, write_atomically
 from nanaref.progress import OnNote
@@ -116,8 +118,6 @@ def contest_text(settings: Settings) -> str:
 
 def update_contest(file: Path, values: Mapping[str, Any]) -> None:
     """Set these values in the file, and leave the rest of it as it is."""
-    import tomlkit
-
     if not file.exists():
         write_atomically(file, contest_text(Settings().changed(**values)))
         return
@@ -133,8 +133,6 @@ def update_contest(file: Path, values: Mapping[str, Any]) -> None:
 
 
 def _lines_for(name: str, settings: Settings) -> Iterator[str]:
-    import tomlkit
-
     declaration = DECLARED[name]
     is_given = name in settings.given
     if is_given or declaration.example is None:

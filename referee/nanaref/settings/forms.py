@@ -10,6 +10,7 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeAlias
+from zoneinfo import ZoneInfo
 
 from nanaref.errors import BadInput, refuse_blank
 from nanaref.files import real_path
@@ -54,8 +55,6 @@ def as_paths(given: Paths) -> list[Path]:
 
 def closing_time(label: str, text: str) -> datetime:
     """Parse a date, a time and a time zone."""
-    from zoneinfo import ZoneInfo
-
     when, _, zone = text.rpartition(" ")
     if zone.isalpha() and zone.isupper() and zone != "UTC":
         raise BadInput(

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from hmac import compare_digest
 from pathlib import Path
 from typing import Any
 
@@ -52,13 +53,11 @@ class _OnlyTheReferee(grpc.ServerInterceptor):
     """Turns a stranger away on gRPC's own thread, so that its call takes none of the bot's time."""
 
     def __init__(self, key: str) -> None:
-        from hmac import compare_digest  # it loads OpenSSL, which a bot on a socket file is spared
-
-        self._key, self._are_equal = ascii(key), compare_digest
+        self._key = ascii(key)
 
     def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
         given = dict(handler_call_details.invocation_metadata).get(KEY_HEADER)
-        is_referee = self._are_equal(ascii(given), self._key)
+        is_referee = compare_digest(ascii(given), self._key)
         return continuation(handler_call_details) if is_referee else None
 
 

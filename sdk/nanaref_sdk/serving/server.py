@@ -16,17 +16,13 @@ from nanaref_sdk import packed, turn
 from nanaref_sdk.actions import legal_action
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.rules import Choice, Play, View
+from nanaref_sdk.serving import wire
 from nanaref_sdk.serving.collector import InstanceCollector
-from nanaref_sdk.serving.deferring import deferring
+from nanaref_sdk.serving.listening import listen
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.serving.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.serving.variants import parameters
-
-# These would be a quarter of a bot's start, and the server uses none of them.
-with deferring("asyncio", "calendar", "grpc.aio", "google.protobuf.internal.python_message"):
-    from nanaref_sdk.serving import wire
-    from nanaref_sdk.serving.listening import listen
-    from nanaref_sdk.v1 import bot_pb2 as pb
+from nanaref_sdk.v1 import bot_pb2 as pb
 
 # Tracebacks and notes add up: reply early, well under the protocol's 1 MiB.
 _MAX_SPELT_OUT_BYTES = 256 << 10

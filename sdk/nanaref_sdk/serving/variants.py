@@ -1,6 +1,7 @@
 """A bot with another class or other values: `mine.py:Careful,depth=3`."""
 
 import ast
+import difflib
 import os
 from collections.abc import Collection
 from enum import Enum
@@ -94,8 +95,6 @@ def parameters(bot_class: type[Bot]) -> dict[str, object]:
 
 def alternatives(name: str, names: Collection[str]) -> str:
     """The end of a message about an unknown name: the nearest of `names`, and all of them."""
-    import difflib  # imported here, so that it does not slow every bot's start
-
     near = difflib.get_close_matches(name, list(names), n=1)
     guess = f"Did you mean {near[0]}? " if near else ""
     return f"{guess}There are: {', '.join(sorted(names))}."

@@ -10,7 +10,7 @@ from helpers import practice_question
 from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.spec import MatchSpec
-from nanaref.runner.transport import protobuf, stdio
+from nanaref.runner.transport import encoding, stdio
 from nanaref.runner.transport.base import CallFailure
 from nanaref.runner.transport.messages import Questions
 from nanaref.runner.transport.protobuf import PlainCall, end_request
@@ -27,7 +27,7 @@ def test_a_batch_stays_well_under_the_message_limit_of_grpc(monkeypatch, history
     matches, lineup = InFlight(400, 1.0), (Snapshot("bot", ""),) * 4
     specs = [MatchSpec(number, Rules(), lineup, Deal(b"", number)) for number in range(400)]
     matches.begin(specs, lambda _: FIRST_BOT)
-    monkeypatch.setattr(protobuf, "encode_history", lambda events: bytes(history_bytes))
+    monkeypatch.setattr(encoding, "encode_history", lambda events: bytes(history_bytes))
     call = PlainCall(Questions(matches.batch(np.arange(400)), 0, 400), 0.02, {})
     sent = len(pb.DecideRequest.FromString(call.request).decisions)
     assert len(call.request) < 4 << 20

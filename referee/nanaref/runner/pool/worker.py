@@ -15,29 +15,24 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
+from typing import IO, Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
 
 import psutil
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.runner.limits import Limits
+from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.system import system
 from nanaref.runner.process.workspace import Workspace, new_user_id, remove_user_files
 
-if TYPE_CHECKING:
-    from nanaref.runner.match.loop import MatchLoop
-
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_USUAL_ENVIRONMENT = {
+_DEFAULT_ENVIRONMENT = {
     "GRPC_VERBOSITY": "NONE",
     "OPENBLAS_NUM_THREADS": "1",
-    # Or glibc hands the memory of each large array back to the kernel, and faults it in again.
-    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
 }
 _READY = b"nanaref worker\n"  # whatever its Python prints as it starts comes before this
 _LENGTH_BYTES = 8
@@ -62,7 +57,7 @@ class Worker(Protocol):
         """Make sure that it has these bots' files."""
 
     def call(
-        self, function: Callable[Concatenate["MatchLoop", P], T], *args: P.args, **kwargs: P.kwargs
+        self, function: Callable[Concatenate[MatchLoop, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T: ...
 
 
@@ -71,7 +66,7 @@ class LocalWorker:
         self._workspace = workspace
         self._user = new_user_id()
         words = [sys.executable, "-P", "-m", __name__, str(workspace), self._user]
-        self._process = system.start_worker(words, _USUAL_ENVIRONMENT | os.environ)
+        self._process = system.start_worker(words, _DEFAULT_ENVIRONMENT | os.environ)
         assert self._process.stdin
         self._calls = self._process.stdin
         self._replies: SimpleQueue[bytes | None] = SimpleQueue()
@@ -83,7 +78,7 @@ class LocalWorker:
         """It shares the workspace, so it has every bot's files already."""
 
     def call(
-        self, function: Callable[Concatenate["MatchLoop", P], T], *args: P.args, **kwargs: P.kwargs
+        self, function: Callable[Concatenate[MatchLoop, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `function(loop, ...)` in the worker."""
         messages = [pickle.dumps(each) for each in (*self._unsent, (function, args, kwargs))]
@@ -193,12 +188,9 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _answers(calls: SimpleQueue[bytes], workspace: Workspace) -> Iterator[Any]:
-    gc.set_threshold(50_000)  # imports and matches make many objects and hardly any cycles
-    from nanaref.runner.match.loop import MatchLoop
-
     limits = pickle.loads(calls.get())
     loop = None
-    gc.freeze()
+    gc.freeze()  # a full collection during a call would walk every library on a bot's clock
     while True:
         function, args, kwargs = pickle.loads(calls.get())
         reply: Any

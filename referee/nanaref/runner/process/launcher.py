@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
 
 from nanaref.entries.hints import hint
 from nanaref.entries.snapshot import Snapshot
@@ -19,6 +18,7 @@ from nanaref.runner.process.failure import StartFailure, diagnose_failure, with_
 from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
+from nanaref.runner.process.packages.installer import Installer
 from nanaref.runner.process.runtime import SDK_FOLDER, find_python, installed_programs, needed_by
 from nanaref.runner.process.sandbox.base import Sandbox, SandboxSpec
 from nanaref.runner.process.sandbox.choice import choose_sandbox
@@ -27,9 +27,6 @@ from nanaref.runner.process.watchdog import Watchdog
 from nanaref.runner.process.workspace import Workspace, folder_bytes, remove_tree
 from nanaref.text import duration
 from nanaref_sdk.serving.loading import samples_folder
-
-if TYPE_CHECKING:
-    from nanaref.runner.process.packages.installer import Installer
 
 _NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -123,9 +120,7 @@ class Launcher:
         return hint(output, self._workspace.snapshots / bot.files_hash)
 
     @cached_property
-    def _installer(self) -> "Installer":
-        from nanaref.runner.process.packages.installer import Installer  # few runs need it
-
+    def _installer(self) -> Installer:
         return Installer(self.limits, self.python, self._workspace, self._run_install)
 
     @cached_property

@@ -20,8 +20,6 @@ from nanaref.text import quote_path
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
-# Collecting garbage among the imports finds none, and slows every start.
-_SERVE = "import gc; gc.disable(); from nanaref_sdk.__main__ import main; gc.enable(); main()"
 _DESCRIBE = f"""
 import json, site, sys
 sys.path.insert(0, {str(SDK_FOLDER.parent)!r}); import nanaref_sdk; del sys.path[0]
@@ -43,7 +41,7 @@ class PythonRuntime:
     """It differs whenever packages that were installed for one might not suit the other."""
 
     def serve_command(self, file: str) -> list[str]:
-        return [str(self.executable), "-P", "-c", _SERVE, f"./{file}"]
+        return [str(self.executable), "-P", "-m", "nanaref_sdk", f"./{file}"]
 
 
 def find_python(python: Path | None) -> PythonRuntime:

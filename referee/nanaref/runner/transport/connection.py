@@ -18,6 +18,7 @@ from nanaref.runner.transport.base import (
     OutOfSync,
     Transport,
 )
+from nanaref.runner.transport.grpc import GrpcTransport
 from nanaref.runner.transport.messages import Answers, Ending, Questions
 from nanaref.runner.transport.pipes import PipeTransport
 from nanaref.runner.transport.protobuf import PackedCall, PlainCall, Reply
@@ -224,9 +225,6 @@ class Connection:
 def _launch_with_grpc(
     bot: Snapshot, launcher: Launcher, log: LogSink
 ) -> tuple[LaunchedProcess, Transport]:
-    # Only a worker needs gRPC, which loads slowly.
-    from nanaref.runner.transport.grpc import GrpcTransport
-
     launched = launcher.launch(bot, log)
     return launched, GrpcTransport(launched.endpoint, launcher.sandbox.name != "none")
 

@@ -5,13 +5,13 @@ from bisect import bisect
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
+from nanaref.runner.transport import encoding
 from nanaref.runner.transport.base import CallFailure
-from nanaref.runner.transport.fields import Fields, decision_fields, encode_history
 from nanaref.runner.transport.messages import Answer, Answers, Ending, NoMove, Questions
 from nanaref.text import count
 from nanaref_sdk import packed
@@ -89,6 +89,14 @@ class PackedCall:
         return answers
 
 
+class PlainDecision(NamedTuple):
+    """The parts of one `Decision`: a packed row, its packed legal plays, and its history."""
+
+    row: tuple[Any, ...]
+    plays: memoryview
+    history: bytes
+
+
 class PlainCall:
     """One call of Decide, with a Decision message for each question.
 
@@ -101,24 +109,24 @@ class PlainCall:
     ) -> None:
         batch, start, stop = questions
         self._histories = histories
+        self._move_time = batch.move_time
         self._wants_notes = batch.wants_notes
         plays = batch.plays.each(start, stop)
         events = batch.events.each(start, stop)
         rows = packed.ROW.iter_unpack(questions.rows)
 
         self._asked: list[tuple[bytes, bytes, bytes]] = []
-        decisions: list[Fields] = []
+        decisions: list[PlainDecision] = []
         size = 0
         for row, legal, new_events in zip(rows, plays, events, strict=True):
             token, first_event, hand = row[0], row[2], row[-2]
             history = self._extend_history(histories[token] if first_event else b"", new_events)
-            fields = decision_fields(row, legal, batch.move_time)
-            size += self._add_history(fields, history) + _BYTES_BESIDE_A_HISTORY
+            size += len(history) * 4 // 3 + _BYTES_BESIDE_A_HISTORY  # JSON has it in base64
             if decisions and size > _MAX_REQUEST_BYTES:
                 break
             self._asked.append((token, hand, history))
-            decisions.append(fields)
-        self.request = self._encode_request(decisions, round(time_slice * 1e6))
+            decisions.append(PlainDecision(row, legal, history))
+        self.request = self._encode_request(decisions, time_slice)
 
     def read(self, encoded: bytes) -> Answers:
         """Raises `CallFailure`."""
@@ -137,20 +145,12 @@ class PlainCall:
         return Answers(actions.tobytes(), others, notes)
 
     def _extend_history(self, history: bytes, events: memoryview) -> bytes:
-        return history + encode_history(events)
+        return history + encoding.encode_history(events)
 
-    def _add_history(self, decision: Fields, history: bytes) -> int:
-        """Put the history in the decision, and return how many bytes it will take."""
-        decision["history"] = history
-        return len(history)
-
-    def _encode_request(self, decisions: list[Fields], time_slice_micros: int) -> bytes:
-        request = pb.DecideRequest(
-            time_slice_micros=time_slice_micros, wants_notes=self._wants_notes
-        )
-        for fields in decisions:
-            request.decisions.add(**fields)
-        return request.SerializeToString()
+    def _encode_request(self, decisions: list[PlainDecision], time_slice: float) -> bytes:
+        encoded = [encoding.encode_decision(*parts, self._move_time) for parts in decisions]
+        options = pb.DecideRequest(wants_notes=self._wants_notes).SerializeToString()
+        return encoding.encode_request(encoded, time_slice) + options
 
     def _decode_answers(self, encoded: bytes) -> list[tuple[Answer, str]]:
         return list(map(read_answer, parse(encoded, pb.DecideResponse).answers))
@@ -188,7 +188,7 @@ def end_request(endings: Sequence[Ending], time_slice: float) -> pb.EndMatchesRe
 
 @lru_cache(maxsize=256)  # every seat of a match is told the same
 def _history_of(events: bytes) -> bytes:
-    return encode_history(memoryview(events).cast("H"))
+    return encoding.encode_history(memoryview(events).cast("H"))
 
 
 def parse(encoded: bytes, kind: type[Reply]) -> Reply:

@@ -13,10 +13,11 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from nanaref.runner.transport.base import Method, OutOfSync
-from nanaref.runner.transport.fields import Fields, event_fields
+from nanaref.runner.transport.encoding import encode_history
 from nanaref.runner.transport.messages import Answer
 from nanaref.runner.transport.pipes import STRAY, quoted_line
-from nanaref.runner.transport.protobuf import PlainCall, Reply, read_answer
+from nanaref.runner.transport.protobuf import PlainCall, PlainDecision, Reply, read_answer
+from nanaref_sdk import packed
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _KEYS = {"Hello": "hello", "Decide": "decide", "EndMatches": "endMatches"}
@@ -25,17 +26,17 @@ _NO_EVENTS = msgspec.Raw(b"[]")
 _NOT_A_MESSAGE = (ValueError, TypeError, RecursionError, json_format.ParseError)
 
 
-class _JsonDecision(msgspec.Struct, rename="camel", kw_only=True, omit_defaults=True):
+class _JsonDecision(msgspec.Struct, rename="camel", kw_only=True, omit_defaults=True, gc=False):
     """The protocol's `Decision`. protobuf's own JSON encoder is too slow for every move."""
 
     match_token: str
     seed: int
     seat: int
     hand: list[int]
-    table: Fields | None = None
-    legal_plays: list[Fields]
+    table: dict[str, int] | None = None
+    legal_plays: list[dict[str, int]]
     can_pass: bool
-    offered: Fields | None = None
+    offered: dict[str, int] | None = None
     drawn: bool
     hand_sizes: list[int]
     pile_size: int
@@ -90,14 +91,17 @@ def parse_line(method: Method, line: bytes, kind: type[Reply]) -> Reply:
 class JsonCall(PlainCall):
     """One call of Decide, with each history as an encoded message."""
 
-    def _add_history(self, decision: Fields, history: bytes) -> int:
-        decision.update(history=history, events=_NO_EVENTS)
-        return len(history) * 4 // 3  # in base64
+    def _history_and_events(self, history: bytes) -> tuple[bytes, msgspec.Raw]:
+        """The two fields, of which a bot gets one."""
+        return history, _NO_EVENTS
 
-    def _encode_request(self, decisions: list[Fields], time_slice_micros: int) -> bytes:
+    def _encode_request(self, decisions: list[PlainDecision], time_slice: float) -> bytes:
         request = {
-            "decisions": [_JsonDecision(**fields) for fields in decisions],
-            "timeSliceMicros": time_slice_micros,
+            "decisions": [
+                _json_decision(row, plays, *self._history_and_events(history), self._move_time)
+                for row, plays, history in decisions
+            ],
+            "timeSliceMicros": round(time_slice * 1e6),
             "wantsNotes": self._wants_notes,
         }
         return _line("Decide", request)
@@ -116,12 +120,11 @@ class JsonCallWithEvents(JsonCall):
 
     def _extend_history(self, history: bytes, events: memoryview) -> bytes:
         """A history is kept as a JSON array, since encoding it whole each time would be slow."""
-        new_events = msgspec.json.encode(list(map(event_fields, events)))
+        new_events = msgspec.json.encode(list(map(_json_event, events)))
         return history[:-1] + b"," + new_events[1:] if history and events else history or new_events
 
-    def _add_history(self, decision: Fields, history: bytes) -> int:
-        decision.update(history=b"", events=msgspec.Raw(history))
-        return len(history)
+    def _history_and_events(self, history: bytes) -> tuple[bytes, msgspec.Raw]:
+        return b"", msgspec.Raw(history)
 
 
 class _RawAnswers(msgspec.Struct, forbid_unknown_fields=True):
@@ -139,6 +142,58 @@ _decode_raw_reply = msgspec.json.Decoder(_RawReply).decode
 def _cached_answer(text: bytes) -> tuple[Answer, str]:
     reply = json_format.ParseDict({"answers": [json.loads(text)]}, pb.DecideResponse())
     return read_answer(reply.answers[0])
+
+
+def _json_decision(
+    row: tuple[Any, ...], plays: memoryview, history: bytes, events: msgspec.Raw, move_time: float
+) -> _JsonDecision:
+    (
+        token, seed, _, _, _, seat, table, offered, pile_size, drawn, table_seat, passes, score,
+        hand_sizes, hand, discards,
+    ) = row  # fmt: skip
+    points, penguins, out, round_number, mode, highest_wins = packed.score_of(score)
+    return _JsonDecision(
+        match_token=token.decode(),
+        seed=seed,
+        seat=seat,
+        hand=list(hand),
+        table=_json_cards(table),
+        legal_plays=list(map(_json_play, plays)),
+        can_pass=bool(table and not offered),
+        offered=_json_cards(offered),
+        drawn=drawn,
+        hand_sizes=list(hand_sizes),
+        pile_size=pile_size,
+        discards=list(discards),
+        history=history,
+        events=events,
+        table_seat=table_seat if table else None,
+        passes=passes,
+        points=points,
+        penguins=penguins,
+        out=out,
+        round=round_number,
+        mode=f"MODE_{mode.upper()}",
+        highest_wins=highest_wins,
+        move_time_millis=round(move_time * 1000),
+    )
+
+
+@cache
+def _json_cards(code: int) -> dict[str, int] | None:
+    cards = packed.cards_of(code)
+    return cards._asdict() if cards else None
+
+
+@cache
+def _json_play(code: int) -> dict[str, int]:
+    return packed.play_of(code)._asdict()
+
+
+@cache
+def _json_event(code: int) -> msgspec.Raw:
+    [event] = pb.History.FromString(encode_history([code])).events
+    return _event_in_a_history(event.SerializeToString())
 
 
 @cache
