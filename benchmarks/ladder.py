@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import random
 import statistics
 import subprocess
@@ -12,15 +11,18 @@ import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
 import nanaref
 from nanaref.ladder.links import links
+from nanaref.results.opening import write_store
 from nanaref_sdk.serving.loading import samples_folder
 
 OUT = Path("results/bots")
+BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
 QUICK = [
     (samples_folder() / f"{name}.py").read_text() for name in ("greedy", "collector", "lowest")
 ]
@@ -38,22 +40,25 @@ def wait_for(condition):
 
 
 @contextlib.contextmanager
-def ladder(entrants):
+def contest(entrants):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("bots").mkdir()
         Path("bots/roster.csv").write_text("\n".join(["id", *(f"s{n}" for n in range(entrants))]))
-        with Path("log").open("w") as log:
-            command = [sys.executable, "-m", "nanaref", "serve", "bots", "--port", "0"]
-            Path("tmp").mkdir()
-            environment = os.environ | {"TMPDIR": str(Path("tmp").absolute())}
-            server = subprocess.Popen(command, stderr=log, env=environment)
-        try:
-            wait_for(lambda: "secret link" in Path("log").read_text())
-            own = list(links(OUT).values())
-            yield own[0].partition("/u/")[0], own, server
-        finally:
-            server.terminate()
-            server.wait()
+        yield
+
+
+@contextlib.contextmanager
+def ladder(program=sys.executable):
+    with Path("log").open("w") as log:
+        command = [program, "-m", "nanaref", "serve", "bots", "--port", "0"]
+        server = subprocess.Popen(command, stderr=log)
+    try:
+        wait_for(lambda: "secret link" in Path("log").read_text())
+        own = list(links(OUT).values())
+        yield own[0].partition("/u/")[0], own, server
+    finally:
+        server.terminate()
+        server.wait()
 
 
 def code(number):
@@ -78,7 +83,7 @@ def wait_for_a_rest(earlier_rests):
 
 def load():
     """60 entrants upload within a minute, while 50 readers each ask for a page every second."""
-    with ladder(60) as (address, own, _), ThreadPoolExecutor(110) as threads:
+    with contest(60), ladder() as (address, own, _), ThreadPoolExecutor(110) as threads:
         done, waits, started = threading.Event(), [], time.monotonic()
 
         def read(seed):
@@ -113,30 +118,48 @@ def load():
         )
 
 
-def versions():
-    """An upload to an idle ladder of 60, before and after 900 versions have played and retired."""
-    with ladder(60) as (address, own, server):
-        for laps in (range(1), range(1, 16)):
-            for lap in laps:
-                wait_for_a_rest(0)
-                before = rests()
-                for entrant in range(60):
-                    Path(f"bots/s{entrant}.py").write_text(code(100 * lap + entrant))
-                wait_for_a_rest(before)
-            waits = [first_rating(own[n], 10_000 + 100 * lap + n) for n in range(3)]
-            everything = [psutil.Process(server.pid), *psutil.Process(server.pid).children(True)]
-            referee = [p for p in everything if "nanaref_sdk" not in " ".join(p.cmdline())]
-            memory = sum(process.memory_full_info().pss for process in referee)
-            store = (OUT / "results.sqlite").stat().st_size
-            played = json.loads(get(f"{address}/api/ranking"))["matches"]
-            print(
-                f"With {60 * lap} retired versions and {played:,} matches: rated in "
-                f"{', '.join(f'{wait:.1f}' for wait in waits)} s. "
-                f"The referee has {memory >> 20} MB, and there are {len(everything)} processes. "
-                f"On disk: {store >> 10:,} KB of store, {bytes_in(OUT) - store >> 10:,} KB beside "
-                f"it, and {bytes_in(Path('tmp')) >> 10:,} KB of temporary files.",
-                flush=True,
-            )
+def versions(programs=(sys.executable,)):
+    """Uploads to an idle ladder of 60, before and after 900 versions have played and retired."""
+    with contest(60):
+        for entrant in range(60):
+            Path(f"bots/s{entrant}.py").write_text(code(entrant))
+        nanaref.run_tournament(["bots", *BASELINES], out=OUT)
+        for copies in (0, 15):
+            add_history(copies)
+            for program in programs:
+                time_uploads(program)
+
+
+def add_history(copies):
+    """Store every match again, as if retired versions of the entrants had played it."""
+    with write_store(OUT) as store, store.transaction():
+        entries = [each for each in store.entrants() if each.entry not in BASELINES]
+        lineups, records = [result.lineup for result in store.results()], list(store.records())
+        for _ in range(copies):
+            first = len(store.entrants()) + 1
+            ids = {each.id: id_ for id_, each in enumerate(entries, first)}
+            for each in entries:
+                id_ = ids[each.id]
+                store.save_entrant(replace(each, id=id_, files_hash=str(id_), retired=True))
+            first = store.planned + 1
+            plan = [([ids.get(bot, bot) for bot in lineup], 0, 0) for lineup in lineups]
+            store.extend_plan(store.runs()[0], plan)
+            copied = (replace(record, id=id_) for id_, record in enumerate(records, first))
+            store.add_matches((record, bytes(32)) for record in copied)
+
+
+def time_uploads(program):
+    with ladder(program) as (address, own, server):
+        wait_for_a_rest(0)
+        waits = [first_rating(link, random.randrange(10**9)) for link in own[:3]]
+        referee = [psutil.Process(server.pid), *psutil.Process(server.pid).children()]
+        memory = sum(process.memory_full_info().pss for process in referee)
+        played = json.loads(get(f"{address}/api/ranking"))["matches"]
+        print(
+            f"With {played:,} matches: rated in {', '.join(f'{wait:.1f}' for wait in waits)} s. "
+            f"The referee has {memory >> 20} MB.",
+            flush=True,
+        )
 
 
 def first_rating(link, number):
@@ -152,10 +175,6 @@ def first_rating(link, number):
     seconds = wait_for(is_rated) - started
     wait_for_a_rest(before)
     return seconds
-
-
-def bytes_in(folder):
-    return sum(file.lstat().st_size for file in folder.rglob("*") if not file.is_dir())
 
 
 if __name__ == "__main__":

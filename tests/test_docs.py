@@ -44,7 +44,11 @@ def test_links_lead_somewhere(page):
 
 def test_the_architecture_page_names_real_files_and_functions():
     text = (ROOT / "docs/architecture.md").read_text("utf-8")
-    sources = [*ROOT.glob("referee/**/*.py"), *ROOT.glob("sdk/**/*.py")]
+    sources = [
+        *ROOT.glob("referee/**/*.py"),
+        *ROOT.glob("sdk/**/*.py"),
+        *ROOT.glob("tests/**/*.py"),
+    ]
     named = re.findall(r"`([\w/]+\.py)`(?:: `(?:\w+\.)?(\w+)`)?", text)
     assert len(named) > 20
     for file, function in named:

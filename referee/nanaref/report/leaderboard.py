@@ -44,8 +44,10 @@ class RankedBot:
     own_faults: int
 
 
-_UNAUDITED_FIELDS = ("reason", "place", "own_faults")
-_COLUMNS = [field.name for field in fields(RankedBot) if field.name not in _UNAUDITED_FIELDS]
+_FIELDS = [field.name for field in fields(RankedBot)]
+# An audit file has the fields before `reason`. A CSV has those, `sandboxed`, and then the rest.
+_AUDITED_FIELDS = _FIELDS[: _FIELDS.index("reason")]
+_LATER_FIELDS = _FIELDS[_FIELDS.index("reason") + 1 :]
 
 
 class Opponent(NamedTuple):
@@ -186,14 +188,18 @@ def sandbox_warning(standings: Standings) -> list[str]:
 
 def bot_json(bot: Standing) -> dict[str, Any]:
     """A bot's row, as an audit file holds it."""
-    values = {name: getattr(bot, name) for name in _COLUMNS}
+    return _values(bot, _AUDITED_FIELDS)
+
+
+def _values(bot: Standing, names: list[str]) -> dict[str, Any]:
+    values = {name: getattr(bot, name) for name in names}
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
 
 def ranked(bot: Standing) -> RankedBot:
-    return RankedBot(
-        **bot_json(bot), reason=bot.reason or None, place=bot.place, own_faults=bot.own_faults
-    )
+    values = _values(bot, _FIELDS)
+    values["reason"] = bot.reason or None
+    return RankedBot(**values)
 
 
 def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
@@ -223,10 +229,10 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
 
 def ranking_sheet(standings: Standings) -> Table:
     rows = [
-        [*bot_json(bot).values(), not standings.unconfined, bot.place, bot.own_faults]
+        [*bot_json(bot).values(), not standings.unconfined, *_values(bot, _LATER_FIELDS).values()]
         for bot in standings.bots
     ]
-    return Table([*_COLUMNS, "sandboxed", "place", "own_faults"], rows)
+    return Table([*_AUDITED_FIELDS, "sandboxed", *_LATER_FIELDS], rows)
 
 
 def head_to_head_shares(standings: Standings, top: int | None = None) -> list[list[float | None]]:

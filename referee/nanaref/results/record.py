@@ -17,6 +17,11 @@ class FaultKind(StrEnum):
     CRASH = "crash"
     DISQUALIFIED = "disqualified"
 
+    @property
+    def is_fatal(self) -> bool:
+        """Whether it ends the bot's process, and so counts towards disqualification."""
+        return self in (FaultKind.TIMEOUT, FaultKind.CRASH)
+
 
 @dataclass(frozen=True)
 class Fault:

@@ -15,7 +15,6 @@ from nanaref.text import listing, one_line
 from nanaref.tournament.results import Results, publish
 
 _MAX_REASON_LENGTH = 1000
-_VOIDED_ON_REINSTATEMENT = (FaultKind.TIMEOUT, FaultKind.CRASH, FaultKind.DISQUALIFIED)
 
 
 def appeal(
@@ -103,7 +102,11 @@ def _find_disqualified(store: Store, name: str) -> Entrant:
 def _lost_to_faults(store: Store, bot: Entrant) -> tuple[int, ...]:
     lost = []
     for result in store.results():
-        seats = [seat for seat, kind in result.faults.items() if kind in _VOIDED_ON_REINSTATEMENT]
+        seats = [
+            seat
+            for seat, kind in result.faults.items()
+            if kind.is_fatal or kind is FaultKind.DISQUALIFIED
+        ]
         if any(result.lineup[seat] == bot.id for seat in seats):
             lost.append(result.id)
     return tuple(lost)

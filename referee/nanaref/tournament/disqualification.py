@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.model import Entrant, Result, Status
-from nanaref.results.record import FaultKind
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.updates import Activity
 
@@ -113,7 +112,7 @@ class Disqualifier:
         for result in results() if returning else ():
             for seat, id_ in enumerate(result.lineup):
                 if id_ in returning and not result.wave and result.timings[seat].decisions:
-                    failed = result.faults.get(seat) in (FaultKind.TIMEOUT, FaultKind.CRASH)
+                    failed = seat in result.faults and result.faults[seat].is_fatal
                     self._histories[returning[id_]].restore(failed)
         self.disqualified = {
             bots[entrant.id]: entrant.reason

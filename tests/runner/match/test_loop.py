@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from nanaref.entries.snapshot import Snapshot
+from nanaref.results.record import FaultKind
 from nanaref.runner.limits import Limits
 from nanaref.runner.match import loop, startup
 from nanaref.runner.match.admission import Admission, ConcurrencyLimit
@@ -21,7 +22,7 @@ from nanaref_sdk.dealing import Deal, numbers
 from nanaref_sdk.rules import Rules
 
 MEMORY = 1000
-CRASH = CallFailure("crash", "died")
+CRASH = CallFailure(FaultKind.CRASH, "died")
 SECRET = b"loop"
 MATCH_OF = {
     f"{token:016x}": match for match in range(99) for token in numbers(SECRET, f"tokens {match}", 3)
@@ -59,7 +60,7 @@ class Scripted:
         script.most_held = max(script.most_held, len(script.held))
         self.last_call = TimeSpent(script.seconds * len(tokens))
         if self.memory_used() > MEMORY:
-            raise OutOfMemory("crash", "was stopped for its memory")
+            raise OutOfMemory(FaultKind.CRASH, "was stopped for its memory")
         if limit is None:  # it is not practice
             script.calls.append([MATCH_OF[token] for token in tokens])
             if failure := script.fails(script.calls[-1]):
@@ -137,9 +138,14 @@ BLAME = {
     "a sound bot": (lambda: None, {}, 1, 0),
     "a crash in a batch is traced to its match": (lambda: fails_in(5, CRASH), {5: "crash"}, 3, 0),
     "a crash alone needs no tracing": (lambda: fails_in(0, CRASH), {0: "crash"}, 2, 0),
-    "a time-out": (lambda: fails_in(5, CallFailure("timeout", "was late")), {5: "timeout"}, 3, 0),
+    "a time-out": (
+        lambda: fails_in(5, CallFailure(FaultKind.TIMEOUT, "was late")),
+        {5: "timeout"},
+        3,
+        0,
+    ),
     "an error leaves it running": (
-        lambda: fails_in(0, CallFailure("error", "")),
+        lambda: fails_in(0, CallFailure(FaultKind.ERROR, "")),
         {0: "error"},
         1,
         0,

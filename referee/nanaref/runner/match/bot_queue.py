@@ -172,7 +172,7 @@ class BotQueue:
             connection = self.process.start(patience)
         except StartFailure as failure:
             reason = f"could not be started again: {failure.public_reason}"
-            self._blame(row, CallFailure("crash", reason, failure.detail), TimeSpent())
+            self._blame(row, CallFailure(FaultKind.CRASH, reason, failure.detail), TimeSpent())
             return None
         # Its practice may have shown that fewer matches fit than have been let in.
         return None if self.concurrency.is_overfull else connection
@@ -250,12 +250,12 @@ class BotQueue:
             self.concurrency.pardon()
         self.activity.decisions += 1
         self._matches.charge(row, spent.used)
-        if failure.is_fatal:
+        if failure.kind.is_fatal:
             self.activity.failed.append(self._matches.builders[row].spec.id)
         if failure.ends_the_process:
             self.stop()
-        evidence = spent if failure.kind == "timeout" else None
-        kind = FaultKind(failure.kind)
+        evidence = spent if failure.kind is FaultKind.TIMEOUT else None
+        kind = failure.kind
         self._matches.forfeit(row, kind, failure.reason, detail=failure.detail, spent=evidence)
 
     def _review_suspects(self) -> None:

@@ -322,10 +322,9 @@ class InFlight:
     def _judge(self, row: int, answer: Answer | None, action: int = 0) -> None:
         """Deal with an answer that is no action, or with an action that the arrays refused."""
         if answer is None and action >= ACTIONS:
-            answer = NoMove("illegal", "sent a number that is no action", str(action))
+            answer = NoMove(FaultKind.ILLEGAL, "sent a number that is no action", str(action))
         if isinstance(answer, NoMove):
-            kind = FaultKind(answer.kind)
-            self.forfeit(row, kind, answer.reason, reply=answer.reply, detail=answer.detail)
+            self.forfeit(row, answer.kind, answer.reason, reply=answer.reply, detail=answer.detail)
             return
         game = self.game(row)
         choice = decode_action(game.view(), action) if answer is None else answer

@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
+from nanaref.results.record import FaultKind
 from nanaref.runner.match.admission import ConcurrencyLimit
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.process.clock import BACKGROUND_THREAD
@@ -213,7 +214,7 @@ class BotProcess:
             self._max_practice = len(self.practice_seconds)
         if isinstance(failure, OutOfMemory) and matches_held > 1:
             self._concurrency.overflow(matches_held, finished=0)
-        elif failure.kind == "timeout":
+        elif failure.kind is FaultKind.TIMEOUT:
             reason = f"used up the start time of {duration(self._launcher.limits.start_time)}"
             self._tell_of_a_fault(reason, failure.detail)
         else:

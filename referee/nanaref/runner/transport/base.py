@@ -2,28 +2,23 @@
 
 from typing import Literal, Protocol
 
+from nanaref.results.record import FaultKind
+
 Method = Literal["Hello", "Decide", "EndMatches"]
 
 
 class CallFailure(Exception):
     """A call got no usable reply. `reason` is in the referee's words; `detail` is the bot's."""
 
-    def __init__(
-        self, kind: Literal["illegal", "error", "timeout", "crash"], reason: str, detail: str = ""
-    ) -> None:
+    def __init__(self, kind: FaultKind, reason: str, detail: str = "") -> None:
         super().__init__(reason)
         self.kind = kind
         self.reason = reason
         self.detail = detail
 
     @property
-    def is_fatal(self) -> bool:
-        """Whether it counts towards disqualification."""
-        return self.kind in ("timeout", "crash")
-
-    @property
     def ends_the_process(self) -> bool:
-        return self.is_fatal or isinstance(self, OutOfSync)
+        return self.kind.is_fatal or isinstance(self, OutOfSync)
 
 
 class OutOfSync(CallFailure):

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from nanaref.entries.snapshot import Snapshot
+from nanaref.results.record import FaultKind
 from nanaref.runner.process.clock import Clock, TimeSpent
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import LaunchedProcess, Launcher, LogSink
@@ -138,7 +139,7 @@ class Connection:
         return protobuf.parse(encoded, kind)
 
     def _start_failure(self, failure: CallFailure) -> StartFailure:
-        if failure.kind == "timeout":
+        if failure.kind is FaultKind.TIMEOUT:
             reason = f"it was still silent after {duration(self._limits.start_time)}"
             detail = failure.detail
             if self._launched.endpoint.keys and not (self._uses_sdk or self._uses_stdio):
@@ -181,11 +182,11 @@ class Connection:
         elif isinstance(reply, OutOfSync):
             detail = f"It {reply}.\n{reply.detail}"
         reason = f"took longer than the move time of {duration(self._limits.move_time)}"
-        return CallFailure("timeout", reason, detail)
+        return CallFailure(FaultKind.TIMEOUT, reason, detail)
 
     def _crash(self, reason: str, detail: str = "") -> CallFailure:
         kind = OutOfMemory if self.group.is_out_of_memory else CallFailure
-        return kind("crash", reason, detail)
+        return kind(FaultKind.CRASH, reason, detail)
 
     def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:
         """Make the call on the bot's clock. Returns None if it was disconnected."""

@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 import grpc
 
+from nanaref.results.record import FaultKind
 from nanaref.runner.limits import REPLY_BYTES
 from nanaref.runner.process.endpoint import Endpoint, Keys
 from nanaref.runner.transport.base import CallFailure, Disconnected, Method, Unimplemented
@@ -66,7 +67,9 @@ class GrpcTransport:
                 return reply
         if self._try("Hello", self._hello) is None:
             raise Disconnected
-        raise CallFailure("error", "answered with the gRPC status UNAVAILABLE", self._last_details)
+        raise CallFailure(
+            FaultKind.ERROR, "answered with the gRPC status UNAVAILABLE", self._last_details
+        )
 
     def interrupt(self) -> None:
         with self._opening:
@@ -101,9 +104,11 @@ class GrpcTransport:
         if code is grpc.StatusCode.UNAVAILABLE:
             return None
         if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in self._last_details:
-            raise CallFailure("illegal", f"sent a reply of over {size(REPLY_BYTES)}")
+            raise CallFailure(FaultKind.ILLEGAL, f"sent a reply of over {size(REPLY_BYTES)}")
         failure = Unimplemented if code is grpc.StatusCode.UNIMPLEMENTED else CallFailure
-        raise failure("error", f"answered with the gRPC status {code.name}", self._last_details)
+        raise failure(
+            FaultKind.ERROR, f"answered with the gRPC status {code.name}", self._last_details
+        )
 
     def _open(self) -> bool:
         """Make the channel, if the bot has said where it listens. Returns whether there is one."""
@@ -138,7 +143,7 @@ class GrpcTransport:
             return None
         if not stat.S_ISSOCK(os.fstat(self._handle).st_mode):
             reason = f"put something other than a socket at {wire.ADDRESS_VARIABLE}"
-            raise CallFailure("crash", reason)
+            raise CallFailure(FaultKind.CRASH, reason)
         return f"unix:/proc/self/fd/{self._handle}"
 
 
@@ -146,5 +151,5 @@ def _call_with_keys(method: _Rpc, keys: Keys, request: bytes) -> bytes:
     reply, call = method.with_call(request, metadata=((KEY_HEADER, keys.referee),))
     shown = dict(call.trailing_metadata() or ()).get(KEY_HEADER)
     if not compare_digest(ascii(shown), ascii(keys.bot)):
-        raise CallFailure("crash", "replied without its key", _NO_KEY)
+        raise CallFailure(FaultKind.CRASH, "replied without its key", _NO_KEY)
     return reply

@@ -3,11 +3,12 @@
 from array import array
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nanaref.results.record import FaultKind
 from nanaref_sdk import packed
 from nanaref_sdk.arrays import Views
 from nanaref_sdk.rules import Choice, Outcome
@@ -84,7 +85,7 @@ class Ending(NamedTuple):
 class NoMove(NamedTuple):
     """An answer that holds no move. `reason` is in the referee's words, and the rest the bot's."""
 
-    kind: Literal["illegal", "error"]
+    kind: FaultKind
     reason: str
     reply: str = ""
     detail: str = ""

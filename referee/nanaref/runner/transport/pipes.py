@@ -3,6 +3,7 @@
 import os
 import re
 
+from nanaref.results.record import FaultKind
 from nanaref.runner.limits import REPLY_BYTES
 from nanaref.runner.process.system import system
 from nanaref.runner.transport.base import CallFailure, Disconnected, Method, OutOfSync
@@ -34,12 +35,14 @@ class PipeTransport:
                 stray = stray or line.strip()
         except Disconnected:
             if stray:
-                raise OutOfSync("illegal", STRAY, quoted_line(stray)) from None
+                raise OutOfSync(FaultKind.ILLEGAL, STRAY, quoted_line(stray)) from None
             raise
         if not self._duplex.has_sent_all():
-            raise OutOfSync("illegal", "replied before it had read the call", quoted_line(line))
+            raise OutOfSync(
+                FaultKind.ILLEGAL, "replied before it had read the call", quoted_line(line)
+            )
         if stray:  # the reply has been read too, so the bot is still in step
-            raise CallFailure("illegal", STRAY, quoted_line(stray))
+            raise CallFailure(FaultKind.ILLEGAL, STRAY, quoted_line(stray))
         return line
 
     def interrupt(self) -> None:
@@ -55,7 +58,7 @@ class PipeTransport:
                 raise Disconnected
             self._unread += chunk
             if len(self._unread) > REPLY_BYTES:
-                raise OutOfSync("illegal", f"sent a reply of over {size(REPLY_BYTES)}")
+                raise OutOfSync(FaultKind.ILLEGAL, f"sent a reply of over {size(REPLY_BYTES)}")
         line, _, self._unread = self._unread.partition(b"\n")
         return line
 

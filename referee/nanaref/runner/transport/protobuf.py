@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
+from nanaref.results.record import FaultKind
 from nanaref.runner.transport import encoding
 from nanaref.runner.transport.base import CallFailure
 from nanaref.runner.transport.messages import Answer, Answers, Ending, NoMove, Questions
@@ -171,7 +172,7 @@ def _action_for(answer: Answer, hand: bytes) -> int:
 def _check_count(answered: int, asked: int) -> None:
     if not 0 < answered <= asked:
         reason = f"sent {count(answered, 'answer')} to {count(asked, 'decision')}"
-        raise CallFailure("illegal", reason)
+        raise CallFailure(FaultKind.ILLEGAL, reason)
 
 
 def end_request(endings: Sequence[Ending], time_slice: float) -> pb.EndMatchesRequest:
@@ -197,7 +198,7 @@ def parse(encoded: bytes, kind: type[Reply]) -> Reply:
         return kind.FromString(encoded)
     except DecodeError:
         reason = f"sent a reply that is not a {kind.__name__}"
-        raise CallFailure("illegal", reason, f"It began {encoded[:40]!r}") from None
+        raise CallFailure(FaultKind.ILLEGAL, reason, f"It began {encoded[:40]!r}") from None
 
 
 def read_answer(message: pb.Answer) -> tuple[Answer, str]:
@@ -206,9 +207,9 @@ def read_answer(message: pb.Answer) -> tuple[Answer, str]:
     if (choice := wire.decode_choice(message)) is not None:
         answer = choice
     elif message.HasField("error"):
-        answer = NoMove("error", "raised an exception", detail=message.error)
+        answer = NoMove(FaultKind.ERROR, "raised an exception", detail=message.error)
     elif message.HasField("invalid"):
-        answer = NoMove("illegal", "gave no move", message.invalid, f"It {message.invalid}")
+        answer = NoMove(FaultKind.ILLEGAL, "gave no move", message.invalid, f"It {message.invalid}")
     else:
-        answer = NoMove("illegal", "sent an empty answer")
+        answer = NoMove(FaultKind.ILLEGAL, "sent an empty answer")
     return answer, message.note

@@ -12,6 +12,7 @@ import msgspec
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+from nanaref.results.record import FaultKind
 from nanaref.runner.transport.base import Method, OutOfSync
 from nanaref.runner.transport.encoding import encode_history
 from nanaref.runner.transport.messages import Answer
@@ -85,7 +86,7 @@ def parse_line(method: Method, line: bytes, kind: type[Reply]) -> Reply:
         return json_format.ParseDict(fields, kind())
     except _NOT_A_MESSAGE as error:
         expected = f'A reply is like {{"{key}": {{...}}}}. {str(error)[:300]}'
-        raise OutOfSync("illegal", STRAY, f"{quoted_line(line)}\n{expected}") from None
+        raise OutOfSync(FaultKind.ILLEGAL, STRAY, f"{quoted_line(line)}\n{expected}") from None
 
 
 class JsonCall(PlainCall):
