@@ -41,7 +41,7 @@ from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import PASS, Game, IllegalMove, autopilot
 from nanaref_sdk.serving.loading import format_failure
 from nanaref_sdk.serving.players import load
-from nanaref_sdk.serving.seat import Seat
+from nanaref_sdk.serving.seat import NotAMove, Seat
 
 SECONDS_PER_MATCH = 0.1
 _MATCHES_PER_UPDATE = 4
@@ -178,17 +178,19 @@ class _Match:
             game.apply(self._seats[seat].decide(game.view(self._move_time), seed))
         except _Exited:
             return self._forfeit(FaultKind.CRASH, "exited")
+        except NotAMove as error:
+            return self._forfeit(FaultKind.ILLEGAL, "gave no move", f"It {error}", str(error))
         except IllegalMove as error:
             return self._forfeit(FaultKind.ILLEGAL, str(error))
         except Exception as error:
             return self._forfeit(FaultKind.ERROR, "raised an exception", format_failure(error))
         return True
 
-    def _forfeit(self, kind, reason, detail=""):
+    def _forfeit(self, kind, reason, detail="", reply=""):
         game = self._game
         position = describe_position(game)
         self._faults[game.turn] = Fault(
-            game.turn, kind, len(game.moves) + 1, reason, position, detail=detail
+            game.turn, kind, len(game.moves) + 1, reason, position, reply=reply, detail=detail
         )
         self._seats[game.turn] = None
         return False

@@ -41,7 +41,7 @@ def real_path(path: Path) -> Path:
 @contextlib.contextmanager
 def locked(file: Path) -> Iterator[None]:
     """Wait until no other process or thread holds this lock file, and hold it."""
-    from filelock import FileLock
+    from filelock import FileLock  # `debug` imports this module on a bot's Python, which lacks it
 
     with FileLock(file):
         yield

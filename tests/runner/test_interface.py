@@ -62,7 +62,7 @@ def test_both_give_the_same_records_whatever_the_bots_do(runners, rules):
     tires = "assert view.round < 2\nreturn self.rng.choice(view.legal_plays)"
     paths = [SAMPLES / "counter.py", SAMPLES / "dice.py", write_bot("tires.py", tires)]
     paths += [BAD_BOTS / f"{name}.py" for name in ("plays_illegally", "returns_none", "dies")]
-    played = []
+    played, reasons = [], []
     for runner in runners.values():
         bots = [started(runner, path) for path in paths] * 2
         lineups = [tuple(bots[first : first + rules.seats]) for first in (0, 2, 4)]
@@ -71,7 +71,10 @@ def test_both_give_the_same_records_whatever_the_bots_do(runners, rules):
         finished = [pair for update in runner.results(Disqualifier()) for pair in update.finished]
         assert all(record.digest() == digest for record, digest in finished)
         played.append({record.to_json() for record, _ in finished})
+        faults = [fault for record, _ in finished for fault in record.faults]
+        reasons.append({fault.reason for fault in faults if fault.kind != "crash"})
     assert played[0] == played[1] and len(played[0]) == 3
+    assert reasons[0] == reasons[1]
     assert all(f'"{kind}"' in "".join(played[0]) for kind in ("error", "illegal", "crash"))
 
 

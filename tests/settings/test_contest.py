@@ -6,7 +6,8 @@ import pytest
 from helpers import BOT, refused, stdout_of, write_files
 from nanaref import BadInput
 from nanaref.entries.discovery import find_entries
-from nanaref.settings.contest import authors_settings, read_contest, update_contest
+from nanaref.settings.contest import authors_settings, read_contest
+from nanaref.settings.contest_writer import update_contest
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, FOR_A_SERIES, Settings
 from nanaref.tournament.field import find_contest_file
 

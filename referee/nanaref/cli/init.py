@@ -20,7 +20,8 @@ def init(
 ) -> None:
     """Write a contest's rules, and an empty roster."""
     from nanaref.entries.layout import ROSTER, is_plain_bot
-    from nanaref.settings.contest import CONTEST_FILE, contest_text
+    from nanaref.settings.contest import CONTEST_FILE
+    from nanaref.settings.contest_writer import contest_text
 
     settings = Settings.read(flags, FOR_A_CONTEST_FILE)
     if bots.is_file() or is_plain_bot(bots):

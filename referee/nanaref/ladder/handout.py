@@ -15,7 +15,8 @@ from nanaref.errors import BadInput
 from nanaref.files import real_path, write_atomically
 from nanaref.progress import OnNote
 from nanaref.report.rules import rules_markdown, rules_page
-from nanaref.settings.contest import CONTEST_FILE, contest_text
+from nanaref.settings.contest import CONTEST_FILE
+from nanaref.settings.contest_writer import contest_text
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, Settings
 from nanaref.tournament.request import RunRequest
 from nanaref.workbench.new import PYTHON_STARTER

@@ -15,7 +15,8 @@ from nanaref.ladder.links import Links
 from nanaref.ladder.loop import Ladder
 from nanaref.progress import OnNote
 from nanaref.runner.process_runner import open_runner, why_no_sandbox
-from nanaref.settings.contest import CONTEST_FILE, update_contest
+from nanaref.settings.contest import CONTEST_FILE
+from nanaref.settings.contest_writer import update_contest
 from nanaref.settings.declarations import FOR_A_LADDER, RULE, SandboxPolicy, Settings, names_of
 from nanaref.tournament.config import TournamentConfig, open_config
 from nanaref.tournament.request import RunRequest

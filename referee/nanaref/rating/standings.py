@@ -11,7 +11,7 @@ from nanaref.results.store import Store
 NEWEST_METHOD = 3
 """A tournament keeps the method that it began with, so that its published tables verify."""
 LAYOUT_VERSION = 2
-"""Raise this when `Standings` gains a field. A table saved with a lower one is computed again."""
+"""Raise this when `Standings` or `Standing` gains a field, so that saved tables are made again."""
 RATING_TOLERANCE = 1e-3
 """Ratings that differ by less than this count as equal."""
 _Z95 = NormalDist().inv_cdf(0.975)

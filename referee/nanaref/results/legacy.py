@@ -37,12 +37,13 @@ _CENTRE, _ROUNDING = 25, 1e-3
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    """Begin a transaction that brings format 1 or 2 to format 3. The caller commits it."""
+    """Begin a transaction that brings an older format to the newest. The caller commits it."""
     db.execute("BEGIN")
     if schema.format_of(db) == 1:
         schema.run_script(db, _ADD_COLUMNS)
-    fill_missing_values(db)
-    schema.add_format_3(db)
+    if schema.format_of(db) <= 2:
+        fill_missing_values(db)
+        schema.add_format_3(db)
 
 
 def fill_missing_values(db: sqlite3.Connection) -> None:

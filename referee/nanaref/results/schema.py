@@ -93,7 +93,7 @@ def add_format_3(db: sqlite3.Connection) -> None:
     """Add what format 2 lacks. Call it inside a transaction."""
     run_script(db, _SUMMARIES)
     db.execute(_PLAN_INDEX)
-    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    db.execute("PRAGMA user_version = 3")
     rebuild_checksums(db)
 
 

@@ -2,14 +2,12 @@
 
 import difflib
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from nanaref.errors import BadInput
-from nanaref.files import read_text, write_atomically
+from nanaref.files import read_text
 from nanaref.progress import OnNote
 from nanaref.settings.declarations import (
     DECLARED,
@@ -36,10 +34,6 @@ _MACHINE_KEYS = {
     for spelling in (name, declaration.opposite)
     if spelling
 }
-_FILE_HEADER = """\
-# This contest's rules and aims. It holds nothing private, so hand it to your entrants.
-# A key is a flag's name, and a flag wins over it. To set one, remove the # before it.
-"""
 
 
 def split_flags(
@@ -109,42 +103,7 @@ def read_contest(file: Path) -> Settings:
     return Settings().changed(**values)
 
 
-def contest_text(settings: Settings) -> str:
-    """The text of a contest file. Settings that were not given are commented out."""
-    # A TOML table includes every line that follows it, so it must come last.
-    names = sorted(FOR_A_CONTEST_FILE, key=lambda name: isinstance(DECLARED[name].example, dict))
-    return "\n".join([_FILE_HEADER, *("".join(_lines_for(name, settings)) for name in names)])
-
-
-def update_contest(file: Path, values: Mapping[str, Any]) -> None:
-    """Set these values in the file, and leave the rest of it as it is."""
-    if not file.exists():
-        write_atomically(file, contest_text(Settings().changed(**values)))
-        return
-    document = tomlkit.parse(_read_file(file))
-    added = {}
-    for name, value in values.items():
-        shown = DECLARED[name].form.show(value)
-        if key(name) in document:
-            document[key(name)] = shown
-        else:
-            added[key(name)] = shown
-    write_atomically(file, tomlkit.dumps(added) + tomlkit.dumps(document))
-
-
-def _lines_for(name: str, settings: Settings) -> Iterator[str]:
-    declaration = DECLARED[name]
-    is_given = name in settings.given
-    if is_given or declaration.example is None:
-        value = declaration.form.show(getattr(settings, name))
-    else:
-        value = declaration.example
-    yield f"# {declaration.help}\n"
-    for line in tomlkit.dumps({key(name): value}).splitlines(keepends=True):
-        yield line if is_given else f"#{line}"
-
-
-def _read_file(file: Path) -> str:
+def read_contest_text(file: Path) -> str:
     if not file.is_file():
         raise BadInput(f"There is no contest file {file}. Write one with: nanaref init BOTS")
     if file.stat().st_size > _MAX_FILE_BYTES:
@@ -154,7 +113,7 @@ def _read_file(file: Path) -> str:
 
 def _parse(file: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(_read_file(file))
+        table = tomllib.loads(read_contest_text(file))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(
             f"{file} is not valid TOML: {error}. A line is like seats = 4 or "

@@ -185,8 +185,8 @@ class Connection:
         return CallFailure(FaultKind.TIMEOUT, reason, detail)
 
     def _crash(self, reason: str, detail: str = "") -> CallFailure:
-        kind = OutOfMemory if self.group.is_out_of_memory else CallFailure
-        return kind(FaultKind.CRASH, reason, detail)
+        failure_class = OutOfMemory if self.group.is_out_of_memory else CallFailure
+        return failure_class(FaultKind.CRASH, reason, detail)
 
     def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:
         """Make the call on the bot's clock. Returns None if it was disconnected."""
