@@ -1,10 +1,13 @@
 """Reading users' text files, writing files atomically, and locking."""
 
 import contextlib
+import errno
 import io
 import json
 import os
+import stat
 import time
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Self, TextIO
@@ -13,7 +16,9 @@ from nanaref.errors import BadInput
 
 _MAX_DRAFT_NAME_LENGTH = 50
 _RETRY_DELAYS = (0.01, 0.03, 0.1, 0.3, 1.0, 0.0)
-_PRIVATE_MODE, _DEFAULT_MODE = 0o600, 0o666
+PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE = 0o600, 0o700
+_DEFAULT_MODE = 0o666
+_NO_LOCKS_ERRNOS = (errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def open_text(path: Path, errors: str = "replace") -> TextIO:
@@ -39,39 +44,61 @@ def real_path(path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def locked(file: Path) -> Iterator[None]:
-    """Wait until no other process or thread holds this lock file, and hold it."""
+def locked(file: Path, timeout: float = -1) -> Iterator[None]:
+    """Hold this lock file, and then remove it. Raises `TimeoutError` after `timeout` seconds."""
     from filelock import FileLock  # `debug` imports this module on a bot's Python, which lacks it
 
-    with FileLock(file):
+    lock = FileLock(file, timeout=timeout, thread_local=False)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if error.errno not in _NO_LOCKS_ERRNOS:
+            raise
+        raise BadInput(
+            f"{file.parent} is on a file system that has no locks. Use a folder on a local disk."
+        ) from None
+    try:
         yield
+    finally:
+        # Remove the file before releasing it: afterwards it might be the next holder's. Where an
+        # open file cannot be removed, filelock removes it on release.
+        with contextlib.suppress(OSError):
+            file.unlink()
+        lock.release()
 
 
 class AtomicWriter:
-    """Writes to temporary files, and renames them all into place if the block succeeds."""
+    """Writes to temporary files, and renames them into place in order if the block succeeds.
 
-    def __init__(self, is_sensitive: bool = False) -> None:
-        """Sensitive files are readable only by their owner, and synced to survive a power cut."""
-        self._is_sensitive = is_sensitive
+    A file that is rewritten keeps its permissions.
+    """
+
+    def __init__(self, is_private: bool = False, is_durable: bool = False) -> None:
+        """Only its owner can read a private file. A durable one is synced, for a power cut."""
+        self._is_private, self._is_durable = is_private, is_durable
         self._drafts: dict[Path, Path] = {}
 
     @contextlib.contextmanager
     def open_bytes(self, path: Path) -> Iterator[BinaryIO]:
-        target = draft = path
-        if path.is_file() or not path.exists():  # a pipe or a device is written directly
-            target = real_path(path)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{target.name[:_MAX_DRAFT_NAME_LENGTH]}.draft")
-            self._drafts[target] = draft
-        mode = _PRIVATE_MODE if self._is_sensitive else _DEFAULT_MODE
         try:
-            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            is_special = path.exists() and not path.is_file()  # such as a pipe
+            with (path if is_special else self._create_draft(real_path(path))).open("wb") as file:
                 yield file
-                if self._is_sensitive:
+                if self._is_durable:
                     file.flush()
                     os.fsync(file.fileno())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(path)) from None
+
+    def _create_draft(self, target: Path) -> Path:
+        """A target's draft always has the same name, so repeating a killed command leaves none."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        checksum = zlib.crc32(os.fsencode(target.name))
+        draft = target.with_name(f".{target.name[:_MAX_DRAFT_NAME_LENGTH]}.{checksum:x}.draft")
+        self._drafts[target] = draft
+        draft.unlink(missing_ok=True)
+        draft.touch(PRIVATE_FILE_MODE if self._is_private or target.exists() else _DEFAULT_MODE)
+        return draft
 
     @contextlib.contextmanager
     def open(self, path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
@@ -94,8 +121,11 @@ class AtomicWriter:
         try:
             if not error_type:
                 for target, draft in self._drafts.items():
+                    # Some file systems have no permissions to set.
+                    with contextlib.suppress(OSError):
+                        draft.chmod(stat.S_IMODE(target.stat().st_mode))
                     _replace(target, draft)
-                    if self._is_sensitive:
+                    if self._is_durable:
                         _sync_folder(target.parent)
                 self._drafts.clear()
         finally:
@@ -104,7 +134,8 @@ class AtomicWriter:
 
 
 def write_atomically(path: Path, content: str | bytes, is_sensitive: bool = False) -> None:
-    with AtomicWriter(is_sensitive) as writer:
+    """Write one file. A sensitive one is both private and durable."""
+    with AtomicWriter(is_private=is_sensitive, is_durable=is_sensitive) as writer:
         writer.write(path, content)
 
 

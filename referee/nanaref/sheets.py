@@ -60,7 +60,7 @@ class Sheet:
             if record.line in cells:
                 span = slice(record.line - 1, record.last_line)
                 lines[span] = [self._with_cell("".join(lines[span]), column, cells[record.line])]
-        write_atomically(output, "".join(lines).encode(encoding))
+        write_atomically(output, "".join(lines).encode(encoding), is_sensitive=True)
 
     def _with_cell(self, row: str, column: int, text: str) -> str:
         body = row.rstrip("\r\n")

@@ -123,7 +123,7 @@ def test_a_failed_write_leaves_the_last_good_output(stored):
 
 def test_a_csv_file_has_the_mark_that_excel_needs_and_stdout_has_none(stored):
     for command in ("ranking", "export"):
-        nanaref(command, stored, "-o", "sheet.csv")
+        nanaref(command, stored, "-o", f"{command}.csv")
         printed = nanaref(command, stored, "--format", "csv").stdout
-        assert Path("sheet.csv").read_text("utf-8") == "\ufeff" + printed
-    assert "not a kind of file" in refused("ranking", stored, "-o", stored / "results.sqlite")
+        assert Path(f"{command}.csv").read_text("utf-8") == "\ufeff" + printed
+    assert "not an earlier output" in refused("ranking", stored, "-o", stored / "results.sqlite")

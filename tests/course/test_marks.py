@@ -1,14 +1,17 @@
 """From grades to numbers, and from numbers into a platform's gradebook."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from course.classes import CANVAS_GRADEBOOK, MOODLE_WORKSHEET, saved
 from nanaref import BadInput
 from nanaref.course.gradebooks import fill
+from nanaref.course.marking import mark_of_entry
 from nanaref.course.marks import in_words, mark_for
 from nanaref.rating.grades import Grade
+from nanaref.results.model import Entrant, Status
 
 MARKS = {"plays": 40, "Pass": 60, "Merit": 82.5}
 ABOVE, BELOW = Grade("above", 1.0), Grade("below", 0.0)
@@ -128,3 +131,74 @@ def test_marks_replace_no_text(column):
         fill(sheet, column, Path("out.csv"), {"11": 40}, {"11": ""})
     assert not Path("out.csv").exists()
     assert fill(sheet, "Cup", Path("out.csv"), {"11": 40}, {"11": ""}).marked == ["11"]
+
+
+def canvas(maximum, section="A"):
+    return f'Student,ID,Section,Cup\nPoints Possible,,,{maximum}\n"A, A",11,{section},\n'
+
+
+@pytest.mark.parametrize(
+    ("sheet", "cell"),
+    [
+        (canvas("100.00", '"1,2"'), "62.5"),
+        (canvas("100", '"1,2"'), "62.5"),
+        (canvas('"100,00"', "1.2"), '"62,5"'),
+        (canvas('"1,000.00"'), "62.5"),
+        ('ID,Essay,Cup\n11,"7,5",\n', '"62,5"'),
+        ('ID,Rooms,Cup\n12,B4,\n11,"1,2",\n', "62.5"),
+    ],
+)
+def test_the_decimal_sign_is_that_of_the_columns_of_numbers(sheet, cell):
+    written, _ = filled(sheet, "Cup", {"11": 62.5})
+    assert written.decode().endswith(f",{cell}\n")
+
+
+@pytest.mark.parametrize(
+    ("sheet", "column", "maximum"),
+    [
+        (canvas("10.00"), "Cup", "10.00"),
+        (MOODLE_WORKSHEET.replace("100,00", "62,49"), "Note", "62,49"),
+        ("ID,Grade,Maximum Grade\n11,,20\n", "Grade", "20"),
+    ],
+)
+def test_a_mark_above_the_columns_maximum_is_refused(sheet, column, maximum):
+    with pytest.raises(BadInput, match=f"the maximum of the column '{column}' is {maximum},"):
+        filled(sheet, column, {"11": 62.5})
+    assert not Path("out.csv").exists()
+    assert filled(sheet, column, {"11": 10})[1].marked == ["11"]
+
+
+def test_each_earlier_mark_that_changes_is_listed():
+    sheet = "ID,Cup\n1,40.00\n2,55\n3,\n4,Needs Grading\n"
+    assert filled(sheet, "Cup", dict.fromkeys("1234", 40))[1].changed == ["2 (55 to 40)"]
+
+
+def test_the_output_replaces_an_earlier_copy_but_no_other_gradebook():
+    filled(CANVAS_GRADEBOOK, "Bot contest", {"11": 1})
+    before, _ = filled(CANVAS_GRADEBOOK, "Bot contest", {"11": 2})
+    with pytest.raises(BadInput, match="not an earlier output"):
+        filled(CANVAS_GRADEBOOK.replace("7.50", "8"), "Bot contest", {"11": 3})
+    assert Path("out.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("status", "asked", "forfeits", "number"),
+    [
+        (Status.OK, 100, 100, 0),
+        (Status.OK, 100, 51, 0),
+        (Status.OK, 100, 50, 40),
+        (Status.DISQUALIFIED, 100, 11, 40),
+        (Status.DISQUALIFIED, 10, 10, 0),
+    ],
+)
+def test_plays_is_earned_by_finishing_half_and_the_disqualified_earn_no_more(
+    status, asked, forfeits, number
+):
+    unasked = 300 if status is Status.DISQUALIFIED else 0
+    bot = SimpleNamespace(
+        matches=asked + unasked, seats_after_disqualification=unasked, own_faults=forfeits
+    )
+    entrant = Entrant(1, "ada", "", status, retired=False)
+    grades = {"Pass": ABOVE if unasked else BELOW}
+    mark = mark_of_entry(entrant, bot, grades, MARKS, is_waiting=False)
+    assert mark.number == number and f"forfeited {forfeits} of {asked} matches" in mark.why

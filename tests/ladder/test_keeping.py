@@ -9,6 +9,7 @@ from nanaref.ladder.entrant_page import chart
 from nanaref.ladder.links import Links, links
 from nanaref.ladder.uploads import Upload, Uploads
 from nanaref.ladder.versions import Version, outcome_of
+from nanaref.results.awaited import await_entry, awaited_keys, stop_awaiting
 from nanaref.results.model import Entrant, Status
 
 OUT = Path()
@@ -69,3 +70,16 @@ def test_the_chart_spans_the_intervals():
     entrant = Entrant(1, "ada", "", Status.OK, False)
     versions = [Version(entrant, (), 9, mu, 1.0) for mu in (21, None, 29)]
     assert [point[1:] for point in chart(versions)] == [(80, 90, 100), (0, 10, 20)]
+
+
+def test_an_upload_is_awaited_until_it_is_settled_even_after_a_kill():
+    upload = Uploads(OUT).accept("ada", "bot.py", ".py", b"")
+    [key] = awaited_keys(OUT)
+    stop_awaiting(OUT, key)
+    uploads = Uploads(OUT)
+    assert awaited_keys(OUT) == {key}
+    uploads.settle(upload, has_passed=False)
+    assert not awaited_keys(OUT)
+    await_entry(OUT, key)
+    Uploads(OUT)
+    assert not awaited_keys(OUT)

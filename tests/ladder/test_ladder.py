@@ -35,6 +35,7 @@ from helpers import (
     write_files,
     zipped,
 )
+from nanaref.ladder.uploads import Uploads
 from nanaref.settings.contest import read_contest
 
 OUT = "results/bots"
@@ -100,6 +101,23 @@ def get(address, content=None):
         return error.code
 
 
+@pytest.mark.slow
+def test_a_closed_ladder_is_provisional_until_its_last_upload_is_settled(serve):
+    nanaref("tournament", "bots", "--matches", 4, *PATIENT)
+    waits = "while time.process_time() < 3: pass"
+    code = write_bot("slow.py", top=f"{waits}\nraise SystemExit").read_bytes()
+    Uploads(Path(OUT)).accept("s101", "slow.py", ".py", code)
+    assert "check of 1 upload is not over" in stdout_of("ranking", OUT).replace("\n", " ")
+    server = serve("--closes", "2020-01-01 12:00 UTC", "--matches", 4)
+    page = get(server.address)
+    assert "check of 1 upload is not over" in page and "<dt>Digest" not in page
+    server.read_until("failed its check")
+    wait_until(lambda: "<dt>Digest" in get(server.address))
+    digest = re.search(r"<dt>Digest</dt><dd><code>(\w+)", get(server.address))[1]
+    assert json.loads(get(f"{server.address}/api/ranking"))["provisional"] == []
+    nanaref("verify", OUT, "--digest", digest)
+
+
 def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
     server = serve("--move-time", "20s", "--highest-wins", "--title", "Club")
     assert read_contest(Path("bots/contest.toml")).chosen() == {
@@ -123,6 +141,7 @@ def test_an_upload_plays_if_it_passes_and_replaces_nothing_if_it_fails(serve):
 
     roster = Path("bots/roster.csv").read_text()
     Path("bots/roster.csv").write_text(f'{roster}s104,"oops\n')
+    assert "roster.csv, line 5" in nanaref("links", OUT).stderr
     nanaref("submit", SAMPLES / "counter.py", "--to", link)
     assert sorted(path.name for path in Path("bots").glob("s101*")) == ["s101.py"]
     # Its first version, and a sample that filled its seat before that.

@@ -21,8 +21,8 @@ from nanaref.report.leaderboard import among_baselines, ranking_table
 from nanaref.report.pages import not_found_page
 from nanaref.report.rulings import TracedRuling
 from nanaref.results.model import Status
-from nanaref.results.opening import read_store
 from nanaref.results.record import Fault, FaultKind
+from nanaref.tournament.comparison import read_results
 
 ROSTER = """\
 id,name,role,entry
@@ -175,7 +175,7 @@ def test_a_new_illegal_value_each_time_is_not_a_cause_each():
 
 
 def test_a_disqualified_bot_has_one_count_of_faults(page, out):
-    with read_store(out) as store:
+    with read_results(out) as store:
         standings = current_standings(store)
         auk = next(bot for bot in standings.bots if bot.name == "Auk")
         auk.status, auk.fault_kinds = Status.DISQUALIFIED, {"crash": 11, "disqualified": 29}
@@ -200,7 +200,7 @@ def test_a_disqualified_bot_has_one_count_of_faults(page, out):
     ],
 )
 def test_a_bot_is_told_where_it_stands_among_the_baselines(out, lead, said):
-    with read_store(out) as store:
+    with read_results(out) as store:
         standings = current_standings(store)
     bots = {bot.name: bot for bot in standings.bots}
     bots["Jay"].mu = bots["Pass"].mu + lead
@@ -212,7 +212,7 @@ def test_a_bot_is_told_where_it_stands_among_the_baselines(out, lead, said):
 @pytest.mark.parametrize("days", [1, -1])
 def test_a_ladders_pages_say_what_is_true_of_it(out, days):
     state = LadderState(datetime.now(UTC) + timedelta(days), uploaded_name_of=lambda _: "my bot.py")
-    with read_store(out) as store:
+    with read_results(out) as store:
         content = SitePages(store, current_standings(store), ladder=state)
         bots = {bot.name: bot for bot in content.standings.bots}
         table, absent = content.leaderboard_page(), content.bot_page_at(bots["Kiwi"].id)
@@ -226,7 +226,7 @@ def test_a_ladders_pages_say_what_is_true_of_it(out, days):
 
 def test_kept_highlights_are_those_of_a_fresh_reading_even_for_a_bot_that_comes_back(out):
     state = LadderState()
-    with read_store(out) as store:
+    with read_results(out) as store:
         standings = current_standings(store)
         fresh = SitePages(store, standings).highlights
         ids = sorted(fresh)
@@ -236,7 +236,7 @@ def test_kept_highlights_are_those_of_a_fresh_reading_even_for_a_bot_that_comes_
 
 def test_new_content_keeps_the_readers_order_and_place_and_has_their_time(browser, out):
     site = Path(shutil.copytree(out / "report", "site"))
-    with read_store(out) as store:
+    with read_results(out) as store:
         state = LadderState(datetime(2099, 3, 1, 17, tzinfo=UTC))
         html = SitePages(store, current_standings(store), ladder=state).leaderboard_page()
     (site / "index.html").write_text(html.replace("live.js", "none.js"), "utf-8")
@@ -262,7 +262,7 @@ def test_new_content_keeps_the_readers_order_and_place_and_has_their_time(browse
 
 
 def test_a_ruling_stays_on_the_page_of_a_bot_that_has_a_newer_version(out, monkeypatch):
-    with read_store(out) as store:
+    with read_results(out) as store:
         old = next(each for each in store.entrants() if each.retired)
         monkeypatch.setattr(TracedRuling, "bots", {old.id})
         standings = current_standings(store)
@@ -274,7 +274,7 @@ def test_a_ruling_stays_on_the_page_of_a_bot_that_has_a_newer_version(out, monke
 def test_grade_says_how_many_matches_a_bot_forfeited(out, monkeypatch):
     monkeypatch.setattr(Standing, "own_faults", 3)
     played = ranking(out)["Jay"]["matches"]
-    assert re.search(rf"Jay +forfeited 3 of {played} ", stdout_of("grade", out))
+    assert re.search(rf"Jay +\d +forfeited 3 of {played} ", stdout_of("grade", out))
     assert f"It forfeited 3 of {played} matches." in stdout_of("grade", out, "--format", "csv")
 
 

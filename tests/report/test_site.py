@@ -215,7 +215,7 @@ def test_every_page_with_a_rank_says_that_the_run_is_unfinished():
     shutil.copytree(FIXTURES / "format-1-unfinished", "copy")
     [store] = Path("copy").rglob("results.sqlite")
     stdout_of("report", store, "--out", "site")
-    stdout_of("report", store, "--private", "--out", "private")
+    stdout_of("report", store, "--private", "--out", "private", "--provisional")
     pages = [
         Path("site/index.html"),
         *Path("site/bots").iterdir(),

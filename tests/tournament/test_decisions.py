@@ -94,7 +94,7 @@ def test_everyone_on_the_roster_is_graded_and_marked():
     assert sheet[2]["Pass chance above"] == sheet[3]["Pass chance above"]  # identical code
     assert [(row["id"], row["note"]) for row in sheet[:2]] == [("s1", "'=1+1"), ("002", "-5")]
     assert len(sheet[0]["files_hash"]) == 64 and sheet[4]["status"] == "did_not_start"
-    assert re.search(r"s5 +Ed +absent", stdout_of("grade", out))
+    assert re.search(r"s5 +Ed +- +absent", stdout_of("grade", out))
 
     write_files(bots, {"contest.toml": "[marks]\nPass = 75"})
     write_files(".", {"book.csv": "ID,Cup\ns7,\n2,\ns5,\nx,\n", "typo.toml": "marks.Pas = 1"})

@@ -24,11 +24,11 @@ def appeal(
 ) -> None:
     """Void matches, reinstate a disqualified bot, or replay a bot."""
     from nanaref.report.formats import rulings
-    from nanaref.results.opening import read_store
+    from nanaref.tournament.comparison import read_results
 
     results = nanaref.appeal(
         folder, reason=reason, void=void or (), reinstate=reinstate, replay=replay, note=note
     )
-    with read_store(folder) as store:
+    with read_results(folder) as store:
         say(f"{rulings(store)[-1]}\nDigest  {results.digest}")
     note("Run the tournament again to play what is now missing. Then publish its digest.")

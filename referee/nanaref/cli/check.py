@@ -10,6 +10,7 @@ import typer
 import nanaref
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, format_for, note, say
+from nanaref.outputs import check_output
 from nanaref.settings.declarations import FOR_A_CHECK
 from nanaref.text import count, quote_path
 
@@ -28,6 +29,7 @@ def check(
     **flags: Any,
 ) -> None:
     """Start bots and try them in awkward positions."""
+    check_output("check", output)
     form = format_for(output, format_)
     is_live = form not in ("json", "csv") and not output
     callbacks = _printing_callbacks() if is_live else {}
@@ -44,7 +46,7 @@ def check(
         lines = [checked[0].path, *map(str, checked[0].steps), _summary(checked)]
     else:
         lines = [*map(_brief_result, checked), _summary(checked)]
-    emit(lines, output, form)
+    emit("check", lines, output, form)
     if not passed:
         raise typer.Exit(1)
 

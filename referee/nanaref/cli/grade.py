@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -36,6 +37,7 @@ def grade(
     contest: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Has the marks. [default: the last run's]")
     ] = None,
+    provisional: options.Provisional = False,
 ) -> None:
     """Grade and mark each entrant against the roster's baselines."""
     if into and format_ not in (None, "csv"):
@@ -47,6 +49,7 @@ def grade(
         into=into,
         column=column,
         output=output if into else None,
+        provisional=provisional,
         note=note,
     )
     if into:
@@ -58,28 +61,34 @@ def grade(
         text = _as_csv(book)
     else:
         text = _as_table(book)
-    emit([text], output, form)
+    emit("grade", [text], output, form)
 
 
 def _as_table(book: "Gradebook") -> str:
     from nanaref.course.marks import format_mark
     from nanaref.report.tables import Table
+    from nanaref.results.model import Provisional
 
-    headings = ["Id", "Name", "Status", *book.baselines]
-    if book.marks:
+    has_students = any(each.student for each in book.entrants)
+    who = ["Id", "Student", "Name"] if has_students else ["Id", "Name"]
+    headings = [*who, "Place", "Status", *book.baselines]
+    if book.has_marks:
         headings.append("Mark")
     rows = []
     for each in book.entrants:
         status = "absent" if each.is_absent else each.status.replace("_", " ")
         if each.forfeits and each.status == "ok":
             status = f"forfeited {each.forfeits:,} of {each.matches:,}"
-        row = [each.id, each.name, status, *map(each.in_words, book.baselines)]
-        if book.marks:
+        row: list[Cell] = [each.id, each.student] if has_students else [each.id]
+        row += [each.name, each.place, status, *map(each.in_words, book.baselines)]
+        if book.has_marks:
             row.append(
                 f"close {format_mark(each.mark)}" if each.close else format_mark(each.mark) or None
             )
         rows.append(row)
-    text = Table(headings, rows, left=(1, 0, 2)).as_text(width())
+    text = Table(headings, rows, left=(len(who) - 1, *range(len(who) - 1), len(who) + 1)).as_text(
+        width()
+    )
     if any("undecided" in each.baselines.values() for each in book.entrants):
         text += (
             f"\n\nProbably and perhaps mean undecided: too close to call at {book.confidence:.0%}."
@@ -87,30 +96,35 @@ def _as_table(book: "Gradebook") -> str:
         )
     if any(each.close for each in book.entrants):
         text += "\nA close mark rests on such a grade, and goes by the side that the rating is on."
+    for notice in Provisional(tuple(book.provisional), book.settled_by or "").notices:
+        text += f"\n\n{textwrap.fill(notice, width())}"
     return text
 
 
 def _as_csv(book: "Gradebook") -> str:
-    """The gradebook as CSV: the roster's columns, and then those that grading adds."""
+    """Who each person is, the roster's other columns, and then those that grading adds."""
     from nanaref.report.tables import Table
 
-    roster_columns = list(dict.fromkeys(column for each in book.entrants for column in each.roster))
+    columns = dict.fromkeys(column for each in book.entrants for column in each.roster)
+    roster_columns = [column for column in columns if column not in ("id", "student", "name")]
     grade_columns = ["status"]
     for name in book.baselines:
         grade_columns += [name, f"{name} chance above"]
     grade_columns.append("files_hash")
-    if book.marks:
+    if book.has_marks:
         grade_columns += ["mark", "close", "why"]
+    grade_columns.append("provisional")
     rows = []
     for each in book.entrants:
-        row: list[Cell] = [*map(each.roster.get, roster_columns), each.status]
+        row: list[Cell] = [each.id, each.student, each.name, each.place]
+        row += [*map(each.roster.get, roster_columns), each.status]
         for name in book.baselines:
             row += [each.baselines[name], each.chances[name]]
         row.append(each.files_hash)
-        if book.marks:
+        if book.has_marks:
             row += [each.mark, each.close, each.why]
-        rows.append(row)
-    grade_columns = [
-        f"nanaref {name}" if name in roster_columns else name for name in grade_columns
+        rows.append([*row, bool(book.provisional)])
+    place, *grade_columns = [
+        f"nanaref {name}" if name in roster_columns else name for name in ["place", *grade_columns]
     ]
-    return Table(roster_columns + grade_columns, rows).as_csv()
+    return Table(["id", "student", "name", place, *roster_columns, *grade_columns], rows).as_csv()

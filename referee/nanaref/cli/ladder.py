@@ -7,6 +7,7 @@ import typer
 
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, note, say
+from nanaref.outputs import check_output
 from nanaref.settings.declarations import FOR_A_LADDER
 
 
@@ -52,10 +53,14 @@ def links(
     output: options.Output = None,
 ) -> None:
     """Print each entrant's secret link to the ladder."""
-    from nanaref.ladder.links import links
+    from nanaref.ladder.links import links, unreadable_files
     from nanaref.sheets import csv_line
 
-    emit(map(csv_line, [("id", "link"), *links(folder, url, replace).items()]), output, "csv")
+    check_output("links", output)
+    rows = [("id", "link"), *links(folder, url, replace).items()]
+    for error in unreadable_files(folder):
+        note(f"{error}\nThese are the links as the ladder last made them.")
+    emit("links", map(csv_line, rows), output, "csv")
 
 
 def submit(

@@ -22,7 +22,7 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     Name a bot several times to give it several seats. Sample bots fill the rest.
     """
     from nanaref.entries.discovery import find_bots
-    from nanaref.settings.contest import authors_settings
+    from nanaref.workbench.contest import settings_for
     from nanaref.workbench.single import single_match
 
     is_random_seed = flags["seed"] is None
@@ -30,7 +30,7 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
         # A short seed is easy to type again and easy to guess, which is harmless in a lone match.
         flags["seed"] = secrets.randbelow(10**9)
     _check_html_target(html)
-    settings = authors_settings(flags, FOR_A_MATCH, note)
+    settings = settings_for(bots, flags, FOR_A_MATCH, note)
     with single_match(find_bots(bots, note), settings, note) as played:
         assert played.record
     _show(played.record, None, html)

@@ -27,6 +27,9 @@ Bots = Annotated[
         metavar="BOTS...", help="Bots, or folders of bots. sample/ is the bundled ones."
     ),
 ]
+Provisional = Annotated[
+    bool, typer.Option("--provisional", help="Hand out results that are not final.")
+]
 ResultsFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A tournament's results.")]
 MatchSource = Annotated[
     Path, typer.Argument(metavar="DIR", help="A tournament's results, or a match file.")

@@ -24,17 +24,18 @@ def report(
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="[default: the tournament's]")
     ] = None,
+    provisional: options.Provisional = False,
 ) -> None:
     """Write the leaderboard as a static site."""
-    from nanaref.course.feedback import recipients, refresh_private_pages
+    from nanaref.course.feedback import recipients, rewrite_own_private_pages
     from nanaref.rating.current import current_standings
-    from nanaref.report.private import PRIVATE, write_private_pages
-    from nanaref.report.site import SITE, write_site
-    from nanaref.results.opening import read_store
-    from nanaref.tournament.results import store_title_and_names
+    from nanaref.report.folders import PRIVATE, SITE
+    from nanaref.report.private import write_private_pages
+    from nanaref.report.site import write_site
+    from nanaref.tournament.comparison import read_for_handing_out
 
-    store_title_and_names(folder, title, note)
-    with read_store(folder) as store:
+    must_be_final = private and out is not None and not provisional
+    with read_for_handing_out(folder, note, must_be_final, title) as store:
         standings = current_standings(store)
         if private:
             target = out or store.folder / PRIVATE
@@ -44,5 +45,5 @@ def report(
         else:
             index = write_site(store, standings, out or store.folder / SITE, title)
             if real_path(index.parent) == real_path(store.folder / SITE):
-                refresh_private_pages(store.folder)
+                rewrite_own_private_pages(store)
             say(str(index))

@@ -36,11 +36,11 @@ def ranking(
     from nanaref.rating.standings import is_current, saved_standings
     from nanaref.report import formats
     from nanaref.results.model import State
-    from nanaref.results.opening import read_store
+    from nanaref.tournament.comparison import read_results
 
     if head_to_head and bot is not None:
         raise BadInput("Give --head-to-head or --bot, not both.")
-    with read_store(folder) as store:
+    with read_results(folder, note) as store:
         standings = None if refit else saved_standings(store)
         if not standings:
             from nanaref.rating.current import current_standings  # a saved table needs no numpy
@@ -52,16 +52,14 @@ def ranking(
                 f"This ranking is stale: it was fitted to {matches(standings.matches)}, and the "
                 f"tournament has moved on ({store.count(State.PLAYED):,} stored). Add --refit."
             )
-        if pending := store.count(State.PENDING):
-            note(f"The tournament is unfinished, with {matches(pending)} to go.")
         form = format_for(output, format_)
         if bot is not None:
             text = formats.bot_report(store, standings, bot, form, width())
         elif head_to_head:
-            text = formats.head_to_head(standings, form, width())
+            text = formats.head_to_head(store, standings, form, width())
         else:
             text = formats.ranking(store, standings, form, width(), stale=is_stale)
-    emit([text], output, form)
+    emit("ranking", [text], output, form)
 
 
 def export(
@@ -81,13 +79,13 @@ def export(
     """Print every match."""
     from nanaref.audit.file import is_audit_file
     from nanaref.report.formats import seat_rows
-    from nanaref.results.opening import read_store
+    from nanaref.tournament.comparison import read_results
 
     if audit and (match is not None or output or format_ == "csv"):
         raise BadInput("An audit file holds every match, as JSON. Give --audit alone.")
     if audit and audit.is_file() and audit.stat().st_size and not is_audit_file(audit):
         raise BadInput(f"{audit} exists and is not an audit file. Choose another name.")
-    with read_store(folder) as store:
+    with read_results(folder, note) as store:
         if former_names := sorted({e.name for e in store.entrants() if e.name != e.shown}):
             note(
                 f"This holds names that bots had when they entered, such as {former_names[0]}, "
@@ -103,7 +101,7 @@ def export(
         if void and form != "csv":
             note(f"This includes {matches(len(void))} made void, which --format csv marks.")
         rows = seat_rows(records, store.settings.rules, void)
-        emit(rows if form == "csv" else as_json, output, form)
+        emit("export", rows if form == "csv" else as_json, output, form)
 
 
 def _write_audit_file(store: "Store", path: Path) -> None:

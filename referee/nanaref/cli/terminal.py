@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from nanaref.errors import BadInput
 from nanaref.files import AtomicWriter
+from nanaref.outputs import check_output
 from nanaref.progress import Progress
 from nanaref.text import duration, printable
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
 _MIN_LINE_INTERVAL, _MAX_LINE_INTERVAL = 5, 300  # in seconds
+_PRIVATE_OUTPUTS = ("grade", "links")
 _FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json", ".md": "markdown"}
 
 
@@ -40,16 +41,18 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def emit(lines: Iterable[str], output: Path | None, format_: str) -> None:
+def emit(command: str, lines: Iterable[str], output: Path | None, format_: str) -> None:
     """Print a command's result, or write it to `output`, whole or not at all."""
     if output is None:
         _print(lines)
         return
-    if output.is_file() and output.suffix.lower() not in (*_FORMATS, ".txt"):
-        raise BadInput(f"{output} exists, and is not a kind of file that this writes. Rename one.")
+    check_output(command, output)
     # Without the byte order mark, Excel reads a CSV file in the system's old code page.
     encoding = "utf-8-sig" if format_ == "csv" else "utf-8"
-    with AtomicWriter() as writer, writer.open(output, encoding) as file:
+    with (
+        AtomicWriter(is_private=command in _PRIVATE_OUTPUTS) as writer,
+        writer.open(output, encoding) as file,
+    ):
         file.writelines(f"{printable(line)}\n" for line in lines)
     note(f"Wrote {output}")
 

@@ -44,11 +44,11 @@ def _show(folder: Path, format_: Format, is_finished: bool) -> None:
     from nanaref.rating.current import current_standings
     from nanaref.report import formats
     from nanaref.report.faults import fault_summaries
-    from nanaref.results.opening import read_store
+    from nanaref.tournament.comparison import read_results
 
     # A program may be reading the other formats from stdout.
     print_extra = say if format_ is Format.TABLE else note
-    with read_store(folder) as store:
+    with read_results(folder) as store:
         standings = current_standings(store)
         note("")
         say(formats.ranking(store, standings, format_, width(), stale=False))

@@ -8,9 +8,10 @@ from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import EXCLUDED
 from nanaref.errors import BadInput
 from nanaref.rating.current import current_standings
-from nanaref.report.private import PRIVATE, Recipient, authors_folders, rewrite_private_pages
-from nanaref.results.opening import read_store
+from nanaref.report.folders import PRIVATE, pages_locked
+from nanaref.report.private import Recipient, authors_folders, rewrite_private_pages
 from nanaref.results.store import Store
+from nanaref.tournament.comparison import read_results
 
 
 def recipients(store: Store) -> list[Recipient]:
@@ -24,15 +25,21 @@ def recipients(store: Store) -> list[Recipient]:
 
 def refresh_private_pages(folder: Path) -> None:
     """If a results folder has private pages, rewrite them to agree with its new site."""
-    private = folder / PRIVATE
+    if authors_folders(folder / PRIVATE):
+        with pages_locked(folder), read_results(folder) as store:
+            rewrite_own_private_pages(store)
+
+
+def rewrite_own_private_pages(store: Store) -> None:
+    """Like `refresh_private_pages`, for results that are open already."""
+    private = store.folder / PRIVATE
     if not authors_folders(private):
         return
-    with read_store(folder) as store:
-        try:
-            people = recipients(store)
-        except BadInput as error:
-            raise BadInput(f"{error}\nThe site is written, but {private} is out of date.") from None
-        rewrite_private_pages(store, current_standings(store), people)
+    try:
+        people = recipients(store)
+    except BadInput as error:
+        raise BadInput(f"{error}\nThe site is written, but {private} is out of date.") from None
+    rewrite_private_pages(store, current_standings(store), people)
 
 
 def _recipient(person: Graded) -> Recipient:

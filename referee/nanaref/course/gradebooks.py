@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nanaref.course.marks import format_mark
+from nanaref.course.sheet_numbers import decimal_sign, maximum_cell, number_in
 from nanaref.entries.roster import refuse_rounded_id, resolve_ids
 from nanaref.errors import BadInput
+from nanaref.outputs import check_output
 from nanaref.sheets import Record, Sheet, normalized, read_sheet
 from nanaref.text import listing, one_line
 
@@ -22,8 +24,9 @@ _ID_HEADINGS = (
     ),
 )
 _SUBMISSION_HEADING = re.compile(r"submission id", re.IGNORECASE)
-_NAME_HEADING = re.compile(r"student|(full |first |last |sur|student )?name", re.IGNORECASE)
+_NAME_HEADING = re.compile(r"student|(full |first ?|last ?|sur|student )?name", re.IGNORECASE)
 _SECTION = re.compile(r"sections?|groups?", re.IGNORECASE)
+_ABOUT_PEOPLE = (*_ID_HEADINGS, _NAME_HEADING, _SUBMISSION_HEADING, _SECTION)
 # Moodle's "Participant 101", in any language.
 _PARTICIPANT = re.compile(r"(\D{3,})(\d+)")
 _CANVAS_ASSIGNMENT_NUMBER = re.compile(r" \(\d+\)$")
@@ -52,6 +55,8 @@ class FillResult:
 
     marked: list[str] = field(default_factory=list)
     """The ids, spelt as in `marks`, of the people whose mark was written."""
+    changed: list[str] = field(default_factory=list)
+    """Each person whose cell had another mark, with both marks."""
     matched: set[str] = field(default_factory=set)
     unmatched: list[str] = field(default_factory=list)
     """The people in the gradebook who match no id in `marks`."""
@@ -79,8 +84,15 @@ def fill(
     column = _find_mark_column(sheet, heading)
     people = _people(sheet, students)
     spellings = resolve_ids({person.id for person in people}, marks)
-    has_decimal_commas = any(
-        re.fullmatch(r"\d+,\d\d?", cell) for record in sheet.records for cell in record.cells
+    if output.is_file() and not _is_copy_but_for(column, output, sheet):
+        check_output("grade", output)
+    is_worksheet = _is_moodle_worksheet(sheet, column)
+    maxima = {p.id: maximum_cell(sheet, p.record, column, is_worksheet) for p in people}
+    columns = [[record.cell(at) for record in sheet.records] for at in range(len(sheet.headings))]
+    about_people = set(_id_columns(sheet, _ABOUT_PEOPLE))
+    sign = decimal_sign(
+        [*columns[column], *maxima.values()],
+        [cells for at, cells in enumerate(columns) if at not in about_people],
     )
     filled, cells = FillResult(), {}
     for person in people:
@@ -89,15 +101,23 @@ def fill(
             filled.unmatched.append(str(person))
             continue
         filled.matched.add(id_)
-        if marks[id_] is not None and old_cell.upper() != _EXCUSED:
+        if (mark := marks[id_]) is not None and old_cell.upper() != _EXCUSED:
             if re.search(r"[^\W\d_]", old_cell) and not _NO_MARK_YET.fullmatch(old_cell):
                 raise BadInput(
                     f"{path}, line {person.record.line}: --column {heading!r} holds the text "
                     f"{old_cell!r}, which a mark would replace. Name the column for the marks, or "
                     "clear its text."
                 )
-            text = format_mark(marks[id_])
-            cells[person.record.line] = text.replace(".", ",") if has_decimal_commas else text
+            text = format_mark(mark).replace(".", sign)
+            if (maximum := number_in(maxima[person.id])) is not None and mark > maximum:
+                raise BadInput(
+                    f"{path}: the maximum of the column {heading!r} is {maxima[person.id]}, and "
+                    f"{person.id} has {text}. Scale the contest's [marks], or raise the "
+                    "assignment's maximum and export the gradebook again."
+                )
+            cells[person.record.line] = text
+            if old_cell and not _NO_MARK_YET.fullmatch(old_cell) and number_in(old_cell) != mark:
+                filled.changed.append(f"{person.id} ({one_line(old_cell)} to {text})")
             filled.marked.append(id_)
         elif old_cell:
             filled.kept.append(f"{person.id} ({one_line(old_cell)})")
@@ -109,6 +129,26 @@ def fill(
         )
     sheet.write_filled(output, column, cells)
     return filled
+
+
+def _is_copy_but_for(column: int, path: Path, sheet: Sheet) -> bool:
+    """Whether the file has the sheet's headings and rows, whatever is in that one column."""
+
+    def other_cells(each: Sheet) -> list[list[str]]:
+        others = [at for at in range(len(each.headings)) if at != column]
+        return [[record.cell(at) for at in others] for record in each.records]
+
+    try:
+        other = _read(path)
+    except BadInput:
+        return False
+    return other.headings == sheet.headings and other_cells(other) == other_cells(sheet)
+
+
+def _is_moodle_worksheet(sheet: Sheet, column: int) -> bool:
+    """Whether its rows are participants, who all have one number in the column after `column`."""
+    has_participants = _participants([record.cell(0) for record in sheet.records]) is not None
+    return has_participants and len({record.cell(column + 1) for record in sheet.records}) == 1
 
 
 def _read(path: Path) -> Sheet:
@@ -230,6 +270,6 @@ def _find_mark_column(sheet: Sheet, wanted: str) -> int:
             f"{sheet.path} has {problem} called {wanted!r}. It has {listing(choices, 40)}."
         )
     [column] = found
-    if column in _id_columns(sheet, [*_ID_HEADINGS, _NAME_HEADING, _SUBMISSION_HEADING, _SECTION]):
+    if column in _id_columns(sheet, _ABOUT_PEOPLE):
         raise BadInput(f"--column {wanted!r} says who people are. Name the column for the marks.")
     return column

@@ -6,27 +6,30 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.course.gradebooks import fill
-from nanaref.course.marks import Mark, in_words, mark_for
+from nanaref.course.marking import has_no_entry, mark_of_entry, with_adjustment
+from nanaref.course.marks import Mark, in_words
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import (
     BASELINE,
     EXCLUDED,
     HOW_TO_NAME_A_BASELINE,
-    NO_SUBMISSION,
     Roster,
     Row,
+    adjusted_mark,
+    no_such_entry,
     read_roster,
 )
 from nanaref.errors import BadInput, api_function, refuse_blank
 from nanaref.progress import OnNote, ignore
 from nanaref.rating.current import current_standings, stored_gaps
 from nanaref.rating.grades import CONFIDENCE, Grade, grades
+from nanaref.report.leaderboard import provisional_json
 from nanaref.results.model import Entrant, Status
-from nanaref.results.opening import read_store
 from nanaref.results.store import Store
 from nanaref.settings.contest import problem_with_marks, read_contest
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import count, listing
+from nanaref.tournament.comparison import read_for_handing_out
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ class Graded:
     matches: int
     forfeits: int
     """How many of those matches its own faults cost it."""
+    student: str
+    """Their real name, if the roster has it."""
+    place: int | None
 
     def in_words(self, baseline: str) -> str | None:
         """The grade against this baseline, such as "probably above", if there is one."""
@@ -74,6 +80,14 @@ class Gradebook:
     entrants: list[Graded]
     marks: dict[str, float]
     """The contest's `[marks]`."""
+    provisional: list[str]
+    """Why these are not final. It is empty if they are."""
+    settled_by: str | None
+    """The command that makes them final."""
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.marks) or any(each.mark is not None for each in self.entrants)
 
 
 @api_function
@@ -85,11 +99,13 @@ def grade(
     into: PathLike | None = None,
     column: str | None = None,
     output: PathLike | None = None,
+    provisional: bool = False,
     note: OnNote | None = None,
 ) -> Gradebook:
     """Grade and mark everyone. `roster` and `contest` default to the files of the last run.
 
-    With `into`, also write to `output` a copy of that gradebook with the marks in `column`.
+    With `into`, also write to `output` a copy of that gradebook with the marks in `column`. That is
+    refused for results that are not final, unless `provisional` is true.
     """
     note = note or ignore
     refuse_blank("--column", column)
@@ -99,17 +115,14 @@ def grade(
         )
     roster_file = None if roster is None else as_path(roster, "--roster")
     contest_file = None if contest is None else as_path(contest, "--contest")
-    with read_store(as_path(folder)) as store:
+    must_be_final = into is not None and not provisional
+    with read_for_handing_out(as_path(folder), note, must_be_final) as store:
         book = gradebook_of(store, roster_file, contest_file, note)
-        if not store.digest or store.to_plan_again():
-            note("The tournament is unfinished, so these grades may change.")
-    if not (book.baselines or book.marks):
+    if not (book.baselines or book.has_marks):
         raise BadInput(
             f"There is no baseline to grade against. {HOW_TO_NAME_A_BASELINE}\n"
             "Then run the tournament again, unless that bot has played."
         )
-    if problem := problem_with_marks(book.marks, book.baselines):
-        raise BadInput(problem)
     if into is not None and column is not None and output is not None:
         _fill_in(book, as_path(into, "--into"), column, as_path(output, "--output"), note)
     return book
@@ -123,20 +136,22 @@ def gradebook_of(
 ) -> Gradebook:
     """Grade each person on the roster, and then each entry that is not on it, except baselines.
 
-    The last run's roster and contest file are read again, so later edits count. If `[marks]` names
-    a baseline that is not in play, nobody has a mark.
+    The two files are used in place of the contest's own.
     """
     everyone = store.entrants()
     present = {entrant.entry: entrant for entrant in everyone if not entrant.retired}
-    roster = _roster(store, roster_file).with_ids(present)
-    marks = _marks(store, contest_file)
+    roster = read_roster(roster_file) if roster_file else store.roster() or Roster(("id",), ())
+    roster = roster.with_ids(present)
+    marks = dict((read_contest(contest_file) if contest_file else store.settings).marks or {})
+    marks = {name: _whole_if_possible(number) for name, number in marks.items()}
     rows = roster.by_id
     standings = current_standings(store)
     rated = {bot.id for bot in standings.rated}
-    records = {bot.id: (bot.own_faults, bot.matches) for bot in standings.bots}
+    bots = {bot.id: bot for bot in standings.bots}
     baselines = _baselines(rows, present, rated, note)
+    if problem := problem_with_marks(marks, baselines):
+        raise BadInput(problem)
     by_entrant = _grades(store, everyone, baselines, rated)
-    can_mark = bool(marks) and not problem_with_marks(marks, baselines)
 
     graded = []
     for person in [*roster.people, *_unlisted_rows(present, rows)]:
@@ -146,17 +161,20 @@ def gradebook_of(
             continue
         is_excluded = person.get("role") == EXCLUDED
         entrant = None if is_excluded else present.get(entry)
+        bot = bots[entrant.id] if entrant else None
         own_grades = by_entrant.get(entrant.id, {}) if entrant else {}
         status: str = entrant.status if entrant else Status.DID_NOT_START
-        forfeits, matches = records.get(entrant.id, (0, 0)) if entrant else (0, 0)
+        is_waiting = entry in store.provisional.waiting
+        is_absent = not (is_excluded or is_waiting) and has_no_entry(entrant)
+        if is_absent and entrant and person.get("entry"):
+            note(no_such_entry([person["id"]], entry))
         mark = Mark(None, "")
-        if can_mark and is_excluded:
+        if marks and is_excluded:
             mark = Mark(None, "The roster excludes it.")
-        elif can_mark:
-            mark = _mark(entrant, own_grades, marks, rated)
-            if forfeits and status == Status.OK:
-                forfeit_note = f"It forfeited {forfeits:,} of {count(matches, 'match', 'matches')}."
-                mark = mark._replace(why=f"{mark.why} {forfeit_note}")
+        elif marks:
+            mark = mark_of_entry(entrant, bot, own_grades, marks, is_waiting)
+        if (adjusted := adjusted_mark(person)) is not None:
+            mark = with_adjustment(mark, _whole_if_possible(adjusted))
         graded.append(
             Graded(
                 id=person["id"],
@@ -175,25 +193,26 @@ def gradebook_of(
                 mark=mark.number,
                 close=mark.is_close,
                 why=mark.why,
-                is_absent=not is_excluded and _is_absent(entrant),
-                matches=matches,
-                forfeits=forfeits,
+                is_absent=is_absent,
+                matches=bot.matches if bot else 0,
+                forfeits=bot.own_faults if bot else 0,
+                student=person.get("student", ""),
+                place=bot.place if bot else None,
             )
         )
-    return Gradebook(CONFIDENCE, list(baselines), graded, marks)
+    provisional = provisional_json(store.provisional)
+    return Gradebook(CONFIDENCE, list(baselines), graded, marks, **provisional)
 
 
 def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNote) -> None:
-    if not book.marks:
+    if not book.has_marks:
         raise BadInput(
             "A gradebook takes numbers, and this contest has no marks. Add lines such as these to "
             "contest.toml, and name it with --contest if the last run had none:\n"
             f"  [marks]\n  plays = 40\n  {json.dumps(book.baselines[0], ensure_ascii=False)} = 60"
         )
-    if output.is_file() and output.suffix.lower() not in (into.suffix.lower(), ".csv"):
-        raise BadInput(f"{output} exists, and is not a gradebook. Give --output another name.")
     marks = {each.id: each.mark for each in book.entrants}
-    students = {each.id: each.roster.get("student", "") for each in book.entrants}
+    students = {each.id: each.student for each in book.entrants}
     filled = fill(into, column, output, marks, students)
     note(f"Wrote {output}, with {count(len(filled.marked), 'mark')}.")
     matched = [each for each in book.entrants if each.id in filled.matched]
@@ -202,6 +221,7 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
     unplaced = [each for each in book.entrants if each.id not in placed]
     groups = {
         "Close, so marked by the side that the rating is on": [e.id for e in matched if e.close],
+        "Changed from an earlier mark": filled.changed,
         "No mark": [each.id for each in matched if each.mark is None],
         "Left as they were": filled.kept,
         f"In {into}, but not on the roster": filled.unmatched,
@@ -212,28 +232,9 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
             note(f"{label}: {listing(names, len(names))}.")
 
 
-def _roster(store: Store, override: Path | None) -> Roster:
-    """The roster in `override`, or else in the last run's file, or else the stored one."""
-    if override:
-        return read_roster(override)
-    file = _existing_file(store.source_files.roster_file)
-    if file and (roster := read_roster(file)).people:
-        return roster
-    return store.roster() or Roster(("id",), ())
-
-
-def _marks(store: Store, override: Path | None) -> dict[str, float]:
-    """The `[marks]` in `override`, or else in the last run's file, or else the stored ones."""
-    if override:
-        return dict(read_contest(override).marks or {})
-    file = _existing_file(store.source_files.contest_file)
-    if file and (marks := read_contest(file).marks) is not None:
-        return dict(marks)
-    return dict(store.settings.marks or {})
-
-
-def _existing_file(file: str | None) -> Path | None:
-    return Path(file) if file and Path(file).is_file() else None
+def _whole_if_possible(number: float) -> float:
+    """So that JSON and CSV have 40, and not 40.0."""
+    return int(number) if number == int(number) else number
 
 
 def _unlisted_rows(present: Collection[str], rows: Collection[str]) -> list[Row]:
@@ -273,30 +274,3 @@ def _grades(
         for id_, own_grades in found.items()
         if id_ in rated
     }
-
-
-def _is_absent(entrant: Entrant | None) -> bool:
-    return entrant is None or entrant.reason_to_publish == NO_SUBMISSION
-
-
-def _mark(
-    entrant: Entrant | None,
-    own_grades: Mapping[str, Grade],
-    marks: Mapping[str, float],
-    rated: Collection[int],
-) -> Mark:
-    if entrant is None:
-        return Mark(None, "It was not in this tournament.")
-    if _is_absent(entrant):
-        return Mark(None, "Nothing was handed in.")
-    if entrant.status is Status.DID_NOT_START:
-        return Mark(0, f"It did not start: {entrant.reason}.")
-    if entrant.status is Status.DISQUALIFIED:
-        why = f"It was disqualified: {entrant.reason}."
-        if not own_grades:
-            return Mark(0, why)
-        mark = mark_for(marks, own_grades, plays=False)
-        return mark._replace(why=f"{why} It is graded by its code's other matches. {mark.why}")
-    if entrant.id not in rated:
-        return Mark(None, "It has yet to play a match.")
-    return mark_for(marks, own_grades)

@@ -243,7 +243,6 @@ class _BotsFolder:
         """Write the history, the list of files left out, and the roster if it has changed."""
         report = self._report
         with AtomicWriter() as writer:
-            writer.write(self._state_file, msgspec.json.encode(self.records))
             names = {p.get("entry") or p["id"]: p["name"] for p in people if p.get("name")}
             writer.write(self._history / PUBLIC_NAMES_FILE, msgspec.json.encode(names))
             with writer.open(report.left_out_file, "utf-8-sig") as file:
@@ -254,6 +253,8 @@ class _BotsFolder:
                     shutil.copyfile(report.roster, self._backup_path(report.roster.name))
                 with writer.open(report.roster, "utf-8-sig") as file:
                     file.writelines(as_csv(before.columns, people))
+            # This comes last. Until it is in place, the next import sets the same late flags again.
+            writer.write(self._state_file, msgspec.json.encode(self.records))
 
     def _add_entry(self, id_: str, entry: AssembledEntry, present: Sequence[Path]) -> str | None:
         """Replace the paths `present` with the entry. Returns the reason if it is rejected."""
@@ -272,10 +273,14 @@ class _BotsFolder:
             report.unchanged.append(id_)
             return NO_BOT_REASON
         else:
+            # A move to another disk is a copy, so a kill could leave half an entry in its place.
+            incoming = self._history / "incoming"
+            shutil.rmtree(incoming, ignore_errors=True)
+            shutil.move(entry.folder, incoming)
             for path in present:
                 backup = path.rename(self._backup_path(path.name))
                 self._remark(f"The earlier {path.name} is now {backup}.")
-            shutil.move(entry.folder, self._folder / id_)
+            incoming.rename(self._folder / id_)
             (report.changed if present else report.new).append(id_)
 
         was_late = before.is_late if before else None

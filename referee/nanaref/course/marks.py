@@ -36,7 +36,7 @@ def mark_for(marks: Mapping[str, float], grades: Mapping[str, Grade], plays: boo
     if earned_by:
         name = earned_by[0]
         achievement = (
-            "played, and was not disqualified"
+            "finished at least half of its matches without a forfeit"
             if name == PLAYS
             else _describe_grade(name, grades[name])
         )

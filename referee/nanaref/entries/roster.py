@@ -35,7 +35,12 @@ FILE_SUFFIX = r"\.(?:py|py\.txt|ipynb|zip|tgz|tar(?:\.\w+)?|rar|7z|cpp|rs|java|j
 PUBLIC_NAMES_FILE = "names.json"
 """A file in the import history, with each entry's public name as of the last import."""
 _MAX_NAME_LENGTH = 100
-_KNOWN_COLUMNS = ("id", "name", "role", "entry")
+ADJUSTED_MARK, PUBLIC_REASON = "adjusted_mark", "public_reason"
+DECISION_COLUMNS = ("role", "entry", ADJUSTED_MARK, PUBLIC_REASON)
+"""The columns that hold an organiser's decisions. The others say who a person is."""
+_KNOWN_COLUMNS = ("id", "name", *DECISION_COLUMNS)
+_MAX_REASON_LENGTH = 1000
+_MARK = re.compile(r"[0-9]{1,9}(\.[0-9]+|,[0-9]{1,2})?")  # 1,000 could be either of two numbers
 
 Row = dict[str, str]
 
@@ -45,7 +50,7 @@ class Roster(msgspec.Struct, frozen=True):
 
     columns: tuple[str, ...]
     people: tuple[Row, ...] = msgspec.field(name="rows")
-    """The file's rows, as it spells them. Any column but name and role is private."""
+    """The file's rows, as it spells them. Only name, role and public_reason are public."""
     entries: dict[str, str] = {}
     """Maps a person's id to their entry's id, where the two differ."""
 
@@ -73,6 +78,13 @@ class Roster(msgspec.Struct, frozen=True):
             if entry != person["id"]:
                 entries[person["id"]] = entry
         return msgspec.structs.replace(self, entries=entries)
+
+
+def adjusted_mark(person: Row) -> float | None:
+    """The mark that replaces this person's computed one, if they have one."""
+    text = person.get(ADJUSTED_MARK, "")
+    # Before 0.4 the column was a private one, so a stored roster may have any text in it.
+    return float(text.replace(",", ".")) if _MARK.fullmatch(text) else None
 
 
 def _row_of(entry: str, team: Sequence[Row]) -> Row:
@@ -210,9 +222,22 @@ def _roster_only_entries(
         elif spellings.get(id_, id_) not in siblings:
             problem = ("It is on the roster, but has no file or folder.", NO_SUBMISSION)
             added[id_] = BotSource(id_, Path(id_), Shape.NO_CODE, problem)
+            if sharers := [p["id"] for p in roster.people if _names_entry(roster, p, id_)]:
+                note(no_such_entry(sharers, id_))
         elif row["role"] == BASELINE:
             added[id_] = dataclasses.replace(siblings[spellings.get(id_, id_)], name=id_)
     return added
+
+
+def _names_entry(roster: Roster, person: Row, entry: str) -> bool:
+    return bool(person.get("entry")) and roster.entry_of(person) == entry
+
+
+def no_such_entry(people: Sequence[str], entry: str) -> str:
+    return (
+        f"The roster gives {listing(people)} the entry {entry}, but nothing was handed in under "
+        "that id. Check the entry column."
+    )
 
 
 def read_roster(path: Path) -> Roster:
@@ -281,6 +306,10 @@ def _row_problem(person: Row, has_extra_cells: bool) -> str | None:
         return f"the role is empty, {BASELINE} or {EXCLUDED}, not {person['role']!r}."
     if len(person.get("name", "")) > _MAX_NAME_LENGTH or "\\n" in person.get("name", ""):
         return f"a name is one line of at most {_MAX_NAME_LENGTH} characters. Check its quotes."
+    if person.get(ADJUSTED_MARK) and adjusted_mark(person) is None:
+        return f"{ADJUSTED_MARK} is empty, or a number such as 62.5, not {person[ADJUSTED_MARK]!r}."
+    if len(person.get(PUBLIC_REASON, "")) > _MAX_REASON_LENGTH:
+        return f"keep {PUBLIC_REASON} under {_MAX_REASON_LENGTH:,} characters: the site shows it."
     return None
 
 

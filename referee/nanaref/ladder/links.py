@@ -10,7 +10,9 @@ import msgspec
 from nanaref.entries.roster import resolve_ids
 from nanaref.errors import BadInput, Error
 from nanaref.files import locked, write_atomically
+from nanaref.results.opening import read_store
 from nanaref.text import listing
+from nanaref.tournament.contest_folder import read_contest_folder
 
 FOLDER = "ladder"
 
@@ -87,6 +89,12 @@ def links(folder: Path, url: str | None = None, replace: str | None = None) -> d
     base = (url or saved.address).rstrip("/")
     wanted = saved.in_use if replace is None else {replace: saved.tokens[replace]}
     return {id_: f"{base}/u/{token}" for id_, token in wanted.items()}
+
+
+def unreadable_files(folder: Path) -> list[Error]:
+    """What is wrong with the ladder's roster and other files. Those people may have no link."""
+    with read_store(folder) as store:
+        return list(read_contest_folder(store).unreadable.values())
 
 
 def _new_token() -> str:

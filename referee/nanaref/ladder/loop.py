@@ -23,7 +23,6 @@ from nanaref.tournament.config import TournamentConfig
 from nanaref.tournament.field import fingerprint
 from nanaref.tournament.tournament import Tournament
 
-_DEFAULT_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
 _SECONDS_BETWEEN_SCANS, _SECONDS_BETWEEN_TABLES = 3.0, 5.0
 _MAX_TABLE_TIME_SHARE = 0.1
 
@@ -168,7 +167,7 @@ class Ladder:
         return discovery.distinct_bots(found)
 
     def _enrol(self, entries: list[BotSource]) -> list[BotSource]:
-        return self.config.enrol(entries, find_roster([self.bots]), _DEFAULT_BASELINES)
+        return self.config.enrol(entries, find_roster([self.bots]))
 
     def _fingerprint_files(self) -> list[object]:
         results = self.config.store.folder.absolute()

@@ -4,13 +4,16 @@ import json
 import secrets
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
 from nanaref.rating.standings import Standings
 from nanaref.report.content import LadderState, SitePages
+from nanaref.results.awaited import awaited_keys
 from nanaref.results.store import Store
+from nanaref.tournament.comparison import compare_with_folder
 
 T = TypeVar("T")
 
@@ -30,6 +33,8 @@ class PageRenderer:
     """Renders one page at a time, since more threads would only starve the quick ones."""
 
     _pages: PageCache
+    _table: Standings
+    _awaited: set[str]
 
     def __init__(self, reader: Store, state: LadderState) -> None:
         self._reader, self.state = reader, state
@@ -38,13 +43,20 @@ class PageRenderer:
     def publish(self, standings: Standings | None = None) -> None:
         """Make the pages of a new table, or those of the last one again."""
         with self._lock:
-            standings = standings or self._pages.content.standings
+            self._awaited = awaited_keys(self._reader.folder)
+            self._table = standings = standings or self._table
+            names = compare_with_folder(self._reader).presentation.names
+            bots = [replace(bot, name=names.get(bot.id, bot.name)) for bot in standings.bots]
+            standings = replace(standings, bots=bots)
             content = SitePages(self._reader, standings, ladder=self.state)
             self._pages = PageCache(content)
             content.prepare()
 
     async def current_pages(self) -> PageCache:
-        if self._pages.content.is_closed != self.state.is_closed:
+        is_closed = self.state.is_closed
+        # Once it has closed, the end of a check can make the results final with no new table.
+        has_check_ended = is_closed and self._awaited != awaited_keys(self._reader.folder)
+        if has_check_ended or self._pages.content.is_closed != is_closed:
             await run_in_threadpool(self.publish)
         return self._pages
 

@@ -37,7 +37,7 @@ def serve(
     folder = out or Path("results", real_path(bots).name)
     # Never inherit --online-builds: it was given for entries that the organiser saw, not uploads.
     flags["online_builds"] = bool(flags.get("online_builds"))
-    request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
+    request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE, [bots], is_ladder=True)
     with _listen(host, port) as listener, open_config(folder, request, note) as config:
         _refuse_decided_contest(config)
         settings = with_stored_closing_time(config.settings.with_fixed_seats(), Links(folder))
@@ -48,7 +48,9 @@ def serve(
         if not ladder.entrants:
             raise BadInput(f"Nobody could upload. List the entrants' ids in {bots / ROSTER}.")
         _write_rules_to(request.file or bots / CONTEST_FILE, request, settings, note)
-        config.request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE)
+        config.request = RunRequest.read(
+            flags, FOR_A_LADDER, bots / CONTEST_FILE, [bots], is_ladder=True
+        )
         url_host = f"[{host}]" if ":" in host else host
         address = f"http://{url_host}:{listener.getsockname()[1]}"
         with (

@@ -14,6 +14,7 @@ from nanaref.entries.layout import entry_id, listed
 from nanaref.errors import Error
 from nanaref.files import write_atomically
 from nanaref.ladder.links import FOLDER
+from nanaref.results.awaited import await_entry, awaited_keys, stop_awaiting
 from nanaref.text import one_line
 
 _RECORD, _REPLACED, _MATCH_TO_WATCH = "upload.json", "replaced", "watch.json"
@@ -50,6 +51,7 @@ class Uploads:
     """Every entrant's uploads. Each is written to the disk before it is acknowledged."""
 
     def __init__(self, results: Path) -> None:
+        self._results = results.absolute()
         self._home = results.absolute() / FOLDER / "uploads"
         self.by_entrant: dict[str, list[Upload]] = defaultdict(list)
         """Oldest first."""
@@ -62,6 +64,11 @@ class Uploads:
                 if not upload.is_settled:
                     upload.report = "The server could not check it."
                     self.settle(upload, has_passed=False)
+        unchecked = set(map(self._key, self.unchecked()))
+        for key in awaited_keys(results) - unchecked:  # a kill came between the two writes
+            stop_awaiting(results, key)
+        for key in unchecked:
+            await_entry(results, key)
 
     def unchecked(self) -> list[Upload]:
         return [own[-1] for own in self.by_entrant.values() if own and not own[-1].is_settled]
@@ -77,9 +84,14 @@ class Uploads:
         earlier = self.by_entrant[entrant]
         number = earlier[-1].number + 1 if earlier else 1
         upload = Upload(entrant, number, one_line(name)[-_MAX_NAME_LENGTH:], suffix, time.time())
-        shutil.rmtree(self.folder_of(upload), ignore_errors=True)
-        write_atomically(self.file_of(upload), content, is_sensitive=True)
-        self.save(upload)
+        try:
+            await_entry(self._results, self._key(upload))
+            shutil.rmtree(self.folder_of(upload), ignore_errors=True)
+            write_atomically(self.file_of(upload), content, is_sensitive=True)
+            self.save(upload)
+        except OSError:
+            stop_awaiting(self._results, self._key(upload))
+            raise
         earlier.append(upload)
         return upload
 
@@ -92,6 +104,7 @@ class Uploads:
         """Store the outcome of its check, and only then let it be seen."""
         state = "passed" if has_passed else "failed"
         self.save(msgspec.structs.replace(upload, state=state))
+        stop_awaiting(self._results, self._key(upload))
         upload.state = state
         self._prune(upload.entrant)
 
@@ -130,6 +143,9 @@ class Uploads:
         """The entries that the organiser had put in the folder, before uploads took their place."""
         folders = (self.folder_of(upload) / _REPLACED for upload in self.by_entrant[entrant])
         return [path for folder in folders for path in folder.glob("*")]
+
+    def _key(self, upload: Upload) -> str:
+        return "-".join(self.folder_of(upload).parts[-2:])
 
     def _prune(self, entrant: str) -> None:
         """Delete files that no page shows any more. The last failure stays, for the editor."""

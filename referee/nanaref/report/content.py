@@ -2,6 +2,8 @@
 
 import base64
 import dataclasses
+import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,7 +21,7 @@ from nanaref.report.highlights import HighlightsCache
 from nanaref.report.names import short_names
 from nanaref.report.pages import ReplayLinks, replay_page
 from nanaref.report.rendering import render
-from nanaref.report.rulings import trace_rulings
+from nanaref.report.rulings import exclusions, trace_rulings
 from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, MatchRecord, score_name
@@ -29,8 +31,8 @@ _MAX_IN_HEAT_MAP = 100
 _LEADER_COUNT = 3
 _MAX_PUBLIC_CAUSES = 5
 _MAX_MATCH_FILES = 1000
-_UNFINISHED = "The tournament is unfinished, so these ranks may change."
-_LIVE = "This ladder is live, so these ranks change as bots are uploaded and play."
+_UNTITLED = "Results"
+_LIVE = "This ladder is live, so these ranks are provisional: bots are uploaded and play."
 _CLOSED = "This ladder has closed, and takes no more uploads."
 _PLACEHOLDER_FILE = "YOUR_BOT"
 
@@ -86,7 +88,7 @@ class SitePages:
         """Fixed when these pages are made. A ladder makes new ones when it closes."""
         self._store = store
         self._ladder = ladder
-        self._digest = store.digest
+        self._provisional = store.provisional
         self._public_names = {entrant.name: entrant.shown for entrant in self.entrants.values()}
         self._address_of = {each.name: first[each.entry] for each in self.entrants.values()}
         self._rulings = trace_rulings(store)
@@ -95,7 +97,7 @@ class SitePages:
         self._highlights_cache = ladder.highlights_cache if ladder else HighlightsCache()
         self.highlights = self._highlights_cache.catch_up(store, [bot.id for bot in standings.bots])
         self._common_values: dict[str, Any] = {
-            "title": title or self.settings.title or real_path(store.folder).name,
+            "title": title or self.settings.title or _default_title(store),
             "standings": standings,
             "settings": self.settings,
             "score_name": score_name(self.settings.rules),
@@ -129,18 +131,20 @@ class SitePages:
             finals=leaderboard.finals_in_words(standings),
             rulings=self._rulings,
             runs=self._store.runs(),
-            digest=self._digest,
+            digest=None if self._provisional else self._store.digest,
+            exclusions=exclusions(self._store),
             **self._common_values,
         )
 
     def ranking_sheet(self) -> str:
-        return "\ufeff" + leaderboard.ranking_sheet(self.standings).as_csv() + "\n"
+        sheet = leaderboard.ranking_sheet(self.standings, self._provisional)
+        return f"\ufeff{sheet.as_csv()}\n"
 
     def ranking_json(self) -> dict[str, Any]:
         ranking = leaderboard.ranking_json(self.standings, self.settings)
         for row, bot in zip(ranking["bots"], self.standings.bots, strict=True):
             row["reason"] = self.entrants[bot.id].reason_to_publish or None
-        return ranking | {"stale": False}
+        return ranking | {"stale": False, **leaderboard.provisional_json(self._provisional)}
 
     def bot_page_at(self, number: int) -> str:
         """Render bots/NUMBER.html for a version's id. Later versions point to the first's page."""
@@ -261,10 +265,10 @@ class SitePages:
 
     def _status_notices(self) -> list[str]:
         if not self._ladder:
-            return [] if self._digest else [_UNFINISHED]
+            return self._provisional.notices
         if not self.is_closed:
             return [_LIVE]
-        return [_CLOSED if self._digest else f"{_CLOSED} Its last matches are being played."]
+        return [_CLOSED, *self._provisional.notices]
 
     def _habits(self, bots: list[Standing]) -> dict[str, float | None]:
         seats = [each for bot in bots for each in self.highlights[bot.id].latest]
@@ -281,4 +285,29 @@ class SitePages:
             return uploaded or _PLACEHOLDER_FILE
         if not may_show_id:
             return _PLACEHOLDER_FILE
+        if entrant.entry != entrant.shown:
+            return _authors_file_name(entrant)
         return Path(entrant.path).name or entrant.entry
+
+
+def _default_title(store: Store) -> str:
+    """The name of the results' folder, unless a private id is in it."""
+    name, roster, entrants = real_path(store.folder).name, store.roster(), store.entrants()
+    if not roster or "name" not in roster.columns:
+        return name
+    ids = {entrant.entry for entrant in entrants} | {person["id"] for person in roster.people}
+    for id_ in ids - {entrant.shown for entrant in entrants}:
+        if re.search(rf"(?<![^\W_]){re.escape(id_)}(?![^\W_])", name, re.IGNORECASE):
+            return _UNTITLED
+    return name
+
+
+def _authors_file_name(entrant: Entrant) -> str:
+    """What its author calls a bot that the organiser keeps under an id: a file, or their folder."""
+    files = list(json.loads(entrant.files or "{}"))
+    scripts = [name for name in files if name.endswith((".py", ".ipynb"))]
+    return (
+        scripts[0]
+        if len(scripts) == 1 and "bot.toml" not in files and "/" not in scripts[0]
+        else "."
+    )

@@ -1,12 +1,15 @@
 """What `ranking` and `export` print, in each of their formats."""
 
 import json
+import textwrap
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from nanaref.errors import BadInput
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.faults import fault_summaries
+from nanaref.report.rulings import exclusions
 from nanaref.report.tables import Table, markdown_text
 from nanaref.results.record import FaultKind, MatchRecord, score_name
 from nanaref.results.store import Store
@@ -19,14 +22,14 @@ def ranking(store: Store, standings: Standings, format_: str, width: int, stale:
     settings = store.settings
     if format_ == "json":
         answer = leaderboard.ranking_json(standings, settings) | {"stale": stale}
-        return json.dumps(answer, indent=2)
+        return _as_json(store, answer)
     if format_ == "csv":
-        return leaderboard.ranking_sheet(standings).as_csv()
+        return leaderboard.ranking_sheet(standings, store.provisional).as_csv()
     table = leaderboard.ranking_table(standings, settings)
-    notes = leaderboard.footnotes(standings, settings) + rulings(store)
+    notes = leaderboard.footnotes(standings, settings) + rulings(store) + exclusions(store)
     if standings.finals:
         notes += ["", *leaderboard.finals_in_words(standings)]
-    return _lay_out([table], notes, format_, width)
+    return _lay_out(store, [table], notes, format_, width)
 
 
 def rulings(store: Store) -> list[str]:
@@ -34,19 +37,19 @@ def rulings(store: Store) -> list[str]:
     return [f"Ruling {n} {ruling.describe(names)}" for n, ruling in enumerate(store.rulings(), 1)]
 
 
-def head_to_head(standings: Standings, format_: str, width: int) -> str:
+def head_to_head(store: Store, standings: Standings, format_: str, width: int) -> str:
     if format_ == "json":
         answer = {
             "bots": [bot.name for bot in standings.rated],
             "ahead": leaderboard.head_to_head_shares(standings),
             "sandboxed": not standings.unconfined,
         }
-        return json.dumps(answer, indent=2)
+        return _as_json(store, answer)
     if format_ == "csv":
-        return leaderboard.head_to_head_sheet(standings).as_csv()
+        return leaderboard.head_to_head_sheet(standings, store.provisional).as_csv()
     legend = "How often the row's bot finished ahead of the column's. A tie counts half."
     notes = [legend, *leaderboard.sandbox_warning(standings)]
-    return _lay_out([leaderboard.head_to_head_table(standings)], notes, format_, width)
+    return _lay_out(store, [leaderboard.head_to_head_table(standings)], notes, format_, width)
 
 
 def bot_report(store: Store, standings: Standings, name: str, format_: str, width: int) -> str:
@@ -63,7 +66,7 @@ def bot_report(store: Store, standings: Standings, name: str, format_: str, widt
             }
             for match, fault in timeouts
         ]
-        return json.dumps(detail, indent=2)
+        return _as_json(store, detail)
     if format_ == "csv":
         raise BadInput("One bot's detail is several tables. Use --format json, table or markdown.")
     tables = leaderboard.detail_tables(standings, bot)
@@ -87,7 +90,7 @@ def bot_report(store: Store, standings: Standings, name: str, format_: str, widt
         *leaderboard.sandbox_warning(standings),
         *(f"\n{summary}" for summary in fault_summaries(store, standings, bot)),
     ]
-    return _lay_out(tables, notes, format_, width)
+    return _lay_out(store, tables, notes, format_, width)
 
 
 def _find_bot(name: str, store: Store, standings: Standings) -> Standing:
@@ -132,11 +135,16 @@ def seat_rows(records: Iterable[MatchRecord], rules: Rules, void: set[int]) -> I
             yield csv_line(cells)
 
 
-def _lay_out(tables: list[Table], notes: list[str], format_: str, width: int) -> str:
+def _as_json(store: Store, answer: dict[str, Any]) -> str:
+    return json.dumps(answer | leaderboard.provisional_json(store.provisional), indent=2)
+
+
+def _lay_out(store: Store, tables: list[Table], notes: list[str], format_: str, width: int) -> str:
     if format_ == "markdown":
         blocks = [table.as_markdown() for table in tables]
-        blocks += [markdown_text(note) for note in notes if note]
+        blocks += [markdown_text(note) for note in notes + store.provisional.notices if note]
     else:
         blocks = [table.as_text(width) for table in tables]
         blocks.append("\n".join(notes))
+        blocks += [textwrap.fill(notice, width) for notice in store.provisional.notices]
     return "\n\n".join(blocks)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report.tables import Table
-from nanaref.results.model import Status
+from nanaref.results.model import Provisional, Status
 from nanaref.results.record import score_name
 from nanaref.settings.declarations import Settings
 from nanaref.sheets import Cell
@@ -227,12 +227,24 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
     return ranking
 
 
-def ranking_sheet(standings: Standings) -> Table:
+def provisional_json(provisional: Provisional) -> dict[str, Any]:
+    return {
+        "provisional": list(provisional.reasons),
+        "settled_by": provisional.command if provisional else None,
+    }
+
+
+def ranking_sheet(standings: Standings, provisional: Provisional) -> Table:
     rows = [
-        [*bot_json(bot).values(), not standings.unconfined, *_values(bot, _LATER_FIELDS).values()]
+        [
+            *bot_json(bot).values(),
+            not standings.unconfined,
+            *_values(bot, _LATER_FIELDS).values(),
+            bool(provisional),
+        ]
         for bot in standings.bots
     ]
-    return Table([*_AUDITED_FIELDS, "sandboxed", *_LATER_FIELDS], rows)
+    return Table([*_AUDITED_FIELDS, "sandboxed", *_LATER_FIELDS, "provisional"], rows)
 
 
 def head_to_head_shares(standings: Standings, top: int | None = None) -> list[list[float | None]]:
@@ -249,12 +261,12 @@ def head_to_head_table(standings: Standings) -> Table:
     return Table(["#", "Bot", *map(place, standings.rated)], rows, left=(1,))
 
 
-def head_to_head_sheet(standings: Standings) -> Table:
+def head_to_head_sheet(standings: Standings, provisional: Provisional) -> Table:
     rows: list[list[Cell]] = []
     for bot, shares in zip(standings.rated, head_to_head_shares(standings), strict=True):
         rounded = [None if share is None else round(share, 4) for share in shares]
-        rows.append([bot.name, *rounded, not standings.unconfined])
-    return Table(["name", *(bot.name for bot in standings.rated), "sandboxed"], rows)
+        rows.append([bot.name, *rounded, not standings.unconfined, bool(provisional)])
+    return Table(["name", *(bot.name for bot in standings.rated), "sandboxed", "provisional"], rows)
 
 
 def opponents(standings: Standings, bot: Standing) -> list[Opponent]:

@@ -9,10 +9,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from nanaref.errors import BadInput
-from nanaref.files import AtomicWriter, real_path
+from nanaref.files import PRIVATE_FOLDER_MODE, AtomicWriter, real_path
 from nanaref.rating.standings import Standings
 from nanaref.report.content import SitePages, match_file
 from nanaref.report.folders import (
+    PRIVATE,
+    SITE,
     Files,
     files_matching,
     not_empty_error,
@@ -21,11 +23,7 @@ from nanaref.report.folders import (
 )
 from nanaref.report.pages import is_our_page
 from nanaref.report.rendering import render
-from nanaref.report.site import SITE
 from nanaref.results.store import Store
-
-PRIVATE = "private"
-"""The default folder for private pages, inside a results folder."""
 
 _AUTHOR_FILE_PATTERNS = ("index.html", "[0-9]*.html", "match-[0-9]*.json")
 _ZIP_COMMENT = b"nanaref private pages"
@@ -128,9 +126,9 @@ def authors_folders(folder: Path) -> list[Path]:
 
 def _write_authors_folders(folder: Path, files: Files) -> list[Path]:
     ours = authors_folders(folder)
-    return replace_files(
-        folder, files, [old for own in ours for old in files_matching(own, _AUTHOR_FILE_PATTERNS)]
-    )
+    earlier = [old for own in ours for old in files_matching(own, _AUTHOR_FILE_PATTERNS)]
+    folder.mkdir(PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
+    return replace_files(folder, files, earlier, is_private=True)
 
 
 def _write_zip(target: Path, files: Files) -> None:
@@ -138,7 +136,7 @@ def _write_zip(target: Path, files: Files) -> None:
     if target.exists() and not is_ours:
         raise BadInput(f"{target} exists, and nanaref did not write it. Choose another name.")
     with (
-        AtomicWriter() as writer,
+        AtomicWriter(is_private=True) as writer,
         writer.open_bytes(target) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
     ):

@@ -1,10 +1,11 @@
-"""Following a ruling to its matches, their replacements and their bots."""
+"""Following a ruling to its matches, their replacements and their bots, and listing exclusions."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
+from nanaref.entries.roster import EXCLUDED, PUBLIC_REASON
 from nanaref.results.model import Planned, Ruling, State
 from nanaref.results.store import Store
 
@@ -41,6 +42,22 @@ class TracedRuling:
         """The ids of the entrants whose results it changes."""
         seated = {bot for match in self.matches for bot in match.lineup}
         return seated | {self.ruling.reinstated} if self.ruling.reinstated else seated
+
+
+def exclusions(store: Store) -> list[str]:
+    """A sentence for each excluded entry whose row in the roster has a public reason."""
+    roster = store.roster()
+    if not roster:
+        return []
+    rows, shown = roster.by_id, {entrant.entry: entrant.shown for entrant in store.entrants()}
+    sentences: dict[str, str] = {}
+    for person in roster.people:
+        entry = roster.entry_of(person)
+        if rows[entry]["role"] == EXCLUDED and (reason := person.get(PUBLIC_REASON)):
+            unnamed = "An entry" if "name" in roster.columns else entry
+            name = rows[entry]["name"] or shown.get(entry, unnamed)
+            sentences.setdefault(entry, f"{name} is excluded: {reason}")
+    return sorted(sentences.values())
 
 
 def trace_rulings(store: Store) -> list[TracedRuling]:

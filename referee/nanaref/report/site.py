@@ -17,9 +17,6 @@ from nanaref.report.rendering import STATIC
 from nanaref.report.rules import rules_page
 from nanaref.results.store import Store
 
-SITE = "report"
-"""The default folder for the site, inside a results folder."""
-
 _LADDER_ONLY_FILES = ("ladder.css", "ladder-editor.js", "live.js", "upload.js")
 _PUBLIC_FILES = ("bots/[0-9]*.html", "replays/[0-9]*.html", "replays/match-[0-9]*.json")
 
@@ -42,6 +39,7 @@ def write_site(store: Store, standings: Standings, folder: Path, title: str | No
 
 
 def _public_files(content: SitePages, replays: set[int]) -> Files:
+    yield "index.html", content.leaderboard_page()
     for bot in content.standings.bots:
         causes = content.causes(bot, in_private=False)
         replays |= content.replays_of(bot, causes)
@@ -57,4 +55,3 @@ def _public_files(content: SitePages, replays: set[int]) -> Files:
         if file.name not in _LADDER_ONLY_FILES:
             yield f"static/{file.name}", file.read_text("utf-8")
     yield "ranking.csv", content.ranking_sheet()
-    yield "index.html", content.leaderboard_page()

@@ -10,9 +10,8 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from nanaref.errors import BadInput
+from nanaref.files import PRIVATE_FILE_MODE, locked
 from nanaref.results import legacy, schema
 from nanaref.results.tables import ConnectedTables, Damaged, errors_explained
 
@@ -152,21 +151,14 @@ def _made_if_needed(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / _LOCK_NAME, timeout=0, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise BadInput(
-            f"Another tournament is running in {folder}. Wait for it, or use another --out."
-        ) from None
-    try:
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder / _LOCK_NAME, timeout=0))
+        except TimeoutError:
+            raise BadInput(
+                f"Another tournament is running in {folder}. Wait for it, or use another --out."
+            ) from None
         yield
-    finally:
-        # Remove the file before releasing it: afterwards it might be the next run's lock. Where an
-        # open file cannot be removed, filelock removes it on release.
-        with contextlib.suppress(OSError):
-            (folder / _LOCK_NAME).unlink()
-        lock.release()
 
 
 def _create(folder: Path) -> bytes:
@@ -181,6 +173,7 @@ def _create(folder: Path) -> bytes:
         )
     draft = folder / _DRAFT_NAME
     draft.unlink(missing_ok=True)
+    draft.touch(PRIVATE_FILE_MODE)
     with contextlib.closing(sqlite3.connect(draft)) as db, db:
         db.execute("PRAGMA journal_mode = OFF")
         db.execute("BEGIN")

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+from nanaref.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE
 from nanaref.results.model import Entrant
 from nanaref.text import file_stem, printable, size
 
+LOGS = "logs"
+
 
 def log_path(folder: Path, entrant: Entrant) -> Path:
-    return folder / "logs" / f"{file_stem(entrant.entry, entrant.id)}.log"
+    return folder / LOGS / f"{file_stem(entrant.entry, entrant.id)}.log"
 
 
 def append_to_log(path: Path, output: bytes, max_bytes: int) -> None:
@@ -19,6 +22,7 @@ def append_to_log(path: Path, output: bytes, max_bytes: int) -> None:
     if len(text) > bytes_left:
         text = text[:bytes_left].decode(errors="ignore").encode()
         text += f"\n[nanaref] The log stops here, at {size(max_bytes)}.\n".encode()
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(PRIVATE_FOLDER_MODE, exist_ok=True)
+    path.touch(PRIVATE_FILE_MODE)
     with path.open("ab") as log:
         log.write(text)

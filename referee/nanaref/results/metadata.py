@@ -3,12 +3,13 @@
 import dataclasses
 import json
 import sqlite3
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
 from nanaref.entries.roster import Roster
-from nanaref.results.model import Checkpoint, Goal, Ruling, SourceFiles
+from nanaref.results.model import Checkpoint, Goal, Provisional, Ruling, SourceFiles
 from nanaref.results.tables import ConnectedTables, Tables
 from nanaref.settings.declarations import Settings
 from nanaref.settings.stored import as_stored, from_stored
@@ -19,11 +20,35 @@ _MAX_CHECKPOINTS = 50  # between two rulings: a ladder makes thousands of digest
 compact_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
+@dataclasses.dataclass(frozen=True)
+class Presentation:
+    """How results are to be shown, given the contest's folder. No digest covers any of it."""
+
+    title: str | None
+    marks: Mapping[str, float] | None
+    roster: Roster | None
+    names: Mapping[int, str]
+    """The public names that differ from the stored ones, by entrant's id."""
+    provisional: Provisional
+
+    def applied_to(self, settings: Settings) -> Settings:
+        values = {"title": self.title, "marks": self.marks}
+        unset = [name for name, value in values.items() if value is None]
+        return settings.changed(**values).without(unset)
+
+
 class Metadata:
     """The base of `Store`. Each `save_` and `add_` must be inside one of its transactions."""
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
+        self.presentation: Presentation | None = None
+        """While this is set, what is read is shown by it. `tournament/comparison.py` sets it."""
+
+    @property
+    def provisional(self) -> Provisional:
+        assert self.presentation, "results are shown only after `compare_with_folder`"
+        return self.presentation.provisional
 
     @property
     def _db(self) -> sqlite3.Connection:
@@ -47,7 +72,8 @@ class Metadata:
     @property
     def settings(self) -> Settings:
         with self.tables.decoding():
-            return from_stored(self._fact("settings", dict))
+            stored = from_stored(self._fact("settings", dict))
+        return self.presentation.applied_to(stored) if self.presentation else stored
 
     @property
     def rating_method(self) -> int | None:
@@ -79,6 +105,8 @@ class Metadata:
         return self._fact("planned", int) or 0
 
     def roster(self) -> Roster | None:
+        if self.presentation:
+            return self.presentation.roster
         return self._fact("roster", Roster) or None
 
     def save_roster(self, roster: Roster) -> None:

@@ -20,6 +20,38 @@ class SourceFiles:
     contest: dict[str, Any] = field(default_factory=dict)
     """The settings in the contest file."""
     roster_file: str | None = None
+    bots: tuple[str, ...] = ()
+    """The paths that the run was given. They are absolute, but for samples. 0.3 stored none."""
+    results: str | None = None
+    """Where the results were then, to find the other paths again if all of them have moved."""
+    is_ladder: bool = False
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    """By entry. An entry with the same fingerprint has not changed, and need not be read."""
+
+
+@dataclass(frozen=True)
+class Provisional:
+    """Why results are not final. It is false if they are final."""
+
+    reasons: tuple[str, ...] = ()
+    """Sentences that may be published."""
+    command: str = "nanaref tournament"
+    """The command that settles them, without its paths, which may hold a private id."""
+    waiting: frozenset[str] = frozenset()
+    """The entries that have changed or arrived since the last run."""
+
+    def __bool__(self) -> bool:
+        return bool(self.reasons)
+
+    @property
+    def notices(self) -> list[str]:
+        """What to show beside a table: one paragraph, or none."""
+        if not self:
+            return []
+        return [
+            f"These results are provisional. {' '.join(self.reasons)} "
+            f'They are settled once the organiser has run "{self.command}" to the end.'
+        ]
 
 
 class Goal(NamedTuple):

@@ -97,7 +97,9 @@ class Store(Metadata):
 
     def entrants(self) -> list[Entrant]:
         """Every version of every bot, in order of id."""
-        return self._cached_rows("bots", _entrant)
+        entrants = self._cached_rows("bots", _entrant)
+        names = self.presentation.names if self.presentation else {}
+        return [dataclasses.replace(e, shown=names[e.id]) if e.id in names else e for e in entrants]
 
     def save_entrant(self, entrant: Entrant) -> None:
         self._drop_digest()

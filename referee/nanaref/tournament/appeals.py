@@ -12,6 +12,7 @@ from nanaref.results.record import FaultKind
 from nanaref.results.store import Store
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing, one_line
+from nanaref.tournament.comparison import compare_with_folder
 from nanaref.tournament.results import Results, publish
 
 _MAX_REASON_LENGTH = 1000
@@ -44,12 +45,20 @@ def appeal(
                 f"The tournament in {store.folder} is unfinished, and a ruling must name the "
                 "digest before it. Run it again first: with --budget 1s, it ends at once."
             )
+        compare_with_folder(store)  # so that a bot is found by the name that it is shown under
+        name = replay if reinstate is None else reinstate
+        bot_id = None if name is None else _find_bot(store, name).id
+        store.presentation = None
+        bot = store.entrants()[bot_id - 1] if bot_id else None
+        if _repeats_last_ruling(store, reason, void, bot):
+            (note or ignore)("That ruling has been made already, so only the site is written.")
+            return publish(store)
         reinstated = None
-        if reinstate is not None:
-            reinstated = _find_disqualified(store, reinstate)
+        if bot and reinstate is not None:
+            reinstated = bot
+            _refuse_unless_disqualified(store, bot, reinstate)
             voided = _lost_to_faults(store, reinstated)
-        elif replay is not None:
-            bot = _find_bot(store, replay)
+        elif bot:
             voided = _all_played_by(store, bot)
             if bot.status is Status.DISQUALIFIED:
                 reinstated = bot
@@ -68,6 +77,21 @@ def appeal(
         return publish(store)
 
 
+def _repeats_last_ruling(
+    store: Store, reason: str, void: Collection[int], bot: Entrant | None
+) -> bool:
+    """Whether this is the last ruling again, as after a kill, with no run in between."""
+    last = next(reversed(store.rulings()), None)
+    if not last or last.reason != one_line(reason):
+        return False
+    if not bot:
+        return set(void) == set(last.voided)
+    if not set(last.voided) <= set(store.to_plan_again()):
+        return False
+    has_played = any(bot.id in result.lineup for result in store.results())
+    return bot.status is Status.OK and (last.reinstated == bot.id or not has_played)
+
+
 def _find_bot(store: Store, name: str) -> Entrant:
     """Look a bot up by its entry's id, then by a person's id, then by its public name."""
     field = _field(store)
@@ -84,10 +108,9 @@ def _field(store: Store) -> list[Entrant]:
     return [entrant for entrant in store.entrants() if not entrant.retired]
 
 
-def _find_disqualified(store: Store, name: str) -> Entrant:
-    bot = _find_bot(store, name)
+def _refuse_unless_disqualified(store: Store, bot: Entrant, name: str) -> None:
     if bot.status is Status.DISQUALIFIED:
-        return bot
+        return
     disqualified = [
         entrant.entry for entrant in _field(store) if entrant.status is Status.DISQUALIFIED
     ]

@@ -8,10 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from nanaref.entries.discovery import BotSource
+from nanaref.entries.discovery import SAMPLE_PREFIX, BotSource
 from nanaref.entries.roster import BASELINE, Roster, enrol, read_roster, with_public_names
+from nanaref.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE, real_path
 from nanaref.progress import OnNote
 from nanaref.rating.standings import NEWEST_METHOD
+from nanaref.report.folders import PRIVATE
+from nanaref.results.logs import LOGS
 from nanaref.results.model import SourceFiles
 from nanaref.results.opening import write_store
 from nanaref.results.store import Store
@@ -19,6 +22,9 @@ from nanaref.settings.contest import problem_with_marks
 from nanaref.settings.declarations import Settings
 from nanaref.tournament import validation
 from nanaref.tournament.request import RunRequest, inherited_flags, resumed_settings
+from nanaref_sdk.serving.variants import split_variant
+
+_LADDER_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
 
 
 class TournamentConfig:
@@ -32,25 +38,15 @@ class TournamentConfig:
         self.roster: Roster | None = None
         self._roster_file: Path | None = None
 
-    def enrol(
-        self,
-        sources: list[BotSource],
-        default_roster: Path | None,
-        default_baselines: Sequence[str] = (),
-    ) -> list[BotSource]:
-        """Read the roster. Returns the entries less the excluded, and one for each absentee.
-
-        The samples `default_baselines` are added to a roster that has no baseline.
-        """
+    def enrol(self, sources: list[BotSource], default_roster: Path | None) -> list[BotSource]:
+        """Read the roster. Returns the entries less the excluded, and one for each absentee."""
         file = Path(self.settings.roster) if self.settings.roster else default_roster
         roster = read_roster(file).with_ids({each.name for each in sources}) if file else None
         if not (roster and roster.rows):
             roster = self.store.roster()
             if roster:  # dropping the stored roster would make its ids public
                 self.note("There is no roster now, so the last one still holds.")
-        roster = with_public_names(roster, sources)
-        if default_baselines:
-            roster = _with_baselines(roster or Roster(("id", "role"), ()), default_baselines)
+        roster = completed_roster(roster, sources, self.request.is_ladder)
         if roster:
             sources = enrol(sources, roster, self.note)
         rows = roster.rows if roster else ()
@@ -69,16 +65,25 @@ class TournamentConfig:
         self.roster = self.roster.with_ids({source.name for source in sources})
         return enrol(sources, self.roster, self.note)
 
-    def save(self) -> None:
+    def save(self, fingerprints: dict[str, str]) -> None:
         """Store the settings and the roster. Call it inside a transaction."""
         store = self.store
         store.save_settings(self.settings, store.rating_method or NEWEST_METHOD)
-        store.save_source_files(self._source_files())
+        if not store.source_files.results:
+            _make_private(store)
+        store.save_source_files(self._source_files(fingerprints))
         if self.roster:
             store.save_roster(self.roster)
 
-    def _source_files(self) -> SourceFiles:
-        files, request = self.store.source_files, self.request
+    def _source_files(self, fingerprints: dict[str, str]) -> SourceFiles:
+        request = self.request
+        files = dataclasses.replace(
+            self.store.source_files,
+            bots=tuple(map(_as_stored, request.bots)),
+            results=str(real_path(self.store.folder)),
+            is_ladder=request.is_ladder,
+            fingerprints=fingerprints,
+        )
         if request.file:
             kept = {n: value for n, value in files.contest.items() if n not in request.accepted}
             files = dataclasses.replace(
@@ -96,11 +101,28 @@ def open_config(folder: Path, request: RunRequest, note: OnNote) -> Iterator[Tou
         yield TournamentConfig(store, request, note)
 
 
-def _with_baselines(roster: Roster, samples: Sequence[str]) -> Roster:
-    if any(row.get("role") == BASELINE for row in roster.rows):
+def completed_roster(
+    roster: Roster | None, sources: Sequence[BotSource], is_ladder: bool
+) -> Roster | None:
+    """The roster with import's public names. A ladder that has no baseline gets some samples."""
+    roster = with_public_names(roster, sources)
+    if not is_ladder or (roster and any(row["role"] == BASELINE for row in roster.rows)):
         return roster
-    added = [{"id": name, "role": BASELINE} for name in samples if name not in roster.by_id]
+    roster = roster or Roster(("id", "role"), ())
+    added = [{"id": id_, "role": BASELINE} for id_ in _LADDER_BASELINES if id_ not in roster.by_id]
     return msgspec.structs.replace(roster, people=(*roster.people, *added))
+
+
+def _as_stored(path: Path) -> str:
+    is_sample = path.parts[:1] == Path(SAMPLE_PREFIX).parts and not split_variant(path)[0].exists()
+    return path.as_posix() if is_sample else str(path.absolute())
+
+
+def _make_private(store: Store) -> None:
+    """Releases before 0.4 left these readable by everyone."""
+    for path in (store.file, store.folder / LOGS, store.folder / PRIVATE):
+        with contextlib.suppress(OSError):
+            path.chmod(PRIVATE_FOLDER_MODE if path.is_dir() else PRIVATE_FILE_MODE)
 
 
 def _settings_for(request: RunRequest, store: Store, note: OnNote) -> Settings:

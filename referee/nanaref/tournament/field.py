@@ -1,6 +1,7 @@
 """The bots that a tournament has running, kept in step with their entries on the disk."""
 
 import dataclasses
+import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ class Field:
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._known: dict[BotSource, tuple[object, AddedBot]] = {}
+        self._known: dict[BotSource, tuple[str | None, AddedBot]] = {}
         self._replaced: list[AddedBot] = []
 
     def add_bots(self, sources: Sequence[BotSource]) -> Iterator[AddedBot]:
@@ -38,6 +39,11 @@ class Field:
             self._known[source] = (fingerprints[source], without_output)
             yield added
 
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """Each entry's fingerprint, as it was just before its files were copied."""
+        return {source.name: taken for source, (taken, _) in self._known.items() if taken}
+
     def retire_all_but(self, added_bots: Sequence[AddedBot]) -> None:
         gone = self._known.keys() - {added.source for added in added_bots}
         to_retire = self._replaced + [self._known.pop(source)[1] for source in gone]
@@ -47,15 +53,16 @@ class Field:
             self._runner.remove_bot(bot)
 
 
-def fingerprint(path: Path) -> int | None:
-    """A number that changes when a file does, or anything inside a folder."""
+def fingerprint(path: Path) -> str | None:
+    """A hash that changes when a file does, or anything inside a folder."""
     try:
         files = files_of(path)
         statuses = [file.stat() if file == path else file.lstat() for file in files]
     except (OSError, UnusableBot):
         return None
     stats = [(status.st_ino, status.st_mtime_ns, status.st_size) for status in statuses]
-    return hash((*files, *stats))
+    names = [file.parts[len(path.parts) :] for file in files]
+    return hashlib.sha256(ascii((names, stats)).encode()).hexdigest()[:16]
 
 
 def find_contest_file(paths: Sequence[Path], sources: Sequence[BotSource]) -> Path | None:

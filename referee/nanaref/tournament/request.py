@@ -1,6 +1,6 @@
 """Merging a run's flags and its contest file with the stored settings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -30,13 +30,22 @@ class RunRequest:
     from_file: dict[str, Any] = field(default_factory=dict)
     accepted: Collection[str] = ()
     """The settings that its command takes. The file's other settings are ignored."""
+    bots: Sequence[Path] = ()
+    """The paths in which it finds its entries."""
+    is_ladder: bool = False
 
     @classmethod
     def read(
-        cls, flags: dict[str, Any], accepted: Collection[str], default_file: Path | None
+        cls,
+        flags: dict[str, Any],
+        accepted: Collection[str],
+        default_file: Path | None,
+        bots: Sequence[Path] = (),
+        is_ladder: bool = False,
     ) -> Self:
         settings, file = split_flags(flags, accepted, default_file)
-        return cls(settings, file, read_contest(file).chosen(accepted) if file else {}, accepted)
+        from_file = read_contest(file).chosen(accepted) if file else {}
+        return cls(settings, file, from_file, accepted, bots, is_ladder)
 
     @property
     def initial_settings(self) -> Settings:
@@ -63,11 +72,7 @@ def resumed_settings(
 
     `previous_file_values` is what the contest file set in the previous run.
     """
-    edited = {
-        name: value
-        for name, value in request.from_file.items()
-        if name not in stored.given or not _equal_as_json(value, previous_file_values.get(name))
-    }
+    edited = edited_values(request.from_file, stored, previous_file_values)
     wanted = edited | request.flags.chosen()
     for name in names_of(FIXED):
         was = getattr(stored, name)
@@ -90,6 +95,17 @@ def resumed_settings(
         and name not in request.from_file
     ]
     return stored.without(deleted).changed(**wanted)
+
+
+def edited_values(
+    from_file: dict[str, Any], stored: Settings, previous_file_values: dict[str, Any]
+) -> dict[str, Any]:
+    """The values in a contest file that are newer than the stored settings."""
+    return {
+        name: value
+        for name, value in from_file.items()
+        if name not in stored.given or not _equal_as_json(value, previous_file_values.get(name))
+    }
 
 
 def inherited_flags(request: RunRequest, settings: Settings) -> str:

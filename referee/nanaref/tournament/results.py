@@ -5,24 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.audit.file import is_audit_file, match_in_audit, read_audit
-from nanaref.entries.roster import read_roster
 from nanaref.errors import BadInput, api_function, os_errors_explained
-from nanaref.progress import OnNote
 from nanaref.rating.current import current_standings
-from nanaref.rating.standings import NEWEST_METHOD, Standings
+from nanaref.rating.standings import Standings
+from nanaref.report.folders import SITE, pages_locked
 from nanaref.report.leaderboard import RankedBot, ranked, ranking_json
-from nanaref.report.site import SITE, write_site
+from nanaref.report.site import write_site
 from nanaref.results.database import is_store
 from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
-from nanaref.results.opening import read_store, write_store
+from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import BrokenRecord, new_game, own_decisions, replay
 from nanaref.results.store import Store
-from nanaref.settings.declarations import Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
-from nanaref.tournament.entrants import renamed_entrants
+from nanaref.tournament.comparison import compare_with_folder, read_results
 from nanaref_sdk.rules import Choice, View
 
 
@@ -49,6 +47,8 @@ class Results:
         self.sandboxed = not standings.unconfined
         self.pending = store.count(State.PENDING)
         """How many planned matches are still to be played."""
+        self.provisional = list(store.provisional.reasons)
+        """Why these results are not final. It is empty if they are."""
         self.digest = store.digest
         self.finals = ranking_json(standings, store.settings).get("finals")
         self.voided = sorted(store.voided())
@@ -73,7 +73,7 @@ class Results:
         return self._decisions(None if bot is None else self._ids[bot])
 
     def _decisions(self, entrant_id: int | None) -> Iterator[Decision]:
-        with os_errors_explained(), read_store(self._path) as store:
+        with os_errors_explained(), read_results(self._path) as store:
             shown = {entrant.id: entrant.shown for entrant in store.entrants()}
             lineups = {
                 result.id: result.lineup
@@ -108,40 +108,17 @@ def save_standings(store: Store) -> Standings:
 def publish(store: Store) -> Results:
     """Rate the matches, store the table and write the site."""
     standings = save_standings(store)
-    write_site(store, standings, store.folder / SITE)
+    with pages_locked(store.folder):
+        if compare_with_folder(store).presentation.names:
+            standings = current_standings(store)
+        write_site(store, standings, store.folder / SITE)
     return Results(store, standings)
-
-
-def store_title_and_names(folder: Path, title: str | None, note: OnNote) -> None:
-    """Store a new title, and the names that the roster has now. Neither changes a digest."""
-    with read_store(folder) as store:
-        folder, entrants = store.folder, store.entrants()
-        roster, file = store.roster(), store.source_files.roster_file
-    if roster and file and Path(file).is_file():
-        now = read_roster(Path(file)).with_ids({entrant.entry for entrant in entrants})
-        would_publish_ids = "name" in roster.columns and "name" not in now.columns
-        if not would_publish_ids:
-            roster = now
-    changed = renamed_entrants(entrants, roster) if roster else []
-    if not (changed or title):
-        return
-    try:
-        with write_store(folder) as store, store.transaction():
-            if title:
-                settings = store.settings.changed(**Settings.read({"title": title}).chosen())
-                store.save_settings(settings, store.rating_method or NEWEST_METHOD)
-            if roster and changed:
-                store.save_roster(roster)
-            for entrant in changed:
-                store.rename(entrant.id, entrant.shown)
-    except BadInput as error:
-        note(f"The new title or names cannot be stored now. {error}")
 
 
 @api_function
 def open_results(folder: PathLike) -> Results:
     """Read the folder that a tournament wrote, even while it runs."""
-    with read_store(as_path(folder)) as store:
+    with read_results(as_path(folder)) as store:
         return Results(store, current_standings(store))
 
 
@@ -162,7 +139,7 @@ def load_match(source: Path, match_id: int | None, seat: int | None = None) -> M
     elif match_id is None:
         raise BadInput(f"Say which match of {source}: give its number after that name.")
     elif is_store(source):
-        with read_store(source) as store:
+        with read_results(source) as store:
             record = store.as_shown(store.record(match_id))
     else:
         record = match_in_audit(source, match_id)

@@ -42,7 +42,7 @@ def run_tournament(
     paths, note = as_paths(bots), note or ignore
     folder = _results_folder(paths, out)
     sources = discovery.distinct_bots(discovery.find_entries(paths, note, folder), note)
-    request = RunRequest.read(flags, FOR_A_TOURNAMENT, find_contest_file(paths, sources))
+    request = RunRequest.read(flags, FOR_A_TOURNAMENT, find_contest_file(paths, sources), paths)
     validation.check_size(request.initial_settings, len(sources))
     with open_config(folder, request, note) as config:
         store = config.store

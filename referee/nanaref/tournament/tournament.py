@@ -102,7 +102,7 @@ class Tournament:
             store.entrants(), store.goal, totals.played, totals.pending, further_played
         )
         with store.transaction():
-            self.config.save()
+            self.config.save(self._field.fingerprints)
             for change in changes(stored, self.settings, bots, self.config.roster):
                 match change:
                     case Note(text):

@@ -15,7 +15,6 @@ from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import replay_command
 from nanaref.results.record import MatchRecord
 from nanaref.runner.process_runner import open_runner
-from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.tournament.config import open_config
@@ -23,6 +22,7 @@ from nanaref.tournament.request import RunRequest
 from nanaref.tournament.results import publish
 from nanaref.tournament.tournament import Tournament
 from nanaref.tournament.validation import MAX_MATCHES
+from nanaref.workbench.contest import settings_for
 from nanaref.workbench.forfeits import DEFAULT_FOLDER, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.series import (
@@ -80,7 +80,7 @@ def bench(
 ) -> Bench:
     """Measure a bot's win rate. `out` is a folder that keeps the matches and what bots print."""
     note = note or ignore
-    settings = authors_settings(flags, FOR_A_SERIES, note)
+    settings = settings_for([bot_path(bot)], flags, FOR_A_SERIES, note)
     if (total := settings.matches or _DEFAULT_MATCHES) > MAX_MATCHES:
         raise BadInput(f"Use --matches {MAX_MATCHES} or fewer.")
     measured, opponents = find_one_bot(bot_path(bot), note), find_opponents(against, note)

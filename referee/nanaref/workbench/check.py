@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
@@ -12,10 +11,9 @@ from nanaref.entries.discovery import BotSource, find_entries
 from nanaref.errors import api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.runner.process_runner import ProcessRunner, open_runner, usable_cores
-from nanaref.settings.contest import CONTEST_FILE, authors_settings
 from nanaref.settings.declarations import FOR_A_CHECK, Settings
-from nanaref.tournament.field import find_contest_file
 from nanaref.workbench.checkup import Checkup, Step
+from nanaref.workbench.contest import settings_for
 from nanaref.workbench.forfeits import DEFAULT_FOLDER
 from nanaref.workbench.naming import Bots, bot_paths
 
@@ -52,8 +50,7 @@ def check(
     """
     paths, note = bot_paths(bots), note or ignore
     sources = list(dict.fromkeys(find_entries(paths, note)))
-    contest_file = find_contest_file(paths, sources) if any(s.is_listed for s in sources) else None
-    settings = authors_settings(flags, FOR_A_CHECK, note, contest_file or Path(CONTEST_FILE))
+    settings = settings_for(paths, flags, FOR_A_CHECK, note)
     checked = []
     with open_runner(settings.changed(jobs=1), sources, note) as runner:
         if len(sources) == 1:

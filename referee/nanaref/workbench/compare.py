@@ -7,10 +7,10 @@ from nanaref.entries.discovery import distinct_bots
 from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
-from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.text import matches
-from nanaref.workbench.naming import Bots, OneBot, find_versions
+from nanaref.workbench.contest import settings_for
+from nanaref.workbench.naming import Bots, OneBot, bot_path, find_versions
 from nanaref.workbench.series import Series, deadline_of, find_opponents, open_series
 
 _DEFAULT_PAIRS, _MAX_PAIRS = 20_000, 10**7
@@ -56,7 +56,7 @@ def compare(
     Either may be "git:REVISION", which is the other bot as it was in that commit.
     """
     note = note or ignore
-    settings = authors_settings(flags, FOR_A_SERIES, note)
+    settings = settings_for([bot_path(new), bot_path(old)], flags, FOR_A_SERIES, note)
     if not 0 < margin < 100:
         raise BadInput("--margin is in points of win rate, above 0 and below 100. Try 2.")
     if (settings.matches or 0) > _MAX_PAIRS:

@@ -22,6 +22,7 @@ from nanaref.runner.process_runner import open_runner
 from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_BOT, Settings
 from nanaref.tournament.results import load_match
+from nanaref.workbench.contest import settings_for
 from nanaref.workbench.debug_program import RunningProgram
 from nanaref.workbench.debug_session import DebugSession
 from nanaref.workbench.forfeits import MATCH_FILES
@@ -48,7 +49,7 @@ def debug(
     source = _newest_match_in(source, note)
     record = load_match(source, number, seat)
     found = find_one_bot(bot, note)
-    settings = _settings(source, flags, note)
+    settings = _settings(source, bot, flags, note)
     if seat is None:
         seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
     say(f"Match {record.id}, seat {seat} ({record.bots[seat]}), played by {bot}.")
@@ -89,10 +90,10 @@ def _newest_match_in(source: Path, note: OnNote) -> Path:
     return newest
 
 
-def _settings(source: Path, flags: dict[str, Any], note: OnNote) -> Settings:
+def _settings(source: Path, bot: Path, flags: dict[str, Any], note: OnNote) -> Settings:
     """The settings of the tournament that the match is from, or else those of the contest."""
     if not is_store(source):
-        return authors_settings(flags, FOR_A_BOT, note)
+        return settings_for([bot], flags, FOR_A_BOT, note)
     with read_store(source) as store:
         stored = store.settings
     if stored.python and not Path(stored.python).exists():

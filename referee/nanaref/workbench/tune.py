@@ -15,11 +15,11 @@ from nanaref.errors import BadInput, api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.results.record import MatchRecord
-from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_SERIES, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import duration, matches
 from nanaref.workbench.budget import MIN_DEALS, SEARCH_SHARE, SearchCosts, deals_for_next_generation
+from nanaref.workbench.contest import settings_for
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.ranges import CategoricalRange, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
@@ -75,7 +75,7 @@ def tune(
 ) -> Tuning:
     """Search for a bot's best parameters. Each range is like "greed=0..1" or "style=calm,bold"."""
     note, started = note or ignore, time.monotonic()
-    settings = authors_settings(flags, FOR_A_SERIES, note)
+    settings = settings_for([bot_path(bot)], flags, FOR_A_SERIES, note)
     try:
         from cmaes import CMA
     except ImportError:

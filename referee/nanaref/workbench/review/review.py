@@ -15,14 +15,14 @@ from nanaref.report.faults import replay_command
 from nanaref.report.pages import check_replay_target, replay_page
 from nanaref.report.wording import describe_move
 from nanaref.results.database import FILE_NAME
-from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord, score_name
 from nanaref.results.replay import marked_hand
-from nanaref.settings.contest import authors_settings
 from nanaref.settings.declarations import FOR_A_MATCH, Settings
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
+from nanaref.tournament.comparison import read_results
 from nanaref.tournament.results import open_results
+from nanaref.workbench.contest import settings_for
 from nanaref.workbench.forfeits import DEFAULT_FOLDER, retracing_command, save_match
 from nanaref.workbench.naming import Bots, OneBot, bot_path
 from nanaref.workbench.review.habits import Habit, classify_mistake, costly_habits
@@ -111,7 +111,7 @@ def review(
         settings = _settings_for_stored(flags, against)
         played = _load_stored(path, bot, _match_count(settings))
     else:
-        settings = authors_settings(flags, _FOR_A_REVIEW, note)
+        settings = settings_for([path], flags, _FOR_A_REVIEW, note)
         played = _play(path, against, settings, progress, note)
 
     decisions = [each for record, seat in played.seats for each in decisions_of(record, [seat])]
@@ -181,7 +181,7 @@ def _load_stored(folder: Path, name: str | None, max_matches: int) -> _MatchesTo
         seats[decision.match].add(decision.view.seat)
     if not seats:
         raise BadInput(f"{name} made no decision in {folder}, so there is nothing to review.")
-    with read_store(folder) as store:
+    with read_results(folder) as store:
         records = [store.as_shown(record) for record in store.records(seats)]
 
     def command_for(decision: ReviewedDecision) -> str:

@@ -1,0 +1,30 @@
+"""The rules by which an author's command plays."""
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from nanaref.entries.discovery import find_entries, homes_of, is_one_entry
+from nanaref.errors import BadInput
+from nanaref.progress import OnNote, ignore
+from nanaref.settings.contest import CONTEST_FILE, authors_settings
+from nanaref.settings.declarations import Settings
+from nanaref.tournament.field import find_contest_file
+
+
+def settings_for(
+    bots: Sequence[Path], flags: Mapping[str, Any], accepted: Collection[str], note: OnNote
+) -> Settings:
+    """The flags, over the rules of the contest in whose folder the bots lie."""
+    return authors_settings(flags, accepted, note, _contest_file_of(bots))
+
+
+def _contest_file_of(bots: Sequence[Path]) -> Path:
+    """The one that a tournament would use. Otherwise the one beside the bot, or the one here."""
+    for path in bots:
+        with contextlib.suppress(BadInput):  # the command itself says what is wrong with a path
+            if file := find_contest_file([path], find_entries([path], ignore)):
+                return file
+    beside = [home / CONTEST_FILE for home in homes_of(bots) if not is_one_entry(home)]
+    return next(filter(Path.exists, [*beside, Path(CONTEST_FILE)]), Path(CONTEST_FILE))
