@@ -156,7 +156,7 @@ def test_each_person_gets_their_mark_and_why_and_samples_get_no_folder(page, out
         marks = [] if person["mark"] is None else [f"{person['mark']:g}"]
         expect(page.locator("#grade .mark")).to_have_text(marks)
         assert "undecided" not in page.locator("#grade").inner_text()
-    assert {person["mark"] for person in graded} == {None, 40, 60}
+    assert {person["mark"] for person in graded} == {None, 0, 40, 60}
     assert not any('id="grade"' in file.read_text("utf-8") for file in out.glob("report/bots/*"))
 
 

@@ -177,9 +177,9 @@ def test_a_variant_behind_a_drive_letter_with_a_package_fails_and_is_debugged(wi
 
 def test_a_file_that_is_open_is_left_whole(windows):
     script = (
-        "from pathlib import Path; from nanaref.files import write_whole; import nanaref\n"
+        "from pathlib import Path; from nanaref.files import write_atomically; import nanaref\n"
         "with open('table.csv'):\n"
-        "    try: write_whole(Path('table.csv'), 'new')\n"
+        "    try: write_atomically(Path('table.csv'), 'new')\n"
         "    except nanaref.Error as error: print(error)"
     )
     write_files(".", {"table.csv": "old"})
