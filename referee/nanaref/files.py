@@ -84,7 +84,7 @@ class AtomicWriter:
             is_special = path.exists() and not path.is_file()  # such as a pipe
             with (path if is_special else self._create_draft(real_path(path))).open("wb") as file:
                 yield file
-                if self._is_durable:
+                if self._is_durable and not is_special:
                     file.flush()
                     os.fsync(file.fileno())
         except OSError as error:

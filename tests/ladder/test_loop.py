@@ -8,6 +8,8 @@ import nanaref
 from helpers import export, field, write_bot, write_files
 from nanaref.ladder import loop
 from nanaref.rating import fit
+from nanaref.results.model import SourceFiles
+from nanaref.results.opening import write_store
 from nanaref.settings.declarations import Settings
 from nanaref.tournament.config import open_config
 from nanaref.tournament.request import RunRequest
@@ -30,7 +32,9 @@ def run_ladder(no_processes, monkeypatch):
             if "Waiting for uploads" in text or "goes on with" in text:
                 (remaining.pop(0) if remaining else ladder.close)()
 
-        request = RunRequest(Settings.read({"matches": GOAL, "seats": 3}))
+        request = RunRequest(
+            Settings.read({"matches": GOAL, "seats": 3}), bots=[Path("bots")], is_ladder=True
+        )
         with open_config(Path("out"), request, note) as config:
             ladder = loop.Ladder(Path("bots"), config)
             # A change that it misses ends the test, and does not hang it.
@@ -83,3 +87,12 @@ def test_ratings_that_have_not_converged_leave_the_last_table_up(run_ladder, mon
     notes, tables = run_ladder(spoil_the_fit)
     assert any("have not converged" in note for note in notes)
     assert tables[-1]["cy"].matches == 0 < tables[-1]["ada"].matches
+
+
+def test_an_idle_ladder_with_its_own_baselines_is_final_whichever_release_stored_it(run_ladder):
+    write_files("bots", {"roster.csv": "id,name\nada,Kite\nbo,Wren\n"})
+    run_ladder()
+    assert nanaref.open_results("out").provisional == []
+    with write_store(Path("out")) as store, store.transaction():
+        store.save_source_files(SourceFiles(roster_file=store.source_files.roster_file))
+    assert nanaref.open_results("out").provisional == []

@@ -69,7 +69,7 @@ def site(out=OUT):
 NEED_PLAY = {
     "A new version has yet to play: Kite.": lambda: field("bots", "s1001=counter"),
     "An entry has come in since the last run: Tern.": lambda: field("bots", "s1004=counter"),
-    "The field lacks 1 new entrant.": lambda: field("bots", "s1005=counter"),
+    "The roster or the folder has 1 new entrant.": lambda: field("bots", "s1005=counter"),
     "An entry has been withdrawn since the last run: Wren.": Path("bots/s1002.py").unlink,
     "A role has changed since the last run: Kite.": lambda: edit(
         "roster.csv", "Kite,", "Kite,excluded"
@@ -111,6 +111,7 @@ def test_a_late_student_is_not_told_that_nothing_was_handed_in(contest):
     field("bots", "s1004=counter")
     [late] = [each for each in api.grade(OUT).entrants if each.id == "s1004"]
     assert late.mark is None and "yet to play" in late.why and not late.is_absent
+    assert re.search(r"Tern +- +yet to play", stdout_of("grade", OUT))
 
 
 def test_a_killed_run_is_provisional(contest):
@@ -154,9 +155,46 @@ def test_next_years_class_is_ignored_even_if_it_has_the_same_ids(contest, first_
 def test_a_roster_that_loses_rows_and_columns_takes_nothing_from_the_store(contest):
     write_files("bots", {"roster.csv": "id,role\ns1001,\ns1002,\ns1004,\nsample/dice,baseline\n"})
     nanaref("report", OUT)
+    assert "Cy Diaz" in stdout_of("grade", OUT)
+    write_files("bots", {"roster.csv": re.sub(r",\w+,(\w*),.*", r",\1", ROSTER)})
+    nanaref(*RUN)
     shutil.rmtree("bots")
     students = {each.student for each in api.grade(OUT).entrants}
     assert students == {"Ada Byron", "Bo Chen", "Cy Diaz", "Di Evans"} and "s100" not in site()
+
+
+@pytest.mark.parametrize(("first_id", "are_entries_kept"), [(1001, False), (2001, True)])
+def test_next_years_roster_is_ignored_before_its_entries_come(contest, first_id, are_entries_kept):
+    Path("bots/roster.csv").write_text(
+        re.sub(r"(?m)(s100.*)$", r"\1,A", ROSTER).replace("student", "student,section")
+    )
+    before = as_json("grade")
+    for entry in () if are_entries_kept else Path("bots").glob("*.py"):
+        entry.unlink()
+    rows = "".join(f"s{first_id + n},Owl {n},Someone {n},A\n" for n in range(4))
+    write_files("bots", {"roster.csv": f"id,name,student,section\n{rows}"})
+    edit("contest.toml", "40", "10")
+    assert "another contest" in nanaref("report", OUT).stderr and as_json("grade") == before
+
+
+def test_a_class_that_all_resubmit_under_new_names_is_the_same_contest(contest):
+    field("bots", "s1001=counter", "s1002=counter", "s1003=counter")
+    Path("bots/roster.csv").write_text(re.sub(r"(s\d+,)", r"\1New ", ROSTER))
+    assert "only a run will store" in nanaref("report", OUT).stderr
+    assert "A new version has yet to play: New Kite, New Lark and New Wren." in site()
+
+
+def test_the_command_names_a_contest_file_that_a_run_would_not_find(contest):
+    Path("rules.toml").write_text("matches = 4")
+    nanaref("tournament", "bots", "--contest", "rules.toml")
+    Path("rules.toml").write_text("matches = 6")
+    nanaref(*re.search("To settle it: nanaref (.*)", refused(*INTO))[1].split())
+    assert as_json("ranking")["provisional"] == []
+
+
+def test_an_edit_that_no_run_could_settle_leaves_the_results_final(contest):
+    edit("contest.toml", "[", 'final-matches = 50\nmove-time = "5s"\n[')
+    assert "has a new move-time" in nanaref(*INTO).stderr
 
 
 def test_a_roster_that_cannot_be_read_is_reported(contest):
@@ -171,6 +209,16 @@ def test_a_roster_that_is_added_later_takes_the_ids_off_the_site():
     write_files("bots", {"roster.csv": "id,name\ns1001,Kite\ns1002,Wren\ns1003,\n"})
     nanaref("report", OUT)
     assert "Kite" in site() and "s100" not in site() and "provisional." not in site()
+
+
+def test_names_that_replace_ids_are_stored_even_if_the_results_are_provisional():
+    field("bots", "s1001=greedy", "s1002=lowest", "s1003=collector")
+    nanaref(*RUN)
+    write_files(field("bots", "s1001=dice", "s1002=dice"), {"roster.csv": ROSTER})
+    nanaref("report", OUT)
+    shutil.rmtree("bots")
+    nanaref("report", OUT)
+    assert "Kite" in site() and "s100" not in site()
 
 
 def test_one_entrys_own_tournament_is_not_headed_by_its_id(contest):
@@ -213,7 +261,7 @@ def test_an_exclusion_shows_its_public_reason(contest):
 
 def test_an_adjusted_mark_replaces_the_computed_one_in_the_gradebook_and_on_the_page(contest):
     nanaref(*INTO)
-    edit("roster.csv", "student", "student,Adjusted_Mark")
+    edit("roster.csv", "student", "student,Adjusted Mark")
     edit("roster.csv", "Ada Byron", 'Ada Byron,"62,5"')
     said = nanaref("grade", OUT, "--into", "marked.csv", *INTO[4:]).stderr
     assert "s1001 changed from none to 62.5" in said and "s1001 (40 to 62.5)" in said

@@ -77,7 +77,9 @@ def _as_table(book: "Gradebook") -> str:
     rows = []
     for each in book.entrants:
         status = "absent" if each.is_absent else each.status.replace("_", " ")
-        if each.forfeits and each.status == "ok":
+        if each.is_waiting and each.status != "excluded":
+            status = "yet to play"
+        elif each.forfeits and each.status == "ok":
             status = f"forfeited {each.forfeits:,} of {each.matches:,}"
         row: list[Cell] = [each.id, each.student] if has_students else [each.id]
         row += [each.name, each.place, status, *map(each.in_words, book.baselines)]

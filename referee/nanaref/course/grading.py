@@ -62,6 +62,8 @@ class Graded:
     student: str
     """Their real name, if the roster has it."""
     place: int | None
+    is_waiting: bool
+    """Whether they have handed in a version that has yet to play."""
 
     def in_words(self, baseline: str) -> str | None:
         """The grade against this baseline, such as "probably above", if there is one."""
@@ -198,6 +200,7 @@ def gradebook_of(
                 forfeits=bot.own_faults if bot else 0,
                 student=person.get("student", ""),
                 place=bot.place if bot else None,
+                is_waiting=is_waiting,
             )
         )
     provisional = provisional_json(store.provisional)

@@ -29,7 +29,7 @@ def maximum_cell(sheet: Sheet, record: Record, column: int, is_worksheet: bool) 
     if is_worksheet or sheet.heading.cell(column + 1).casefold() == _MOODLE_MAXIMUM:
         return record.cell(column + 1)
     for row in sheet.records[:2]:  # a row that says how marks are posted may come first
-        if row.cell(0).casefold() == _CANVAS_MAXIMUM:
+        if _CANVAS_MAXIMUM in map(str.casefold, row.cells):
             return row.cell(column)
     return ""
 

@@ -79,6 +79,25 @@ class Roster(msgspec.Struct, frozen=True):
                 entries[person["id"]] = entry
         return msgspec.structs.replace(self, entries=entries)
 
+    def with_details_of(self, earlier: "Roster | None") -> Self:
+        """A copy with the private details that it has lost, and with the names if it has none.
+
+        So saving a roster without its name column never makes the ids public.
+        """
+        if not earlier:
+            return self
+        details = [name for name in earlier.columns if name not in DECISION_COLUMNS]
+        lost = [name for name in details if name not in self.columns]
+        refilled = [name for name in details if name in lost or name not in ("name", "late")]
+        before = {person["id"]: person for person in earlier.people}
+        people = []
+        for person in self.people:
+            old = before.get(person["id"], {})
+            people.append(
+                person | {name: person.get(name) or old.get(name, "") for name in refilled}
+            )
+        return msgspec.structs.replace(self, columns=(*self.columns, *lost), people=tuple(people))
+
 
 def adjusted_mark(person: Row) -> float | None:
     """The mark that replaces this person's computed one, if they have one."""
@@ -246,7 +265,7 @@ def read_roster(path: Path) -> Roster:
     sheet = read_sheet(path, _find_heading)
     if not sheet:
         raise BadInput(f"{path} has no column called id. Its first row should be: id,name,role")
-    columns = [each.lower() if each.lower() in _KNOWN_COLUMNS else each for each in sheet.headings]
+    columns = list(map(_column_name, sheet.headings))
     if duplicates := [name for name in columns if name and columns.count(name) > 1]:
         raise BadInput(f"{path} has two columns called {duplicates[0]}. Rename one.")
     by_line = {}
@@ -276,6 +295,11 @@ def _find_heading(records: Sequence[Record]) -> int | None:
         if "id" in map(str.lower, record.cells):
             return index
     return None
+
+
+def _column_name(heading: str) -> str:
+    known = re.sub(r"[ -]", "_", heading.lower())
+    return known if known in _KNOWN_COLUMNS else heading
 
 
 def _parse_person(columns: Sequence[str], record: Record) -> Row:

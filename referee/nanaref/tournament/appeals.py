@@ -80,7 +80,7 @@ def appeal(
 def _repeats_last_ruling(
     store: Store, reason: str, void: Collection[int], bot: Entrant | None
 ) -> bool:
-    """Whether this is the last ruling again, as after a kill, with no run in between."""
+    """Whether this is the last ruling again, as when a killed command is repeated."""
     last = next(reversed(store.rulings()), None)
     if not last or last.reason != one_line(reason):
         return False

@@ -24,7 +24,7 @@ from nanaref.tournament import validation
 from nanaref.tournament.request import RunRequest, inherited_flags, resumed_settings
 from nanaref_sdk.serving.variants import split_variant
 
-_LADDER_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
+LADDER_BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
 
 
 class TournamentConfig:
@@ -42,7 +42,9 @@ class TournamentConfig:
         """Read the roster. Returns the entries less the excluded, and one for each absentee."""
         file = Path(self.settings.roster) if self.settings.roster else default_roster
         roster = read_roster(file).with_ids({each.name for each in sources}) if file else None
-        if not (roster and roster.rows):
+        if roster and roster.rows:
+            roster = roster.with_details_of(self.store.roster())
+        else:
             roster = self.store.roster()
             if roster:  # dropping the stored roster would make its ids public
                 self.note("There is no roster now, so the last one still holds.")
@@ -109,7 +111,7 @@ def completed_roster(
     if not is_ladder or (roster and any(row["role"] == BASELINE for row in roster.rows)):
         return roster
     roster = roster or Roster(("id", "role"), ())
-    added = [{"id": id_, "role": BASELINE} for id_ in _LADDER_BASELINES if id_ not in roster.by_id]
+    added = [{"id": id_, "role": BASELINE} for id_ in LADDER_BASELINES if id_ not in roster.by_id]
     return msgspec.structs.replace(roster, people=(*roster.people, *added))
 
 

@@ -3,7 +3,8 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from nanaref.entries import discovery
 from nanaref.entries.discovery import SAMPLE_PREFIX, BotSource
 from nanaref.entries.manifest import UnusableBot
-from nanaref.entries.roster import DECISION_COLUMNS, Roster, Row, find_roster, read_roster
+from nanaref.entries.roster import BASELINE, DECISION_COLUMNS, Roster, Row, find_roster, read_roster
 from nanaref.entries.snapshot import take_snapshot
 from nanaref.errors import BadInput, Error, os_errors_explained
 from nanaref.files import real_path
@@ -20,10 +21,12 @@ from nanaref.results.model import Entrant
 from nanaref.results.store import Store
 from nanaref.settings.contest import read_contest
 from nanaref.text import unescaped
+from nanaref.tournament.config import LADDER_BASELINES
 from nanaref.tournament.field import find_contest_file, fingerprint
 from nanaref_sdk.serving.variants import BadVariant, split_variant
 
-_NOT_IDENTIFYING = ("id", "late", *DECISION_COLUMNS)
+_NOT_IDENTIFYING = ("id", "name", "late", *DECISION_COLUMNS)
+_MIN_DISTINCT_SHARE = 0.8
 
 
 @dataclass
@@ -35,6 +38,8 @@ class ContestFolder:
     changed: set[str] = field(default_factory=set)
     """The entries whose files are not those of the version in the field."""
     roster: Roster | None = None
+    contest_flag: Path | None = None
+    """The contest file, if a run would not find it without --contest."""
     contest: dict[str, Any] | None = None
     """The settings in the contest file, if there is one."""
     unreadable: dict[str, Error] = field(default_factory=dict)
@@ -62,44 +67,75 @@ def read_contest_folder(store: Store) -> ContestFolder:
             folder.roster = roster
     with _noting_errors(folder, "The contest file"):
         file = _located(store, files.contest_file) if files.contest_file else None
+        found = find_contest_file(folder.paths, folder.entries)
         if not (file and file.is_file()):
-            file = find_contest_file(folder.paths, folder.entries)
+            file = found
+        elif not found or real_path(found) != real_path(file):
+            folder.contest_flag = file
         if file:
             folder.contest = read_contest(file).chosen()
     return folder
 
 
+def is_ladder(store: Store) -> bool:
+    """Whether a ladder played last. 0.3 did not store that, but its ladders added baselines."""
+    files, roster = store.source_files, store.roster()
+    if files.results or not roster:
+        return files.is_ladder
+    return all({"id": id_, "role": BASELINE} in roster.people for id_ in LADDER_BASELINES)
+
+
 def is_another_contest(store: Store, folder: ContestFolder) -> bool:
     """Whether most of those who took part are gone from the folder, or are other people now.
 
-    Ids may be used again, so an id is another person's if both its code and its row are new.
+    Ids may be used again. An id is another person's if its code and their private details differ.
     """
     rows_then = _rows_by_entry(store.roster())
-    in_play = {entrant.entry for entrant in store.entrants() if not entrant.retired}
-    ids = {id_ for id_ in in_play | rows_then.keys() if not id_.startswith(SAMPLE_PREFIX)}
+    ids = _entries_in_play(store) | rows_then.keys()
     rows_now = _rows_by_entry(folder.roster and folder.roster.with_ids(ids))
+    on_both = len(rows_then.keys() & rows_now.keys())
+    if 2 * on_both < min(len(rows_then), len(rows_now.keys() - ids)):
+        return True  # the next class's roster, before its entries have come
     entries = {entry.name for entry in folder.entries}
     unchanged = entries - folder.changed
+    columns = _identifying_columns(rows_then.values())
 
     def is_still_here(id_: str) -> bool:
-        if id_ in unchanged:
-            return True
-        if id_ in rows_then and id_ in rows_now:
-            return _could_be_one_person(rows_then[id_], rows_now[id_])
+        then, now = rows_then.get(id_, {}), rows_now.get(id_, {})
+        shared = [name for name in columns if then.get(name) and now.get(name)]
+        if shared and id_ not in unchanged:
+            return any(then[name] == now[name] for name in shared)
         return id_ in entries or id_ in rows_now
 
     return 2 * sum(map(is_still_here, ids)) < len(ids)
 
 
+def is_surely_same_contest(store: Store, folder: ContestFolder) -> bool:
+    """Whether at least half of the entries that played are in the folder, unchanged."""
+    with_files = {entrant.entry for entrant in store.entrants() if entrant.files_hash}
+    played = _entries_in_play(store) & with_files
+    unchanged = played & {entry.name for entry in folder.entries} - folder.changed
+    return bool(folder.entries) and 2 * len(unchanged) >= len(played)
+
+
+def _entries_in_play(store: Store) -> set[str]:
+    entries = {entrant.entry for entrant in store.entrants() if not entrant.retired}
+    return {entry for entry in entries if not entry.startswith(SAMPLE_PREFIX)}
+
+
 def _rows_by_entry(roster: Roster | None) -> dict[str, Row]:
-    return {roster.entry_of(person): person for person in roster.people} if roster else {}
+    rows = {roster.entry_of(person): person for person in roster.people} if roster else {}
+    return {entry: row for entry, row in rows.items() if not entry.startswith(SAMPLE_PREFIX)}
 
 
-def _could_be_one_person(then: Row, now: Row) -> bool:
-    shared = [
-        name for name in then if name not in _NOT_IDENTIFYING and then[name] and now.get(name)
-    ]
-    return not shared or any(then[name] == now[name] for name in shared)
+def _identifying_columns(rows: Iterable[Row]) -> list[str]:
+    """The private columns whose cells mostly differ, as real names do and sections do not."""
+    cells = defaultdict(list)
+    for row in rows:
+        for name, cell in row.items():
+            if cell and name not in _NOT_IDENTIFYING:
+                cells[name].append(cell)
+    return [name for name, own in cells.items() if len(set(own)) > _MIN_DISTINCT_SHARE * len(own)]
 
 
 @contextlib.contextmanager
@@ -114,12 +150,14 @@ def _noting_errors(folder: ContestFolder, what: str) -> Iterator[None]:
 def _paths_of_0_3(store: Store) -> list[str]:
     """Older stores have only each entry's path as it was typed, and those of the two files."""
     files = store.source_files
+    if files.results:  # those of `bench`, which has no folder of bots
+        return []
     for file in filter(None, (files.roster_file, files.contest_file)):
         if Path(file).parent.name == real_path(store.folder).name:
             return [str(Path(file).parent)]
     typed = [Path(unescaped(e.path)) for e in store.entrants() if e.path and not e.retired]
     homes = [path.parent for path in typed if path.parent.name == real_path(store.folder).name]
-    return [] if files.results else list(map(str, dict.fromkeys(homes or typed)))
+    return list(map(str, dict.fromkeys(homes or typed)))
 
 
 def _located(store: Store, stored: str) -> Path:
@@ -143,7 +181,7 @@ def _exists(path: Path) -> bool:
 
 
 def _find_entries(paths: list[Path], store: Store) -> list[BotSource]:
-    if store.source_files.is_ladder:
+    if is_ladder(store):
         found = [entry for path in paths for entry in discovery.entries_in(path, store.folder)]
         return discovery.distinct_bots(found)
     try:
