@@ -88,9 +88,9 @@ def _as_table(book: "Gradebook") -> str:
                 f"close {format_mark(each.mark)}" if each.close else format_mark(each.mark) or None
             )
         rows.append(row)
-    text = Table(headings, rows, left=(len(who) - 1, *range(len(who) - 1), len(who) + 1)).as_text(
-        width()
-    )
+    public_name, status_column = headings.index("Name"), headings.index("Status")
+    left = (public_name, *range(public_name), status_column)
+    text = Table(headings, rows, left=left).as_text(width())
     if any("undecided" in each.baselines.values() for each in book.entrants):
         text += (
             f"\n\nProbably and perhaps mean undecided: too close to call at {book.confidence:.0%}."

@@ -50,7 +50,7 @@ def appeal(
         bot_id = None if name is None else _find_bot(store, name).id
         store.presentation = None
         bot = store.entrants()[bot_id - 1] if bot_id else None
-        if _repeats_last_ruling(store, reason, void, bot):
+        if _repeats_last_ruling(store, reason, void, bot, is_replay=replay is not None):
             (note or ignore)("That ruling has been made already, so only the site is written.")
             return publish(store)
         reinstated = None
@@ -78,7 +78,7 @@ def appeal(
 
 
 def _repeats_last_ruling(
-    store: Store, reason: str, void: Collection[int], bot: Entrant | None
+    store: Store, reason: str, void: Collection[int], bot: Entrant | None, is_replay: bool
 ) -> bool:
     """Whether this is the last ruling again, as when a killed command is repeated."""
     last = next(reversed(store.rulings()), None)
@@ -88,8 +88,10 @@ def _repeats_last_ruling(
         return set(void) == set(last.voided)
     if not set(last.voided) <= set(store.to_plan_again()):
         return False
+    if not is_replay:
+        return last.reinstated == bot.id
     has_played = any(bot.id in result.lineup for result in store.results())
-    return bot.status is Status.OK and (last.reinstated == bot.id or not has_played)
+    return bot.status is Status.OK and not has_played
 
 
 def _find_bot(store: Store, name: str) -> Entrant:

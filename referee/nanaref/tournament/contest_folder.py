@@ -153,7 +153,7 @@ def _paths_of_0_3(store: Store) -> list[str]:
     if files.results:  # those of `bench`, which has no folder of bots
         return []
     for file in filter(None, (files.roster_file, files.contest_file)):
-        if Path(file).parent.name == real_path(store.folder).name:
+        if is_ladder(store) or Path(file).parent.name == real_path(store.folder).name:
             return [str(Path(file).parent)]
     typed = [Path(unescaped(e.path)) for e in store.entrants() if e.path and not e.retired]
     homes = [path.parent for path in typed if path.parent.name == real_path(store.folder).name]
@@ -182,7 +182,8 @@ def _exists(path: Path) -> bool:
 
 def _find_entries(paths: list[Path], store: Store) -> list[BotSource]:
     if is_ladder(store):
-        found = [entry for path in paths for entry in discovery.entries_in(path, store.folder)]
+        folders = filter(Path.is_dir, paths)
+        found = [entry for path in folders for entry in discovery.entries_in(path, store.folder)]
         return discovery.distinct_bots(found)
     try:
         found = discovery.find_entries(paths, ignore, store.folder)
