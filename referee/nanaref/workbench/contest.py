@@ -26,5 +26,7 @@ def _contest_file_of(bots: Sequence[Path]) -> Path:
         with contextlib.suppress(BadInput):  # the command itself says what is wrong with a path
             if file := find_contest_file([path], find_entries([path], ignore)):
                 return file
-    beside = [home / CONTEST_FILE for home in homes_of(bots) if not is_one_entry(home)]
-    return next(filter(Path.exists, [*beside, Path(CONTEST_FILE)]), Path(CONTEST_FILE))
+            for home in homes_of([path]):
+                if (home / CONTEST_FILE).exists() and not is_one_entry(home):
+                    return home / CONTEST_FILE
+    return Path(CONTEST_FILE)
