@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
+    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -27,7 +28,7 @@ from nanaref.results.opening import write_store
 pytestmark = pytest.mark.usefixtures("no_processes")
 
 OUT = Path("results/bots")
-RUN = ("tournament", "bots", "--matches", 4, "--seats", 3)
+RUN = ("tournament", "bots", "--matches", 4, "--seats", 3, "--seed", 1)
 ROSTER = """\
 id,name,role,student
 s1001,Kite,,Ada Byron
@@ -281,11 +282,22 @@ def test_an_entry_cell_that_names_no_entry_is_reported(contest):
         assert "gives s1004 the entry s1010, but nothing" in nanaref(*command).stderr
 
 
+@pytest.mark.parametrize(("others", "named"), [([], "mine.py"), (["helper.py"], ".")])
+def test_a_private_page_names_the_bot_as_its_author_has_it(contest, others, named):
+    write_bot("bots/s1004/mine.py", "raise ValueError")
+    write_files("bots/s1004", dict.fromkeys(others, "X = 1"))
+    nanaref(*RUN)
+    nanaref("report", OUT, "--private")
+    assert f".json --bot {named} --seat" in (OUT / "private/s1004/index.html").read_text()
+
+
 IDS = st.sampled_from(["s1001", "s1002", "s1003", "s1004"])
 
 
 class Organiser(RuleBasedStateMachine):
     """Edits, runs, appeals and reports, in any order."""
+
+    appeals = 0
 
     @initialize()
     def begin(self):
@@ -337,8 +349,11 @@ class Organiser(RuleBasedStateMachine):
     def run(self):
         nanaref(*RUN)
 
+    # With all its matches void, the baseline would have no rating, and `grade` would refuse.
+    @precondition(lambda self: self.appeals < 3)
     @rule()
     def appeal(self):
+        self.appeals += 1
         results = api.open_results(OUT)
         match = max({match.id for match in results.matches()} - set(results.voided), default=0)
         if match:
@@ -382,5 +397,7 @@ class Organiser(RuleBasedStateMachine):
                 self.check_outputs()
 
 
-def test_all_outputs_agree_and_what_is_final_is_what_a_further_run_gives():
-    run_state_machine_as_test(Organiser, settings=settings(max_examples=12, stateful_step_count=6))
+@pytest.mark.parametrize("examples", [3, pytest.param(20, marks=pytest.mark.slow)])
+def test_all_outputs_agree_and_what_is_final_is_what_a_further_run_gives(examples):
+    limits = settings(max_examples=examples, stateful_step_count=8)
+    run_state_machine_as_test(Organiser, settings=limits)
