@@ -13,9 +13,9 @@ from pathlib import Path
 
 import nanaref
 from nanaref.entries.discovery import find_one_bot
+from nanaref.entries.supplied import PYTHON_STARTER
 from nanaref.progress import ignore
 from nanaref.settings.declarations import Settings
-from nanaref.workbench.new import PYTHON_STARTER
 from nanaref.workbench.review.habits import costly_habits
 from nanaref.workbench.review.judging import Evaluator, decisions_of
 from nanaref.workbench.series import find_opponents, open_series

@@ -65,11 +65,12 @@ class InProcessRunner(Runner):
     updates_until_killed = math.inf
     add_all = ProcessRunner.add_all  # which `bench` and `compare` use
 
-    def __init__(self, settings, snapshots, clock):
+    def __init__(self, settings, snapshots, clock, note):
         self._snapshots, self._clock, self._move_time = snapshots, clock, settings.move_time
         self._host = Host("none" if settings.sandbox is SandboxPolicy.OFF else "bubblewrap", True)
         self._queues = defaultdict(list)
         self.classes = {}
+        self._note = note
 
     def add_bots(self, sources):
         for source in sources:
@@ -202,9 +203,9 @@ def bots_in_process():
     clock = Clock()
 
     @contextlib.contextmanager
-    def open_runner(settings, *unused):
+    def open_runner(settings, bots=(), note=print, *unused):
         with tempfile.TemporaryDirectory() as snapshots:
-            yield InProcessRunner(settings, Path(snapshots), clock)
+            yield InProcessRunner(settings, Path(snapshots), clock, note)
 
     with pytest.MonkeyPatch.context() as patch:
         for module in (run, series):

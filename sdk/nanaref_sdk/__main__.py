@@ -11,7 +11,7 @@ from pathlib import Path
 
 # Imported before the bot's folder is on the path, where its files could shadow these modules.
 from nanaref_sdk.serving.loading import bot_class_in, format_failure
-from nanaref_sdk.serving.script import run_script
+from nanaref_sdk.serving.script import run_entry
 from nanaref_sdk.serving.server import serve
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, Variant
 
@@ -25,10 +25,11 @@ def main() -> None:
     path = Path(sys.argv.pop())
     variant = Variant.parse(os.environ.get(VARIANT_VARIABLE, ""))
     try:
-        bot_class = bot_class_in(*run_script(path), variant)
+        loaded = run_entry(path)
+        bot_class = bot_class_in(loaded, variant)
     except Exception as error:
         sys.exit(format_failure(error))
-    serve(bot_class)
+    serve(bot_class, loaded.remarks)
 
 
 def _enable_stack_dumps() -> None:

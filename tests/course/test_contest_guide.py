@@ -28,7 +28,7 @@ def test_the_contest_guide(monkeypatch):
     """
     patch_referee(monkeypatch, no_luck)
     counter, greedy = ((SAMPLES / f"{name}.py").read_text() for name in ("counter", "greedy"))
-    starter = (ROOT / "referee/nanaref/workbench/starter_bot.py").read_text()
+    starter = (ROOT / "referee/nanaref/entries/starter_bot.py").read_text()
     uploads = {
         "astudent_1001_51_bot-2.py": counter,
         "bstudent_1002_52_project.zip": zipped({"project/src/player.py": counter}),

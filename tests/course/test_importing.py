@@ -20,6 +20,7 @@ from helpers import (
 from nanaref import BadInput
 from nanaref.entries.discovery import entries_in, home_of
 from nanaref.entries.roster import find_roster, read_roster, with_public_names
+from nanaref.entries.supplied import PYTHON_STARTER
 from nanaref.entries.unpacking import find_bot
 
 
@@ -203,6 +204,7 @@ def test_a_class_goes_from_its_download_to_a_table_that_shows_no_id():
     assert "names that bots had when they entered" in nanaref("export", "results/bots").stderr
 
 
+STARTER = PYTHON_STARTER.read_text()
 OTHER = "from nanaref_sdk import Bot\nclass Unlike(Bot): pass\n"
 
 
@@ -216,6 +218,8 @@ OTHER = "from nanaref_sdk import Bot\nclass Unlike(Bot): pass\n"
         ({"bot.py": BOT, "final.py": BOT}, "final.py"),
         ({"bot.py": BOT, "bot-1.py": BOT, "bot_v2.py": BOT}, "bot_v2.py"),
         ({"mybot.py": BOT, "mybot_fixed.py": BOT}, "mybot_fixed.py"),
+        ({"mine.py": BOT, "bot.py": STARTER}, "mine.py"),
+        ({"bot.py": STARTER, "minimax.py": OTHER}, "minimax.py"),
         ({"bot.py": BOT, "minimax.py": OTHER}, "bot.py"),
         ({"bot.py": BOT, "random_bot.py": BOT}, "bot.py"),
         ({"mine.py": BOT, "opponent.py": BOT}, "mine.py"),
@@ -229,8 +233,14 @@ def test_of_several_bots_on_canvas_the_one_that_is_meant_plays(files, plays):
     found = find_bot(Path("bots/1001"), Path("staging"))
     assert found.origins.get(found.main, found.main).name == plays
     [remark] = done.remarks
-    assert remark.startswith("1001 handed in several bots") and f", {plays} plays: " in remark
+    assert remark.startswith(f"1001 handed in several bots. {plays} plays, and ")
     assert ("base.py" in files) == ("1001/base.py" in tree())
+
+
+def test_a_later_starter_does_not_replace_the_authors_own_bot():
+    imported({"a_1_10_bot.py": BOT, "a_1_11_bot-1.py": STARTER})
+    imported({"a_1_12_bot.py": STARTER})
+    assert tree() == {"1/bot.py": BOT}
 
 
 @pytest.mark.parametrize("first", ["sample/", "sample/greedy", "sample/greedy:a=1", "mine.py"])

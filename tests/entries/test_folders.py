@@ -99,14 +99,6 @@ def test_two_bots_with_one_name_are_refused():
     assert "Two bots are named ada: bots/ada and bots/ada.py" in refused("tournament", "bots")
 
 
-def test_a_bot_py_makes_one_bot_of_its_folder_and_says_which_will_not_play():
-    for name in ("bot", "ada", "bea"):
-        write_files("bots", {f"{name}.py": "import nanaref_sdk\nclass A(nanaref_sdk.Bot): ..."})
-    notes = []
-    assert [bot.name for bot in find_bots([Path("bots")], notes.append)] == ["bots"]
-    assert "ada.py and bea.py will not play" in notes[0]
-
-
 @pytest.mark.parametrize(
     ("content", "run"),
     [

@@ -1,21 +1,48 @@
-"""Notebooks play as they were handed in."""
+"""A notebook runs as Run All would."""
 
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from helpers import BOT, PATIENT, nanaref, notebook, ranking, write_files, zipped
-from nanaref.entries.cell_hints import advice_on_cells
+from helpers import BOT, PATIENT, nanaref, notebook, ranking, stdout_of, write_files, zipped
 from nanaref.entries.discovery import find_one_bot
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 
 PICK = "def pick(view):\n    return view.legal_plays[0]"
 DRAFT = BOT.replace("Mine", "Draft").replace("return view.legal_plays[0]", "raise ValueError")
-EXPERIMENT = "print('experiment')"
+WRITES = "%%writefile bot.py\n"
+# Each notebook gets a fork of one process, which has imported IPython.
+_IN_FORKS = """
+import json, os, sys
+from pathlib import Path
+from IPython.core.interactiveshell import InteractiveShell
+from nanaref_sdk.serving.loading import bot_class_in
+from nanaref_sdk.serving.script import run_entry
+
+def as_nanaref_does(file):
+    loaded = run_entry(file)
+    return bot_class_in(loaded), loaded.remarks
+
+def in_plain_ipython(file):
+    shell = InteractiveShell.instance(ipython_dir=os.getcwd())
+    for cell in json.loads(file.read_text())["cells"][1:]:
+        shell.run_cell("".join(cell["source"]))
+    return shell.user_ns["Mine"], []
+
+for folder, file, variables in json.loads(sys.argv[2]):
+    if not os.fork():
+        os.chdir(folder)
+        os.environ |= variables
+        bot_class, remarks = globals()[sys.argv[1]](Path(file))
+        Path("answer").write_text(json.dumps([bot_class().play(None), remarks]))
+        os._exit(0)
+    os.wait()
+"""
 
 
 def bot(line):
@@ -23,174 +50,204 @@ def bot(line):
     return BOT.replace("view.legal_plays[0]", line)
 
 
-def take(*cells, name="ada.ipynb"):
-    Path("snapshots").mkdir(exist_ok=True)
+def take(*cells, name="ada.ipynb", snapshots="snapshots"):
+    Path(snapshots).mkdir(exist_ok=True)
     write_files(".", {name: notebook(*cells)})
-    return take_snapshot(find_one_bot(Path(name), print), Path("snapshots"))
+    return take_snapshot(find_one_bot(Path(name), print), Path(snapshots))
 
 
-@pytest.fixture
-def answer(monkeypatch):
-    def run(*cells):
-        snapshot, _ = take(*cells)
-        monkeypatch.chdir(Path("snapshots", snapshot.files_hash))
-        names = {"__name__": "bot"}
-        exec(Path(snapshot.python_file).read_text("utf-8"), names)
-        return names["Mine"]().play(None)
+def answers(notebooks, way="as_nanaref_does", **variables):
+    """What each notebook's bot plays, and the remarks on its cells."""
+    jobs = []
+    for number, cells in enumerate(notebooks):
+        snapshot, _ = take(*cells, snapshots=f"{way}{number}")
+        folder = f"{way}{number}/{snapshot.files_hash}"
+        jobs.append((folder, snapshot.python_file, snapshot.environment | variables))
+    command = [sys.executable, "-c", _IN_FORKS, way, json.dumps(jobs)]
+    done = subprocess.run(command, input="", capture_output=True, text=True, timeout=200)
+    files = [Path(folder, "answer") for folder, *_ in jobs]
+    assert all(map(Path.exists, files)), done.stderr
+    return [json.loads(file.read_text()) for file in files]
 
-    return run
+
+STATE = "[LOG, N, os.path.exists('w.txt') and open('w.txt').read(), Mine.depth]"
+CELLS = [
+    "LOG.append({n})",
+    "for step in range(3):\n    N += step\n    display(N)",
+    "LOG.append('google.colab' in str(get_ipython()))",
+    "PATH = 'w.txt'\nwith open(PATH, 'a') as file: file.write('{n}')",
+    "LOG.append({n})\nraise ValueError\nLOG.append('never')",
+    "LOG.append(-{n})\nimport sys; sys.exit(1)\nLOG.append('never')",
+    "undefined\nN = 0",
+    "N = {n}\nhalf a thought",
+    "  N *= 2\n  N += 1",
+    "%%time\nN += {n}",
+    "%%capture\nLOG.append('captured')",
+    "%time N -= 1",
+    "import asyncio\nN += await asyncio.sleep(0, {n})",
+    "if __name__ == '__main__': LOG.append('main')",
+    "Mine.depth = {n}",
+    "%%writefile m{n}.py\nK = {n}\n",
+    "import pickle\nclass Kept: n = {n}\nN += pickle.loads(pickle.dumps(Kept())).n",
+    "raise KeyboardInterrupt",
+    bot(STATE) + "    depth = -{n}",
+]
+
+
+def test_the_bots_state_is_that_after_running_all_cells_in_plain_ipython():
+    chance, notebooks = random.Random(1), []
+    for _ in range(12):
+        cells = [cell.replace("{n}", str(n)) for n, cell in enumerate(chance.choices(CELLS, k=12))]
+        cells.insert(chance.randrange(len(cells)), bot(STATE) + "    depth = 0")
+        notebooks.append(["import os\nLOG, N = [], 1", *cells])
+    ours, plain = (
+        [state for state, _ in answers(notebooks, way)]
+        for way in ("as_nanaref_does", "in_plain_ipython")
+    )
+    assert ours == plain
+    assert len(set(map(str, ours))) == len(ours)
+
+
+def test_what_only_the_authors_machine_had_does_no_harm():
+    cells = [
+        "!touch made\nx = 1",
+        "%matplotlib inline\n%pip install nothing\n%conda list\nx = 1",
+        "x = 1 + len(get_ipython().getoutput('ls'))",
+        "# @title\n%%capture\n%%time\nx = 1\n!ls",
+        "import not_installed as n\nn.setup()\nx = 1",
+        "from google.colab import drive\ndrive.mount('/d')\nx = 1",
+        "input()\nopen('/content/drive/a')\n%tensorflow_version 2.x\nx = 1",
+        "x = 1\nexit()\nx = 2",
+        "x = 1\nfrom nanaref_sdk.serving.server import serve\nserve(None)",
+    ]
+    mine = bot("[x, __import__('os').path.exists('made')]")
+    notebooks = [("%%bash\ntouch made", cell, mine) for cell in cells]
+    assert [answer for answer, _ in answers(notebooks)] == [[1, False]] * len(cells)
+
+
+def test_the_bot_is_the_class_that_the_cells_define_last_under_its_name():
+    others = [
+        "old = Mine\n" + bot("2"),
+        "for depth in (1, 2):\n    class Tried(Mine): play = print",
+        "class Better(Mine):\n    def play(self, view): return 3",
+        DRAFT + "BOT = Mine",
+    ]
+    assert [answer for answer, _ in answers([(bot("1"), cell) for cell in others])] == [2, 1, 3, 1]
+
+
+def test_a_written_bot_has_what_the_other_cells_make():
+    cells = [WRITES + bot("open('w').read()"), "open('w', 'w').write('trained')", "1 / 0"]
+    assert answers([cells]) == [
+        ["trained", ["Cell 4 (`1 / 0`) failed with ZeroDivisionError: division by zero."]]
+    ]
+
+
+def test_once_time_is_short_and_there_is_a_bot_the_rest_is_interrupted_and_named():
+    slow_start = "import time\ntime.sleep(0.3)\nx = 1"
+    notebooks = [(slow_start, bot("x"), "time.sleep(99)", "", "x = 2", "x = 3")]
+    [(answer, remarks)] = answers(notebooks, NANAREF_START_TIME="0.2")
+    assert (answer, remarks) == (1, ["Skipped for lack of time: cell 4, cell 6, cell 7."])
+    notebooks = [(bot("x"), "x = 1\nwhile True: pass", "x = 2")]
+    [(answer, remarks)] = answers(notebooks, NANAREF_START_TIME="2")
+    assert answer == 1 and remarks == [
+        "Cell 3 (`x = 1`) was interrupted, since most of the start time had gone.",
+        "Skipped for lack of time: cell 4.",
+    ]
 
 
 @pytest.mark.parametrize(
-    ("cell", "x"),
+    ("cells", "is_the_file"),
     [
-        ("!ls\nx = '''\n!a\n%b\nc?\n  \n>>> d'''", "\n!a\n%b\nc?\n  \n>>> d"),
-        ("%matplotlib inline\nx = (5\n%2)", 1),
-        ("!ls\nx = (1\n!= 2)", True),
-        ("!ls\nx = 7 \\\n%4", 3),
-        ("x = '''\n%%writefile a'''", "\n%%writefile a"),
-        ("import IPython\nx = '''a\n b'''", "a\n b"),
-        ("é = 'é'; x = é; y = 2;\n# the end", "é"),
-        ("  x = 1\n  if x:\n      x = 2", 2),
-        (">>> x = 1\n>>> x += 1", 2),
-        ("if True:\n    !echo hi\nx = 1\nx?", 1),
-        ("x = !ls", []),
-        pytest.param("x = 0" + " + 1" * 900 + "\nunused = 0" + " + 1" * 900, 900, id="long sums"),
-        ("%time x = 1; x += 1", 2),
-        ("x = %time 1 + 2", 3),
-        ("\n# @title\n%%capture\n%%time\nx = 4\n!ls", 4),
-        ("x = 1\nglobal x\nawait x", 1),
-        ("x = 1\rx = 2\r\n", 2),
-        ("import not_installed\nx = 1\ninput()", 1),
-        ("from google.colab import drive\ndrive.mount('/d')\nx = 1", 1),
-        ("from __future__ import annotations\nx: Unknown = 1", 1),
-        ("import functools\n@functools.cache\n# why\ndef f(): return 1\nx = f()", 1),
-    ],
-)
-def test_python_in_a_cell_is_never_changed_and_the_rest_does_no_harm(answer, cell, x):
-    assert answer("import random", "%%bash\nrm nothing", "half a thought", cell, bot("x")) == x
-
-
-@pytest.mark.parametrize(
-    ("before", "line", "after", "expected"),
-    [
-        ("", "late()", "N = 2\ndef late(): return N", 2),
-        ("W = [0]", "W", "for n in range(3): W[0] += n", [3]),
-        ("W = []", "W", "def train(w): w.append(1)\nloss = train(W)", [1]),
-        ("W = 0", "W", "def train():\n    global W\n    W = 5\ntrain()", 5),
-        ("W = []", "W", "add = W.append\nfor n in range(2): add(n)", [0, 1]),
-        ("W = []", "W", "class Fit:\n    def go(self): W.append(1)\nf = Fit()\nf.go()", [1]),
-        ("", "self.depth", "best = 3\nMine.depth = best", 3),
-        ("", "open('w.txt').read()", "with open('w.txt', 'w') as f: f.write('7')", "7"),
-        ("import random", "random.randrange(99)", "random.seed(1)", 17),
-        ("N = 1", "N", "N = missing\nimport sys\nsys.exit()", 1),
-        ("Q = {}\ndef learn(): Q[len(Q)] = 0", "learn() or len(Q)", "Mine().play(0)", 2),
-    ],
-)
-def test_what_the_bot_needs_runs_even_after_it(answer, capsys, before, line, after, expected):
-    assert answer(before, bot(line), after, EXPERIMENT) == expected
-    assert "experiment" not in capsys.readouterr().out
-
-
-def test_a_bot_that_learns_in_its_own_class_is_trained_by_its_matches(answer):
-    learner = bot("len(self.seen)") + "    seen = {}\n    def learn(self): self.seen[1] = 1"
-    assert answer(learner, "Mine().learn()") == 1
-
-
-@pytest.mark.parametrize(
-    "after",
-    [
-        "wins = sum(trial(Mine) for n in range(9))\nprint(wins, W, N)",
-        "for view in range(9):\n    random.seed(view)\n    trial(Mine, N)",
-        "wins = [trial(Mine)]\nrandom.shuffle(wins)",
-        "def evaluate(): return trial(Mine().play(None))\n%time evaluate()",
-        "score = trial(Mine)\nprint(f'{score} with {len(W)}')",
-    ],
-)
-def test_experiments_after_the_bot_do_not_run(answer, capsys, after):
-    before = f"import random\nW = {{1: 2}}\nN = 1\ndef trial(*_): {EXPERIMENT}"
-    mine = bot("random.choice([W.get(N)])")
-    assert answer(before, mine, after, mine) == 2
-    assert capsys.readouterr().out == "[nanaref] Left out what the bot does not use, in cell 4.\n"
-
-
-WRITES = "%%writefile bot.py\n"
-
-
-@pytest.mark.parametrize(
-    ("cells", "chosen"),
-    [
-        ((WRITES + DRAFT, "!nanaref check bot.py", BOT), "Mine"),
-        ((BOT, WRITES + DRAFT), "Draft"),
-        ((WRITES + DRAFT, "from bot import Draft", BOT), "Draft"),
-        ((WRITES + DRAFT, BOT, "!nanaref check bot.py"), "Draft"),
-        (("%%writefile base.py\n" + DRAFT, "from base import *\nclass Mine(Draft): ..."), "Mine"),
+        ((WRITES + DRAFT, "!nanaref check bot.py", BOT), False),
+        ((BOT, WRITES + DRAFT), True),
+        ((WRITES + DRAFT, "from bot import Draft", BOT), True),
+        ((WRITES + DRAFT, BOT, "!nanaref check bot.py"), True),
+        (("%%writefile base.py\n" + DRAFT, "from base import *\nclass Mine(Draft): ..."), False),
     ],
 )
 @pytest.mark.parametrize("name", ["ada.ipynb", "bot.ipynb"])
-def test_a_written_file_is_the_bot_unless_it_is_an_old_draft(cells, chosen, name):
-    assert take(*cells, name=name)[1].bot == f"class {chosen} in {name}"
+def test_a_written_file_is_the_bot_unless_it_is_an_old_draft(cells, is_the_file, name):
+    snapshot, contents = take(*cells, name=name)
+    assert snapshot.python_file == ("bot.py" if is_the_file else name)
+    assert contents.main_file == snapshot.notebook == name
 
 
 def test_installs_become_requirements_and_written_cells_files():
     installs = "%pip install -q tqdm nanaref\nif True:\n    !pip install rich\n'!pip install no'"
-    snapshot, _ = take(installs, "%%writefile u.py\nN = 7", "%%writefile -a u.py\nM = 8", BOT)
-    assert snapshot.requirements.split() == ["rich", "tqdm"]
+    written = ("%%writefile u.py\nN = 7", "%%writefile -a u.py\nM = 8")
+    snapshot, _ = take(installs, "pip install a \\\n b", "%%sh\npip3 install c", *written, BOT)
+    assert snapshot.requirements.split() == ["a", "b", "c", "rich", "tqdm"]
     assert Path("snapshots", snapshot.files_hash, "u.py").read_text() == "N = 7\nM = 8\n"
 
 
 @pytest.mark.parametrize(
     ("cells", "limit"),
-    [
-        (["\n" * 200_000], "over 50,000 lines"),
-        (["x = [" + "1," * 1_200_000 + "]"], "100,000 words and signs"),
-        (["x = '" + "a" * (5 << 20) + "'"], "over 4 MB of code"),
-        (["x"] * 2001, "over 2,000 cells"),
-        (["x\n" * 2001], "over 2,000 statements"),
-        (["!ls\n" * 400], "not plain Python"),
-        (["a" * 100_000 + "(?"], "not plain Python"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    [(["x = '" + "a" * (5 << 20) + "'"], "over 4 MB of code"), (["x"] * 2001, "over 2,000 cells")],
+    ids=["code", "cells"],
 )
 def test_a_notebook_past_a_limit_is_refused(cells, limit):
     with pytest.raises(UnusableBot, match=f"ada.ipynb is too large to read: .*{limit}"):
         take(*cells, BOT)
 
 
-def test_ipython_is_imported_only_for_a_cell_that_needs_it():
-    write_files(".", {"ada.ipynb": notebook(BOT)})
-    code = """if True:
-        import pathlib, sys
-        from nanaref.entries.unpacking import find_bot
-        find_bot(pathlib.Path("ada.ipynb"), pathlib.Path("staging"))
-        sys.exit("IPython" in sys.modules)"""
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_a_class_in_syntax_that_only_the_bots_python_knows_is_found():
+    assert take("type Hand[T] = list[T]\n" + BOT)[0].python_file == "ada.ipynb"
 
 
-def test_awkward_notebooks_play_and_one_past_a_limit_costs_only_its_author():
+@pytest.mark.parametrize("mark", ["# In[1]:", "get_ipython().system('ls')", "!pip install a"])
+def test_an_exported_notebook_is_told_to_hand_in_the_notebook(mark):
+    [remark] = take_snapshot(
+        find_one_bot(write_files(".", {"a.py": f"{mark}\n{BOT}"}) / "a.py", print), Path()
+    )[1].remarks
+    assert remark.endswith("hand in the .ipynb.")
+
+
+@pytest.mark.slow
+def test_awkward_notebooks_play_and_every_reader_is_told_of_each_cell():
     mine = bot("pick(view)")
     evaluation = "from nanaref_sdk import play_match\nwhile True: play_match([Mine] * 4)"
-    indented = "  " + PICK.replace("\n", "\n  ")
     notebooks = {
-        "evaluates": notebook(PICK, mine, evaluation, "import sys\nsys.exit()"),
-        "future": notebook("import random", "from __future__ import annotations", indented, mine),
-        "draft": notebook(WRITES + DRAFT, PICK, mine),
-        "runs/helpers": notebook(PICK),
-        "runs/work": notebook("%run helpers.ipynb", mine),
+        "evaluates": notebook(PICK, mine, evaluation, "print('done')"),
+        "dies": notebook(mine, "import os\nos._exit(0)", PICK),
+        "runs/helpers": notebook(PICK, DRAFT.replace("(Bot)", "(eval('Bot'))")),
+        "runs/work": notebook("%run helpers.ipynb", mine, "{}['key']"),
+        "typo": notebook(PICK, mine + "def"),
     }
     write_files("bots", {f"{name}.ipynb": text for name, text in notebooks.items()})
-    blank = json.dumps({"cells": [{"cell_type": "code", "source": "\n" * 200_000}]})
-    write_files("bots", {"blank.zip": zipped({"a.ipynb": blank})})
-    nanaref("tournament", "bots", "--matches", 2, *PATIENT)
+    write_files("bots", {"damaged.zip": zipped({"a.ipynb": "{"})})
+    write_files("bots", {"contest.toml": 'start-time = "6s"\n[marks]\nplays = 40'})
+    run = nanaref("tournament", "bots", "--matches", 2, *PATIENT)
     table = ranking("results/bots")
-    assert table.pop("blank")["status"] == "did_not_start"
-    assert [(bot["matches"], bot["faults"]) for bot in table.values()] == [(2, 0)] * 4
+    assert table.pop("damaged")["status"] == "did_not_start"
+    assert table.pop("typo")["reason"].startswith("after the failure of cell 3, typo.ipynb has no")
+    assert [(bot["matches"], bot["faults"]) for bot in table.values()] == [(2, 0)] * 3
+
+    graded = json.loads(stdout_of("grade", "results/bots", "--format", "json"))["entrants"]
+    reasons = {person["id"]: person["why"] for person in graded}
+    nanaref("report", "results/bots", "--private")
+    checked = nanaref("check", "bots/dies.ipynb", "bots/runs", "bots/evaluates.ipynb").stdout
+    told = {
+        "evaluates": "Skipped for lack of time: cell 5.",
+        "dies": "Cell 3 (`import os`) was skipped",
+        "runs": "`) failed with KeyError",
+    }
+    for id_, remark in told.items():
+        page = Path("results/bots/private", id_, "index.html").read_text()
+        assert all(remark in text for text in (run.stderr, checked, page, reasons[id_]))
+    assert not any(
+        "Cell 3" in page.read_text() for page in Path("results/bots/report").rglob("*.html")
+    )
+    said = stdout_of("debug", "results/bots", 1, "--bot", "bots/runs")
+    assert told["runs"] in said
 
 
-def test_a_failure_to_start_names_the_cell_and_why_it_ran():
-    snapshot, _ = take("K = 0", bot("K"), EXPERIMENT, "for K in range(9):\n    sweep()")
-    script = Path("snapshots", snapshot.files_hash, "ada.py").read_text("utf-8").split("\n")
-    line = next(number for number, text in enumerate(script, 1) if "sweep()" in text)
-    advice = advice_on_cells(Path("ada.ipynb"), f'File "/bot/ada.py", line {line} in <module>')
-    assert "from ada.ipynb" in advice and "in cell 5, which ran because it may change K " in advice
-    assert not advice_on_cells(Path("ada.ipynb"), 'File "/bot/other.py", line 9, in <module>')
+@pytest.mark.slow
+def test_a_notebook_plays_on_a_python_that_has_no_ipython():
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
+    [site] = Path("bare").glob("lib/*/site-packages")
+    for name in ("grpc", "google", "typing_extensions"):
+        module = __import__(name)
+        source = Path(next(iter(getattr(module, "__path__", [])), module.__file__))
+        subprocess.run(["cp", "-r", source, site], check=True)
+    write_files(".", {"ada.ipynb": notebook("display(1)", BOT)})
+    assert "note " not in stdout_of("check", "ada.ipynb", "--python", "bare", *PATIENT)

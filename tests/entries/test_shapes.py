@@ -37,37 +37,37 @@ def shapes(*cases):
 
 
 @shapes(
-    ({"ada/Bot.PY": BOT}, "class Mine in Bot.PY"),
-    ({"ada/main.py": ALIASED + "class A(B): ...", "ada/util.py": ""}, "class A in main.py"),
-    ({"ada/x.py": ALIASED + "class A(sdk.Bot): ...\nclass C(A): ..."}, "class C in x.py"),
-    ({"ada/b.py": BOT, "ada/me.py": "from b import Mine\nclass M(Mine): ..."}, "class M in me.py"),
-    ({"ada/wide.py": BOT.encode("utf-16"), "ada/a.pdf": ""}, "class Mine in wide.py"),
+    ({"ada/Bot.PY": BOT}, "Bot.PY"),
+    ({"ada/main.py": ALIASED + "class A(B): ...", "ada/util.py": ""}, "main.py"),
+    ({"ada/x.py": ALIASED + "class A(sdk.Bot): ...\nclass C(A): ..."}, "x.py"),
+    ({"ada/b.py": BOT, "ada/me.py": "from b import Mine\nclass M(Mine): ..."}, "me.py"),
+    ({"ada/wide.py": BOT.encode("utf-16"), "ada/a.pdf": ""}, "wide.py"),
     ({"ada/typo.py": BOT + "def", "ada/util.py": ""}, "typo.py"),
     (
         {"ada.zip": zipped({"player.py": f"W = [{'1,' * 1_200_000}]\n{BOT}"})},
-        "class Mine in player.py",
+        "player.py",
     ),
-    ({"ada/__init__.py": BOT, "ada/util.py": ""}, "class Mine in __init__.py"),
-    ({"ada.py.txt": BOT}, "class Mine in ada.py.txt"),
-    ({"ada.txt": BOT}, "class Mine in ada.txt"),
-    ({"ada.ipynb": notebook("!ls", BOT)}, "class Mine in ada.ipynb"),
-    ({"ada/try.ipynb": notebook(BOT), "ada/me.py": BOT}, "class Mine in me.py"),
-    ({"ada.ZIP": zipped({"f/bot.py": BOT, "__MACOSX/f/._bot.py": ""})}, "class Mine in bot.py"),
-    ({"ada.zip": zipped({"f\\": "", "f\\a\\me.py": BOT, "f\\w": ""})}, "class Mine in a/me.py"),
-    ({"ada/final.zip": nested(3), "ada/essay.pdf": ""}, "class Mine in final/inner/inner/bot.py"),
+    ({"ada/__init__.py": BOT, "ada/util.py": ""}, "__init__.py"),
+    ({"ada.py.txt": BOT}, "ada.py.txt"),
+    ({"ada.txt": BOT}, "ada.txt"),
+    ({"ada.ipynb": notebook("!ls", BOT)}, "ada.ipynb"),
+    ({"ada/try.ipynb": notebook(BOT), "ada/me.py": BOT}, "me.py"),
+    ({"ada.ZIP": zipped({"f/bot.py": BOT, "__MACOSX/f/._bot.py": ""})}, "bot.py"),
+    ({"ada.zip": zipped({"f\\": "", "f\\a\\me.py": BOT, "f\\w": ""})}, "a/me.py"),
+    ({"ada/final.zip": nested(3), "ada/essay.pdf": ""}, "final/inner/inner/bot.py"),
     ({"ada.zip": zipped({"x/Bot.toml.txt": 'run = "a"', "y": ""})}, "bot.toml"),
     (
         {"ada.tar.gz": tarred({"./m/p.py": BOT, **VENV, "venv/bin/python": Path("/bin/sh")})},
-        "class Mine in m/p.py",
+        "m/p.py",
     ),
     (
         {f"ada/{k}": v for k, v in {"src/me.py": BOT, "tests/rival.py": BOT, **VENV}.items()},
-        "class Mine in src/me.py",
+        "src/me.py",
     ),
 )
 def test_the_bot_is_found(files, expected):
     snapshot, contents = take(files)
-    assert (snapshot.name, contents.bot) == ("ada", expected)
+    assert (snapshot.name, contents.main_file) == ("ada", expected)
 
 
 @shapes(
@@ -114,6 +114,9 @@ def test_unpacking_an_entry_does_not_make_a_new_version_of_it():
         ({"main.py": BOT}, ["main"]),
         ({"me.py": "import util\n" + BOT, "util.py": ""}, ["bots"]),
         ({"me.py": BOT, "requirements.txt": ""}, ["bots"]),
+        ({"me.py": BOT, "pyvenv.cfg": ""}, ["bots"]),
+        ({"alice.py": "import random\n" + BOT, "random.py": BOT}, ["alice", "random"]),
+        ({"a.py": BOT, "b.ipynb": notebook(BOT), "requirements.txt": ""}, ["a", "b"]),
         ({"__init__.py": BOT}, ["bots"]),
         ({"__init__.py": "", "player.py": BOT}, ["bots"]),
         ({"__init__.py": "", "a.py": BOT, "b.py": BOT}, ["a", "b"]),

@@ -74,11 +74,15 @@ def _brief_result(bot: "CheckedBot") -> str:
         remarks = "; ".join(_remark(step) for step in bot.steps if step.message)
         return f"note  {bot.path}: {remarks}" if remarks else f"ok    {bot.path}"
     failed = bot.steps[-1]
-    return f"FAIL  {bot.path}: {failed.name}\n\n{textwrap.indent(failed.message, ' ' * 6)}\n"
+    found = [step.message for step in bot.steps[:-1] if step.name.startswith("found ")]
+    message = "\n".join(filter(None, [failed.message, *found]))
+    return f"FAIL  {bot.path}: {failed.name}\n\n{textwrap.indent(message, ' ' * 6)}\n"
 
 
 def _remark(step: "Step") -> str:
-    """A step's remark in one line: its name, or for "starts" the first line of its message."""
+    """A step's remark in one line. For most steps, that is the step's name."""
+    if step.name.startswith("found "):
+        return " ".join(step.message.splitlines())
     return step.message.splitlines()[0] if step.name == "starts" else step.name
 
 

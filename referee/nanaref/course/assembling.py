@@ -3,22 +3,22 @@
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from nanaref.course.copies import restore_names
-from nanaref.course.submissions import CLUTTER_REASON, LeftOut, Submission, holds_a_bot
-from nanaref.course.versions import choose_bot, imported_by
+from nanaref.course.submissions import CLUTTER_REASON, Holds, LeftOut, Submission, what_it_holds
+from nanaref.course.versions import REPLACED_REASON, imported_by, unwanted_bots
 from nanaref.entries import layout
 from nanaref.entries.links import make_link
-from nanaref.entries.manifest import MANIFEST
+from nanaref.entries.manifest import MANIFEST, UnusableBot
+from nanaref.entries.unpacking import SEVERAL_BOTS, find_bot
 from nanaref.files import real_path
-from nanaref.text import listing, one_line
+from nanaref.text import one_line
 
-NO_BOT_REASON = "it holds no bot, so the earlier upload stays"
-_REPLACED_REASON = "a later upload replaces it"
-_NOT_CHOSEN_REASON = "another of its author's bots plays"
+NO_BOT_REASON = "it holds no bot of its author's, so the earlier upload stays"
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,20 @@ class AssembledEntry:
     used: list[Submission]
     """The uploads that may have contributed to the folder, the latest first."""
     left_out: list[LeftOut]
-    choice: str = ""
-    """If one of several bots had to be chosen, a sentence that says which and why."""
+    other_bots: Sequence[str] = ()
+    """The names of the bots among those that are left out."""
+
+    def describe_choice(self, id_: str) -> str:
+        """If several bots were handed in, a sentence that says which plays and which do not."""
+        with tempfile.TemporaryDirectory(prefix="nanaref-import-") as staging:
+            try:
+                found = find_bot(self.folder, Path(staging))
+            except UnusableBot as error:
+                is_in_doubt = error.summary == SEVERAL_BOTS
+                return one_line(str(error).replace(str(self.folder), id_)) if is_in_doubt else ""
+            except OSError:
+                return ""
+        return replace(found, others=[*found.others, *self.other_bots]).choice
 
 
 def assemble(
@@ -38,23 +50,25 @@ def assemble(
 ) -> AssembledEntry:
     """Build an entry from the latest version of each file.
 
-    If that leaves no bot, fall back on the latest earlier uploads that have one.
+    If that leaves no bot of the author's, fall back on the latest earlier uploads that have one.
     """
     uploads = sorted(uploads, key=lambda upload: -upload.order)
     orders = list(dict.fromkeys(upload.order for upload in uploads))
     from_all = _merge(uploads, staging / "all", numbers_each_file)
-    has_replaced = any(reason == _REPLACED_REASON for _, reason in from_all.left_out)
-    if not has_replaced or holds_a_bot(from_all.folder):
-        return from_all
+    has_replaced = any(reason == REPLACED_REASON for _, reason in from_all.left_out)
+    holds = what_it_holds(from_all.folder) if has_replaced else Holds.OWN_BOT
+    best = from_all
     for number, last in enumerate(orders[1:]):
+        if holds is Holds.OWN_BOT:
+            break
         earlier = [upload for upload in uploads if upload.order <= last]
         attempt = _merge(earlier, staging / str(number), numbers_each_file)
-        if holds_a_bot(attempt.folder):
+        if (held := what_it_holds(attempt.folder)) > holds:
             later = [
                 LeftOut(upload.path, NO_BOT_REASON) for upload in uploads if upload.order > last
             ]
-            return replace(attempt, left_out=later + attempt.left_out)
-    return from_all
+            best, holds = replace(attempt, left_out=later + attempt.left_out), held
+    return best
 
 
 def _merge(uploads: Sequence[Submission], folder: Path, numbers_each_file: bool) -> AssembledEntry:
@@ -62,22 +76,22 @@ def _merge(uploads: Sequence[Submission], folder: Path, numbers_each_file: bool)
     if any(upload.raw_order for upload in uploads):
         parts = restore_names(parts, numbers_each_file)
     outdated = _outdated_bots(parts, numbers_each_file)
-    left_out = [LeftOut(part.path, _REPLACED_REASON) for part in outdated]
-    choice = ""
-    if numbers_each_file:
-        unchosen, choice = _unchosen_bots([part for part in parts if part not in outdated])
-        left_out += [LeftOut(part.path, _NOT_CHOSEN_REASON) for part in unchosen]
-        outdated += unchosen
+    left_out = [LeftOut(part.path, REPLACED_REASON) for part in outdated]
+    unwanted = _unwanted([p for p in parts if p not in outdated]) if numbers_each_file else {}
+    for part in parts:
+        if part.name in unwanted and part not in outdated:
+            left_out.append(LeftOut(part.path, unwanted[part.name]))
+            outdated.append(part)
     folder.mkdir(parents=True)
     for part in parts:
         if part not in outdated:
             is_the_latest = part.order == parts[0].order
             clash_reason = (
-                "another file of the entry has its name" if is_the_latest else _REPLACED_REASON
+                "another file of the entry has its name" if is_the_latest else REPLACED_REASON
             )
             root = next(each.path for each in uploads if part.path.is_relative_to(each.path))
             left_out += _copy(part.path, folder / part.name, root, clash_reason)
-    return AssembledEntry(folder, list(uploads), left_out, choice)
+    return AssembledEntry(folder, list(uploads), left_out, list(unwanted))
 
 
 def _parts_of(upload: Submission) -> list[Submission]:
@@ -101,7 +115,7 @@ def _outdated_bots(parts: Sequence[Submission], numbers_each_file: bool) -> list
     has_archives = any(layout.is_archive(part.path) for part in parts)
     if not has_several_orders or (numbers_each_file and not has_archives):
         return []
-    bots = [part for part in parts if not part.path.is_symlink() and holds_a_bot(part.path)]
+    bots = _own_bots(parts)
     latest = [bot for bot in bots if bot.order == bots[0].order]
     earlier = bots[len(latest) :]
     if numbers_each_file and not any(layout.is_archive(bot.path) for bot in latest):
@@ -110,23 +124,19 @@ def _outdated_bots(parts: Sequence[Submission], numbers_each_file: bool) -> list
     return [bot for bot in earlier if bot not in imported]
 
 
-def _unchosen_bots(parts: Sequence[Submission]) -> tuple[list[Submission], str]:
-    """Choose among several bots. Returns the files to leave out, and a sentence that says why."""
+def _unwanted(parts: Sequence[Submission]) -> dict[str, str]:
+    """By name, why each of the bots that are not meant to play is left out."""
     latest_of_name = {part.name: part for part in reversed(parts)}
     current = [part for part in parts if latest_of_name[part.name] is part]
     if len(current) == 1 or MANIFEST in latest_of_name:
-        return [], ""
-    bots = [part for part in current if not part.path.is_symlink() and holds_a_bot(part.path)]
-    if len(bots) < 2:
-        return [], ""
-    bot, why = choose_bot(bots, current)
-    names = listing([each.name for each in reversed(bots)])
-    choice = one_line(f"Of {names}, {bot.name} plays: {why}.")
-    if bot.name == "bot.py":  # bot.py always plays, so the other files can stay
-        return [], choice
-    kept = [bot, *imported_by([bot], current)]
-    unchosen = {each.name for each in bots if each not in kept}
-    return [part for part in parts if part.name in unchosen], choice
+        return {}
+    bots = _own_bots(current)
+    return unwanted_bots(bots, current) if len(bots) > 1 else {}
+
+
+def _own_bots(parts: Sequence[Submission]) -> list[Submission]:
+    files = [part for part in parts if not part.path.is_symlink()]
+    return [part for part in files if what_it_holds(part.path) is Holds.OWN_BOT]
 
 
 def _copy(source: Path, target: Path, root: Path, clash_reason: str) -> Iterator[LeftOut]:

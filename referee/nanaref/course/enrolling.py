@@ -10,7 +10,7 @@ from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import BASELINE, Roster, Row, resolve_ids
 from nanaref.errors import BadInput
 from nanaref.sheets import csv_line
-from nanaref.text import listing
+from nanaref.text import listing, one_line
 
 _COLOURS = (
     "amber azure coral ebony golden hazel indigo ivory jade lilac olive rosy ruby silver teal"
@@ -47,8 +47,35 @@ def merge_people(
                 shared.setdefault(linked[id_], row_id)
             if students is entered and id_ in late:
                 person["late"] = "yes" if late[id_] else "no"
-    _assign_pseudonyms(list(people.values()), "name" in roster.columns)
     return list(people.values())
+
+
+def add_partners(
+    people: list[Row], uploads: Mapping[str, Sequence[Submission]], listed: Sequence[ClassMember]
+) -> None:
+    """Give each author of an upload a row that shares its entry, unless they have one."""
+    all_ids = {person.id: person.all_ids for person in listed}
+    for entry, submissions in uploads.items():
+        authors = submissions[-1].authors
+        team = [row for row in people if (row.get("entry") or row["id"]) == entry]
+        names = {row.get("student") for row in team}
+        ids = {i.casefold() for row in team for i in (row["id"], *all_ids.get(row["id"], ()))}
+        missing = [
+            author
+            for author in authors
+            if one_line(author.name) not in names and ids.isdisjoint(map(str.casefold, author.ids))
+        ]
+        # A row that goes by neither their name nor an id of theirs may still be theirs.
+        if len(missing) == len(authors) <= len(team):
+            continue
+        for author in missing:
+            numbered = f"{entry}-{authors.index(author) + 1}"
+            id_ = one_line(next((i for i in author.ids if i not in uploads), numbered))
+            row = next((row for row in people if row["id"] == id_), None)
+            if row is None:
+                people.append(row := {"id": id_})
+            row["student"] = row.get("student") or one_line(author.name)
+            row["entry"] = row.get("entry") or entry
 
 
 def link_entries(
@@ -57,7 +84,7 @@ def link_entries(
     """By id, the entry of each person on a class list whom a download knows by another id."""
     entries_by_other_id: dict[str, set[str]] = {}
     for entry, submissions in uploads.items():
-        for id_ in submissions[-1].other_ids:
+        for id_ in (id_ for author in submissions[-1].authors for id_ in author.ids):
             entries_by_other_id.setdefault(id_.casefold(), set()).add(entry)
     linked = {}
     for person in people:
@@ -97,7 +124,7 @@ def as_csv(first_columns: Sequence[str], people: Sequence[Row]) -> Iterator[str]
         yield f"{csv_line(person.get(column, '') for column in columns)}\n"
 
 
-def _assign_pseudonyms(people: Sequence[Row], has_names: bool) -> None:
+def assign_pseudonyms(people: Sequence[Row], has_names: bool) -> None:
     """Give a pseudonym to each entry that has no name, so that no id is ever published."""
     named = {person.get("entry") or person["id"] for person in people if person.get("name")}
     nameless = []

@@ -24,12 +24,15 @@ _ID_HEADINGS = (
     ),
 )
 _SUBMISSION_HEADING = re.compile(r"submission id", re.IGNORECASE)
-_NAME_HEADING = re.compile(r"student|(full |first ?|last ?|sur|student )?name", re.IGNORECASE)
+_NAME_HEADING = re.compile(
+    r"student|(full |first ?|last ?|sur|student |last ?name, ?first ?)?name", re.IGNORECASE
+)
 _SECTION = re.compile(r"sections?|groups?", re.IGNORECASE)
 _ABOUT_PEOPLE = (*_ID_HEADINGS, _NAME_HEADING, _SUBMISSION_HEADING, _SECTION)
 # Moodle's "Participant 101", in any language.
 _PARTICIPANT = re.compile(r"(\D{3,})(\d+)")
 _CANVAS_ASSIGNMENT_NUMBER = re.compile(r" \(\d+\)$")
+_CANVAS_TEST_LOGIN = re.compile(r"[0-9a-f]{40}")
 _EXCUSED = "EX"
 _NO_MARK_YET = re.compile(r"needs (grading|marking)|in progress|no grade|n/a", re.IGNORECASE)
 
@@ -44,6 +47,8 @@ class ClassMember(NamedTuple):
     """Their cell in each column of ids."""
     submission: str
     """Gradescope's number for what they handed in."""
+    is_a_test: bool = False
+    """Whether it is the student that Canvas makes up for a teacher's Student View."""
 
     def __str__(self) -> str:
         return f"{self.id} ({self.name})" if self.name and self.name != self.id else self.id
@@ -97,6 +102,9 @@ def fill(
     filled, cells = FillResult(), {}
     for person in people:
         id_, old_cell = spellings.get(person.id, person.id), person.record.cell(column)
+        if person.is_a_test:
+            filled.matched |= {id_} & marks.keys()
+            continue
         if id_ not in marks:
             filled.unmatched.append(str(person))
             continue
@@ -213,6 +221,9 @@ def _people(sheet: Sheet, students: Mapping[str, str]) -> list[ClassMember]:
             people.append(ClassMember(one_line(id_), one_line(name), record, all_ids, submission))
     if not people:
         raise BadInput(f"{sheet.path} lists nobody. Export it from the platform again.")
+    with_a_test_login = [p for p in people if any(map(_CANVAS_TEST_LOGIN.fullmatch, p.all_ids))]
+    if "SIS Login ID" in sheet.headings and with_a_test_login == people[-1:]:
+        people[-1] = people[-1]._replace(is_a_test=True)
     if ids is participants:
         for person in people:
             _refuse_a_team(sheet.path, person, students.get(person.id, ""))

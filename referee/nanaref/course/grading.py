@@ -155,6 +155,8 @@ def gradebook_of(
         raise BadInput(problem)
     by_entrant = _grades(store, everyone, baselines, rated)
 
+    remarks = store.remarks()
+
     graded = []
     for person in [*roster.people, *_unlisted_rows(present, rows)]:
         entry = roster.entry_of(person)
@@ -175,6 +177,8 @@ def gradebook_of(
             mark = Mark(None, "The roster excludes it.")
         elif marks:
             mark = mark_of_entry(entrant, bot, own_grades, marks, is_waiting)
+            if entrant and entrant.id in remarks:
+                mark = mark._replace(why=" ".join([mark.why, *remarks[entrant.id]]))
         if (adjusted := adjusted_mark(person)) is not None:
             mark = with_adjustment(mark, _whole_if_possible(adjusted))
         graded.append(

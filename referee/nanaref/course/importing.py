@@ -15,14 +15,22 @@ import msgspec
 
 from nanaref.course.assembling import NO_BOT_REASON, AssembledEntry, assemble
 from nanaref.course.downloads import Download, read_download
-from nanaref.course.enrolling import as_csv, link_entries, merge_people, refuse_new_ids
+from nanaref.course.enrolling import (
+    add_partners,
+    as_csv,
+    assign_pseudonyms,
+    link_entries,
+    merge_people,
+    refuse_new_ids,
+)
 from nanaref.course.gradebooks import ClassMember, read_class_list
 from nanaref.course.platforms import MOODLE
-from nanaref.course.submissions import LeftOut, Submission, holds_a_bot
+from nanaref.course.submissions import LeftOut, Submission, what_it_holds
 from nanaref.entries import layout
 from nanaref.entries.archives import UnpackBudget, unpack
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.roster import (
+    EXCLUDED,
     PUBLIC_NAMES_FILE,
     Roster,
     Row,
@@ -100,12 +108,15 @@ def import_download(
         on_the_list: list[ClassMember] = []
         if class_list:
             on_the_list = read_class_list(class_list, earlier | entered)
+        test_students = [person for person in on_the_list if person.is_a_test]
+        on_the_list = [person for person in on_the_list if not person.is_a_test]
         listed = {person.id: person.name for person in on_the_list}
         if parsed.platform == MOODLE:  # the right worksheet has the same ids as the download
             refuse_new_ids(earlier, listed, str(class_list))
             refuse_new_ids(listed | earlier, entered, str(download))
         else:  # a class list may know people by other ids than a download does
             imported, others = _partition(earlier, bots_folder.records)
+            others = _partition(others, roster.entries)[1]  # a download may have named a partner
             refuse_new_ids(others, _partition(listed, imported)[1], str(class_list))
             refuse_new_ids(imported, entered, str(download))
 
@@ -120,6 +131,14 @@ def import_download(
     people = merge_people(
         roster, listed, entered, bots_folder.new_late_flags, link_entries(on_the_list, by_id)
     )
+    add_partners(people, by_id, on_the_list)
+    for test_student in test_students:
+        report.remarks.append(f"{test_student} is Canvas's test student, and takes no part.")
+        entered.pop(test_student.id, None)
+        for person in people:
+            if person["id"] == test_student.id:
+                person["role"] = EXCLUDED
+    assign_pseudonyms(people, "name" in roster.columns)
     bots_folder.save(roster, people)
     _compare_with_the_roster(report, bots, listed, entered)
     return report
@@ -229,13 +248,15 @@ class _BotsFolder:
                 paths_by_id.setdefault(layout.entry_id(path), []).append(path)
         left_out = []
         for id_, entry in entries.items():
-            entry_left_out = list(entry.left_out)
+            entry_left_out, choice = list(entry.left_out), entry.describe_choice(id_)
             if reason := self._add_entry(id_, entry, paths_by_id.get(id_, [])):
                 entry_left_out += [LeftOut(upload.path, reason) for upload in entry.used]
-            elif entry.choice:
-                self._remark(f"{id_} handed in several bots. {entry.choice}")
+            elif choice:
+                self._remark(f"{id_} handed in several bots. {choice}")
             if any(why == NO_BOT_REASON for _, why in entry_left_out):
-                self._remark(f"The latest upload of {id_} holds no bot, so the earlier one stays.")
+                self._remark(
+                    f"The latest upload of {id_} holds no bot of theirs, so the earlier one stays."
+                )
             left_out += entry_left_out
         return left_out
 
@@ -269,7 +290,7 @@ class _BotsFolder:
             report.unchanged.append(id_)
             self._remark(f"{id_} has a later upload here already, which stays.")
             return "a later upload is here already"
-        elif present and not holds_a_bot(entry.folder) and any(map(holds_a_bot, present)):
+        elif present and what_it_holds(entry.folder) < max(map(what_it_holds, present)):
             report.unchanged.append(id_)
             return NO_BOT_REASON
         else:

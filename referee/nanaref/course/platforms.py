@@ -4,11 +4,15 @@ import math
 import os
 import re
 import statistics
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from nanaref.course.submissions import Submission
+import yaml
+
+from nanaref.course.submissions import Author, Submission
+from nanaref.errors import BadInput
 from nanaref.files import open_text
 
 MOODLE = "Moodle"
@@ -18,7 +22,6 @@ _CANVAS_AFTER_THE_NAME = re.compile(
 )
 _MIN_UPLOAD_DIGITS = 3
 _CLASSROOM_FOLDER = re.compile(r"(?P<assignment>.+)(?:-submissions|_submissions_.+)")
-_GRADESCOPE_SUBMITTERS = re.compile(r"^submission_(\d+):\s+:submitters:\n((?:  [- ] .*\n?)+)", re.M)
 _MAX_RECEIPT_LINE_LENGTH = 500
 
 KnownIds = Collection[str]
@@ -115,15 +118,31 @@ def _refine_gradescope(uploads: list[Submission], known_ids: KnownIds) -> list[S
     metadata = uploads[0].path.with_name("submission_metadata.yml")
     if not metadata.is_file():
         return []
-    with open_text(metadata) as file:
-        submitters = dict(_GRADESCOPE_SUBMITTERS.findall(file.read().replace("\r\n", "\n")))
-    refined = []
-    for upload in uploads:
-        details = submitters.get(upload.id, "")
-        name = re.search(r":name: (.+)", details)
-        ids = re.findall(r""":(?:sid|email): ['"]?([^'"\s]+)""", details)
-        refined.append(replace(upload, student=name[1] if name else "", other_ids=tuple(ids)))
-    return refined
+    try:
+        with open_text(metadata) as file:
+            details = yaml.load(file, yaml.BaseLoader)  # every value stays text
+        if not isinstance(details, dict):
+            return uploads
+        authors = {each: _submitters(details.get(each.path.name) or {}) for each in uploads}
+    except (yaml.YAMLError, AttributeError, TypeError, RecursionError):
+        raise BadInput(
+            f"{metadata.name} cannot be read, so it is unknown who handed in what. "
+            "Export the submissions again."
+        ) from None
+    return [
+        replace(upload, student=team[0].name if team else "", authors=team)
+        for upload, team in authors.items()
+    ]
+
+
+def _submitters(details: Mapping[str, Any]) -> tuple[Author, ...]:
+    return tuple(
+        Author(
+            person.get(":name", "").strip(),
+            tuple(filter(None, (person.get(key, "").strip() for key in (":sid", ":email")))),
+        )
+        for person in details.get(":submitters") or ()
+    )
 
 
 def _refine_classroom(uploads: list[Submission], known_ids: KnownIds) -> list[Submission]:

@@ -4,6 +4,7 @@ import re
 import tempfile
 from dataclasses import dataclass
 from datetime import datetime
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -23,6 +24,22 @@ class LeftOut(NamedTuple):
     reason: str
 
 
+class Author(NamedTuple):
+    """One of those who handed something in together."""
+
+    name: str
+    ids: tuple[str, ...]
+    """Their student number and email address, as far as the platform gives them."""
+
+
+class Holds(IntEnum):
+    """An upload never replaces one that holds more."""
+
+    NO_BOT = 0
+    UNTOUCHED_COPY = 1
+    OWN_BOT = 2
+
+
 @dataclass(frozen=True)
 class Submission:
     """A file or a folder that an entrant handed in."""
@@ -35,8 +52,8 @@ class Submission:
     is_late: bool | None = None
     raw_order: str = ""
     """A number or a date, where the platform gives one."""
-    other_ids: tuple[str, ...] = ()
-    """The student numbers and email addresses of its authors, where the platform gives them."""
+    authors: tuple[Author, ...] = ()
+    """Where the platform lists them."""
 
     @classmethod
     def from_match(cls, path: Path, found: re.Match[str]) -> Self:
@@ -68,14 +85,20 @@ class Submission:
 
 def holds_a_bot(path: Path) -> bool:
     """Whether a file, folder or archive has a bot in it, even one that would not start."""
+    return what_it_holds(path) > Holds.NO_BOT
+
+
+def what_it_holds(path: Path) -> Holds:
     with tempfile.TemporaryDirectory(prefix="nanaref-import-") as staging:
         try:
-            script = find_bot(path, Path(staging)).script
+            found = find_bot(path, Path(staging))
         except UnusableBot as error:
-            return error.summary == SEVERAL_BOTS
+            return Holds.OWN_BOT if error.summary == SEVERAL_BOTS else Holds.NO_BOT
         except OSError:
-            return False
-    return not script or bool(script.classes) or script.is_a_broken_bot
+            return Holds.NO_BOT
+    if found.script and not (found.script.classes or found.others):
+        return Holds.NO_BOT
+    return Holds.UNTOUCHED_COPY if found.is_untouched else Holds.OWN_BOT
 
 
 def _date_order(text: str) -> int:

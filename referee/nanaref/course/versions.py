@@ -1,18 +1,21 @@
-"""Choosing among one entrant's bots, on a platform that numbers files and not attempts.
+"""Which of one entrant's bots are out of date, on a platform that numbers files and not attempts.
 
-A later number may be a resubmission, or a practice opponent that came in the same attempt.
+A later number may be a resubmission, or a practice opponent that came in the same attempt. This
+only leaves uploads out. `entries/choice.py` says which of the rest plays.
 """
 
+import contextlib
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from nanaref.course.copies import read_code
 from nanaref.course.submissions import Submission
 from nanaref.entries import layout
+from nanaref.entries.manifest import UnusableBot
+from nanaref.entries.notebooks import is_notebook, read_notebook
+from nanaref.entries.scripts import Effort, Script, mark_bot_classes, read_alone
 
-_IMPORT = re.compile(r"\bfrom +\.?(\w+)[\w.]* +import\b|\bimport +([\w., ]+)")
-_BOT_CLASS = re.compile(r"class +(\w+) *\([\w.]*Bot\)")
+REPLACED_REASON = "a later upload replaces it"
+_PRACTICE_REASON = "it is named like a bot to practise against"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _PRACTICE_WORD = re.compile(
     r"(opponent|rival|enemy|sparring|practice|dummy|baseline|random|greedy|starter|template"
@@ -21,45 +24,42 @@ _PRACTICE_WORD = re.compile(
 )
 
 
-class BotChoice(NamedTuple):
-    bot: Submission
-    reason: str
-
-
-def choose_bot(bots: Sequence[Submission], parts: Sequence[Submission]) -> BotChoice:
-    """Pick the bot that its author meant to enter.
-
-    `parts` is all of the author's files. Both lists have the latest first.
-    """
+def unwanted_bots(bots: Sequence[Submission], parts: Sequence[Submission]) -> dict[str, str]:
+    """By name, why each is left out. `parts` is all the files, and both have the latest first."""
     imported = {part for bot in bots for part in imported_by([bot], parts)}
     standalone = [bot for bot in bots if bot not in imported or bot.name == "bot.py"] or bots
-    candidates = [bot for bot in standalone if not _is_for_practice(bot)] or standalone
-    latest = candidates[0]
-    main = next((bot for bot in candidates[1:] if bot.name == "bot.py"), None)
-    if main and main in imported_by([latest], parts):
-        return BotChoice(main, f"{latest.name} imports it, and a bot.py always plays")
-    if main and not _is_a_version_of(latest, main):
-        return BotChoice(main, f"{latest.name} has another name and class, and came with it")
-    if latest is bots[0]:
-        return BotChoice(latest, "it is the latest")
-    if bots[0] in imported:
-        return BotChoice(latest, f"{bots[0].name} is imported")
-    return BotChoice(latest, f"{bots[0].name} is named like a bot to practise against")
+    serious = [bot for bot in standalone if not _is_for_practice(bot)] or standalone
+    latest = serious[0]
+    kept = [latest, *imported_by([latest], parts)]
+    for bot in serious:
+        if bot.name == "bot.py" and (bot in kept or not _is_a_version_of(latest, bot)):
+            return {}  # beside bot.py, the others do no harm
+    return {
+        bot.name: _PRACTICE_REASON if bot.order > latest.order else REPLACED_REASON
+        for bot in bots
+        if bot not in kept
+    }
 
 
 def imported_by(bots: Sequence[Submission], parts: Sequence[Submission]) -> list[Submission]:
     """The other parts that these import, directly or through one another."""
     reached = list(bots)
     for part in reached:  # breadth-first: the list grows during the loop
-        code = read_code([part]).replace("\\n", "\n")  # a notebook's lines are in JSON
-        names = {
-            name
-            for module, modules in _IMPORT.findall(code)
-            for name in re.findall(r"\w+", module or modules)
-        }
+        names = _script_of(part).imports
         modules = [each for each in parts if each.name.removesuffix(".py") in names]
         reached += [each for each in modules if each not in reached]
     return reached[len(bots) :]
+
+
+def _script_of(part: Submission) -> Script:
+    if part.path.is_symlink() or layout.is_archive(part.path) or not part.path.is_file():
+        return Script(part.path)
+    if is_notebook(part.path):
+        with contextlib.suppress(UnusableBot):
+            script = read_notebook(part.path, Effort()).script
+            mark_bot_classes([script])
+            return script
+    return read_alone(part.path)
 
 
 def _is_for_practice(bot: Submission) -> bool:
@@ -72,5 +72,4 @@ def _is_a_version_of(later: Submission, earlier: Submission) -> bool:
         return True
     if layout.without_suffix(earlier.name).casefold() in later.name.casefold():
         return True
-    classes = set(_BOT_CLASS.findall(read_code([later])))
-    return not classes.isdisjoint(_BOT_CLASS.findall(read_code([earlier])))
+    return not set(_script_of(later).classes).isdisjoint(_script_of(earlier).classes)

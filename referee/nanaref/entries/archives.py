@@ -21,6 +21,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from nanaref.entries.layout import (
+    CODE_SUFFIXES,
     DEEPEST,
     MAX_BYTES,
     MAX_FILES,
@@ -157,6 +158,20 @@ def _write_all(members: Iterable[_Member], target: Path, budget: UnpackBudget) -
         else:
             _make_link(path, link, target)
     return unpacked
+
+
+def may_hold_code(archive: Path) -> bool:
+    """False for a zip of data alone, such as a model's weights. A tar has no index to look at."""
+    if (
+        archive.suffix.lower() != ".zip"
+        or _index_bytes(archive) > MAX_FILES * _INDEX_BYTES_PER_FILE
+    ):
+        return True
+    try:
+        with zipfile.ZipFile(archive) as files:
+            return any(name.lower().endswith(CODE_SUFFIXES) for name in files.namelist())
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return True
 
 
 def _why_left_out(member: _Member, name: PurePosixPath) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nanaref.entries import layout, scripts
+from nanaref.entries import layout
 from nanaref.entries.manifest import MANIFEST
 from nanaref.entries.survey import PACKAGE_FILE, PathInfo
 from nanaref.entries.survey import Shape as Shape
@@ -39,7 +39,9 @@ class BotSource:
     is_listed: bool = field(default=False, compare=False)
     """Whether it was found in a folder of entries, and not named by the user."""
     named_by: str = field(default="", compare=False)
-    """The file in its folder, such as bot.py, that the user typed to name it."""
+    """The file in its folder, such as bot.py, that the user typed to name it. That file plays."""
+    is_known_by_its_folder: bool = field(default=False, compare=False)
+    """Whether `typed_path` leaves that file out."""
 
     @property
     def is_sample(self) -> bool:
@@ -56,7 +58,8 @@ class BotSource:
         """What to type to name this bot again."""
         if self.name.startswith(SAMPLE_PREFIX):
             return self.name
-        path = (self.path / self.named_by).as_posix()  # every system reads forward slashes
+        file = "" if self.is_known_by_its_folder else self.named_by
+        path = (self.path / file).as_posix()  # every system reads forward slashes
         return f"{path}:{self.variant}" if self.variant else path
 
 
@@ -85,10 +88,10 @@ def find_entries(
     return _one_for_each_id(entries, note)
 
 
-def entries_in(folder: Path, results: Path) -> list[BotSource]:
+def entries_in(folder: Path, results: Path, note: OnNote = ignore) -> list[BotSource]:
     """The entries of what is known to be a folder of entries, however few it has."""
-    entries = _entries_among(PathInfo(folder).inside, ignore, results)
-    return _one_for_each_id(list(entries), ignore)
+    entries = _entries_among(PathInfo(folder).inside, note, results)
+    return _one_for_each_id(list(entries), note)
 
 
 def find_bots(paths: Sequence[Path], note: OnNote) -> list[BotSource]:
@@ -183,17 +186,14 @@ def _entries_at(seen: PathInfo, note: OnNote, results: Path | None) -> list[BotS
     if not seen.is_folder and path.name in _NAMES_ITS_FOLDER:
         return _entries_named_by(path, note, results)
     if seen.is_plain_bot:
-        if seen.is_folder and (others := _other_bots_beside(path)):
-            note(
-                f"{path} counts as one bot, since it holds bot.py, so {listing(others)} will not "
-                "play. To play each of them, give bot.py another name."
-            )
         return [BotSource(seen.id, path)]
     if not seen.is_folder:
         if seen.shape is Shape.NO_CODE:
             raise BadInput(f"{path} is not a bot. {WHAT_A_BOT_IS}")
         return [BotSource(seen.id, path, Shape.FILE)]
     if seen.is_one_entry:
+        if seen.is_a_project:
+            note(one_line(f"{path} counts as one entry, since its only bot needs the other files."))
         return [BotSource(seen.id, path, Shape.FOLDER)]
     return list(_entries_among(seen.inside, note, results))
 
@@ -204,7 +204,9 @@ def _entries_named_by(file: Path, note: OnNote, results: Path | None) -> list[Bo
     if not folder.is_plain_bot:
         return _entries_at(folder, note, results)
     # A tournament knows its field again by the stored paths, so those stay the folders'.
-    return [BotSource(folder.id, folder.path, named_by="" if results else file.name)]
+    return [
+        BotSource(folder.id, folder.path, named_by=file.name, is_known_by_its_folder=bool(results))
+    ]
 
 
 def _split(path: Path) -> tuple[Path, Variant]:
@@ -231,24 +233,20 @@ def _named_samples(path: Path) -> list[BotSource]:
 
 
 def _entries_among(
-    sightings: Iterable[PathInfo], note: OnNote, results: Path | None
+    contents: Iterable[PathInfo], note: OnNote, results: Path | None
 ) -> Iterator[BotSource]:
-    """The entries among the things in a folder of entries."""
+    """The entries among the things in a folder of entries. Any other thing is named in a note."""
     around_results = {real_path(results), *real_path(results).parents} if results else set()
-    for seen in sightings:
+    for seen in contents:
         path = seen.path
         try:
-            if path.name == PACKAGE_FILE and not scripts.bots_among([path]):
+            has_no_bot = seen.shape is Shape.NO_CODE or layout.is_left_out(path)
+            if has_no_bot and real_path(path) in around_results:
                 continue
-            if seen.shape is not Shape.PLAIN:
-                if path.name.startswith(".") or layout.is_left_out(path):
-                    continue
-                if around_results and real_path(path) in around_results:
-                    continue
-                if seen.is_the_organisers:
-                    note(f"Skipped {one_line(str(path))}: it is not a bot.")
-                    continue
-            yield BotSource(seen.id, path, seen.shape, is_listed=True)
+            if reason := seen.why_it_is_no_entry:
+                note(f"Skipped {one_line(str(path))}: {reason}.")
+            else:
+                yield BotSource(seen.id, path, seen.shape, is_listed=True)
         except OSError:  # its snapshot will say why
             yield BotSource(one_line(path.name), path, Shape.NO_CODE, is_listed=True)
 
@@ -271,13 +269,3 @@ def _one_for_each_id(entries: list[BotSource], note: OnNote) -> list[BotSource]:
             else:
                 note(one_line(f"Skipped {other.path}: {first.path} is that entry."))
     return [in_doubt.get(entry, entry) for entry in entries if entry not in dropped]
-
-
-def _other_bots_beside(folder: Path) -> list[str]:
-    """The bots that bot.py keeps from playing, if its folder was meant as a folder of bots."""
-    bots = scripts.bots_among(path for path in folder.glob("*.py") if path.is_file())
-    main = next((bot for bot in bots if bot.path.name == "bot.py"), None)
-    if main is None:
-        return []
-    unused = [bot.path for bot in bots if bot is not main and bot.path.stem not in main.imports]
-    return sorted(one_line(f.name) for f in unused if layout.is_in_the_main_part(f, folder))

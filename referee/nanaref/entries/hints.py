@@ -33,7 +33,10 @@ def advice_on_siblings(entry: Path, failure: str) -> str:
     for sibling in listed(entry.parent):
         quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
         if sibling != entry and any(name in failure for name in quoted):
-            return "\nA one-file bot sees no other file. Put them in a folder, and name the folder."
+            return (
+                "\nA one-file bot sees no other file. Give it a folder of its own, with the files "
+                "that it needs, and call it bot.py there."
+            )
     return ""
 
 

@@ -36,13 +36,13 @@ class Kit(NamedTuple):
 
 
 _JAVA = Kit("java", "Bot.java", (".java",), re.compile(r"void +main *\("))
-_KITS = (
+KITS = (
     Kit("cpp", "bot.cpp", (".cpp", ".cc", ".cxx"), re.compile(r"int\s+main *\(")),
     Kit("rust", "bot.rs", (".rs",), re.compile(r"fn +main *\(")),
     Kit("node", "bot.js", (".js",), re.compile(r"require\(['\"]\./nanaref")),
     _JAVA,
 )
-_KIT_FOR = {suffix: kit for kit in _KITS for suffix in kit.suffixes}
+_KIT_FOR = {suffix: kit for kit in KITS for suffix in kit.suffixes}
 SOURCE_SUFFIXES = tuple(_KIT_FOR)
 
 
@@ -53,13 +53,6 @@ def is_a_main_file(file: Path) -> bool:
         return False
     text = _text_of(file)
     return bool(_SERVES.search(text) and kit.main_function.search(text))
-
-
-def likeliest(files: Sequence[Path], root: Path) -> list[Path]:
-    """The main file among `files`, or those of which any could be."""
-    left = [file for file in files if is_a_main_file(file)]
-    left = [file for file in left if is_in_the_main_part(file, root)] or left
-    return [file for file in left if file.name == _KIT_FOR[file.suffix].main_file] or left
 
 
 def name_to_build(main: Path) -> str:

@@ -15,9 +15,11 @@ from nanaref.text import one_line, size
 MAX_BYTES = 200 << 20
 MAX_FILES = 10_000
 DEEPEST = 100
+_DEEPEST_BESIDE_A_VENV = 3
 SKIP_MARK = ".nanaref-skip"
 ROSTER = "roster.csv"
 IMPORT_HISTORY = ".imported"
+CODE_SUFFIXES = (".py", ".py.txt", ".ipynb", MANIFEST, ".cpp", ".rs", ".java", ".js", ".zip")
 
 _CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"}
 _OF_TOOLS = {".ipynb_checkpoints", ".tox", ".nox", ".venv", ".idea", ".vscode"}
@@ -25,7 +27,11 @@ _OF_VERSION_CONTROL = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".hg"
 _OF_DESKTOPS = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}
 _CLUTTER = _CACHES | _OF_TOOLS | _OF_VERSION_CONTROL | _OF_DESKTOPS
 # A folder that holds one of these is an environment, a cache, or nanaref's own output.
-_MARKS_A_FOLDER_LEFT_OUT = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "results.sqlite")
+_MARKS_A_FOLDER_LEFT_OUT = ("conda-meta", "CACHEDIR.TAG", "results.sqlite")
+# `python -m venv .` puts these among the author's own files.
+_VENV_MARK = "pyvenv.cfg"
+_VENV_FOLDERS = {"bin", "Scripts", "include", "Include", "Lib", "lib64", "share", "etc", "man"}
+_VENV_LIBRARY = re.compile(r"(python|pypy)\d.*|site-packages")
 _ASIDE = re.compile(
     r"(docs?|tests?|examples?|samples?|sample_bots|old|backup|data|assets|results|opponents)", re.I
 )
@@ -43,7 +49,22 @@ def is_left_out(path: Path) -> bool:
     """Whether it is no part of any bot: clutter, an environment, a cache or results."""
     if is_clutter(path.name):
         return True
-    return path.is_dir() and any((path / mark).exists() for mark in _MARKS_A_FOLDER_LEFT_OUT)
+    if not path.is_dir():
+        return False
+    if path.name in _VENV_FOLDERS and (path.parent / _VENV_MARK).exists():
+        return True
+    if _VENV_LIBRARY.fullmatch(path.name) and (path.parent.parent / _VENV_MARK).exists():
+        return True
+    if (path / _VENV_MARK).exists():
+        return not _has_code(path, _DEEPEST_BESIDE_A_VENV)
+    return any((path / mark).exists() for mark in _MARKS_A_FOLDER_LEFT_OUT)
+
+
+def _has_code(path: Path, depth: int) -> bool:
+    if not is_a_real_folder(path):
+        return path.name.lower().endswith(CODE_SUFFIXES)
+    parts = [part for part in path.iterdir() if not is_left_out(part)] if depth else []
+    return any(_has_code(part, depth - 1) for part in parts)
 
 
 def is_aside(folder_name: str) -> bool:
@@ -62,7 +83,7 @@ def is_ignored(path: Path) -> bool:
     if is_clutter(path.name) or path.name == SKIP_MARK or os.path.lexists(path / SKIP_MARK):
         return True
     name = path.name.lower()
-    is_readme = name.split(".")[0] == "readme" and path.suffix != ".py"
+    is_readme = name.split(".")[0] == "readme" and not name.endswith(CODE_SUFFIXES)
     return (is_readme or name in (ROSTER, CONTEST_FILE)) and path.is_file()
 
 

@@ -1,33 +1,57 @@
-"""Finding the file and the class that are the bot, from the text of the sources alone."""
+"""What a stranger's Python says of itself, from its text alone and within bounds."""
 
 import ast
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nanaref.entries.layout import is_in_the_main_part
-from nanaref.entries.parsing import Effort, last_name, parse
 from nanaref_sdk.serving.loading import source_of
 
-LOOKS_LIKE_A_BOT = re.compile(r"class\s{1,20}\w{1,200}\s{0,20}\([^()]{0,200}Bot\b")
-_NOT_ITS_OWN = {"nanaref", "nanaref_sdk", "node_modules", "site-packages"}
+MAX_SOURCE_BYTES = 32 << 20
+# A syntax tree takes up to 500 bytes for a token.
+_MAX_TOKENS, _MAX_TOKENS_AT_ONCE = 300_000, 100_000
+_TOKEN = re.compile(r"\w+|\S")
 _LONGEST_PATH = 200
 _MAX_OUTLINED = 200  # matches of each pattern
 _BYTES_PER_OUTLINED = 200  # parsing a match takes about as long as searching this much
 # Each finds text that is a statement by itself, or is one with a body added.
 _OUTLINE = {
-    re.compile(r"class \w{1,200} ?\([\w., \r\n]{0,200}\):"): " pass",
-    re.compile(r"from [\w.]{1,200} import \w{1,200}(?: as \w{1,200})?"): "",
+    re.compile(r"class {1,20}\w{1,200} {0,20}\([\w., \r\n]{0,200}(?=[):\n])"): "): pass",
+    re.compile(r"from [\w.]{1,200} import (?:\*|\w{1,200}(?: as \w{1,200})?)"): "",
     re.compile(r"import \w[\w.]{0,200}"): "",
-    re.compile(r"BOT = \w{1,200}"): "",
     re.compile(r"""'[\w./-]{1,200}'|"[\w./-]{1,200}\""""): "",
 }
 
 
 @dataclass
+class Effort:
+    """What may still be spent on reading one entry."""
+
+    tokens: int = _MAX_TOKENS
+    source_bytes: int = MAX_SOURCE_BYTES
+
+    def may_read(self, byte_count: int) -> bool:
+        """Whether there is room for that much, which is then taken."""
+        if byte_count > self.source_bytes:
+            return False
+        self.source_bytes -= byte_count
+        return True
+
+    def may_parse(self, source: str) -> bool:
+        """Whether it is small enough to parse. The tokens are taken even if it is not."""
+        most = min(_MAX_TOKENS_AT_ONCE, self.tokens)
+        tokens = sum(1 for _ in itertools.islice(_TOKEN.finditer(source), most + 1))
+        self.tokens = max(0, self.tokens - tokens)
+        return tokens <= most
+
+
+@dataclass
 class Script:
+    """A Python file, or the cells of a notebook."""
+
     path: Path
     bases: dict[str, set[str]] = field(default_factory=dict)
     """For each class, the last names of what it extends."""
@@ -35,26 +59,41 @@ class Script:
     """Every part of the name of every module that it imports."""
     strings: set[str] = field(default_factory=set)
     """Those that are short enough to be paths."""
-    chosen: str = ""
-    """The class that `BOT = ...` names."""
-    is_a_broken_bot: bool = False
-    is_unread: bool = False
-    """Whether the entry's sources were too large to get to it."""
     classes: list[str] = field(default_factory=list)
-    """Its Bot classes."""
+    """Its Bot classes, once `mark_bot_classes` has found them."""
+    _aliases: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def class_name(self) -> str:
-        """The bot's class. It is empty if only running the file can tell."""
-        unextended = set(self.classes).difference(*self.bases.values())
-        return self.chosen or (unextended.pop() if len(unextended) == 1 else "")
+    def add_code(self, source: str, effort: Effort) -> None:
+        """Take in some code. What is too large, or no Python that we know, is only outlined."""
+        tree = (parse(source) if effort.may_parse(source) else None) or _outline(source, effort)
+        nodes = list(ast.walk(tree))
+        aliases = self._aliases
+        aliases |= {n.asname: n.name for n in nodes if isinstance(n, ast.alias) and n.asname}
+        for node in nodes:
+            match node:
+                case ast.ClassDef(name=name, bases=bases):
+                    known = self.bases.setdefault(name, set())
+                    known |= {aliases.get(base, base) for base in map(_last_name, bases)}
+                case ast.Import(names=names) | ast.ImportFrom(names=names):
+                    module = getattr(node, "module", None) or ""
+                    if module != "nanaref_sdk":  # or every bot would import a file called Bot.py
+                        dotted = [module, *(each.name for each in names)]
+                        self.imports.update(".".join(dotted).split("."))
+                case ast.Constant(value=str(string)) if 0 < len(string) < _LONGEST_PATH:
+                    self.strings.add(string)
 
 
-def read_scripts(files: Iterable[Path], effort: Effort | None = None) -> list[Script]:
-    """Read each file, the shallowest first, and mark the classes that descend from Bot."""
-    effort = effort or Effort()
-    in_order = sorted(files, key=lambda path: (len(path.parts), path.parts))
-    scripts = [_read_script(path, effort) for path in in_order]
+def read_script(path: Path, effort: Effort) -> Script | None:
+    """None if the entry's sources are too large to get to it."""
+    if not effort.may_read(path.stat().st_size):
+        return None
+    script = Script(path)
+    script.add_code(source_of(path).decode(errors="replace"), effort)
+    return script
+
+
+def mark_bot_classes(scripts: Sequence[Script]) -> None:
+    """Fill in the `classes` that descend from Bot, directly or through another script's."""
     extending: dict[str, list[tuple[Script, str]]] = {}
     for script in scripts:
         for name, bases in script.bases.items():
@@ -65,64 +104,31 @@ def read_scripts(files: Iterable[Path], effort: Effort | None = None) -> list[Sc
         for script, name in extending.pop(to_follow.pop(), []):
             script.classes.append(name)
             to_follow.append(name)
-    return scripts
 
 
-def with_bots(scripts: Iterable[Script]) -> list[Script]:
-    return [script for script in scripts if script.classes or script.is_a_broken_bot]
-
-
-def bots_among(files: Iterable[Path]) -> list[Script]:
-    """The Python files that define a Bot class, directly or through a class of another's."""
-    return with_bots(read_scripts(files))
-
-
-def python_files(files: Iterable[Path], root: Path) -> list[Path]:
-    """Those that are the author's own, and no copy of a library."""
-    return [
-        file
-        for file in files
-        if file.suffix.lower() == ".py"
-        and file.is_file()
-        and _NOT_ITS_OWN.isdisjoint(file.relative_to(root).parts)
-    ]
-
-
-def likeliest(scripts: Sequence[Script], root: Path) -> list[Script]:
-    """The one that is the bot, or those of which any could be."""
-    left = [script for script in scripts if is_in_the_main_part(script.path, root)] or list(scripts)
-    left = [script for script in left if script.path.name.lower() == "bot.py"] or left
-    # A base class, or an opponent to practise against, is imported by the bot.
-    imported = {name for script in left for name in script.imports - {script.path.stem}}
-    return [script for script in left if script.path.stem not in imported] or left
-
-
-def _read_script(path: Path, effort: Effort) -> Script:
-    if not effort.may_read(path.stat().st_size):
-        return Script(path, is_unread=True)
-    source = source_of(path)
-    text = source.decode(errors="replace")
-    tree = parse(source) if effort.may_parse(text) else _outline(text, effort)
-    if tree is None:
-        return Script(path, is_a_broken_bot=bool(LOOKS_LIKE_A_BOT.search(text)))
-    script = Script(path)
-    nodes = list(ast.walk(tree))
-    aliases = {node.asname: node.name for node in nodes if isinstance(node, ast.alias)}
-    for node in nodes:
-        match node:
-            case ast.ClassDef(name=name, bases=bases):
-                script.bases[name] = {aliases.get(base, base) for base in map(last_name, bases)}
-            case ast.alias(name=name) | ast.ImportFrom(module=str(name)):
-                script.imports.update(name.split("."))
-            case ast.Constant(value=str(string)) if 0 < len(string) < _LONGEST_PATH:
-                script.strings.add(string)
-            case ast.Assign(targets=[ast.Name(id="BOT")], value=ast.Name(id=name)):
-                script.chosen = name
+def read_alone(file: Path) -> Script:
+    """A file, with the Bot classes that it has by itself."""
+    script = read_script(file, Effort()) or Script(file)
+    mark_bot_classes([script])
     return script
 
 
+def parse(source: str | bytes) -> ast.Module | None:
+    """The syntax tree, or None if it is not valid Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _last_name(node: ast.expr) -> str:
+    """`Bot`, for both `Bot` and `nanaref_sdk.Bot`."""
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
 def _outline(text: str, effort: Effort) -> ast.Module:
-    """A tree of just its classes, imports and paths, for a file that is too large to parse."""
+    """A tree of just its classes, imports and paths."""
     statements = []
     for pattern, body in _OUTLINE.items():
         for found in itertools.islice(pattern.finditer(text), _MAX_OUTLINED):

@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import posixpath
 import re
 import stat
 import tempfile
@@ -14,10 +15,13 @@ from nanaref.entries import kits, links
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import MAX_BYTES, files_of, relative_link
 from nanaref.entries.manifest import Manifest, UnusableBot, read_manifest
+from nanaref.entries.notebooks import is_exported_notebook, is_notebook
 from nanaref.entries.requirements import as_requirements
 from nanaref.entries.scripts import Script
 from nanaref.entries.unpacking import Found, find_bot
 from nanaref.errors import BadInput
+from nanaref.text import one_line
+from nanaref_sdk.serving.notebook import NOTEBOOK_VARIABLE
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 _PARAMETER_PREFIX = "NANAREF_PARAM_"
@@ -37,6 +41,8 @@ class Snapshot(NamedTuple):
     """Its working directory, within its files."""
     requirements: str = ""
     variant: str = ""
+    notebook: str = ""
+    """The notebook that runs as it starts. That is `python_file`, or else writes it."""
 
     @property
     def parameters(self) -> dict[str, str] | None:
@@ -45,10 +51,14 @@ class Snapshot(NamedTuple):
 
     @property
     def environment(self) -> dict[str, str]:
-        """The variables that tell its process which variant it is."""
-        if (parameters := self.parameters) is None:
-            return {VARIANT_VARIABLE: self.variant}
-        return {_PARAMETER_PREFIX + name.upper(): value for name, value in parameters.items()}
+        """The variables that tell its process which variant it is, and what to run first."""
+        if (parameters := self.parameters) is not None:
+            return {_PARAMETER_PREFIX + name.upper(): value for name, value in parameters.items()}
+        variables = {VARIANT_VARIABLE: self.variant}
+        if self.python_file and self.notebook not in ("", self.python_file):
+            folder = posixpath.dirname(f"/{self.python_file}")
+            variables[NOTEBOOK_VARIABLE] = posixpath.relpath(f"/{self.notebook}", folder)
+        return variables
 
     def as_variant(self, source: BotSource) -> "Snapshot":
         """The same files as the variant `source`. Raises `BadInput` if `bot.toml` forbids it."""
@@ -64,12 +74,14 @@ class Snapshot(NamedTuple):
 class Contents:
     """What was found in an entry."""
 
-    bot: str = ""
-    """Such as "class Mine in src/bot.py"."""
+    main_file: str = ""
+    """Such as "src/bot.py"."""
     files: Mapping[str, str] = field(default_factory=dict)
     """A short hash of each."""
     code_hash: str = ""
     """The same for entries that differ only in their names, line ends and paperwork."""
+    remarks: tuple[str, ...] = ()
+    """Sentences on which file plays, and how."""
 
 
 def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Contents]:
@@ -82,7 +94,7 @@ def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Content
     with tempfile.TemporaryDirectory(dir=snapshots) as staging:
         copy = Path(staging, "bot")
         try:
-            found = find_bot(source.path, Path(staging, "unpacked"))
+            found = find_bot(source.path, Path(staging, "unpacked"), bool(source.named_by))
             snapshot, contents = _copy_bot(source, found, copy)
         except OSError as error:
             if not error.filename:
@@ -112,12 +124,18 @@ def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Co
     )
 
     main = str(_name_in(found, found.origins.get(found.main, found.main)))
-    described = main
+    remarks = [found.choice] if found.choice else []
     if found.script:
         snapshot = _with_its_script(snapshot, _name_in(found, found.main), found.script, hashes)
-        if class_name := Variant.parse(source.variant).class_name or found.script.class_name:
-            described = f"class {class_name} in {main}"
-    contents = Contents(described, hashes, _code_hash(hashes, main, source.variant))
+        if notebook := found.main if is_notebook(found.main) else found.written_by:
+            start_in = snapshot.start_in and str(_name_in(found, notebook).parent)
+            snapshot = snapshot._replace(notebook=str(_name_in(found, notebook)), start_in=start_in)
+        elif is_exported_notebook(found.main):
+            remarks.append(
+                f"{one_line(main)} looks like an exported notebook, and runs as a plain script. "
+                "To have its cells run as they do in Jupyter, hand in the .ipynb."
+            )
+    contents = Contents(main, hashes, _code_hash(hashes, main, source.variant), tuple(remarks))
     return snapshot.as_variant(source), contents
 
 
@@ -142,6 +160,8 @@ def _copy_files(files: list[Path], found: Found, copy: Path) -> tuple[str, dict[
     whole = hashlib.sha256()
     for parts, digest in sorted(digests.items()):
         whole.update("/".join(parts).encode(errors="surrogateescape") + b"\0" + digest)
+    if found.displaces_a_copy:  # the same files are another bot where that copy is named to play
+        whole.update(str(_name_in(found, found.main)).encode(errors="surrogateescape"))
     return whole.hexdigest(), short_hashes
 
 

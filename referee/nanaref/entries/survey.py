@@ -10,14 +10,15 @@ from functools import cached_property
 from pathlib import Path
 
 from nanaref.entries import kits, layout, scripts
+from nanaref.entries.choice import Kind, Reader
 from nanaref.entries.manifest import MANIFEST, UnusableBot
-from nanaref.entries.scripts import Script
 from nanaref.files import real_path
 
 PACKAGE_FILE = "__init__.py"
 GENERIC_NAMES = {"src", "source", "code", "app", "main", "bot", "__init__"}
 _ORGANISERS_FILES = {"", ".txt", ".md", ".csv", ".xlsx", ".json", ".jsonl", ".toml", ".log", ".sh"}
 _CODE = (".py", ".py.txt", ".ipynb", MANIFEST)
+_PROJECT_FILES = {"requirements.txt", "pyvenv.cfg", PACKAGE_FILE}
 _MAX_CODE_IN_A_PROJECT = 50  # files
 
 
@@ -64,14 +65,26 @@ class PathInfo:
         if any(self._code()):
             return Shape.FOLDER if self.is_folder else Shape.FILE
         is_text = self.path.suffix.lower() in ("", ".txt") and self.path.is_file()
-        return Shape.FILE if is_text and scripts.bots_among([self.path]) else Shape.NO_CODE
+        return Shape.FILE if is_text and scripts.read_alone(self.path).classes else Shape.NO_CODE
 
     @property
-    def is_the_organisers(self) -> bool:
-        """Whether, in a folder of entries, it is notes, data or the like, and nobody's entry."""
+    def why_it_is_no_entry(self) -> str:
+        """Why, in a folder of entries, it is nobody's entry. Empty if it is one."""
+        name = self.path.name
+        if name == PACKAGE_FILE and not scripts.read_alone(self.path).classes:
+            return "it is not a bot"
+        if self.shape is Shape.PLAIN:
+            return ""
+        if name.startswith("."):
+            return "it is hidden"
+        if layout.is_left_out(self.path):
+            return "it is an environment, a cache or a folder of results"
+        if self.shape is not Shape.NO_CODE and self.is_folder and layout.is_aside(name):
+            return "a folder of that name counts as yours. If it is an entry, rename it"
         if self.is_folder:
-            return layout.is_aside(self.path.name)
-        return self.shape is Shape.NO_CODE and self.path.suffix.lower() in _ORGANISERS_FILES
+            return "it is not a bot" if layout.is_aside(name) else ""
+        is_notes = self.shape is Shape.NO_CODE and self.path.suffix.lower() in _ORGANISERS_FILES
+        return "it is not a bot" if is_notes else ""
 
     @cached_property
     def holds_plain_bots(self) -> bool:
@@ -79,12 +92,12 @@ class PathInfo:
         if not self.is_folder or layout.is_ignored(self.path) or self._plain_bot:
             return False
         has_named_bots = any(each._plain_bot and not each._is_unnamed for each in self.inside)
-        return has_named_bots and not self._is_a_project
+        return has_named_bots and not self.is_a_project
 
     @property
     def is_one_entry(self) -> bool:
         """Whether a folder that the user names is one author's, and no folder of entries."""
-        return self.is_plain_bot or self._lies_among_entries or self._is_a_project
+        return self.is_plain_bot or self._lies_among_entries or self.is_a_project
 
     @property
     def _lies_among_entries(self) -> bool:
@@ -96,38 +109,32 @@ class PathInfo:
         return sum(each.shape is not Shape.NO_CODE for each in self.inside) == 1
 
     @cached_property
-    def _is_a_project(self) -> bool:
-        """Whether the folder holds just one bot, which could not play without the rest of it."""
+    def is_a_project(self) -> bool:
+        """Whether just one file of the folder holds a bot, and needs the rest of the folder."""
         parts = [each for each in self.inside if not layout.is_left_out(each.path)]
-        if any(layout.is_archive(part.path) for part in parts):
-            return False
         homes = {
             file: part
             for part in parts
             for file in part._code()
             if layout.is_in_the_main_part(file, self.path)
         }
-        if len(homes) > _MAX_CODE_IN_A_PROJECT or any(file.name == MANIFEST for file in homes):
+        if len(homes) > _MAX_CODE_IN_A_PROJECT or any(map(layout.is_archive, homes)):
             return False
-        if bots := scripts.bots_among(scripts.python_files(homes, self.path)):
-            bot = _only_bot_among(bots, self.path)
-            return bot is not None and self._belongs_here(bot, homes[bot.path], parts)
-        in_other_languages = [homes[file] for file in homes if kits.is_a_main_file(file)]
-        return len(in_other_languages) == 1 and in_other_languages[0]._is_unnamed
-
-    def _belongs_here(self, bot: Script, home: "PathInfo", parts: list["PathInfo"]) -> bool:
-        """Whether the one bot, which lies in `home`, is this folder's and no entry of its own."""
-        if any(part.path.name == PACKAGE_FILE for part in parts):
-            return True
+        bots = Reader(self.path).candidates(homes, self.path)
+        if len(bots) != 1 or bots[0].kind is Kind.MANIFEST:
+            return False
+        script, home = bots[0].script, homes[bots[0].path]
+        if not script:
+            return home._is_unnamed
         others = [part for part in parts if part is not home]
-        used = bot.imports | {text.split("/")[0] for text in bot.strings} | {"requirements.txt"}
-        names = [other.path.name for other in others]
-        uses_others = any(name in used or name.removesuffix(".py") in used for name in names)
+        used = script.imports | {text.split("/")[0] for text in script.strings} | _PROJECT_FILES
+        uses_others = any(
+            {each.path.name, each.path.name.removesuffix(".py")} & used for each in others
+        )
         if home.is_folder:
             return home._is_unnamed and (uses_others or not home._plain_bot)
-        if uses_others:
-            return True
-        return home._is_unnamed and not all(other.is_the_organisers for other in others)
+        has_own_files = not all(each.why_it_is_no_entry for each in others)
+        return uses_others or home.path.name == PACKAGE_FILE or (home._is_unnamed and has_own_files)
 
     @property
     def _is_unnamed(self) -> bool:
@@ -142,13 +149,3 @@ class PathInfo:
                     yield file
         except (UnusableBot, OSError):
             yield self.path
-
-
-def _only_bot_among(bots: list[Script], root: Path) -> Script | None:
-    """The bot, if all the others are files that it imports."""
-    chosen = scripts.likeliest(bots, root)
-    if len(chosen) != 1:
-        return None
-    [bot] = chosen
-    is_alone = all(other is bot or other.path.stem in bot.imports for other in bots)
-    return bot if is_alone else None

@@ -1,21 +1,22 @@
-"""The one rule for finding the bot in an entry: unpack, descend, and look for the Bot class."""
+"""Finding the bot in an entry: unpack it, go down through its wrappers, and choose a file."""
 
+import contextlib
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nanaref.entries import kits, layout, links, scripts
-from nanaref.entries.archives import UnpackBudget, unpack
-from nanaref.entries.layout import files_of, is_archive, is_in_the_main_part
+from nanaref.entries import kits, layout, links
+from nanaref.entries.archives import UnpackBudget, may_hold_code, unpack
+from nanaref.entries.choice import Candidate, Kind, Reader, choose, left_over, preferred
+from nanaref.entries.layout import files_of, is_archive
 from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot
-from nanaref.entries.notebooks import read_notebook
-from nanaref.entries.parsing import MAX_SOURCE_BYTES, Effort
 from nanaref.entries.requirements import find_requirements
-from nanaref.entries.scripts import Script
+from nanaref.entries.scripts import Script, read_alone
+from nanaref.entries.supplied import is_untouched
 from nanaref.files import real_path
 from nanaref.settings.contest import CONTEST_FILE
-from nanaref.text import listing, size
+from nanaref.text import listing, one_line
 
 DEEPEST_ARCHIVE = 3
 WHAT_A_BOT_IS = (
@@ -26,6 +27,8 @@ NOTHING_TO_RUN = "it has nothing to run"
 SEVERAL_BOTS = "it holds more than one bot"
 _OTHER_CODE = {".js", ".ts", ".java", ".cpp", ".cc", ".c", ".rs", ".go", ".cs", ".kt", ".rb"}
 _MAX_BOTS_OF_ONE_AUTHOR = 3
+_MAX_BOTS_NAMED = 200
+_UNTOUCHED = " (an untouched copy of a starter or a sample)"
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Found:
     root: Path
     """The file or folder that is the bot."""
     main: Path
-    """The Python file, the `bot.toml`, or the source that a kit starts."""
+    """The Python file, the notebook, the `bot.toml`, or the source that a kit starts."""
     script: Script | None = None
     """None if it is not run as a Python bot."""
     manifest: Manifest | None = None
@@ -42,22 +45,58 @@ class Found:
     folder_name: str = ""
     """What its author called `root`, if that is a folder."""
     origins: dict[Path, Path] = field(default_factory=dict)
-    """Each file that was made from another, such as a notebook, with that other."""
+    """Each file that was made from another, as by a notebook, with that other."""
     hashed_as: dict[str, str] = field(default_factory=dict)
     """See `Unpacked.hashed_as`."""
+    written_by: Path | None = None
+    """The notebook whose `%%writefile` makes `main`."""
+    is_untouched: bool = False
+    """Whether it is only a copy of a starter or a sample."""
+    displaces_a_copy: bool = False
+    """Whether such a copy has the name or the place of the bot, and is passed over."""
+    others: Sequence[str] = ()
+    """The entry's other bots, which do not play."""
+    shown_as: str = ""
+    """The file that plays, as its author knows it."""
+
+    @property
+    def choice(self) -> str:
+        """If the entry holds several bots, a sentence that says which plays and which do not."""
+        if not self.others:
+            return ""
+        others, verb = listing(self.others, _MAX_BOTS_NAMED), "do" if self.others[1:] else "does"
+        return one_line(f"{self.shown_as} plays, and {others} {verb} not.")
 
 
-def find_bot(entry: Path, staging: Path) -> Found:
-    """Find the bot, in a copy under `staging` if need be. Raises `UnusableBot` and `OSError`."""
-    if plain := layout.plain_bot_in(entry):
-        if plain.is_file():
-            return Found(plain, plain, _script(plain))
-        return replace(_in_plain_folder(plain, entry), folder_name=real_path(plain).name)
+def find_bot(entry: Path, staging: Path, is_named: bool = False) -> Found:
+    """Find the bot, in a copy under `staging` if need be. Raises `UnusableBot` and `OSError`.
+
+    With `is_named`, the user has named the folder's bot.py or bot.toml, so that plays.
+    """
+    plain = layout.plain_bot_in(entry)
+    if plain and plain.is_file():
+        script = read_alone(plain)
+        return Found(
+            plain, plain, script, is_untouched=bool(script.classes) and is_untouched(plain)
+        )
     if not entry.exists():
         raise UnusableBot(f"{entry} is a link to nothing.", NOTHING_TO_RUN)
+    declared = _in_plain_folder(plain, entry) if plain else None
+    if declared and (is_named or not declared.is_untouched):
+        return declared
+    # An untouched copy plays only if a search of every archive finds nothing of the author's.
+    try:
+        return _search(entry, staging / "own", accepts_untouched=False)
+    except UnusableBot as error:
+        if error.summary != NOTHING_TO_RUN:
+            raise
+    return declared or _search(entry, staging / "any", accepts_untouched=True)
+
+
+def _search(entry: Path, staging: Path, accepts_untouched: bool) -> Found:
     top = staging / "entry"  # its own name could be one that this system reserves, such as con
     try:
-        return _Copy(entry, top).find()
+        return _Copy(entry, top, accepts_untouched).find()
     except UnusableBot as error:
         shown = str(error).replace(str(top / entry.name), str(entry)).replace(str(top), str(entry))
         raise UnusableBot(shown, error.summary) from None
@@ -75,37 +114,39 @@ def _copy_entry(entry: Path, folder: Path) -> None:
             shutil.copyfile(file, target)
 
 
-def _script(path: Path) -> Script:
-    return scripts.read_scripts([path])[0]
-
-
-def _in_plain_folder(folder: Path, top: Path) -> Found:
-    requirements = find_requirements(folder, top)
-    if layout.has_file(folder, MANIFEST):
-        return Found(folder, folder / MANIFEST, requirements=requirements)
-    main = folder / "bot.py"
-    return Found(folder, main, _script(main), requirements=requirements)
+def _in_plain_folder(folder: Path, entry: Path) -> Found:
+    """The bot that a folder's bot.toml or bot.py declares. Nothing is copied or unpacked."""
+    main = folder / (MANIFEST if layout.has_file(folder, MANIFEST) else "bot.py")
+    files = [main]
+    with contextlib.suppress(UnusableBot):  # if it matters, the snapshot will say why
+        files = files_of(entry)
+    candidates = Reader(entry).candidates(files, folder)
+    by_name = Candidate(main, Kind.MANIFEST if main.name == MANIFEST else Kind.SCRIPT)
+    bot = next((each for each in candidates if each.path == main), by_name)
+    return Found(
+        folder,
+        main,
+        None if bot.kind is Kind.MANIFEST else bot.script or Script(main),
+        requirements=find_requirements(folder, entry),
+        folder_name=real_path(folder).name,
+        is_untouched=bot.is_untouched,
+        others=_others(bot, candidates, files, entry, {}),
+        shown_as=_shown((bot.runs or [bot])[0].path, entry, {}),
+    )
 
 
 class _Copy:
-    """A copy of an entry, in which archives can be opened and notebooks converted."""
+    """A copy of an entry, in which archives can be opened and files made."""
 
-    def __init__(self, entry: Path, top: Path) -> None:
+    def __init__(self, entry: Path, top: Path, accepts_untouched: bool) -> None:
         self._entry, self._top = entry, top
-        self._room, self._effort = UnpackBudget(), Effort()
+        self._accepts_untouched = accepts_untouched
+        self._room, self._reader = UnpackBudget(), Reader(top)
         self._origins: dict[Path, Path] = {}
         self._hashed_as: dict[str, str] = {}
-        self._installs: dict[Path, list[str]] = {}  # for each notebook that has been read
-        self._notebook_scripts: set[Path] = set()
         self._drafts: set[Path] = set()
-        self._why_unread: UnusableBot | None = None
 
     def find(self) -> Found:
-        found = self._search()
-        name = layout.entry_id(self._entry) if found.root == self._top else found.root.name
-        return replace(found, folder_name=name, origins=self._origins, hashed_as=self._hashed_as)
-
-    def _search(self) -> Found:
         """Archives are opened one layer at a time, and only while no bot has been found."""
         depth = 0
         if is_archive(self._entry):
@@ -116,11 +157,17 @@ class _Copy:
         while True:
             root = _inside_its_wrappers(self._top)
             files = files_of(root)
-            if found := self._declared_bot(root, files) or self._python_bot(root, files):
-                return found
+            self._make_files(files)
+            candidates = self._reader.candidates({*files, *self._origins}, root)
+            candidates = [each for each in candidates if each.path not in self._drafts]
+            chosen = choose(candidates, root)
+            if not self._accepts_untouched:
+                chosen = [each for each in chosen if not each.is_untouched]
             archives = [file for file in files if is_archive(file) and not file.is_symlink()]
+            if chosen and not (archives and chosen[0].kind is Kind.KIT_SOURCE):
+                return self._found(self._the_one(chosen, root), candidates, root, files)
             if not archives:
-                return self._bot_of_a_kit(root, files)
+                raise self._reader.why_unread or _nothing_in(self._top, files)
             depth += 1
             if depth > DEEPEST_ARCHIVE:
                 raise UnusableBot(
@@ -128,6 +175,37 @@ class _Copy:
                 )
             for archive in archives:
                 self._replace_with_its_files(archive)
+
+    def _found(
+        self, bot: Candidate, candidates: list[Candidate], root: Path, files: list[Path]
+    ) -> Found:
+        found = Found(
+            root,
+            bot.path,
+            bot.script,
+            origins=self._origins,
+            hashed_as=self._hashed_as,
+            is_untouched=bot.is_untouched,
+            displaces_a_copy=bot not in preferred(candidates, root),
+            others=_others(bot, candidates, files, root, self._origins),
+            shown_as=_shown((bot.runs or [bot])[0].path, root, self._origins),
+        )
+        requirements = find_requirements(bot.path.parent, self._top)
+        if bot.kind is Kind.MANIFEST:
+            manifest = bot.path.rename(bot.path.with_name(MANIFEST))
+            found = replace(found, root=manifest.parent, main=manifest, requirements=requirements)
+        elif bot.kind is Kind.KIT_SOURCE:
+            renamed = bot.path.with_name(kits.name_to_build(bot.path))
+            main = renamed if self._make(renamed, bot.path.read_bytes(), bot.path) else bot.path
+            found = replace(found, main=main, manifest=kits.manifest_for(main, root))
+        else:
+            notebooks, origin = self._reader.notebooks, self._origins.get(bot.path)
+            written_by = origin if origin in notebooks else None
+            if written_by or bot.kind is Kind.NOTEBOOK:
+                requirements += [line for each in notebooks.values() for line in each.requirements]
+            found = replace(found, requirements=requirements, written_by=written_by)
+        name = layout.entry_id(self._entry) if found.root == self._top else found.root.name
+        return replace(found, folder_name=name)
 
     def _replace_with_its_files(self, archive: Path) -> None:
         unpacked = archive.with_name(f"{archive.name}.files")
@@ -138,89 +216,21 @@ class _Copy:
             self._hashed_as[folder.name] = layout.without_suffix(self._hashed_as[archive.name])
         unpacked.rename(archive if folder.exists() else folder)
 
-    def _declared_bot(self, root: Path, files: list[Path]) -> Found | None:
-        """The bot that a `bot.py` at the top, or a `bot.toml` anywhere, declares."""
-        if layout.is_plain_bot(root):
-            return _in_plain_folder(root, self._top)
-        manifests = [
-            file
-            for file in files
-            if file.name.lower().removesuffix(".txt") == MANIFEST
-            and is_in_the_main_part(file, root)
-        ]
-        if not manifests:
-            return None
-        manifest = self._the_one(manifests, root, "Remove all but one.")
-        manifest.rename(manifest.with_name(MANIFEST))
-        return _in_plain_folder(manifest.parent, root)
-
-    def _python_bot(self, root: Path, files: list[Path]) -> Found | None:
-        self._convert_texts(files)
-        for file in files:
-            if file.suffix.lower() == ".ipynb" and file not in self._installs:
-                self._convert_notebook(file)
-        python = scripts.python_files({*files, *self._origins}, root)
-        read = scripts.read_scripts(python)
-        if any(script.is_unread for script in read):
-            self._why_unread = UnusableBot(
-                f"{self._top} has over {size(MAX_SOURCE_BYTES)} of Python, too much to search "
-                "for the Bot class. Name the bot's file bot.py."
-            )
-        bots = [bot for bot in scripts.with_bots(read) if bot.path not in self._drafts]
-        # A notebook beside a bot's file is most likely where its author tried it out.
-        in_files = [bot for bot in bots if bot.path not in self._notebook_scripts]
-        if any(is_in_the_main_part(bot.path, root) for bot in in_files):
-            bots = in_files
-        chosen = scripts.likeliest(bots, root) or [
-            script
-            for script in read
-            if script.path.name.lower() == "bot.py" and script.path not in self._notebook_scripts
-        ]
-        if not chosen:
-            return None
-        advice = "Name the one that is the bot bot.py, and put it at the top of the entry."
-        main = self._the_one([script.path for script in chosen], root, advice)
-        requirements = find_requirements(main.parent, self._top)
-        if self._origins.get(main) in self._installs:
-            requirements += [line for lines in self._installs.values() for line in lines]
-        return Found(root, main, chosen[0], requirements=requirements)
-
-    def _bot_of_a_kit(self, root: Path, files: list[Path]) -> Found:
-        """The last thing that an entry can be: sources from a starter, with no `bot.toml`."""
-        chosen = kits.likeliest(files, root)
-        if not chosen:
-            raise self._why_unread or _nothing_in(self._top, files)
-        main = self._the_one(chosen, root, "Remove all but one, or add a bot.toml.")
-        renamed = main.with_name(kits.name_to_build(main))
-        if self._make(renamed, main.read_bytes(), main):
-            main = renamed
-        return Found(root, main, manifest=kits.manifest_for(main, root))
-
-    def _convert_texts(self, files: list[Path]) -> None:
-        """Make a .py of each .py.txt, and of a lone text. Notepad adds .txt to a name."""
+    def _make_files(self, files: list[Path]) -> None:
+        """Make the files that notebooks write, and a .py of a text. Notepad adds .txt to a name."""
         for file in files:
             is_a_lone_text = len(files) == 1 and file.suffix.lower() in (".txt", "")
             if (is_a_lone_text or file.name.lower().endswith(".py.txt")) and file.is_file():
                 script = file.with_name(f"{layout.without_suffix(file.name)}.py")
                 self._make(script, file.read_bytes(), file)
-
-    def _convert_notebook(self, file: Path) -> None:
-        self._installs[file] = []
-        try:
-            notebook = read_notebook(file, self._effort)
-        except UnusableBot as error:
-            self._why_unread = self._why_unread or error
-            return
-        self._installs[file] = notebook.requirements
-        for name, text in notebook.written.items():
-            if not layout.stays_inside(name, file.parent):
-                continue
-            if self._make(file.parent / name, text.encode(), file) and name in notebook.drafts:
-                self._drafts.add(file.parent / name)
-        for script in (file.with_suffix(".py"), file.with_name(f"{file.stem}_notebook.py")):
-            if self._make(script, notebook.script.encode(), file):
-                self._notebook_scripts.add(script)
-                break
+        self._reader.read_notebooks(files)
+        for file, notebook in self._reader.notebooks.items():
+            for name, text in notebook.written.items():
+                if not layout.stays_inside(name, file.parent):
+                    continue
+                content = text.encode(errors="replace")
+                if self._make(file.parent / name, content, file) and name in notebook.drafts:
+                    self._drafts.add(file.parent / name)
 
     def _make(self, path: Path, content: bytes, origin: Path) -> bool:
         """Write a file that comes from `origin`, unless the entry has one of that name."""
@@ -231,16 +241,39 @@ class _Copy:
         self._origins[path] = origin
         return True
 
-    def _the_one(self, files: Sequence[Path], root: Path, advice: str) -> Path:
-        if len(files) == 1:
-            return files[0]
-        names = sorted(self._origins.get(f, f).relative_to(root).as_posix() for f in files)
-        if len(files) > _MAX_BOTS_OF_ONE_AUTHOR:
+    def _the_one(self, chosen: Sequence[Candidate], root: Path) -> Candidate:
+        if len(chosen) == 1:
+            return chosen[0]
+        advice = "Remove all but one."
+        if chosen[0].script:
+            advice = "Name the one that is the bot bot.py, and put it at the top of the entry."
+        if len(chosen) > _MAX_BOTS_OF_ONE_AUTHOR:
             advice += " If this is a whole class's download, use: nanaref import"
+        names = sorted(_shown(each.path, root, self._origins) for each in chosen)
         raise UnusableBot(
-            f"In {self._top}, the bot could be any of {listing(names)}. {advice}",
-            SEVERAL_BOTS,
+            f"In {self._top}, the bot could be any of {listing(names)}. {advice}", SEVERAL_BOTS
         )
+
+
+def _others(
+    bot: Candidate,
+    candidates: Sequence[Candidate],
+    files: Sequence[Path],
+    root: Path,
+    origins: dict[Path, Path],
+) -> list[str]:
+    others = [
+        _shown(each.path, root, origins) + (_UNTOUCHED if each.is_untouched else "")
+        for each in left_over(bot, candidates)
+        if each.path != origins.get(bot.path)
+    ]
+    archives = [file for file in files if is_archive(file) and may_hold_code(file)]
+    return others + [_shown(file, root, {}) for file in archives]
+
+
+def _shown(file: Path, root: Path, origins: dict[Path, Path]) -> str:
+    """A file as its author knows it."""
+    return origins.get(file, file).relative_to(root).as_posix()
 
 
 def _inside_its_wrappers(folder: Path) -> Path:

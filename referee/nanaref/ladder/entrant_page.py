@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from nanaref.entries.supplied import PYTHON_STARTER
 from nanaref.files import open_text
 from nanaref.ladder import rules
 from nanaref.ladder.uploads import Upload, Uploads
@@ -11,7 +12,6 @@ from nanaref.ladder.versions import Version, Versions, outcome_of, predecessor
 from nanaref.rating.standings import Standing
 from nanaref.report.content import SitePages
 from nanaref.report.rendering import render
-from nanaref.workbench.new import PYTHON_STARTER
 
 _MAX_CHART_POINTS = 12
 _MAX_EDITOR_BYTES = 200_000

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import nanaref_sdk
 from nanaref.entries.layout import is_plain_bot
+from nanaref.entries.supplied import PYTHON_STARTER
 from nanaref.errors import BadInput
 from nanaref.files import real_path, write_atomically
 from nanaref.progress import OnNote
@@ -19,7 +20,6 @@ from nanaref.settings.contest import CONTEST_FILE
 from nanaref.settings.contest_writer import contest_text
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, Settings
 from nanaref.tournament.request import RunRequest
-from nanaref.workbench.new import PYTHON_STARTER
 from nanaref_sdk.serving.loading import samples_folder
 
 _INSTALLED = importlib.metadata.distribution("nanaref")

@@ -163,7 +163,7 @@ class Ladder:
 
     def _entries(self) -> list[BotSource]:
         with self.folder_lock:
-            found = discovery.entries_in(self.bots, self.config.store.folder)
+            found = discovery.entries_in(self.bots, self.config.store.folder, self._note_once)
         return discovery.distinct_bots(found)
 
     def _enrol(self, entries: list[BotSource]) -> list[BotSource]:

@@ -192,6 +192,7 @@ class SitePages:
         return {
             "reason": entrant.reason,
             "start": entrant.detail,
+            "remarks": self._store.remarks().get(bot.id, []),
             "restarts": self._store.restarts().get(bot.id),
             "at_end": self._store.failures_at_end().get(bot.id),
             "log": log.read_text("utf-8", errors="replace") if log.exists() else "",

@@ -174,6 +174,16 @@ class Metadata:
         if entrant_id not in known:
             self._set_fact("ends", known | {entrant_id: message})
 
+    def remarks(self) -> dict[int, list[str]]:
+        """For each entrant, the files that do not play and the cells that did not run. Private."""
+        stored = self._fact("remarks", dict[str, list[str]]) or {}
+        return {int(bot): remarks for bot, remarks in stored.items()}
+
+    def save_remarks(self, remarks: Mapping[int, list[str]]) -> None:
+        """Replace the remarks on these entrants."""
+        merged = self.remarks() | dict(remarks)
+        self._set_fact("remarks", {bot: each for bot, each in merged.items() if each})
+
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
         stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}

@@ -12,7 +12,7 @@ from nanaref.errors import BadInput
 from nanaref.runner.limits import Limits
 from nanaref.runner.process.launcher import Launcher
 from nanaref.runner.process.packages import hook
-from nanaref.runner.process.runtime import SDK_FOLDER
+from nanaref.runner.process.runtime import SDK_FOLDER, lend_ipython
 from nanaref.runner.process.system import system
 from nanaref.runner.process.workspace import Workspace
 from nanaref.settings.declarations import Settings
@@ -48,6 +48,8 @@ def prepared_bot(source: BotSource, settings: Settings) -> Iterator[PreparedBot]
             return
         system.link_folder(scratch / "nanaref_sdk", SDK_FOLDER)
         system.link_folder(scratch / "nanaref", Path(__file__).parents[1])
+        if bot.notebook:
+            lend_ipython(scratch)
         launcher = Launcher(Limits.of(settings), workspace)
         hooks = [install / hook.FOLDER for install in launcher.packages(bot)]
         yield PreparedBot(bot, copy, scratch, launcher.python.executable, (scratch, *hooks))

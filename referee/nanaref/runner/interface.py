@@ -22,13 +22,28 @@ class AddedBot:
     output: bytes = b""
     contents: Contents = field(default_factory=Contents)
     notes: Sequence[str] = ()
+    """About its packages."""
     parameters: dict[str, str] = field(default_factory=dict)
+    class_name: str = ""
+    cell_remarks: Sequence[str] = ()
+    """A sentence for each cell of its notebook that did not run to its end."""
+
+    @property
+    def found(self) -> str:
+        """Such as "class Mine in src/bot.py"."""
+        file = self.contents.main_file
+        return f"class {self.class_name} in {file}" if self.class_name else file
+
+    @property
+    def remarks(self) -> list[str]:
+        """Each way in which what plays is less than what was handed in."""
+        return [*self.contents.remarks, *self.cell_remarks]
 
     @property
     def failure_message(self) -> str:
         assert self.failure
         message = f"{self.source.typed_path} did not start: {self.failure.reason}."
-        return f"{message}\n{self.failure.detail}".strip()
+        return "\n".join(filter(None, (message, self.failure.detail.strip(), *self.remarks)))
 
 
 class Runner(Protocol):

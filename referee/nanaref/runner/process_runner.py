@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from nanaref.entries.cell_hints import advice_on_cells
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.hints import advice_on_siblings
 from nanaref.entries.manifest import UnusableBot
@@ -114,6 +113,8 @@ class ProcessRunner(Runner):
                     contents=contents,
                     notes=trial.notes,
                     parameters=trial.parameters if declared is None else declared,
+                    class_name=trial.class_name,
+                    cell_remarks=trial.remarks,
                 )
 
     def add_all(self, sources: Sequence[BotSource]) -> list[AddedBot]:
@@ -122,6 +123,9 @@ class ProcessRunner(Runner):
         for added in self.add_bots(list(dict.fromkeys(sources))):
             if added.failure:
                 raise Error(added.failure_message)
+            # Someone who names a file knows which one plays.
+            for remark in added.cell_remarks if added.source.named_by else added.remarks:
+                self._note(f"{added.source.typed_path}: {remark}")
             started[added.source] = added
         return [started[source] for source in sources]
 
@@ -266,7 +270,6 @@ def _explained(failure: StartFailure, source: BotSource) -> StartFailure:
     if source.variant and is_refused:
         raise BadInput(f"{source.typed_path}: {why}")
     detail = failure.detail + advice_on_siblings(source.path, failure.detail)
-    detail += advice_on_cells(source.path, failure.detail)
     return StartFailure(failure.reason, detail, failure.public_reason)
 
 

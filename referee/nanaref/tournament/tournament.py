@@ -113,6 +113,8 @@ class Tournament:
                         store.cancel(match_ids)
                     case Plan(goal) as plan:
                         store.save_goal(goal)
+            ids = {entrant.entry: entrant.id for entrant in store.entrants() if not entrant.retired}
+            store.save_remarks({ids[bot.snapshot.name]: bot.remarks for bot in bots})
         self._plan = plan
         self.planner = Planner(store, self._counter, plan.contenders)
         self._executor.set_field(bots, totals.played)
@@ -175,6 +177,8 @@ class Tournament:
 
     def _report_start(self, bot: AddedBot) -> None:
         path, notes = bot.source.typed_path, bot.notes
+        for remark in bot.remarks:
+            self._note(f"{path}: {remark}")
         if bot.failure:
             self._note(f"{path} did not start, and is left out.")
         elif notes:

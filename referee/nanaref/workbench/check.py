@@ -78,7 +78,7 @@ def _check_one(
         if on_step:
             on_step(source.typed_path, step)
     runner.remove_bot(added.snapshot)
-    return CheckedBot(source.name, source.typed_path, steps[-1].passed, added.contents.bot, steps)
+    return CheckedBot(source.name, source.typed_path, steps[-1].passed, added.found, steps)
 
 
 @contextlib.contextmanager

@@ -31,7 +31,9 @@ _MAX_QUOTE_LENGTH = 10_000
 _END_STEP_NAME = "the end of a match"
 # A frame of a Python traceback, or the file:line of a compiler's message or another stack trace.
 _LOCATION = re.compile(r'File "(?P<py>.{1,500}?)", line (\d{1,9})|([^\s():]{1,500}):(\d{1,9})')
-_PRACTICE_LOG_LINE = re.compile(r"^\[nanaref\] .*practice.*\n?", re.MULTILINE)
+_PRACTICE_LOG_LINE = re.compile(
+    r"^\[nanaref\] .*(?:practice|Running cell|has run).*\n?", re.MULTILINE
+)
 _BATCH_ADVICE = """\
 It answered each of these positions alone, so there is no move to debug.
 Look at how it handles several decisions in one call, and at any state
@@ -97,8 +99,11 @@ class Checkup:
 
     def steps(self) -> Iterator[Step]:
         """Run and yield the steps, up to the first failure, since one bug usually fails many."""
-        if found := self._added.contents.bot:
-            yield Step(self._with_authors_file_name(f"found {found}"))
+        if found := self._added.found:
+            name, remarks = f"found {found}", "\n".join(self._added.remarks)
+            yield Step(
+                self._with_authors_file_name(name), True, self._with_authors_file_name(remarks)
+            )
         if failure := self._added.failure:
             problem = f"did not start: {failure.reason}.\n{excerpt(failure.detail)}".strip()
             message = f"{self._name} {self._with_authors_file_name(problem)}"

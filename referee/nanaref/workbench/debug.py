@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from nanaref.entries import scripts
+from nanaref.entries.choice import Kind, Reader, choose
 from nanaref.entries.discovery import find_one_bot
 from nanaref.entries.layout import files_of, plain_bot_in
 from nanaref.errors import BadInput
@@ -27,6 +27,7 @@ from nanaref.workbench.debug_program import RunningProgram
 from nanaref.workbench.debug_session import DebugSession
 from nanaref.workbench.forfeits import MATCH_FILES
 from nanaref.workbench.retrace import retrace
+from nanaref_sdk.serving.notebook import START_TIME_VARIABLE
 
 
 def debug(
@@ -67,7 +68,7 @@ def debug(
                 entry=str(found.path.absolute()),
                 start_in=snapshot.start_in,
                 folder_name=snapshot.folder_name,
-                environment=snapshot.environment,
+                environment=snapshot.environment | {START_TIME_VARIABLE: str(settings.start_time)},
                 copy=str(layout.copy),
                 script=script,
                 original=_original_file(found.path, script),
@@ -123,7 +124,8 @@ def _script_behind_manifest(layout: PreparedBot) -> str | None:
     manifest, copy = layout.snapshot.manifest, layout.copy
     if not manifest or manifest.build or manifest.protocol == "stdio":
         return None
-    bots = scripts.likeliest(scripts.bots_among(scripts.python_files(files_of(copy), copy)), copy)
+    candidates = Reader(copy).candidates(files_of(copy), copy)
+    bots = choose([each for each in candidates if each.kind is Kind.SCRIPT], copy)
     if len(bots) != 1:
         return None
     serves_on_import = re.search(rb"^(\w+\.)?serve\(", bots[0].path.read_bytes(), re.MULTILINE)

@@ -11,12 +11,13 @@ from nanaref.progress import OnNote
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import describe_position
 from nanaref.text import duration
-from nanaref.workbench.debug_process import allowed_seconds, charged_seconds, watch_breakpoints
+from nanaref.workbench.debug_process import allowed_seconds, watch_breakpoints
 from nanaref.workbench.retrace import describe_answer
 from nanaref_sdk import Bot, Choice, Game, IllegalMove, turn
 from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.packed import LazyHistory
 from nanaref_sdk.serving.loading import format_failure
+from nanaref_sdk.serving.notebook import seconds_not_kept_waiting
 from nanaref_sdk.serving.seat import NotAMove, Seat
 
 
@@ -78,12 +79,12 @@ class ClassInProcess:
     @contextlib.contextmanager
     def _timed(self) -> Iterator[_TimedCall]:
         """Time a call. One that used a debugger counts as 0, since that time is not the bot's."""
-        breakpoints_before, started = len(self._breakpoints), charged_seconds()
+        breakpoints_before, started = len(self._breakpoints), seconds_not_kept_waiting()
         with turn.timed(self._move_time) as notes:
             call = _TimedCall(notes)
             yield call
         if not sys.gettrace() and len(self._breakpoints) == breakpoints_before:
-            call.seconds = charged_seconds() - started
+            call.seconds = seconds_not_kept_waiting() - started
 
     def _was_in_time(self, call: _TimedCall) -> bool:
         if call.seconds <= allowed_seconds(self._move_time):

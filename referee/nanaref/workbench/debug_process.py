@@ -2,8 +2,6 @@
 
 import os
 import sys
-import time
-from pathlib import Path
 
 from nanaref.runner.limits import HASH_SEED, Limits
 
@@ -17,15 +15,6 @@ def restart_with_hash_seed() -> None:
 
         environment = os.environ | bot_variables
         replace_process([sys.executable, *sys.orig_argv[1:]], environment)
-
-
-def charged_seconds() -> float:
-    """A clock that leaves out this thread's waits for a core, if the system reports them."""
-    try:
-        _, nanos_waited, _ = Path("/proc/thread-self/schedstat").read_bytes().split()
-    except OSError:
-        return time.perf_counter()
-    return time.perf_counter() - int(nanos_waited) / 1e9
 
 
 def allowed_seconds(move_time: float) -> float:

@@ -18,7 +18,7 @@ from nanaref.workbench.debug_class import ClassInProcess, bot_traceback
 from nanaref.workbench.retrace import retrace
 from nanaref_sdk import Bot
 from nanaref_sdk.serving.loading import bot_class_in
-from nanaref_sdk.serving.script import FOLDER_VARIABLE, run_script
+from nanaref_sdk.serving.script import FOLDER_VARIABLE, run_entry
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 
@@ -50,11 +50,11 @@ class DebugSession:
 
         # The bot runs in a copy, as in a match: what it writes must not change the entry.
         with contextlib.chdir(Path(self.copy, self.start_in)):
-            bot = ClassInProcess(self._load(), self.record, say_with_advice, self.post_mortem)
+            bot = ClassInProcess(self._load(say), self.record, say_with_advice, self.post_mortem)
             passed = retrace(bot, self.record, self.seat, self.last_move, say)
         return 0 if passed else 1
 
-    def _load(self) -> type[Bot]:
+    def _load(self, say: OnNote) -> type[Bot]:
         sys.dont_write_bytecode = True
         faulthandler.enable(all_threads=False)
         # The arguments and the script's folder are nanaref's, and not the bot's.
@@ -64,8 +64,10 @@ class DebugSession:
         os.environ |= {FOLDER_VARIABLE: self.folder_name} | self.environment
         shown_as = Path(self.original) if self.original else None
         try:
-            loaded = run_script(Path(self.copy, self.script), shown_as)
-            return bot_class_in(*loaded, Variant.parse(self.environment.get(VARIANT_VARIABLE, "")))
+            loaded = run_entry(Path(self.copy, self.script), shown_as)
+            for remark in loaded.remarks:
+                say(remark)
+            return bot_class_in(loaded, Variant.parse(self.environment.get(VARIANT_VARIABLE, "")))
         except BadVariant as error:
             raise BadInput(f"{self.typed_path}: {error}") from None
         except (Exception, SystemExit) as error:

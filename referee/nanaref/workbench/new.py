@@ -4,12 +4,11 @@ from pathlib import Path
 
 from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.entries.layout import all_in, is_plain_bot
+from nanaref.entries.supplied import PYTHON_STARTER
 from nanaref.errors import BadInput
 from nanaref.files import AtomicWriter
 from nanaref.text import quote_path
 from nanaref_sdk.serving.loading import samples_folder
-
-PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
 
 
 def write_starter(path: Path, language: str) -> list[Path]:

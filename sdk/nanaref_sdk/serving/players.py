@@ -93,7 +93,7 @@ def load(named: str | os.PathLike[str]) -> LocalBot:
     script = _sample_script(path.name) if is_sample else _script_at(path)
     context = BotContext(script)
     with context:
-        bot_class = bot_class_in(*run_script(script), variant)
+        bot_class = bot_class_in(run_script(script), variant)
     # A sample has no other files, so its decisions can skip the cost of entering a context.
     return LocalBot(bot_class, context=_NO_CONTEXT if is_sample else context)
 

@@ -13,10 +13,11 @@ import threading
 from collections.abc import Iterator
 from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
 from pathlib import Path, PurePosixPath
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from nanaref_sdk.serving.loading import run_file
+from nanaref_sdk.serving.loading import LoadedFile, run_file
+from nanaref_sdk.serving.notebook import NOTEBOOK_VARIABLE, Notebook
 
 SCRIPT_VARIABLE = "NANAREF_SCRIPT"
 FOLDER_VARIABLE = "NANAREF_FOLDER"
@@ -25,23 +26,53 @@ _KEPT_ALIVE: set[ModuleType] = set()
 """The real `__main__`, which is still running when the script takes its name."""
 
 
-def run_script(path: Path, shown_as: Path | None = None) -> tuple[ModuleType, CodeType]:
-    """Run the file, and return its module and its code. Tracebacks see it at `shown_as`."""
+def run_entry(path: Path, shown_as: Path | None = None, main_name: str = "__main__") -> LoadedFile:
+    """Run what the referee names: a script, a notebook, or a script that a notebook writes."""
     path = path.absolute()
+    written_by = os.environ.get(NOTEBOOK_VARIABLE)
+    if not (written_by or path.suffix.lower() == ".ipynb"):
+        return run_script(path, shown_as)
+
+    _KEPT_ALIVE.add(sys.modules["__main__"])
+    main = ModuleType(main_name)
+    notebook_file = Path(os.path.normpath(path.parent / (written_by or path.name)))
+    notebook = Notebook(notebook_file, main)
+    main.__package__ = _prepare_process(path, main)
+    if not written_by:
+        return notebook.run_all()
+    last_version = path.read_bytes()  # which a cell that is skipped would not get to write
+    remarks = notebook.run_all(has_a_bot_already=True).remarks
+    path.write_bytes(last_version)
+    return run_script(path)._replace(remarks=remarks)
+
+
+def run_script(path: Path, shown_as: Path | None = None) -> LoadedFile:
+    """Run the file. Tracebacks see it at `shown_as`."""
+    path = path.absolute()
+    main = ModuleType("__main__")
+    package = _prepare_process(path, main)
+    module = _new_module(path, package)
+    # Pickles made under `python FILE` look for the script's classes in `__main__`.
+    vars(main)["__getattr__"] = module.__getattribute__
+    return run_file(module, path, shown_as)
+
+
+def _prepare_process(path: Path, main: ModuleType) -> str:
+    """Make this the process of the file. Returns the package that stands for its folder."""
     original_folder = PurePosixPath(os.environ.get(FOLDER_VARIABLE, path.parent.name))
     _put_folder_on_path(path, original_folder)
-    module = _new_module(path, original_folder)
+    is_free = original_folder.name.isidentifier() and not _is_importable(original_folder.name)
+    package = original_folder.name if is_free else "__folder__"
+    sys.meta_path.append(_FolderAsPackage(package, path.parent))
 
-    # Pickles made under `python FILE` look for the script's classes in `__main__`. And a new
-    # multiprocessing process imports `__main__` by its spec's name, which runs the script there.
+    # A new multiprocessing process imports `__main__` by its spec's name, and so runs the file.
     _KEPT_ALIVE.add(sys.modules["__main__"])
-    main = sys.modules["__main__"] = ModuleType("__main__")
+    sys.modules["__main__"] = main
     main.__spec__ = ModuleSpec("nanaref_sdk.serving._child", None)
-    vars(main)["__getattr__"] = module.__getattribute__
     os.environ[SCRIPT_VARIABLE] = sys.argv[0] = str(path)
     if os.environ.get("NANAREF_NO_FORKSERVER"):
         _spawn_in_place_of_forkserver()
-    return module, run_file(module, path, shown_as)
+    return package
 
 
 def module_names_in(folder: Path) -> set[str]:
@@ -53,7 +84,7 @@ def module_names_in(folder: Path) -> set[str]:
 def _put_folder_on_path(script: Path, original_folder: PurePosixPath) -> None:
     folder = script.parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).absolute() != folder]
-    if script.stem != "bot" and _is_importable(script.stem):
+    if script.suffix != ".ipynb" and script.stem != "bot" and _is_importable(script.stem):
         sys.path.append(str(folder))  # or a bot called statistics.py would import itself
     else:
         _prefer_own_modules(folder)
@@ -62,11 +93,8 @@ def _put_folder_on_path(script: Path, original_folder: PurePosixPath) -> None:
     sys.path += map(str, folder.parents[:levels_inside_entry])
 
 
-def _new_module(script: Path, original_folder: PurePosixPath) -> ModuleType:
-    """An empty module for the script, in a package that stands for its folder."""
-    is_free = original_folder.name.isidentifier() and not _is_importable(original_folder.name)
-    package = original_folder.name if is_free else "__folder__"
-    sys.meta_path.append(_FolderAsPackage(package, script.parent))
+def _new_module(script: Path, package: str) -> ModuleType:
+    """An empty module for the script, in the package that stands for its folder."""
     other_bot_module = PathFinder.find_spec("bot", [str(script.parent)])
     is_taken = other_bot_module and other_bot_module.origin not in (None, str(script))
     module = ModuleType("__bot__" if is_taken else "bot")
@@ -129,7 +157,7 @@ class _CallerAwareImport:
     ) -> ModuleType:
         # Only an import statement identifies the importer. Pickle, say, imports for its caller.
         is_statement = globals and (fromlist is None or fromlist)
-        if is_statement and not str(globals.get("__file__")).startswith(self._folder):
+        if is_statement and not str(globals.get("__file__")).startswith(self._folder + os.sep):
             wanted = (globals.get("__package__") or "") if level else name
             if wanted.partition(".")[0] in self._clashes:
                 with self._library_modules():

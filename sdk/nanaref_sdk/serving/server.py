@@ -53,8 +53,9 @@ class _Answers:
 class _Service:
     """The three calls of bot.proto. Each takes an encoded request and gives an encoded reply."""
 
-    def __init__(self, bot_class: type[Bot]) -> None:
+    def __init__(self, bot_class: type[Bot], remarks: Sequence[str] = ()) -> None:
         self._bot_class = bot_class
+        self._remarks = remarks
         self._plays_batches = plays_batches(bot_class)
         self._seats: dict[bytes, Seat] = {}
         self._histories: dict[bytes, bytes] = {}
@@ -79,6 +80,8 @@ class _Service:
             answers_whole_batches=self._plays_batches,
             parameters=numbers,
             ignores_ends=ignores_ends,
+            class_name=self._bot_class.__name__,
+            remarks=self._remarks,
         ).SerializeToString()
 
     def decide(self, encoded: bytes, context: object) -> bytes:
@@ -232,10 +235,10 @@ class _CallingThread(ThreadPoolExecutor):
             self._calls.get()()
 
 
-def serve(bot_class: type[Bot]) -> NoReturn:
+def serve(bot_class: type[Bot], remarks: Sequence[str] = ()) -> NoReturn:
     """Answer the referee for ever. Only a Python bot that is run by a `bot.toml` calls this."""
     turn.current.is_running = True
-    service = _Service(bot_class)
+    service = _Service(bot_class, remarks)
     methods = {"Hello": service.hello, "Decide": service.decide, "EndMatches": service.end_matches}
     thread = _CallingThread()
     # Otherwise a full collection walks every imported library on some move's clock.

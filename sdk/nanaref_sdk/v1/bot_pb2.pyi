@@ -158,6 +158,8 @@ class HelloResponse(_message.Message):
     ANSWERS_WHOLE_BATCHES_FIELD_NUMBER: _builtins.int
     IGNORES_ENDS_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
+    CLASS_NAME_FIELD_NUMBER: _builtins.int
+    REMARKS_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
@@ -170,10 +172,16 @@ class HelloResponse(_message.Message):
     """
     ignores_ends: _builtins.bool
     """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
+    class_name: _builtins.str
+    """Only the Python SDK sends these: the class that plays, and a sentence for each cell of a
+    notebook that did not run to its end.
+    """
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The numbers that `nanaref tune` may set, each with its present value, such as "3" or "0.5"."""
 
+    @_builtins.property
+    def remarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -183,10 +191,12 @@ class HelloResponse(_message.Message):
         answers_whole_batches: _builtins.bool = ...,
         ignores_ends: _builtins.bool = ...,
         parameters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        class_name: _builtins.str = ...,
+        remarks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "wants_events", b"wants_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_whole_batches", b"answers_whole_batches", "class_name", b"class_name", "ignores_ends", b"ignores_ends", "packed_version", b"packed_version", "parameters", b"parameters", "protocol_version", b"protocol_version", "remarks", b"remarks", "wants_events", b"wants_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

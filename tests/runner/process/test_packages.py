@@ -3,10 +3,12 @@
 import base64
 import http.server
 import os
+import ssl
 import threading
 from pathlib import Path
 
 import pytest
+import trustme
 
 from helpers import BOT, nanaref, needs_sandbox, refused, tarred, write_bot, write_files, zipped
 from nanaref.entries.snapshot import Snapshot
@@ -258,3 +260,54 @@ def test_pips_folders_are_split_at_spaces_and_given_to_uv_with_commas(monkeypatc
     index = Index.from_environment()
     assert index.folders == folders
     assert index.variables["UV_FIND_LINKS"] == ",".join(folder.as_uri() for folder in folders)
+
+
+@pytest.fixture
+def second_index():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), OwnIndex) as server:
+        server.files, server.asked, server.down = wheel("tiny", "2.0"), [], set()
+        server.needs_login = False
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_pin_is_met_from_any_of_pips_indexes(second_index, monkeypatch):
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"http://127.0.0.1:{second_index.server_port}/simple")
+    assert [install(f"tiny=={n}.0") for n in (1, 2)] == [(["tiny-1.0"], ""), (["tiny-2.0"], "")]
+
+
+@pytest.mark.parametrize("variable", ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX"])
+def test_an_index_that_refuses_the_password_stops_the_command(second_index, monkeypatch, variable):
+    second_index.needs_login = True
+    monkeypatch.setenv(variable, f"http://organiser:wrong@127.0.0.1:{second_index.server_port}/s")
+    with pytest.raises(BadInput, match=r"refuses the login.* no bot's fault") as refusal:
+        install("tiny==2.0")
+    assert "wrong" not in str(refusal.value)
+
+
+def test_pip_can_be_kept_from_every_index(index, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "true")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(write_files("wheels", wheel("tiny", "0.5"))))
+    assert (install("tiny"), index.asked) == ((["tiny-0.5"], ""), [])
+
+
+@pytest.mark.parametrize("variable", ["PIP_CERT", "SSL_CERT_FILE", "SSL_CERT_DIR", "NOTHING"])
+def test_a_private_certificate_is_trusted_as_pip_or_uv_is_told(second_index, monkeypatch, variable):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    second_index.get_request = lambda: _secured(context, *second_index.socket.accept())
+    file = (
+        write_files("certificates", {"own.pem": authority.cert_pem.bytes()}).absolute() / "own.pem"
+    )
+    monkeypatch.setenv(variable, str(file.parent if variable.endswith("DIR") else file))
+    monkeypatch.setenv("PIP_INDEX_URL", f"https://127.0.0.1:{second_index.server_port}/simple")
+    if variable != "NOTHING":
+        assert install("tiny") == (["tiny-2.0"], "")
+    else:
+        with pytest.raises(BadInput, match="certificate that is not trusted"):
+            install("tiny")
+
+
+def _secured(context, connection, address):
+    return context.wrap_socket(connection, server_side=True), address

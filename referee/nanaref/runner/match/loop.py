@@ -68,6 +68,9 @@ class Trial:
     private_bytes: int = 0
     practice_seconds: Sequence[float] = ()
     parameters: dict[str, str] = field(default_factory=dict)
+    class_name: str = ""
+    remarks: Sequence[str] = ()
+    """About the cells of its notebook."""
 
 
 class MatchLoop:
@@ -100,6 +103,8 @@ class MatchLoop:
             private_bytes=connection.group.private_bytes(),
             practice_seconds=list(queue.process.practice_seconds),
             parameters=connection.parameters,
+            class_name=connection.class_name,
+            remarks=connection.remarks,
         )
 
     def step(

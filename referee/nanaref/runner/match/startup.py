@@ -3,6 +3,7 @@
 A first move can be slow, for a model to load or a JIT to compile, and that is start-up too.
 """
 
+import re
 import threading
 from collections.abc import Iterator
 from itertools import islice
@@ -24,7 +25,10 @@ from nanaref.text import duration
 from nanaref_sdk.array_views import Ints
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import PASS, Game, Rules
+from nanaref_sdk.serving.notebook import ALL_CELLS_RUN, RUNNING_CELL
 
+_MAX_FATAL_CELLS = 3
+_RUNNING_CELL = re.compile(f"{re.escape(RUNNING_CELL)}(\\d+)|{re.escape(ALL_CELLS_RUN)}".encode())
 _PRACTICE_DECISIONS = 4
 _PRACTICE_DEAL = Deal(make_secret("practice"), 0)  # real matches are numbered from 1
 
@@ -88,6 +92,8 @@ class BotProcess:
         self._failure: BaseException | None = None
         self._has_survived = True
         self._has_printed = False
+        self._cell = ""
+        """The cell of its notebook that is running, once there is a bot."""
 
     @property
     def is_live(self) -> bool:
@@ -121,13 +127,18 @@ class BotProcess:
 
     def prove_it_starts(self, patience: float | None) -> Connection:
         """Wait until it has said hello, and for `patience` more. Raises `StartFailure`."""
-        if not self.start(0):
-            self._greeted.wait()
+        while not self.start(0) and not self._has_said_hello():
+            pass
+        if not self.connection:
             self._is_slow_to_start = False
             self.start(patience)
         connection = self.connection or self._starting
         assert connection
         return connection
+
+    def _has_said_hello(self) -> bool:
+        self._greeted.wait()
+        return not self._failure
 
     def stop(self) -> None:
         if self._starting:
@@ -144,6 +155,7 @@ class BotProcess:
         self._greeted.clear()
         self._done.clear()
         self._failure = None
+        self._cell = ""
         self._has_survived = True
         self.practice_seconds = []
         threading.Thread(
@@ -160,8 +172,17 @@ class BotProcess:
         else:
             self.connection = connection
             self._concurrency.resize()
-        if self._failure:
+        if self._failure and not self._blames_a_cell():
             raise self._failure
+
+    def _blames_a_cell(self) -> bool:
+        """Whether to start again without a cell that ended the process, or never stopped."""
+        fatal = self._launcher.fatal_cells.setdefault(self._bot, [])
+        if not (self._cell and self._bot.notebook) or len(fatal) >= _MAX_FATAL_CELLS:
+            return False
+        fatal.append(self._cell)
+        self._say(f"It did not get past cell {self._cell}, and starts again without that cell.")
+        return True
 
     def _run(self, connection: Connection) -> None:
         try:
@@ -225,6 +246,8 @@ class BotProcess:
 
     def _overhear(self, output: bytes) -> None:
         self._has_printed |= bool(output)
+        if self._starting and (cells := _RUNNING_CELL.findall(output)):
+            self._cell = cells[-1].decode()
         self._log(output)
 
     def _say(self, text: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from nanaref.runner.limits import HASH_SEED
 from nanaref.runner.process.system import system
 
-CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
+CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _HEAP_SHARE = 0.75
 _RUNTIME_MEGABYTES, _MIN_HEAP_MEGABYTES = 48, 16

@@ -19,7 +19,14 @@ from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
 from nanaref.runner.process.packages.installer import Installer
-from nanaref.runner.process.runtime import SDK_FOLDER, find_python, installed_programs, needed_by
+from nanaref.runner.process.runtime import (
+    SDK_FOLDER,
+    find_python,
+    installed_programs,
+    ipython_modules,
+    lend_ipython,
+    needed_by,
+)
 from nanaref.runner.process.sandbox.base import Sandbox, SandboxSpec
 from nanaref.runner.process.sandbox.choice import choose_sandbox
 from nanaref.runner.process.system import system
@@ -27,6 +34,7 @@ from nanaref.runner.process.watchdog import Watchdog
 from nanaref.runner.process.workspace import Workspace, folder_bytes, remove_tree
 from nanaref.text import duration
 from nanaref_sdk.serving.loading import samples_folder
+from nanaref_sdk.serving.notebook import FATAL_CELLS_VARIABLE, START_TIME_VARIABLE
 
 _NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -72,6 +80,8 @@ class Launcher:
             limits.sandbox, limits.share, self._hidden, limits.has_untrusted_bots
         )
         self._workspace = workspace
+        self.fatal_cells: dict[Snapshot, list[str]] = {}
+        """For each notebook, the numbers of the cells that it is to start without."""
         self.python = find_python(Path(limits.python) if limits.python else None)
 
     def launch(
@@ -85,10 +95,15 @@ class Launcher:
                 Job(bot.manifest.build, JobKind.BUILD, packages=packages), code, log
             )
         script = os.path.relpath(code / (bot.python_file or ""), code / bot.start_in)
+        variables = {"NANAREF_FOLDER": bot.folder_name, **bot.environment}
+        if bot.notebook:
+            variables[START_TIME_VARIABLE] = str(self.limits.start_time)
+            variables[FATAL_CELLS_VARIABLE] = " ".join(self.fatal_cells.get(bot, ()))
         job = Job(
             bot.manifest.run if bot.manifest else self.python.serve_command(script),
             JobKind.BOT,
-            variables={"NANAREF_FOLDER": bot.folder_name, **bot.environment},
+            readable=ipython_modules() if bot.notebook and self.limits.python else (),
+            variables=variables,
             packages=packages,
             is_sdk_server=not bot.manifest,
             start_in=bot.start_in,
@@ -128,6 +143,8 @@ class Launcher:
         """A folder that gives any Python this SDK, and nothing else that is installed beside it."""
         folder = self._workspace.new_home()
         system.link_folder(folder / SDK_FOLDER.name, SDK_FOLDER)
+        if self.limits.python:
+            lend_ipython(folder)
         return folder
 
     def _build_once(self, job: Job, code: Path, log: LogSink) -> Path:
@@ -218,7 +235,8 @@ class Launcher:
         network = job.kind.runs_only_uv or (job.kind is JobKind.BUILD and self.limits.online_builds)
         readable = [*self.python.paths, self._samples, *map(Path, self.limits.share), *job.readable]
         if network:
-            readable += [Path(os.environ[name]) for name in CERTIFICATES if name in os.environ]
+            named = os.pathsep.join(os.environ.get(name, "") for name in CERTIFICATES)
+            readable += [Path(path).absolute() for path in named.split(os.pathsep) if path]
         attached = {f"packages-{number}": folder for number, folder in enumerate(job.packages)}
         if job.is_sdk_server:
             attached["python"] = self._sdk

@@ -1,5 +1,6 @@
 """The Python that bots run on, and the other programs that they may need to find."""
 
+import importlib.metadata
 import json
 import os
 import platform
@@ -12,11 +13,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 import nanaref_sdk
 from nanaref.errors import BadInput
 from nanaref.files import real_path
 from nanaref.runner.process.system import system
 from nanaref.text import quote_path
+from nanaref_sdk.serving.notebook import LENT_PACKAGES
 
 SDK_FOLDER = Path(nanaref_sdk.__file__).parent
 
@@ -63,6 +67,33 @@ def find_python(python: Path | None) -> PythonRuntime:
         f"{real_path(Path(executable))} {Path(executable).stat().st_mtime_ns} {platform.machine()}"
     )
     return PythonRuntime(Path(executable), tuple(paths), user_base, version)
+
+
+def lend_ipython(sdk_parent: Path) -> None:
+    """Put this IPython beside a link to the SDK, for a notebook whose Python has none."""
+    folder = sdk_parent / LENT_PACKAGES
+    folder.mkdir(exist_ok=True)
+    for module in ipython_modules():
+        if module.is_dir():
+            system.link_folder(folder / module.name, module)
+        else:
+            shutil.copyfile(module, folder / module.name)
+
+
+@cache
+def ipython_modules() -> list[Path]:
+    """The packages and modules of IPython, and of all that it requires."""
+    modules = set()
+    names = ["ipython"]
+    for name in names:  # the list grows during the loop
+        installed = importlib.metadata.distribution(name)
+        tops = {file.parts[0] for file in installed.files or () if file.suffix == ".py"} - {".."}
+        modules |= {Path(str(installed.locate_file(top))) for top in tops}
+        for needed in map(Requirement, installed.requires or ()):
+            applies = not needed.marker or needed.marker.evaluate({"extra": ""})
+            if applies and needed.name not in names:
+                names.append(needed.name)
+    return sorted(modules)
 
 
 def _own_import_path() -> list[str]:

@@ -23,13 +23,14 @@ from nanaref.runner.transport.grpc import GrpcTransport
 from nanaref.runner.transport.messages import Answers, Ending, Questions
 from nanaref.runner.transport.pipes import PipeTransport
 from nanaref.runner.transport.protobuf import PackedCall, PlainCall, Reply
-from nanaref.text import duration
+from nanaref.text import duration, one_line
 from nanaref_sdk import packed
 from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
 
 _CLOCK_SLACK = 0.02  # of the move time, or of a second if that is less
 _SECONDS_TO_END = 0.2  # for a process that has disconnected
+_MAX_REMARKS, _LONGEST_REMARK = 10, 1000
 _FLUSH = "If it has answered: end each reply with a newline, and flush stdout."
 _PORT_FILE = "Here a gRPC bot must write its port to NANAREF_PORT_FILE: see protocol.md."
 
@@ -40,6 +41,7 @@ class Connection:
         self._limits = launcher.limits
         self._watchdog = launcher.watchdog
         self._uses_sdk = bot.manifest is None
+        self._is_a_notebook = bool(bot.notebook)
         self._uses_stdio = bool(bot.manifest and bot.manifest.protocol == "stdio")
         launch = _launch_with_pipes if self._uses_stdio else _launch_with_grpc
         self._launched, self._transport = launch(bot, launcher, log)
@@ -55,6 +57,8 @@ class Connection:
         self.answers_whole_batches = False
         self.ignores_ends = False
         self.parameters: dict[str, str] = {}
+        self.class_name = ""
+        self.remarks: list[str] = []
         self._wants_events = False
 
         self._to_drop: list[str] = []
@@ -80,6 +84,11 @@ class Connection:
         self.answers_whole_batches = reply.answers_whole_batches
         self.ignores_ends = reply.ignores_ends and self.reads_packed
         self.parameters = dict(reply.parameters)
+        if self._uses_sdk:
+            self.class_name = one_line(reply.class_name[:_LONGEST_REMARK])
+        if self._is_a_notebook:
+            remarks = reply.remarks[:_MAX_REMARKS]
+            self.remarks = [one_line(remark[:_LONGEST_REMARK]) for remark in remarks]
         self._wants_events = reply.wants_events
 
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:

@@ -2,19 +2,30 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-# uv's variable for each kind of source, and the variables to fall back on.
-_SOURCES = {
-    "UV_DEFAULT_INDEX": ("UV_INDEX_URL", "PIP_INDEX_URL"),
-    "UV_INDEX": ("UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
-    "UV_FIND_LINKS": ("PIP_FIND_LINKS",),
-}
-_INHERITED_VARIABLES = ("UV_OFFLINE", "UV_HTTP_RETRIES", "UV_HTTP_TIMEOUT", "UV_INDEX_STRATEGY")
+# Each of uv's variables, with the others that mean the same.
+_DEFAULT_INDEX = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
+_MORE_INDEXES = ("UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL")
+_FIND_LINKS = ("UV_FIND_LINKS", "PIP_FIND_LINKS")
+_SETTINGS = (
+    ("UV_OFFLINE",),
+    ("UV_INDEX_STRATEGY",),
+    ("UV_SYSTEM_CERTS", "UV_NATIVE_TLS"),
+    ("UV_HTTP_RETRIES",),
+    ("UV_HTTP_TIMEOUT",),
+    ("UV_INSECURE_HOST", "PIP_TRUSTED_HOST"),
+    ("HTTPS_PROXY", "PIP_PROXY"),
+    ("HTTP_PROXY", "PIP_PROXY"),
+)
+_CLIENT_CERTIFICATE = ("SSL_CLIENT_CERT", "PIP_CLIENT_CERT")
+_TRUSTED_CERTIFICATES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_TRUE_FOR_PIP = ("1", "y", "yes", "t", "true", "on")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _AFTER_THE_HOST = re.compile(r"(https?://[^/\s`)]+)[^\s`)]*")
 
@@ -26,28 +37,58 @@ class Index:
     variables: dict[str, str]
     """uv's environment. In its arguments, any user of the machine could read a password."""
     folders: list[Path]
-    """The sources that are on this machine."""
+    """What it reads on this machine."""
+    has_only_folders: bool = False
 
     @classmethod
     def from_environment(cls) -> Self:
-        variables = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
+        variables = {names[0]: value for names in _SETTINGS if (value := _first_set(names))}
+        if _sources_in("PIP_EXTRA_INDEX_URL"):  # pip looks in every index, and uv in the first
+            variables.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")
         folders = []
-        for name, fallbacks in _SOURCES.items():
+        for names in (_DEFAULT_INDEX, _MORE_INDEXES, _FIND_LINKS):
             addresses = []
-            for source in _sources_in(name, *fallbacks):
+            for source in _sources_in(*names):
                 folder = _as_folder(source)
                 if folder is None:
                     addresses.append(source)
-                elif folder.is_dir():
-                    folders.append(folder)
+                elif folder.exists():
+                    folders.append(folder if folder.is_dir() else folder.parent)
                     addresses.append(folder.as_uri())
             if addresses:
-                variables[name] = _separator(name).join(addresses)
-        return cls(variables, folders)
+                kept = addresses[:1] if names is _DEFAULT_INDEX else dict.fromkeys(addresses)
+                variables[names[0]] = _separator(names[0]).join(kept)
+        if certificate := _first_set(_CLIENT_CERTIFICATE):
+            folders.append(Path(certificate).absolute())
+            variables[_CLIENT_CERTIFICATE[0]] = str(folders[-1])
+        return cls(variables, folders, os.environ.get("PIP_NO_INDEX", "").lower() in _TRUE_FOR_PIP)
 
     def without_passwords(self) -> "Index":
         variables = {name: _CREDENTIALS.sub("", text) for name, text in self.variables.items()}
-        return Index(variables, self.folders)
+        key = variables.pop(_CLIENT_CERTIFICATE[0], None)
+        folders = [folder for folder in self.folders if str(folder) != key]
+        return Index(variables, folders, self.has_only_folders)
+
+    def each_alone(self) -> Iterator[tuple[str, "Index"]]:
+        """Each index that the organiser has named, with the same settings and no other source."""
+        sources = (_DEFAULT_INDEX[0], _MORE_INDEXES[0], _FIND_LINKS[0], "UV_INDEX_STRATEGY")
+        settings = {name: text for name, text in self.variables.items() if name not in sources}
+        addresses = " ".join(self.variables.get(name, "") for name in sources[:2]).split()
+        for address in addresses:
+            if "http" in address and not self.has_only_folders:
+                yield address, Index(settings | {sources[0]: address}, self.folders)
+
+
+def trusted_certificates() -> bytes:
+    """All that the organiser has told pip or uv to trust. uv reads only one such file."""
+    files = []
+    for path in (Path(os.environ[name]) for name in _TRUSTED_CERTIFICATES if os.environ.get(name)):
+        files += sorted(path.iterdir()) if path.is_dir() else [path]
+    return b"\n".join(file.read_bytes() for file in dict.fromkeys(files) if file.is_file())
+
+
+def has_a_password(address: str) -> bool:
+    return bool(_CREDENTIALS.search(address))
 
 
 def without_secrets(text: str) -> str:
@@ -59,13 +100,16 @@ def _separator(variable: str) -> str:
     return "," if variable == "UV_FIND_LINKS" else " "
 
 
+def _first_set(variables: Sequence[str]) -> str:
+    return next(filter(None, map(os.environ.get, variables)), "")
+
+
 def _sources_in(*variables: str) -> list[str]:
-    """The sources in the first of these variables that has any."""
+    sources = []
     for variable in variables:
         listed = os.environ.get(variable, "").replace("\n", " ").split(_separator(variable))
-        if sources := [source.strip() for source in listed if source.strip()]:
-            return sources
-    return []
+        sources += [source.strip() for source in listed if source.strip()]
+    return sources
 
 
 def _as_folder(source: str) -> Path | None:

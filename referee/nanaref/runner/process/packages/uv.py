@@ -8,11 +8,18 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from nanaref.errors import BadInput
+from nanaref.files import write_atomically
 from nanaref.runner.limits import BUILD_SECONDS
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
-from nanaref.runner.process.packages.index import Index, without_secrets
+from nanaref.runner.process.packages.index import (
+    Index,
+    has_a_password,
+    trusted_certificates,
+    without_secrets,
+)
 from nanaref.runner.process.workspace import remove_tree
 
 RunJob = Callable[[Job, Path, float | None], tuple[int, str]]
@@ -22,6 +29,13 @@ _ALWAYS_PROVIDED = ("grpcio", "protobuf", "nanaref")
 _MAX_PROBLEM_LENGTH = 300
 _NO_SOLUTION = "No solution found"
 _NO_CONNECTION = "error sending request"
+_NO_LOGIN, _FORBIDDEN, _NOT_TRUSTED = (
+    "401 Unauthorized",
+    "403 Forbidden",
+    "invalid peer certificate",
+)
+_PROBED_PACKAGE = "pip"
+_CERTIFICATES_FILE = "certificates.pem"
 
 
 @dataclass(frozen=True)
@@ -59,13 +73,16 @@ class Uv:
 
     def cache_key(self, packages: Sequence[str]) -> str:
         """Everything that decides what an install of `packages` holds, except the Python."""
-        sources = self._index.without_passwords().variables
+        index = self._index.without_passwords()
+        sources = (index.variables, index.has_only_folders)
         hook_source = Path(hook.__file__).read_bytes()
         return ascii((sorted(packages), self._provided, sources, hook_source))
 
     def install(self, packages: Sequence[str]) -> InstallProblem | None:
         remove_tree(self.folder / "site")
         problem = self._call(packages)
+        if problem and self._kind is not JobKind.BUILD:
+            self._refuse_an_unusable_index()
         remove_tree(self.folder / "cache")
         return problem
 
@@ -73,7 +90,25 @@ class Uv:
         """Check, without installing, that the packages can be installed together."""
         return self._call(packages, "--dry-run")
 
-    def _call(self, packages: Sequence[str], *options: str) -> InstallProblem | None:
+    def _refuse_an_unusable_index(self) -> None:
+        """Raise `BadInput` if the cause lies with the organiser's password or certificate.
+
+        With several indexes uv hides that, so each is asked alone, about a name that no bot chose.
+        """
+        for address, index in self._index.each_alone():
+            said = self._run_uv(index, [_PROBED_PACKAGE], "--dry-run", "--no-deps")
+            if _NO_LOGIN in said or (_FORBIDDEN in said and has_a_password(address)):
+                why = "refuses the login. Correct the user name and password in its address"
+            elif _NOT_TRUSTED in said:
+                why = "has a certificate that is not trusted. Name its authority's in PIP_CERT"
+            else:
+                continue
+            raise BadInput(
+                f"The package index {without_secrets(address)} {why}. This is no bot's fault."
+            )
+
+    def _run_uv(self, index: Index, packages: Sequence[str], *options: str) -> str:
+        """Returns why it failed, in one line with no password, or nothing."""
         self._prepare(packages)
         argv = [find_uv_bin(), "pip", "install", "--python", str(self._python), *options]
         argv += ["--requirements", "wanted.txt", "--excludes", "provided.txt"]
@@ -81,20 +116,25 @@ class Uv:
         argv += ["--no-config", "--compile-bytecode", "--quiet"]
         if self._kind is not JobKind.BUILD:
             argv.append("--no-build")
-        if self._outage:
-            argv.append("--offline")
-        readable = [Path(argv[0]), *self._index.folders]
-        job = Job(argv, self._kind, readable, self._index.variables)
+        if index.has_only_folders:
+            argv.append("--no-index")
+        variables = dict(index.variables)
+        if certificates := trusted_certificates():
+            write_atomically(self.folder / _CERTIFICATES_FILE, certificates)
+            variables["SSL_CERT_FILE"] = _CERTIFICATES_FILE
+        job = Job(argv, self._kind, [Path(argv[0]), *index.folders], variables)
         try:
             status, output = self._run(job, self.folder, self._seconds_left())
         except StartFailure as failure:
             raise StartFailure(failure.reason) from None  # its output may have a password
-        if status == 0:
+        return (" ".join(without_secrets(output).split()) or "uv failed") if status else ""
+
+    def _call(self, packages: Sequence[str], *options: str) -> InstallProblem | None:
+        offline = ["--offline"] if self._outage else []
+        message = self._run_uv(self._index, packages, *options, *offline)
+        if not message:
             return None
-        message = " ".join(without_secrets(output).split())
-        problem = InstallProblem(
-            message[:_MAX_PROBLEM_LENGTH] or "uv failed", _NO_SOLUTION in message
-        )
+        problem = InstallProblem(message[:_MAX_PROBLEM_LENGTH], _NO_SOLUTION in message)
         if _NO_CONNECTION in message and not self._outage and self._kind is not JobKind.BUILD:
             self._outage = problem  # from now on, only the folders of wheels are tried
             return self._call(packages, *options)
