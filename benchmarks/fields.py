@@ -28,6 +28,23 @@ class Thinker(Bot):
         while time.process_time() < until:
             pass
 """
+MODEL = """
+import time
+from nanaref_sdk import Bot
+
+print("starting")
+WEIGHTS = b"w" * ({megabytes} << 20)
+until = time.process_time() + {seconds}
+while time.process_time() < until:
+    pass
+
+class WithAModel(Bot):
+    def play(self, view):
+        until = time.process_time() + {thought}
+        while {thought} and time.process_time() < until:
+            pass
+        return view.legal_plays[WEIGHTS[{number}] % len(view.legal_plays) * self.rng.randrange(2)]
+"""
 HANGER = """
 from nanaref_sdk import Bot
 
@@ -92,6 +109,14 @@ def field(quick=0, thinkers=0, arrays=0, listeners=0):
         (folder / f"listener{number}.py").write_text(LISTENER, "utf-8")
     for number in range(arrays):
         shutil.copy(samples_folder() / "extras/vector.py", folder / f"vector{number}.py")
+    return folder
+
+
+def add_models(folder, count, megabytes=500, seconds=1.5, thought=0):
+    """Add bots that hold so much, and compute for so long as they start. Each start is logged."""
+    for number in range(count):
+        source = MODEL.format(number=number, megabytes=megabytes, seconds=seconds, thought=thought)
+        (folder / f"model{megabytes}_{number}.py").write_text(source, "utf-8")
     return folder
 
 

@@ -97,15 +97,15 @@ def start(*arguments, program=NANAREF, **options):
 _HALTS_ONCE = """
 import signal
 from nanaref.__main__ import main
-from nanaref.runner.pool.load import Load
+from nanaref.runner.pool import dispatch
 from nanaref.tournament.recorder import Recorder
 
-usual_record, usual_most, Load.max_matches = Recorder.record, Load.max_matches, 4
+usual_record, usual_most, dispatch.MAX_IN_FLIGHT = Recorder.record, dispatch.MAX_IN_FLIGHT, 4
 
 def record(recorder, news, **options):
     usual_record(recorder, news, **options)
     if news.finished:
-        Recorder.record, Load.max_matches = usual_record, usual_most
+        Recorder.record, dispatch.MAX_IN_FLIGHT = usual_record, usual_most
         signal.raise_signal(signal.SIGSTOP)
 
 Recorder.record = record

@@ -90,6 +90,14 @@ class InProcessRunner(Runner):
 
     def remove_bot(self, bot):
         self.classes.pop(bot, None)
+        for queue in self._queues.values():
+            queue[:] = [spec for spec in queue if bot not in spec.bots]
+
+    def seconds_to_play(self, seats, matches, move_time=math.inf):
+        return sum(n * min(self.seconds_per_match(bot), 55 * move_time) for bot, n in seats.items())
+
+    def bots_at_once(self):
+        return 1000
 
     def seconds_per_match(self, bot):
         """A bot class may pretend to be slow, with an attribute of this name."""
@@ -98,7 +106,7 @@ class InProcessRunner(Runner):
     def submit(self, specs, count, priority=0):
         self._queues[priority].extend(specs)
 
-    def results(self, monitor, deadline=math.inf, must_stop=None, may_stop_early=False):
+    def results(self, monitor, deadline=math.inf, may_stop_early=False):
         while any(self._queues.values()):
             update = RunnerUpdate()
             while len(update.finished) < _MATCHES_PER_UPDATE and (spec := self._next_spec()):
@@ -110,8 +118,6 @@ class InProcessRunner(Runner):
             self.updates_until_killed -= 1
             if not self.updates_until_killed:
                 raise Killed
-            if must_stop and must_stop():
-                self._queues.clear()
 
     def _next_spec(self):
         waiting = [priority for priority, queue in self._queues.items() if queue]

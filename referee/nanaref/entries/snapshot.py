@@ -21,7 +21,7 @@ from nanaref.entries.scripts import Script
 from nanaref.entries.unpacking import Found, find_bot
 from nanaref.errors import BadInput
 from nanaref.text import one_line
-from nanaref_sdk.serving.notebook import NOTEBOOK_VARIABLE
+from nanaref_sdk.serving.notebook import FATAL_CELLS_VARIABLE, NOTEBOOK_VARIABLE
 from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant
 
 _PARAMETER_PREFIX = "NANAREF_PARAM_"
@@ -43,6 +43,8 @@ class Snapshot(NamedTuple):
     variant: str = ""
     notebook: str = ""
     """The notebook that runs as it starts. That is `python_file`, or else writes it."""
+    fatal_cells: tuple[str, ...] = ()
+    """The numbers of the cells that it is to start without."""
 
     @property
     def parameters(self) -> dict[str, str] | None:
@@ -55,6 +57,8 @@ class Snapshot(NamedTuple):
         if (parameters := self.parameters) is not None:
             return {_PARAMETER_PREFIX + name.upper(): value for name, value in parameters.items()}
         variables = {VARIANT_VARIABLE: self.variant}
+        if self.fatal_cells:
+            variables[FATAL_CELLS_VARIABLE] = " ".join(self.fatal_cells)
         if self.python_file and self.notebook not in ("", self.python_file):
             folder = posixpath.dirname(f"/{self.python_file}")
             variables[NOTEBOOK_VARIABLE] = posixpath.relpath(f"/{self.notebook}", folder)

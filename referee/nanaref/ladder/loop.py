@@ -1,4 +1,4 @@
-"""The ladder's loop: a tournament that follows its folder, a wave at a time."""
+"""The ladder's loop: a tournament that follows its folder. New work joins the matches in flight."""
 
 import contextlib
 import math
@@ -13,7 +13,7 @@ from nanaref.entries.discovery import BotSource
 from nanaref.entries.layout import listed
 from nanaref.entries.roster import find_roster
 from nanaref.errors import BadInput, Error, os_errors_explained
-from nanaref.ladder.waves import next_ladder_wave
+from nanaref.ladder.waves import FIRST_MATCHES, next_ladder_wave
 from nanaref.progress import Progress, ignore
 from nanaref.rating.fit import NotConverged
 from nanaref.rating.standings import Standings
@@ -24,7 +24,7 @@ from nanaref.tournament.field import fingerprint
 from nanaref.tournament.tournament import Tournament
 
 _SECONDS_BETWEEN_SCANS, _SECONDS_BETWEEN_TABLES = 3.0, 5.0
-_MAX_TABLE_TIME_SHARE = 0.1
+_MAX_TIME_SHARE = 0.1  # for making tables, and likewise for planning
 
 
 class _Closed(Exception):
@@ -50,7 +50,8 @@ class Ladder:
         """How long the last table took to make."""
         self._notes: set[str] = set()
         self._previous_notes: set[str] = set()
-        self._scan_due = 0.0
+        self._scan_due = self._plan_due = 0.0
+        self._unrated: set[int] = set()
         self._fingerprints: list[object] = []
         self.sources = self._enrol(self._entries())
 
@@ -80,11 +81,14 @@ class Ladder:
     def run(self, runner: Runner, on_table: Callable[[Standings], None]) -> None:
         """Play, or wait for something to play, until `close` is called."""
         self._on_table = on_table
-        self._tournament = Tournament(self.config, runner, self._on_progress, announce=ignore)
+        self._tournament = Tournament(self.config, runner, self._publish_if_due, announce=ignore)
         with contextlib.suppress(_Closed):
             while not self._is_closing:
                 self._update_field()
-                if not self._play_wave():
+                self._tournament.submit_unplayed()
+                if self._plan_waves():
+                    self._play()
+                else:
                     self._finish_and_wait()
 
     def _update_field(self) -> None:
@@ -108,25 +112,37 @@ class Ladder:
             # Wait a little: a newcomer's first wave may take less time than a table without it.
             self._table_due = min(self._table_due, time.monotonic() + self._table_seconds)
 
-    def _play_wave(self) -> bool:
-        """Play the next wave. Returns False if there is nothing to play."""
-        tournament = self._tournament
-        contenders = tournament.contenders()
-        wave = next_ladder_wave(contenders, tournament.settings.seats, tournament.goal.matches)
-        if not wave:
-            return False
+    def _play(self) -> None:
+        """Play until nothing is pending. No change in the folder interrupts a match."""
         self._is_idle = False
-        must_stop = self._has_changed if wave.is_interruptible else None
-        tournament.play(wave.entrants, wave.matches, must_stop)
-        has_newcomer = any(not bot.played and bot.id in wave.entrants for bot in contenders)
-        if has_newcomer or time.monotonic() > self._table_due:
-            self._publish()
-        return True
+        has_finished = False
+        for update in self._tournament.play_submitted():
+            self._publish_if_due()
+            has_finished |= bool(update.finished)
+            if self._has_changed():
+                self._update_field()
+                self._plan_waves()
+            elif has_finished and time.monotonic() >= self._plan_due:
+                has_finished = False
+                self._plan_waves()
+
+    def _plan_waves(self) -> bool:
+        """Plan the waves that are due. Returns whether any match is pending."""
+        tournament, began = self._tournament, time.monotonic()
+        seats, goal = tournament.settings.seats, tournament.goal.matches
+        field, pending = tournament.contenders()
+        if any(bot.id in self._unrated and bot.played >= min(FIRST_MATCHES, goal) for bot in field):
+            self._table_due = 0
+        self._unrated = {bot.id for bot in field if bot.played < min(FIRST_MATCHES, goal)}
+        while wave := next_ladder_wave(field, pending, seats, goal):
+            tournament.add_wave(wave.entrants, wave.matches, wave.priority)
+            field, pending = tournament.contenders()
+        self._plan_due = began + (time.monotonic() - began) / _MAX_TIME_SHARE
+        return bool(pending)
 
     def _finish_and_wait(self) -> None:
         tournament = self._tournament
         if not (self._is_idle and tournament.store.digest):
-            tournament.play(must_stop=self._has_changed)  # what a kill or a ruling left unplayed
             with contextlib.suppress(_FolderChanged):
                 tournament.finish(between_pages=self._raise_if_changed)
                 self._publish()
@@ -186,7 +202,7 @@ class Ladder:
             self._note(text)
         self._notes.add(text)
 
-    def _on_progress(self, progress: Progress) -> None:
+    def _publish_if_due(self, progress: Progress | None = None) -> None:
         if self._is_closing:
             raise _Closed
         if time.monotonic() > self._table_due:
@@ -202,7 +218,7 @@ class Ladder:
             self._note_once("The ratings have not converged, so the last table stays up for now.")
         self._has_published = True
         self._table_seconds = time.monotonic() - began
-        pause = max(_SECONDS_BETWEEN_TABLES, self._table_seconds / _MAX_TABLE_TIME_SHARE)
+        pause = max(_SECONDS_BETWEEN_TABLES, self._table_seconds / _MAX_TIME_SHARE)
         self._table_due = time.monotonic() + pause
 
 

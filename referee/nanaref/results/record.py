@@ -64,7 +64,7 @@ class Timing(NamedTuple):
     micros: int = 0
     """A batch's time is shared evenly among its decisions."""
     slowest_micros: int = 0
-    """The slowest whole call, so an upper bound on any one decision."""
+    """Its slowest decision. A batch's count as equal, unless the last must have been slow."""
 
 
 class Host(NamedTuple):

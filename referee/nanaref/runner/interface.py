@@ -1,7 +1,7 @@
 """What a tournament needs of a runner: add bots, submit matches, and read the results."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -47,29 +47,31 @@ class AddedBot:
 
 
 class Runner(Protocol):
-    """Plays matches between bots. One thread at a time may use it."""
+    """Plays matches between bots. One thread at a time may use it, also between two updates."""
 
     def add_bots(self, sources: Sequence[BotSource]) -> Iterator[AddedBot]:
         """Snapshot and start each bot, and yield it when that is done, in any order."""
 
     def remove_bot(self, bot: Snapshot) -> None:
-        """Stop and forget a bot that has no match in flight."""
+        """Stop and forget a bot. Its unfinished matches are dropped, and count against no bot."""
 
     def seconds_per_match(self, bot: Snapshot) -> float:
         """About how long the bot thinks in one match. It is infinite while that is unknown."""
 
+    def seconds_to_play(
+        self, seats: Mapping[Snapshot, float], matches: int, move_time: float = math.inf
+    ) -> float:
+        """About how long matches with these seats would take, if no move took over `move_time`."""
+
+    def bots_at_once(self) -> int:
+        """How many of the bots fit in memory together. A larger field is quickest in heats."""
+
     def submit(self, specs: Iterable[MatchSpec], count: int, priority: int = 0) -> None:
         """Queue `count` matches, before or during `results`. A higher priority starts sooner."""
 
-    def results(
-        self,
-        monitor: FaultMonitor,
-        deadline: float = math.inf,
-        must_stop: Callable[[], bool] | None = None,
-    ) -> Iterator[RunnerUpdate]:
+    def results(self, monitor: FaultMonitor, deadline: float = math.inf) -> Iterator[RunnerUpdate]:
         """Play the queued matches, and yield an update several times a second.
 
-        It ends when they are played, when `must_stop()`, or at `deadline`, a `time.monotonic()`.
-        The deadline never prevents the first match. Matches that are then unplayed are dropped,
-        and count against no bot.
+        A match that has begun is finished. After the first, none is begun that would end after
+        `deadline`, a `time.monotonic()`. Those that are then unplayed are dropped.
         """

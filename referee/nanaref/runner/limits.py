@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from nanaref.settings.declarations import Settings
 
-MAX_RUNNING_BOTS = 64  # for each job
-MAX_IN_FLIGHT = 5000  # matches, for each job
+MAX_RUNNING_BOTS = 256  # for each worker
+MAX_IN_FLIGHT = 8000  # matches, for each worker
 MAX_PROCESSES = 32
 MAX_THREADS = 256
 SCRATCH_BYTES = 64 << 20
@@ -20,6 +20,24 @@ REPLY_BYTES = 1 << 20
 BUILD_SECONDS = 600.0
 BUILD_MEMORY = 4 << 30
 BUILD_BYTES = 2 << 30
+
+
+class Usage(NamedTuple):
+    """What a bot's processes use of each limit, as a share of it."""
+
+    memory: float = 0.0
+    processes: float = 0.0
+    threads: float = 0.0
+    files: float = 0.0
+
+
+class Resources(NamedTuple):
+    """A worker's part of its machine."""
+
+    cores: tuple[int, ...]
+    """It has one call in progress on each."""
+    memory: float
+    """In bytes, for its bots."""
 
 
 @dataclass(frozen=True)

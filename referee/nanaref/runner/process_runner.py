@@ -4,8 +4,7 @@ import contextlib
 import dataclasses
 import math
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from nanaref.entries.discovery import BotSource
@@ -20,9 +19,9 @@ from nanaref.runner.limits import MAX_RUNNING_BOTS, Limits
 from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.bot_files import BotFiles
 from nanaref.runner.pool.dispatch import Dispatcher
-from nanaref.runner.pool.machine import jobs_that_fit, usable_cores, usable_memory
-from nanaref.runner.pool.queue import MatchQueue
-from nanaref.runner.pool.worker import Worker, WorkerLost
+from nanaref.runner.pool.few_starts import in_order_of_few_starts
+from nanaref.runner.pool.machine import usable_cores
+from nanaref.runner.pool.worker import Worker
 from nanaref.runner.pool.workers import LocalWorkers, Workers
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.sandbox.choice import choose_sandbox
@@ -42,7 +41,6 @@ __all__ = [
     "why_no_sandbox",
     "without_sdk_frames",
 ]
-_SECONDS_TO_STOP = 1.0
 
 
 class ProcessRunner(Runner):
@@ -53,7 +51,6 @@ class ProcessRunner(Runner):
         self._files = files
         self._workers = workers
         self._note = note
-        self._queue = MatchQueue()
         self._has_warned_of_memory = False
         self._dispatcher = Dispatcher(workers, note)
         self._added: set[Snapshot] = set()
@@ -63,7 +60,7 @@ class ProcessRunner(Runner):
     @property
     def jobs(self) -> int:
         """How many bots can think at once."""
-        return len(self._workers.current())
+        return sum(len(machine.workers) for machine in self._workers.machines())
 
     def sandbox_line(self) -> str:
         """How bots are confined, in words."""
@@ -71,7 +68,16 @@ class ProcessRunner(Runner):
 
     def seconds_per_match(self, bot: Snapshot) -> float:
         """Until the bot has played, this goes by its practice. Any thread may ask."""
-        return self._dispatcher.seconds_per_match(bot)
+        costs = self._dispatcher.costs.get(bot)
+        return costs.seconds_per_match if costs else math.inf
+
+    def seconds_to_play(
+        self, seats: Mapping[Snapshot, float], matches: int, move_time: float = math.inf
+    ) -> float:
+        return self._dispatcher.seconds_to_play(seats, matches, move_time)
+
+    def bots_at_once(self) -> int:
+        return self._dispatcher.bots_at_once()
 
     @contextlib.contextmanager
     def open_sibling(self) -> Iterator["ProcessRunner"]:
@@ -82,7 +88,7 @@ class ProcessRunner(Runner):
         build outlasts it only if another runner has added the same files by then.
         """
         limits = dataclasses.replace(self._limits, jobs=1)
-        workers = _start_workers(limits, self._files.workspace, bots=1, note=ignore)
+        workers = _start_workers(limits, self._files.workspace, ignore)
         runner = None
         try:
             runner = ProcessRunner(limits, self._files, workers, ignore)
@@ -134,34 +140,26 @@ class ProcessRunner(Runner):
         snapshot = bot.as_variant(variant)
         self._files.hold(snapshot)
         self._keep(snapshot)
-        self._dispatcher.copy_speed(bot, snapshot)
+        self._dispatcher.add_variant(bot, snapshot)
         return snapshot
 
     def submit(self, specs: Iterable[MatchSpec], count: int, priority: int = 0) -> None:
-        self._queue.submit(specs, count, priority)
+        room, bots = self.bots_at_once(), len(self._dispatcher.costs)
+        if room < bots:
+            specs = in_order_of_few_starts(specs, room)
+        if room < min(bots, MAX_RUNNING_BOTS) and not self._has_warned_of_memory:
+            self._has_warned_of_memory = True
+            self._note(
+                f"Memory holds only {room} of these {bots} bots at once, so they play in heats, "
+                "and each is started several times."
+            )
+        self._dispatcher.queue.submit(specs, count, priority)
 
     def results(
-        self,
-        monitor: FaultMonitor,
-        deadline: float = math.inf,
-        must_stop: Callable[[], bool] | None = None,
-        may_stop_early: bool = False,
-        grace: float = _SECONDS_TO_STOP,
+        self, monitor: FaultMonitor, deadline: float = math.inf, may_stop_early: bool = False
     ) -> Iterator[RunnerUpdate]:
-        """With `may_stop_early` it begins with few matches, since the caller may need no more.
-
-        Matches in flight get `grace` seconds to finish after `must_stop()`. One that has already
-        led to a disqualification is always played out.
-        """
-        self._warn_of_memory()
-        queue = self._queue
-        queue.may_stop_early = may_stop_early
-        queue.may_be_cut_short = may_stop_early or must_stop is not None
-        for update in self._dispatcher.play(queue, monitor, deadline):
-            yield update
-            if must_stop and not queue.is_closed and must_stop():
-                queue.close(abandon_at=time.monotonic() + grace)
-        self._queue = MatchQueue()
+        """With `may_stop_early` it begins with few matches, since the caller may need no more."""
+        return self._dispatcher.play(monitor, deadline, may_stop_early)
 
     def play_synchronously(
         self, specs: Sequence[MatchSpec], batch_size: int | None = None
@@ -189,10 +187,7 @@ class ProcessRunner(Runner):
         return self._first_worker.call(MatchLoop.notes_of, match_id)
 
     def remove_bot(self, bot: Snapshot) -> None:
-        for worker in self._workers.current():
-            with contextlib.suppress(WorkerLost):
-                worker.call(MatchLoop.retire, bot)
-        self._dispatcher.forget(bot)
+        self._dispatcher.remove_bot(bot)
         with self._closing:
             if bot in self._added:
                 self._added.remove(bot)
@@ -200,16 +195,7 @@ class ProcessRunner(Runner):
 
     @property
     def _first_worker(self) -> Worker:
-        return self._workers.current()[0]
-
-    def _warn_of_memory(self) -> None:
-        limit = self._dispatcher.max_running
-        if limit < min(len(self._added), MAX_RUNNING_BOTS) and not self._has_warned_of_memory:
-            self._has_warned_of_memory = True
-            self._note(
-                f"Memory lets each job keep only {limit} bots running, so bots will often be "
-                "restarted. Unless they think for long, fewer --jobs are quicker."
-            )
+        return self._workers.machines()[0].workers[0]
 
     def _keep(self, bot: Snapshot) -> None:
         """Take over a new hold on the bot's files, unless this runner has no use for it."""
@@ -245,7 +231,7 @@ def open_runner(
     folders |= {path.absolute().parent for path in on_disk} | {real_path(path) for path in on_disk}
     limits = Limits.of(settings, filter(Path.is_dir, folders), has_untrusted_bots)
     with Workspace() as workspace:
-        workers = _start_workers(limits, workspace, len(on_disk), note)
+        workers = _start_workers(limits, workspace, note)
         with contextlib.closing(workers):
             runner = ProcessRunner(limits, BotFiles(workspace), workers, note)
             if workers.is_one_machine:  # each machine of a cluster says it for itself
@@ -273,22 +259,12 @@ def _explained(failure: StartFailure, source: BotSource) -> StartFailure:
     return StartFailure(failure.reason, detail, failure.public_reason)
 
 
-def _start_workers(limits: Limits, workspace: Workspace, bots: int, note: OnNote) -> Workers:
+def _start_workers(limits: Limits, workspace: Workspace, note: OnNote) -> Workers:
     if limits.scheduler:
         from nanaref.runner.pool.dask.cluster import DaskWorkers
 
         return DaskWorkers(limits.scheduler, limits, workspace, note)
-    return LocalWorkers(limits, workspace, _local_jobs(limits.jobs, bots, note))
-
-
-def _local_jobs(asked: int | None, bots: int, note: OnNote) -> int:
     cores = usable_cores()
-    if asked and asked > cores:
+    if limits.jobs and limits.jobs > cores:
         note(f"Using --jobs {cores}: with {count(cores, 'core')}, more would slow bots down.")
-    fit = jobs_that_fit(usable_memory(), bots)
-    if not asked and fit < cores:
-        note(
-            f"Using --jobs {fit}: memory is too short for more jobs to keep their bots running. "
-            f"If the bots think for long, --jobs {cores} is still quicker."
-        )
-    return min(asked or fit, cores)
+    return LocalWorkers(limits, workspace, min(limits.jobs or cores, cores))

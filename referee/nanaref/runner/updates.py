@@ -1,6 +1,6 @@
 """The updates that the runner yields while bots play."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -15,9 +15,9 @@ class Activity:
 
     decisions: int = 0
     seconds: float = 0.0
-    """The time that those decisions took, including the referee's work on them."""
+    """What those decisions would have cost the bot on an idle machine."""
     seconds_lost: float = 0.0
-    """The time that its failed calls took, which is not in `seconds`."""
+    """Likewise its failed calls and the restarts after them, which are not in `seconds`."""
     calls: int = 0
     call_seconds: float = 0.0
     contention_seconds: float = 0.0
@@ -54,8 +54,8 @@ class RunnerUpdate:
     finished: list[tuple[MatchRecord, bytes]] = field(default_factory=list)
     """Each match with its digest."""
     activity: list[tuple[Snapshot, Activity]] = field(default_factory=list)
-    under_way: float = 0.0
-    """About how many whole matches the unfinished ones amount to so far, for a progress bar."""
+    under_way: Mapping[Snapshot, float] = field(default_factory=dict)
+    """About how many whole matches each bot has played in the unfinished ones."""
 
     @property
     def records(self) -> list[MatchRecord]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups
 
-MAX_HEAT_SIZE = 64  # as many bots as a worker keeps running
+MAX_HEAT_SIZE = 64
 _PRIMES = (5, 7, 11, 13, 17, 19, 23, 29, 31)
 
 
@@ -20,12 +20,21 @@ def no_heats(lineups: Ints) -> Ints:
     return np.zeros(len(lineups), dtype=np.int64)
 
 
+def grid_side(bots: int, seats: int, bots_at_once: int = MAX_HEAT_SIZE) -> int:
+    """The side of the grid for a field that needs heats, or 0 if it needs or allows none."""
+    most = min(bots_at_once, MAX_HEAT_SIZE)
+    # On a grid with empty cells, a line may have too few bots for a match.
+    sides = [side for side in _PRIMES if side > seats and side**2 <= bots]
+    if bots <= most or not sides:
+        return 0
+    return next((side for side in sides if side * math.ceil(bots / side**2) <= most), sides[-1])
+
+
 def choose_in_heats(
-    quotas: Ints, seats: int, excess: Floats, rng: np.random.RandomState
+    quotas: Ints, seats: int, side: int, excess: Floats, rng: np.random.RandomState
 ) -> tuple[Ints, Ints]:
     """Like `choose_lineups`, but with each match's heat too. The last few matches are in none."""
     bots = len(quotas)
-    side = next(p for p in _PRIMES if p > seats and p * math.ceil(bots / p**2) <= MAX_HEAT_SIZE)
     cells = rng.permutation(side**2)[rng.permutation(bots) % side**2]
     column, row = np.divmod(cells, side)
     # A partition gives each bot the number of its line.

@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from nanaref import text
-from nanaref.schedule.heats import MAX_HEAT_SIZE, choose_in_heats, no_heats
+from nanaref.schedule.heats import MAX_HEAT_SIZE, choose_in_heats, grid_side, no_heats
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups, repair
 from nanaref.schedule.seating import seat_lineups
 
@@ -33,18 +33,24 @@ class Schedule:
 
 
 def make_schedule(
-    needs: Sequence[int], seats: int, seed: int, meetings: Ints | None = None
+    needs: Sequence[int],
+    seats: int,
+    seed: int,
+    meetings: Ints | None = None,
+    bots_at_once: int = MAX_HEAT_SIZE,
 ) -> Schedule:
     """Give each bot at least `needs[bot]` matches, with its opponents spread evenly.
 
-    `meetings` counts how often each pair has been scheduled before.
+    `meetings` counts how often each pair has been scheduled before. A field of over `bots_at_once`
+    is split into heats.
     """
     rng = np.random.RandomState(seed % 2**32)  # this generator is the same in every numpy
     bots = len(needs)
     per_cycle = math.comb(bots - 1, seats - 1) * seats
     cycles = min(needs) // per_cycle
     whole = np.array(list(_cycles(bots, seats, cycles, rng)), dtype=np.int64).reshape(-1, seats)
-    rest, heats = _balanced(np.array(needs) - cycles * per_cycle, seats, meetings, rng)
+    side = grid_side(bots, seats, bots_at_once)
+    rest, heats = _balanced(np.array(needs) - cycles * per_cycle, seats, side, meetings, rng)
     if np.ptp(needs) > 1:  # bots that are behind catch up first, in case the run stops early
         lineups = np.vstack([rest, whole])
         heats = np.append(heats, no_heats(whole))
@@ -89,18 +95,18 @@ def _orbits(bots: int, seats: int) -> list[tuple[tuple[int, ...], int]]:
 
 
 def _balanced(
-    needs: Ints, seats: int, meetings: Ints | None, rng: np.random.RandomState
+    needs: Ints, seats: int, side: int, meetings: Ints | None, rng: np.random.RandomState
 ) -> tuple[Ints, Ints]:
     """Lineups in which pairs meet evenly, and the heat of each."""
     bots = len(needs)
     if not needs.any():
         return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
     is_level = np.ptp(needs) <= 1
-    if not is_level and bots > MAX_HEAT_SIZE and needs.min():
+    if not is_level and side and needs.min():
         # Heats need a level field, so what every bot needs is planned first.
-        shared, heats = _balanced(np.full(bots, needs.min()), seats, meetings, rng)
+        shared, heats = _balanced(np.full(bots, needs.min()), seats, side, meetings, rng)
         left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
-        rest, _ = _balanced(left, seats, None, rng)
+        rest, _ = _balanced(left, seats, side, None, rng)
         return np.vstack([shared, rest]), np.append(heats, no_heats(rest))
     if is_level:
         matches = max(needs.max(), math.ceil(needs.sum() / seats))
@@ -121,8 +127,8 @@ def _balanced(
     if is_level and meetings is not None:
         pairs = ~np.eye(bots, dtype=bool)
         excess += np.clip(meetings - meetings[pairs].mean(), -1, 1) * pairs
-    if is_level and bots > MAX_HEAT_SIZE and needs.min():
-        lineups, heats = choose_in_heats(quotas, seats, excess, rng)
+    if is_level and side and needs.min():
+        lineups, heats = choose_in_heats(quotas, seats, side, excess, rng)
     else:
         lineups = choose_lineups(quotas, seats, excess, rng)
         heats = no_heats(lineups)

@@ -73,8 +73,12 @@ def changes(
     settings: Settings,
     added_bots: Sequence[AddedBot],
     roster: Roster | None = None,
+    is_playing: bool = False,
 ) -> Iterator[Change]:
-    """Yield the changes to apply, in order. The last is always a `Plan`."""
+    """Yield the changes to apply, in order. The last is always a `Plan`.
+
+    While it `is_playing`, only the matches of bots that have left are cancelled.
+    """
     entrants = updated_entrants(stored.entrants, added_bots, roster)
     unchanged = set(stored.entrants)
     yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
@@ -89,6 +93,7 @@ def changes(
     playable = [planned for planned in stored.pending if seatable.keys() >= set(planned.lineup)]
     if unplayable := sorted({p.id for p in stored.pending} - {p.id for p in playable}):
         yield Cancel(tuple(unplayable))
+    if unplayable and not is_playing:
         yield Note(
             f"Cancelled {matches(len(unplayable))} planned for bots that are no longer here."
         )
@@ -97,7 +102,7 @@ def changes(
     )
 
     pending = [planned for planned in playable if not planned.wave]
-    if pending:
+    if pending and not is_playing:
         resuming = f"Resuming: {matches(sum(stored.played.values()) // settings.seats)} stored"
         if _must_replan(settings, stored.goal, _matches_each(stored, pending, contenders)):
             yield Cancel(tuple(planned.id for planned in pending))

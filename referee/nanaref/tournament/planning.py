@@ -15,7 +15,10 @@ from nanaref_sdk.dealing import make_secret, numbers
 class Planner:
     """Plans matches among `contenders`, which are entrants' ids."""
 
-    def __init__(self, store: Store, plan_counter: PlanCounter, contenders: Sequence[int]) -> None:
+    def __init__(
+        self, store: Store, plan_counter: PlanCounter, contenders: Sequence[int], bots_at_once: int
+    ) -> None:
+        self._bots_at_once = bots_at_once
         self._store, self._plan_counter = store, plan_counter
         self._settings = store.settings
         self._contenders = list(contenders)
@@ -57,6 +60,7 @@ class Planner:
             further=totals.further,
             baselines=[at for at, id_ in enumerate(contenders) if entrants[id_ - 1].role],
             gaps=gaps,
+            bots_at_once=self._bots_at_once,
         )
         [seed] = numbers(self.secret, f"plan {store.planned}", 1)
         wave = next_wave(state, targets, seed)

@@ -1,11 +1,12 @@
 """Storing the runner's updates: matches, disqualifications and logs."""
 
 import dataclasses
+from collections.abc import Iterable
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.progress import OnNote
 from nanaref.results.logs import append_to_log, log_path
-from nanaref.results.model import Status
+from nanaref.results.model import Entrant, Status
 from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.results.store import Store
 from nanaref.runner.limits import LOG_BYTES
@@ -19,8 +20,11 @@ _MAX_FAILURE_LENGTH = 10_000
 class Recorder:
     def __init__(self, store: Store, disqualifier: Disqualifier, note: OnNote) -> None:
         self._store, self._disqualifier, self._note = store, disqualifier, note
-        self._entrants = {e.entry: e for e in store.entrants() if not e.retired}
+        self._entrants: dict[str, Entrant] = {}
         self._held: list[tuple[MatchRecord, bytes]] = []
+
+    def set_field(self, entrants: Iterable[Entrant]) -> None:
+        self._entrants = {entrant.entry: entrant for entrant in entrants}
 
     def record(self, update: RunnerUpdate, is_last: bool = False) -> None:
         """Store finished matches, verdicts and output.

@@ -1,11 +1,13 @@
 """A tournament's results, as the Python API gives them."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.audit.file import is_audit_file, match_in_audit, read_audit
-from nanaref.errors import BadInput, api_function, os_errors_explained
+from nanaref.errors import BadInput, Error, api_function, os_errors_explained
+from nanaref.progress import OnNote, OnProgress, Progress
 from nanaref.rating.current import current_standings
 from nanaref.rating.standings import Standings
 from nanaref.report.folders import SITE, pages_locked
@@ -22,6 +24,9 @@ from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
 from nanaref.tournament.comparison import compare_with_folder, read_results
 from nanaref_sdk.rules import Choice, View
+
+_SECONDS_BETWEEN_SITES = 180.0
+_MAX_SHARE_FOR_SITES = 0.05
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,31 @@ def publish(store: Store) -> Results:
             standings = current_standings(store)
         write_site(store, standings, store.folder / SITE)
     return Results(store, standings)
+
+
+class InterimSite:
+    """Passes a run's progress on, and writes its site every few minutes."""
+
+    def __init__(self, folder: Path, progress: OnProgress, note: OnNote) -> None:
+        self._folder, self._progress, self._note = folder, progress, note
+        self._due = time.monotonic() + _SECONDS_BETWEEN_SITES
+
+    def __call__(self, progress: Progress) -> None:
+        self._progress(progress)
+        began = time.monotonic()
+        if began < self._due or not progress.task.startswith("Playing"):
+            return
+        try:
+            with (
+                os_errors_explained(),
+                pages_locked(self._folder),
+                read_results(self._folder) as store,
+            ):
+                write_site(store, current_standings(store), self._folder / SITE)
+        except Error as error:
+            self._note(f"The site was not brought up to date, and the run goes on: {error}")
+        seconds = time.monotonic() - began
+        self._due = began + max(_SECONDS_BETWEEN_SITES, seconds / _MAX_SHARE_FOR_SITES)
 
 
 @api_function

@@ -18,7 +18,7 @@ from nanaref.tournament import validation
 from nanaref.tournament.config import open_config
 from nanaref.tournament.field import find_contest_file
 from nanaref.tournament.request import RunRequest
-from nanaref.tournament.results import Results, publish, save_standings
+from nanaref.tournament.results import InterimSite, Results, publish, save_standings
 from nanaref.tournament.tournament import Tournament
 
 
@@ -56,7 +56,9 @@ def run_tournament(
             with open_runner(
                 config.settings, sources, note, [folder], has_untrusted_bots
             ) as runner:
-                tournament = Tournament(config, runner, progress or ignore)
+                tournament = Tournament(
+                    config, runner, InterimSite(folder, progress or ignore, note)
+                )
                 tournament.update_field(sources)
                 tournament.play()
                 tournament.finish()

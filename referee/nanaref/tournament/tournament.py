@@ -22,6 +22,7 @@ from nanaref.tournament.field import Field
 from nanaref.tournament.planning import Planner
 from nanaref.tournament.totals import PlanCounter
 from nanaref.tournament.wave_loop import WaveLoop
+from nanaref.tournament.waves import Targets
 from nanaref_sdk.rules import MIN_SEATS
 
 _MAX_NOTE_LENGTH = 150
@@ -36,8 +37,9 @@ class Contender(NamedTuple):
 
 
 class Tournament:
-    """Call `update_field`, `play` and `finish`, in that order. A ladder repeats them for weeks.
+    """Call `update_field`, `play` and `finish`, in that order. A ladder runs for weeks.
 
+    In place of `play` it calls `play_submitted`, and between updates `update_field` and `add_wave`.
     The store is consistent at every moment, so the process may be killed at any point.
     """
 
@@ -56,6 +58,7 @@ class Tournament:
         self._counter = PlanCounter(self.store)
         self._executor = PlanExecutor(self.store, runner, self._note)
         self._rater = Rater(self.store)
+        self._is_playing = False
 
     @property
     def settings(self) -> Settings:
@@ -103,7 +106,9 @@ class Tournament:
         )
         with store.transaction():
             self.config.save(self._field.fingerprints)
-            for change in changes(stored, self.settings, bots, self.config.roster):
+            for change in changes(
+                stored, self.settings, bots, self.config.roster, self._is_playing
+            ):
                 match change:
                     case Note(text):
                         self._note(text)
@@ -116,36 +121,51 @@ class Tournament:
             ids = {entrant.entry: entrant.id for entrant in store.entrants() if not entrant.retired}
             store.save_remarks({ids[bot.snapshot.name]: bot.remarks for bot in bots})
         self._plan = plan
-        self.planner = Planner(store, self._counter, plan.contenders)
+        self.planner = self._new_planner(plan.contenders)
         self._executor.set_field(bots, totals.played)
 
-    def contenders(self) -> list[Contender]:
-        played, bots = self._counter.totals().played, self._executor.bots
-        return [
-            Contender(id_, played[id_], self._runner.seconds_per_match(bots[id_]))
-            for id_ in self._plan.contenders
+    def contenders(self) -> tuple[list[Contender], list[tuple[int, ...]]]:
+        """Those that can be seated, and the lineups of the matches that are pending."""
+        totals, bots = self._counter.totals(), self._executor.bots
+        ids = [id_ for id_ in self._plan.contenders if id_ not in self._executor.disqualified]
+        contenders = [
+            Contender(id_, totals.played[id_], self._runner.seconds_per_match(bots[id_]))
+            for id_ in (ids if len(ids) >= self.settings.seats else self._plan.contenders)
         ]
+        return contenders, [planned.lineup for planned in totals.pending]
 
-    def play(
-        self,
-        among: tuple[int, ...] = (),
-        matches: int = 0,
-        must_stop: Callable[[], bool] | None = None,
-    ) -> None:
-        """Play until the goal is reached, the budget is spent, or `must_stop()`.
-
-        With `among`, only those entrants play, until each has `matches`.
-        """
+    def play(self) -> None:
+        """Play until the goal is reached, or the budget is spent."""
         self._executor.count_faults_up_to(self.goal)
         WaveLoop(
-            plan=Plan(Goal(matches), among) if among else self._plan,
+            plan=self._plan,
             config=self.config,
             counter=self._counter,
+            planner=self._new_planner(self._plan.contenders),
             executor=self._executor,
             announce=self._announce,
             progress=self._progress,
-            must_stop=must_stop,
         ).run()
+
+    def submit_unplayed(self) -> None:
+        """Give the runner what a kill or a ruling has left. It must have none of it yet."""
+        self._new_planner(self._plan.contenders).replan_void_matches()
+        self._executor.submit(after=0, priority=0)
+
+    def add_wave(self, among: Sequence[int], matches: int, priority: int) -> None:
+        """Plan and submit matches among these until each has so many, pending ones included."""
+        planned_before = self.store.planned
+        self._new_planner(among).extend(Targets(matches))
+        self._executor.submit(planned_before, priority)
+
+    def play_submitted(self) -> Iterator[RunnerUpdate]:
+        """Play until nothing that was submitted is left."""
+        self._executor.count_faults_up_to(self.goal)
+        self._is_playing = True
+        try:
+            yield from self._executor.play_submitted()
+        finally:
+            self._is_playing = False
 
     def play_lineups(
         self, lineups: Iterable[Sequence[Snapshot]], deadline: float
@@ -170,6 +190,9 @@ class Tournament:
         with self.store.transaction():
             self.store.save_table(standings)
         return standings
+
+    def _new_planner(self, among: Sequence[int]) -> Planner:
+        return Planner(self.store, self._counter, among, self._runner.bots_at_once())
 
     def _entries_on_roster(self) -> set[str]:
         rows = self.config.roster.rows if self.config.roster else ()

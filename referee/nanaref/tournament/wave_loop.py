@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections import Counter
 
+from nanaref.entries.snapshot import Snapshot
 from nanaref.progress import OnNote, OnProgress, Progress
 from nanaref.results.model import State
 from nanaref.text import count, duration, matches
@@ -19,22 +20,22 @@ _NO_CAP = 2**31
 
 
 class WaveLoop:
-    """Plays until the goal of `plan` is reached, the budget is spent, or `must_stop()`."""
+    """Plays until the goal of `plan` is reached, or the budget is spent."""
 
     def __init__(
         self,
         plan: Plan,
         config: TournamentConfig,
         counter: PlanCounter,
+        planner: Planner,
         executor: PlanExecutor,
         announce: OnNote,
         progress: OnProgress,
-        must_stop: Callable[[], bool] | None,
     ) -> None:
         self._plan, self._counter, self._executor = plan, counter, executor
-        self._announce, self._on_progress, self._must_stop = announce, progress, must_stop
+        self._announce, self._on_progress = announce, progress
         self._store, self._settings = config.store, config.settings
-        self._planner = Planner(config.store, counter, plan.contenders)
+        self._planner = planner
         self._opened_at = config.opened_at
         self._deadline = config.opened_at + (self._settings.budget or math.inf)
         self._announced: set[int] = set()
@@ -88,10 +89,21 @@ class WaveLoop:
             budget = duration(self._settings.budget or 0)
             announce(f"Plan: {field}; a balanced round-robin for {budget}.")
         elif wave := self._planner.extend(targets):
-            announce(f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each.")
-            announce(f"  {wave.description}")
-        elif not (store.count(State.PENDING) or self._settings.plays_further):
+            line = f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each."
+            self._announce_with_estimate(line, wave.description)
+        elif pending := store.count(State.PENDING):
+            self._announce_with_estimate(f"Plan: {field}; {matches(pending)} to go.")
+        elif not self._settings.plays_further:
             announce(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
+
+    def _announce_with_estimate(self, line: str, *details: str) -> None:
+        if not self._settings.budget:
+            forecast = self._executor.forecast()
+            line += f" {forecast.sentence()}"
+            details += tuple(forecast.advice(self._settings.move_time))
+        self._announce(line)
+        for detail in details:
+            self._announce(f"  {detail}")
 
     def _play_waves(self, targets: Targets, deadline: float) -> None:
         is_further = bool(targets.places or targets.grades)
@@ -117,20 +129,23 @@ class WaveLoop:
         self._announce_commitments()
         is_further = all(planned.wave for planned in self._store.plan(State.PENDING))
         task = "Playing a wave" if is_further else "Playing"
-        done = 0
-        for update in self._executor.play_pending(deadline, self._must_stop):
-            done += len(update.finished)
+        forecast = self._executor.forecast()
+        bots = {e.name: self._executor.bots[e.id] for e in self._store.entrants() if not e.retired}
+        seats_done: Counter[Snapshot] = Counter()
+        for update in self._executor.play_pending(deadline):
             self._played += len(update.finished)
-            self._on_progress(self._progress(task, done, update.under_way, pending))
+            seats_done.update(bots[name] for record in update.records for name in record.bots)
+            share = forecast.share_done(update, seats_done)
+            self._on_progress(self._progress(task, share, pending))
 
-    def _progress(self, task: str, done: int, under_way: float, pending: int) -> Progress:
+    def _progress(self, task: str, share: float, pending: int) -> Progress:
         budget = self._settings.budget
         if not budget:
-            return Progress(task, done + under_way, pending, f"{done:,} of {pending:,}")
-        share = (time.monotonic() - self._opened_at) / budget
+            detail = f"{math.floor(100 * share)}% of {matches(pending)}"
+            return Progress(task, share * pending, pending, detail)
+        of_the_time = (time.monotonic() - self._opened_at) / budget
         is_last_wave = not (self._plan.is_incremental or self._settings.plays_further)
-        if is_last_wave:
-            share = max(share, (done + under_way) / pending)
+        share = max(share, of_the_time) if is_last_wave else of_the_time
         return Progress("Playing", min(1, share), 1, matches(self._played), deadline=self._deadline)
 
     def _cancel_pending(self) -> None:

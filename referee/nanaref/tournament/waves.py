@@ -14,6 +14,7 @@ import numpy as np
 from nanaref.rating.separation import RISK, RatingGaps, risk_for
 from nanaref.rating.updates import Floats, Ints
 from nanaref.schedule.finals import weighted_lineups
+from nanaref.schedule.heats import MAX_HEAT_SIZE
 from nanaref.schedule.round_robin import make_schedule
 
 _FIRST_WAVE_MATCHES_EACH = 24
@@ -52,6 +53,8 @@ class PlanState:
     """The matches that have been played after the round-robin."""
     baselines: Sequence[int]
     gaps: Callable[[], RatingGaps]
+    bots_at_once: int = MAX_HEAT_SIZE
+    """How many fit in memory together."""
 
 
 class Wave(NamedTuple):
@@ -75,7 +78,7 @@ def _round_robin_wave(state: PlanState, targets: Targets, seed: int) -> Wave | N
     needs = np.maximum(0, target - played)
     if not needs.any():
         return None
-    schedule = make_schedule(needs.tolist(), state.seats, seed, state.meetings)
+    schedule = make_schedule(needs.tolist(), state.seats, seed, state.meetings, state.bots_at_once)
     return Wave(schedule.lineups, schedule.heats, False, schedule.describe())
 
 

@@ -54,9 +54,9 @@ class BatchSizer:
         return 1 if self._singles_owed else self._size
 
     def record(self, asked: int, answered: int, seconds: float) -> None:
-        """Count a call that was answered, at least in part."""
+        """Count a call that was answered, at least in part. `seconds` leaves out any load."""
         # Were a slow wire taken for slow decisions, batches would never grow to share its cost.
-        surely_deciding = self._limits.time_slice if answered < asked else 0
+        surely_deciding = min(seconds, self._limits.time_slice) if answered < asked else 0
         self._per_call = min(self._per_call, max(0, seconds - surely_deciding))
         deciding = seconds - self._per_call
         self._per_decision.add(deciding, answered)

@@ -21,16 +21,19 @@ from nanaref_sdk.arrays import Games, weakest
 from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.packed import NO_ACTION
 from nanaref_sdk.rules import MAX_SEATS, Choice, Game, IllegalMove, Outcome
+from nanaref_sdk.rules.cards import HAND_SIZE
 
 # A player is a number: one of the first two, or a bot's, from FIRST_BOT up.
 _NOBODY, _AUTOPILOT, FIRST_BOT = range(3)
 _NOW_AND_NEXT = np.array([[0], [1]], np.uint64)
-_USUAL_EVENTS_PER_SEAT = 85
+_USUAL_ROUNDS = 4.3
 
 
 class _AnsweredCall(NamedTuple):
     rows: Ints
     seconds: float
+    overrun: float
+    """How much of that its last decision alone must have taken."""
     actions: bytes
     placings: bytes
 
@@ -41,14 +44,16 @@ class InFlight:
         """By the match's id."""
         self.builders: dict[int, RecordBuilder] = {}
         """By row."""
-        self.is_paused = np.zeros(most, bool)
-        """By row, whether no bot is to be asked in it for now."""
         self._games = Games(None, most, self._deal)
         self._move_time = move_time
+        self._begun_count = 0
+        self._newest_allowed: dict[int, int] = {}
+        """For a player that may not be asked in all its matches, the last of `_order` for now."""
         self._free = list(reversed(range(most)))
 
         # By row.
         self._ids: Ints = np.zeros(most, np.int64)
+        self._order: Ints = np.zeros(most, np.int64)
         self._waits_for = np.zeros(most, np.int64)
         self._max_decisions = np.zeros(most, np.int64)
         self._keeps_notes = np.zeros(most, bool)
@@ -91,6 +96,8 @@ class InFlight:
             self._games.start(rules, rows)
             self._has_moved[rows] = True
         for spec in specs:
+            self._begun_count += 1
+            self._order[self.rows[spec.id]] = self._begun_count
             for seat in spec.manual_seats:
                 self._players[self.rows[spec.id], seat] = _NOBODY
         self._play_openings([spec for spec in specs if spec.opening])
@@ -119,16 +126,29 @@ class InFlight:
         over: list[int] = rows[is_over].tolist()
         return over
 
+    def limit_to_oldest(self, player: int, seats: int | None) -> None:
+        """Have a player asked only in its oldest matches, up to so many seats. None lifts that.
+
+        The oldest match of all is every player's oldest, so no two matches wait for each other.
+        """
+        self._newest_allowed.pop(player, None)
+        if seats is not None:
+            order = np.sort(self._order[np.flatnonzero(self._first_players == player) // MAX_SEATS])
+            if len(order) > seats:
+                self._newest_allowed[player] = max(order[0], order[seats] - 1)
+
     def waiting(self) -> dict[int, int]:
         """How many decisions wait for each player that has any."""
-        counts = np.bincount(self._waits_for[~self.is_paused]).tolist()
-        return {player: count for player, count in enumerate(counts) if count}
+        counts = dict(enumerate(np.bincount(self._waits_for).tolist()))
+        counts |= {player: len(self.waiting_for(player)) for player in self._newest_allowed}
+        return {player: count for player, count in counts.items() if count}
 
     def waiting_for(self, player: int) -> Ints:
         """The rows, oldest match first."""
         rows = (self._waits_for == player).nonzero()[0]
-        rows = rows[~self.is_paused[rows]]
-        oldest_first: Ints = rows[self._ids[rows].argsort()]
+        if player in self._newest_allowed:
+            rows = rows[self._order[rows] <= self._newest_allowed[player]]
+        oldest_first: Ints = rows[self._order[rows].argsort()]
         return oldest_first
 
     def waits_for_a_placing(self, row: int, player: int) -> bool:
@@ -140,11 +160,13 @@ class InFlight:
         slots = np.flatnonzero(self._first_players == player)
         return slots[self._events_told.take(slots) > 0] // MAX_SEATS
 
-    def under_way(self) -> float:
-        """About how many whole matches the moves so far amount to."""
-        rows = np.fromiter(self.builders, np.int64)
-        shares = self._games.log.lengths[rows] / (_USUAL_EVENTS_PER_SEAT * self._games.seats[rows])
-        return float(np.tanh(shares).sum())
+    def under_way(self) -> dict[int, float]:
+        """For each player, about how many whole matches its moves so far amount to."""
+        games, rows = self._games, np.fromiter(self.builders, np.int64)
+        shed = (1 - games.hand_sizes[rows].sum(axis=1) / (HAND_SIZE * games.seats[rows])).clip(0)
+        shares = (games.round[rows] + shed) / np.maximum(_USUAL_ROUNDS, games.round[rows] + 1)
+        by_player = np.bincount(self._first_players[rows].ravel(), shares.repeat(MAX_SEATS))
+        return dict(enumerate(by_player.tolist()))
 
     def batch(self, rows: Ints, offers_placings: bool = False) -> Batch:
         """The questions for the seats that are on turn in these rows."""
@@ -172,10 +194,12 @@ class InFlight:
         self._count_calls()
         self._events_told[self._first_players == player] = 0
 
-    def take_answers(self, rows: Ints, answers: Answers, seconds: float) -> None:
-        """Gather the answers from a call that took so long."""
+    def take_answers(
+        self, rows: Ints, answers: Answers, seconds: float, overrun: float = 0
+    ) -> None:
+        """Gather the answers of a call that took so long, its last decision at least `overrun`."""
         placings = answers.placings or Answers(bytes(len(answers.actions)), {}, {})
-        self._calls.append(_AnsweredCall(rows, seconds, answers.actions, placings.actions))
+        self._calls.append(_AnsweredCall(rows, seconds, overrun, answers.actions, placings.actions))
         for at, note in answers.notes.items():
             self._keep_note(int(rows[at]), note)
         for at, answer in answers.others.items():
@@ -185,10 +209,13 @@ class InFlight:
 
     def charge(self, row: int, seconds: float) -> None:
         """Count a decision that got no answer."""
-        self._calls.append(_AnsweredCall(np.array([row]), seconds, NO_ACTION.to_bytes(2), bytes(2)))
+        self._calls.append(
+            _AnsweredCall(np.array([row]), seconds, 0, NO_ACTION.to_bytes(2), bytes(2))
+        )
 
     def take_begun(self) -> list[tuple[int, int]]:
         """A player and a match's id, for each seat that has made its first decision."""
+        self._count_calls()
         begun = self._begun
         self._begun = []
         return begun
@@ -274,12 +301,15 @@ class InFlight:
         sizes = [len(call.rows) for call in calls]
         rows = np.concatenate([call.rows for call in calls])
         slots = self._slots(rows)
-        seconds = np.array([call.seconds for call in calls])
+        seconds = (np.array([call.seconds for call in calls]) / sizes).repeat(sizes)
+        at_least = seconds.copy()
+        lasts = np.cumsum(sizes) - 1
+        at_least[lasts] = np.maximum(at_least[lasts], [call.overrun for call in calls])
         decisions = self._decisions.take(slots) + 1
         self._decisions.put(slots, decisions)
         self._events_told.put(slots, self._games.log.lengths[rows])
-        self._seconds.put(slots, self._seconds.take(slots) + (seconds / sizes).repeat(sizes))
-        self._slowest.put(slots, np.maximum(self._slowest.take(slots), seconds.repeat(sizes)))
+        self._seconds.put(slots, self._seconds.take(slots) + seconds)
+        self._slowest.put(slots, np.maximum(self._slowest.take(slots), at_least))
         self._players.put(slots[decisions == self._max_decisions[rows]], _AUTOPILOT)
         firsts = rows[decisions == 1]
         if len(firsts):

@@ -3,8 +3,10 @@
 A first move can be slow, for a model to load or a JIT to compile, and that is start-up too.
 """
 
+import math
 import re
 import threading
+import time
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,13 +14,14 @@ import numpy as np
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind
-from nanaref.runner.match.admission import ConcurrencyLimit
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
+from nanaref.runner.match.seat_limit import SeatLimit
 from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.process.launcher import Launcher, LogSink
+from nanaref.runner.process.system import system
 from nanaref.runner.spec import MatchSpec
-from nanaref.runner.transport.base import CallFailure, OutOfMemory
+from nanaref.runner.transport.base import CallFailure, OverLimit
 from nanaref.runner.transport.connection import Connection
 from nanaref.runner.transport.messages import Questions
 from nanaref.text import duration
@@ -70,7 +73,7 @@ class BotProcess:
     """
 
     def __init__(
-        self, bot: Snapshot, launcher: Launcher, log: LogSink, concurrency: ConcurrencyLimit
+        self, bot: Snapshot, launcher: Launcher, log: LogSink, seat_limit: SeatLimit
     ) -> None:
         self.connection: Connection | None = None
         """The bot, once it is ready."""
@@ -80,14 +83,15 @@ class BotProcess:
         self._bot = bot
         self._launcher = launcher
         self._log = log
-        self._concurrency = concurrency
+        self._seat_limit = seat_limit
         self._max_practice = _PRACTICE_DECISIONS
         """How many practice decisions to ask: none from one that has ended its process."""
-        self._is_slow_to_start = False
+        self.core: int | None = None
+        """The core that it is held to."""
 
         # While it starts.
         self._starting: Connection | None = None
-        self._greeted = threading.Event()
+        self._greeted_at = math.inf
         self._done = threading.Event()
         self._failure: BaseException | None = None
         self._has_survived = True
@@ -96,8 +100,13 @@ class BotProcess:
         """The cell of its notebook that is running, once there is a bot."""
 
     @property
+    def latest(self) -> Connection | None:
+        """The bot, whether or not it is ready."""
+        return self.connection or self._starting
+
+    @property
     def is_live(self) -> bool:
-        return bool(self.connection or self._starting)
+        return bool(self.latest)
 
     @property
     def is_starting(self) -> bool:
@@ -110,35 +119,25 @@ class BotProcess:
     def start(self, patience: float | None) -> Connection | None:
         """The bot, or None if it is still starting after `patience` seconds.
 
-        One that has been that slow before is not waited for. Raises `StartFailure`.
+        It is held to the calling thread's core. Raises `StartFailure`.
         """
         try:
             while not self.connection:
                 if not self._starting:
                     self._launch()
-                if not self._done.wait(0 if self._is_slow_to_start and patience else patience):
-                    self._is_slow_to_start = True
+                if not self._done.wait(patience):
                     return None
                 self._finish_starting()
         except StartFailure as failure:
+            self._launcher.check_machine(failure.detail)
             detail = failure.detail + self._launcher.hint(self._bot, failure.detail)
             raise StartFailure(failure.reason, detail, failure.public_reason) from None
         return self.connection
 
-    def prove_it_starts(self, patience: float | None) -> Connection:
-        """Wait until it has said hello, and for `patience` more. Raises `StartFailure`."""
-        while not self.start(0) and not self._has_said_hello():
-            pass
-        if not self.connection:
-            self._is_slow_to_start = False
-            self.start(patience)
-        connection = self.connection or self._starting
-        assert connection
-        return connection
-
-    def _has_said_hello(self) -> bool:
-        self._greeted.wait()
-        return not self._failure
+    def has_started(self, patience: float) -> bool:
+        """Whether it is ready, or said hello over `patience` ago and is still practising."""
+        is_practising = self.is_starting and time.monotonic() > self._greeted_at + patience
+        return is_practising or bool(self.connection)
 
     def stop(self) -> None:
         if self._starting:
@@ -151,8 +150,9 @@ class BotProcess:
         self._starting = None
 
     def _launch(self) -> None:
+        self.core = None
         self._starting = Connection(self._bot, self._launcher, self._overhear)
-        self._greeted.clear()
+        self._greeted_at = math.inf
         self._done.clear()
         self._failure = None
         self._cell = ""
@@ -171,28 +171,28 @@ class BotProcess:
             connection.close()
         else:
             self.connection = connection
-            self._concurrency.resize()
         if self._failure and not self._blames_a_cell():
             raise self._failure
 
     def _blames_a_cell(self) -> bool:
         """Whether to start again without a cell that ended the process, or never stopped."""
-        fatal = self._launcher.fatal_cells.setdefault(self._bot, [])
+        fatal = self._bot.fatal_cells
         if not (self._cell and self._bot.notebook) or len(fatal) >= _MAX_FATAL_CELLS:
             return False
-        fatal.append(self._cell)
+        self._launcher.check_machine("")
+        self._bot = self._bot._replace(fatal_cells=(*fatal, self._cell))
         self._say(f"It did not get past cell {self._cell}, and starts again without that cell.")
         return True
 
     def _run(self, connection: Connection) -> None:
         try:
+            system.pin_this_thread(None)  # gRPC's threads take after this one
             connection.say_hello()
-            self._greeted.set()
+            self._greeted_at = time.monotonic()
             if not self.skips_next_practice:
                 self._practise(connection)
         except BaseException as failure:
             self._failure = failure
-        self._greeted.set()
         self._done.set()
 
     def _practise(self, connection: Connection) -> None:
@@ -207,8 +207,8 @@ class BotProcess:
                 break
             row = int(rows[0])
             token = matches.builders[row].tokens[matches.game(row).turn]
-            if token not in held and len(held) >= self._concurrency.capacity:
-                held = {other for other in held if not connection.drop(other)}
+            if token not in held and len(held) >= self._seat_limit.seats:
+                self._drop(connection, held)
             held.add(token)
             try:
                 answers = connection.decide(Questions(matches.batch(rows), 0, 1), seconds_left)
@@ -221,20 +221,25 @@ class BotProcess:
                 matches.advance()
                 for fault in matches.builders[row].faults:
                     self._tell_of_a_fault(fault.reason, fault.detail)
-            self._concurrency.measure(len(held), connection.memory_used())
+            self._seat_limit.measure(len(held), connection.group.usage())
             seconds_left -= connection.last_call.used
-            self.practice_seconds.append(connection.last_call.used)
-        for token in held:
-            connection.drop(token)
+            self.practice_seconds.append(connection.last_work)
+        self._drop(connection, held)
         if self._has_printed:
             self._say("That was practice, at start-up. Real matches follow.")
+
+    def _drop(self, connection: Connection, held: set[str]) -> None:
+        for token in held:
+            connection.drop(token)
+        if connection.reads_packed:  # any other bot keeps what it has
+            held.clear()
 
     def _fail_in_practice(self, failure: CallFailure, matches_held: int) -> None:
         if failure.ends_the_process:
             self._has_survived = False
             self._max_practice = len(self.practice_seconds)
-        if isinstance(failure, OutOfMemory) and matches_held > 1:
-            self._concurrency.overflow(matches_held, finished=0)
+        if isinstance(failure, OverLimit) and matches_held > 1:
+            self._seat_limit.overflow(matches_held, finished=0)
         elif failure.kind is FaultKind.TIMEOUT:
             reason = f"used up the start time of {duration(self._launcher.limits.start_time)}"
             self._tell_of_a_fault(reason, failure.detail)

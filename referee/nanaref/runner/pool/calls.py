@@ -20,10 +20,8 @@ class Calls(Generic[T]):
     def __init__(self, workers: Workers) -> None:
         self.busy: set[Worker] = set()
         self._workers = workers
+        self._threads: list[threading.Thread] = []
         self._replies: SimpleQueue[tuple[Worker, T | Exception]] = SimpleQueue()
-
-    def idle(self) -> list[Worker]:
-        return [worker for worker in self._workers.current() if worker not in self.busy]
 
     def send(self, worker: Worker, bots: Iterable[Snapshot], call: Callable[[], T]) -> None:
         """Make a call on a thread of its own, once the worker has these bots' files."""
@@ -36,7 +34,15 @@ class Calls(Generic[T]):
                 self._replies.put((worker, error))
 
         self.busy.add(worker)
-        threading.Thread(target=run, daemon=True).start()
+        self._threads = [*filter(threading.Thread.is_alive, self._threads)]
+        self._threads.append(threading.Thread(target=run, daemon=True))
+        self._threads[-1].start()
+
+    def wait_for_all(self) -> None:
+        """Leave every worker free for a call of another kind. The replies are kept."""
+        for thread in self._threads:
+            while thread.is_alive():
+                thread.join(_MOMENT)
 
     def replies(self) -> Iterator[tuple[Worker, T | None]]:
         """The replies that come within a moment. A lost worker's is None."""

@@ -1,285 +1,300 @@
 """Keeping every worker supplied with matches, and gathering what the workers report."""
 
+import contextlib
 import copy
 import math
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache, partial
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.progress import OnNote
-from nanaref.results.record import MatchRecord
-from nanaref.runner.limits import MAX_IN_FLIGHT
-from nanaref.runner.match.batch_size import RecentMean
+from nanaref.runner.limits import MAX_IN_FLIGHT, Resources
 from nanaref.runner.match.loop import MatchLoop, Report, Trial
+from nanaref.runner.pool import policy
+from nanaref.runner.pool.admission import Admission
+from nanaref.runner.pool.busy import BusyMachine
 from nanaref.runner.pool.calls import Calls
-from nanaref.runner.pool.load import USUAL_SECONDS, Load, Speed
-from nanaref.runner.pool.machine import running_bots_that_fit
-from nanaref.runner.pool.queue import MatchQueue
+from nanaref.runner.pool.load import BotCosts, Load
+from nanaref.runner.pool.queue import MatchQueue, Obstacle
 from nanaref.runner.pool.trials import StartTrials
-from nanaref.runner.pool.worker import Worker
-from nanaref.runner.pool.workers import Workers
+from nanaref.runner.pool.worker import Worker, WorkerLost
+from nanaref.runner.pool.workers import Machine, Workers
 from nanaref.runner.spec import MatchSpec
-from nanaref.runner.updates import Activity, FaultMonitor, RunnerUpdate
+from nanaref.runner.updates import FaultMonitor, RunnerUpdate
 
 _FIRST_FEW = 40  # matches in flight, when their results may make the rest needless
-_CAUTION = 1.4  # the last matches of a run go in smaller batches, so more slowly than measured
-_FIRST_MOVES = 0.04  # of a match
-_BUSY_SHARE = 0.3
-_MIN_SHARE_LEFT = 0.01
-_BUSY_MEMORY = 10  # in seconds of calls
-_BUSY_EVIDENCE = 2  # likewise
-
-
-class _BusyMachine:
-    """Measures how much of the bots' cores other programs take, and says so once if it is much."""
-
-    def __init__(self, note: OnNote) -> None:
-        self._note = note
-        self._waiting = RecentMean(memory=_BUSY_MEMORY)
-        self._has_said = False
-
-    @property
-    def slowdown(self) -> float:
-        return 1 / max(_MIN_SHARE_LEFT, 1 - self._waiting.value)
-
-    def count(self, activity: Activity) -> None:
-        self._waiting.add(activity.contention_seconds, activity.call_seconds)
-        share = self._waiting.value
-        if share > _BUSY_SHARE and self._waiting.items > _BUSY_EVIDENCE and not self._has_said:
-            self._has_said = True
-            self._note(
-                f"This machine is busy: other programs kept bots waiting for {share:.0%} of their "
-                "time. That is not charged to them, but the run takes longer."
-            )
 
 
 class Dispatcher:
     def __init__(self, workers: Workers, note: OnNote) -> None:
+        self.queue = MatchQueue()
+        self.costs: dict[Snapshot, BotCosts] = {}
         self._workers = workers
         self._note = note
-        self._busy = _BusyMachine(note)
+        self._busy = BusyMachine(note)
         self._failed_at_end: set[Snapshot] = set()
         self._trials = StartTrials(note)
-        self._footprints: dict[Snapshot, int] = {}
-        self._speeds: dict[Snapshot, Speed] = defaultdict(Speed)
+        self._steps: Calls[tuple[Report, list[MatchSpec]]] = Calls(workers)
+        self._loads: dict[Worker, Load] = defaultdict(Load)
+        """Each worker that is in use, and so is a copy of the field."""
+        self._lost: list[MatchSpec] = []
+        self._abandoned: list[MatchSpec] = []
 
-    @property
-    def max_running(self) -> int:
-        """How many bots a worker may keep running."""
-        mean = sum(self._footprints.values()) / max(1, len(self._footprints))
-        return running_bots_that_fit(self._workers.memory_per_worker, mean)
+    def bots_at_once(self) -> int:
+        """How many of the bots every machine can keep running."""
+        footprints = [costs.footprint for costs in self.costs.values()]
+        memory = min(machine.memory for machine in self._workers.machines())
+        return policy.bots_that_fit(footprints, memory)
 
-    def seconds_per_match(self, bot: Snapshot) -> float:
-        speed = self._speeds.get(bot)
-        return speed.seconds_per_match if speed and speed.is_known else math.inf
+    def seconds_to_play(
+        self, seats: Mapping[Snapshot, float], matches: int, move_time: float = math.inf
+    ) -> float:
+        """About how long these matches would take, if no move took over `move_time`."""
+        slowest = 0.0
+        for machine, share in self._shares():
+            work = self._work(seats, share, move_time)
+            given = (work, share * matches, len(machine.workers))
+            copies = policy.best_copies(*given, machine.memory, self._running_on(machine))
+            slowest = max(
+                slowest, policy.seconds_to_play(*given, copies, self._running_on(machine))
+            )
+        return slowest
 
-    def copy_speed(self, known: Snapshot, variant: Snapshot) -> None:
-        self._speeds[variant] = copy.deepcopy(self._speeds[known])
+    def add_variant(self, known: Snapshot, variant: Snapshot) -> None:
+        self.costs[variant] = copy.deepcopy(self.costs[known])
 
-    def forget(self, bot: Snapshot) -> None:
-        self._speeds.pop(bot, None)
-        self._footprints.pop(bot, None)
+    def remove_bot(self, bot: Snapshot) -> None:
+        """End and forget a bot, and drop its matches, those in flight too."""
+        self._steps.wait_for_all()
+        self.queue.remove_bot(bot)
+        for worker, load in self._loads.items():
+            with contextlib.suppress(WorkerLost):
+                worker.call(MatchLoop.retire, [bot])
+            ids = [spec.id for spec in load.specs.values() if bot in spec.bots]
+            self._abandoned += map(load.remove, ids)
+        self.costs.pop(bot, None)
         self._failed_at_end.discard(bot)
         self._trials.forget_bot(bot)
 
     def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Trial]]:
         """Start each bot once, and tell how that went as soon as it is known."""
-        calls: Calls[Trial] = Calls(self._workers)
-        waiting = list(reversed(bots))
-        starting: dict[Worker, Snapshot] = {}
-        while waiting or starting:
-            for worker in calls.idle()[: len(waiting)]:
-                bot = waiting.pop()
-                starting[worker] = bot
-                start = partial(worker.call, MatchLoop.try_start, bot, self.max_running)
-                calls.send(worker, [bot], start)
-            for worker, trial in calls.replies():
-                bot = starting.pop(worker)
-                if trial is None:
-                    self._trials.forget_worker(worker)
-                    waiting.append(bot)
+        self._steps.wait_for_all()
+        calls: Calls[dict[Snapshot, Trial]] = Calls(self._workers)
+        waiting = list(bots)
+        starting: dict[Worker, set[Snapshot]] = defaultdict(set)
+        while waiting or any(starting.values()):
+            machines = self._workers.machines()
+            for left, machine in zip(range(len(machines), 0, -1), machines, strict=True):
+                worker = machine.workers[0]
+                if worker in calls.busy:
                     continue
-                self._trials.record(worker, bot, trial.failure)
-                self._footprints[bot] = trial.private_bytes
-                if warm := trial.practice_seconds[1:]:
-                    practice = Activity(decisions=len(warm), seconds=sum(warm), calls=len(warm))
-                    self._speeds[bot].note_activity(practice)
-                yield bot, trial
+                share = math.ceil(len(waiting) / left)
+                fresh, waiting = waiting[:share], waiting[share:]
+                starting[worker].update(fresh)
+                if starting[worker]:
+                    playing = [each for each in machine.workers[1:] if self._has_matches(each)]
+                    resources = _divide(machine, [worker, *playing])[worker]
+                    self._loads.setdefault(worker, Load())
+                    start = partial(worker.call, MatchLoop.try_start, fresh, resources)
+                    calls.send(worker, fresh, start)
+            for worker, trials in calls.replies():
+                if trials is None:
+                    waiting += starting.pop(worker)
+                    self._lose(worker)
+                for bot, trial in (trials or {}).items():
+                    starting[worker].discard(bot)
+                    self._trials.record(worker, bot, trial.failure)
+                    self.costs.setdefault(bot, BotCosts()).note_trial(trial)
+                    yield bot, trial
 
     def play(
-        self, queue: MatchQueue, monitor: FaultMonitor, deadline: float = math.inf
+        self, monitor: FaultMonitor, deadline: float = math.inf, may_stop_early: bool = False
     ) -> Iterator[RunnerUpdate]:
-        """Play the queue's matches, with news several times a second.
+        """Play the queue's matches, with an update several times a second.
 
         After the first, no match is begun that is not expected to end by `deadline`, a
         `time.monotonic()`.
         """
-        calls: Calls[Report] = Calls(self._workers)
-        loads: dict[Worker, Load] = defaultdict(Load)
-        update = RunnerUpdate()
-        has_begun = False
+        update, finished, has_begun = RunnerUpdate(), 0, False
         while True:
-            idle = calls.idle()
-            workers = [*idle, *calls.busy]
+            self._settle_losses(monitor)
             disqualified = set(monitor.disqualified)
-            for worker in idle:
-                load = loads[worker]
-                if time.monotonic() >= queue.abandon_at and (ids := _abandon(load, monitor)):
-                    calls.send(worker, [], partial(worker.call, MatchLoop.abandon, ids))
+            in_flight = sum(len(load.specs) for load in self._loads.values())
+            wanted = self.queue.count
+            if may_stop_early:
+                wanted = min(wanted, max(0, _FIRST_FEW + finished - in_flight))
+            seconds_left = (deadline - time.monotonic()) / self._busy.slowdown
+            all_cores = sum(len(machine.workers) for machine in self._workers.machines())
+            for worker, (resources, is_open) in self._copies(wanted + in_flight).items():
+                if worker in self._steps.busy:
                     continue
-                most = _max_matches(load, queue, loads, len(workers))
-                time_left = deadline - time.monotonic() if has_begun else math.inf
-                fresh = self._top_up(worker, load, queue, most, time_left, disqualified)
+                load = self._loads[worker]
+                # Near the end, it leaves the others their share.
+                share = math.ceil((wanted + in_flight) * len(resources.cores) / all_cores)
+                admission = Admission(
+                    load,
+                    resources,
+                    self.costs,
+                    disqualified,
+                    max_matches=min(MAX_IN_FLIGHT, share) if is_open else 0,
+                    seconds_left=seconds_left if has_begun or load.specs else math.inf,
+                    keeps_order=may_stop_early or deadline < math.inf,
+                )
+                fresh = self._top_up(worker, admission)
                 if load.specs:
                     has_begun = True
-                    step = partial(self._step, worker, fresh, disqualified, queue.count > 0)
-                    calls.send(worker, list(load.seats), step)
-            update.under_way = _under_way(loads.values())
-            queued = queue.count
+                    step = partial(self._step, worker, fresh, disqualified, resources)
+                    self._steps.send(worker, list(load.seats), step)
+            update.under_way = sum((Counter(x.under_way) for x in self._loads.values()), Counter())
+            queued = self.queue.count
             yield update  # only now, so that the workers play while the caller stores
             update = RunnerUpdate()
-            if idle and not calls.busy:
-                if queue.count <= queued:  # or else the caller has just submitted more
+            if not self._steps.busy:
+                if self.queue.count <= queued:  # or else the caller has just submitted more
+                    self.queue = MatchQueue()
                     return
                 continue
-
-            for worker, reply in calls.replies():
-                report = reply or Report()  # a lost worker has nothing in flight
-                update.activity += report.activity.items()
-                update.finished += self._absorb(report, loads[worker], queue, monitor)
+            for worker, reply in self._steps.replies():
                 if reply is None:
-                    self._trials.forget_worker(worker)
-                    del loads[worker]
+                    self._lose(worker)
+                else:
+                    self._absorb(worker, *reply, monitor, update)
+            finished += len(update.finished)
 
-    def _step(
-        self, worker: Worker, fresh: list[MatchSpec], disqualified: set[Snapshot], has_more: bool
-    ) -> Report:
-        """Have a worker play for a moment. This runs on a thread of its own.
+    def _work(
+        self, seats: Mapping[Snapshot, float], share: float, move_time: float = math.inf
+    ) -> list[policy.BotWork]:
+        """Of every bot, since one that has no seat still takes memory."""
+        return [each.work(share * seats.get(bot, 0), move_time) for bot, each in self.costs.items()]
 
-        A match whose bots do not start there is left out, and so goes back to the queue.
-        """
-        if not self._workers.is_one_machine:
-            bots = [bot for spec in fresh for bot in spec.bots if bot not in disqualified]
-            self._trials.try_new(worker, bots, self.max_running)
-            fresh = [spec for spec in fresh if not self._trials.missing(worker, spec)]
-        memory = self._workers.memory_per_worker
-        return worker.call(MatchLoop.step, fresh, disqualified, self.max_running, has_more, memory)
+    def _shares(self) -> list[tuple[Machine, float]]:
+        """Each machine, with its share of the work."""
+        machines = self._workers.machines()
+        cores = sum(len(machine.workers) for machine in machines)
+        return [(machine, len(machine.workers) / cores) for machine in machines]
 
-    def _top_up(
-        self,
-        worker: Worker,
-        load: Load,
-        queue: MatchQueue,
-        most: int,
-        time_left: float,
-        disqualified: set[Snapshot],
-    ) -> list[MatchSpec]:
-        """Move matches from the queue to a worker's load, up to `most` in all. Returns them."""
+    def _running_on(self, machine: Machine) -> int:
+        return max(1, sum(worker in self._loads for worker in machine.workers))
 
-        @cache
-        def seconds_for(bot: Snapshot) -> float:
-            return 0.0 if bot in disqualified else self._speeds[bot].seconds_per_match
+    def _has_matches(self, worker: Worker) -> bool:
+        return worker in self._loads and bool(self._loads[worker].specs)
 
-        @cache
-        def is_known(bot: Snapshot) -> bool:
-            return bot in disqualified or self._speeds[bot].is_known
+    def _copies(self, matches: int) -> dict[Worker, tuple[Resources, bool]]:
+        """The workers that are to play, and whether each is to begin more of so many matches."""
+        seats = Counter(self.queue.seats())
+        for load in self._loads.values():
+            seats.update(load.seats)
+        unfinished = self.queue.count + sum(len(load.specs) for load in self._loads.values())
+        copies: dict[Worker, tuple[Resources, bool]] = {}
+        for machine, share in self._shares():
+            work = self._work(seats, share * matches / max(1, unfinished))
+            cores, running = len(machine.workers), self._running_on(machine)
+            wanted = policy.best_copies(work, share * matches, cores, machine.memory, running)
+            are_open = machine.workers[:wanted] if self.queue.count else []
+            playing = [w for w in machine.workers if w in are_open or self._has_matches(w)]
+            copies |= {w: (own, w in are_open) for w, own in _divide(machine, playing).items()}
+            for worker in machine.workers[policy.copies_that_fit(work, cores, machine.memory) :]:
+                if worker in self._loads and worker not in {*playing, *self._steps.busy}:
+                    self._close_copy(worker)
+        return copies
 
-        held_up = load.waiting_for_a_start()
-        seconds = sum(seconds_for(bot) * seats for bot, seats in load.seats.items())
-        seconds -= sum(seconds_for(bot) for spec in held_up for bot in spec.bots)
-        longest = USUAL_SECONDS if queue.may_be_cut_short else math.inf
-        max_running = self.max_running
-        slowdown = self._busy.slowdown
-        fresh: list[MatchSpec] = []
-        for_later: list[MatchSpec] = []
-        while len(load.specs) < most and len(for_later) < MAX_IN_FLIGHT:
-            spec = queue.peek(worker)
-            if spec is None:
-                break
-            if self._trials.missing(worker, spec):
-                self._trials.check_playable(self._workers.current(), spec)
-                for_later.append(queue.pop(worker))
-                continue
-            if load.would_only_wait(spec):
-                if spec.heat:  # it stays in its order, or the worker would start yet more bots
-                    break
-                for_later.append(queue.pop(worker))
-                continue
+    def _close_copy(self, worker: Worker) -> None:
+        """End the bots of a copy for which the field has grown too large."""
+        del self._loads[worker]
+        with contextlib.suppress(WorkerLost):
+            worker.call(MatchLoop.retire, list(self.costs))
 
-            bots = spec.bots
-            seconds += sum(map(seconds_for, bots))
-            playing = len(load.specs) - len(held_up)
-            is_too_much = (
-                not all(map(is_known, bots))  # such a bot may take minutes over a match
-                or seconds > min(longest, load.seconds_allowed(playing + 1, slowdown))
-                or load.bots_with(bots) > max_running
-            )
-            if seconds * _CAUTION > time_left or (playing and is_too_much):
-                break
-            fresh.append(queue.pop(worker))
-            load.add(spec)
-        queue.put_back(for_later)
+    def _top_up(self, worker: Worker, admission: Admission) -> list[MatchSpec]:
+        def obstacle(spec: MatchSpec, priority: int) -> Obstacle:
+            if self._workers.is_one_machine or not (missing := self._trials.missing(worker, spec)):
+                return admission.obstacle(spec, priority)
+            firsts = [machine.workers[0] for machine in self._workers.machines()]
+            self._trials.check_playable(firsts, spec)
+            return missing[0]
+
+        fresh = []
+        for spec, priority in self.queue.take(worker, obstacle):
+            admission.add(spec, priority)
+            fresh.append(spec)
         return fresh
 
+    def _step(
+        self,
+        worker: Worker,
+        fresh: list[MatchSpec],
+        disqualified: set[Snapshot],
+        resources: Resources,
+    ) -> tuple[Report, list[MatchSpec]]:
+        """Have a worker play for a moment. This runs on a thread of its own.
+
+        Also returns the matches that were left out, since their bots do not start there.
+        """
+        refused = []
+        if not self._workers.is_one_machine:
+            bots = [bot for spec in fresh for bot in spec.bots if bot not in disqualified]
+            self._trials.try_new(worker, bots, resources)
+            refused = [spec for spec in fresh if self._trials.missing(worker, spec)]
+            fresh = [spec for spec in fresh if not self._trials.missing(worker, spec)]
+        return worker.call(MatchLoop.step, fresh, disqualified, resources), refused
+
     def _absorb(
-        self, report: Report, load: Load, queue: MatchQueue, monitor: FaultMonitor
-    ) -> list[tuple[MatchRecord, bytes]]:
-        """Bring the load, the speeds and the judge up to date. Returns the finished matches."""
-        load.under_way = report.under_way
-        load.starting = report.starting
-        load.concurrency = report.concurrency
+        self,
+        worker: Worker,
+        report: Report,
+        refused: list[MatchSpec],
+        monitor: FaultMonitor,
+        update: RunnerUpdate,
+    ) -> None:
+        """Bring the load, the costs, the monitor and the update up to date."""
+        load = self._loads[worker]
+        load.under_way, load.seat_limits = report.under_way, report.seat_limits
+        for bot in self.costs.keys() & report.footprints:
+            self.costs[bot].footprint = report.footprints[bot]
         for bot, activity in report.activity.items():
-            self._hear(bot, activity)
+            if bot not in self.costs:  # it has just been removed
+                continue
+            self._busy.count(activity)
+            self.costs[bot].note_activity(activity)
             monitor.record_activity(bot, activity)
+            update.activity.append((bot, activity))
+            if activity.failure_at_end and bot not in self._failed_at_end:
+                self._failed_at_end.add(bot)
+                self._note(
+                    f"{bot.name} failed when told of a match's end, which forfeits nothing. "
+                    "`nanaref check` shows why."
+                )
 
         # A cluster may run a step twice. Only matches that are still owed count.
-        finished = [done for done in report.finished if done[0].id in load.specs]
-        if finished:
-            self._workers.note_progress()
-        load.finished += len(finished)
-        for record, _ in finished:
-            spec = load.remove(record.id)
+        for record, digest in report.finished:
+            if record.id in load.specs:
+                self._workers.note_progress()
+                spec = load.remove(record.id)
+                monitor.forget_match(spec)
+                update.finished.append((record, digest))
+                for seated, timing in zip(spec.lineup, record.timings, strict=True):
+                    if seated:
+                        self.costs[seated].note_match(timing.decisions)
+        self._lost += [load.remove(spec.id) for spec in refused if spec.id in load.specs]
+
+    def _lose(self, worker: Worker) -> None:
+        self._trials.forget_worker(worker)
+        self._lost += self._loads.pop(worker, Load()).specs.values()
+
+    def _settle_losses(self, monitor: FaultMonitor) -> None:
+        """Queue again what a worker could not play. What happened in it counts against no bot."""
+        self.queue.put_back([monitor.withdraw_match(spec) for spec in self._lost])
+        for spec in self._abandoned:
+            monitor.withdraw_match(spec)
             monitor.forget_match(spec)
-            for seated, timing in zip(spec.lineup, record.timings, strict=True):
-                if seated:
-                    self._speeds[seated].note_match(timing.decisions)
-        lost = [load.remove(match_id) for match_id in load.specs.keys() - report.in_flight]
-        queue.put_back([monitor.withdraw_match(spec) for spec in lost])
-        return finished
-
-    def _hear(self, bot: Snapshot, activity: Activity) -> None:
-        self._busy.count(activity)
-        self._speeds[bot].note_activity(activity)
-        if activity.failure_at_end and bot not in self._failed_at_end:
-            self._failed_at_end.add(bot)
-            self._note(
-                f"{bot.name} failed when told of a match's end, which forfeits nothing. "
-                "`nanaref check` shows why."
-            )
+        self._lost, self._abandoned = [], []
 
 
-def _max_matches(load: Load, queue: MatchQueue, loads: dict[Worker, Load], workers: int) -> int:
-    """How many a worker may have in flight. Near the end, it leaves the others their share."""
-    unfinished = queue.count + sum(len(each.specs) for each in loads.values())
-    most = min(load.max_matches, math.ceil(unfinished / workers))
-    return min(most, _FIRST_FEW + load.finished) if queue.may_stop_early else most
-
-
-def _under_way(loads: Collection[Load]) -> float:
-    """The progress within unfinished matches.
-
-    Their first moves wait for bots to start, so those would give a false pace and count as none.
-    """
-    under_way = sum(load.under_way for load in loads)
-    in_flight = sum(len(load.specs) for load in loads)
-    return under_way if under_way > _FIRST_MOVES * in_flight else 0.0
-
-
-def _abandon(load: Load, monitor: FaultMonitor) -> list[int]:
-    """Strike off a worker's matches, but for the grounds of a disqualification. Returns the ids."""
-    ids = [spec.id for spec in load.specs.values() if not monitor.withdraw_match(spec).retried]
-    for match_id in ids:
-        monitor.forget_match(load.remove(match_id))
-    return ids
+def _divide(machine: Machine, playing: Sequence[Worker]) -> dict[Worker, Resources]:
+    """Each keeps its own core, and they share those of the other workers, and the memory."""
+    spare = [worker.core for worker in machine.workers if worker not in playing]
+    return {
+        worker: Resources((worker.core, *spare[at :: len(playing)]), machine.memory / len(playing))
+        for at, worker in enumerate(playing)
+    }

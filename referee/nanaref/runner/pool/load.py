@@ -1,47 +1,40 @@
-"""How many matches a worker should have in flight.
+"""What is known of each bot's speed, and the matches that each worker has in flight."""
 
-More matches make larger batches, which are quicker. But a kill loses the work that has gone into
-them, which can be most of the time that they take in all.
-"""
-
-from collections import Counter
-from collections.abc import Iterable
+import math
+from collections import Counter, defaultdict
 
 from nanaref.entries.snapshot import Snapshot
-from nanaref.runner.limits import MAX_IN_FLIGHT
 from nanaref.runner.match.batch_size import RecentMean
+from nanaref.runner.match.loop import Trial
+from nanaref.runner.pool.policy import BOT_SECONDS_PER_CALL, DECISIONS_PER_SEAT, BotWork
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.updates import Activity
 
-# The seconds of play in flight. The more bots share them, the more it takes to fill the batches.
-USUAL_SECONDS = 7.0
-_MAX_SECONDS = 60.0
-_SECONDS_FOR_EACH_BOT = 1.0
-_MATCHES_TO_SHARE_A_STEP = 8  # slow bots get no batches, but a step of the arrays costs too
-_FIRST_MATCHES = 32
-_GROWTH = 4
-
-_SECONDS_PER_CALL = 0.001
-_SMALL_BATCH = 50
-_MIN_SHARE_FOR_DECIDING = 1 / 8
-_USUAL_DECISIONS_PER_SEAT = 55
+_MIN_SHARE_FOR_DECIDING = 1 / 50  # of a call, which mostly measures the wire if its batch is small
 
 
-class Speed:
-    """What is known of how long one bot takes."""
+class BotCosts:
+    """What one bot takes. Other programs on the machine do not change it."""
 
     def __init__(self) -> None:
+        self.footprint = 0
+        self.start_seconds = 0.0
+        self.decisions_timed = 0
         self._seconds_per_decision = RecentMean(memory=200)
         self._decisions_per_match = RecentMean(memory=20)
         self._lost_per_match = RecentMean(memory=200)
 
+    def note_trial(self, trial: Trial) -> None:
+        self.footprint, self.start_seconds = trial.private_bytes, trial.start_seconds
+        if warm := trial.practice_seconds[1:]:
+            self.note_activity(Activity(decisions=len(warm), seconds=sum(warm), calls=len(warm)))
+
     def note_activity(self, activity: Activity) -> None:
-        # Batches of a few mostly measure the wire, whose share falls as more matches are begun.
-        needless_calls = max(0, activity.calls - activity.decisions / _SMALL_BATCH)
         deciding = max(
-            activity.seconds - _SECONDS_PER_CALL * needless_calls,
+            activity.seconds - BOT_SECONDS_PER_CALL * activity.calls,
             _MIN_SHARE_FOR_DECIDING * activity.seconds,
         )
+        self.decisions_timed += activity.decisions
         self._seconds_per_decision.add(deciding, activity.decisions)
         # A time-out ends the bot's match, so it is a cost of that match and not of each decision.
         self._lost_per_match.add(activity.seconds_lost, len(activity.begun))
@@ -50,15 +43,20 @@ class Speed:
         self._decisions_per_match.add(decisions, 1)
 
     @property
-    def is_known(self) -> bool:
-        return self._seconds_per_decision.items > 0
-
-    @property
     def seconds_per_match(self) -> float:
-        decisions: float = _USUAL_DECISIONS_PER_SEAT
+        """Infinite until it has been timed."""
+        if not self.decisions_timed:
+            return math.inf
+        decisions: float = DECISIONS_PER_SEAT
         if self._decisions_per_match.items:
             decisions = self._decisions_per_match.value
         return decisions * self._seconds_per_decision.value + self._lost_per_match.value
+
+    def work(self, seats: float, move_time: float = math.inf) -> BotWork:
+        """Its part in so many seats, if no move takes over `move_time`. Untimed, it counts as 0."""
+        seconds = self.seconds_per_match if self.decisions_timed else 0.0
+        seconds = min(seconds, DECISIONS_PER_SEAT * move_time)
+        return BotWork(seats, seconds, self.start_seconds, self.footprint)
 
 
 class Load:
@@ -67,59 +65,27 @@ class Load:
     def __init__(self) -> None:
         self.specs: dict[int, MatchSpec] = {}
         self.seats: Counter[Snapshot] = Counter()
-        self.finished = 0
-        self._most_so_far = 0
+        self.seats_by_priority: dict[int, Counter[Snapshot]] = defaultdict(Counter)
+        self._priorities: dict[int, int] = {}
 
         # As the worker last reported them.
-        self.under_way = 0.0
-        self.starting: set[Snapshot] = set()
-        self.concurrency: dict[Snapshot, int] = {}
+        self.under_way: dict[Snapshot, float] = {}
+        self.seat_limits: dict[Snapshot, int] = {}
 
-    def add(self, spec: MatchSpec) -> None:
+    def add(self, spec: MatchSpec, priority: int) -> None:
         self.specs[spec.id] = spec
-        self.seats.update(spec.bots)
-        self._most_so_far = max(self._most_so_far, len(self.specs))
+        self._priorities[spec.id] = priority
+        for seats in (self.seats, self.seats_by_priority[priority]):
+            for bot in spec.bots:
+                seats[bot] += 1
 
     def remove(self, match_id: int) -> MatchSpec:
-        spec = self.specs.pop(match_id)
-        for bot in spec.bots:
-            self.seats[bot] -= 1
-            if not self.seats[bot]:
-                del self.seats[bot]
+        spec, priority = self.specs.pop(match_id), self._priorities.pop(match_id)
+        for seats in (self.seats, self.seats_by_priority[priority]):
+            for bot in spec.bots:
+                seats[bot] -= 1
+                if not seats[bot]:
+                    del seats[bot]
+        if not self.seats_by_priority[priority]:
+            del self.seats_by_priority[priority]
         return spec
-
-    def waiting_for_a_start(self) -> list[MatchSpec]:
-        if not self.starting:
-            return []
-        return [spec for spec in self.specs.values() if not self.starting.isdisjoint(spec.bots)]
-
-    def would_only_wait(self, spec: MatchSpec) -> bool:
-        """Whether one of its bots is still starting, or has enough matches waiting for room."""
-        if not (self.specs and (self.starting or self.concurrency)):
-            return False
-        for bot in spec.bots:
-            if bot in self.starting:
-                return True
-            if bot in self.concurrency and self.seats[bot] >= _GROWTH * self.concurrency[bot]:
-                return True
-        return False
-
-    def bots_with(self, more: Iterable[Snapshot]) -> int:
-        """How many bots it would need running, with these too."""
-        return len(self.seats) + len({bot for bot in more if bot not in self.seats})
-
-    @property
-    def max_matches(self) -> int:
-        """The limit for now. It grows by steps, since small batches say little of large ones."""
-        return min(MAX_IN_FLIGHT, max(_FIRST_MATCHES, _GROWTH * self._most_so_far))
-
-    def seconds_allowed(self, matches: int, slowdown: float) -> float:
-        """How long so many matches together may be expected to take.
-
-        `slowdown` is how many times longer other programs make everything take. Smaller batches
-        would only make that worse.
-        """
-        if matches <= _MATCHES_TO_SHARE_A_STEP:
-            return _MAX_SECONDS
-        useful = max(USUAL_SECONDS, _SECONDS_FOR_EACH_BOT * len(self.seats))
-        return min(_MAX_SECONDS, useful * slowdown)

@@ -1,4 +1,4 @@
-"""The cores and memory that may really be used, in a container too, and what fits in them."""
+"""The cores and memory that may really be used, in a container too."""
 
 import contextlib
 import math
@@ -8,11 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from nanaref.runner.limits import MAX_RUNNING_BOTS
-from nanaref_sdk.rules import MAX_SEATS
-
-_SHARE_FOR_BOTS = 0.7
-_PLAIN_PYTHON_BOT = 22 << 20
+_SHARE_FOR_BOTS = 0.85
 
 
 def usable_cores() -> int:
@@ -23,6 +19,11 @@ def usable_cores() -> int:
 def usable_memory() -> float:
     """In bytes, less what is in use."""
     return min(float(psutil.virtual_memory().available), memory_room(Path("/")))
+
+
+def memory_for_bots() -> float:
+    """In bytes. The rest is for the referee, and for what bots keep of their matches."""
+    return _SHARE_FOR_BOTS * usable_memory()
 
 
 def cpu_quota(root: Path) -> float:
@@ -65,14 +66,3 @@ def _control_groups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
 
 def _read(file: Path) -> str:
     return os.fsdecode(file.read_bytes())
-
-
-def jobs_that_fit(memory: float, bots: int) -> int:
-    """Each job has its own process of every bot. Restarting quick bots costs more than a core."""
-    per_job = _PLAIN_PYTHON_BOT * min(max(1, bots), MAX_RUNNING_BOTS)
-    return max(1, int(_SHARE_FOR_BOTS * memory / per_job))
-
-
-def running_bots_that_fit(memory: float, bytes_per_bot: float) -> int:
-    fit = _SHARE_FOR_BOTS * memory / max(1, bytes_per_bot)
-    return int(max(MAX_SEATS, min(MAX_RUNNING_BOTS, fit)))

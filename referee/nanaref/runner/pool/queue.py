@@ -1,82 +1,119 @@
 """The matches that wait for a worker."""
 
-import math
-from collections import deque
-from collections.abc import Iterable
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Final, Literal, TypeAlias
 
+from nanaref.entries.snapshot import Snapshot
 from nanaref.runner.spec import MatchSpec
+
+FULL: Final = "full"
+Obstacle: TypeAlias = Snapshot | Literal["full"] | None
+_SAMPLE_SIZE = 256
+_MAX_OVERTAKEN = 2000
 
 
 class MatchQueue:
     """Matches go out by priority, and then in the order in which they were submitted."""
 
     def __init__(self) -> None:
-        self.count = 0
-        """How many are left."""
-        self.may_stop_early = False
-        """Whether the first few results may make the rest needless."""
-        self.may_be_cut_short = False
-        """If so, matches that are in flight may be wasted or waited for, so they should be few."""
-        self.is_closed = False
-        self.abandon_at = math.inf
-        """When to give up the matches that have been handed out, by `time.monotonic()`."""
         self._groups: list[_SubmittedGroup] = []
 
+    @property
+    def count(self) -> int:
+        """How many are left."""
+        return sum(group.count for group in self._groups)
+
+    def seats(self) -> dict[Snapshot, float]:
+        """About how many seats each bot has, going by the first matches of each submission."""
+        seats: dict[Snapshot, float] = defaultdict(float)
+        for group in self._groups:
+            for bot, share in group.seats_per_match.items():
+                seats[bot] += share * group.count
+        return seats
+
     def submit(self, specs: Iterable[MatchSpec], count: int, priority: int = 0) -> None:
-        if not self.is_closed:
-            self._groups.append(_SubmittedGroup(specs, priority))
-            self._groups.sort(key=lambda group: -group.priority)
-            self.count += count
+        self._groups.append(_SubmittedGroup(specs, count, priority))
+        self._groups.sort(key=lambda group: -group.priority)
 
-    def peek(self, worker: object) -> MatchSpec | None:
-        queue = self._queue_for(worker)
-        return queue[0] if queue else None
-
-    def pop(self, worker: object) -> MatchSpec:
-        self.count -= 1
-        return self._queue_for(worker).popleft()
+    def take(
+        self, worker: object, obstacle: Callable[[MatchSpec, int], Obstacle]
+    ) -> Iterator[tuple[MatchSpec, int]]:
+        """Hand out each match that has no obstacle, with its priority."""
+        for group in self._groups:
+            for spec in group.take(worker, obstacle):
+                yield spec, group.priority
+        self._groups = [group for group in self._groups if group.count]
 
     def put_back(self, specs: Iterable[MatchSpec]) -> None:
         """These go out next, to any worker."""
-        if self.is_closed:
-            return
-        for spec in sorted(specs, key=lambda spec: spec.id, reverse=True):
-            self._groups[0].for_anyone.appendleft(spec)
-            self.count += 1
+        if in_order := sorted(specs, key=lambda spec: spec.id):
+            priority = self._groups[0].priority if self._groups else 0
+            self._groups.insert(0, _SubmittedGroup(in_order, len(in_order), priority))
 
-    def close(self, abandon_at: float = math.inf) -> None:
-        """Hand out no more."""
-        self.is_closed = True
-        self.abandon_at = abandon_at
-        self.count = 0
-        self._groups.clear()
-
-    def _queue_for(self, worker: object) -> deque[MatchSpec]:
-        return next(filter(None, (group.queue_for(worker) for group in self._groups)), deque())
+    def remove_bot(self, bot: Snapshot) -> None:
+        """Drop its matches."""
+        groups, self._groups = self._groups, []
+        for group in groups:
+            kept = [spec for spec in group.all() if bot not in spec.bots]
+            self.submit(kept, len(kept), group.priority)
 
 
 class _SubmittedGroup:
-    """Its matches go out in order, except that a heat goes to one worker while there are enough."""
+    """Its matches go out in order, but for two things.
 
-    def __init__(self, specs: Iterable[MatchSpec], priority: int) -> None:
-        self.priority = priority
-        self.for_anyone: deque[MatchSpec] = deque()
-        self._source = iter(specs)
+    A heat goes to one worker while there are enough, and a match that waits for a bot is overtaken.
+    """
+
+    def __init__(self, specs: Iterable[MatchSpec], count: int, priority: int) -> None:
+        self.count, self.priority = count, priority
+        source = iter(specs)
+        sample = list(islice(source, _SAMPLE_SIZE))
+        seats = Counter(bot for spec in sample for bot in spec.bots)
+        self.seats_per_match = {bot: times / len(sample) for bot, times in seats.items()}
+        self._source = chain(sample, source)
         self._upcoming = next(self._source, None)
+        self._for_anyone: deque[MatchSpec] = deque()
         self._heats: dict[object, deque[MatchSpec]] = {}
         """What is left of the heat that each worker has taken."""
+        self._waiting_for: dict[Snapshot, deque[MatchSpec]] = defaultdict(deque)
 
-    def queue_for(self, worker: object) -> deque[MatchSpec]:
-        if self.for_anyone:
-            return self.for_anyone
+    def all(self) -> list[MatchSpec]:
+        drawn = [*self._waiting_for.values(), self._for_anyone, *self._heats.values()]
+        specs = chain(*drawn, filter(None, [self._upcoming]), self._source)
+        return sorted(specs, key=lambda spec: spec.id)
+
+    def take(
+        self, worker: object, obstacle: Callable[[MatchSpec, int], Obstacle]
+    ) -> Iterator[MatchSpec]:
+        overtaken = sum(map(len, self._waiting_for.values()))
+        # First those that were overtaken, as far as their bots now have room, and then the rest.
+        for bot in [*self._waiting_for, None]:
+            while queue := self._waiting_for[bot] if bot else self._next_for(worker):
+                found = obstacle(queue[0], self.priority)
+                if isinstance(found, str):
+                    return
+                if found is None:
+                    self.count -= 1
+                    yield queue.popleft()
+                elif found == bot or (not bot and overtaken >= _MAX_OVERTAKEN):
+                    break
+                else:
+                    overtaken += not bot
+                    self._waiting_for[found].append(queue.popleft())
+
+    def _next_for(self, worker: object) -> deque[MatchSpec]:
+        if self._for_anyone:
+            return self._for_anyone
         if self._heats.get(worker):
             return self._heats[worker]
         if self._upcoming is None:  # so it helps with the longest heat
-            return max(self._heats.values(), key=len, default=self.for_anyone)
+            return max(self._heats.values(), key=len, default=self._for_anyone)
         heat = self._upcoming.heat
         if not heat:
-            self._draw_into(self.for_anyone)
-            return self.for_anyone
+            self._draw_into(self._for_anyone)
+            return self._for_anyone
         self._heats[worker] = deque()
         while self._upcoming and self._upcoming.heat == heat:
             self._draw_into(self._heats[worker])

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from nanaref.entries.snapshot import Snapshot
 from nanaref.errors import Error
 from nanaref.progress import OnNote
+from nanaref.runner.limits import Resources
 from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.worker import Worker
 from nanaref.runner.process.failure import StartFailure
@@ -31,17 +32,21 @@ class StartTrials:
     def forget_worker(self, worker: Worker) -> None:
         self._tried.pop(worker, None)
 
-    def try_new(self, worker: Worker, bots: Iterable[Snapshot], max_running: int) -> None:
+    def try_new(self, worker: Worker, bots: Iterable[Snapshot], resources: Resources) -> None:
         """Start those of `bots` that are new to `worker`, before any of them sees a card."""
-        for bot in bots:
-            if bot not in self._tried[worker]:
-                failure = worker.call(MatchLoop.try_start, bot, max_running).failure
-                self.record(worker, bot, failure)
-                if failure:
+        tried = self._tried[worker]
+        untold = list(set(bots) - tried.keys())
+        awaited = set(untold)
+        while awaited:
+            for bot, trial in worker.call(MatchLoop.try_start, untold, resources).items():
+                awaited.discard(bot)
+                tried[bot] = trial.failure
+                if trial.failure:
                     self._note(
-                        f"{bot.name} does not start on {worker}: {failure.reason}. "
+                        f"{bot.name} does not start on {worker}: {trial.failure.reason}. "
                         "Other workers will play its matches."
                     )
+            untold = []
 
     def missing(self, worker: Worker, spec: MatchSpec) -> list[Snapshot]:
         """The spec's bots that failed to start there."""

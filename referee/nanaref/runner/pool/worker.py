@@ -13,6 +13,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
@@ -37,6 +38,7 @@ _DEFAULT_ENVIRONMENT = {
 _READY = b"nanaref worker\n"  # whatever its Python prints as it starts comes before this
 _LENGTH_BYTES = 8
 _SECONDS_TO_LEAVE = 10
+_SWITCH_SECONDS = 0.0003  # how long a reply may wait for another lane's Python, on a bot's clock
 _SECONDS_DEAF_TO_CTRL_C = 0.25  # on Windows it cannot end a wait
 _MAX_ROUNDS_OF_KILLING = 100
 
@@ -53,6 +55,9 @@ class WorkerLost(Error):
 class Worker(Protocol):
     """A loop somewhere else. Its methods block, and raise `WorkerLost` if it dies."""
 
+    core: int
+    """A machine has a worker for each core. One that is not in use lends its core to the others."""
+
     def supply(self, bots: Iterable[Snapshot]) -> None:
         """Make sure that it has these bots' files."""
 
@@ -63,15 +68,15 @@ class Worker(Protocol):
 
 class LocalWorker:
     def __init__(self, limits: Limits, workspace: Path) -> None:
+        """Its process starts with its first call."""
         self._workspace = workspace
         self._user = new_user_id()
-        words = [sys.executable, "-P", "-m", __name__, str(workspace), self._user]
-        self._process = system.start_worker(words, _DEFAULT_ENVIRONMENT | os.environ)
-        assert self._process.stdin
-        self._calls = self._process.stdin
+        self._claim = contextlib.ExitStack()
+        self.core = system.claim_core(self._claim)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._is_dismissed = False
+        self._starting = threading.Lock()
         self._replies: SimpleQueue[bytes | None] = SimpleQueue()
-        threading.Thread(target=self._collect_replies, daemon=True).start()
-        # The limits go with the first call. A small pipe would hold this up until it has started.
         self._unsent: list[object] = [limits]
 
     def supply(self, bots: Iterable[Snapshot]) -> None:
@@ -83,9 +88,10 @@ class LocalWorker:
         """Run `function(loop, ...)` in the worker."""
         messages = [pickle.dumps(each) for each in (*self._unsent, (function, args, kwargs))]
         self._unsent.clear()
+        calls = self._input()
         try:
             for message in messages:
-                _send(self._calls, message)
+                _send(calls, message)
         except (OSError, ValueError) as error:  # the second, if it has been dismissed
             raise WorkerLost from error
         reply: T | Error = pickle.loads(self._next_reply())
@@ -95,11 +101,16 @@ class LocalWorker:
 
     def dismiss(self) -> None:
         """Have it end its bots and builds, and exit. A call on another thread then fails."""
-        with contextlib.suppress(OSError):
-            self._calls.close()
+        with self._starting, contextlib.suppress(OSError):
+            self._is_dismissed = True
+            if self._process and self._process.stdin:
+                self._process.stdin.close()
 
     def close(self) -> None:
         self.dismiss()
+        self._claim.close()
+        if not self._process:
+            return
         try:
             self._process.wait(_SECONDS_TO_LEAVE)
         except subprocess.TimeoutExpired:
@@ -109,8 +120,19 @@ class LocalWorker:
             system.end_bots_of(self._process.pid)
         remove_user_files(self._user, self._workspace)
 
+    def _input(self) -> IO[bytes]:
+        with self._starting:
+            if self._is_dismissed:
+                raise WorkerLost
+            if not self._process:
+                words = [sys.executable, "-P", "-m", __name__, str(self._workspace), self._user]
+                self._process = system.start_worker(words, _DEFAULT_ENVIRONMENT | os.environ)
+                threading.Thread(target=self._collect_replies, daemon=True).start()
+        assert self._process.stdin
+        return self._process.stdin
+
     def _collect_replies(self) -> None:
-        assert self._process.stdout
+        assert self._process and self._process.stdout
         with self._process.stdout as output:
             for line in output:
                 if line.endswith(_READY):
@@ -145,6 +167,7 @@ def _messages(pipe: IO[bytes]) -> Iterator[bytes]:
 
 def _serve(path: Path, user: str) -> NoReturn:
     system.become_worker()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     from_parent, to_parent = _take_standard_streams()
     workspace = Workspace(path, user)
     calls: SimpleQueue[bytes] = SimpleQueue()
@@ -154,8 +177,8 @@ def _serve(path: Path, user: str) -> NoReturn:
         for message in _messages(from_parent):
             calls.put(message)
         is_leaving.set()
-        # The main thread must not start a bot again while they are being killed.
-        sys.addaudithook(_hold_launches)
+        # No lane may start a bot again while they are being killed.
+        sys.addaudithook(partial(_hold_launches, threading.current_thread()))
         _kill_descendants()
         workspace.close()
         os._exit(0)
@@ -202,15 +225,17 @@ def _answers(calls: SimpleQueue[bytes], workspace: Workspace) -> Iterator[Any]:
         except Error as error:
             reply = error
         except OSError as error:
-            reply = Error(f"Bots cannot be run: {error}. Free some space or use fewer --jobs.")
+            reply = Error(
+                f"Bots cannot be run: {error}. Free some space, and run the command again."
+            )
         except Exception:
             reply = Error(f"This is a bug in nanaref:\n{traceback.format_exc()}")
         yield reply
 
 
-def _hold_launches(event: str, arguments: object) -> None:
+def _hold_launches(leaver: threading.Thread, event: str, arguments: object) -> None:
     is_part_of_a_launch = event in ("os.mkdir", "subprocess.Popen")
-    if is_part_of_a_launch and threading.current_thread() is threading.main_thread():
+    if is_part_of_a_launch and threading.current_thread() is not leaver:
         threading.Event().wait()
 
 

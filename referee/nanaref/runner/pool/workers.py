@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nanaref.errors import Error
 from nanaref.runner.limits import Limits
-from nanaref.runner.pool.machine import usable_memory
+from nanaref.runner.pool.machine import memory_for_bots
 from nanaref.runner.pool.worker import LocalWorker, Worker
 from nanaref.runner.process.workspace import Workspace
 
@@ -15,11 +15,18 @@ _MAX_LOSSES = 3  # for each job, with no match finished in between
 CLOSED = "The bots were stopped while they were still in use."
 
 
+class Machine(NamedTuple):
+    """Workers that share their cores and memory."""
+
+    workers: Sequence[Worker]
+    memory: float
+    """In bytes, for bots."""
+
+
 class Workers(Protocol):
-    memory_per_worker: float
     is_one_machine: bool
 
-    def current(self) -> Sequence[Worker]:
+    def machines(self) -> Sequence[Machine]:
         """Those at work now. They may come and go."""
 
     def dismiss(self, worker: Worker) -> None:
@@ -36,17 +43,17 @@ class LocalWorkers:
     is_one_machine = True
 
     def __init__(self, limits: Limits, workspace: Workspace, jobs: int) -> None:
-        self.memory_per_worker = usable_memory() / jobs
+        self._memory = memory_for_bots()
         self._start = partial(LocalWorker, limits, workspace.path)
         self._workers = [self._start() for _ in range(jobs)]
         self._losses = 0
         self._is_closed = False
         self._replacing = threading.Lock()
 
-    def current(self) -> Sequence[Worker]:
+    def machines(self) -> Sequence[Machine]:
         if self._is_closed:
             raise Error(CLOSED)
-        return self._workers
+        return [Machine(self._workers, self._memory)]
 
     def dismiss(self, worker: Worker) -> None:
         assert isinstance(worker, LocalWorker)

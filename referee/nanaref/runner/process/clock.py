@@ -20,6 +20,7 @@ _MAX_HEARTBEAT_GAP = 0.05
 # A wait is reported only when it ends, so it may explain idle time from before the last reading.
 _MAX_UNEXPLAINED_SECONDS = 0.1
 _BUSY_THREAD_NANOS = 500_000
+_NOTABLE_IDLE_SECONDS = 0.002
 # How often the watchdog reads the kernel's figures during a call.
 _MIN_READ_INTERVAL, _READ_INTERVAL_IN_SLACKS = 0.01, 2.5
 
@@ -29,6 +30,14 @@ class TimeSpent(NamedTuple):
 
     used: float = 0.0
     forgiven: float = 0.0
+
+
+def work_of(spent: TimeSpent, computed: float) -> float:
+    """The seconds that a bot computed or slept in a call, whatever the machine's load.
+
+    Of waits that may overlap, only the longest is forgiven. So up to twice as much again is load.
+    """
+    return max(computed, spent.used - min(2 * spent.forgiven, _MAX_UNEXPLAINED_SECONDS))
 
 
 class _CoreWaits:
@@ -122,6 +131,9 @@ class Clock:
         """The seconds on the clock since that reading, in this call and in earlier ones."""
         self._limit: float | None = None
         self._spent_at_timeout: TimeSpent | None = None
+        self._live_cpu = 0.0
+        self.work = 0.0
+        """What the last call would have cost the bot on an idle machine. No limit goes by this."""
 
     def start(self, limit: float) -> None:
         with self._lock:
@@ -149,8 +161,16 @@ class Clock:
 
     def stop(self) -> TimeSpent:
         with self._lock:
-            spent = self._spent_at_timeout or self._spent(read_after=self._slack, is_last=True)
+            wall = perf_counter() - self._started
+            before, self._live_cpu = self._live_cpu, system.live_cpu_seconds(self._pids(False))
+            computed = min(wall, max(0, self._live_cpu - before))
+            was_idle = wall - computed > _NOTABLE_IDLE_SECONDS
+            read_after = 0 if was_idle else self._slack
+            spent = self._spent_at_timeout or self._spent(read_after, is_last=True)
             self._limit = None
+            self.work = spent.used
+            if self._delays.are_measured:
+                self.work = work_of(spent, computed) if was_idle else computed
             return spent
 
     def _spent(self, read_after: float, is_last: bool = False) -> TimeSpent:

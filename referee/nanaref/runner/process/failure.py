@@ -23,6 +23,7 @@ _NO_NETWORK = re.compile(
     r"|socket\.py|connect EACCES",
     re.IGNORECASE,
 )
+NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|ENOSPC|not enough space on")
 
 
 class StartFailure(Exception):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
-from nanaref.runner.limits import MAX_PROCESSES, MAX_THREADS
+from nanaref.runner.limits import MAX_PROCESSES, MAX_THREADS, Usage
 from nanaref.runner.process import memory
 from nanaref.runner.process.stack import bots_own_stack
 from nanaref.runner.process.system import system
@@ -80,7 +80,6 @@ class ProcessGroup:
         self.scratch_used: Callable[[], int] = lambda: 0
         self.breach: str | None = None
         """The limit for which it was killed, if any."""
-        self.is_out_of_memory = False
         self._resource_limits = command.resource_limits
         self._log = command.log
         self._sandbox_processes = sandbox_processes
@@ -161,9 +160,19 @@ class ProcessGroup:
                     return stack
         return ""
 
-    def memory_used(self) -> int:
-        """A quick upper bound, in bytes, on the memory that counts towards the limit."""
-        return memory.upper_bound_bytes(self._members)
+    def pin(self, core: int) -> None:
+        """Move it to a core. It must be suspended, so that it starts no thread meanwhile."""
+        system.pin(self.pids(refresh=True), {core})
+
+    def usage(self) -> Usage:
+        """Its memory is an upper bound, which may count a shared page once for each process."""
+        limits = self._resource_limits
+        return Usage(
+            processes=(len(self.pids(refresh=True)) - self._sandbox_processes) / MAX_PROCESSES,
+            threads=self._threads() / MAX_THREADS,
+            memory=memory.upper_bound_bytes(self._members) / limits.memory,
+            files=self.scratch_used() / limits.scratch,
+        )
 
     def private_bytes(self) -> int:
         return memory.private_bytes(self._members)
@@ -198,7 +207,7 @@ class ProcessGroup:
     def _check_tasks(self) -> str | None:
         if len(self.pids(refresh=True)) > MAX_PROCESSES + self._sandbox_processes:
             return f"running more than {MAX_PROCESSES} processes"
-        if sum(memory.measure_each(psutil.Process.num_threads, self._members)) > MAX_THREADS:
+        if self._threads() > MAX_THREADS:
             return f"running more than {MAX_THREADS} threads"
         return None
 
@@ -208,10 +217,14 @@ class ProcessGroup:
 
     def _check_memory(self) -> str | None:
         limit = self._resource_limits.memory
-        self.is_out_of_memory = (
-            self.memory_used() > limit and memory.proportional_bytes(self._members) > limit
+        is_over = (
+            memory.upper_bound_bytes(self._members) > limit
+            and memory.proportional_bytes(self._members) > limit
         )
-        return f"using more than {size(limit)} of memory" if self.is_out_of_memory else None
+        return f"using more than {size(limit)} of memory" if is_over else None
+
+    def _threads(self) -> int:
+        return sum(memory.measure_each(psutil.Process.num_threads, self._members))
 
     def _find_members(self) -> list[psutil.Process]:
         known = {member.pid: member for member in self._members}

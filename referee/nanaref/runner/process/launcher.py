@@ -14,7 +14,12 @@ from nanaref.progress import ignore
 from nanaref.runner.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRATCH_BYTES, Limits
 from nanaref.runner.process.endpoint import Endpoint
 from nanaref.runner.process.environment import CERTIFICATES, environment_for
-from nanaref.runner.process.failure import StartFailure, diagnose_failure, with_network_advice
+from nanaref.runner.process.failure import (
+    NO_SPACE,
+    StartFailure,
+    diagnose_failure,
+    with_network_advice,
+)
 from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
@@ -34,7 +39,7 @@ from nanaref.runner.process.watchdog import Watchdog
 from nanaref.runner.process.workspace import Workspace, folder_bytes, remove_tree
 from nanaref.text import duration
 from nanaref_sdk.serving.loading import samples_folder
-from nanaref_sdk.serving.notebook import FATAL_CELLS_VARIABLE, START_TIME_VARIABLE
+from nanaref_sdk.serving.notebook import START_TIME_VARIABLE
 
 _NODE_MODULES = "node_modules"  # thousands of files: too slow to copy for each process
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -80,8 +85,6 @@ class Launcher:
             limits.sandbox, limits.share, self._hidden, limits.has_untrusted_bots
         )
         self._workspace = workspace
-        self.fatal_cells: dict[Snapshot, list[str]] = {}
-        """For each notebook, the numbers of the cells that it is to start without."""
         self.python = find_python(Path(limits.python) if limits.python else None)
 
     def launch(
@@ -98,7 +101,6 @@ class Launcher:
         variables = {"NANAREF_FOLDER": bot.folder_name, **bot.environment}
         if bot.notebook:
             variables[START_TIME_VARIABLE] = str(self.limits.start_time)
-            variables[FATAL_CELLS_VARIABLE] = " ".join(self.fatal_cells.get(bot, ()))
         job = Job(
             bot.manifest.run if bot.manifest else self.python.serve_command(script),
             JobKind.BOT,
@@ -128,6 +130,10 @@ class Launcher:
 
     def notes(self, bot: Snapshot) -> list[str]:
         return self._installer.notes(bot) if bot.requirements else []
+
+    def check_machine(self, output: str) -> None:
+        """Call this before a bot is blamed. Raises `Error` if the machine has failed it."""
+        self._workspace.check_disk(bot_lacked_space=bool(NO_SPACE.search(output)))
 
     def hint(self, bot: Snapshot, output: str) -> str:
         if "No module named" in output and (notes := self.notes(bot)):

@@ -13,10 +13,12 @@ _HEARTBEAT_SECONDS = 0.01
 
 
 class Watchdog:
-    """Watches the one bot that is in a call, and any that are still starting."""
+    """Watches the bots that are in a call, and any that are still starting."""
 
     def __init__(self) -> None:
         self.delays = RefereeDelays()
+        self.cores = 1
+        """If more bots than this are awake, they keep each other waiting."""
         self.watched: dict[ProcessGroup, Callable[[], None]] = {}
         """Each group that is awake, with a callback to run on every heartbeat."""
         threading.Thread(target=self._watch, name=BACKGROUND_THREAD, daemon=True).start()

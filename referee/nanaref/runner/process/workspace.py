@@ -16,13 +16,15 @@ from typing import Self
 
 from filelock import FileLock
 
-from nanaref.runner.limits import MIN_FILE_BYTES
+from nanaref.errors import Error
+from nanaref.runner.limits import MIN_FILE_BYTES, SCRATCH_BYTES
 from nanaref.runner.process.system import system
 
 _PREFIX = "nanaref-run-"
 # Not "snapshots": an earlier release, which cannot see these locks, would take it for abandoned.
 _SNAPSHOTS = "bots"
 _LOCKS = "users"
+_PROBE_BYTES = 256 << 10
 
 
 def remove_tree(folder: Path) -> None:
@@ -98,6 +100,21 @@ class Workspace:
             else:
                 artifact.unlink(missing_ok=True)
         remove_tree(self.snapshots / files_hash)
+
+    def check_disk(self, bot_lacked_space: bool) -> None:
+        """Raise `Error` if the disk is to blame for a bot's failure. A bot's word is not enough."""
+        try:
+            with tempfile.TemporaryFile(dir=self.path) as probe:  # a quota shows only in a write
+                probe.write(bytes(_PROBE_BYTES))
+        except OSError:
+            is_full = True
+        else:
+            is_full = bot_lacked_space and shutil.disk_usage(self.path).free < SCRATCH_BYTES
+        if is_full:
+            raise Error(
+                f"The temporary disk at {self.path.parent} is full, which is no bot's fault. Free "
+                "some space or set TMPDIR, and run the same command again."
+            )
 
     def close(self) -> None:
         self._lock.release()

@@ -25,8 +25,8 @@ class OutOfSync(CallFailure):
     """There is no telling which call the bot's next reply would answer, so it must start again."""
 
 
-class OutOfMemory(CallFailure):
-    """The bot was stopped for its memory, which all the matches that it held had a share in."""
+class OverLimit(CallFailure):
+    """The bot was stopped for its memory, processes, threads or files, which its matches share."""
 
 
 class Unimplemented(CallFailure):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind
 from nanaref.runner.process.clock import Clock, TimeSpent
-from nanaref.runner.process.failure import StartFailure
+from nanaref.runner.process.failure import NO_SPACE, StartFailure
 from nanaref.runner.process.launcher import LaunchedProcess, Launcher, LogSink
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.watchdog import INTERVAL
@@ -15,12 +15,12 @@ from nanaref.runner.transport.base import (
     CallFailure,
     Disconnected,
     Method,
-    OutOfMemory,
     OutOfSync,
+    OverLimit,
     Transport,
 )
 from nanaref.runner.transport.grpc import GrpcTransport
-from nanaref.runner.transport.messages import Answers, Ending, Questions
+from nanaref.runner.transport.messages import Answers, Ending, NoMove, Questions
 from nanaref.runner.transport.pipes import PipeTransport
 from nanaref.runner.transport.protobuf import PackedCall, PlainCall, Reply
 from nanaref.text import duration, one_line
@@ -49,6 +49,8 @@ class Connection:
         slack = _CLOCK_SLACK * min(1, self._limits.move_time)
         self._clock = Clock(self.group.pids, self._watchdog.delays, slack)
         self.last_call = TimeSpent()
+        self.last_work = 0.0
+        """What the last call would have cost the bot on an idle machine."""
         self.contention_seconds = 0.0
         """How much of the last call went to programs other than this bot and the referee."""
 
@@ -94,7 +96,10 @@ class Connection:
     def decide(self, questions: Questions, limit: float | None = None) -> Answers:
         """Answers to at least the first of the questions. Raises `CallFailure`."""
         call = self._prepare(questions)
-        return call.read(self._call("Decide", call.request, limit or self._limits.call_time))
+        answers = call.read(self._call("Decide", call.request, limit or self._limits.call_time))
+        if any(type(answer) is NoMove for answer in answers.all_others):
+            self._raise_if_over_a_limit()  # which a bot may first meet as an error of its own
+        return answers
 
     def end_matches(self, endings: Sequence[Ending]) -> tuple[int, str]:
         """Tell it of finished matches. Returns how many of them it read, and any traceback.
@@ -112,16 +117,12 @@ class Connection:
         reply = self._parse("EndMatches", encoded, pb.EndMatchesResponse)
         return max(1, len(message.ends) - reply.unread), reply.error
 
-    def drop(self, token: str) -> bool:
-        """Have the bot drop a match whose end it will not be told. Returns False if it cannot."""
+    def drop(self, token: str) -> None:
+        """Forget a match whose end the bot will not be told. Only a packed bot drops it too."""
         if self.reads_packed:
             self._to_drop.append(token)
         else:
             self._histories.pop(token.encode(), None)
-        return self.reads_packed
-
-    def memory_used(self) -> int:
-        return self.group.memory_used()
 
     def interrupt(self) -> None:
         """Make a call on another thread fail."""
@@ -176,13 +177,20 @@ class Connection:
             group.suspend()
             del self._watchdog.watched[group]
             group.read_output()
-        if self.last_call.used > INTERVAL:
+        if isinstance(reply, CallFailure):
+            self._raise_if_over_a_limit()
+        elif self.last_call.used > INTERVAL:
             group.enforce_limits(INTERVAL, check_all=method == "Hello")
         if group.breach:
             raise self._crash(f"was stopped for {group.breach}")
         if isinstance(reply, CallFailure):
             raise reply
         return reply
+
+    def _raise_if_over_a_limit(self) -> None:
+        self.group.enforce_limits(check_all=True)
+        if self.group.breach:
+            raise self._crash(f"was stopped for {self.group.breach}")
 
     def _timeout(self, reply: bytes | CallFailure | None) -> CallFailure:
         detail = ""
@@ -194,7 +202,9 @@ class Connection:
         return CallFailure(FaultKind.TIMEOUT, reason, detail)
 
     def _crash(self, reason: str, detail: str = "") -> CallFailure:
-        failure_class = OutOfMemory if self.group.is_out_of_memory else CallFailure
+        # The kernel kills a bot when the machine's memory runs out, and a full folder can crash it.
+        is_over_a_limit = self.group.breach or "SIGKILL" in reason or NO_SPACE.search(detail)
+        failure_class = OverLimit if is_over_a_limit else CallFailure
         return failure_class(FaultKind.CRASH, reason, detail)
 
     def _timed(self, method: Method, request: bytes, limit: float) -> bytes | CallFailure | None:
@@ -210,8 +220,10 @@ class Connection:
             return None
         finally:
             self.last_call = self._clock.stop()
+            self.last_work = self._clock.work
             waited = self.last_call.forgiven - (time.process_time() - own_work)
-            self.contention_seconds = max(0, waited) if len(self._watchdog.watched) == 1 else 0
+            has_its_core = len(self._watchdog.watched) <= self._watchdog.cores
+            self.contention_seconds = max(0, waited) if has_its_core else 0
 
     def _interrupt_if_over(self) -> None:
         """Interrupt the call once the bot's time is up, or it has ended. The watchdog calls this.

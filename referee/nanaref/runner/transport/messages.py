@@ -111,6 +111,11 @@ class Answers(NamedTuple):
         return len(self.actions) // 2
 
     @property
+    def all_others(self) -> list[Answer]:
+        """Those of the placings too."""
+        return [*self.others.values(), *(self.placings.others.values() if self.placings else ())]
+
+    @property
     def decisions(self) -> int:
         """The answers, and the placings that came with them."""
         if not self.placings:

@@ -1,4 +1,4 @@
-"""Workers on a `dask.distributed` cluster: a match loop for each thread of each Dask worker.
+"""Workers on a Dask cluster. Each Dask worker is a machine, with a core for each thread.
 
 A step of a loop is a task pinned to its Dask worker. There `host.py` hands it to the same kind of
 process that plays matches locally.
@@ -17,6 +17,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from nanaref.entries.snapshot import Snapshot
@@ -25,9 +26,9 @@ from nanaref.progress import OnNote
 from nanaref.runner.limits import Limits
 from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.dask import host as on_host
-from nanaref.runner.pool.machine import usable_cores, usable_memory
+from nanaref.runner.pool.machine import memory_for_bots, usable_cores
 from nanaref.runner.pool.worker import Worker, WorkerLost
-from nanaref.runner.pool.workers import CLOSED
+from nanaref.runner.pool.workers import CLOSED, Machine
 from nanaref.runner.process.workspace import Workspace
 from nanaref.version import __version__
 
@@ -41,12 +42,13 @@ _LOOK_EVERY = 1.0
 _SAME_VERSIONS = "Give every machine the same versions of Python, Dask and nanaref."
 
 
-@dataclass
+@dataclass(eq=False)
 class _Host:
     """One Dask worker, and the snapshots that it has been sent."""
 
     address: str
     machine: str
+    memory: float = 0.0
     key: str = field(default_factory=lambda: secrets.token_hex(8))
     supplied: set[str] = field(default_factory=set)
     supplying: threading.Lock = field(default_factory=threading.Lock)
@@ -57,6 +59,7 @@ class _RemoteWorker:
     cluster: "DaskWorkers"
     host: _Host
     slot: int
+    core: int
 
     def __str__(self) -> str:
         return f"the worker {self.host.address}"
@@ -84,7 +87,6 @@ class DaskWorkers:
 
     def __init__(self, address: str, limits: Limits, workspace: Workspace, note: OnNote) -> None:
         self.workspace = workspace
-        self.memory_per_worker = float("inf")
         self._address = address
         self._limits = limits
         self._note = note
@@ -101,7 +103,7 @@ class DaskWorkers:
             self.close()
             raise
 
-    def current(self) -> Sequence[Worker]:
+    def machines(self) -> Sequence[Machine]:
         if self._is_closed:
             raise Error(CLOSED)
         if not self._workers:
@@ -109,7 +111,8 @@ class DaskWorkers:
             self._wait_for_workers(_NO_WORKERS_SECONDS, is_strict=False)
         elif time.monotonic() > self._next_look:
             self._recruit(is_strict=False)
-        return self._workers
+        by_host = groupby(self._workers, key=lambda worker: worker.host)
+        return [Machine(list(workers), host.memory) for host, workers in by_host]
 
     def dismiss(self, worker: Worker) -> None:
         assert isinstance(worker, _RemoteWorker)
@@ -208,13 +211,14 @@ class DaskWorkers:
         cores = max(ask(usable_cores), self._cores.get(machine, 1))
         self._cores[machine] = cores
         slots = min(threads, self._room_on(machine))
-        line = self.run(host, on_host.open_loops, pickle.dumps((self._limits, slots)))
+        claimed = self.run(host, on_host.open_loops, pickle.dumps((self._limits, slots)))
+        workers = [_RemoteWorker(self, host, slot, core) for slot, core in enumerate(claimed)]
+        line = workers[0].call(MatchLoop.sandbox_line)
         if line not in self._sandbox_lines:
             self._sandbox_lines.add(line)
             self._note(line)
-        memory = ask(usable_memory) / cores
-        self.memory_per_worker = min(self.memory_per_worker, memory)
-        self._workers += [_RemoteWorker(self, host, slot) for slot in range(slots)]
+        host.memory = ask(memory_for_bots) * slots / cores
+        self._workers += workers
 
     def _room_on(self, machine: str) -> int:
         """How many more jobs to put there. Bots that outnumbered its cores would wait for one."""

@@ -12,7 +12,6 @@ from collections.abc import Callable
 
 from nanaref.errors import Error
 from nanaref.runner.limits import Limits
-from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.worker import LocalWorker, WorkerLost
 from nanaref.runner.process.workspace import Workspace
 
@@ -32,11 +31,11 @@ _runs: dict[str, _HostedRun] = {}
 
 
 def open_loops(key: str, request: bytes) -> bytes:
-    """Replies with the line that says whether bots are confined here."""
+    """Replies with the core of each slot."""
     if key not in _runs:
         _runs[key] = _HostedRun(*pickle.loads(request))
         threading.Thread(target=_close_when_abandoned, args=(key,), daemon=True).start()
-    return relay(key, pickle.dumps((0, MatchLoop.sandbox_line, (), {})))
+    return pickle.dumps([worker.core for worker in _runs[key].workers])
 
 
 def unpack(key: str, archive: bytes) -> bytes:

@@ -77,7 +77,10 @@ class Bubblewrap(Sandbox):
             argv.append("--disable-userns")
         if spec.network:
             argv.append("--share-net")
-        size_option = ["--size", str(scratch_bytes)] if "--size" in self._options else []
+        # A little more than the limit, so that a folder that is full is seen to be over it.
+        size_option = (
+            ["--size", str(scratch_bytes + MIN_FILE_BYTES)] if "--size" in self._options else []
+        )
         for folder in (_SHARED_MEMORY, _SCRATCH):
             argv += [*size_option, "--tmpfs", str(folder)]
         argv += extras

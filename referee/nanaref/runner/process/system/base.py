@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -147,6 +148,22 @@ class System(ABC):
     def cpu_seconds(self, pids: Iterable[int]) -> float:
         """The CPU time of these processes, including ended threads and reaped children."""
         return 0.0
+
+    def live_cpu_seconds(self, pids: Iterable[int]) -> float:
+        """Like `cpu_seconds`, less the children, which makes it quick enough for every call."""
+        return 0.0
+
+    # Cores. Where a system cannot hold a thread to one, every core is number 0.
+
+    def claim_core(self, until: ExitStack) -> int:
+        """Choose a core, if possible one that no other run has, and hold it `until` that closes."""
+        return 0
+
+    def pin(self, pids: Iterable[int], cores: Collection[int]) -> None:  # noqa: B027
+        """Hold every thread of these processes to the cores."""
+
+    def pin_this_thread(self, core: int | None) -> None:  # noqa: B027
+        """Hold this thread, and what it starts, to a core. None gives it the main thread's."""
 
     # The worker, which starts the bots.
 

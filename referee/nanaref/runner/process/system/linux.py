@@ -1,7 +1,8 @@
-"""What only Linux has: sandboxes, a core for each worker, and the time that a thread waited."""
+"""What only Linux has: sandboxes, a core for each bot, and the time that a thread waited."""
 
 import contextlib
 import ctypes
+import itertools
 import os
 import socket
 import time
@@ -14,7 +15,7 @@ from nanaref.runner.process.system.base import ProcessTree, Streams, ThreadTime
 from nanaref.runner.process.system.posix import Posix
 
 _PR_SET_CHILD_SUBREAPER = 36
-_MAX_WORKERS_ON_A_CORE = 64
+_MAX_CLAIMS_ON_A_CORE = 64
 _TICK = 1 / os.sysconf("SC_CLK_TCK")
 _TICKS_OF_CHILDREN = slice(13, 15)  # cutime and cstime of proc_pid_stat(5), after the name
 
@@ -62,18 +63,41 @@ class Linux(Posix):
                 yield ThreadTime(thread, int(ran), int(waited))
 
     def cpu_seconds(self, pids: Iterable[int]) -> float:
-        total = 0.0
+        total = self.live_cpu_seconds(pids := list(pids))
         for pid in pids:
             with contextlib.suppress(OSError):
-                total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) names it
-                total += _TICK * sum(
-                    map(int, _proc_fields(f"/proc/{pid}/stat")[_TICKS_OF_CHILDREN])
-                )
+                ticks = _proc_fields(f"/proc/{pid}/stat")[_TICKS_OF_CHILDREN]
+                total += _TICK * sum(map(int, ticks))
         return total
 
-    def become_worker(self) -> None:
-        super().become_worker()
-        _claim_core()
+    def live_cpu_seconds(self, pids: Iterable[int]) -> float:
+        total = 0.0
+        for pid in pids:
+            try:  # noqa: SIM105 (this runs in every call, and `try` is quicker)
+                total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) names it
+            except OSError:
+                pass
+        return total
+
+    def claim_core(self, until: contextlib.ExitStack) -> int:
+        cores = sorted(os.sched_getaffinity(0))
+        # An abstract socket is a machine-wide lock that leaves no file behind.
+        claim = until.enter_context(socket.socket(socket.AF_UNIX))
+        for sharers, core in itertools.product(range(_MAX_CLAIMS_ON_A_CORE), cores):
+            with contextlib.suppress(OSError):
+                claim.bind(f"\0nanaref-core-{core}-{sharers}")
+                break
+        return core
+
+    def pin(self, pids: Iterable[int], cores: Collection[int]) -> None:
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208 (it is quicker)
+                    with contextlib.suppress(OSError):
+                        os.sched_setaffinity(int(thread), cores)
+
+    def pin_this_thread(self, core: int | None) -> None:
+        os.sched_setaffinity(0, os.sched_getaffinity(os.getpid()) if core is None else {core})
 
     def adopt_orphans(self) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -86,19 +110,3 @@ def _proc_fields(path: str) -> list[bytes]:
         return os.read(file, 1024).rpartition(b")")[2].split()
     finally:
         os.close(file)
-
-
-def _claim_core() -> None:
-    """Pin this process and its children to one core, if possible one that no other worker has."""
-    cores = sorted(os.sched_getaffinity(0))
-    for sharers in range(_MAX_WORKERS_ON_A_CORE):
-        for core in cores:
-            # An abstract socket is a machine-wide lock that leaves no file behind.
-            with socket.socket(socket.AF_UNIX) as claim:
-                try:
-                    claim.bind(f"\0nanaref-core-{core}-{sharers}")
-                except OSError:
-                    continue
-                claim.detach()  # it stays open until this process ends
-            os.sched_setaffinity(0, {core})
-            return

@@ -17,7 +17,7 @@ from nanaref.runner.process.system.base import Duplex, ProcessTree, Streams, Sys
 
 # A unix socket's path must stay near 100 bytes. A bot's multiprocessing adds about 70 to this.
 _MAX_TEMP_PATH_BYTES = 32
-_MIN_OPEN_FILES = 1024  # macOS allows 256 at first, and a worker needs several for each bot
+_MIN_OPEN_FILES = 4096  # macOS allows 256 at first, and a worker needs several for each bot
 _SHELLS_SIGNAL_OFFSET = 128
 _CHUNK_BYTES = 1 << 16
 

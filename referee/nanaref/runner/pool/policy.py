@@ -1,0 +1,89 @@
+"""How many copies of a field run, and how many matches each has in flight, as pure functions.
+
+A copy is a worker with its own process of each bot. Its lanes share one Python, and each bot has
+one call at a time. A further copy lifts both bounds, but repeats the starts, the memory and the
+calls, which number about the same however few matches a copy has.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from nanaref.runner.limits import MAX_IN_FLIGHT, MAX_RUNNING_BOTS
+from nanaref_sdk.rules import MAX_SEATS
+
+# What things cost, in seconds of a core. Only their rough proportions matter.
+BOT_SECONDS_PER_CALL = 0.0004
+REFEREE_SECONDS_PER_CALL = 0.0005
+REFEREE_SECONDS_PER_DECISION = 0.000004
+DECISIONS_PER_SEAT = 55
+_CALLS_PER_BOT = 200  # to see some matches through, side by side
+_SHARING_COST = 1.1  # lanes sometimes wait for each other
+
+_SECONDS_FOR_A_BOT = 8.0
+SECONDS_FOR_A_CORE = 60.0
+"""The most work in flight, which a kill would lose."""
+_FIRST_SEATS, _SEATS_PER_DECISION_TIMED = 8, 4
+
+
+class BotWork(NamedTuple):
+    """One bot's part in some matches."""
+
+    seats: float
+    seconds_per_match: float
+    start_seconds: float = 0.0
+    footprint: float = 0.0
+
+
+def seconds_to_play(
+    work: Sequence[BotWork], matches: float, cores: int, copies: int = 1, running: int = 1
+) -> float:
+    """About how long so many `copies` take, of which some are `running` already."""
+    work = [bot for bot in work if bot.seats]
+    thinking = [bot.seats * bot.seconds_per_match for bot in work]
+    decisions = DECISIONS_PER_SEAT * sum(bot.seats for bot in work)
+    calls = min(decisions, _CALLS_PER_BOT * len(work) * max(copies, matches / MAX_IN_FLIGHT))
+    referee = decisions * REFEREE_SECONDS_PER_DECISION + calls * REFEREE_SECONDS_PER_CALL
+    total = sum(thinking) + calls * BOT_SECONDS_PER_CALL + referee
+    playing = max(total / cores, referee / copies, max(thinking, default=0) / copies)
+    starting = max(0, copies - running) * sum(bot.start_seconds for bot in work) / cores
+    return starting + playing * (_SHARING_COST if copies < cores else 1)
+
+
+def copies_that_fit(work: Sequence[BotWork], cores: int, memory: float) -> int:
+    """At least one, which plays in heats if need be."""
+    largest = sorted((bot.footprint for bot in work), reverse=True)[:MAX_RUNNING_BOTS]
+    return int(max(1, min(cores, memory // max(1, sum(largest)))))
+
+
+def best_copies(
+    work: Sequence[BotWork], matches: float, cores: int, memory: float, running: int = 1
+) -> int:
+    """The number of copies that fits and is quickest. Of equals, it is the fewest."""
+    choices = range(1, copies_that_fit(work, cores, memory) + 1)
+    return min(choices, key=lambda copies: seconds_to_play(work, matches, cores, copies, running))
+
+
+def bots_that_fit(footprints: Iterable[int], memory: float) -> int:
+    """How many of these bots, whichever they are, can run at once. A match's always may."""
+    fit = 0
+    for footprint in sorted(footprints, reverse=True)[:MAX_RUNNING_BOTS]:
+        memory -= footprint
+        fit += memory >= 0
+    return max(MAX_SEATS, fit)
+
+
+def seats_in_flight(seconds_per_match: float, decisions_timed: float, cores: int) -> int:
+    """The most that one bot has in a copy with so many cores.
+
+    More make larger batches, which are quicker. But a slow bot gets no batches, and should finish
+    its matches steadily. And a few decisions say little of a bot's speed.
+    """
+    by_time = _SECONDS_FOR_A_BOT / max(seconds_per_match, 1e-9)
+    by_evidence = _FIRST_SEATS + _SEATS_PER_DECISION_TIMED * decisions_timed
+    return max(matches_to_keep_busy(cores), math.floor(min(by_time, by_evidence)))
+
+
+def matches_to_keep_busy(cores: int) -> int:
+    """With fewer, they would often all wait for the same bots."""
+    return 3 * cores - 2
