@@ -23,12 +23,13 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 
-from fields import THOUGHT, field, new_folder, plain_grpc_bots, starters, with_a_hanger
+from fields import THOUGHT, add_models, field, new_folder, plain_grpc_bots, starters, with_a_hanger
 from nanaref import open_results
 from nanaref.runner.process_runner import usable_cores
 from nanaref_sdk import rl
-from timing import OURS, in_turns, quick_bots_alone, timed, tournament
+from timing import OURS, in_turns, memory_of, quick_bots_alone, timed, tournament
 
 SECONDS_BEFORE_CTRL_C = (2, 8, 16)
 
@@ -49,6 +50,41 @@ def sixty(options):
     seconds = timed(*OURS, "report", out).seconds
     size = sum(path.stat().st_size for path in (out / "report").rglob("*"))
     print(f"  its site: {size / 1e6:.1f} MB, written again in {seconds:.1f} s")
+
+
+def models(options):
+    """Another nanaref has one job, since release 0.3 hardly gets on with more."""
+    bots = add_models(field(), 30)
+
+    def measure(program):
+        return tournament(program, bots, 3000, *(() if program == OURS else ("--jobs", "1")))
+
+    in_turns("30 bots of 500 MB, 3,000 matches", options, measure)
+
+
+def heats(options):
+    with _leaving_available(8 << 30):
+        run = tournament(OURS, add_models(field(), 30), 3000)
+    print(f"30 bots of 500 MB in 8 GB, 3,000 matches: {run.seconds:.0f} s")
+    print(f"  {sum(run.starts)} starts, at most {max(run.starts)} of one; {memory_of([run])}")
+
+
+@contextlib.contextmanager
+def _leaving_available(byte_count):
+    taken = b"x" * max(0, psutil.virtual_memory().available - byte_count)
+    yield
+    del taken
+
+
+def few_thinkers(options):
+    bots = field(quick=20, thinkers=4)
+    tournaments("20 quick bots, and 4 that think for 20 ms", options, bots, 240)
+
+
+def varied(options):
+    bots = add_models(field(quick=10, listeners=4, arrays=2), 6, 200, 0.8, thought=0.0005)
+    add_models(bots, 2, 700, 2, thought=0.003)
+    tournaments("16 quick bots, 6 with small models and 2 with large", options, bots, 1200)
 
 
 def check(options):
@@ -162,6 +198,10 @@ PARTS = {
         single,
         six,
         sixty,
+        models,
+        heats,
+        few_thinkers,
+        varied,
         check,
         cpp,
         node,

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -34,6 +35,10 @@ class Run:
     """The most that the referee's own processes held together."""
     referee_cores: float
     """How many cores they kept busy through the middle half of the run."""
+    all_megabytes: float
+    """The most by which the machine's memory in use grew, so with the bots."""
+    starts: Sequence[int] = ()
+    """Of each bot that logs them."""
     out: Path | None = None
     decisions: int = 0
     digest: str = ""
@@ -43,10 +48,11 @@ class Run:
 def timed(*command):
     """Run a command, and watch the referee's processes: its own and its children, the workers."""
     is_over = threading.Event()
-    resident, cpu_samples = [0], []
+    resident, cpu_samples, in_use = [0], [], [psutil.virtual_memory().used]
 
     def watch(main):
         while not is_over.wait(SECONDS_BETWEEN_SAMPLES):
+            in_use.append(psutil.virtual_memory().used)
             with contextlib.suppress(psutil.Error):
                 referee = [main, *main.children()]
                 resident.append(sum(each.memory_info().rss for each in referee))
@@ -66,15 +72,15 @@ def timed(*command):
     if quarter := len(cpu_samples) // 4:
         elapsed, used = np.subtract(cpu_samples[-quarter], cpu_samples[quarter])
         cores = used / elapsed
-    return Run(seconds, max(resident) / 2**20, cores)
+    return Run(seconds, max(resident) / 2**20, cores, (max(in_use) - in_use[0]) / 2**20)
 
 
-def tournament(program, bots, matches):
+def tournament(program, bots, matches, *more_flags):
     """`matches` is for the whole field."""
     out = new_folder("out")
     each = round(SEATS * matches / len(list(bots.iterdir())))
     flags = ["--out", out, "--seed", "1", "--matches", str(each), "--sandbox", "require"]
-    run = timed(*program, "tournament", bots, *flags)
+    run = timed(*program, "tournament", bots, *flags, *more_flags)
     with read_store(out) as store:
         table = current_standings(store)
     if any(bot.faults for bot in table.bots):
@@ -82,6 +88,7 @@ def tournament(program, bots, matches):
     export = subprocess.run([*OURS, "export", out], check=True, capture_output=True).stdout
     run.digest = hashlib.sha256(export).hexdigest()
     run.out = out
+    run.starts = [log.read_text("utf-8").count("starting") for log in out.glob("logs/*")]
     run.decisions = sum(bot.decisions for bot in table.bots)
     return run
 
@@ -135,7 +142,9 @@ def in_turns(label, options, measure, bots_alone=None):
     seconds, decisions = median(run.seconds for run in ours), ours[0].decisions
     print(f"{label}: {seconds:.2f} s")
     if decisions:
-        print(f"  {decisions / seconds:,.0f} decisions/s; the referee has {peak(ours):.0f} MB")
+        print(f"  {decisions / seconds:,.0f} decisions/s; {memory_of(ours)}")
+    if any(starts := max((run.starts for run in ours), key=sum)):
+        print(f"  {sum(starts)} starts, and at most {max(starts)} of one bot")
     if floors:
         bots, engine = map(median, zip(*floors, strict=True))
         floor = decisions * (bots + engine) / usable_cores()
@@ -148,10 +157,11 @@ def in_turns(label, options, measure, bots_alone=None):
         each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
         print(
             f"  {median(ratios):.2f} times as fast as the other ({each}), which takes "
-            f"{median(run.seconds for run in theirs):.2f} s and {peak(theirs):.0f} MB"
+            f"{median(run.seconds for run in theirs):.2f} s; {memory_of(theirs)}"
         )
     return ours
 
 
-def peak(runs):
-    return max(run.megabytes for run in runs)
+def memory_of(runs):
+    referee, in_all = max(run.megabytes for run in runs), median(r.all_megabytes for r in runs)
+    return f"{in_all:,.0f} MB, of which the referee has {referee:.0f}"

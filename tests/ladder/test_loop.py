@@ -1,17 +1,19 @@
 """The ladder's loop, with bots that play in process."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import nanaref
-from helpers import export, field, write_bot, write_files
+from helpers import export, field, query, write_bot, write_files
 from nanaref.ladder import loop
 from nanaref.rating import fit
 from nanaref.results.model import SourceFiles
 from nanaref.results.opening import write_store
 from nanaref.settings.declarations import Settings
 from nanaref.tournament.config import open_config
+from nanaref.tournament.recorder import Recorder
 from nanaref.tournament.request import RunRequest
 
 GOAL = 20
@@ -68,6 +70,25 @@ def test_a_quick_newcomer_plays_the_quick_bots_first(run_ladder):
     run_ladder(lambda: field("bots", "cy=counter"))
     lineups = [match["bots"] for match in export("out") if "cy" in match["bots"]]
     assert len(lineups) == GOAL and not any("slow" in lineup for lineup in lineups)
+
+
+def test_an_upload_during_play_cancels_only_the_matches_of_the_version_that_retires(
+    run_ladder, monkeypatch
+):
+    uploads = iter([lambda: field("bots", "cy=counter"), lambda: field("bots", "bo=lowest")])
+    usual_record = Recorder.record
+
+    def record_and_upload(recorder, update, **options):
+        usual_record(recorder, update, **options)
+        next(uploads, list)()
+
+    monkeypatch.setattr(Recorder, "record", record_and_upload)
+    _, tables = run_ladder()
+    [(retired,)] = query("out", "SELECT id FROM bots WHERE entry = 'bo' AND retired")
+    cancelled = query("out", "SELECT lineup FROM plan WHERE state = 'cancelled'")
+    assert cancelled and all(retired in json.loads(lineup) for (lineup,) in cancelled)
+    assert min(bot.matches for bot in tables[-1].values()) >= GOAL
+    assert nanaref.verify("out").digest
 
 
 def test_a_roster_that_cannot_be_read_is_reported_once_and_the_last_one_holds(run_ladder):

@@ -119,12 +119,16 @@ def test_a_higher_priority_starts_first_and_a_deadline_drops_the_rest(runner):
     assert not ids(runner.results(Disqualifier()))
 
 
-def test_a_stop_drops_the_rest_and_the_runner_plays_on(runner):
-    bot = started(runner, SAMPLES / "greedy.py")
-    submit(runner, range(100, 20_000), bot)
-    assert len(ids(runner.results(Disqualifier(), must_stop=lambda: True))) < 10_000
-    submit(runner, [1, 2], bot)
-    assert ids(runner.results(Disqualifier())) == [1, 2]
+def test_removing_a_bot_in_play_drops_its_matches_and_no_others(runner):
+    leaving, staying = (started(runner, SAMPLES / f"{name}.py") for name in ("greedy", "dice"))
+    submit(runner, range(100, 3000), leaving)
+    submit(runner, range(1, 9), staying)
+    updates = runner.results(Disqualifier())
+    played = ids([next(updates)])
+    runner.remove_bot(leaving)
+    newcomer = started(runner, SAMPLES / "lowest.py")
+    submit(runner, [9], newcomer, priority=1)
+    assert ids(updates) == list(range(1, 10)) and len(played) < 100
 
 
 def test_the_monitor_hears_of_crashes_and_a_bot_that_it_disqualifies_is_not_asked(runner):

@@ -87,19 +87,16 @@ def test_leaving_a_sibling_ends_a_build_that_hangs(runner):
     assert psutil.Process().children() == before and not builds()
 
 
-def test_abandoned_matches_are_not_reported_and_the_runner_plays_on(runner):
-    slow = add_bot(runner, write_bot("slow.py", "time.sleep(0.1)\nreturn view.legal_plays[0]"))
+def test_a_quick_newcomer_plays_while_a_slow_bots_matches_go_on(runner):
+    slow = add_bot(runner, write_bot("slow.py", "time.sleep(0.15)\nreturn view.legal_plays[0]"))
+    runner.submit([spec(1, slow, max_decisions=24)], 1)
+    updates, played = runner.results(Disqualifier()), []
+    next(updates)
     quick = add_bot(runner, write_bot("quick.py"))
     assert runner.seconds_per_match(quick) < runner.seconds_per_match(slow) < math.inf
-    specs, heard = [spec(n, slow, slow, quick) for n in range(1, 9)], []
-    runner.submit(specs, 8)
-    playing = runner.results(Disqualifier(), must_stop=lambda: len(heard) > 2, grace=0)
-    for update in playing:
-        heard.extend(update.activity)
-        assert not update.finished
-    specs = [spec(n, quick) for n in range(1, 4)]
-    records = play(runner, specs)
-    assert sorted(record.id for record in records if not record.faults) == [1, 2, 3]
+    runner.submit([spec(n, quick) for n in range(2, 12)], 10, priority=1)
+    played = [record for update in updates for record in update.records]
+    assert len(played) == 11 and played[-1].id == 1 and not any(each.faults for each in played)
 
 
 def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):

@@ -89,3 +89,15 @@ def test_a_bot_that_is_behind_catches_up_before_the_whole_cycles():
     schedule = make_schedule([120] + [60] * 5, 4, seed=1)
     assert schedule.cycles == 1
     assert (schedule.lineups[:60] == 0).any(axis=1).mean() > 0.9
+
+
+@pytest.mark.parametrize(("bots", "room"), [(30, 12), (60, 14), (100, 30)])
+def test_a_field_that_does_not_fit_meets_evenly_in_heats_that_do(bots, room):
+    schedule = make_schedule([400] * bots, 4, seed=1, bots_at_once=room)
+    lineups, heats = schedule.lineups, schedule.heats
+    assert max(len(np.unique(lineups[heats == heat])) for heat in set(heats) - {0}) <= room
+    assert (heats == 0).mean() < 0.01 and set(np.bincount(lineups.ravel())) == {400}
+    met = np.zeros((bots, bots))
+    np.add.at(met, (lineups[:, :, None], lineups[:, None, :]), 1)
+    pairs = met[~np.eye(bots, dtype=bool)]
+    assert 0.7 < pairs.min() / pairs.mean() < pairs.max() / pairs.mean() < 1.3

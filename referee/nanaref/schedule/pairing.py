@@ -57,8 +57,15 @@ def _add_meetings(excess: Floats, lineup: Ints, change: int) -> None:
     excess[lineup, lineup] = 0
 
 
-def repair(lineups: Ints, heats: Ints, excess: Floats, rng: np.random.RandomState) -> None:
+def repair(
+    lineups: Ints,
+    heats: Ints,
+    excess: Floats,
+    rng: np.random.RandomState,
+    keeps_heats: bool = False,
+) -> None:
     """Swap bots between matches until every pair is within tolerance, or no swap helps."""
+    cross_heat_cost = np.inf if keeps_heats else _CROSS_HEAT_COST
     min_bad_pairs = np.inf
     stalled_iterations = 0
     while stalled_iterations < _GIVE_UP_AFTER:
@@ -73,7 +80,7 @@ def repair(lineups: Ints, heats: Ints, excess: Floats, rng: np.random.RandomStat
         for pair in pairs:
             first, second = rng.permutation(pair)
             if abs(excess[first, second]) > TOLERANCE:
-                _improve(lineups, heats, excess, first, second, rng, is_stuck)
+                _improve(lineups, heats, excess, first, second, rng, is_stuck, cross_heat_cost)
 
 
 def _improve(
@@ -84,6 +91,7 @@ def _improve(
     second: int,
     rng: np.random.RandomState,
     is_stuck: bool,
+    cross_heat_cost: float,
 ) -> None:
     """Apply the best of some random swaps that part or join the pair. If stuck, even a bad one."""
     seats = lineups.shape[1]
@@ -112,7 +120,7 @@ def _improve(
 
     change = _penalty_change(lineups, excess, here, there)
     # A swap across heats makes a worker start bots that it would not otherwise need.
-    change += _CROSS_HEAT_COST * (heats[here // seats] != heats[there // seats])
+    change += np.where(heats[here // seats] != heats[there // seats], cross_heat_cost, 0)
     best = change.argmin()
     if change[best] < 0 or (is_stuck and np.isfinite(change[best])):
         places = [here[best], there[best]]

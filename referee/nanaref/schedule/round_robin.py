@@ -49,8 +49,9 @@ def make_schedule(
     per_cycle = math.comb(bots - 1, seats - 1) * seats
     cycles = min(needs) // per_cycle
     whole = np.array(list(_cycles(bots, seats, cycles, rng)), dtype=np.int64).reshape(-1, seats)
-    side = grid_side(bots, seats, bots_at_once)
-    rest, heats = _balanced(np.array(needs) - cycles * per_cycle, seats, side, meetings, rng)
+    rest, heats = _balanced(
+        np.array(needs) - cycles * per_cycle, seats, bots_at_once, meetings, rng
+    )
     if np.ptp(needs) > 1:  # bots that are behind catch up first, in case the run stops early
         lineups = np.vstack([rest, whole])
         heats = np.append(heats, no_heats(whole))
@@ -95,18 +96,19 @@ def _orbits(bots: int, seats: int) -> list[tuple[tuple[int, ...], int]]:
 
 
 def _balanced(
-    needs: Ints, seats: int, side: int, meetings: Ints | None, rng: np.random.RandomState
+    needs: Ints, seats: int, bots_at_once: int, meetings: Ints | None, rng: np.random.RandomState
 ) -> tuple[Ints, Ints]:
     """Lineups in which pairs meet evenly, and the heat of each."""
     bots = len(needs)
     if not needs.any():
         return np.empty((0, seats), dtype=np.int64), np.empty(0, dtype=np.int64)
+    side = grid_side(bots, seats, bots_at_once)
     is_level = np.ptp(needs) <= 1
     if not is_level and side and needs.min():
         # Heats need a level field, so what every bot needs is planned first.
-        shared, heats = _balanced(np.full(bots, needs.min()), seats, side, meetings, rng)
+        shared, heats = _balanced(np.full(bots, needs.min()), seats, bots_at_once, meetings, rng)
         left = np.maximum(0, needs - np.bincount(shared.ravel(), minlength=bots))
-        rest, _ = _balanced(left, seats, side, None, rng)
+        rest, _ = _balanced(left, seats, bots_at_once, None, rng)
         return np.vstack([shared, rest]), np.append(heats, no_heats(rest))
     if is_level:
         matches = max(needs.max(), math.ceil(needs.sum() / seats))
@@ -132,7 +134,8 @@ def _balanced(
     else:
         lineups = choose_lineups(quotas, seats, excess, rng)
         heats = no_heats(lineups)
-    repair(lineups, heats, excess, rng)
+    # Where memory sets the size of a heat, one more bot in it would not fit.
+    repair(lineups, heats, excess, rng, keeps_heats=bots_at_once < min(bots, MAX_HEAT_SIZE))
     seat_lineups(lineups, bots)
     return lineups, heats
 

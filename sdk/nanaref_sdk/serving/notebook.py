@@ -14,7 +14,6 @@ from types import ModuleType
 
 from nanaref_sdk.serving.cells import code_cells
 from nanaref_sdk.serving.loading import LoadedFile, has_bot_class, source_of
-from nanaref_sdk.serving.wire import ADDRESS_VARIABLE
 
 NOTEBOOK_VARIABLE = "NANAREF_NOTEBOOK"
 """The notebook whose `%%writefile` made the bot's file, from that file's folder."""
@@ -141,6 +140,8 @@ class Notebook:
 @contextlib.contextmanager
 def _hidden_referee() -> Iterator[None]:
     """Have a cell's own call of `serve` fail, as it does in Jupyter."""
+    from nanaref_sdk.serving.wire import ADDRESS_VARIABLE  # which brings in protobuf
+
     address = os.environ.pop(ADDRESS_VARIABLE, "")
     try:
         yield

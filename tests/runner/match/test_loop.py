@@ -1,21 +1,23 @@
 """The match loop and its bot queues, with scripted bots in place of processes."""
 
+import dataclasses
+import math
+import threading
 import time
 from collections import Counter
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
+from nanaref import Error
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind
-from nanaref.runner.limits import Limits
-from nanaref.runner.match import loop, startup
-from nanaref.runner.match.admission import Admission, ConcurrencyLimit
+from nanaref.runner.limits import Limits, Resources, Usage
+from nanaref.runner.match import lanes, loop, startup
 from nanaref.runner.process.clock import TimeSpent
 from nanaref.runner.process.failure import StartFailure
 from nanaref.runner.spec import MatchSpec
-from nanaref.runner.transport.base import CallFailure, OutOfMemory
+from nanaref.runner.transport.base import CallFailure, OverLimit
 from nanaref.runner.transport.messages import Answers
 from nanaref_sdk.arrays import Views, weakest
 from nanaref_sdk.dealing import Deal, numbers
@@ -23,6 +25,7 @@ from nanaref_sdk.rules import Rules
 
 MEMORY = 1000
 CRASH = CallFailure(FaultKind.CRASH, "died")
+ONE_CORE = Resources((0,), math.inf)
 SECRET = b"loop"
 MATCH_OF = {
     f"{token:016x}": match for match in range(99) for token in numbers(SECRET, f"tokens {match}", 3)
@@ -37,7 +40,8 @@ class Script:
         self.fails = fails or (lambda matches: None)
         self.memory = memory or (lambda rounds: 10)
         self.seconds, self.ignores_ends, self.most_starts = seconds, ignores_ends, most_starts
-        self.starts = self.most_held = 0
+        self.starts = self.most_held = self.footprint = 0
+        self.cores = []
         self.calls, self.told, self.held = [], [], {}
 
 
@@ -45,10 +49,16 @@ class Scripted:
     """Stands in for a `Connection`. It makes the weakest play."""
 
     answers_whole_batches, contention_seconds, parameters = False, 0.0, None
-    group = SimpleNamespace(private_bytes=int)
+    reads_packed, class_name, remarks = True, "", ()
+    last_work = property(lambda self: self.last_call.used)
 
     def __init__(self, script):
         self.script, self.ignores_ends, self.last_call = script, script.ignores_ends, TimeSpent()
+        self.group = SimpleNamespace(
+            private_bytes=lambda: script.footprint,
+            usage=lambda: Usage(self.memory_used() / MEMORY),
+            pin=script.cores.append,
+        )
         script.starts += 1
         if script.starts > script.most_starts:
             raise StartFailure("it is broken")
@@ -60,7 +70,7 @@ class Scripted:
         script.most_held = max(script.most_held, len(script.held))
         self.last_call = TimeSpent(script.seconds * len(tokens))
         if self.memory_used() > MEMORY:
-            raise OutOfMemory(FaultKind.CRASH, "was stopped for its memory")
+            raise OverLimit(FaultKind.CRASH, "was stopped for its memory")
         if limit is None:  # it is not practice
             script.calls.append([MATCH_OF[token] for token in tokens])
             if failure := script.fails(script.calls[-1]):
@@ -73,7 +83,6 @@ class Scripted:
 
     def drop(self, token):
         self.script.held.pop(token, None)
-        return True
 
     def end_matches(self, endings):
         for ending in endings:
@@ -96,7 +105,10 @@ def table(monkeypatch):
         sandbox=SimpleNamespace(name="none"),
         watchdog=SimpleNamespace(delays=SimpleNamespace(are_measured=False)),
         hint=lambda bot, detail: "",
+        check_machine=lambda detail: None,
     )
+    for pinning in ("pin", "pin_this_thread"):
+        monkeypatch.setattr(lanes.system, pinning, lambda *_: None)
     monkeypatch.setattr(loop, "Launcher", lambda *_: launcher)
 
     def make(*scripts, matches=12, **options):
@@ -110,11 +122,11 @@ def table(monkeypatch):
     return make
 
 
-def play(match_loop, specs, disqualified=()):
+def play(match_loop, specs, disqualified=(), resources=ONE_CORE):
     """The records by id, and why the first bot was restarted with no blame."""
-    reports = [match_loop.step(specs, disqualified)]
-    while reports[-1].in_flight:
-        reports.append(match_loop.step((), disqualified))
+    reports = [match_loop.step(specs, disqualified, resources)]
+    while reports[-1].under_way or not match_loop._lanes.are_idle():
+        reports.append(match_loop.step((), disqualified, resources))
     records = {record.id: record for report in reports for record in report.update.records}
     activities = [activity for report in reports for activity in report.activity.values()]
     assert sorted(records) == [spec.id for spec in specs]
@@ -184,25 +196,69 @@ def test_a_batch_is_what_fits_the_time_slice(table, seconds, largest):
     assert max(map(len, script.calls)) == largest
 
 
-def test_a_bot_that_has_just_started_is_not_passed_over_for_its_small_batches(table, monkeypatch):
-    match_loop, specs = table(Script(), Script(), Script(), matches=90)
-    *warm, fresh = specs[0].bots
-    play(match_loop, specs)
-    match_loop.retire(fresh)
-    work = {match_loop._queue(bot): 30 for bot in warm} | {match_loop._queue(fresh): 40}
-    for queue in work:
-        queue.served_at = time.perf_counter()
-    monkeypatch.setattr(match_loop, "_with_work", lambda: work)
-    first = match_loop._next_to_call()[0]
-    assert (first.bot, first.batch_size) == (fresh, 1)
+def test_cores_call_different_bots_at_once_and_the_moves_are_the_same(table):
+    expected = play(*table(Script(), Script(), Script(), matches=40))[0]
+    awake, seen = [], set()
+
+    def script(name):
+        def think(matches):
+            awake.append(name)
+            time.sleep(0.0002)
+            seen.add(tuple(sorted(awake)))
+            awake.remove(name)
+
+        return Script(think)
+
+    match_loop, specs = table(*map(script, "abc"), matches=40)
+    records = play(match_loop, specs, resources=Resources((0, 1), math.inf))[0]
+    assert [records[n].rounds for n in range(40)] == [expected[n].rounds for n in range(40)]
+    assert max(map(len, seen)) == 2 and all(len(set(names)) == len(names) for names in seen)
+
+
+def test_idle_bots_make_room_for_one_that_starts(table):
+    scripts = [Script(), Script(), Script()]
+    match_loop, [spec] = table(*scripts, matches=1)
+    for number, (bot, script) in enumerate([*zip(spec.bots, scripts, strict=True)] * 2):
+        script.footprint = 400
+        alone = MatchSpec(number, spec.rules, (bot, None, None), spec.deal)
+        play(match_loop, [alone], resources=Resources((0,), 1000))
+        assert sum(queue.process.is_live for queue in match_loop._queues.values()) <= 2
+    assert [script.starts for script in scripts] == [2, 2, 2]
+
+
+def test_a_batchs_time_is_no_single_moves_unless_its_last_was_slow(table):
+    quick, pauses = Script(seconds=0.001), iter([0.5])
+
+    def pause_once(matches):
+        if len(matches) > 1:
+            pausing.seconds = next(pauses, 0.001 * len(matches)) / len(matches)
+
+    pausing = Script(pause_once, seconds=0.001)
+    records = play(*table(quick, pausing))[0].values()
+    slowest = [sorted(record.timings[seat].slowest_micros for record in records) for seat in (0, 1)]
+    assert max(map(len, quick.calls)) > 4 and slowest[0][-1] == 1000
+    assert slowest[1][-1] > 100_000
+
+
+def test_a_failure_of_the_machine_stops_the_loop_and_blames_no_bot(table):
+    match_loop, specs = table(Script(fails_in(0, CRASH)), matches=1)
+
+    def check_machine(detail):
+        raise Error("The disk is full.")
+
+    match_loop.launcher.check_machine = check_machine
+    with pytest.raises(Error, match="disk is full"):
+        play(match_loop, specs)
 
 
 def test_a_step_ends_at_a_crash_so_that_the_bot_can_be_disqualified(table):
     script = Script(lambda matches: CRASH)
     match_loop, specs = table(script)
     bot = specs[0].lineup[0]
-    assert match_loop.step(specs).activity[bot].failed == [0]
-    records, _ = play(match_loop, specs, disqualified={bot})
+    first = match_loop.step(specs, (), ONE_CORE)
+    assert first.activity[bot].failed == [0]
+    records = {record.id: record for record in first.update.records}
+    records |= play(match_loop, specs[len(records) :], disqualified={bot})[0]
     assert Counter(faults(records).values()) == {"crash": 1, "disqualified": 11}
     assert script.starts == 1
 
@@ -218,24 +274,24 @@ def test_a_bot_that_wants_ends_is_told_of_each_once(table):
     assert sorted(script.told) == list(range(12)) and not script.held
 
 
-def test_abandoned_matches_leave_nothing_and_change_no_later_move(table):
-    script = Script()
-    match_loop, specs = table(script)
-    expected = play(match_loop, specs)[0]
-    match_loop, specs = table(script)
-    match_loop._step_seconds = 0  # one sweep
-    assert match_loop.step(specs).under_way > 0 and script.held
-    report = match_loop.abandon(range(12))
-    assert not (report.finished or report.in_flight or report.under_way or script.held)
-    again = play(match_loop, specs)[0]
-    assert [again[n].rounds for n in range(12)] == [expected[n].rounds for n in range(12)]
+def test_a_retired_bots_matches_leave_nothing_and_change_no_other(table):
+    expected = play(*table(Script(), matches=12))[0]
+    has_begun, script = threading.Event(), Script()
+    match_loop, specs = table(script, Script(lambda matches: has_begun.set() or time.sleep(0.01)))
+    staying, leaving = specs[0].bots
+    alone = [dataclasses.replace(spec, lineup=(staying, None, None)) for spec in specs[:6]]
+    assert not match_loop.step(specs[6:], (), ONE_CORE).finished and has_begun.wait()
+    match_loop.retire([leaving])
+    records = play(match_loop, alone)[0]
+    assert [records[n].rounds for n in range(6)] == [expected[n].rounds for n in range(6)]
+    assert all(MATCH_OF.get(token, 0) < 6 for token in script.held)
 
 
 def test_a_retired_bot_is_forgotten_and_its_number_is_used_again(table):
     match_loop, specs = table(Script(), Script(), matches=2)
     play(match_loop, specs)
     first, second = specs[0].bots
-    match_loop.retire(first)
+    match_loop.retire([first])
     assert list(match_loop._queues) == [second]
     assert faults(play(match_loop, specs)[0]) == {}
     assert sorted(queue.number for queue in match_loop._queues.values()) == [2, 3]
@@ -291,20 +347,5 @@ def test_several_bots_that_are_short_of_room_all_finish(table):
 def test_bots_share_the_memory_of_a_small_machine(table):
     scripts = [Script(memory=each_costs(50)), Script(memory=each_costs(50))]
     match_loop, specs = table(*scripts)
-    while match_loop.step(specs, memory=400).in_flight:
-        specs = ()
+    play(match_loop, specs, resources=Resources((0,), 400))
     assert [script.most_held for script in scripts] == [3, 3]
-
-
-def test_matches_that_were_turned_out_never_wait_for_each_other():
-    is_paused, rooms = np.zeros(2, bool), [ConcurrencyLimit(MEMORY), ConcurrencyLimit(MEMORY)]
-    admission = Admission(is_paused)
-    for row in (0, 1):
-        admission.arrive(row, dict.fromkeys(rooms, 1))
-    admission.resume_paused()
-    for held, concurrency in enumerate(rooms):
-        concurrency.overflow(held=2, finished=0)
-        admission.pause_newest(concurrency, [held])
-    assert is_paused.all()
-    admission.resume_paused()
-    assert is_paused.tolist() == [False, True]

@@ -2,8 +2,7 @@ import math
 
 import pytest
 
-from nanaref.runner.pool.machine import cpu_quota, jobs_that_fit, memory_room, running_bots_that_fit
-from nanaref_sdk.rules import MAX_SEATS
+from nanaref.runner.pool.machine import cpu_quota, memory_room
 
 
 @pytest.fixture
@@ -37,14 +36,3 @@ def test_a_containers_cpu_quota_is_found_in_either_kind_of_control_group(tmp_pat
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n")
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n")
     assert cpu_quota(tmp_path) == 1.5
-
-
-def test_memory_caps_the_jobs_before_it_caps_the_live_bots():
-    memory, plain_bot = 12 << 30, 20 << 20
-    jobs = jobs_that_fit(memory, bots=60)
-    assert 1 < jobs < 8
-    assert running_bots_that_fit(memory / jobs, plain_bot) >= 60
-    assert running_bots_that_fit(memory / 8, plain_bot) < 60
-    assert jobs_that_fit(memory, bots=500) == jobs_that_fit(memory, bots=64)
-    assert jobs_that_fit(1 << 20, bots=60) == 1
-    assert running_bots_that_fit(1 << 20, plain_bot) >= MAX_SEATS

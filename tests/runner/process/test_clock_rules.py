@@ -56,6 +56,9 @@ class Machine:
         self.readings += 1
         return sum(ran for ran, _ in self._threads[BOT]) / 1e9
 
+    def live_cpu_seconds(self, pids):
+        return sum(ran for ran, _ in self._threads[BOT]) / 1e9
+
     def call(self, *spells):
         """What it was charged and forgiven in milliseconds, and whether the watchdog cut it."""
         self._clock.start(LIMIT)

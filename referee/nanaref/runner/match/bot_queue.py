@@ -214,8 +214,8 @@ class BotQueue:
             self.activity.restart_reasons.append(self._unexplained)
             self._unexplained = ""
 
-    def measure_if_due(self, spare_memory: float) -> None:
-        """Learn what its seats cost. `spare_memory` is the bytes that the machine has for them."""
+    def measure_if_due(self) -> None:
+        """Learn what its seats cost."""
         is_full = self.seats_in_flight >= self.seat_limit.seats
         is_due = is_full or self._seconds_unmeasured > _SECONDS_BETWEEN_MEASURES
         if is_due and self._asked_in and (connection := self.process.connection):
@@ -223,7 +223,7 @@ class BotQueue:
             seats = len(self._matches.held_by(self.number))
             with self._unlocked():
                 usage = connection.group.usage()
-            self.seat_limit.measure(seats, usage, spare_memory / self._launcher.limits.memory)
+            self.seat_limit.measure(seats, usage)
 
     def leave(self, row: int, seat: int, has_decided: bool) -> None:
         """Note that a match is over. If the bot decided in it, it is told, with other matches."""

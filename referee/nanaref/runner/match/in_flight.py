@@ -138,9 +138,11 @@ class InFlight:
                 self._newest_allowed[player] = max(order[0], order[seats] - 1)
 
     def waiting(self) -> dict[int, int]:
-        """How many decisions wait for each player that has any."""
+        """How many decisions wait for each player that may be asked any."""
         counts = dict(enumerate(np.bincount(self._waits_for).tolist()))
-        counts |= {player: len(self.waiting_for(player)) for player in self._newest_allowed}
+        counts |= {
+            player: 0 for player in self._newest_allowed if not len(self.waiting_for(player))
+        }
         return {player: count for player, count in counts.items() if count}
 
     def waiting_for(self, player: int) -> Ints:

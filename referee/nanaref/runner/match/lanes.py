@@ -49,8 +49,6 @@ class Lanes:
         self.waits_for_verdicts = False
         """Whether a bot's time-out or crash puts it in `awaiting_verdict`, where it waits."""
         self.awaiting_verdict: set[BotQueue] = set()
-        self._spare_memory = math.inf
-        """The bytes that each bot that is playing may take for its matches."""
         self._is_paused = False
         self._count = 0
         self._error: BaseException | None = None
@@ -71,9 +69,9 @@ class Lanes:
         self.resources = resources
         playing = [queue for queue in self._queues.values() if queue.seats_in_flight]
         spare = resources.memory - sum(queue.footprint for queue in playing)
-        self._spare_memory = max(spare, _MIN_SHARE_FOR_MATCHES * resources.memory) / max(
-            1, len(playing)
-        )
+        spare = max(spare, _MIN_SHARE_FOR_MATCHES * resources.memory)
+        for queue in playing:
+            queue.seat_limit.share_memory(spare / len(playing) / self._launcher.limits.memory)
         while self._count < len(resources.cores):
             threading.Thread(target=self._run, args=[self._count], daemon=True).start()
             self._count += 1
@@ -199,7 +197,7 @@ class Lanes:
             has_time = time.perf_counter() - began < SECONDS_FOR_A_TURN or queue is queues[0]
             if len(rows) and has_time and not self._is_paused:
                 queue.ask(rows, Questions(batch, start, start + len(rows)), core, self.batch_size)
-                queue.measure_if_due(self._spare_memory)
+                queue.measure_if_due()
                 queue.served_at = time.perf_counter()
             start += len(rows)
             queue.is_busy = False

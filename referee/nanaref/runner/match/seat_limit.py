@@ -50,13 +50,17 @@ class SeatLimit:
         self._spare_memory = math.inf
         self._ceiling = NO_LIMIT
 
-    def measure(self, seats: int, usage: Usage, spare_memory: float = math.inf) -> None:
+    def measure(self, seats: int, usage: Usage) -> None:
         """Count its usage with so many seats. Peaks count, since a process gives little back."""
         if self._first is None:
             self._first, seats = usage, 1
         self._peak = Usage(*map(max, self._peak, usage))
         self._peak_seats = max(self._peak_seats, seats)
-        self._spare_memory = spare_memory
+        self._update()
+
+    def share_memory(self, spare: float) -> None:
+        """Say what the machine can give its matches, as a share of the bot's limit."""
+        self._spare_memory = spare
         self._update()
 
     def overflow(self, held: int, finished: int) -> None:

@@ -13,12 +13,12 @@ from nanaref.runner.limits import MAX_IN_FLIGHT, MAX_RUNNING_BOTS
 from nanaref_sdk.rules import MAX_SEATS
 
 # What things cost, in seconds of a core. Only their rough proportions matter.
-BOT_SECONDS_PER_CALL = 0.0004
+BOT_SECONDS_PER_CALL = 0.0006
 REFEREE_SECONDS_PER_CALL = 0.0005
-REFEREE_SECONDS_PER_DECISION = 0.000004
+REFEREE_SECONDS_PER_DECISION = 0.0000045
 DECISIONS_PER_SEAT = 55
 _CALLS_PER_BOT = 200  # to see some matches through, side by side
-_SHARING_COST = 1.1  # lanes sometimes wait for each other
+_SECONDS_TO_START_A_WORKER = 0.4
 
 _SECONDS_FOR_A_BOT = 8.0
 SECONDS_FOR_A_CORE = 60.0
@@ -45,9 +45,13 @@ def seconds_to_play(
     calls = min(decisions, _CALLS_PER_BOT * len(work) * max(copies, matches / MAX_IN_FLIGHT))
     referee = decisions * REFEREE_SECONDS_PER_DECISION + calls * REFEREE_SECONDS_PER_CALL
     total = sum(thinking) + calls * BOT_SECONDS_PER_CALL + referee
-    playing = max(total / cores, referee / copies, max(thinking, default=0) / copies)
-    starting = max(0, copies - running) * sum(bot.start_seconds for bot in work) / cores
-    return starting + playing * (_SHARING_COST if copies < cores else 1)
+    # Cores that share a copy wait for each other well before either of its bounds is reached.
+    bounds = (total / cores, referee / copies, max(thinking, default=0) / copies)
+    playing = min(total / copies, math.cbrt(sum(bound**3 for bound in bounds)))
+    if copies <= running:
+        return playing
+    starts = [_SECONDS_TO_START_A_WORKER, *(bot.start_seconds for bot in work)]
+    return playing + max(*starts, (copies - running) * sum(starts) / cores)
 
 
 def copies_that_fit(work: Sequence[BotWork], cores: int, memory: float) -> int:

@@ -20,7 +20,7 @@ _MAX_HEARTBEAT_GAP = 0.05
 # A wait is reported only when it ends, so it may explain idle time from before the last reading.
 _MAX_UNEXPLAINED_SECONDS = 0.1
 _BUSY_THREAD_NANOS = 500_000
-_NOTABLE_IDLE_SECONDS = 0.002
+_NOTABLE_IDLE_SECONDS = 0.004
 # How often the watchdog reads the kernel's figures during a call.
 _MIN_READ_INTERVAL, _READ_INTERVAL_IN_SLACKS = 0.01, 2.5
 

@@ -165,14 +165,17 @@ class ProcessGroup:
         system.pin(self.pids(refresh=True), {core})
 
     def usage(self) -> Usage:
-        """Its memory is an upper bound, which may count a shared page once for each process."""
+        """Measure it, and kill it if it is over a limit. Shared pages count for each process."""
         limits = self._resource_limits
-        return Usage(
+        usage = Usage(
             processes=(len(self.pids(refresh=True)) - self._sandbox_processes) / MAX_PROCESSES,
             threads=self._threads() / MAX_THREADS,
             memory=memory.upper_bound_bytes(self._members) / limits.memory,
             files=self.scratch_used() / limits.scratch,
         )
+        if max(usage) > 1:
+            self.enforce_limits(check_all=True)
+        return usage
 
     def private_bytes(self) -> int:
         return memory.private_bytes(self._members)
