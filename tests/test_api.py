@@ -29,7 +29,7 @@ def test_a_tournament_runs_quietly_from_a_thread_and_inside_an_event_loop(capfd)
     results = asyncio.run(as_in_a_notebook())
     assert capfd.readouterr() == ("", "")
     assert handlers == [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
-    assert heard[-1] == nanaref.Progress("Playing", 3, 3, "3 of 3")
+    assert heard[-1] == nanaref.Progress("Playing", 3, 3, "100% of 3 matches")
     assert any(note.startswith("Plan: 3 bots") for note in notes)
 
     assert [dataclasses.asdict(bot) for bot in results.ranking] == [

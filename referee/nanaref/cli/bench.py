@@ -47,7 +47,7 @@ def _text_lines(result: "Bench") -> list[str]:
         f"An equal bot would win about {result.equal_win_rate:.0%}.",
         f"Faults  {faults or 'none'}",
         f"Moves   {text.duration(result.move_time)} on average",
-        "\nSlowest calls, each of one move or a batch of them:",
+        "\nSlowest moves:",
         *(f"  {text.duration(e.slowest_call):>8}  {e.command}" for e in result.slowest),
     ]
     if result.worst_losses:

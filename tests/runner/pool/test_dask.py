@@ -128,7 +128,7 @@ def test_a_worker_that_dies_holding_a_reply_is_lost_quietly(cluster, caplog):
             DaskWorkers(cluster.address, Limits(jobs=1), workspace, print)
         ) as workers,
     ):
-        [worker] = workers.current()
+        [worker] = workers.machines()[0].workers
         with pytest.raises(WorkerLost) as lost:
             workers.run(worker.host, lambda *_: DiesWhenSent(), b"")
         assert not isinstance(lost.value.__cause__, TimeoutError)
@@ -187,4 +187,4 @@ def test_a_task_that_fails_is_reported_and_no_message_holds_a_path(cluster):
         contextlib.closing(DaskWorkers(cluster.address, limits, workspace, print)) as workers,
         pytest.raises(Error, match=r"No module named 'newer'.*same versions"),
     ):
-        workers.run(workers.current()[0].host, host.relay, b"cnewer\nThing\n.")
+        workers.run(workers.machines()[0].workers[0].host, host.relay, b"cnewer\nThing\n.")

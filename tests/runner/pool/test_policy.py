@@ -28,7 +28,7 @@ def bots(count, seats, seconds=0.0003, start=0.15, footprint=22 << 20):
 
 
 FIELDS = {  # then its copies on 2, 8 and 32 cores: with little memory, and with much
-    "6 quick": (bots(6, 3333), (2, 5, 12), (2, 5, 12)),
+    "6 quick": (bots(6, 3333), (2, 4, 11), (2, 4, 11)),
     "60 quick": (bots(60, 400), (1, 1, 1), (1, 2, 4)),
     "30 with models": (bots(30, 400, start=2, footprint=GB // 2), (1, 1, 1), (1, 1, 1)),
     "4 that think": (bots(4, 400, 1.1), (2, 8, 23), (2, 8, 32)),

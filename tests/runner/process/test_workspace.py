@@ -8,7 +8,7 @@ import pytest
 from helpers import processes_using, wait_until, write_files
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.snapshot import take_snapshot
-from nanaref.runner.limits import Limits
+from nanaref.runner.limits import Limits, Resources
 from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.worker import LocalWorker, WorkerLost
 from nanaref.runner.process.workspace import Workspace
@@ -40,7 +40,7 @@ def test_ending_a_worker_ends_a_hanging_build_and_nothing_of_it_stays(how):
 
         threading.Thread(target=end_it, daemon=True).start()
         with pytest.raises(WorkerLost):
-            worker.call(MatchLoop.try_start, bot)
+            worker.call(MatchLoop.try_start, [bot], Resources((worker.core,), 1 << 30))
         worker.close()
         wait_until(lambda: not processes_using(workspace.path), seconds=20)
         workspace.remove_snapshot(bot.files_hash)

@@ -53,7 +53,6 @@ class BotQueue:
         self.activity = Activity()
         self.footprint = 0
         """The bytes that it took once it had started, or 0 if it never has."""
-        self.start_seconds = 0.0
         self.longest_call = 0.0
         """Of late: it fades with each call."""
         self.served_at = time.perf_counter()
@@ -72,7 +71,6 @@ class BotQueue:
         self._launcher = launcher
         self._unlocked = unlocked
         self._slice = launcher.limits.time_slice
-        self._started_at = 0.0
         self._sizer = BatchSizer(launcher.limits)
         self._log_room = LOG_BYTES + 1  # one over, so that whoever keeps the log sees it overflow
         self._ends: list[Ending] = []
@@ -158,7 +156,7 @@ class BotQueue:
 
     def start(self, core: int, patience: float | None) -> None:
         """Start it, or go on doing so. If that fails, it forfeits its oldest waiting match."""
-        began, is_new = time.perf_counter(), not self.process.is_live
+        is_new = not self.process.is_live
         try:
             with self._unlocked():
                 connection = self.process.start(patience)
@@ -175,8 +173,6 @@ class BotQueue:
             return
         if is_new:
             self.process.core = core
-            self._started_at = began
-        self.start_seconds = time.perf_counter() - self._started_at
         if connection:
             self.must_start, self.footprint = False, footprint
             if connection.answers_whole_batches:
@@ -281,7 +277,7 @@ class BotQueue:
                 answers = connection.decide(questions)
         except CallFailure as failure:
             self._count_call(connection)
-            self.activity.seconds_lost += connection.last_work + self.start_seconds
+            self.activity.seconds_lost += connection.last_work + self.process.start_seconds
             self._handle(failure, rows, connection.last_call)
             return False
         self._count_call(connection)
@@ -295,8 +291,9 @@ class BotQueue:
             if type(answer) is NoMove:
                 hint = self._launcher.hint(self.bot, answer.detail)
                 answers.others[at] = answer._replace(detail=answer.detail + hint)
-        # No decision starts after the slice, and carrying a batch may take as long again.
-        overrun = 0 if connection.answers_whole_batches else seconds - 2 * self._slice
+        # No decision starts after the slice. Carrying a large batch may take nearly as long again.
+        has_overrun = seconds > 2 * self._slice and not connection.answers_whole_batches
+        overrun = connection.last_call.used - self._slice if has_overrun else 0
         self._matches.take_answers(rows[: answers.answered], answers, seconds, overrun)
         self.activity.decisions += answers.decisions
         self.activity.seconds += seconds

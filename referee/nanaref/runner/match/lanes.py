@@ -22,7 +22,7 @@ from nanaref.runner.process.launcher import Launcher
 from nanaref.runner.process.system import system
 from nanaref.runner.transport.messages import Questions
 
-SECONDS_FOR_A_START = 3.0
+SECONDS_FOR_A_START = 1.5
 """After this long, a bot goes on starting beside the others' turns."""
 _MAX_SLOW_STARTS = 3
 _MIN_SHARE_FOR_MATCHES = 0.1  # `Resources.memory` leaves more than this of the machine free

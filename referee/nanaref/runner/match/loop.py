@@ -166,7 +166,7 @@ class MatchLoop:
             output=output,
             notes=self.launcher.notes(queue.bot),
             private_bytes=connection.group.private_bytes(),
-            start_seconds=queue.start_seconds,
+            start_seconds=queue.process.start_seconds,
             practice_seconds=list(queue.process.practice_seconds),
             parameters=connection.parameters,
             class_name=connection.class_name,

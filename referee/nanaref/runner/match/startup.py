@@ -79,6 +79,8 @@ class BotProcess:
         """The bot, once it is ready."""
         self.practice_seconds: list[float] = []
         """What each practice decision took at its latest start."""
+        self.start_seconds = 0.0
+        """What that start cost it in all."""
         self.skips_next_practice = False
         self._bot = bot
         self._launcher = launcher
@@ -188,7 +190,7 @@ class BotProcess:
         try:
             system.pin_this_thread(None)  # gRPC's threads take after this one
             connection.say_hello()
-            self._greeted_at = time.monotonic()
+            self._greeted_at, self.start_seconds = time.monotonic(), connection.last_call.used
             if not self.skips_next_practice:
                 self._practise(connection)
         except BaseException as failure:
@@ -224,6 +226,7 @@ class BotProcess:
             self._seat_limit.measure(len(held), connection.group.usage())
             seconds_left -= connection.last_call.used
             self.practice_seconds.append(connection.last_work)
+            self.start_seconds += connection.last_work
         self._drop(connection, held)
         if self._has_printed:
             self._say("That was practice, at start-up. Real matches follow.")

@@ -47,7 +47,7 @@ def seconds_to_play(
     total = sum(thinking) + calls * BOT_SECONDS_PER_CALL + referee
     # Cores that share a copy wait for each other well before either of its bounds is reached.
     bounds = (total / cores, referee / copies, max(thinking, default=0) / copies)
-    playing = min(total / copies, math.cbrt(sum(bound**3 for bound in bounds)))
+    playing = min(total / copies, math.hypot(*bounds))
     if copies <= running:
         return playing
     starts = [_SECONDS_TO_START_A_WORKER, *(bot.start_seconds for bot in work)]
