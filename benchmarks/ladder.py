@@ -1,4 +1,4 @@
-"""A ladder under load, on loopback. Run: python benchmarks/ladder.py [load] [versions]"""
+"""A ladder under load, on loopback. Run: python benchmarks/ladder.py [load] [slow] [versions]"""
 
 import contextlib
 import json
@@ -18,7 +18,7 @@ import psutil
 
 import nanaref
 from nanaref.ladder.links import links
-from nanaref.results.opening import write_store
+from nanaref.results.opening import read_store, write_store
 from nanaref_sdk.serving.loading import samples_folder
 
 OUT = Path("results/bots")
@@ -26,6 +26,25 @@ BASELINES = ("sample/counter", "sample/greedy", "sample/lowest", "sample/dice")
 QUICK = [
     (samples_folder() / f"{name}.py").read_text() for name in ("greedy", "collector", "lowest")
 ]
+
+
+STALLER = (
+    QUICK[0]
+    + """
+import time
+
+class Staller(Greedy):
+    matches_ended = 0
+
+    def play(self, view):  # not at first, so that it is taken for a quick bot
+        if Staller.matches_ended >= 8 and view.points[view.seat] < max(view.points):
+            time.sleep(0.9)
+        return super().play(view)
+
+    def on_match_end(self, outcome):
+        Staller.matches_ended += 1
+"""
+)
 
 
 def get(address, content=None):
@@ -48,9 +67,9 @@ def contest(entrants):
 
 
 @contextlib.contextmanager
-def ladder(program=sys.executable):
+def ladder(program=sys.executable, *flags):
     with Path("log").open("w") as log:
-        command = [program, "-m", "nanaref", "serve", "bots", "--port", "0"]
+        command = [program, "-m", "nanaref", "serve", "bots", "--port", "0", *flags]
         server = subprocess.Popen(command, stderr=log)
     try:
         wait_for(lambda: "secret link" in Path("log").read_text())
@@ -118,6 +137,35 @@ def load():
         )
 
 
+def slow():
+    """One job, an upload every 20 s, and one of five equal bots that sleeps when it is behind."""
+    with contest(5):
+        for entrant in range(5):
+            Path(f"bots/s{entrant}.py").write_text(f"{QUICK[0]}# {entrant}" if entrant else STALLER)
+        with ladder(sys.executable, "--jobs", "1") as (address, own, _):
+
+            def bot(name):
+                return next(each for each in table(address) if each["name"] == name)
+
+            waits, progress = [], []
+            for upload in range(12):
+                entrant, began = 1 + upload % 4, time.monotonic()
+                get(f"{own[entrant]}/uploads?name=bot.py", f"{QUICK[0]}# v{upload}".encode())
+                wait_for(lambda link=own[entrant]: last_upload(link)["state"] == "passed")
+                wait_for(lambda: time.sleep(1) or played_by_newest(f"s{entrant}") >= 100)  # noqa: B023
+                waits.append(time.monotonic() - began)
+                time.sleep(max(0, began + 20 - time.monotonic()))
+                progress.append(bot("s0")["matches"])
+            print(f"A newcomer has 100 matches after {min(waits):.0f} to {max(waits):.0f} s.")
+            print(f"The slow bot's matches, every 20 s: {progress}. It wins {bot('s0')['wins']}.")
+
+
+def played_by_newest(entry):
+    with read_store(OUT) as store:
+        newest = max(each.id for each in store.entrants() if each.entry == entry)
+        return sum(newest in result.lineup for result in store.results())
+
+
 def versions(programs=(sys.executable,)):
     """Uploads to an idle ladder of 60, before and after 900 versions have played and retired."""
     with contest(60):
@@ -178,5 +226,5 @@ def first_rating(link, number):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("load", "versions"):
-        {"load": load, "versions": versions}[part]()
+    for part in sys.argv[1:] or ("load", "slow", "versions"):
+        {"load": load, "slow": slow, "versions": versions}[part]()
