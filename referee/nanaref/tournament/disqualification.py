@@ -114,7 +114,11 @@ class Disqualifier:
                 if id_ in returning and not result.wave and result.timings[seat].decisions:
                     failed = seat in result.faults and result.faults[seat].is_fatal
                     self._histories[returning[id_]].restore(failed)
+        # A verdict is not stored until the matches that led to it are.
         self.disqualified = {
+            bot: own.verdict for bot, own in self._histories.items() if own.verdict
+        }
+        self.disqualified |= {
             bots[entrant.id]: entrant.reason
             for entrant in entrants
             if entrant.status is Status.DISQUALIFIED

@@ -81,6 +81,15 @@ def test_a_bot_forfeits_only_for_what_one_match_alone_does(line, fits, too_much)
         assert all(reason.startswith("was stopped for") for (reason,) in faults)
 
 
+def test_a_write_that_fails_for_what_other_matches_left_forfeits_nothing():
+    needs_sandbox()
+    brief = "with tempfile.TemporaryFile() as file: file.write(bytes(30 << 20))"
+    source = BOT % (f"{brief}\n        {TEMP}.write('x' * (9 << 20))", "pass", "")
+    write_files("bots", {"mine.py": f"import tempfile{source}"})
+    results = nanaref.run_tournament("bots", matches=8, seed=1, move_time=20)
+    assert query(results.folder, "SELECT reason FROM faults") == []
+
+
 def test_a_full_disk_stops_the_run_and_a_bots_word_for_it_does_not(monkeypatch):
     write_bot("bots/writes.py", "raise OSError(28, os.strerror(28))")
     flags = ("--matches", 4, "--move-time", 20)

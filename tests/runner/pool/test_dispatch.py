@@ -5,6 +5,7 @@ import math
 import time
 from collections import Counter
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -143,6 +144,12 @@ def test_past_the_deadline_only_the_first_matches_are_played(pool):
     assert play(dispatcher, specs, deadline=time.monotonic() + 300) == [0]
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_only_one_match_is_begun_that_cannot_end_by_the_deadline(pool, jobs):
+    dispatcher, _, specs = pool(jobs=jobs, seconds_per_seat=1.0)
+    assert play(dispatcher, specs, deadline=time.monotonic() + 1) == [0]
+
+
 def test_a_slow_bot_holds_few_matches_and_keeps_no_others_waiting(pool):
     dispatcher, [worker], specs = pool(8, 200, slow_bots={"bot0": 3.9}, finishes=999)
     assert sorted(play(dispatcher, specs)) == list(range(200))
@@ -172,6 +179,34 @@ def test_work_of_a_higher_priority_joins_a_worker_that_is_full(pool):
     assert sorted(worker.specs) == [0, *range(1, 20, 2)]
 
 
+def test_a_higher_priority_is_not_kept_waiting_for_memory_by_a_lower(pool):
+    dispatcher, _, specs = pool(8, 2000, footprint=250, seconds_per_seat=1.0)
+    updates = updates_of(dispatcher, specs[::2])
+    next(updates)
+    dispatcher.queue.submit(specs[1:2], 1, priority=1)
+    assert [record.id for update in updates for record in update.records].index(1) < 10
+
+
+def test_a_bot_that_has_started_is_not_tried_again_in_the_middle_of_its_matches(pool):
+    dispatcher, [worker], _ = pool()
+    worker.call = None
+    [(_, trial)] = dispatcher.try_start([Snapshot("bot0", "")])
+    assert not trial.failure
+
+
+@pytest.mark.parametrize("steps_to_live", [0, 1])
+def test_a_worker_may_be_lost_while_one_version_replaces_another(pool, steps_to_live):
+    dispatcher, [worker], specs = pool(8, 20)
+    worker.steps_to_live = steps_to_live
+    updates = updates_of(dispatcher, specs)
+    next(updates)
+    dispatcher._steps.wait_for_all()
+    worker.call = Mock(side_effect=WorkerLost)
+    list(dispatcher.try_start([Snapshot("bot0", "new")]))
+    dispatcher.remove_bot(Snapshot("bot0", ""))
+    assert [record.id for update in updates for record in update.records] == list(range(1, 20, 2))
+
+
 def test_any_number_of_workers_may_be_lost_while_matches_go_on_finishing(pool):
     dispatcher, _, specs = pool(matches=20, steps_to_live=2)
     assert play(dispatcher, specs) == list(range(20))
@@ -196,6 +231,14 @@ def test_only_a_removed_bots_matches_are_abandoned_and_they_count_for_nothing(po
             dispatcher.remove_bot(Snapshot("bot0", ""))
     assert set(finished) - {0} == set(range(1, 40, 2)) and not worker.specs
     monitor.record_activity(rival, Activity(begun=range(50, 70), failed=range(50, 68, 2)))
+    assert not monitor.disqualified
+
+
+def test_a_late_report_of_an_abandoned_match_counts_for_nothing(pool):
+    late = {"activity": {Snapshot("bot1", ""): Activity(begun=range(50, 60), failed=range(50, 60))}}
+    dispatcher, _, specs = pool(matches=1, extra=staticmethod(lambda: late))
+    monitor = Disqualifier()
+    list(updates_of(dispatcher, specs, monitor))
     assert not monitor.disqualified
 
 

@@ -17,7 +17,7 @@ from nanaref.runner.match.in_flight import InFlight
 from nanaref.runner.match.seat_limit import SeatLimit
 from nanaref.runner.match.startup import BotProcess
 from nanaref.runner.process.clock import TimeSpent
-from nanaref.runner.process.failure import StartFailure
+from nanaref.runner.process.failure import OUT_OF_ROOM, StartFailure
 from nanaref.runner.process.launcher import Launcher
 from nanaref.runner.transport.base import CallFailure, OverLimit, Unimplemented
 from nanaref.runner.transport.connection import Connection
@@ -154,9 +154,8 @@ class BotQueue:
         self._seats_finished = 0
         self._matches.forget_what_was_told(self.number)
 
-    def start(self, core: int, patience: float | None) -> None:
+    def start(self, patience: float | None) -> None:
         """Start it, or go on doing so. If that fails, it forfeits its oldest waiting match."""
-        is_new = not self.process.is_live
         try:
             with self._unlocked():
                 connection = self.process.start(patience)
@@ -171,8 +170,6 @@ class BotQueue:
                 crash = CallFailure(FaultKind.CRASH, reason, failure.detail)
                 self._blame(waiting[0], crash, TimeSpent())
             return
-        if is_new:
-            self.process.core = core
         if connection:
             self.must_start, self.footprint = False, footprint
             if connection.answers_whole_batches:
@@ -247,6 +244,11 @@ class BotQueue:
         room = _SHARE_OF_ROOM_FOR_ENDS * self.seat_limit.seats
         return len(self._ends) >= min(_ENDS_PER_CALL, self.seats_in_flight, room)
 
+    @property
+    def _has_had_others(self) -> bool:
+        """Whether its process has been in more than one match, practice included."""
+        return len(self._asked_in) > 1 or self.process.has_practised
+
     def _on_core(self, core: int) -> Connection:
         connection = self.process.connection
         assert connection
@@ -281,8 +283,12 @@ class BotQueue:
             self._handle(failure, rows, connection.last_call)
             return False
         self._count_call(connection)
-        if details := [answer.detail for answer in answers.all_others if type(answer) is NoMove]:
-            self._launcher.check_machine("".join(details))
+        errors = "".join(each.detail for each in answers.all_others if type(each) is NoMove)
+        if errors:
+            self._launcher.check_machine(errors)
+        if self._has_had_others and OUT_OF_ROOM.search(errors):
+            self._restart_with_fewer("ran out of room for files or threads", rows.tolist())
+            return False
         seconds = connection.last_work
         self._sizer.record(len(rows), answers.answered, seconds)
         if self._suspects:
@@ -308,9 +314,8 @@ class BotQueue:
 
     def _handle(self, failure: CallFailure, rows: Ints, spent: TimeSpent) -> None:
         """Blame the decision if nothing else can have caused the failure. Otherwise restart."""
-        has_had_others = len(self._asked_in) > 1 or self.process.has_practised
-        if isinstance(failure, OverLimit) and has_had_others:
-            self._restart_with_fewer(failure, rows.tolist())
+        if isinstance(failure, OverLimit) and self._has_had_others:
+            self._restart_with_fewer(failure.reason, rows.tolist())
             return
         self._sizer.record_failure(len(rows))
         if len(rows) == 1:
@@ -321,17 +326,17 @@ class BotQueue:
             self._suspects = rows.tolist()
             self._unexplained = failure.reason
 
-    def _restart_with_fewer(self, failure: CallFailure, rows_asked: list[int]) -> None:
+    def _restart_with_fewer(self, reason: str, rows_asked: list[int]) -> None:
         """It passed a limit, and no one match is to blame. The matches go on."""
         held = self._matches.held_by(self.number).tolist()
         seats = len(held) + len(set(rows_asked) - set(held))
         self.seat_limit.overflow(seats, self._seats_finished)
         if len(self._asked_in) > 1:
-            self.activity.restart_reasons.append(f"{failure.reason} over several matches")
+            self.activity.restart_reasons.append(f"{reason} over several matches")
         else:
             self.process.skips_next_practice = True
         self.stop()
-        self._say(f"It {failure.reason}, though not for one match alone. Restarted.")
+        self._say(f"It {reason}, though not for one match alone. Restarted.")
         self._suspects = []
         self._unexplained = ""
 
@@ -355,7 +360,7 @@ class BotQueue:
 
     def _handle_failed_end(self, failure: CallFailure) -> None:
         if isinstance(failure, OverLimit) and len(self._asked_in) > 1:
-            self._restart_with_fewer(failure, [])
+            self._restart_with_fewer(failure.reason, [])
             return
         self._note_failed_end(failure.reason, failure.detail)
         self._failed_ends += 1

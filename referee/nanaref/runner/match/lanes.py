@@ -51,6 +51,8 @@ class Lanes:
         self.awaiting_verdict: set[BotQueue] = set()
         self._is_paused = False
         self._count = 0
+        self._pinned: set[int] = set()
+        """The lanes that have gone to their own core since the cores last changed."""
         self._error: BaseException | None = None
 
     @contextlib.contextmanager
@@ -65,6 +67,7 @@ class Lanes:
         """Have a lane on each core. No lane ends, since its bots' sandboxes would end with it."""
         if resources.cores != self.resources.cores:
             system.pin([os.getpid()], resources.cores)
+            self._pinned.clear()
             self._launcher.watchdog.cores = len(resources.cores)
         self.resources = resources
         playing = [queue for queue in self._queues.values() if queue.seats_in_flight]
@@ -105,7 +108,6 @@ class Lanes:
         return self._matches.waiting().keys().isdisjoint(queue.number for queue in queues)
 
     def _run(self, index: int) -> None:
-        pinned_for: tuple[int, ...] = ()
         owed_to_the_quick = 0.0
         with self.lock:
             try:
@@ -114,9 +116,9 @@ class Lanes:
                     if self._is_paused or index >= len(cores):
                         self._has_work.wait()
                         continue
-                    if cores != pinned_for:
+                    if index not in self._pinned:
                         system.pin_this_thread(cores[index])
-                        pinned_for = cores
+                        self._pinned.add(index)
                     self._settle()
                     if queues := self._take_queues(cores[index], owed_to_the_quick > 0):
                         seconds = self._give_turns(queues, cores[index])
@@ -220,7 +222,7 @@ class Lanes:
                 self._make_room()
             # A bot that goes on starting shares a core, which only a fair clock allows for.
             is_fair = self._launcher.watchdog.delays.are_measured
-            queue.start(core, SECONDS_FOR_A_START if is_fair else None)
+            queue.start(SECONDS_FOR_A_START if is_fair else None)
             queue.served_at = time.perf_counter()
 
     def _make_room(self) -> None:

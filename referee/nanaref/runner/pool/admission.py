@@ -25,9 +25,10 @@ class Admission:
         disqualified: Collection[Snapshot],
         max_matches: int,
         seconds_left: float,
+        must_begin_one: bool,
         keeps_order: bool,
     ) -> None:
-        """All that is begun should end in `seconds_left` of an idle machine.
+        """All that is begun should end in `seconds_left` of an idle machine, but a run's first.
 
         With `keeps_order`, no match overtakes one that waits for a slow bot.
         """
@@ -35,6 +36,7 @@ class Admission:
         self._disqualified = disqualified
         self._max_matches = max_matches
         self._seconds_left = seconds_left
+        self._must_begin_one = must_begin_one
         self._keeps_order = keeps_order
         self._cores = len(resources.cores)
         self._seconds_of = cache(self._seconds_of_a_seat)
@@ -90,9 +92,9 @@ class Admission:
         return memory <= self._resources.memory and len(bots) <= MAX_RUNNING_BOTS
 
     def _would_be_late(self, more: list[Snapshot]) -> bool:
-        if self._seconds_left == math.inf:
-            return False
         load = self._load
+        if self._seconds_left == math.inf or (self._must_begin_one and not load.specs):
+            return False
         work = [
             policy.BotWork(
                 max(0, load.seats[bot] - load.under_way.get(bot, 0)) + more.count(bot),

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import math
 import time
 from collections import Counter, defaultdict
@@ -36,6 +37,7 @@ class Dispatcher:
         self._busy = BusyMachine(note)
         self._failed_at_end: set[Snapshot] = set()
         self._trials = StartTrials(note)
+        self._started: dict[Snapshot, Trial] = {}
         self._steps: Calls[tuple[Report, list[MatchSpec]]] = Calls(workers)
         self._loads: dict[Worker, Load] = defaultdict(Load)
         """Each worker that is in use, and so is a copy of the field."""
@@ -74,15 +76,22 @@ class Dispatcher:
                 worker.call(MatchLoop.retire, [bot])
             ids = [spec.id for spec in load.specs.values() if bot in spec.bots]
             self._abandoned += map(load.remove, ids)
+        self._abandoned += [spec for spec in self._lost if bot in spec.bots]
+        self._lost = [spec for spec in self._lost if bot not in spec.bots]
         self.costs.pop(bot, None)
+        self._started.pop(bot, None)
         self._failed_at_end.discard(bot)
         self._trials.forget_bot(bot)
 
     def try_start(self, bots: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Trial]]:
-        """Start each bot once, and tell how that went as soon as it is known."""
+        """Start each bot once, and tell how that went as soon as it is known.
+
+        One that has started before may be in the middle of its matches, and is left alone.
+        """
+        yield from [(bot, self._started[bot]) for bot in bots if bot in self._started]
         self._steps.wait_for_all()
         calls: Calls[dict[Snapshot, Trial]] = Calls(self._workers)
-        waiting = list(bots)
+        waiting = [bot for bot in bots if bot not in self._started]
         starting: dict[Worker, set[Snapshot]] = defaultdict(set)
         while waiting or any(starting.values()):
             machines = self._workers.machines()
@@ -107,6 +116,8 @@ class Dispatcher:
                     starting[worker].discard(bot)
                     self._trials.record(worker, bot, trial.failure)
                     self.costs.setdefault(bot, BotCosts()).note_trial(trial)
+                    if not trial.failure:
+                        self._started[bot] = dataclasses.replace(trial, output=b"")
                     yield bot, trial
 
     def play(
@@ -139,7 +150,8 @@ class Dispatcher:
                     self.costs,
                     disqualified,
                     max_matches=min(MAX_IN_FLIGHT, share) if is_open else 0,
-                    seconds_left=seconds_left if has_begun or load.specs else math.inf,
+                    seconds_left=seconds_left,
+                    must_begin_one=not has_begun,
                     keeps_order=may_stop_early or deadline < math.inf,
                 )
                 fresh = self._top_up(worker, admission)
@@ -159,7 +171,7 @@ class Dispatcher:
             for worker, reply in self._steps.replies():
                 if reply is None:
                     self._lose(worker)
-                else:
+                elif worker in self._loads:  # or else it has been lost since it replied
                     self._absorb(worker, *reply, monitor, update)
             finished += len(update.finished)
 
@@ -255,6 +267,9 @@ class Dispatcher:
         for bot, activity in report.activity.items():
             if bot not in self.costs:  # it has just been removed
                 continue
+            # What happened in a match that has been abandoned counts for nothing.
+            activity.begun = [match for match in activity.begun if match in load.specs]
+            activity.failed = [match for match in activity.failed if match in load.specs]
             self._busy.count(activity)
             self.costs[bot].note_activity(activity)
             monitor.record_activity(bot, activity)

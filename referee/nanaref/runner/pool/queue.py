@@ -1,7 +1,7 @@
 """The matches that wait for a worker."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, islice
 from typing import Final, Literal, TypeAlias
 
@@ -42,8 +42,9 @@ class MatchQueue:
     ) -> Iterator[tuple[MatchSpec, int]]:
         """Hand out each match that has no obstacle, with its priority."""
         for group in self._groups:
-            for spec in group.take(worker, obstacle):
-                yield spec, group.priority
+            is_full = yield from group.take(worker, obstacle)
+            if is_full:  # what has a lower priority would keep it so
+                break
         self._groups = [group for group in self._groups if group.count]
 
     def put_back(self, specs: Iterable[MatchSpec]) -> None:
@@ -81,27 +82,28 @@ class _SubmittedGroup:
 
     def all(self) -> list[MatchSpec]:
         drawn = [*self._waiting_for.values(), self._for_anyone, *self._heats.values()]
-        specs = chain(*drawn, filter(None, [self._upcoming]), self._source)
-        return sorted(specs, key=lambda spec: spec.id)
+        return list(chain(*drawn, filter(None, [self._upcoming]), self._source))
 
     def take(
         self, worker: object, obstacle: Callable[[MatchSpec, int], Obstacle]
-    ) -> Iterator[MatchSpec]:
+    ) -> Generator[tuple[MatchSpec, int], None, bool]:
+        """Returns whether the worker is full."""
         overtaken = sum(map(len, self._waiting_for.values()))
         # First those that were overtaken, as far as their bots now have room, and then the rest.
         for bot in [*self._waiting_for, None]:
             while queue := self._waiting_for[bot] if bot else self._next_for(worker):
                 found = obstacle(queue[0], self.priority)
                 if isinstance(found, str):
-                    return
+                    return True
                 if found is None:
                     self.count -= 1
-                    yield queue.popleft()
+                    yield queue.popleft(), self.priority
                 elif found == bot or (not bot and overtaken >= _MAX_OVERTAKEN):
                     break
                 else:
                     overtaken += not bot
                     self._waiting_for[found].append(queue.popleft())
+        return False
 
     def _next_for(self, worker: object) -> deque[MatchSpec]:
         if self._for_anyone:

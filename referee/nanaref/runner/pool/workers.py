@@ -30,7 +30,7 @@ class Workers(Protocol):
         """Those at work now. They may come and go."""
 
     def dismiss(self, worker: Worker) -> None:
-        """Forget a worker that was lost."""
+        """Forget a worker that was lost. Several calls may each find that it was."""
 
     def note_progress(self) -> None:
         """A match has finished, so whatever killed workers before does not stop all play."""
@@ -60,6 +60,8 @@ class LocalWorkers:
         with self._replacing:
             if self._is_closed:
                 raise Error(CLOSED)
+            if worker not in self._workers:
+                return
             worker.close()
             self._workers[self._workers.index(worker)] = self._start()
         self._losses += 1

@@ -24,6 +24,8 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|ENOSPC|not enough space on")
+OUT_OF_ROOM = re.compile(f"{NO_SPACE.pattern}|Too many open files|EMFILE|can't start new thread")
+"""How a bot meets a limit that its matches share, when the system enforces it."""
 
 
 class StartFailure(Exception):

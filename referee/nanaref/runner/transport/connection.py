@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind
 from nanaref.runner.process.clock import Clock, TimeSpent
-from nanaref.runner.process.failure import NO_SPACE, StartFailure
+from nanaref.runner.process.failure import OUT_OF_ROOM, StartFailure
 from nanaref.runner.process.launcher import LaunchedProcess, Launcher, LogSink
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.watchdog import INTERVAL
@@ -203,7 +203,7 @@ class Connection:
 
     def _crash(self, reason: str, detail: str = "") -> CallFailure:
         # The kernel kills a bot when the machine's memory runs out, and a full folder can crash it.
-        is_over_a_limit = self.group.breach or "SIGKILL" in reason or NO_SPACE.search(detail)
+        is_over_a_limit = self.group.breach or "SIGKILL" in reason or OUT_OF_ROOM.search(detail)
         failure_class = OverLimit if is_over_a_limit else CallFailure
         return failure_class(FaultKind.CRASH, reason, detail)
 

@@ -118,6 +118,8 @@ class DaskWorkers:
         assert isinstance(worker, _RemoteWorker)
         if self._is_closed:
             raise Error(CLOSED)
+        if worker not in self._workers:
+            return
         self._workers.remove(worker)
         if all(other.host is not worker.host for other in self._workers):
             self._note(f"Lost the worker {worker.host.address}. Others will play its matches.")
