@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from helpers import BOT, PATIENT, SAMPLES, nanaref, notebook, stdout_of, write_files, zipped
 from nanaref.entries.discovery import find_entries, find_one_bot
+from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 from nanaref.entries.supplied import PYTHON_STARTER
 
@@ -19,7 +20,7 @@ OWN_CPP = CPP["bot.cpp"] + "int mine;"
 COPIES = [
     {"bot.py": STARTER},
     {"bot.py": "\N{BOM}# By Ada\n" + STARTER.replace("\n", "\r\n").replace("nanaref review", "")},
-    {"bot.py": GREEDY},
+    {"bot.py": f"import os\n{GREEDY.partition(chr(10))[2]}"},
     {"greedy.py": GREEDY},
     {"handout/bot.py": STARTER},
     CPP,
@@ -60,6 +61,50 @@ def test_an_untouched_copy_plays_if_it_is_all_that_there_is(copy):
     assert Path(contents.main_file).stem in ("bot", "greedy") and not contents.remarks
 
 
+def test_an_entry_that_is_only_the_starter_is_said_to_be():
+    write_files("bots", {"ada/bot.py": STARTER, "ada/mine": BOT, "ben.py": BOT})
+    ada = find_entries([Path("bots")], print)[0]
+    [remark] = take_snapshot(ada, Path())[1].remarks
+    assert remark == "bot.py is an untouched copy of a starter or a sample."
+
+
+def test_a_starter_among_rivals_is_given_as_the_cause():
+    with pytest.raises(UnusableBot, match=r"If these are rivals, remove bot\.py"):
+        take(write_files("bots", {"bot.py": STARTER, "ada.py": BOT, "ben.py": BOT}))
+
+
+WRITTEN = f"%%writefile bot.py\n{BOT}"
+BESIDE_A_NOTEBOOK = {  # the other files, and the cells; the notebook that runs, and the remarks
+    "the starter is written over": ({"bot.py": STARTER}, [WRITTEN], "a.ipynb", ()),
+    "the same file": ({"bot.py": BOT}, [WRITTEN], "", ()),
+    "another file": (
+        {"bot.py": f"{BOT}x = 1"},
+        [WRITTEN],
+        "",
+        ("bot.py plays, and the bot.py that a.ipynb writes does not.",),
+    ),
+    "a class too": (
+        {"w": ""},
+        [BOT, WRITTEN],
+        "a.ipynb",
+        ("The bot.py that a.ipynb writes plays, and the class in the cells of a.ipynb does not.",),
+    ),
+    "an export that cannot run": (
+        {"a.py": f"!pip install a\n{BOT}"},
+        [BOT],
+        "a.ipynb",
+        ("a.ipynb plays, and a.py does not.",),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BESIDE_A_NOTEBOOK.values(), ids=BESIDE_A_NOTEBOOK)
+def test_no_bot_of_a_notebook_is_passed_over_in_silence(case):
+    files, cells, runs, remarks = case
+    snapshot, contents = take(write_files("ada", files | {"a.ipynb": notebook(*cells)}))
+    assert (snapshot.notebook, contents.remarks) == (runs, remarks)
+
+
 def test_a_file_that_is_named_plays_as_a_version_of_its_own():
     write_files("ada", {"bot.py": STARTER, "my_bot.py": BOT})
     (named, _), (chosen, _) = take("ada/bot.py"), take("ada")
@@ -82,6 +127,7 @@ def test_import_check_the_run_and_the_private_page_agree_on_what_plays():
     for text in said:
         assert "my_bot.py plays, and " in text and "tests/rival.py do not." in text
     assert "found class Mine in my_bot.py" in said[1]
+    assert "<code>class Mine in my_bot.py</code>" in said[3]
 
 
 _NAMES = ["ada", "random", ".ada", "tests", "README", "__init__", "results", "venv", "src", "a b"]

@@ -115,6 +115,7 @@ def test_what_only_the_authors_machine_had_does_no_harm():
         "x = 1 + len(get_ipython().getoutput('ls'))",
         "# @title\n%%capture\n%%time\nx = 1\n!ls",
         "import not_installed as n\nn.setup()\nx = 1",
+        "%%time\nimport not_installed\nx = 1",
         "from google.colab import drive\ndrive.mount('/d')\nx = 1",
         "input()\nopen('/content/drive/a')\n%tensorflow_version 2.x\nx = 1",
         "x = 1\nexit()\nx = 2",
@@ -153,6 +154,26 @@ def test_once_time_is_short_and_there_is_a_bot_the_rest_is_interrupted_and_named
         "Cell 3 (`x = 1`) was interrupted, since most of the start time had gone.",
         "Skipped for lack of time: cell 4.",
     ]
+
+
+def test_a_long_cell_does_not_keep_the_last_class_or_the_choice_from_running():
+    slow, other = "while True: pass", DRAFT + "x = 1"
+    notebooks = [
+        (bot("1"), slow, "x = 2", bot("x"), "x = 3"),
+        (bot("x"), other, slow, "BOT = Mine"),
+    ]
+    interrupted = (
+        "Cell %d (`while True: pass`) was interrupted, since most of the start time had gone."
+    )
+    assert answers(notebooks, NANAREF_START_TIME="1.5") == [
+        [2, [interrupted % 3, "Skipped for lack of time: cell 6."]],
+        [1, [interrupted % 4]],
+    ]
+
+
+def test_shell_lines_are_named_unless_they_install():
+    cells = [bot("1"), "!python train.py", "!pip install a\n%pip install b", "%%sh\nls", "%mkdir a"]
+    assert answers([cells]) == [[1, ["Shell lines were left out of cell 3, cell 5, cell 6."]]]
 
 
 @pytest.mark.parametrize(
@@ -234,6 +255,7 @@ def test_awkward_notebooks_play_and_every_reader_is_told_of_each_cell():
     for id_, remark in told.items():
         page = Path("results/bots/private", id_, "index.html").read_text()
         assert all(remark in text for text in (run.stderr, checked, page, reasons[id_]))
+        assert page.count(remark) == 1
     assert not any(
         "Cell 3" in page.read_text() for page in Path("results/bots/report").rglob("*.html")
     )

@@ -57,6 +57,13 @@ def test_standing_is_judged_on_the_matches_that_everyone_had(
     assert bool(disqualifier.disqualified) == is_disqualified
 
 
+def test_a_verdict_that_is_not_stored_yet_outlasts_a_change_of_the_field():
+    bot, disqualifier = Snapshot("bot", ""), Disqualifier()
+    disqualifier.record_activity(bot, Activity(begun=list(range(10)), failed=list(range(10))))
+    disqualifier.set_field({1: bot}, [], {1: 0}, list)
+    assert bot in disqualifier.disqualified
+
+
 def test_an_abandoned_match_is_not_one_of_those_that_are_judged():
     history = FaultHistory()
     history.note(range(5), (), matches_judged=10)

@@ -16,8 +16,14 @@ from nanaref.tournament.comparison import read_results
 
 def recipients(store: Store) -> list[Recipient]:
     """Everyone who gets a private page."""
+    remarks = store.remarks()
+    said_elsewhere = {
+        entrant.entry: " ".join(["", *remarks[entrant.id]])
+        for entrant in store.entrants()
+        if entrant.id in remarks and not entrant.retired
+    }
     return [
-        _recipient(person)
+        _recipient(person, said_elsewhere.get(person.entry, ""))
         for person in gradebook_of(store).entrants
         if person.status != EXCLUDED and not person.entry.startswith(SAMPLE_PREFIX)
     ]
@@ -42,7 +48,7 @@ def rewrite_own_private_pages(store: Store) -> None:
     rewrite_private_pages(store, current_standings(store), people)
 
 
-def _recipient(person: Graded) -> Recipient:
+def _recipient(person: Graded, said_elsewhere: str) -> Recipient:
     grades = {}
     for baseline, verdict in person.baselines.items():
         if verdict == "undecided":
@@ -53,7 +59,7 @@ def _recipient(person: Graded) -> Recipient:
         id=person.id,
         entry=person.entry,
         mark=format_mark(person.mark),
-        reason=person.why,
+        reason=person.why.replace(said_elsewhere, ""),
         grades=grades,
         has_undecided_grade="undecided" in person.baselines.values(),
     )

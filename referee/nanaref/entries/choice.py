@@ -12,9 +12,10 @@ from pathlib import Path
 from nanaref.entries import kits, supplied
 from nanaref.entries.layout import is_in_the_main_part
 from nanaref.entries.manifest import MANIFEST, UnusableBot, read_manifest
-from nanaref.entries.notebooks import Notebook, is_notebook, read_notebook
+from nanaref.entries.notebooks import Notebook, is_notebook, needs_ipython, read_notebook
 from nanaref.entries.scripts import MAX_SOURCE_BYTES, Effort, Script, mark_bot_classes, read_script
 from nanaref.text import size
+from nanaref_sdk.serving.loading import source_of
 
 _NOT_ITS_OWN = {"nanaref", "nanaref_sdk", "node_modules", "site-packages"}
 
@@ -64,6 +65,16 @@ class Reader:
                     self._scripts[file] = self.notebooks[file].script
                 except UnusableBot as error:
                     self.why_unread = self.why_unread or error
+
+    def writers_of_another(self, file: Path) -> list[Path]:
+        """The notebooks whose `%%writefile` would give this file other code than it has."""
+        code = source_of(file).decode(errors="replace").split() if self.notebooks else []
+        return [
+            path
+            for path, notebook in self.notebooks.items()
+            for name, text in notebook.written.items()
+            if path.parent / name == file and text.split() != code
+        ]
 
     def candidates(self, files: Iterable[Path], root: Path) -> list[Candidate]:
         """Those among `files` that hold a bot, the shallowest first. `root` is the bot's top."""
@@ -127,6 +138,7 @@ def preferred(candidates: Sequence[Candidate], root: Path) -> list[Candidate]:
         lambda bot: bot.kind is Kind.MANIFEST,
         lambda bot: bot.kind is not Kind.KIT_SOURCE,
         lambda bot: is_in_the_main_part(bot.path, root),
+        lambda bot: len(left) == 1 or not (bot.kind is Kind.SCRIPT and needs_ipython(bot.path)),
         lambda bot: bot.kind is not Kind.NOTEBOOK,  # that is where a file's bot was tried out
         lambda bot: bot.path.stem.lower() == "bot",
         lambda bot: not is_imported(bot),

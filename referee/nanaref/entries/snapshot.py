@@ -129,6 +129,14 @@ def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Co
 
     main = str(_name_in(found, found.origins.get(found.main, found.main)))
     remarks = [found.choice] if found.choice else []
+    # Its author may have added a file that holds no bot that we know, such as one with no suffix.
+    if (
+        found.is_untouched
+        and found.root != found.main
+        and source.is_listed
+        and not source.is_sample
+    ):
+        remarks.append(f"{one_line(main)} is an untouched copy of a starter or a sample.")
     if found.script:
         snapshot = _with_its_script(snapshot, _name_in(found, found.main), found.script, hashes)
         if notebook := found.main if is_notebook(found.main) else found.written_by:

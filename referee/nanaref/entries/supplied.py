@@ -13,7 +13,7 @@ _LARGEST = 64 << 10
 
 
 def is_untouched(source: Path) -> bool:
-    """Whether a file is ours, but for its layout and, in Python, its comments."""
+    """Whether a file is ours, but for its layout and, in Python, its comments and imports."""
     return source.stat().st_size < _LARGEST and _code_of(source) in _supplied_code()
 
 
@@ -29,6 +29,7 @@ def _code_of(source: Path) -> str:
     if tree is None:
         return repr(b"".join(text.split()))
     statements = tree.body[1:] if ast.get_docstring(tree) is not None else tree.body
+    statements = [each for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
     try:
         return "\n".join(map(ast.dump, statements))
     except RecursionError:

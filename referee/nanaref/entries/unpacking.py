@@ -1,6 +1,7 @@
 """Finding the bot in an entry: unpack it, go down through its wrappers, and choose a file."""
 
 import contextlib
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from nanaref.entries.archives import UnpackBudget, may_hold_code, unpack
 from nanaref.entries.choice import Candidate, Kind, Reader, choose, left_over, preferred
 from nanaref.entries.layout import files_of, is_archive
 from nanaref.entries.manifest import MANIFEST, Manifest, UnusableBot
+from nanaref.entries.notebooks import is_notebook
 from nanaref.entries.requirements import find_requirements
 from nanaref.entries.scripts import Script, read_alone
 from nanaref.entries.supplied import is_untouched
@@ -65,7 +67,7 @@ class Found:
         if not self.others:
             return ""
         others, verb = listing(self.others, _MAX_BOTS_NAMED), "do" if self.others[1:] else "does"
-        return one_line(f"{self.shown_as} plays, and {others} {verb} not.")
+        return one_line(f"{re.sub('^the ', 'The ', self.shown_as)} plays, and {others} {verb} not.")
 
 
 def find_bot(entry: Path, staging: Path, is_named: bool = False) -> Found:
@@ -120,7 +122,8 @@ def _in_plain_folder(folder: Path, entry: Path) -> Found:
     files = [main]
     with contextlib.suppress(UnusableBot):  # if it matters, the snapshot will say why
         files = files_of(entry)
-    candidates = Reader(entry).candidates(files, folder)
+    reader = Reader(entry)
+    candidates = reader.candidates(files, folder)
     by_name = Candidate(main, Kind.MANIFEST if main.name == MANIFEST else Kind.SCRIPT)
     bot = next((each for each in candidates if each.path == main), by_name)
     return Found(
@@ -130,7 +133,7 @@ def _in_plain_folder(folder: Path, entry: Path) -> Found:
         requirements=find_requirements(folder, entry),
         folder_name=real_path(folder).name,
         is_untouched=bot.is_untouched,
-        others=_others(bot, candidates, files, entry, {}),
+        others=_others(bot, candidates, reader, files, entry, {}),
         shown_as=_shown((bot.runs or [bot])[0].path, entry, {}),
     )
 
@@ -165,7 +168,7 @@ class _Copy:
                 chosen = [each for each in chosen if not each.is_untouched]
             archives = [file for file in files if is_archive(file) and not file.is_symlink()]
             if chosen and not (archives and chosen[0].kind is Kind.KIT_SOURCE):
-                return self._found(self._the_one(chosen, root), candidates, root, files)
+                return self._found(self._the_one(chosen, candidates, root), candidates, root, files)
             if not archives:
                 raise self._reader.why_unread or _nothing_in(self._top, files)
             depth += 1
@@ -187,7 +190,7 @@ class _Copy:
             hashed_as=self._hashed_as,
             is_untouched=bot.is_untouched,
             displaces_a_copy=bot not in preferred(candidates, root),
-            others=_others(bot, candidates, files, root, self._origins),
+            others=_others(bot, candidates, self._reader, files, root, self._origins),
             shown_as=_shown((bot.runs or [bot])[0].path, root, self._origins),
         )
         requirements = find_requirements(bot.path.parent, self._top)
@@ -233,20 +236,27 @@ class _Copy:
                     self._drafts.add(file.parent / name)
 
     def _make(self, path: Path, content: bytes, origin: Path) -> bool:
-        """Write a file that comes from `origin`, unless the entry has one of that name."""
-        if path.exists() or path.is_symlink():
+        """Write a file that comes from `origin`, unless its author has one of that name."""
+        if path.is_symlink() or (path.exists() and not (path.is_file() and is_untouched(path))):
             return False
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         self._origins[path] = origin
         return True
 
-    def _the_one(self, chosen: Sequence[Candidate], root: Path) -> Candidate:
+    def _the_one(
+        self, chosen: list[Candidate], candidates: list[Candidate], root: Path
+    ) -> Candidate:
         if len(chosen) == 1:
             return chosen[0]
         advice = "Remove all but one."
         if chosen[0].script:
             advice = "Name the one that is the bot bot.py, and put it at the top of the entry."
+        if any(each.path == root / "bot.py" and each.is_untouched for each in candidates):
+            advice = (
+                "Its bot.py, an untouched starter, makes it one entry. If these are rivals, remove "
+                "bot.py. Otherwise put the bot in its place."
+            )
         if len(chosen) > _MAX_BOTS_OF_ONE_AUTHOR:
             advice += " If this is a whole class's download, use: nanaref import"
         names = sorted(_shown(each.path, root, self._origins) for each in chosen)
@@ -258,22 +268,31 @@ class _Copy:
 def _others(
     bot: Candidate,
     candidates: Sequence[Candidate],
+    reader: Reader,
     files: Sequence[Path],
     root: Path,
     origins: dict[Path, Path],
 ) -> list[str]:
     others = [
-        _shown(each.path, root, origins) + (_UNTOUCHED if each.is_untouched else "")
+        f"the class in the cells of {_shown(each.path, root, {})}"
+        if each.path == origins.get(bot.path)
+        else _shown(each.path, root, origins) + (_UNTOUCHED if each.is_untouched else "")
         for each in left_over(bot, candidates)
-        if each.path != origins.get(bot.path)
     ]
+    if bot.kind is Kind.SCRIPT:
+        for notebook in reader.writers_of_another(bot.path):
+            others.append(f"the {bot.path.name} that {_shown(notebook, root, {})} writes")
     archives = [file for file in files if is_archive(file) and may_hold_code(file)]
     return others + [_shown(file, root, {}) for file in archives]
 
 
 def _shown(file: Path, root: Path, origins: dict[Path, Path]) -> str:
     """A file as its author knows it."""
-    return origins.get(file, file).relative_to(root).as_posix()
+    origin = origins.get(file, file)
+    shown = origin.relative_to(root).as_posix()
+    return (
+        f"the {file.name} that {shown} writes" if origin != file and is_notebook(origin) else shown
+    )
 
 
 def _inside_its_wrappers(folder: Path) -> Path:

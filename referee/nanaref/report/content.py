@@ -192,6 +192,7 @@ class SitePages:
         return {
             "reason": entrant.reason,
             "start": entrant.detail,
+            "main_file": self._store.main_files().get(bot.id),
             "remarks": self._store.remarks().get(bot.id, []),
             "restarts": self._store.restarts().get(bot.id),
             "at_end": self._store.failures_at_end().get(bot.id),

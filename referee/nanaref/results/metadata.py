@@ -184,6 +184,13 @@ class Metadata:
         merged = self.remarks() | dict(remarks)
         self._set_fact("remarks", {bot: each for bot, each in merged.items() if each})
 
+    def main_files(self) -> dict[int, str]:
+        """For each entrant, what plays, such as "class Mine in src/bot.py". Private."""
+        return {int(bot): what for bot, what in (self._fact("main", dict[str, str]) or {}).items()}
+
+    def save_main_files(self, main_files: Mapping[int, str]) -> None:
+        self._set_fact("main", self.main_files() | dict(main_files))
+
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
         stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}

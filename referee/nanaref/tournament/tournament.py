@@ -120,6 +120,7 @@ class Tournament:
                         store.save_goal(goal)
             ids = {entrant.entry: entrant.id for entrant in store.entrants() if not entrant.retired}
             store.save_remarks({ids[bot.snapshot.name]: bot.remarks for bot in bots})
+            store.save_main_files({ids[bot.snapshot.name]: bot.found for bot in bots})
         self._plan = plan
         self.planner = self._new_planner(plan.contenders)
         self._executor.set_field(bots, totals.played)

@@ -112,8 +112,11 @@ def _chosen_class(loaded: LoadedFile, wanted: str) -> type[Bot]:
             raise NoBotClass(f"BOT in {file_name} is not a Bot class. {_NOT_A_CLASS_ADVICE}")
     candidates = candidates or set(classes.values())
     leaves = candidates - {base for found in candidates for base in found.__mro__[1:]}
-    if not leaves and loaded.remarks:
-        raise NoBotClass("\n".join([*loaded.remarks, _no_bot_after(loaded)]))
+    cells = [remark.split(" (")[0].lower() for remark in loaded.remarks if remark[:4] == "Cell"]
+    if not leaves and cells:
+        # The referee may publish the last line, so it quotes no code.
+        reason = f"after the failure of {', '.join(cells)}, {file_name} has no Bot class"
+        raise NoBotClass("\n".join([*loaded.remarks, reason]))
     if not leaves:
         raise NoBotClass(
             f"{file_name} has no Bot class. Add one: class MyBot(nanaref_sdk.Bot), "
@@ -121,20 +124,15 @@ def _chosen_class(loaded: LoadedFile, wanted: str) -> type[Bot]:
         )
     if len(leaves) > 1:
         choices = sorted(found.__name__ for found in leaves)
-        raise NoBotClass(
+        reason = (
             f"{file_name} has several Bot classes ({', '.join(choices)}). "
             f"Choose one with a last line such as: BOT = {choices[0]}"
         )
+        raise NoBotClass("\n".join([*loaded.remarks, reason]))
     [chosen] = leaves
     if not _can_play(chosen):
         raise NoBotClass(f"{chosen.__name__} in {file_name} needs a method play(self, view).")
     return chosen
-
-
-def _no_bot_after(loaded: LoadedFile) -> str:
-    """The referee may publish this line, so it quotes no code."""
-    cells = [remark.split(" (")[0].lower() for remark in loaded.remarks if remark[:4] == "Cell"]
-    return f"after the failure of {', '.join(cells)}, {loaded.name} has no Bot class"
 
 
 def format_failure(error: BaseException) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import signal
 import sys
 import threading
@@ -25,7 +26,8 @@ RUNNING_CELL, ALL_CELLS_RUN = "[nanaref] Running cell ", "[nanaref] The notebook
 LENT_PACKAGES = "lent"
 """A folder beside the SDK with the referee's own IPython, for a Python that has none."""
 
-_SHARE_OF_START_TIME = 0.75
+_SHARE_OF_START_TIME, _LAST_SHARE_OF_START_TIME = 0.75, 0.9
+_DEFINES_OR_CHOOSES = re.compile(r"^(?:class\s|BOT\s*=)", re.MULTILINE)
 _SECONDS_BETWEEN_LOOKS = 0.05
 _MAX_DESCRIBED = 5
 _QUOTED_LINE_LENGTH, _QUOTED_ERROR_LENGTH = 40, 120
@@ -47,6 +49,7 @@ class Notebook:
         began = seconds_not_kept_waiting() - time.process_time()
         start_time = float(os.environ.get(START_TIME_VARIABLE, math.inf))
         self._deadline = began + _SHARE_OF_START_TIME * start_time
+        self._last_deadline = began + _LAST_SHARE_OF_START_TIME * start_time
         sys.path.append(str(Path(__file__).parents[2] / LENT_PACKAGES))
         os.environ.setdefault("MPLBACKEND", "agg")  # or `plt.show()` would wait for a window
         from nanaref_sdk.serving.shell import NotebookShell
@@ -58,11 +61,16 @@ class Notebook:
         self._was_interrupted = False
 
     def run_all(self, has_a_bot_already: bool = False) -> LoadedFile:
-        """Run every cell. Once time is short and there is a bot, interrupt and skip the rest."""
+        """Run every cell. Once time is short and there is a bot, interrupt and skip the rest.
+
+        The bot is not all there before the last class or `BOT`, so no cell is skipped until then.
+        """
         cells = code_cells(source_of(self._path))
         fatal = os.environ.get(FATAL_CELLS_VARIABLE, "").split()
         problems: dict[int, str] = {}
-        skipped = []
+        skipped, with_shell_lines = [], []
+        last_needed = max((n for n in cells if _DEFINES_OR_CHOOSES.search(cells[n])), default=0)
+        is_time_short = False
 
         def has_a_bot() -> bool:
             return has_a_bot_already or has_bot_class(self._module, self._shell.defined)
@@ -74,21 +82,29 @@ class Notebook:
             for number, source in cells.items():
                 if not source.strip():
                     continue
+                if must_stop():
+                    is_time_short = True
+                    self._deadline = (seconds_not_kept_waiting() + self._last_deadline) / 2
                 if str(number) in fatal:
                     problems[number] = "was skipped, since the bot could not start with it"
-                elif must_stop():
+                elif is_time_short and number > last_needed:
                     skipped.append(number)
                 else:
                     if has_a_bot():
                         os.write(2, f"{RUNNING_CELL}{number}.\n".encode())
                     if problem := self._run_cell(number, source):
                         problems[number] = problem
+                    if self._shell.has_left_out:
+                        with_shell_lines.append(number)
         os.write(2, f"{ALL_CELLS_RUN}\n".encode())
         remarks = list(_remarks(cells, problems, skipped))
+        if with_shell_lines:
+            remarks.append(f"Shell lines were left out of {_named(with_shell_lines)}.")
         return LoadedFile(self._module, self._path.name, self._shell.defined, remarks)
 
     def _run_cell(self, number: int, source: str) -> str:
         """Returns what went wrong, in words that follow "Cell 3"."""
+        self._was_interrupted = False
         with contextlib.suppress(KeyboardInterrupt):
             try:
                 self._is_in_a_cell = True
@@ -113,8 +129,8 @@ class Notebook:
         main_thread = threading.get_ident()
 
         def interrupt(*unused: object) -> None:
-            if self._is_in_a_cell:
-                self._was_interrupted = must_stop()
+            self._was_interrupted |= self._is_in_a_cell and must_stop()
+            if self._was_interrupted and self._is_in_a_cell:
                 raise KeyboardInterrupt
 
         def watch() -> None:
@@ -158,8 +174,8 @@ def _remarks(cells: dict[int, str], problems: dict[int, str], skipped: list[int]
         if number not in undescribed:
             first_line = _shortened(cells[number].strip().split("\n")[0], _QUOTED_LINE_LENGTH)
             yield f"Cell {number} (`{first_line}`) {problems[number].rstrip('.')}."
-    if undescribed:
-        yield f"Also not run to the end: {_named(undescribed)}."
+        elif number == undescribed[0]:
+            yield f"Also not run to the end: {_named(undescribed)}."
     if skipped:
         yield f"Skipped for lack of time: {_named(skipped)}."
 

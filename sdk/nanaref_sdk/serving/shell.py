@@ -18,7 +18,6 @@ from nanaref_sdk.serving.loading import format_failure, source_of
 
 _SHELL_MAGICS = "! bash cmd conda mamba micromamba pip powershell script sh shell sx system uv"
 _SCREEN_MAGICS = "debug gui matplotlib pdb"
-_MAGICS_LEFT_OUT = f"{_SHELL_MAGICS} {_SCREEN_MAGICS}".split()
 # The author had the package, the file, the keyboard or the magic, and so ran the rest of the cell.
 _MISSING_HERE = (ImportError, OSError, EOFError, UsageError)
 
@@ -40,6 +39,8 @@ class NotebookShell(InteractiveShell):
         """The classes that cells define at their top level, and `BOT` if they mention it."""
         self.errors: list[BaseException] = []
         """What the latest cell raised."""
+        self.has_left_out = False
+        """Whether the latest cell had a shell line that does more than install."""
         self._lacks_something = False
         self._is_in_another_notebook = False
         self._home = tempfile.TemporaryDirectory(prefix="ipython-")
@@ -50,11 +51,13 @@ class NotebookShell(InteractiveShell):
             config=Config(HistoryManager={"enabled": False}),
         )
         assert self.magics_manager
-        for name in _MAGICS_LEFT_OUT:
-            self.magics_manager.register_function(_leave_out, "line_cell", name)
+        for name in _SHELL_MAGICS.split():
+            self.magics_manager.register_function(self._leave_out, "line_cell", name)
+        for name in _SCREEN_MAGICS.split():
+            self.magics_manager.register_function(lambda line, cell=None: None, "line_cell", name)
 
     def run_named_cell(self, source: str, name: str) -> None:
-        self.errors = []
+        self.errors, self.has_left_out = [], False
         self._run_as(name, source)
 
     def transform_ast(self, node: ast.Module) -> Any:
@@ -95,13 +98,17 @@ class NotebookShell(InteractiveShell):
             self._is_in_another_notebook = was_in_another
 
     def system(self, cmd: str) -> None:
-        """A shell line is left out."""
+        self._leave_out(cmd)
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> SList | str:
+        self._leave_out(cmd)
         return SList() if split else ""
 
     def ask_exit(self) -> None:
         raise SystemExit
+
+    def _leave_out(self, line: str, cell: str = "") -> None:
+        self.has_left_out |= "install" not in line + cell
 
     def _run_as(self, name: str, source: str) -> None:
         assert isinstance(self.compile, _CellNames)
@@ -110,7 +117,3 @@ class NotebookShell(InteractiveShell):
             self.run_cell(source, silent=True)  # type: ignore[no-untyped-call]
         finally:
             self.compile.current = outer
-
-
-def _leave_out(line: str, cell: str | None = None) -> None:
-    """Stands for a magic that needs a shell or a screen."""

@@ -196,6 +196,18 @@ def test_a_batch_is_what_fits_the_time_slice(table, seconds, largest):
     assert max(map(len, script.calls)) == largest
 
 
+def test_a_lane_goes_back_to_its_core_whenever_the_cores_change(table, monkeypatch):
+    pinned = []
+    monkeypatch.setattr(lanes.system, "pin_this_thread", pinned.append)
+    match_loop, _ = table()
+    for cores, times in (((0, 1), 1), ((0,), 1), ((0, 1), 2)):
+        match_loop.step((), (), Resources(cores, math.inf))
+        deadline = time.monotonic() + 20
+        while pinned.count(1) < times and time.monotonic() < deadline:
+            time.sleep(0.001)
+        assert pinned.count(1) == times
+
+
 def test_cores_call_different_bots_at_once_and_the_moves_are_the_same(table):
     expected = play(*table(Script(), Script(), Script(), matches=40))[0]
     awake, seen = [], set()
