@@ -56,6 +56,8 @@ class RunnerUpdate:
     activity: list[tuple[Snapshot, Activity]] = field(default_factory=list)
     under_way: Mapping[Snapshot, float] = field(default_factory=dict)
     """About how many whole matches each bot has played in the unfinished ones."""
+    calls_per_bot: float = 0.0
+    """About how many calls a quick bot will have had when all the matches are over."""
 
     @property
     def records(self) -> list[MatchRecord]:

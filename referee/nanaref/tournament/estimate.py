@@ -12,7 +12,9 @@ from nanaref.text import duration, listing, matches
 _LONG_SECONDS = 30 * 60
 _SHORTER_MOVE_TIME = 0.1  # of the present one
 _SLOW_SHARE = 0.8  # of all thinking, which the bots that are named account for
-_MIN_SEAT_SECONDS = 0.001  # even the quickest bot's seat costs the referee and the wire that much
+# What a seat and a call cost beside the bot's own thinking. Only their rough proportions matter.
+_MIN_SEAT_SECONDS, _CALL_SECONDS = 0.0003, 0.001
+_CALLS_PER_SEAT = 40  # if it is the bot's only one
 
 
 class Forecast:
@@ -25,6 +27,7 @@ class Forecast:
         for lineup in lineups:
             self._seats.update(lineup)
             self.matches += 1
+        self._calls: Counter[Snapshot] = Counter()
         self._share_done = 0.0
 
     def sentence(self) -> str:
@@ -47,12 +50,22 @@ class Forecast:
         return [f"Most of that is for {listing(self._slow_bots())}.", *lines]
 
     def share_done(self, update: RunnerUpdate, finished: Counter[Snapshot]) -> float:
-        """Of the work, where `finished` has each bot's seats so far. It never falls."""
+        """Of the work, where `finished` has each bot's seats so far. It never falls.
+
+        Calls count too: the last few matches of a large field take many, and hardly any decisions.
+        """
+        for bot, activity in update.activity:
+            self._calls[bot] += activity.calls
         done = total = 0.0
         for bot, seats in self._seats.items():
             seconds = self._seconds_of_a_seat(bot)
             done += seconds * (finished[bot] + update.under_way.get(bot, 0))
             total += seconds * seats
+            calls = min(update.calls_per_bot, _CALLS_PER_SEAT * seats)
+            done += _CALL_SECONDS * (
+                calls if finished[bot] >= seats else min(calls, self._calls[bot])
+            )
+            total += _CALL_SECONDS * calls
         self._share_done = max(self._share_done, min(1, done / total))
         return self._share_done
 

@@ -26,7 +26,7 @@ from nanaref_sdk.rules.cards import HAND_SIZE
 # A player is a number: one of the first two, or a bot's, from FIRST_BOT up.
 _NOBODY, _AUTOPILOT, FIRST_BOT = range(3)
 _NOW_AND_NEXT = np.array([[0], [1]], np.uint64)
-_USUAL_ROUNDS = 4.3
+_USUAL_ROUNDS, _SHARE_OF_CARDS_SHED = 3.4, 0.9  # means, over fields of the samples
 
 
 class _AnsweredCall(NamedTuple):
@@ -166,7 +166,8 @@ class InFlight:
         """For each player, about how many whole matches its moves so far amount to."""
         games, rows = self._games, np.fromiter(self.builders, np.int64)
         shed = (1 - games.hand_sizes[rows].sum(axis=1) / (HAND_SIZE * games.seats[rows])).clip(0)
-        shares = (games.round[rows] + shed) / np.maximum(_USUAL_ROUNDS, games.round[rows] + 1)
+        rounds_played = games.round[rows] + np.minimum(1, shed / _SHARE_OF_CARDS_SHED)
+        shares = rounds_played / np.maximum(_USUAL_ROUNDS, games.round[rows] + 1)
         by_player = np.bincount(self._first_players[rows].ravel(), shares.repeat(MAX_SEATS))
         return dict(enumerate(by_player.tolist()))
 

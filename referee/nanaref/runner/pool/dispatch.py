@@ -128,7 +128,7 @@ class Dispatcher:
         After the first, no match is begun that is not expected to end by `deadline`, a
         `time.monotonic()`.
         """
-        update, finished, has_begun = RunnerUpdate(), 0, False
+        update, finished, copies, has_begun = RunnerUpdate(), 0, 1, False
         while True:
             self._settle_losses(monitor)
             disqualified = set(monitor.disqualified)
@@ -159,7 +159,9 @@ class Dispatcher:
                     has_begun = True
                     step = partial(self._step, worker, fresh, disqualified, resources)
                     self._steps.send(worker, list(load.seats), step)
+            copies = max(copies, len(self._steps.busy))
             update.under_way = sum((Counter(x.under_way) for x in self._loads.values()), Counter())
+            update.calls_per_bot = policy.calls_per_bot(finished + in_flight + wanted, copies)
             queued = self.queue.count
             yield update  # only now, so that the workers play while the caller stores
             update = RunnerUpdate()

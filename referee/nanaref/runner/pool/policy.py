@@ -35,6 +35,11 @@ class BotWork(NamedTuple):
     footprint: float = 0.0
 
 
+def calls_per_bot(matches: float, copies: int) -> float:
+    """About how many calls a quick bot needs, if it has many seats."""
+    return _CALLS_PER_BOT * max(copies, matches / MAX_IN_FLIGHT)
+
+
 def seconds_to_play(
     work: Sequence[BotWork], matches: float, cores: int, copies: int = 1, running: int = 1
 ) -> float:
@@ -42,7 +47,7 @@ def seconds_to_play(
     work = [bot for bot in work if bot.seats]
     thinking = [bot.seats * bot.seconds_per_match for bot in work]
     decisions = DECISIONS_PER_SEAT * sum(bot.seats for bot in work)
-    calls = min(decisions, _CALLS_PER_BOT * len(work) * max(copies, matches / MAX_IN_FLIGHT))
+    calls = min(decisions, len(work) * calls_per_bot(matches, copies))
     referee = decisions * REFEREE_SECONDS_PER_DECISION + calls * REFEREE_SECONDS_PER_CALL
     total = sum(thinking) + calls * BOT_SECONDS_PER_CALL + referee
     # Cores that share a copy wait for each other well before either of its bounds is reached.
