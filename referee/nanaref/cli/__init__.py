@@ -1,5 +1,6 @@
 """The `nanaref` command. Commands import what they need when they run, so `--help` is quick."""
 
+import contextlib
 import io
 import os
 import sys
@@ -65,6 +66,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         results.verify,
     ],
 }
+_STARTS_BOTS = {"check", "match", "play", "review", "compare", "bench", "tune", "tournament"}
 
 
 def _name_of(command: Callable[..., None]) -> str:
@@ -129,6 +131,11 @@ def run() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # The referee's matrices are small, and spare threads would only take time from the bots.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not _STARTS_BOTS.isdisjoint(sys.argv[1:2]) and not {"-h", "--help"} & {*sys.argv}:
+        from nanaref.runner.spawning import spawn_early
+
+        with contextlib.suppress(OSError):  # it is tried again when it is needed
+            spawn_early()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

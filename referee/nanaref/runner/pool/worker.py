@@ -27,14 +27,11 @@ from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.process.clock import BACKGROUND_THREAD
 from nanaref.runner.process.system import system
 from nanaref.runner.process.workspace import Workspace, new_user_id, remove_user_files
+from nanaref.runner.spawning import spawn_worker
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_DEFAULT_ENVIRONMENT = {
-    "GRPC_VERBOSITY": "NONE",
-    "OPENBLAS_NUM_THREADS": "1",
-}
 _READY = b"nanaref worker\n"  # whatever its Python prints as it starts comes before this
 _LENGTH_BYTES = 8
 _SECONDS_TO_LEAVE = 10
@@ -77,7 +74,7 @@ class LocalWorker:
         self._is_dismissed = False
         self._starting = threading.Lock()
         self._replies: SimpleQueue[bytes | None] = SimpleQueue()
-        self._unsent: list[object] = [limits]
+        self._unsent: list[object] = [(str(workspace), self._user), limits]
 
     def supply(self, bots: Iterable[Snapshot]) -> None:
         """It shares the workspace, so it has every bot's files already."""
@@ -125,8 +122,7 @@ class LocalWorker:
             if self._is_dismissed:
                 raise WorkerLost
             if not self._process:
-                words = [sys.executable, "-P", "-m", __name__, str(self._workspace), self._user]
-                self._process = system.start_worker(words, _DEFAULT_ENVIRONMENT | os.environ)
+                self._process = spawn_worker()
                 threading.Thread(target=self._collect_replies, daemon=True).start()
         assert self._process.stdin
         return self._process.stdin
@@ -165,16 +161,20 @@ def _messages(pipe: IO[bytes]) -> Iterator[bytes]:
             yield message
 
 
-def _serve(path: Path, user: str) -> NoReturn:
+def _serve() -> NoReturn:
     system.become_worker()
     sys.setswitchinterval(_SWITCH_SECONDS)
     from_parent, to_parent = _take_standard_streams()
-    workspace = Workspace(path, user)
+    messages = _messages(from_parent)
+    if not (first := next(messages, None)):  # it was spawned early, and was not needed
+        os._exit(0)
+    path, user = pickle.loads(first)
+    workspace = Workspace(Path(path), user)
     calls: SimpleQueue[bytes] = SimpleQueue()
     is_leaving = threading.Event()
 
     def listen() -> None:
-        for message in _messages(from_parent):
+        for message in messages:
             calls.put(message)
         is_leaving.set()
         # No lane may start a bot again while they are being killed.
@@ -252,4 +252,4 @@ def _kill_descendants() -> None:
 
 if __name__ == "__main__":
     with contextlib.suppress(FileNotFoundError):  # the parent has gone, and its workspace with it
-        _serve(Path(sys.argv[1]), sys.argv[2])
+        _serve()
