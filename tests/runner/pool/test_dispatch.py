@@ -120,12 +120,13 @@ def test_how_many_matches_are_in_flight(pool, bots, seconds, footprint, most):
     assert worker.most == most
 
 
-def test_a_run_that_may_stop_early_begins_with_few_matches(pool):
-    dispatcher, [worker], specs = pool()
+@pytest.mark.parametrize(("seconds", "most"), [(0.1, 40), (0.001, 96)])
+def test_a_run_that_may_stop_early_begins_with_matches_that_cost_little(pool, seconds, most):
+    dispatcher, [worker], specs = pool(matches=1000, seconds_per_seat=seconds)
     for update in updates_of(dispatcher, specs, may_stop_early=True):
         if update.finished:
             break
-    assert worker.most in (40, 41)
+    assert worker.most == pytest.approx(most, abs=1)
 
 
 def test_one_copy_has_all_cores_unless_a_second_gains_and_fits(pool):

@@ -25,8 +25,6 @@ from nanaref.runner.pool.workers import Machine, Workers
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.updates import FaultMonitor, RunnerUpdate
 
-_FIRST_FEW = 40  # matches in flight, when their results may make the rest needless
-
 
 class Dispatcher:
     def __init__(self, workers: Workers, note: OnNote) -> None:
@@ -135,7 +133,8 @@ class Dispatcher:
             in_flight = sum(len(load.specs) for load in self._loads.values())
             wanted = self.queue.count
             if may_stop_early:
-                wanted = min(wanted, max(0, _FIRST_FEW + finished - in_flight))
+                at_first = policy.matches_to_risk(self._work(self.queue.seats(), 1), wanted)
+                wanted = min(wanted, max(0, at_first + finished - in_flight))
             seconds_left = (deadline - time.monotonic()) / self._busy.slowdown
             all_cores = sum(len(machine.workers) for machine in self._workers.machines())
             for worker, (resources, is_open) in self._copies(wanted + in_flight).items():

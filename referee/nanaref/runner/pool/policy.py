@@ -24,6 +24,7 @@ _SECONDS_FOR_A_BOT = 8.0
 SECONDS_FOR_A_CORE = 60.0
 """The most work in flight, which a kill would lose."""
 _FIRST_SEATS, _SEATS_PER_DECISION_TIMED = 8, 4
+_MIN_MATCHES_TO_RISK = 40
 
 
 class BotWork(NamedTuple):
@@ -91,6 +92,17 @@ def seats_in_flight(seconds_per_match: float, decisions_timed: float, cores: int
     by_time = _SECONDS_FOR_A_BOT / max(seconds_per_match, 1e-9)
     by_evidence = _FIRST_SEATS + _SEATS_PER_DECISION_TIMED * decisions_timed
     return max(matches_to_keep_busy(cores), math.floor(min(by_time, by_evidence)))
+
+
+def matches_to_risk(work: Sequence[BotWork], matches: float) -> int:
+    """How many of these matches to begin with, if their results may make the rest needless.
+
+    Their calls cost the same however few they are, so their decisions may as well cost as much.
+    """
+    per_seat = DECISIONS_PER_SEAT * REFEREE_SECONDS_PER_DECISION
+    deciding = sum(bot.seats * (bot.seconds_per_match + per_seat) for bot in work)
+    calling = sum(bot.seats > 0 for bot in work) * _CALLS_PER_BOT * BOT_SECONDS_PER_CALL
+    return max(_MIN_MATCHES_TO_RISK, int(matches * calling / deciding) if deciding else 0)
 
 
 def matches_to_keep_busy(cores: int) -> int:
