@@ -48,9 +48,9 @@ class Pretender:
         if function is MatchLoop.retire:
             self.specs = {n: s for n, s in self.specs.items() if set(s.bots).isdisjoint(*arguments)}
             return None
-        self.resources = arguments[-1]
         if function is MatchLoop.try_start:
             return {bot: self._trial(bot) for bot in arguments[0]}
+        self.resources = self.resources or arguments[-1]
         self.steps += 1
         if self.steps > self.steps_to_live:
             raise WorkerLost

@@ -49,6 +49,15 @@ def test_how_many_copies_of_a_field_run(work, with_little, with_much):
         assert tuple(plan(work, cores, memory)[0] for cores in (2, 8, 32)) == copies
 
 
+@pytest.mark.parametrize(
+    ("seats", "running", "shares"),
+    [(3333, 2, (0.5, 0.5)), (3333, 1, (0.55, 0.45)), (10**6, 1, (0.5, 0.5)), (1, 1, (1, 0))],
+)
+def test_a_copy_that_must_start_first_is_given_fewer_matches(seats, running, shares):
+    given = policy.shares_of_copies(bots(6, seats), 1.5 * seats, 2, 2, running)
+    assert given == pytest.approx(shares, abs=0.01)
+
+
 _KINDS = st.builds(
     bots,
     st.integers(1, 40),

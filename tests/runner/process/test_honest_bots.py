@@ -147,8 +147,8 @@ def test_other_matches_go_on_while_a_bot_is_slow_to_start_again():
             if line[0] == "1"
         ]
 
-    starts = times("slow-4.log")
-    assert any(starts[2] < moved < starts[3] for moved in times("a-1.log"))
+    began, ended = times("slow-4.log")[4:6]  # two starts come before play: it dies in practice too
+    assert any(began < moved < ended for moved in times("a-1.log"))
     assert (
         json.loads(nanaref("ranking", "results/bots", "--format", "json").stdout)["clock"] == "fair"
     )

@@ -136,19 +136,16 @@ class Dispatcher:
                 at_first = policy.matches_to_risk(self._work(self.queue.seats(), 1), wanted)
                 wanted = min(wanted, max(0, at_first + finished - in_flight))
             seconds_left = (deadline - time.monotonic()) / self._busy.slowdown
-            all_cores = sum(len(machine.workers) for machine in self._workers.machines())
-            for worker, (resources, is_open) in self._copies(wanted + in_flight).items():
+            for worker, (resources, share) in self._copies(wanted + in_flight).items():
                 if worker in self._steps.busy:
                     continue
                 load = self._loads[worker]
-                # Near the end, it leaves the others their share.
-                share = math.ceil((wanted + in_flight) * len(resources.cores) / all_cores)
                 admission = Admission(
                     load,
                     resources,
                     self.costs,
                     disqualified,
-                    max_matches=min(MAX_IN_FLIGHT, share) if is_open else 0,
+                    max_matches=min(MAX_IN_FLIGHT, math.ceil(share * (wanted + in_flight))),
                     seconds_left=seconds_left,
                     must_begin_one=not has_begun,
                     keeps_order=may_stop_early or deadline < math.inf,
@@ -189,25 +186,32 @@ class Dispatcher:
         return [(machine, len(machine.workers) / cores) for machine in machines]
 
     def _running_on(self, machine: Machine) -> int:
-        return max(1, sum(worker in self._loads for worker in machine.workers))
+        loads = [self._loads[worker] for worker in machine.workers if worker in self._loads]
+        return max(1, sum(bool(load.specs or load.seat_limits) for load in loads))
 
     def _has_matches(self, worker: Worker) -> bool:
         return worker in self._loads and bool(self._loads[worker].specs)
 
-    def _copies(self, matches: int) -> dict[Worker, tuple[Resources, bool]]:
-        """The workers that are to play, and whether each is to begin more of so many matches."""
+    def _copies(self, matches: int) -> dict[Worker, tuple[Resources, float]]:
+        """The workers that are to play, and the most that each may hold of so many matches."""
         seats = Counter(self.queue.seats())
         for load in self._loads.values():
             seats.update(load.seats)
         unfinished = self.queue.count + sum(len(load.specs) for load in self._loads.values())
-        copies: dict[Worker, tuple[Resources, bool]] = {}
+        copies: dict[Worker, tuple[Resources, float]] = {}
         for machine, share in self._shares():
             work = self._work(seats, share * matches / max(1, unfinished))
             cores, running = len(machine.workers), self._running_on(machine)
             wanted = policy.best_copies(work, share * matches, cores, machine.memory, running)
             are_open = machine.workers[:wanted] if self.queue.count else []
             playing = [w for w in machine.workers if w in are_open or self._has_matches(w)]
-            copies |= {w: (own, w in are_open) for w, own in _divide(machine, playing).items()}
+            starting = [w for w in are_open[1:] if self._loads[w].is_starting]
+            ahead, behind = policy.shares_of_copies(
+                work, share * matches, cores, wanted, wanted - len(starting)
+            )
+            for worker, own in _divide(machine, playing).items():
+                part = behind if worker in starting else ahead if worker in are_open else 0
+                copies[worker] = own, share * part
             for worker in machine.workers[policy.copies_that_fit(work, cores, machine.memory) :]:
                 if worker in self._loads and worker not in {*playing, *self._steps.busy}:
                     self._close_copy(worker)

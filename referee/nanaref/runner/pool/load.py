@@ -72,6 +72,11 @@ class Load:
         self.under_way: dict[Snapshot, float] = {}
         self.seat_limits: dict[Snapshot, int] = {}
 
+    @property
+    def is_starting(self) -> bool:
+        """Whether it has yet to report all the bots that it needs as running."""
+        return len(self.seat_limits) < max(1, len(self.seats))
+
     def add(self, spec: MatchSpec, priority: int) -> None:
         self.specs[spec.id] = spec
         self._priorities[spec.id] = priority

@@ -74,6 +74,22 @@ def best_copies(
     return min(choices, key=lambda copies: seconds_to_play(work, matches, cores, copies, running))
 
 
+def shares_of_copies(
+    work: Sequence[BotWork], matches: float, cores: int, copies: int, running: int
+) -> tuple[float, float]:
+    """The share of the matches for a copy that is running, and for one that must start first.
+
+    With those, they end together.
+    """
+    even = 1 / copies
+    if running >= copies or not (playing := seconds_to_play(work, matches, cores, copies, copies)):
+        return even, even
+    ahead = min(
+        1 / running, even * seconds_to_play(work, matches, cores, copies, running) / playing
+    )
+    return ahead, (1 - running * ahead) / (copies - running)
+
+
 def bots_that_fit(footprints: Iterable[int], memory: float) -> int:
     """How many of these bots, whichever they are, can run at once. A match's always may."""
     fit = 0
