@@ -66,6 +66,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         results.verify,
     ],
 }
+# These spawn a worker at once, which then loads its libraries while they load theirs.
 _STARTS_BOTS = {"check", "match", "play", "review", "compare", "bench", "tune", "tournament"}
 
 
