@@ -173,15 +173,15 @@ class HelloResponse(_message.Message):
     ignores_ends: _builtins.bool
     """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
     class_name: _builtins.str
-    """Only the Python SDK sends these: the class that plays, and a sentence for each cell of a
-    notebook that did not run to its end.
-    """
+    """Only the Python SDK sends this: the class that plays."""
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The numbers that `nanaref tune` may set, each with its present value, such as "3" or "0.5"."""
 
     @_builtins.property
-    def remarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def remarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only the Python SDK sends these: a sentence for each notebook cell that did not run to its end."""
+
     def __init__(
         self,
         *,
