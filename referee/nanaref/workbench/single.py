@@ -81,5 +81,5 @@ def single_match(
     lineup = [[*named, *samples][index] for index in deal.seating(rules.seats)]
     manual_seats = (lineup.index(None),) if has_person else ()
     spec = MatchSpec(1, rules, (), deal, manual_seats=manual_seats, keeps_notes=True)
-    with open_runner(settings.changed(jobs=1), [bot for bot in lineup if bot], note) as runner:
+    with open_runner(settings, [bot for bot in lineup if bot], note) as runner:
         yield SingleMatch(runner, spec, lineup)
