@@ -7,6 +7,7 @@ import nanaref
 from helpers import ROOT, export, field, needs, needs_sandbox, write_files
 from manual import blocks
 from nanaref.entries.discovery import find_bots
+from nanaref.runner.pool.policy import BotWork, seconds_to_play
 from nanaref.runner.process_runner import open_runner
 from nanaref.runner.spec import MatchSpec
 from nanaref.settings.declarations import Settings
@@ -15,6 +16,7 @@ from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import Rules
 
 PROGRAMS = {"cpp": "c++", "rust": "rustc", "java": "javac", "node": "node"}
+MANIFEST = 'protocol = "stdio"\nrun = "python me.py"'
 BOT = """
     import json, sys, time
     for line in sys.stdin:
@@ -39,8 +41,7 @@ def test_it_is_timed_and_blamed_as_over_grpc():
         "dies": "sys.exit()",
     }
     for name, deed in deeds.items():
-        manifest = 'protocol = "stdio"\nrun = "python me.py"'
-        write_files(f"bots/{name}", {"me.py": BOT % deed, "bot.toml": manifest})
+        write_files(f"bots/{name}", {"me.py": BOT % deed, "bot.toml": MANIFEST})
     results = nanaref.run_tournament("bots", matches=2, seats=5, move_time="500ms")
     for match in results.matches():
         assert {match.bots[fault.seat]: fault.kind for fault in match.faults} == {
@@ -52,6 +53,16 @@ def test_it_is_timed_and_blamed_as_over_grpc():
     pages = "".join(page.read_text() for page in Path("results/bots/report/bots").iterdir())
     assert pages.count("print logs on stderr") == 4  # as the cause, and in its first case
     assert "thinking" in next(Path("results/bots/logs").glob("fine*")).read_text()
+
+
+def test_an_estimate_counts_what_its_decisions_cost_the_referee():
+    write_files("bot", {"me.py": BOT % "pass", "bot.toml": MANIFEST})
+    sources = find_bots([Path("bot")], print)
+    with open_runner(Settings(jobs=1), sources, print) as runner:
+        [added] = runner.add_all(sources)
+        estimate = runner.seconds_to_play({added.snapshot: 4000}, 1000, move_time=0)
+    assert estimate == seconds_to_play([BotWork(4000, 0, reads_packed=False)], 1000, cores=1)
+    assert estimate > 2 * seconds_to_play([BotWork(4000, 0)], 1000, cores=1)
 
 
 @pytest.mark.slow

@@ -53,6 +53,7 @@ class Trial:
     private_bytes: int = 0
     start_seconds: float = 0.0
     practice_seconds: Sequence[float] = ()
+    reads_packed: bool = True
     parameters: dict[str, str] = field(default_factory=dict)
     class_name: str = ""
     remarks: Sequence[str] = ()
@@ -168,6 +169,7 @@ class MatchLoop:
             private_bytes=connection.group.private_bytes(),
             start_seconds=queue.process.start_seconds,
             practice_seconds=list(queue.process.practice_seconds),
+            reads_packed=connection.reads_packed,
             parameters=connection.parameters,
             class_name=connection.class_name,
             remarks=connection.remarks,

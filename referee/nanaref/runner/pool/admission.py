@@ -99,6 +99,7 @@ class Admission:
             policy.BotWork(
                 max(0, load.seats[bot] - load.under_way.get(bot, 0)) + more.count(bot),
                 self._seconds_of(bot),
+                reads_packed=self._costs[bot].reads_packed,
             )
             for bot in {*load.seats, *more}
         ]

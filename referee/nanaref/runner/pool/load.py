@@ -19,6 +19,7 @@ class BotCosts:
     def __init__(self) -> None:
         self.footprint = 0
         self.start_seconds = 0.0
+        self.reads_packed = True
         self.decisions_timed = 0
         self._seconds_per_decision = RecentMean(memory=200)
         self._decisions_per_match = RecentMean(memory=20)
@@ -26,6 +27,7 @@ class BotCosts:
 
     def note_trial(self, trial: Trial) -> None:
         self.footprint, self.start_seconds = trial.private_bytes, trial.start_seconds
+        self.reads_packed = trial.reads_packed
         if warm := trial.practice_seconds[1:]:
             self.note_activity(Activity(decisions=len(warm), seconds=sum(warm), calls=len(warm)))
 
@@ -56,7 +58,7 @@ class BotCosts:
         """Its part in so many seats, if no move takes over `move_time`. Untimed, it counts as 0."""
         seconds = self.seconds_per_match if self.decisions_timed else 0.0
         seconds = min(seconds, DECISIONS_PER_SEAT * move_time)
-        return BotWork(seats, seconds, self.start_seconds, self.footprint)
+        return BotWork(seats, seconds, self.start_seconds, self.footprint, self.reads_packed)
 
 
 class Load:

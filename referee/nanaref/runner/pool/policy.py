@@ -15,7 +15,8 @@ from nanaref_sdk.rules import MAX_SEATS
 # What things cost, in seconds of a core. Only their rough proportions matter.
 BOT_SECONDS_PER_CALL = 0.0006
 REFEREE_SECONDS_PER_CALL = 0.0005
-REFEREE_SECONDS_PER_DECISION = 0.0000045
+_REFEREE_SECONDS_PER_PACKED_DECISION = 0.0000045
+_REFEREE_SECONDS_PER_PLAIN_DECISION = 0.000015
 DECISIONS_PER_SEAT = 55
 _CALLS_PER_BOT = 200  # to see some matches through, side by side
 _SECONDS_TO_START_A_WORKER = 0.4
@@ -34,6 +35,15 @@ class BotWork(NamedTuple):
     seconds_per_match: float
     start_seconds: float = 0.0
     footprint: float = 0.0
+    reads_packed: bool = True
+
+    @property
+    def referee_seconds(self) -> float:
+        """What its decisions cost the referee, apart from the calls."""
+        decisions = self.seats * DECISIONS_PER_SEAT
+        if self.reads_packed:
+            return decisions * _REFEREE_SECONDS_PER_PACKED_DECISION
+        return decisions * _REFEREE_SECONDS_PER_PLAIN_DECISION
 
 
 def calls_per_bot(matches: float, copies: int) -> float:
@@ -49,7 +59,7 @@ def seconds_to_play(
     thinking = [bot.seats * bot.seconds_per_match for bot in work]
     decisions = DECISIONS_PER_SEAT * sum(bot.seats for bot in work)
     calls = min(decisions, len(work) * calls_per_bot(matches, copies))
-    referee = decisions * REFEREE_SECONDS_PER_DECISION + calls * REFEREE_SECONDS_PER_CALL
+    referee = sum(bot.referee_seconds for bot in work) + calls * REFEREE_SECONDS_PER_CALL
     total = sum(thinking) + calls * BOT_SECONDS_PER_CALL + referee
     # Cores that share a copy wait for each other well before either of its bounds is reached.
     bounds = (total / cores, referee / copies, max(thinking, default=0) / copies)
@@ -115,8 +125,7 @@ def matches_to_risk(work: Sequence[BotWork], matches: float) -> int:
 
     Their calls cost the same however few they are, so their decisions may as well cost as much.
     """
-    per_seat = DECISIONS_PER_SEAT * REFEREE_SECONDS_PER_DECISION
-    deciding = sum(bot.seats * (bot.seconds_per_match + per_seat) for bot in work)
+    deciding = sum(bot.seats * bot.seconds_per_match + bot.referee_seconds for bot in work)
     calling = sum(bot.seats > 0 for bot in work) * _CALLS_PER_BOT * BOT_SECONDS_PER_CALL
     return max(_MIN_MATCHES_TO_RISK, int(matches * calling / deciding) if deciding else 0)
 
