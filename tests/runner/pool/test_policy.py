@@ -30,7 +30,11 @@ def bots(count, seats, seconds=0.0003, start=0.15, footprint=22 << 20, reads_pac
 FIELDS = {  # then its copies on 2, 8 and 32 cores: with little memory, and with much
     "6 quick": (bots(6, 3333), (2, 4, 11), (2, 4, 11)),
     "60 quick": (bots(60, 400), (1, 1, 1), (1, 2, 4)),
-    "60 over stdio": (bots(60, 400, 0.00002, 0.01, 1 << 20, False), (2, 4, 9), (2, 4, 9)),
+    "60 over stdio": (
+        bots(60, 400, seconds=0.00002, start=0.01, footprint=1 << 20, reads_packed=False),
+        (2, 4, 9),
+        (2, 4, 9),
+    ),
     "30 with models": (bots(30, 400, start=2, footprint=GB // 2), (1, 1, 1), (1, 1, 1)),
     "4 that think": (bots(4, 400, 1.1), (2, 8, 23), (2, 8, 32)),
     "one thinks, with a model": (bots(1, 400, 5, 2, GB) + bots(3, 400), (1, 1, 1), (2, 8, 32)),
