@@ -27,7 +27,8 @@ def against_counters(bot, matches, move_time=1.0):
     result = nanaref.bench(bot, against="sample/counter", matches=matches, move_time=move_time)
     low, high = result.interval
     print(
-        f"{bot} wins {result.win_rate:.1%} ({low:.1%} to {high:.1%}) of {matches:,} matches, at "
+        f"{bot} wins {result.win_rate:.1%} ({low:.1%} to {high:.1%}) of {matches:,} matches, with "
+        f"{result.points_per_round:.2f} points a round, at "
         f"{1000 * result.move_time:.2f} ms a move out of {1000 * move_time:.0f}, "
         f"with faults: {result.faults or 'none'}",
         flush=True,

@@ -22,11 +22,13 @@ from nanaref import Error
 from nanaref.cli import run_command
 from nanaref.cli.terminal import note
 from nanaref.entries.snapshot import Snapshot
+from nanaref.runner.limits import Limits
 from nanaref.runner.match.in_flight import InFlight
 from nanaref.runner.match.startup import practice
 from nanaref.runner.process.sandbox.choice import choose_sandbox
 from nanaref.runner.transport.messages import Questions
 from nanaref.settings.declarations import SandboxPolicy
+from nanaref_sdk import packed
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_bots"
@@ -50,11 +52,10 @@ ALWAYS_SPAWN = False
 def nanaref(*arguments, exit_code=0, cwd=".", **options):
     """Run a command in this process, which saves starting Python.
 
-    It gets a process of its own for `debug`, which replaces its process, and for any `options`,
-    which are those of `subprocess.run`.
+    It gets a process of its own for any `options`, which are those of `subprocess.run`.
     """
     words = list(map(str, arguments))
-    if ALWAYS_SPAWN or options or words[0] == "debug":
+    if ALWAYS_SPAWN or options:
         options = {"input": "", "timeout": 600, "cwd": cwd} | options
         done = subprocess.run([*NANAREF, *words], capture_output=True, text=True, **options)
     else:
@@ -260,6 +261,14 @@ def notebook(*cells):
 
 
 def practice_question(number):
-    matches = InFlight(4, 1.0)
+    matches = InFlight(4, Limits())
     rows = next(itertools.islice(practice(Snapshot("bot", ""), matches), number, None))
     return Questions(matches.batch(rows), 0, 1)
+
+
+def event_code(event):
+    return packed.KINDS.index(event.kind) << 10 | event.seat << 7 | packed.cards_code(event.cards)
+
+
+def lazy_history(events):
+    return packed.LazyHistory(b"".join(event_code(each).to_bytes(2, "little") for each in events))

@@ -59,10 +59,12 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'nanaref' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"nanaref.{_MODULES[name]}"), name)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'nanaref' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"nanaref.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,6 +28,29 @@ class BadInput(Error):
 
 class NeedsConsent(BadInput):
     """Other people's code would run with no sandbox, and nobody has agreed to that."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a measurement. `so_far` is its result until then, if it has one."""
+
+    so_far: Any = None
+
+
+class ConnectionLost(Error):
+    """A bot at an address can no longer be reached. `so_far` is as in `Interrupted`."""
+
+    so_far: Any = None
+
+
+@contextlib.contextmanager
+def keeping_result(so_far: Callable[[], object]) -> Iterator[None]:
+    """Attach the result so far to whichever of those two stops a measurement."""
+    try:
+        yield
+    except (KeyboardInterrupt, ConnectionLost) as cause:
+        stop = cause if isinstance(cause, ConnectionLost) else Interrupted()
+        stop.so_far = so_far()
+        raise stop from None
 
 
 def refuse_blank(what: str, given: object) -> None:

@@ -19,6 +19,7 @@ _BEGINNINGS = {
     ),
     "export": (r'\{"id": ?\d+, ?"mode":', r"match,seat,bot,\w+,won,rank,"),
     "check": (r'\{\n  "passed": ', r"name,path,passed,failed_step,", r"(.*\n)? *(ok|note|FAIL)  "),
+    "debug": (r'\{"hello":',),
     "links": (r"id,link$",),
     "grade": (
         r'\{\n  "confidence": ',
@@ -35,9 +36,9 @@ def is_output_of(command: str, path: Path) -> bool:
     return not start.strip() or any(re.match(each, start, re.M) for each in _BEGINNINGS[command])
 
 
-def check_output(command: str, path: Path | None) -> None:
+def check_output(command: str, path: Path | None, option: str = "--output") -> None:
     if path and path.is_file() and not is_output_of(command, path):
         raise BadInput(
             f"{path} exists, and is not an earlier output of nanaref {command}, so it is left as "
-            "it is. Give --output another name."
+            f"it is. Give {option} another name."
         )

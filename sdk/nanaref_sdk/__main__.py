@@ -1,7 +1,11 @@
-"""`python -m nanaref_sdk FILE` serves the bot in FILE. This is how the referee starts one."""
+"""`python -m nanaref_sdk FILE` serves the bot in FILE. This is how the referee starts one.
+
+With `--listen HOST:PORT`, its author starts it, and names it to a command as grpc://HOST:PORT.
+"""
 
 import faulthandler
 import os
+import re
 import signal
 import sys
 import threading
@@ -10,26 +14,55 @@ import traceback
 from pathlib import Path
 
 # Imported before the bot's folder is on the path, where its files could shadow these modules.
-from nanaref_sdk.serving.loading import bot_class_in, format_failure
+from nanaref_sdk.serving.loading import ORIGINAL_VARIABLE, bot_class_in, format_failure
 from nanaref_sdk.serving.script import run_entry
 from nanaref_sdk.serving.server import serve
-from nanaref_sdk.serving.variants import VARIANT_VARIABLE, Variant
+from nanaref_sdk.serving.variants import VARIANT_VARIABLE, BadVariant, Variant, split_variant
 
 _POLL_SECONDS = 0.05
+_MAX_PORT = 65535
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit("usage: python -m nanaref_sdk FILE")
     _enable_stack_dumps()
-    path = Path(sys.argv.pop())
-    variant = Variant.parse(os.environ.get(VARIANT_VARIABLE, ""))
+    if len(sys.argv) == 2 and not sys.argv[1].startswith("-"):
+        path, address = Path(sys.argv[1]), ""
+    else:
+        path, address = _prepare_to_listen()
+    del sys.argv[1:]
+    original = os.environ.get(ORIGINAL_VARIABLE)
     try:
-        loaded = run_entry(path)
-        bot_class = bot_class_in(loaded, variant)
+        loaded = run_entry(path, Path(original) if original else None)
+        bot_class = bot_class_in(loaded, Variant.parse(os.environ.get(VARIANT_VARIABLE, "")))
     except Exception as error:
         sys.exit(format_failure(error))
-    serve(bot_class, loaded.remarks)
+    serve(bot_class, loaded.remarks, address)
+
+
+def _prepare_to_listen() -> tuple[Path, str]:
+    """Read the author's arguments, and give the bot the folder and variant that a referee would."""
+    import argparse  # the referee's bots do not wait for it
+
+    parser = argparse.ArgumentParser("python -m nanaref_sdk", description="Serve a Python bot.")
+    parser.add_argument("file", help="such as bot.py, or bot.py:depth=3")
+    parser.add_argument("--listen", metavar="HOST:PORT", required=True, help="e.g. localhost:50051")
+    arguments = parser.parse_args()
+    address = arguments.listen.removeprefix("grpc://")
+    found = re.fullmatch(r"[^/]+:(\d+)", address, re.ASCII)
+    if not found or int(found[1]) > _MAX_PORT:
+        parser.error(f"--listen needs a host and a port, such as localhost:50051, not {address}")
+    try:
+        path, variant = split_variant(arguments.file)
+    except BadVariant as error:
+        parser.error(f"there is no file {arguments.file}. {error}")
+    path = (path / "bot.py" if path.is_dir() else path).absolute()
+    if not path.is_file():
+        parser.error(f"there is no file {path}")
+    os.environ[VARIANT_VARIABLE] = str(variant)
+    os.chdir(path.parent)
+    # In a decision, a KeyboardInterrupt would only forfeit that match.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return path, address
 
 
 def _enable_stack_dumps() -> None:

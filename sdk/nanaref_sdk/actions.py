@@ -25,7 +25,7 @@ def encode_action(choice: Choice) -> int:
 
 
 def decode_action(view: View, action: SupportsInt) -> Choice:
-    """What a Bot's `play` or `place` returns to take `action`."""
+    """The choice that has this number."""
     number = int(action)
     if not 0 <= number < ACTIONS:
         raise ValueError(f"the actions are 0 to {ACTIONS - 1}, not {number}")

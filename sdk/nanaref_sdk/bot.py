@@ -54,6 +54,11 @@ class Bot:
         """The seconds left for this decision. Stop with 0.01 left, and you are never late."""
         return max(0.0, turn.current.deadline - time.perf_counter())
 
+    @staticmethod
+    def bank_left() -> float:
+        """The seconds in this match's time bank, which drains once `time_left()` is 0."""
+        return turn.current.bank_left()
+
     def play(self, view: View) -> Play | Pass:
         """Return one of `view.legal_plays`, which is never empty, or `PASS` if `view.can_pass`."""
         raise NotImplementedError(f"{type(self).__name__} needs a method play(self, view)")

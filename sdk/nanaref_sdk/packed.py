@@ -4,7 +4,7 @@ bot.proto has the layout, under PackedDecisions.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, Final, overload
 
@@ -37,10 +37,6 @@ def cards_code(cards: Cards | None) -> int:
     return cards.count * 8 + cards.value if cards else 0
 
 
-def event_code(event: Event) -> int:
-    return KINDS.index(event.kind) << 10 | event.seat << 7 | cards_code(event.cards)
-
-
 @cache
 def event_of(code: int) -> Event:
     return Event(KINDS[code >> 10], code >> 7 & 7, _CARDS[code & 127])
@@ -70,10 +66,6 @@ class LazyHistory(Sequence[Event]):
 
     def __init__(self, encoded: bytes) -> None:
         self._encoded = encoded
-
-    @classmethod
-    def of(cls, events: Iterable[Event]) -> "LazyHistory":
-        return LazyHistory(b"".join(event_code(event).to_bytes(2, "little") for event in events))
 
     @property
     def items(self) -> Sequence[Any]:

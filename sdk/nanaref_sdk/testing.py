@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 from nanaref_sdk import turn
 from nanaref_sdk.dealing import Deal, decision_seed, make_secret
@@ -11,9 +11,11 @@ from nanaref_sdk.rules import (
     DECK,
     VALUES,
     Cards,
+    Event,
     Game,
     Mode,
     Move,
+    Play,
     Rules,
     View,
     legal_plays,
@@ -26,6 +28,27 @@ CardsLike: TypeAlias = str | Sequence[int]
 """Cards as "5 5", "55", [5, 5] or Cards(2, 5)."""
 
 
+class ViewFields(TypedDict, total=False):
+    """The fields of `View` that are not parameters of `make_view`."""
+
+    seat: int
+    legal_plays: Sequence[Play]
+    can_pass: bool
+    drawn: bool
+    hand_sizes: Sequence[int]
+    pile_size: int
+    table_seat: int | None
+    passes: int
+    points: Sequence[int]
+    penguins: Sequence[int]
+    out: Sequence[int]
+    round: int
+    mode: Mode | str
+    highest_wins: bool
+    move_time: float
+    history: Sequence[Event]
+
+
 def make_view(
     hand: CardsLike,
     table: CardsLike | None = None,
@@ -33,13 +56,14 @@ def make_view(
     offered: CardsLike | None = None,
     discards: CardsLike = (),
     seats: int = 4,
-    **fields: Any,
+    **named: Unpack[ViewFields],
 ) -> View:
     """A view for a unit test: `make_view("3 5 3", table="4")`.
 
     Any other field of `View` may be named. The rest are as at the start of a match, and the pile
     holds whatever cards are left over. `Bot.time_left()` counts down its `move_time` from now.
     """
+    fields: dict[str, Any] = {**named}
     seats = len(fields.get("hand_sizes", ())) or seats
     _reconcile_out_and_hand_sizes(fields, seats)
     start = Game(Rules(seats), lambda _: DECK).view()
@@ -124,13 +148,16 @@ def play_match(
     mode: Mode | str = Mode.ADVANCED,
     highest_wins: bool = False,
     move_time: float = 1.0,
+    time_bank: float = 0.0,
 ) -> PlayedMatch:
     """Play 3 to 6 bots here, with the moves of `nanaref match --seed SEED`.
 
     Nothing forfeits: a slow bot is waited for, and an exception or `IllegalMove` reaches the
-    caller. `move_time` is what `Bot.time_left()` counts down.
+    caller. `move_time` is what `Bot.time_left()` counts down, and `time_bank` `Bot.bank_left()`.
     """
     players = seats_for_one_match(bots)
+    for player in players:
+        player.bank_left = time_bank
     deal = Deal(make_secret(seed), 1)
     game = Game(Rules(len(bots), Mode(mode), highest_wins), deal.deck)
     seating = deal.seating(len(bots))

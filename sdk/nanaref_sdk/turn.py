@@ -30,33 +30,38 @@ class NoteBuffer:
 class Turn:
     """The deadline and the notes of the current decision."""
 
-    __slots__ = ("deadline", "is_running", "notes")
+    __slots__ = ("bank", "deadline", "is_running", "notes")
 
     def __init__(self) -> None:
         self.deadline = 0.0
         """By `time.perf_counter`."""
+        self.bank = 0.0
+        """The seconds in the seat's time bank when the decision began."""
         self.is_running = False
         """Whether a bot is being asked, as opposed to being called by its author's own test."""
         self.notes: NoteBuffer | None = None
         """None when nobody will read the notes."""
+
+    def bank_left(self) -> float:
+        return max(0.0, self.bank - max(0.0, time.perf_counter() - self.deadline))
 
 
 current: Final = Turn()
 
 
 @contextlib.contextmanager
-def timed(seconds: float) -> Iterator[NoteBuffer]:
+def timed(seconds: float, bank: float = 0.0) -> Iterator[NoteBuffer]:
     """Set a decision's deadline `seconds` from now, and collect its notes.
 
     A bot may play out games while it thinks, so any outer decision is restored afterwards.
     """
-    outer = (current.deadline, current.is_running, current.notes)
+    outer = (current.deadline, current.bank, current.is_running, current.notes)
     deadline = time.perf_counter() + seconds
     if current.is_running:
         deadline = min(deadline, current.deadline)
     notes = NoteBuffer()
-    current.deadline, current.is_running, current.notes = deadline, True, notes
+    current.deadline, current.bank, current.is_running, current.notes = deadline, bank, True, notes
     try:
         yield notes
     finally:
-        current.deadline, current.is_running, current.notes = outer
+        current.deadline, current.bank, current.is_running, current.notes = outer

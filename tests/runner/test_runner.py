@@ -99,14 +99,12 @@ def test_a_quick_newcomer_plays_while_a_slow_bots_matches_go_on(runner):
     assert len(played) == 11 and played[-1].id == 1 and not any(each.faults for each in played)
 
 
-def test_a_match_that_is_handed_over_is_finished_with_no_fault(runner):
+def test_a_match_that_waits_for_a_person_has_its_notes_so_far(runner):
     bot = add_bot(runner, write_bot("hi.py", "self.say('hi')\nreturn view.legal_plays[0]"))
     waits = spec(1, bot, bot, bot, manual_seats=(3,), keeps_notes=True)
     assert not runner.play_synchronously([waits]).records
-    notes = runner.notes_so_far(1)
-    [record] = runner.hand_over(1).records
-    assert record.notes == notes and set(notes.values()) == {"hi"}
-    assert record.winners and not record.faults and 0 < sum(t.decisions for t in record.timings) < 7
+    assert set(runner.notes_so_far(1).values()) == {"hi"}
+    runner.remove_bot(bot)
 
 
 NOTES = """

@@ -7,6 +7,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import event_code, lazy_history
 from nanaref.runner.transport.encoding import encode_decision, encode_history, encode_request
 from nanaref_sdk import (
     DISCARD,
@@ -21,7 +22,7 @@ from nanaref_sdk import (
     sample_game,
 )
 from nanaref_sdk.dealing import Deal, decision_seed
-from nanaref_sdk.packed import LazyHistory, after_beating
+from nanaref_sdk.packed import after_beating
 from nanaref_sdk.rules import DECK
 from nanaref_sdk.serving import wire
 from nanaref_sdk.v1 import bot_pb2 as pb
@@ -63,8 +64,8 @@ def decision_in(game):
     seed = decision_seed(5, len(game.history))
     row = packed.ROW.unpack(packed.row_of(game.view(), seed))
     plays = [count << 9 | value << 6 | start for start, count, value in game.legal_plays()]
-    history = encode_history(map(packed.event_code, game.history))
-    request = encode_request([encode_decision(row, plays, history, 0.25)], 0.02)
+    history = encode_history(map(event_code, game.history))
+    request = encode_request([encode_decision(row, plays, history, None, 0.25)], 0.02)
     return pb.DecideRequest.FromString(request).decisions[0]
 
 
@@ -141,7 +142,7 @@ def test_a_bot_can_tell_what_it_will_see_after_beating_the_table(rules, seed):
             after.apply(choice)
             assert bool(after.offered) == (choice.count < len(view.hand))
             if after.offered:
-                view = view._replace(history=LazyHistory.of(view.history))
+                view = view._replace(history=lazy_history(view.history))
                 assert after_beating(view, choice) == after.view()
 
 

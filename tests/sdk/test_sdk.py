@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import SAMPLES
+from helpers import SAMPLES, lazy_history
 from nanaref_sdk import (
     DISCARD,
     Bot,
@@ -25,7 +25,6 @@ from nanaref_sdk import (
     sample_game,
     unseen,
 )
-from nanaref_sdk.packed import LazyHistory
 from nanaref_sdk.rules import DECK, Game, Rules, autopilot
 from nanaref_sdk.serving.loading import NoBotClass
 from nanaref_sdk.serving.players import load
@@ -110,7 +109,7 @@ def test_a_view_that_is_unclear_on_who_is_out_is_refused(fields):
 
 def test_a_history_from_the_wire_adds_like_a_tuple():
     game = Game(Rules(), lambda _: DECK)
-    history = LazyHistory.of(game.history)
+    history = lazy_history(game.history)
     events = (Event(EventKind.ROUND_START, 0),)
     assert history + events == events + history == history + history == events * 2
 

@@ -19,7 +19,7 @@ from nanaref.results.tables import DECODING_ERRORS
 from nanaref.text import one_line
 from nanaref_sdk.rules import Mode, Rules
 
-_AUDIT_FORMAT = 3
+_AUDIT_FORMAT = 4
 _MAX_LINE_LENGTH = 4 << 20
 _SNIFF_LENGTH = 64
 
@@ -56,6 +56,7 @@ class _Header(msgspec.Struct):
     rulings: list[Ruling] = msgspec.field(default_factory=list)
     earlier_digests: list[Checkpoint] = msgspec.field(default_factory=list)
     finals: Finals | None = None
+    time_bank: float | msgspec.UnsetType = msgspec.UNSET
 
 
 class _Plan(msgspec.Struct):
@@ -84,6 +85,7 @@ def write_audit(audit: Audit, file: TextIO, has_waves: bool) -> None:
         rulings=audit.rulings,
         earlier_digests=audit.checkpoints,
         finals=audit.finals,
+        time_bank=audit.time_bank or msgspec.UNSET,
     )
     print(json.dumps(msgspec.to_builtins(header)), file=file)
     for planned, record, digest in audit.matches:
@@ -98,8 +100,11 @@ def _oldest_format_for(audit: Audit, has_waves: bool) -> int:
     """The oldest format that can hold this audit.
 
     A release that cannot verify it must ask to be upgraded, and not call the table false.
-    Each format came with the rating method of its number. Rulings and waves came with the second.
+    The first three came with the rating method of their number. Rulings and waves came with the
+    second, and a time bank with the fourth.
     """
+    if audit.time_bank:
+        return 4
     return max(audit.rating_method, 2 if audit.rulings or has_waves else 1)
 
 
@@ -127,6 +132,7 @@ def read_audit(path: Path) -> Audit:
         return Audit(
             rules=Rules(header.seats, header.mode, header.highest_wins),
             move_time=header.move_time,
+            time_bank=header.time_bank or 0.0,
             seeded=header.seeded,
             entrants=[_entrant(bot) for bot in header.bots],
             runs=[_run(run) for run in header.runs],

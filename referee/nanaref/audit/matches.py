@@ -108,8 +108,9 @@ def _check_match(
     planned, record, digest = evidence
     if record is None:
         raise BrokenRecord("is missing or has been altered")
-    expected = (planned.id, audit.rules, audit.move_time, tuple(map(names.get, planned.lineup)))
-    if (record.id, record.rules, record.move_time, record.bots) != expected:
+    lineup = tuple(map(names.get, planned.lineup))
+    expected = (planned.id, audit.rules, audit.move_time, audit.time_bank, lineup)
+    if (record.id, record.rules, record.move_time, record.time_bank, record.bots) != expected:
         raise BrokenRecord("is not the match that was planned")
     if secret is not None:
         _check_deal(record, Deal(secret, record.id))

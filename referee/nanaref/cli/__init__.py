@@ -67,7 +67,17 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     ],
 }
 # These spawn a worker at once, which then loads its libraries while they load theirs.
-_STARTS_BOTS = {"check", "match", "play", "review", "compare", "bench", "tune", "tournament"}
+_STARTS_BOTS = {
+    "check",
+    "match",
+    "play",
+    "debug",
+    "review",
+    "compare",
+    "bench",
+    "tune",
+    "tournament",
+}
 
 
 def _name_of(command: Callable[..., None]) -> str:
@@ -125,10 +135,6 @@ app = typer.main.get_command(_typer)
 
 
 def run() -> None:
-    if sys.argv[1:2] == ["debug"]:
-        from nanaref.workbench.debug_process import restart_with_hash_seed
-
-        restart_with_hash_seed()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # The referee's matrices are small, and spare threads would only take time from the bots.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,5 +1,6 @@
 """`nanaref compare`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 import nanaref
 from nanaref.cli import options
-from nanaref.cli.terminal import ProgressReporter, show_outcome
+from nanaref.cli.terminal import measure_and_show
 from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.text import matches as count_matches
 
@@ -31,30 +32,22 @@ def compare(
     **flags: Any,
 ) -> None:
     """Tell whether NEW wins more often than OLD."""
-    from nanaref.workbench.compare import ComparisonInterrupted
-
     flags |= {
         "against": options.opponents(against, more_opponents, "compare takes two bots"),
         "margin": margin,
         "matches": matches,
     }
-    try:
-        with ProgressReporter() as reporter:
-            comparison = nanaref.compare(
-                new, old, progress=reporter.progress, note=reporter.note, **flags
-            )
-    except ComparisonInterrupted as interrupt:
-        show_outcome(interrupt.so_far, format_, _text_lines(interrupt.so_far, new, old))
-        raise
-    show_outcome(comparison, format_, _text_lines(comparison, new, old))
+    text_lines = partial(_text_lines, new=new, old=old)
+    measure_and_show(partial(nanaref.compare, new, old, **flags), format_, text_lines)
 
 
 def _text_lines(result: "Comparison", new: Path, old: Path) -> list[str]:
     from nanaref.report.story import UNCONFINED
     from nanaref.report.tables import Table
+    from nanaref.workbench.naming import as_typed
 
     rows = [
-        (side, str(path), f"{result.win_rates[side]:.1%}", result.faults[side])
+        (side, as_typed(path), f"{result.win_rates[side]:.1%}", result.faults[side])
         for side, path in (("new", new), ("old", old))
     ]
     gap, low, high = (f"{100 * rate:+.1f}" for rate in (result.difference, *result.interval))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from nanaref.cli import options
-from nanaref.cli.terminal import note, say
+from nanaref.cli.terminal import note, write
 from nanaref.settings.declarations import HOST, names_of
 
 
@@ -26,28 +26,30 @@ def debug(
             "--pdb/--no-pdb", help="Post-mortem on an exception. [default: on a terminal]"
         ),
     ] = None,
+    requests: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save what a stdio bot is sent, to run it on in gdb."),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Retrace a seat's decisions with a bot.
 
-    A Python bot runs unconfined on this terminal, so print() and breakpoint() work.
-    Any other runs as in a tournament, and its standard error is shown.
-    It stops at the seat's fault. Exit 1 if the bot fails or is too slow.
+    The bot runs in the sandbox, and is never cut short. Its output is shown, and breakpoint()
+    works. It stops at the seat's fault. Exit 1 if the bot fails or is too slow.
     """
-    from nanaref.workbench.debug import debug
+    from nanaref.workbench.debug.debug import debug
 
     is_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    post_mortem = is_terminal if pdb is None else pdb
-    raise typer.Exit(
-        debug(
-            source,
-            number,
-            bot,
-            seat=seat,
-            move=move,
-            post_mortem=post_mortem,
-            flags=flags,
-            say=say,
-            note=note,
-        )
+    has_passed = debug(
+        source,
+        number,
+        bot,
+        seat=seat,
+        move=move,
+        post_mortem=is_terminal if pdb is None else pdb,
+        requests=requests,
+        flags=flags,
+        write=write,
+        note=note,
     )
+    raise typer.Exit(0 if has_passed else 1)

@@ -21,8 +21,8 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
 
     Name a bot several times to give it several seats. Sample bots fill the rest.
     """
-    from nanaref.entries.discovery import find_bots
     from nanaref.workbench.contest import settings_for
+    from nanaref.workbench.naming import find_bots
     from nanaref.workbench.single import single_match
 
     is_random_seed = flags["seed"] is None

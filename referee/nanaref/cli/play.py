@@ -28,11 +28,11 @@ def play(
     **flags: Any,
 ) -> None:
     """Play a match yourself, to learn the game."""
-    from nanaref.entries.discovery import find_bots
     from nanaref.report.names import seat_names
     from nanaref.report.story import Narrator, verdict
     from nanaref.results.replay import choice_of
     from nanaref.workbench.contest import settings_for
+    from nanaref.workbench.naming import find_bots
     from nanaref.workbench.single import single_match
 
     named = find_bots(bots, note) if bots else []

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,11 +11,12 @@ import typer
 import nanaref
 from nanaref import text
 from nanaref.cli import options
-from nanaref.cli.terminal import ProgressReporter, show_outcome
+from nanaref.cli.terminal import measure_and_show
 from nanaref.settings.declarations import FOR_A_MATCH
 
 if TYPE_CHECKING:
-    from nanaref.workbench.review.review import Mistake, Review
+    from nanaref.workbench.review.mistakes import Mistake
+    from nanaref.workbench.review.review import Review
 
 _ESTIMATES_CAVEAT = """\
 Costs are estimates: each round is played out on guesses of the hidden cards,
@@ -33,7 +35,7 @@ def review(
         str | None, typer.Option(metavar="NAME", help="Whose stored matches to review.")
     ] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write replays with the mistakes marked.")
+        Path | None, typer.Option(metavar="DIR", help="Write the mistakes as pages, with replays.")
     ] = None,
     format_: options.TableOrJson = "table",
     **flags: Any,
@@ -41,14 +43,11 @@ def review(
     """List a bot's costliest habits and decisions."""
     flags["against"] = options.opponents(against, more_opponents, "review takes one bot")
     flags["matches"] = matches
-    with ProgressReporter() as reporter:
-        result = nanaref.review(
-            source, bot=bot, html=html, progress=reporter.progress, note=reporter.note, **flags
-        )
-    show_outcome(result, format_, _text_lines(result))
+    measure = partial(nanaref.review, source, bot=bot, html=html, **flags)
+    measure_and_show(measure, format_, partial(_text_lines, html=html))
 
 
-def _text_lines(result: "Review") -> Iterator[str]:
+def _text_lines(result: "Review", html: Path | None) -> Iterator[str]:
     decisions = text.count(result.decisions, "decision")
     yield f"{result.bot}: {decisions} in {text.matches(result.matches)}."
     if not result.decisions:
@@ -68,8 +67,8 @@ def _text_lines(result: "Review") -> Iterator[str]:
     for mistake in result.mistakes:
         yield from _mistake_lines(mistake)
     yield f"\n{_ESTIMATES_CAVEAT}"
-    if result.pages:
-        yield f"\nReplays, that of the costliest decision first: {text.listing(result.pages, 4)}"
+    if html:
+        yield f"\nEach mistake, with its replay: {html / 'index.html'}"
 
 
 def _mistake_lines(mistake: "Mistake") -> Iterator[str]:

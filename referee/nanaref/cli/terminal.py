@@ -6,10 +6,11 @@ import json
 import shutil
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from nanaref.errors import ConnectionLost, Interrupted
 from nanaref.files import AtomicWriter
 from nanaref.outputs import check_output
 from nanaref.progress import Progress
@@ -17,6 +18,8 @@ from nanaref.text import duration, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
+
+T = TypeVar("T")
 
 _MIN_LINE_INTERVAL, _MAX_LINE_INTERVAL = 5, 300  # in seconds
 _PRIVATE_OUTPUTS = ("grade", "links")
@@ -27,9 +30,14 @@ def say(text: str = "") -> None:
     _print([text])
 
 
-def _print(lines: Iterable[str]) -> None:
+def write(text: str) -> None:
+    """Print what may be a part of a line."""
+    _print([text], end="")
+
+
+def _print(lines: Iterable[str], end: str = "\n") -> None:
     try:
-        sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+        sys.stdout.writelines(printable(line) + end for line in lines)
         sys.stdout.flush()
     except OSError as error:
         if error.errno == errno.EINVAL and not error.filename:  # a closed pipe, on Windows
@@ -57,7 +65,21 @@ def emit(command: str, lines: Iterable[str], output: Path | None, format_: str) 
     note(f"Wrote {output}")
 
 
-def show_outcome(outcome: Any, format_: str, text_lines: Iterable[str]) -> None:
+def measure_and_show(
+    measure: Callable[..., T], format_: str, text_lines: Callable[[T], Iterable[str]]
+) -> None:
+    """Call a function of the API with a progress bar, and print its result, or that so far."""
+    try:
+        with ProgressReporter() as reporter:
+            outcome = measure(progress=reporter.progress, note=reporter.note)
+    except (Interrupted, ConnectionLost) as stop:
+        if stop.so_far:
+            _show_outcome(stop.so_far, format_, text_lines(stop.so_far))
+        raise
+    _show_outcome(outcome, format_, text_lines(outcome))
+
+
+def _show_outcome(outcome: Any, format_: str, text_lines: Iterable[str]) -> None:
     """Print a dataclass as JSON, or else print `text_lines`. Its `forfeits` go to stderr."""
     fields = dataclasses.asdict(outcome)
     forfeits = fields.pop("forfeits")

@@ -1,6 +1,7 @@
 """`nanaref tune`."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,7 @@ import typer
 import nanaref
 from nanaref import text
 from nanaref.cli import options
-from nanaref.cli.terminal import ProgressReporter, show_outcome
+from nanaref.cli.terminal import measure_and_show
 from nanaref.settings.declarations import FOR_A_SERIES
 
 if TYPE_CHECKING:
@@ -39,8 +40,6 @@ def tune(
 
     The best are then tested against the defaults on fresh deals. Ctrl-C shows the best so far.
     """
-    from nanaref.workbench.tune import TuningInterrupted
-
     range_texts = [word for word in words or () if not against or re.match(r"\w+\s*=", word)]
     more_opponents = [Path(word) for word in words or () if word not in range_texts]
     flags |= {
@@ -49,15 +48,7 @@ def tune(
         "ranges_file": ranges,
     }
     flags["matches"] = matches
-    try:
-        with ProgressReporter() as reporter:
-            result = nanaref.tune(
-                bot, range_texts, progress=reporter.progress, note=reporter.note, **flags
-            )
-    except TuningInterrupted as interrupt:
-        show_outcome(interrupt.so_far, format_, _text_lines(interrupt.so_far))
-        raise
-    show_outcome(result, format_, _text_lines(result))
+    measure_and_show(partial(nanaref.tune, bot, range_texts, **flags), format_, _text_lines)
 
 
 def _text_lines(result: "Tuning") -> list[str]:

@@ -42,6 +42,8 @@ class BotSource:
     """The file in its folder, such as bot.py, that the user typed to name it. That file plays."""
     is_known_by_its_folder: bool = field(default=False, compare=False)
     """Whether `typed_path` leaves that file out."""
+    address: str = ""
+    """HOST:PORT, for a bot that is running already. Only `workbench/naming.py` gives one."""
 
     @property
     def is_sample(self) -> bool:
@@ -56,6 +58,8 @@ class BotSource:
     @property
     def typed_path(self) -> str:
         """What to type to name this bot again."""
+        if self.address:
+            return f"grpc://{self.address}"
         if self.name.startswith(SAMPLE_PREFIX):
             return self.name
         file = "" if self.is_known_by_its_folder else self.named_by
@@ -112,6 +116,11 @@ def find_one_bot(path: Path, note: OnNote) -> BotSource:
     if len(bots) > 1:
         raise BadInput(f"{path} holds {len(bots)} bots. Name one, such as {bots[0].typed_path}.")
     return bots[0]
+
+
+def is_an_address(path: Path) -> bool:
+    """Whether it was typed as grpc://..., of which a `Path` keeps one slash. A file wins."""
+    return path.as_posix().lower().startswith("grpc:/") and not os.path.lexists(path)
 
 
 def home_of(paths: Sequence[Path]) -> Path:
@@ -210,6 +219,11 @@ def _entries_named_by(file: Path, note: OnNote, results: Path | None) -> list[Bo
 
 
 def _split(path: Path) -> tuple[Path, Variant]:
+    if is_an_address(path):
+        raise BadInput(
+            "A tournament takes no bot at an address, since it could neither confine the bot nor "
+            "tell whether it has changed. Enter its files, or measure it with: nanaref bench"
+        )
     try:
         return split_variant(path)
     except BadVariant as error:

@@ -1,7 +1,4 @@
-"""What to tell an author whose bot missed a module or a file.
-
-`debug` imports this on the bot's own Python, so it needs no other package.
-"""
+"""What to tell an author whose bot missed a module or a file."""
 
 import re
 import unicodedata

@@ -45,6 +45,14 @@ class Snapshot(NamedTuple):
     """The notebook that runs as it starts. That is `python_file`, or else writes it."""
     fatal_cells: tuple[str, ...] = ()
     """The numbers of the cells that it is to start without."""
+    address: str = ""
+    """HOST:PORT, for a bot that is running already. It has no files."""
+    debug_variables: tuple[tuple[str, str], ...] = ()
+    """What `debug` adds to its environment."""
+
+    @property
+    def uses_stdio(self) -> bool:
+        return bool(self.manifest and self.manifest.protocol == "stdio")
 
     @property
     def parameters(self) -> dict[str, str] | None:
@@ -95,6 +103,9 @@ def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Content
     """
     if source.problem:
         raise UnusableBot(*source.problem)
+    if source.address:
+        address_hash = hashlib.sha256(source.typed_path.encode()).hexdigest()
+        return Snapshot(source.name, address_hash, address=source.address), Contents()
     with tempfile.TemporaryDirectory(dir=snapshots) as staging:
         copy = Path(staging, "bot")
         try:

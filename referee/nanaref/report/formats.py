@@ -86,7 +86,7 @@ def bot_report(store: Store, standings: Standings, name: str, format_: str, widt
         f"{bot.name}: {standing}, rating {leaderboard.rating(bot)}, "
         f"{count(bot.wins, 'win')} in {matches(bot.matches)}, {count(bot.own_faults, 'fault')}.",
         f"{count(bot.decisions, 'decision')}: mean {duration(bot.move_time or 0)}, the slowest "
-        f"about {duration(bot.slowest)}, of {duration(store.settings.move_time)} allowed.",
+        f"about {duration(bot.slowest)}, of {store.settings.describe_time()}.",
         *leaderboard.sandbox_warning(standings),
         *(f"\n{summary}" for summary in fault_summaries(store, standings, bot)),
     ]

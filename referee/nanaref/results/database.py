@@ -121,14 +121,13 @@ def connected(file: Path, mode: str) -> Iterator[sqlite3.Connection]:
 
 @contextlib.contextmanager
 def writing(file: Path) -> Iterator[ConnectedTables]:
-    """Open a store that has been checked, and bring it to the newest format."""
+    """Open a store that has been checked, and give it the newest tables."""
     with connected(file, "rw") as db:
         # Readers look into the journal, and on Windows it could not be deleted meanwhile.
         db.execute("PRAGMA journal_mode = TRUNCATE")
         try:
-            if schema.format_of(db) < schema.FORMAT_VERSION:
-                with db:
-                    legacy.migrate(db)
+            with db:
+                legacy.migrate(db)
             schema.install_checksum_triggers(db)
             yield ConnectedTables(file, db)
         finally:

@@ -27,6 +27,7 @@ class DigestHeader:
 
     rules: Rules
     move_time: float
+    time_bank: float
     seeded: bool
     entrants: list[Entrant]
     runs: list[Run]
@@ -50,6 +51,8 @@ class OverallDigest:
 
     def __init__(self, header: DigestHeader) -> None:
         variant = (*dataclasses.astuple(header.rules), header.move_time, header.seeded)
+        if header.time_bank:
+            variant += (header.time_bank,)
         field = [(e.id, e.name, e.files_hash, e.status, e.retired) for e in header.entrants]
         commitments = [run.commitment for run in header.runs]
         self._hash = hashlib.sha256(json.dumps([variant, field, commitments]).encode())

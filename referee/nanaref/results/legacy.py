@@ -37,7 +37,7 @@ _CENTRE, _ROUNDING = 25, 1e-3
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    """Begin a transaction that brings an older format to the newest. The caller commits it."""
+    """Begin a transaction that gives an older format the newest tables. The caller commits it."""
     db.execute("BEGIN")
     if schema.format_of(db) == 1:
         schema.run_script(db, _ADD_COLUMNS)

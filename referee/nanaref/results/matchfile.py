@@ -50,6 +50,7 @@ class ExportedMatch:
     sandboxed: bool = False
     seeds: list[_NonNegative] = field(default_factory=list)
     scripted_moves: _NonNegative = 0
+    time_bank: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ def parse_record(line: object) -> MatchRecord:
         id=match.id,
         rules=rules,
         move_time=match.move_time,
+        time_bank=match.time_bank,
         bots=tuple(map(one_line, match.bots)),
         seeds=tuple(match.seeds or [0] * rules.seats),
         rounds=tuple(Round(bytes(r.deck), r.leader, pack_moves(r.moves)) for r in match.rounds),

@@ -83,6 +83,8 @@ class Metadata:
     def save_settings(self, settings: Settings, rating_method: int) -> None:
         self._set_fact("rating_method", rating_method)
         self._set_fact("settings", as_stored(settings))
+        if settings.time_bank:  # an earlier release would play on without it
+            self._db.execute("PRAGMA user_version = 4")
 
     @property
     def source_files(self) -> SourceFiles:

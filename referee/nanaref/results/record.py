@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
+import msgspec
+
 from nanaref_sdk.rules import Game, Mode, Move, Rules
 
 
@@ -93,6 +95,7 @@ class MatchRecord:
     faults: tuple[Fault, ...]
     host: Host
     timings: tuple[Timing, ...] = ()
+    time_bank: float = 0.0
     scripted_moves: int = 0
     """How many opening moves no bot was asked for. Only `check` sets up positions so."""
     notes: dict[int, str] = field(default_factory=dict, hash=False)
@@ -116,8 +119,6 @@ class MatchRecord:
 
     def to_json(self) -> str:
         """The match's line in an export. The digest hashes this text, so it must not change."""
-        import msgspec  # `debug` loads this module in the bot's Python, which may lack it
-
         line: dict[str, Any] = {
             "id": self.id,
             "mode": self.rules.mode,
@@ -131,6 +132,8 @@ class MatchRecord:
             "sandboxed": self.sandboxed,
             "seeds": self.seeds,
         }
+        if self.time_bank:
+            line["time_bank"] = self.time_bank
         rounds = [
             {"deck": list(round_.deck), "leader": round_.leader, "moves": round_.moves}
             for round_ in self.rounds

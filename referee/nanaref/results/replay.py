@@ -4,8 +4,9 @@ import math
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-from nanaref.results.record import MatchRecord
-from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, IllegalMove, Move, Play
+from nanaref.results.record import MatchRecord, unpack_moves
+from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, IllegalMove, Move, Play, Rules
+from nanaref_sdk.rules.cards import HAND_SIZE
 
 
 class BrokenRecord(Exception):
@@ -71,6 +72,33 @@ def own_decisions(record: MatchRecord, seats: Container[int]) -> Iterator[tuple[
         was_asked = record.scripted_moves < number < forfeited_at.get(game.turn, math.inf)
         if game.turn in seats and was_asked and (game.offered or game.legal_plays()):
             yield game, choice
+
+
+def orders_out(record: MatchRecord) -> Iterator[list[int]]:
+    """For each round, the seats in the order in which they went out.
+
+    It only counts cards, which is several times as quick as `replay`.
+    """
+    for round_ in record.rounds:
+        sizes, out = [HAND_SIZE] * record.rules.seats, []
+        table = offered = 0
+        for move in unpack_moves(round_.packed_moves):
+            kind, seat = move[0], move[1]
+            if kind == "play":
+                table, offered = move[3], table
+                sizes[seat] -= table
+                if not sizes[seat]:
+                    out.append(seat)
+            elif kind == "pass":
+                offered = 1
+            elif kind == "keep":
+                sizes[seat] += offered
+        yield out
+
+
+def round_points(out: Sequence[int], seats: int) -> tuple[int, ...]:
+    """Each seat's points for a round, as advanced mode counts them."""
+    return Rules(seats).points_after((0,) * seats, out)
 
 
 def marked_hand(game: Game, choice: Choice | None = None) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+"""It has the tables of format 3, and marks a tournament with a time bank. Others stay at 3."""
 APPLICATION_ID = int.from_bytes(b"nana")
 
 # Lists are JSON text. A match's decks and moves are bytes, as `record.Round` holds them.

@@ -135,6 +135,7 @@ class Store(Metadata):
         return DigestHeader(
             rules=settings.rules,
             move_time=settings.move_time,
+            time_bank=settings.time_bank,
             seeded=settings.seed is not None,
             entrants=self.entrants(),
             runs=self.runs(),
@@ -352,6 +353,7 @@ def _record(
         id=id_,
         rules=settings.rules,
         move_time=settings.move_time,
+        time_bank=settings.time_bank,
         bots=tuple(names[bot] for bot in _decode_ints(lineup)),
         seeds=_decode_ints(seeds),
         rounds=tuple(map(Round._make, rounds)),

@@ -13,7 +13,6 @@ MAX_PROCESSES = 32
 MAX_THREADS = 256
 SCRATCH_BYTES = 64 << 20
 MIN_FILE_BYTES = 4096  # what an empty file counts as
-HASH_SEED = "0"  # fixed, so that the iteration order of sets cannot change a seeded run
 LOG_BYTES = 1 << 20
 REPLY_BYTES = 1 << 20
 
@@ -73,3 +72,11 @@ class Limits(Settings):
         allows for transport latency.
         """
         return self.move_time + self.time_slice + 0.015
+
+    def drawn_by(self, seconds: float, asked: int) -> float:
+        """What a call of so many decisions takes from the bank of the last that was answered.
+
+        A bot starts no decision after the slice, so only that one can have passed the move time.
+        """
+        before_it = self.time_slice if asked > 1 else 0
+        return max(0, seconds - before_it - self.move_time) if self.time_bank else 0

@@ -14,6 +14,7 @@ from nanaref.entries.snapshot import Contents, Snapshot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real_path
 from nanaref.progress import OnNote, ignore
+from nanaref.runner.debugging import DebuggedBot
 from nanaref.runner.interface import AddedBot, Runner
 from nanaref.runner.limits import MAX_RUNNING_BOTS, Limits
 from nanaref.runner.match.loop import MatchLoop
@@ -155,6 +156,10 @@ class ProcessRunner(Runner):
             )
         self._dispatcher.queue.submit(specs, count, priority)
 
+    def keep_order(self) -> None:
+        """From now on, begin matches in the order of their submission, even if a slow bot waits."""
+        self._dispatcher.keeps_order = True
+
     def results(
         self, monitor: FaultMonitor, deadline: float = math.inf, may_stop_early: bool = False
     ) -> Iterator[RunnerUpdate]:
@@ -174,10 +179,6 @@ class ProcessRunner(Runner):
         """Move for a manual seat, and let the bots reply."""
         return self._first_worker.call(MatchLoop.move, match_id, choice).update
 
-    def hand_over(self, match_id: int) -> RunnerUpdate:
-        """Have the autopilot finish, in every seat, a match that waits for a manual seat."""
-        return self._first_worker.call(MatchLoop.hand_over, match_id).update
-
     def moves_so_far(self, match_id: int) -> list[Move]:
         """The moves of a match that waits for a manual seat."""
         return self._first_worker.call(MatchLoop.moves_of, match_id)
@@ -185,6 +186,15 @@ class ProcessRunner(Runner):
     def notes_so_far(self, match_id: int) -> dict[int, str]:
         """The bots' notes, by move, in a match that waits for a manual seat."""
         return self._first_worker.call(MatchLoop.notes_of, match_id)
+
+    def debug(self, source: BotSource) -> tuple[DebuggedBot, Snapshot, Contents]:
+        """Take a bot's files, for a caller that starts it and asks it by itself."""
+        try:
+            snapshot, contents = self._files.take(source)
+        except UnusableBot as error:
+            raise BadInput(str(error)) from None
+        self._keep(snapshot)
+        return DebuggedBot(self._first_worker), snapshot, contents
 
     def remove_bot(self, bot: Snapshot) -> None:
         self._dispatcher.remove_bot(bot)
@@ -226,6 +236,9 @@ def open_runner(
     folder of entries is a stranger's.
     """
     has_untrusted_bots |= any(bot.is_listed and not bot.is_sample for bot in bots)
+    addresses = list(dict.fromkeys(bot.typed_path for bot in bots if bot.address))
+    if addresses and settings.scheduler:
+        raise BadInput(f"A cluster cannot share {addresses[0]}. Leave out --scheduler.")
     on_disk = [bot.path for bot in bots if bot.path.exists()]
     folders = {path.absolute() for path in hidden}
     folders |= {path.absolute().parent for path in on_disk} | {real_path(path) for path in on_disk}
@@ -236,6 +249,8 @@ def open_runner(
             runner = ProcessRunner(limits, BotFiles(workspace), workers, note)
             if workers.is_one_machine:  # each machine of a cluster says it for itself
                 note(runner.sandbox_line())
+            for address in addresses:
+                note(f"{address} is not confined, and is timed by the wall clock.")
             yield runner
 
 

@@ -18,6 +18,8 @@ class Activity:
     """What those decisions would have cost the bot on an idle machine."""
     seconds_lost: float = 0.0
     """Likewise its failed calls and the restarts after them, which are not in `seconds`."""
+    seconds_drawn: float = 0.0
+    """What those decisions took from their seats' time banks."""
     calls: int = 0
     call_seconds: float = 0.0
     contention_seconds: float = 0.0
@@ -28,6 +30,8 @@ class Activity:
     """The matches that it lost by a time-out or a crash."""
     restart_reasons: list[str] = field(default_factory=list)
     """The reason for each restart that could not be blamed on a decision."""
+    failure_to_restart: str = ""
+    """Why it could not be started again."""
     failure_at_end: str = ""
     """Its latest failure on being notified of a match's end."""
     output: bytearray = field(default_factory=bytearray)

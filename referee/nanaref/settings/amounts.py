@@ -34,7 +34,7 @@ class Amount:
         if amount is None:
             raise BadInput(f"{label}: cannot read {given!r}. Write it like {self.example}.")
         minimum, maximum = self._parse(self.minimum), self._parse(self.maximum)
-        assert minimum and maximum
+        assert minimum is not None and maximum
         if not minimum <= amount <= maximum:
             raise BadInput(f"{label} must be from {self.minimum} to {self.maximum}, not {given}.")
         return self._rounded(amount)
@@ -74,6 +74,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 8
 _BYTES = dict.fromkeys(("m", "mb", "mib"), 1 << 20) | dict.fromkeys(("g", "gb", "gib"), 1 << 30)
 
 TIME_LIMIT = Amount(_SECONDS, ("s", "ms"), 3, minimum="10ms", maximum="1h", example="1s or 250ms")
+TIME_BANK = Amount(_SECONDS, ("s", "ms"), 3, minimum="0s", maximum="1h", example="2s or 500ms")
 BUDGET = Amount(
     _SECONDS, ("h", "m", "s", "ms"), 3, minimum="1s", maximum="30d", example="90s, 30m or 1h30m"
 )

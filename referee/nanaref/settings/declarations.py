@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 from nanaref.errors import BadInput, refuse_blank, refuse_unknown_keywords
 from nanaref.settings import forms
 from nanaref.settings.forms import Form
-from nanaref.text import quoted
+from nanaref.text import duration, quoted
 from nanaref_sdk.rules import Mode, Rules
 
 T = TypeVar("T")
@@ -92,6 +92,14 @@ class Settings:
         4, RULE, FIXED, forms.SEATS, "3 to 6. Unless it is given, three bots play with 3."
     )
     move_time: float = setting(1.0, RULE, FIXED, forms.TIME_LIMIT, "For each move.")
+    time_bank: float = setting(
+        0.0,
+        RULE,
+        FIXED,
+        forms.TIME_BANK,
+        "For each seat and match: a move that passes the move time draws on it.",
+        example=2.0,
+    )
     memory: int = setting(1 << 30, RULE, FIXED, forms.MEMORY, "For each bot.")
     start_time: float = setting(30.0, RULE, STORED, forms.TIME_LIMIT, "For a bot to start.")
     mode: Mode = setting(
@@ -242,6 +250,10 @@ class Settings:
     def describe(self) -> str:
         variant = ", highest score wins" if self.highest_wins else ""
         return f"{self.seats} seats, {self.mode} mode{variant}"
+
+    def describe_time(self) -> str:
+        bank = f" with a bank of {duration(self.time_bank)} a match" if self.time_bank else ""
+        return f"{duration(self.move_time)} a move{bank}"
 
 
 DECLARED: dict[str, Declaration] = {

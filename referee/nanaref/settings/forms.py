@@ -176,6 +176,7 @@ def _marks(label: str, given: Any) -> dict[str, float]:
 SEATS = Form(_seats, int, "N")
 SWITCH = Form(_switch, bool)
 TIME_LIMIT = Form(amounts.TIME_LIMIT.read, str, "TIME", amounts.TIME_LIMIT.show)
+TIME_BANK = Form(amounts.TIME_BANK.read, str, "TIME", amounts.TIME_BANK.show)
 BUDGET = Form(amounts.BUDGET.read, str, "TIME", amounts.BUDGET.show)
 MEMORY = Form(amounts.MEMORY.read, str, "SIZE", amounts.MEMORY.show)
 TITLE = Form(_title, str, "TEXT")

@@ -1,6 +1,6 @@
 """Merging a run's flags and its contest file with the stored settings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -37,7 +37,7 @@ class RunRequest:
     @classmethod
     def read(
         cls,
-        flags: dict[str, Any],
+        flags: Mapping[str, Any],
         accepted: Collection[str],
         default_file: Path | None,
         bots: Sequence[Path] = (),

@@ -18,7 +18,14 @@ from nanaref.results.matchfile import ExportedMatch, exported, read_match_file
 from nanaref.results.model import State
 from nanaref.results.opening import read_store
 from nanaref.results.record import MatchRecord
-from nanaref.results.replay import BrokenRecord, new_game, own_decisions, replay
+from nanaref.results.replay import (
+    BrokenRecord,
+    new_game,
+    orders_out,
+    own_decisions,
+    replay,
+    round_points,
+)
 from nanaref.results.store import Store
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import listing
@@ -41,6 +48,10 @@ class Decision:
     """Its number in the match, from 1."""
     won: bool
     """Whether the seat went on to win the match."""
+    hands: tuple[tuple[int, ...], ...]
+    """Every seat's true hand. The bot saw only its own."""
+    round_points: tuple[int, ...]
+    """What each seat went on to score in this round, as advanced mode counts it."""
 
 
 class Results:
@@ -88,6 +99,7 @@ class Results:
             for record in store.records(lineups):
                 lineup, winners = lineups[record.id], record.credited_winners
                 seats = [seat for seat, id_ in enumerate(lineup) if entrant_id in (None, id_)]
+                points = [round_points(out, len(lineup)) for out in orders_out(record)]
                 for game, choice in own_decisions(record, seats):
                     yield Decision(
                         view=game.view(record.move_time),
@@ -96,6 +108,8 @@ class Results:
                         match=record.id,
                         move=len(game.moves) + 1,
                         won=game.turn in winners,
+                        hands=tuple(game.hands),
+                        round_points=points[game.round],
                     )
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """One run of a tournament, from a folder of bots to published results."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from nanaref.entries import discovery
 from nanaref.entries.discovery import BotSource
@@ -13,6 +13,7 @@ from nanaref.results.store import Store
 from nanaref.runner.process_runner import open_runner
 from nanaref.settings.declarations import FOR_A_TOURNAMENT
 from nanaref.settings.forms import PathLike, Paths, as_path, as_paths
+from nanaref.settings.keywords import TournamentKeywords
 from nanaref.text import unescaped
 from nanaref.tournament import validation
 from nanaref.tournament.config import open_config
@@ -36,7 +37,7 @@ def run_tournament(
     out: PathLike | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Any,
+    **flags: Unpack[TournamentKeywords],
 ) -> Results:
     """Play what the tournament in `out` still needs, rate the bots and write the site."""
     paths, note = as_paths(bots), note or ignore

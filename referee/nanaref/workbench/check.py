@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any, TypeAlias
+from typing import TypeAlias, Unpack
 
 from nanaref.entries.discovery import BotSource, find_entries
 from nanaref.errors import api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.runner.process_runner import ProcessRunner, open_runner, usable_cores
 from nanaref.settings.declarations import FOR_A_CHECK, Settings
+from nanaref.settings.keywords import BotKeywords
 from nanaref.workbench.checkup import Checkup, Step
 from nanaref.workbench.contest import settings_for
 from nanaref.workbench.forfeits import DEFAULT_FOLDER
-from nanaref.workbench.naming import Bots, bot_paths
+from nanaref.workbench.naming import Bots, bot_paths, find_bots
 
 OnStep: TypeAlias = Callable[[str, Step], object]
 
@@ -41,7 +42,7 @@ def check(
     note: OnNote | None = None,
     on_step: OnStep | None = None,
     on_bot: Callable[[CheckedBot], object] | None = None,
-    **flags: Any,
+    **flags: Unpack[BotKeywords],
 ) -> list[CheckedBot]:
     """Check each bot. `on_step` is called with a bot's path and each of its steps.
 
@@ -49,7 +50,7 @@ def check(
     is reported when it is done, in order: first to `on_bot`, and then step by step to `on_step`.
     """
     paths, note = bot_paths(bots), note or ignore
-    sources = list(dict.fromkeys(find_entries(paths, note)))
+    sources = list(dict.fromkeys(find_bots(paths, note, find_entries)))
     settings = settings_for(paths, flags, FOR_A_CHECK, note)
     checked = []
     with open_runner(settings.changed(jobs=1), sources, note) as runner:

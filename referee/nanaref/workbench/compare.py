@@ -1,13 +1,14 @@
 """Playing two versions of a bot in the same seats and deals, until the verdict is clear."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Unpack
 
 from nanaref.entries.discovery import distinct_bots
-from nanaref.errors import BadInput, api_function
+from nanaref.errors import BadInput, api_function, keeping_result
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.settings.declarations import FOR_A_SERIES
+from nanaref.settings.keywords import SeriesKeywords
 from nanaref.text import matches
 from nanaref.workbench.contest import settings_for
 from nanaref.workbench.naming import Bots, OneBot, bot_path, find_versions
@@ -33,13 +34,6 @@ class Comparison:
     """The first forfeit of each bot, opponents included, explained."""
 
 
-class ComparisonInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a comparison. `so_far` is the partial result."""
-
-    def __init__(self, so_far: Comparison) -> None:
-        self.so_far = so_far
-
-
 @api_function
 def compare(
     new: OneBot,
@@ -49,7 +43,7 @@ def compare(
     margin: float = 2.0,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Any,
+    **flags: Unpack[SeriesKeywords],
 ) -> Comparison:
     """Tell whether `new` wins more often than `old`. `margin` is in points of win rate.
 
@@ -84,21 +78,17 @@ def compare(
             forfeits=series.forfeits() if series else [],
         )
 
-    try:
-        with open_series(settings, versions, rivals, note) as series:
-            series.paths |= {v.name: b.typed_path for v, b in zip(versions, sources, strict=True)}
-            for seat, *pair in series.pairs(
-                series.bots[0], series.bots[1], range(max_pairs), deadline
-            ):
-                test.add(*(seat in record.credited_winners for record in pair))
-                for side, record in zip(_SIDES, pair, strict=True):
-                    faults[side] += record.fault_of(seat) is not None
-                detail = f"{matches(test.pairs)}, {100 * test.difference:+.1f} points"
-                (progress or ignore)(
-                    Progress("Comparing", test.pairs, max_pairs, detail, may_end_early=True)
-                )
-                if test.verdict is not Verdict.UNDECIDED:
-                    break
-    except KeyboardInterrupt:
-        raise ComparisonInterrupted(so_far()) from None
+    with keeping_result(so_far), open_series(settings, versions, rivals, note) as opened:
+        series = opened
+        series.paths |= {v.name: b.typed_path for v, b in zip(versions, sources, strict=True)}
+        for seat, *pair in series.pairs(series.bots[0], series.bots[1], range(max_pairs), deadline):
+            test.add(*(seat in record.credited_winners for record in pair))
+            for side, record in zip(_SIDES, pair, strict=True):
+                faults[side] += record.fault_of(seat) is not None
+            detail = f"{matches(test.pairs)}, {100 * test.difference:+.1f} points"
+            (progress or ignore)(
+                Progress("Comparing", test.pairs, max_pairs, detail, may_end_early=True)
+            )
+            if test.verdict is not Verdict.UNDECIDED:
+                break
     return so_far()

@@ -1,16 +1,19 @@
-"""Naming a bot by its class or by a git revision, as well as by its path."""
+"""Naming a bot by its class, its address or a git revision, as well as by its path."""
 
 import inspect
 import io
+import re
 import shutil
 import subprocess
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
 
-from nanaref.entries.discovery import BotSource, find_one_bot
+from nanaref.entries import discovery
+from nanaref.entries.discovery import BotSource, is_an_address
 from nanaref.errors import BadInput
 from nanaref.progress import OnNote
 from nanaref.settings.forms import PathLike, as_path
@@ -21,6 +24,8 @@ OneBot: TypeAlias = PathLike | type[Bot]
 Bots: TypeAlias = OneBot | Iterable[OneBot]
 
 _GIT = "git:"
+_ADDRESS = re.compile(r"grpc:/((?:[\w.-]+|\[[\da-f:.]+\]):(\d{1,5}))", re.ASCII | re.IGNORECASE)
+_PORTS = range(1, 1 << 16)
 
 
 def bot_path(given: OneBot) -> Path:
@@ -48,6 +53,38 @@ def bot_paths(given: Bots) -> list[Path]:
     return [bot_path(each) for each in given]
 
 
+def find_bots(
+    paths: Sequence[Path],
+    note: OnNote,
+    on_disk: Callable[[Sequence[Path], OnNote], list[BotSource]] = discovery.find_bots,
+) -> list[BotSource]:
+    """The bots that an author has named. `on_disk` finds those that are not at an address."""
+    bots: list[BotSource] = []
+    for are_addresses, group in groupby(paths, is_an_address):
+        alike = list(group)
+        bots += map(_at_address, alike) if are_addresses else on_disk(alike, note)
+    return bots if paths else on_disk(paths, note)
+
+
+def find_one_bot(path: Path, note: OnNote) -> BotSource:
+    return _at_address(path) if is_an_address(path) else discovery.find_one_bot(path, note)
+
+
+def as_typed(path: Path) -> str:
+    """A bot's name, with the second slash that an address loses as a `Path`."""
+    return path.as_posix().replace(":/", "://", 1) if is_an_address(path) else str(path)
+
+
+def _at_address(path: Path) -> BotSource:
+    found = _ADDRESS.fullmatch(path.as_posix())
+    if not found or int(found[2]) not in _PORTS:
+        raise BadInput(
+            f"Cannot read the address {as_typed(path)}. Write it like grpc://localhost:50051, with "
+            "no variant: the bot is as its server was started."
+        )
+    return BotSource(f"grpc://{found[1]}", path, address=found[1])
+
+
 def find_versions(new: OneBot, old: OneBot, note: OnNote) -> tuple[BotSource, BotSource]:
     """Two versions of a bot. Either may be git:REVISION, the other bot at that revision."""
     new_revision, old_revision = _revision_in(new), _revision_in(old)
@@ -72,6 +109,8 @@ def _revision_in(given: OneBot) -> str | None:
 
 def _at_revision(bot: BotSource, revision: str) -> BotSource:
     """Copy the bot out of git into the results, where a later `debug` can find it too."""
+    if bot.address:
+        raise BadInput(f"{bot.typed_path} has no files to get from git. Name the other version.")
     path = bot.path.resolve()
     folder, name = (path, ".") if path.is_dir() else (path.parent, path.name)
 

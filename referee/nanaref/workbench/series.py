@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from nanaref.entries.discovery import BotSource, distinct_bots, find_bots, sample_bots
+from nanaref.entries.discovery import BotSource, distinct_bots, sample_bots
 from nanaref.entries.snapshot import Snapshot
+from nanaref.errors import ConnectionLost
 from nanaref.files import real_path
 from nanaref.progress import OnNote
 from nanaref.results.record import Fault, MatchRecord
@@ -18,10 +19,9 @@ from nanaref.runner.updates import RunnerUpdate
 from nanaref.settings.declarations import Settings
 from nanaref.tournament.disqualification import Disqualifier
 from nanaref.workbench.forfeits import explain_forfeit
-from nanaref.workbench.naming import Bots, bot_paths
+from nanaref.workbench.naming import Bots, bot_paths, find_bots
 from nanaref_sdk.dealing import Deal, make_secret, numbers
 
-Z95 = 1.959964  # standard errors to each side, for a 95% interval
 _DEFAULT_OPPONENTS = 4
 
 
@@ -96,6 +96,12 @@ class Series:
         buffered: dict[int, MatchRecord] = {}
         next_id = first_id
         for update in updates:
+            for bot, activity in update.activity:
+                if (
+                    bot.address and activity.failure_to_restart
+                ):  # its forfeits would measure nothing
+                    lost = f"The connection to {self.paths[bot.name]} was lost"
+                    raise ConnectionLost(f"{lost}: {activity.failure_to_restart}")
             buffered |= {record.id: record for record, _ in update.finished}
             while record := buffered.pop(next_id, None):
                 next_id += 1

@@ -4,23 +4,24 @@ import math
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nanaref.entries.discovery import BotSource, find_one_bot
+from nanaref.entries.discovery import BotSource
 from nanaref.entries.snapshot import Snapshot
-from nanaref.errors import BadInput, api_function
+from nanaref.errors import BadInput, api_function, keeping_result
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.rating.sequential import PairedTest, Verdict
 from nanaref.results.record import MatchRecord
 from nanaref.settings.declarations import FOR_A_SERIES, Settings
 from nanaref.settings.forms import PathLike, as_path
+from nanaref.settings.keywords import SeriesKeywords
 from nanaref.text import duration, matches
 from nanaref.workbench.budget import MIN_DEALS, SEARCH_SHARE, SearchCosts, deals_for_next_generation
 from nanaref.workbench.contest import settings_for
-from nanaref.workbench.naming import Bots, OneBot, bot_path
+from nanaref.workbench.naming import Bots, OneBot, bot_path, find_one_bot
 from nanaref.workbench.ranges import CategoricalRange, Range, Value, read_ranges, values_at
 from nanaref.workbench.series import Series, find_opponents, open_series
 from nanaref_sdk.dealing import numbers
@@ -55,13 +56,6 @@ class Tuning:
     forfeits: list[str] = field(repr=False)
 
 
-class TuningInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the tuning. `so_far` is the partial result."""
-
-    def __init__(self, so_far: Tuning) -> None:
-        self.so_far = so_far
-
-
 @api_function
 def tune(
     bot: OneBot,
@@ -71,7 +65,7 @@ def tune(
     against: Bots | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Any,
+    **flags: Unpack[SeriesKeywords],
 ) -> Tuning:
     """Search for a bot's best parameters. Each range is like "greed=0..1" or "style=calm,bold"."""
     note, started = note or ignore, time.monotonic()
@@ -84,13 +78,13 @@ def tune(
         raise BadInput("tune spends either --matches or a --budget of time. Leave one out.")
     parsed_ranges = read_ranges(ranges, as_path(ranges_file) if ranges_file else None)
     source = find_one_bot(bot_path(bot), note)
+    if source.address:
+        raise BadInput(f"tune starts a bot for each candidate, so it needs {source.name}'s files.")
     with open_series(settings, [source], find_opponents(against, note), note) as series:
         search = _Search(series, source, parsed_ranges, settings, started)
-        try:
+        with keeping_result(search.so_far):
             for message in search.run(CMA):
                 (progress or ignore)(Progress("Tuning", search.share_spent, 1, message))
-        except KeyboardInterrupt:
-            raise TuningInterrupted(search.so_far()) from None
     return search.so_far()
 
 

@@ -1,6 +1,7 @@
 // The referee's stdio protocol, for bot.cpp. There is no need to edit this.
 // To search, also include nanaref_rules.hpp.
 #pragma once
+#include <algorithm>
 #include <cctype>
 #include <chrono>
 #include <cstdio>
@@ -52,6 +53,7 @@ namespace protocol {
 
 using Clock = std::chrono::steady_clock;
 inline Clock::time_point deadline;
+inline unsigned bank_millis;
 inline std::string note;
 constexpr size_t LONGEST_NOTE = 200, LONGEST_ERROR = 2000;
 
@@ -133,6 +135,7 @@ struct Reader {
         view.offered.reset();
         view.legal_plays.clear();
         view.events.clear();
+        bank_millis = 0;
         while (next_key()) {
             if (is("matchToken")) read(view.match_token);
             else if (is("seed")) view.seed = number();
@@ -156,6 +159,7 @@ struct Reader {
             else if (is("mode")) view.basic_mode = (read_word(), is("MODE_BASIC"));
             else if (is("highestWins")) view.highest_wins = number();
             else if (is("moveTimeMillis")) view.move_time_millis = number();
+            else if (is("bankLeftMillis")) bank_millis = number();
             else skip();
         }
     }
@@ -198,6 +202,13 @@ inline unsigned field_of(const std::string& call, const char* key) {
     return found ? Reader{found + std::strlen(key)}.number() : 0;
 }
 
+// With this macro an exception ends the program, so that a sanitizer or gdb shows where it was thrown.
+#ifdef NANAREF_NO_CATCH
+struct Caught : std::exception {};
+#else
+using Caught = std::exception;
+#endif
+
 using PlayFunction = Answer (*)(const View&);
 using PlaceFunction = Answer (*)(const View&, Cards);
 
@@ -215,7 +226,7 @@ inline void decide(Reader& reader, const std::string& call, std::string& reply, 
         reply += reply.back() == '[' ? "{" : ",{";
         try {
             add_move(reply, view.offered ? place(view, *view.offered) : play(view));
-        } catch (const std::exception& error) {  // this forfeits one match, and shows you why
+        } catch (const Caught& error) {  // this forfeits one match, and shows you why
             add_text(reply, "error", error.what(), LONGEST_ERROR);
         }
         if (wants_notes && !note.empty()) add_text(reply += ',', "note", note.c_str(), LONGEST_NOTE);
@@ -233,6 +244,9 @@ inline void say(const std::string& text) { protocol::note = text; }
 
 // The seconds that are left for this decision.
 inline double time_left() { return std::chrono::duration<double>(protocol::deadline - protocol::Clock::now()).count(); }
+
+// The seconds in this match's time bank, which drains once time_left() has passed 0.
+inline double bank_left() { return std::max(0.0, protocol::bank_millis / 1000.0 + std::min(0.0, time_left())); }
 
 // A number from [parameters] in bot.toml, or the value that a variant gives it.
 inline double parameter(const char* name) {

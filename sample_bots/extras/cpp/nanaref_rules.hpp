@@ -139,6 +139,30 @@ struct Game {
 
     bool can_pass() const { return table && !offered && !is_round_over(); }
 
+    // What the seat on turn knows. It has no events, since a Game keeps none: see Match.
+    View view() const {
+        View view{};
+        view.seat = turn;
+        view.hand.assign(hands[turn].begin(), hands[turn].end());
+        view.table = table;
+        view.table_seat = table_seat;
+        view.offered = offered;
+        view.drawn = drawn;
+        legal_plays(view.legal_plays);
+        view.can_pass = can_pass();
+        for (int seat = 0; seat < seats; ++seat) view.hand_sizes.push_back(hands[seat].size());
+        view.pile_size = pile.size();
+        view.discards.assign(discards.begin(), discards.end());
+        view.passes = passes;
+        view.points.assign(points.begin(), points.begin() + seats);
+        view.penguins.assign(penguins.begin(), penguins.begin() + seats);
+        view.out.assign(out.begin(), out.end());
+        view.round = round;
+        view.basic_mode = basic_mode;
+        view.highest_wins = highest_wins;
+        return view;
+    }
+
     // Makes the move that your play() or place() would return.
     void apply(Answer answer) {
         switch (answer.kind) {
@@ -226,6 +250,64 @@ private:
         }
     }
 };
+
+// A Game, and the events that its seats have seen.
+struct Match {
+    Game game;
+    std::vector<Event> events{};
+
+    void deal(const Row& deck) {
+        game.deal(deck);
+        add("ROUND_START", game.turn);
+    }
+
+    void apply(Answer answer) {
+        const Game before = game;
+        const int seat = before.turn;
+        game.apply(answer);
+        switch (answer.kind) {
+            case Answer::Kind::play: add("PLAY", seat, game.table); break;
+            case Answer::Kind::pass: add("PASS", seat); break;
+            case Answer::Kind::keep: add("KEEP", seat, before.drawn ? std::nullopt : before.offered); break;
+            case Answer::Kind::discard: add("DISCARD", seat, before.offered); break;
+        }
+        if (game.hands[seat].empty()) add("OUT", seat, before.table);
+        if (game.is_round_over()) add("ROUND_END", game.turn);
+        else if (!game.table) add("TRICK_END", game.turn, before.table);
+    }
+
+    View view() const {
+        View view = game.view();
+        view.events = events;
+        return view;
+    }
+
+private:
+    void add(const char* kind, int seat, std::optional<Cards> cards = std::nullopt) {
+        events.push_back({std::string("EVENT_KIND_") + kind, seat, cards});
+    }
+};
+
+struct Player { protocol::PlayFunction play; protocol::PlaceFunction place; };
+
+// Plays a whole match in this process, with a player for each seat of a new `game`, and returns its
+// end. time_left() counts down `move_time_millis` in each decision, and nothing forfeits.
+inline Game play_match(const Game& game, const std::vector<Player>& players, Random& random, int move_time_millis = 1000) {
+    Match match{game};
+    const std::string token = std::to_string(random.state) + "-";
+    for (match.deal(shuffled_deck(random)); !match.game.is_over();) {
+        if (match.game.is_round_over()) match.deal(shuffled_deck(random));
+        View view = match.view();
+        view.match_token = token + std::to_string(view.seat);
+        view.seed = random.below(1 << 30);
+        view.move_time_millis = move_time_millis;
+        protocol::deadline = protocol::Clock::now() + std::chrono::milliseconds(move_time_millis);
+        const Player& player = players.at(view.seat);
+        if (view.offered) match.apply(player.place(view, *view.offered));
+        else match.apply(view.legal_plays.empty() ? PASS : player.play(view));
+    }
+    return match.game;
+}
 
 using Counts = std::array<int, VALUES + 1>;  // by value, so the first is unused
 

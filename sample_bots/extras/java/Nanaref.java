@@ -35,12 +35,16 @@ abstract class Nanaref {
     private static final int LONGEST_NOTE = 200, LONGEST_ERROR = 2000;
     private static String note = "";
     private static long deadline;
+    private static double bank;
 
     /** Attaches a short note to this decision. Your own commands show it beside the move. */
     static void say(Object text) { note = String.valueOf(text); }
 
     /** The seconds that are left for this decision. */
     static double timeLeft() { return (deadline - System.nanoTime()) / 1e9; }
+
+    /** The seconds in this match's time bank, which drains once timeLeft() has passed 0. */
+    static double bankLeft() { return Math.max(0, bank + Math.min(0, timeLeft())); }
 
     /** A number from [parameters] in bot.toml, or the value that a variant gives it. */
     static double parameter(String name) {
@@ -67,6 +71,7 @@ abstract class Nanaref {
                 for (Json decision : call.get("decisions").items) {
                     note = "";
                     deadline = now + 1_000_000L * decision.whole("moveTimeMillis");
+                    bank = decision.get("bankLeftMillis") == null ? 0 : decision.whole("bankLeftMillis") / 1000.0;
                     String answer = answer(decision);
                     if (wantsNotes && !note.isEmpty()) {
                         answer = "{\"note\":" + quoted(note, LONGEST_NOTE) + "," + answer.substring(1);

@@ -26,6 +26,7 @@ process.stdout.write = process.stderr.write.bind(process.stderr);
 const LONGEST_NOTE = 200;
 let note = "";
 let deadline = 0;
+let bank = 0;
 
 // Attaches a short note to this decision. Your own commands show it beside the move.
 function say(text) {
@@ -34,6 +35,9 @@ function say(text) {
 
 // The seconds that are left for this decision.
 const timeLeft = () => (deadline - performance.now()) / 1000;
+
+// The seconds in this match's time bank, which drains once timeLeft() has passed 0.
+const bankLeft = () => Math.max(0, bank + Math.min(0, timeLeft()));
 
 // Half of a pair of surrogates is no text to the referee.
 const wholeLetters = (text) => Buffer.from(text).toString();
@@ -68,6 +72,7 @@ function decide({ decisions, timeSliceMicros, wantsNotes }, started, play, place
   for (const view of decisions) {
     note = "";
     deadline = now + view.moveTimeMillis;
+    bank = (view.bankLeftMillis ?? 0) / 1000;
     const move = answer(view, play, place);
     const isNoted = wantsNotes && note;
     answers.push(isNoted ? { ...move, note: wholeLetters(note.slice(0, LONGEST_NOTE)) } : move);
@@ -88,4 +93,4 @@ function serve(play, place, { wantsEvents = false } = {}) {
   });
 }
 
-module.exports = { serve, keep, PASS, DISCARD, parameter, say, timeLeft };
+module.exports = { serve, keep, PASS, DISCARD, parameter, say, timeLeft, bankLeft };

@@ -111,6 +111,7 @@ const LONGEST_ERROR: usize = 2000;
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 static NOTE: Mutex<String> = Mutex::new(String::new());
 static DEADLINE: Mutex<Option<Instant>> = Mutex::new(None);
+static BANK: Mutex<Duration> = Mutex::new(Duration::ZERO);
 
 /// Attaches a short note to this decision. Your own commands show it beside the move.
 pub fn say(text: impl ToString) {
@@ -121,6 +122,12 @@ pub fn say(text: impl ToString) {
 pub fn time_left() -> f64 {
     let deadline = *DEADLINE.lock().unwrap();
     deadline.map_or(0.0, |end| end.saturating_duration_since(Instant::now()).as_secs_f64())
+}
+
+/// The seconds in this match's time bank, which drains once time_left() is 0.
+pub fn bank_left() -> f64 {
+    let drawn = DEADLINE.lock().unwrap().map_or(Duration::ZERO, |end| end.elapsed());
+    BANK.lock().unwrap().saturating_sub(drawn).as_secs_f64()
 }
 
 /// A number from [parameters] in bot.toml, or the value that a variant gives it.
@@ -165,6 +172,8 @@ fn decide(call: &Json, started: Instant, play: PlayFunction, place: PlaceFunctio
     let (mut answers, mut now) = (Vec::new(), started);
     for decision in &call.find("decisions").unwrap().items {
         *DEADLINE.lock().unwrap() = Some(now + Duration::from_millis(decision.whole("moveTimeMillis") as u64));
+        let bank = decision.find("bankLeftMillis").map_or(0, |_| decision.whole("bankLeftMillis"));
+        *BANK.lock().unwrap() = Duration::from_millis(bank as u64);
         let mut fields = answer(decision, play, place);
         let note = std::mem::take(&mut *NOTE.lock().unwrap());
         if wants_notes && !note.is_empty() {

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import Choice, Game, IllegalMove, Mode, View
 from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS, LATER_OUT_POINTS
 from nanaref_sdk.sampling import likely_game
+from nanaref_sdk.serving.players import load
 from nanaref_sdk.serving.seat import Seat
 
 Guess: TypeAlias = Callable[[View, random.Random], Game]
@@ -33,13 +35,14 @@ def playouts(
     choices: Sequence[Choice],
     guesses: int,
     rng: random.Random,
-    policy: Policy | type[Bot] = tidiest,
+    policy: Policy | type[Bot] | str = tidiest,
     guess: Guess = likely_game,
 ) -> Ints:
     """The seat's points in this round, as advanced mode counts them, indexed by choice and guess.
 
-    Every choice is tried on the same guesses of the hidden cards. Then `policy` plays all seats.
-    A Bot class is asked one decision at a time, which is far slower than a policy in arrays.
+    Every choice is tried on the same guesses of the hidden cards, which `guess` makes. Then
+    `policy` plays all seats. A Bot class, or a sample such as "sample/counter", is asked one
+    decision at a time, which is far slower than a policy in arrays.
     """
     return playouts_at([(view, choices)], guesses, rng, policy, guess)[0]
 
@@ -48,12 +51,17 @@ def playouts_at(
     positions: Sequence[Position],
     guesses: int,
     rng: random.Random,
-    policy: Policy | type[Bot] = tidiest,
+    policy: Policy | type[Bot] | str = tidiest,
     guess: Guess = likely_game,
 ) -> list[Ints]:
     """`playouts` for each position. They are played together, so this is quicker than a loop."""
+    if isinstance(policy, str) and policy.startswith("sample/"):
+        policy = _sample_class(policy)
     if not callable(policy):
-        raise TypeError(f"A policy is a Bot class or a function of Views, not {policy!r}.")
+        raise TypeError(
+            f'A policy is a Bot class, a name like "sample/counter" or a function of Views, not '
+            f"{policy!r}."
+        )
     points: list[int] = []
     for trials in _groups_of_trials(positions, guesses, rng, guess):
         if isinstance(policy, type):
@@ -69,6 +77,11 @@ def playouts_at(
         tables.append(np.array(points[start:stop], np.int64).reshape(guesses, len(choices)).T)
         start = stop
     return tables
+
+
+@cache
+def _sample_class(name: str) -> type[Bot]:
+    return load(name).bot_class
 
 
 def _groups_of_trials(

@@ -7,11 +7,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nanaref_sdk.actions import ACTIONS, decode_action, encode_action
+from nanaref_sdk.actions import ACTIONS, encode_action
 from nanaref_sdk.rl.encoding import (
     KNOWN_CARDS_SIZE,
     OBSERVATION_SIZE,
     action_mask,
+    decode_action,
     encode_view,
     encode_views,
 )

@@ -1,17 +1,23 @@
 """Views as vectors. Trained policies depend on this: it must not change."""
 
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final, SupportsInt, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nanaref_sdk import sampling
+from nanaref_sdk import actions, sampling
 from nanaref_sdk.actions import ACTIONS, DISCARD_ACTION, KEEP_ACTION, PASS_ACTION, encode_action
 from nanaref_sdk.arrays import Views
 from nanaref_sdk.packed import CARDS_CODES, cards_of
 from nanaref_sdk.rules import DECK, MAX_SEATS, VALUES, Cards, Mode, View, unseen
 from nanaref_sdk.rules.cards import COPIES
 from nanaref_sdk.rules.scoring import PENGUINS
+
+if TYPE_CHECKING:
+
+    class AnyChoice(Any):  # type: ignore[misc]
+        """Suits both `play` and `place`. Plain `Any` would make a strict checker warn."""
+
 
 _POSITIONS = len(DECK)
 _MAX_POINTS = 12
@@ -30,6 +36,11 @@ _PART_ENDS = np.cumsum(list(_WIDTHS.values()))[:-1]
 OBSERVATION_SIZE: Final = sum(_WIDTHS.values())
 KNOWN_CARDS_SIZE: Final = (MAX_SEATS - 1) * len(VALUES)
 """How many more numbers an observation has with `known_cards`."""
+
+
+def decode_action(view: View, action: SupportsInt) -> "AnyChoice":
+    """What a Bot's `play` or `place` returns to take `action`."""
+    return cast("AnyChoice", actions.decode_action(view, action))
 
 
 def action_mask(view: View) -> NDArray[np.int8]:

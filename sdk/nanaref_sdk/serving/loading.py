@@ -2,6 +2,7 @@
 
 import json
 import linecache
+import os
 import re
 import traceback
 from collections.abc import Collection, Sequence
@@ -12,6 +13,9 @@ from typing import NamedTuple
 from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.serving.variants import BadVariant, Variant, alternatives
 
+ORIGINAL_VARIABLE = "NANAREF_ORIGINAL"
+"""From `nanaref debug`: the author's own path of the file, where their breakpoints are set."""
+POST_MORTEM_VARIABLE = "NANAREF_POST_MORTEM"
 _SDK_FOLDER = str(Path(__file__).parent.parent)
 _IN_IPYTHON = re.compile(r"[\\/]IPython[\\/]")
 _MAX_TRACEBACK_LENGTH = 8000
@@ -46,7 +50,8 @@ def samples_folder() -> Path:
 def run_file(module: ModuleType, path: Path, shown_as: Path | None = None) -> LoadedFile:
     """Run the file as the body of `module`. Tracebacks and debuggers see it at `shown_as`."""
     module.__file__ = str(path)
-    code = compile(_read_source(shown_as or path), shown_as or path, "exec", dont_inherit=True)
+    shown_as = shown_as or path
+    code = compile(_read_source(path, str(shown_as)), shown_as, "exec", dont_inherit=True)
     exec(code, vars(module))
     own_names = {
         name for name, found in _bot_classes(module).items() if found.__module__ == module.__name__
@@ -62,11 +67,11 @@ def source_of(path: Path) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _read_source(path: Path) -> bytes:
+def _read_source(path: Path, shown_as: str) -> bytes:
     """Return a script's bytes, and put them in `linecache` for tracebacks to quote."""
     source = source_of(path)
     lines = source.decode(errors="replace").split("\n")
-    linecache.cache[str(path)] = (len(source), None, [f"{line}\n" for line in lines], str(path))
+    linecache.cache[shown_as] = (len(source), None, [f"{line}\n" for line in lines], shown_as)
     return source
 
 
@@ -147,6 +152,19 @@ def format_failure(error: BaseException) -> str:
         half = _MAX_TRACEBACK_LENGTH // 2
         text = f"{text[:half]} [...] {text[-half:]}"
     return text.encode(errors="backslashreplace").decode()
+
+
+def report_failure(error: BaseException) -> str:
+    """Like `format_failure`, but under `nanaref debug --pdb` it first opens a post-mortem."""
+    text = format_failure(error)
+    if os.environ.get(POST_MORTEM_VARIABLE):
+        import bdb
+        import pdb
+
+        if not isinstance(error, bdb.BdbQuit):
+            print(text, flush=True)
+            pdb.post_mortem(error.__traceback__)
+    return text
 
 
 def _is_the_hosts(file: str) -> bool:

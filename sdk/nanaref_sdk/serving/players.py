@@ -43,11 +43,14 @@ class LocalSeat:
         self._context = bot.context
         self._seat = Seat(bot.bot_class, bot.instance)
         self._move_time = 0.0
+        self.bank_left = 0.0
 
     def decide(self, view: View, seed: int) -> Choice:
         self._move_time = view.move_time
-        with self._context, turn.timed(self._move_time):
-            return self._seat.decide(view, seed)
+        with self._context, turn.timed(self._move_time, self.bank_left):
+            choice = self._seat.decide(view, seed)
+            self.bank_left = self.bank_left and turn.current.bank_left()
+        return choice
 
     def finish(self, outcome: Outcome, history: Sequence[Event]) -> None:
         with self._context, turn.timed(self._move_time):

@@ -18,8 +18,8 @@ from nanaref_sdk.bot import Bot, plays_batches
 from nanaref_sdk.rules import Choice, Play, View
 from nanaref_sdk.serving import wire
 from nanaref_sdk.serving.collector import InstanceCollector
-from nanaref_sdk.serving.listening import listen
-from nanaref_sdk.serving.loading import format_failure
+from nanaref_sdk.serving.listening import Method, for_each_connection, listen, listen_at
+from nanaref_sdk.serving.loading import report_failure
 from nanaref_sdk.serving.seat import NotAMove, Seat, decide_batch
 from nanaref_sdk.serving.variants import parameters
 from nanaref_sdk.v1 import bot_pb2 as pb
@@ -64,6 +64,9 @@ class _Service:
         self._talks_in_batches = False
         self._collector = InstanceCollector()
 
+    def methods(self) -> dict[str, Method]:
+        return {"Hello": self.hello, "Decide": self.decide, "EndMatches": self.end_matches}
+
     def hello(self, encoded: bytes, context: object) -> bytes:
         numbers = {
             name: repr(value)
@@ -95,21 +98,22 @@ class _Service:
             self._forget(token)
         self._collector.collect(self._move_time)
 
-        rows = batch.rows
+        rows, banks = batch.rows, memoryview(batch.banks_left).cast("I")
+        turn.current.bank = min(banks, default=0) / 1000
         if self._plays_batches and (actions := self._all_at_once(rows, started)):
             return pb.DecideResponse(actions=actions).SerializeToString()
         # A bot that plays batches has no history, and comes here to find which row it fails on.
         histories = defaultdict(bytes) if self._plays_batches else self._histories
         asked = packed.read_rows(rows, batch.plays, batch.events, self._move_time, histories)
         placing_seeds = memoryview(batch.placing_seeds).cast("I")
-        return self._one_by_one(asked, placing_seeds, started, slice_end).SerializeToString()
+        return self._one_by_one(asked, placing_seeds, banks, started, slice_end).SerializeToString()
 
     def end_matches(self, encoded: bytes, context: object) -> bytes:
         now = time.perf_counter()
         request = pb.EndMatchesRequest.FromString(encoded)
         slice_end = now + request.time_slice_micros / 1e6
         reply = pb.EndMatchesResponse(unread=len(request.ends))
-        turn.current.notes = None
+        turn.current.notes, turn.current.bank = None, 0.0
         for end in request.ends:
             reply.unread -= 1
             token = end.match_token.encode()
@@ -118,7 +122,7 @@ class _Service:
                 if token in self._seats:
                     self._seats[token].finish(wire.decode_outcome(end), wire.History(end.history))
             except BaseException as error:
-                reply.error = reply.error or format_failure(error)
+                reply.error = reply.error or report_failure(error)
             self._forget(token)
             now = time.perf_counter()
             if now >= slice_end:
@@ -145,6 +149,7 @@ class _Service:
         self,
         asked: Iterable[tuple[bytes, View, int]],
         placing_seeds: Sequence[int],
+        banks: Sequence[int],
         started: float,
         slice_end: float,
     ) -> pb.DecideResponse:
@@ -180,7 +185,9 @@ class _Service:
             spelt_out_bytes += answers.spell_out(wire.answer_of(choice), current.notes)
             return None if action is None else choice
 
-        for (token, view, seed), placing_seed in zip_longest(asked, placing_seeds):
+        for (token, view, seed), placing_seed, bank in zip_longest(asked, placing_seeds, banks):
+            if bank is not None:
+                current.bank = bank / 1000
             choice = ask(token, view, seed, firsts)
             if (
                 type(choice) is Play
@@ -215,7 +222,7 @@ def _can_be_tuned(value: Any) -> bool:
 def _failure_answer(error: BaseException) -> pb.Answer:
     if isinstance(error, NotAMove):
         return pb.Answer(invalid=str(error).encode(errors="backslashreplace").decode())
-    return pb.Answer(error=format_failure(error))
+    return pb.Answer(error=report_failure(error))
 
 
 class _CallingThread(ThreadPoolExecutor):
@@ -235,13 +242,18 @@ class _CallingThread(ThreadPoolExecutor):
             self._calls.get()()
 
 
-def serve(bot_class: type[Bot], remarks: Sequence[str] = ()) -> NoReturn:
-    """Answer the referee for ever. Only a Python bot that is run by a `bot.toml` calls this."""
+def serve(bot_class: type[Bot], remarks: Sequence[str] = (), address: str = "") -> NoReturn:
+    """Answer for ever: the referee that started this process, or else anyone at `address`."""
     turn.current.is_running = True
-    service = _Service(bot_class, remarks)
-    methods = {"Hello": service.hello, "Decide": service.decide, "EndMatches": service.end_matches}
+
+    def new_service() -> dict[str, Method]:
+        return _Service(bot_class, remarks).methods()
+
     thread = _CallingThread()
     # Otherwise a full collection walks every imported library on some move's clock.
     gc.freeze()
-    _server = listen(thread, methods)  # it stops if nothing refers to it
+    if address:  # a server stops if nothing refers to it
+        _server = listen_at(address, thread, for_each_connection(new_service))
+    else:
+        _server = listen(thread, new_service())
     thread.run()

@@ -6,7 +6,8 @@ The protocol between the nanaref referee and a Nana Toridori bot, version 1.
 A bot is a gRPC server. It listens, without TLS, on the address in the environment variable
 NANAREF_ADDRESS ("unix:/some/path"), and the referee calls it, one call at a time. Standard
 output and standard error are only logs. With `protocol = "stdio"` in its bot.toml, a bot instead
-reads and writes these same messages as lines of JSON.
+reads and writes these same messages as lines of JSON. An author may also start a server
+themselves, and name it to a command as grpc://HOST:PORT.
 
 Seats and positions count from 0. A card is its value, 1 to 7. Later releases may add fields
 and event kinds to this version: ignore those that you do not know.
@@ -269,6 +270,7 @@ class PackedDecisions(_message.Message):
     MOVE_TIME_MILLIS_FIELD_NUMBER: _builtins.int
     ENDED_FIELD_NUMBER: _builtins.int
     PLACING_SEEDS_FIELD_NUMBER: _builtins.int
+    BANKS_LEFT_FIELD_NUMBER: _builtins.int
     rows: _builtins.bytes
     """Oldest match first."""
     events: _builtins.bytes
@@ -285,6 +287,8 @@ class PackedDecisions(_message.Message):
     """Four bytes for each row, or none. If a row's play beats cards and leaves the seat some, the next
     decision is where those cards go. With this seed, the bot may make it at once, within the slice.
     """
+    banks_left: _builtins.bytes
+    """Four bytes for each row: its `bank_left_millis`. None if there is no time bank."""
     def __init__(
         self,
         *,
@@ -294,10 +298,11 @@ class PackedDecisions(_message.Message):
         move_time_millis: _builtins.int = ...,
         ended: _builtins.bytes = ...,
         placing_seeds: _builtins.bytes = ...,
+        banks_left: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "events", b"events", "move_time_millis", b"move_time_millis", "placing_seeds", b"placing_seeds", "plays", b"plays", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["banks_left", b"banks_left", "ended", b"ended", "events", b"events", "move_time_millis", b"move_time_millis", "placing_seeds", b"placing_seeds", "plays", b"plays", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -376,6 +381,7 @@ class Decision(_message.Message):
     HIGHEST_WINS_FIELD_NUMBER: _builtins.int
     MOVE_TIME_MILLIS_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
+    BANK_LEFT_MILLIS_FIELD_NUMBER: _builtins.int
     match_token: _builtins.str
     """Opaque. The same for every decision of one seat in one match, and for no other."""
     seed: _builtins.int
@@ -402,6 +408,10 @@ class Decision(_message.Message):
     """In advanced mode: only the highest score wins, and not every seat on 10 or more."""
     move_time_millis: _builtins.int
     """The time allowed for a call."""
+    bank_left_millis: _builtins.int
+    """What this seat has left of its time bank for the match. Time past `move_time_millis` is taken
+    from it, and the seat forfeits only once it is empty. Not set if there is no time bank.
+    """
     @_builtins.property
     def hand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The seat's hand, in order. When cards are offered, it is the hand after the play."""
@@ -470,13 +480,19 @@ class Decision(_message.Message):
         highest_wins: _builtins.bool = ...,
         move_time_millis: _builtins.int = ...,
         events: _abc.Iterable[Global___Event] | None = ...,
+        bank_left_millis: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat", "offered", b"offered", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_bank_left_millis", b"_bank_left_millis", "_table_seat", b"_table_seat", "bank_left_millis", b"bank_left_millis", "offered", b"offered", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat", "can_pass", b"can_pass", "discards", b"discards", "drawn", b"drawn", "events", b"events", "hand", b"hand", "hand_sizes", b"hand_sizes", "highest_wins", b"highest_wins", "history", b"history", "legal_plays", b"legal_plays", "match_token", b"match_token", "mode", b"mode", "move_time_millis", b"move_time_millis", "offered", b"offered", "out", b"out", "passes", b"passes", "penguins", b"penguins", "pile_size", b"pile_size", "points", b"points", "round", b"round", "seat", b"seat", "seed", b"seed", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_bank_left_millis", b"_bank_left_millis", "_table_seat", b"_table_seat", "bank_left_millis", b"bank_left_millis", "can_pass", b"can_pass", "discards", b"discards", "drawn", b"drawn", "events", b"events", "hand", b"hand", "hand_sizes", b"hand_sizes", "highest_wins", b"highest_wins", "history", b"history", "legal_plays", b"legal_plays", "match_token", b"match_token", "mode", b"mode", "move_time_millis", b"move_time_millis", "offered", b"offered", "out", b"out", "passes", b"passes", "penguins", b"penguins", "pile_size", b"pile_size", "points", b"points", "round", b"round", "seat", b"seat", "seed", b"seed", "table", b"table", "table_seat", b"table_seat"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__bank_left_millis: _TypeAlias = _typing.Literal["bank_left_millis"]  # noqa: Y015
+    _WhichOneofArgType__bank_left_millis: _TypeAlias = _typing.Literal["_bank_left_millis", b"_bank_left_millis"]  # noqa: Y015
     _WhichOneofReturnType__table_seat: _TypeAlias = _typing.Literal["table_seat"]  # noqa: Y015
     _WhichOneofArgType__table_seat: _TypeAlias = _typing.Literal["_table_seat", b"_table_seat"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__bank_left_millis) -> _WhichOneofReturnType__bank_left_millis | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__table_seat) -> _WhichOneofReturnType__table_seat | None: ...
 
 Global___Decision: _TypeAlias = Decision  # noqa: Y015

@@ -57,7 +57,7 @@ class BotServiceServicer:
     """
 
     def Hello(self, request, context):
-        """Called once, when the bot has started. Load models before you answer.
+        """Called first, on each connection. Load models before you answer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -6,7 +6,8 @@ The protocol between the nanaref referee and a Nana Toridori bot, version 1.
 A bot is a gRPC server. It listens, without TLS, on the address in the environment variable
 NANAREF_ADDRESS ("unix:/some/path"), and the referee calls it, one call at a time. Standard
 output and standard error are only logs. With `protocol = "stdio"` in its bot.toml, a bot instead
-reads and writes these same messages as lines of JSON.
+reads and writes these same messages as lines of JSON. An author may also start a server
+themselves, and name it to a command as grpc://HOST:PORT.
 
 Seats and positions count from 0. A card is its value, 1 to 7. Later releases may add fields
 and event kinds to this version: ignore those that you do not know.
@@ -43,7 +44,7 @@ class BotServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> BotServiceAsyncStub: ...
     Hello: _grpc.UnaryUnaryMultiCallable[_bot_pb2.HelloRequest, _bot_pb2.HelloResponse]
-    """Called once, when the bot has started. Load models before you answer."""
+    """Called first, on each connection. Load models before you answer."""
     Decide: _grpc.UnaryUnaryMultiCallable[_bot_pb2.DecideRequest, _bot_pb2.DecideResponse]
     """Asks for one or more decisions, each from a different seat or match."""
     EndMatches: _grpc.UnaryUnaryMultiCallable[_bot_pb2.EndMatchesRequest, _bot_pb2.EndMatchesResponse]
@@ -55,7 +56,7 @@ class BotServiceAsyncStub(BotServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Hello: _aio.UnaryUnaryMultiCallable[_bot_pb2.HelloRequest, _bot_pb2.HelloResponse]  # type: ignore[assignment]
-    """Called once, when the bot has started. Load models before you answer."""
+    """Called first, on each connection. Load models before you answer."""
     Decide: _aio.UnaryUnaryMultiCallable[_bot_pb2.DecideRequest, _bot_pb2.DecideResponse]  # type: ignore[assignment]
     """Asks for one or more decisions, each from a different seat or match."""
     EndMatches: _aio.UnaryUnaryMultiCallable[_bot_pb2.EndMatchesRequest, _bot_pb2.EndMatchesResponse]  # type: ignore[assignment]
@@ -70,7 +71,7 @@ class BotServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _bot_pb2.HelloRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_bot_pb2.HelloResponse, _abc.Awaitable[_bot_pb2.HelloResponse]]:
-        """Called once, when the bot has started. Load models before you answer."""
+        """Called first, on each connection. Load models before you answer."""
 
     @_abc_1.abstractmethod
     def Decide(

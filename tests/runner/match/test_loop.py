@@ -46,7 +46,7 @@ class Script:
 
 
 class Scripted:
-    """Stands in for a `Connection`. It makes the weakest play."""
+    """Stands in for a `Connection` and its peer. It makes the weakest play."""
 
     answers_whole_batches, contention_seconds, parameters = False, 0.0, None
     reads_packed, class_name, remarks = True, "", ()
@@ -54,11 +54,7 @@ class Scripted:
 
     def __init__(self, script):
         self.script, self.ignores_ends, self.last_call = script, script.ignores_ends, TimeSpent()
-        self.group = SimpleNamespace(
-            private_bytes=lambda: script.footprint,
-            usage=lambda: Usage(self.memory_used() / MEMORY),
-            pin=script.cores.append,
-        )
+        self.peer, self.pin = self, script.cores.append
         script.starts += 1
         if script.starts > script.most_starts:
             raise StartFailure("it is broken")
@@ -76,6 +72,12 @@ class Scripted:
             if failure := script.fails(script.calls[-1]):
                 raise failure
         return Answers(weakest(views).astype("<u2").tobytes(), {}, {})
+
+    def private_bytes(self):
+        return self.script.footprint
+
+    def usage(self):
+        return Usage(self.memory_used() / MEMORY)
 
     def memory_used(self):
         held = self.script.held.items()

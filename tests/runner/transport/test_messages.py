@@ -8,6 +8,7 @@ from google.protobuf import json_format
 
 from helpers import practice_question
 from nanaref.entries.snapshot import Snapshot
+from nanaref.runner.limits import Limits
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport import encoding, stdio
@@ -24,7 +25,7 @@ from nanaref_sdk.v1 import bot_pb2 as pb
 
 @pytest.mark.parametrize("history_bytes", [1000, 30_000, 3 << 20])
 def test_a_batch_stays_well_under_the_message_limit_of_grpc(monkeypatch, history_bytes):
-    matches, lineup = InFlight(400, 1.0), (Snapshot("bot", ""),) * 4
+    matches, lineup = InFlight(400, Limits()), (Snapshot("bot", ""),) * 4
     specs = [MatchSpec(number, Rules(), lineup, Deal(b"", number)) for number in range(400)]
     matches.begin(specs, lambda _: FIRST_BOT)
     monkeypatch.setattr(encoding, "encode_history", lambda events: bytes(history_bytes))
@@ -57,15 +58,15 @@ def line_for(key, message, parts, with_events):
 
 
 @pytest.mark.parametrize(
-    ("kind", "rules", "checked_every"),
+    ("kind", "rules", "bank", "checked_every"),
     [
-        (stdio.JsonCall, Rules(5, highest_wins=True), 1),
-        (stdio.JsonCallWithEvents, Rules(3, Mode.BASIC), 25),
+        (stdio.JsonCall, Rules(5, highest_wins=True), 0, 1),
+        (stdio.JsonCallWithEvents, Rules(3, Mode.BASIC), 2.5, 25),
     ],
 )
-def test_each_line_of_a_match_is_protobufs_json(kind, rules, checked_every):
+def test_each_line_of_a_match_is_protobufs_json(kind, rules, bank, checked_every):
     with_events = kind is stdio.JsonCallWithEvents
-    matches, rng = InFlight(1, 0.7), np.random.default_rng(1)
+    matches, rng = InFlight(1, Limits(move_time=0.7, time_bank=bank)), np.random.default_rng(1)
     spec = MatchSpec(1, rules, (Snapshot("bot", ""),) * rules.seats, Deal(b"", 1))
     matches.begin([spec], lambda _: FIRST_BOT)
     rows, plain_histories, json_histories, calls = np.array([0]), {}, {}, 0
@@ -75,6 +76,7 @@ def test_each_line_of_a_match_is_protobufs_json(kind, rules, checked_every):
         ours = kind(questions, 0.02, json_histories)
         request = pb.DecideRequest.FromString(plain.request)
         [decision] = request.decisions
+        assert decision.bank_left_millis == 1000 * bank
         answer = pb.Answer(play=decision.legal_plays[-1]) if decision.legal_plays else None
         answer = answer or wire.answer_of(decode_action(None, PASS_ACTION + rng.choice([1, 1, 2])))
         if (calls := calls + 1) % checked_every == 0:

@@ -34,8 +34,8 @@ class BatchSizer:
     """A batch is as many decisions as the bot can answer in one time slice.
 
     A bot must not get extra time by thinking about a whole batch and answering little of it. So a
-    slow bot is asked one decision at a time. So is a bot whose batch failed or was mostly left
-    unanswered (a strike), for a spell that grows with each strike.
+    slow bot is asked one decision at a time. So is a bot whose batch failed, drew on a time bank
+    or was mostly left unanswered (a strike), for a spell that grows with each strike.
     """
 
     def __init__(self, limits: Limits) -> None:
@@ -53,7 +53,7 @@ class BatchSizer:
     def batch_size(self) -> int:
         return 1 if self._singles_owed else self._size
 
-    def record(self, asked: int, answered: int, seconds: float) -> None:
+    def record(self, asked: int, answered: int, seconds: float, has_drawn: bool = False) -> None:
         """Count a call that was answered, at least in part. `seconds` leaves out any load."""
         # Were a slow wire taken for slow decisions, batches would never grow to share its cost.
         surely_deciding = min(seconds, self._limits.time_slice) if answered < asked else 0
@@ -66,8 +66,9 @@ class BatchSizer:
         fits = int(min(self._seconds / likely, self._long_call / at_worst))
         self._size = max(1, min(fits, _GROWTH * self._size, LARGEST_BATCH))
         self._singles_owed = max(0, self._singles_owed - answered)
-        # It will be asked the rest again, after a long look at them.
-        if answered < asked and seconds > _LONG_LOOK * self._limits.call_time:
+        # It may have had a long look at what it will be asked again, or spent another seat's bank.
+        has_looked = answered < asked and seconds > _LONG_LOOK * self._limits.call_time
+        if has_looked or (has_drawn and asked > 1):
             self._strike()
 
     def record_failure(self, asked: int) -> None:

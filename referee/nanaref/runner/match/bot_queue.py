@@ -159,13 +159,14 @@ class BotQueue:
         try:
             with self._unlocked():
                 connection = self.process.start(patience)
-                footprint = connection.group.private_bytes() if connection else 0
+                footprint = connection.peer.private_bytes() if connection else 0
         except StartFailure as failure:
             self.must_start = False
             waiting = self._suspects or self._matches.waiting_for(self.number).tolist()
             if self.is_on_trial:
                 self.start_failure = failure
             elif waiting:
+                self.activity.failure_to_restart = f"{failure.reason}.\n{failure.detail}".strip()
                 reason = f"could not be started again: {failure.public_reason}"
                 crash = CallFailure(FaultKind.CRASH, reason, failure.detail)
                 self._blame(waiting[0], crash, TimeSpent())
@@ -190,8 +191,8 @@ class BotQueue:
                 self._ends.clear()
             except CallFailure as failure:
                 self._handle_failed_end(failure)
-            self._sizer.charge(connection.last_work)
-            self.activity.seconds += connection.last_work
+            self._sizer.charge(connection.peer.last_work)
+            self.activity.seconds += connection.peer.last_work
 
     def review_suspects(self) -> None:
         """The batch may have failed on the placing after a play, so that is asked alone too.
@@ -215,7 +216,7 @@ class BotQueue:
             self._seconds_unmeasured = 0.0
             seats = len(self._matches.held_by(self.number))
             with self._unlocked():
-                usage = connection.group.usage()
+                usage = connection.peer.usage()
             self.seat_limit.measure(seats, usage)
 
     def leave(self, row: int, seat: int, has_decided: bool) -> None:
@@ -257,7 +258,7 @@ class BotQueue:
         if self.process.core != core:
             self.process.core = core
             with self._unlocked():
-                connection.group.pin(core)
+                connection.peer.pin(core)
         return connection
 
     def _forfeit_unless_retried(self, rows: Ints) -> Ints:
@@ -279,8 +280,8 @@ class BotQueue:
                 answers = connection.decide(questions)
         except CallFailure as failure:
             self._count_call(connection)
-            self.activity.seconds_lost += connection.last_work + self.process.start_seconds
-            self._handle(failure, rows, connection.last_call)
+            self.activity.seconds_lost += connection.peer.last_work + self.process.start_seconds
+            self._handle(failure, rows, connection.peer.last_call)
             return False
         self._count_call(connection)
         errors = "".join(each.detail for each in answers.all_others if type(each) is NoMove)
@@ -289,8 +290,12 @@ class BotQueue:
         if self._has_had_others and OUT_OF_ROOM.search(errors):
             self._restart_with_fewer("ran out of room for files or threads", rows.tolist())
             return False
-        seconds = connection.last_work
-        self._sizer.record(len(rows), answers.answered, seconds)
+        seconds = connection.peer.last_work
+        drawn = self._launcher.limits.drawn_by(connection.peer.last_call.used, len(rows))
+        self._sizer.record(len(rows), answers.answered, seconds, has_drawn=drawn > 0)
+        if drawn:
+            self._matches.draw_on_bank(int(rows[answers.answered - 1]), drawn)
+            self.activity.seconds_drawn += drawn
         if self._suspects:
             self._cleared.append(self._suspects.pop(0))
         for at, answer in answers.others.items():
@@ -298,19 +303,20 @@ class BotQueue:
                 hint = self._launcher.hint(self.bot, answer.detail)
                 answers.others[at] = answer._replace(detail=answer.detail + hint)
         # No decision starts after the slice. Carrying a large batch may take nearly as long again.
-        has_overrun = seconds > 2 * self._slice and not connection.answers_whole_batches
-        overrun = connection.last_call.used - self._slice if has_overrun else 0
+        has_overrun = drawn or (seconds > 2 * self._slice and not connection.answers_whole_batches)
+        overrun = connection.peer.last_call.used - self._slice if has_overrun else 0
         self._matches.take_answers(rows[: answers.answered], answers, seconds, overrun)
         self.activity.decisions += answers.decisions
         self.activity.seconds += seconds
         return answers.answered == len(rows)
 
     def _count_call(self, connection: Connection) -> None:
-        self._seconds_unmeasured += connection.last_work
-        self.longest_call = max(connection.last_work, _FADE_PER_CALL * self.longest_call)
+        peer = connection.peer
+        self._seconds_unmeasured += peer.last_work
+        self.longest_call = max(peer.last_work, _FADE_PER_CALL * self.longest_call)
         self.activity.calls += 1
-        self.activity.call_seconds += connection.last_call.used + connection.last_call.forgiven
-        self.activity.contention_seconds += connection.contention_seconds
+        self.activity.call_seconds += peer.last_call.used + peer.last_call.forgiven
+        self.activity.contention_seconds += peer.contention_seconds
 
     def _handle(self, failure: CallFailure, rows: Ints, spent: TimeSpent) -> None:
         """Blame the decision if nothing else can have caused the failure. Otherwise restart."""

@@ -12,6 +12,7 @@ import numpy as np
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import FaultKind, Host, MatchRecord, Timing
 from nanaref.results.replay import choice_of
+from nanaref.runner.limits import Limits
 from nanaref.runner.match.record_builder import RecordBuilder
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.messages import Answer, Answers, Batch, Ending, NoMove
@@ -39,13 +40,13 @@ class _AnsweredCall(NamedTuple):
 
 
 class InFlight:
-    def __init__(self, most: int, move_time: float) -> None:
+    def __init__(self, most: int, limits: Limits) -> None:
         self.rows: dict[int, int] = {}
         """By the match's id."""
         self.builders: dict[int, RecordBuilder] = {}
         """By row."""
         self._games = Games(None, most, self._deal)
-        self._move_time = move_time
+        self._limits = limits
         self._begun_count = 0
         self._newest_allowed: dict[int, int] = {}
         """For a player that may not be asked in all its matches, the last of `_order` for now."""
@@ -69,6 +70,7 @@ class InFlight:
         self._decisions = np.zeros(by_seat, np.int64)
         self._seconds = np.zeros(by_seat)
         self._slowest = np.zeros(by_seat)
+        self._banks_left = np.zeros(by_seat)
 
         # What has been gathered. A move or a placing is some rows and their actions.
         self._calls: list[_AnsweredCall] = []
@@ -93,6 +95,7 @@ class InFlight:
             self._players[rows] = self._first_players[rows]
             for totals in (self._events_told, self._decisions, self._seconds, self._slowest):
                 totals[rows] = 0
+            self._banks_left[rows] = self._limits.time_bank
             self._games.start(rules, rows)
             self._has_moved[rows] = True
         for spec in specs:
@@ -190,7 +193,16 @@ class InFlight:
         placing_seeds = b""
         if offers_placings and not wants_notes:  # a note is filed under the move that is due
             placing_seeds = next_seeds.astype("<u4").tobytes()
-        return Batch(views, log.codes(rows, told), placing_seeds, self._move_time, wants_notes)
+        banks_left = []
+        if self._limits.time_bank:
+            banks_left = np.rint(1000 * self._banks_left.take(slots)).astype(int).tolist()
+        new_events, move_time = log.codes(rows, told), self._limits.move_time
+        return Batch(views, new_events, placing_seeds, banks_left, move_time, wants_notes)
+
+    def draw_on_bank(self, row: int, seconds: float) -> None:
+        """Take time from the bank of the seat on turn."""
+        slot = row, self._games.turn[row]
+        self._banks_left[slot] = max(0, self._banks_left[slot] - seconds)
 
     def forget_what_was_told(self, player: int) -> None:
         """Have the player sent each history whole, since its process has ended."""
@@ -226,10 +238,26 @@ class InFlight:
     def move(self, row: int, choice: Choice) -> None:
         self._moves.append((np.array([row]), np.array([encode_action(choice)])))
 
-    def hand_over(self, row: int) -> None:
-        """Give every seat to the autopilot, with no fault."""
-        self._players[row] = _AUTOPILOT
-        self._has_moved[row] = True
+    def catch_up(self, row: int, moves: Sequence[Choice]) -> None:
+        """Make those of a match's first moves, forced passes included, that it has yet to make."""
+        for choice in moves[len(self._games.log.moves(row)) :]:
+            self._games.apply([encode_action(choice)], [row])
+
+    def legal_choice(self, row: int, answer: Answer | None, action: int) -> Choice | None:
+        """The move in `answer`, or else in `action`. Without a legal one, the seat forfeits."""
+        if answer is None and action >= ACTIONS:
+            answer = NoMove(FaultKind.ILLEGAL, "sent a number that is no action", str(action))
+        if isinstance(answer, NoMove):
+            self.forfeit(row, answer.kind, answer.reason, reply=answer.reply, detail=answer.detail)
+            return None
+        game = self.game(row)
+        choice = decode_action(game.view(), action) if answer is None else answer
+        try:
+            game.apply(choice)
+        except IllegalMove as error:
+            self.forfeit(row, FaultKind.ILLEGAL, str(error), reply=repr(choice), attempt=choice)
+            return None
+        return choice
 
     def forfeit(self, row: int, kind: FaultKind, reason: str, **evidence: Any) -> None:
         """Give the seat on turn to the autopilot. `evidence` goes to `add_fault`."""
@@ -251,7 +279,8 @@ class InFlight:
 
     def ending(self, row: int, seat: int) -> Ending:
         events = self._games.log.entries(row).astype("<u2").tobytes()
-        return Ending(self.builders[row].tokens[seat], self._outcome(row, seat), events)
+        token, bank_left = self.builders[row].tokens[seat], float(self._banks_left[row, seat])
+        return Ending(token, self._outcome(row, seat), events, bank_left)
 
     def record(self, row: int, host: Host) -> MatchRecord:
         """Of a match that is over."""
@@ -264,7 +293,7 @@ class InFlight:
             for seat in range(builder.spec.rules.seats)
         ]
         log = self._games.log.entries(row).tolist()
-        return builder.record(log, self._outcome(row, 0), tuple(timings), self._move_time, host)
+        return builder.record(log, self._outcome(row, 0), tuple(timings), self._limits, host)
 
     def remove(self, row: int) -> None:
         """Free a row, whether or not its match is over."""
@@ -354,18 +383,7 @@ class InFlight:
 
     def _judge(self, row: int, answer: Answer | None, action: int = 0) -> None:
         """Deal with an answer that is no action, or with an action that the arrays refused."""
-        if answer is None and action >= ACTIONS:
-            answer = NoMove(FaultKind.ILLEGAL, "sent a number that is no action", str(action))
-        if isinstance(answer, NoMove):
-            self.forfeit(row, answer.kind, answer.reason, reply=answer.reply, detail=answer.detail)
-            return
-        game = self.game(row)
-        choice = decode_action(game.view(), action) if answer is None else answer
-        try:
-            game.apply(choice)
-        except IllegalMove as error:
-            self.forfeit(row, FaultKind.ILLEGAL, str(error), reply=repr(choice), attempt=choice)
-        else:
+        if (choice := self.legal_choice(row, answer, action)) is not None:
             assert answer is not None, "the two engines disagree"
             self.move(row, choice)
 

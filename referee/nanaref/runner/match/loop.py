@@ -3,14 +3,16 @@
 Its lanes play all the time. The caller only hands it matches, and takes its reports.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import TypeVar
 
 from nanaref.entries.snapshot import Snapshot
 from nanaref.results.record import Host, MatchRecord
 from nanaref.runner.limits import MAX_IN_FLIGHT, Limits, Resources
 from nanaref.runner.match.bot_queue import BotQueue
+from nanaref.runner.match.debugger import Debugger
 from nanaref.runner.match.in_flight import FIRST_BOT, InFlight
 from nanaref.runner.match.lanes import SECONDS_FOR_A_START, Lanes
 from nanaref.runner.process.failure import StartFailure
@@ -19,6 +21,8 @@ from nanaref.runner.process.workspace import Workspace
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.updates import Activity, RunnerUpdate
 from nanaref_sdk.rules import Choice, Move
+
+T = TypeVar("T")
 
 _STEP_SECONDS = 0.2
 
@@ -65,12 +69,13 @@ class MatchLoop:
 
     def __init__(self, limits: Limits, workspace: Workspace) -> None:
         self.launcher = Launcher(limits, workspace)
-        self._matches = InFlight(MAX_IN_FLIGHT, limits.move_time)
+        self._matches = InFlight(MAX_IN_FLIGHT, limits)
         self._queues: dict[Snapshot, BotQueue] = {}
         self._lanes = Lanes(self._matches, self._queues, self.launcher, self._advance)
         self._host = Host(self.launcher.sandbox.name, self.launcher.watchdog.delays.are_measured)
         self._finished: list[MatchRecord] = []
         self._reported_failures: set[BotQueue] = set()
+        self._debugger: Debugger | None = None
 
     def sandbox_line(self) -> str:
         return self.launcher.sandbox_line
@@ -122,11 +127,10 @@ class MatchLoop:
             self._matches.move(self._matches.rows[match_id], choice)
         return self.play_out(())
 
-    def hand_over(self, match_id: int) -> Report:
-        """Have the autopilot finish a match in every seat."""
-        with self._lanes.lock:
-            self._matches.hand_over(self._matches.rows[match_id])
-        return self.play_out(())
+    def debug(self, action: Callable[[Debugger], T]) -> T:
+        """Use the debugger, which asks its bot outside the lanes."""
+        self._debugger = self._debugger or Debugger(self.launcher)
+        return action(self._debugger)
 
     def moves_of(self, match_id: int) -> list[Move]:
         return self._matches.game(self._matches.rows[match_id]).moves
@@ -166,7 +170,7 @@ class MatchLoop:
             failure=None,
             output=output,
             notes=self.launcher.notes(queue.bot),
-            private_bytes=connection.group.private_bytes(),
+            private_bytes=connection.peer.private_bytes(),
             start_seconds=queue.process.start_seconds,
             practice_seconds=list(queue.process.practice_seconds),
             reads_packed=connection.reads_packed,

@@ -1,10 +1,12 @@
 """What the referee writes down about one match, beside its row of the arrays."""
 
+import secrets
 from collections.abc import Sequence
 from functools import cache
 
 from nanaref.results.record import Fault, FaultKind, Host, MatchRecord, Round, Timing, pack_moves
 from nanaref.results.replay import describe_position
+from nanaref.runner.limits import Limits
 from nanaref.runner.process.clock import TimeSpent
 from nanaref.runner.spec import MatchSpec
 from nanaref.text import one_line, printable
@@ -26,7 +28,11 @@ class RecordBuilder:
         seats = spec.rules.seats
         self.seeds = spec.deal.seat_seeds(seats)
         tokens = numbers(spec.deal.secret, f"tokens {spec.id}", seats)
-        self.tokens = [f"{token:016x}" for token in tokens]
+        self.tokens = [
+            # A bot at an address outlives the command, and the next one may repeat the deal.
+            secrets.token_hex(8) if bot and bot.address else f"{token:016x}"
+            for bot, token in zip(spec.lineup, tokens, strict=True)
+        ]
         """They name the match to each of its seats."""
         self.notes: dict[int, str] = {}
         """What the bots said, by move."""
@@ -73,7 +79,7 @@ class RecordBuilder:
         log: Sequence[int],
         outcome: Outcome,
         timings: tuple[Timing, ...],
-        move_time: float,
+        limits: Limits,
         host: Host,
     ) -> MatchRecord:
         """The finished match. `log` has its entries in the arrays' log."""
@@ -86,14 +92,15 @@ class RecordBuilder:
         return MatchRecord(
             id=spec.id,
             rules=spec.rules,
-            move_time=move_time,
+            move_time=limits.move_time,
+            time_bank=limits.time_bank,
             bots=spec.names or tuple(bot.name if bot else "autopilot" for bot in spec.lineup),
             seeds=self.seeds,
             rounds=tuple(rounds),
             scores=outcome.points if spec.rules.mode is Mode.ADVANCED else outcome.penguins,
             winners=outcome.winners,
             faults=tuple(self.faults),
-            host=host,
+            host=Host("none") if any(bot.address for bot in spec.bots) else host,
             timings=timings,
             scripted_moves=len(spec.opening),
             notes=self.notes,

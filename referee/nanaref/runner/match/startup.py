@@ -8,6 +8,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -22,7 +23,7 @@ from nanaref.runner.process.launcher import Launcher, LogSink
 from nanaref.runner.process.system import system
 from nanaref.runner.spec import MatchSpec
 from nanaref.runner.transport.base import CallFailure, OverLimit
-from nanaref.runner.transport.connection import Connection
+from nanaref.runner.transport.connection import Connection, Console
 from nanaref.runner.transport.messages import Questions
 from nanaref.text import duration
 from nanaref_sdk.array_views import Ints
@@ -34,6 +35,12 @@ _MAX_FATAL_CELLS = 3
 _RUNNING_CELL = re.compile(f"{re.escape(RUNNING_CELL)}(\\d+)|{re.escape(ALL_CELLS_RUN)}".encode())
 _PRACTICE_DECISIONS = 4
 _PRACTICE_DEAL = Deal(make_secret("practice"), 0)  # real matches are numbered from 1
+
+
+def kind_of_decision(game: Game) -> tuple[bool, bool, bool]:
+    """A bot practises one decision of each kind."""
+    is_a_lead = game.offered is None and game.table is None
+    return is_a_lead, bool(game.offered), game.drawn
 
 
 def practice(bot: Snapshot, matches: InFlight) -> Iterator[Ints]:
@@ -57,8 +64,7 @@ def practice(bot: Snapshot, matches: InFlight) -> Iterator[Ints]:
         seat = game.turn
         # A bot may plan where cards go as it plays, so it places them in the same match.
         while game.turn == seat and not matches.builders[row].faults:
-            is_a_lead = game.offered is None and game.table is None
-            kind = (is_a_lead, bool(game.offered), game.drawn)
+            kind = kind_of_decision(game)
             if kind in kinds_asked:
                 break
             kinds_asked.add(kind)
@@ -73,7 +79,12 @@ class BotProcess:
     """
 
     def __init__(
-        self, bot: Snapshot, launcher: Launcher, log: LogSink, seat_limit: SeatLimit
+        self,
+        bot: Snapshot,
+        launcher: Launcher,
+        log: LogSink,
+        seat_limit: SeatLimit,
+        console: Console | None = None,
     ) -> None:
         self.connection: Connection | None = None
         """The bot, once it is ready."""
@@ -86,7 +97,8 @@ class BotProcess:
         self._launcher = launcher
         self._log = log
         self._seat_limit = seat_limit
-        self._max_practice = _PRACTICE_DECISIONS
+        self._console = console
+        self._max_practice = 0 if console else _PRACTICE_DECISIONS  # it would stop at breakpoints
         """How many practice decisions to ask: none from one that has ended its process."""
         self.core: int | None = None
         """The core that it is held to."""
@@ -143,17 +155,17 @@ class BotProcess:
 
     def stop(self) -> None:
         if self._starting:
-            self._starting.interrupt()
+            self._starting.peer.interrupt()
             self._done.wait()
-            self._starting.close()
+            self._starting.peer.close()
         if self.connection:
-            self.connection.close()
+            self.connection.peer.close()
         self.connection = None
         self._starting = None
 
     def _launch(self) -> None:
         self.core = None
-        self._starting = Connection(self._bot, self._launcher, self._overhear)
+        self._starting = Connection(self._bot, self._launcher, self._overhear, self._console)
         self._greeted_at = math.inf
         self._done.clear()
         self._failure = None
@@ -170,7 +182,7 @@ class BotProcess:
         self._starting = None
         self.skips_next_practice = False
         if self._failure or not self._has_survived:
-            connection.close()
+            connection.peer.close()
         else:
             self.connection = connection
         if self._failure and not self._blames_a_cell():
@@ -190,7 +202,7 @@ class BotProcess:
         try:
             system.pin_this_thread(None)  # gRPC's threads take after this one
             connection.say_hello()
-            self._greeted_at, self.start_seconds = time.monotonic(), connection.last_call.used
+            self._greeted_at, self.start_seconds = time.monotonic(), connection.peer.last_call.used
             if not self.skips_next_practice:
                 self._practise(connection)
         except BaseException as failure:
@@ -200,8 +212,9 @@ class BotProcess:
     def _practise(self, connection: Connection) -> None:
         """Warm the bot up, and measure what a match costs it in memory."""
         limits = self._launcher.limits
-        seconds_left = limits.start_time - connection.last_call.used
-        matches = InFlight(_PRACTICE_DECISIONS, limits.move_time)
+        seconds_left = limits.start_time - connection.peer.last_call.used
+        # With a bank to spend on each decision, a bot could use up its start time.
+        matches = InFlight(_PRACTICE_DECISIONS, replace(limits, time_bank=0))
         held: set[str] = set()
         self._has_printed = False
         for rows in islice(practice(self._bot, matches), self._max_practice):
@@ -223,10 +236,10 @@ class BotProcess:
                 matches.advance()
                 for fault in matches.builders[row].faults:
                     self._tell_of_a_fault(fault.reason, fault.detail)
-            self._seat_limit.measure(len(held), connection.group.usage())
-            seconds_left -= connection.last_call.used
-            self.practice_seconds.append(connection.last_work)
-            self.start_seconds += connection.last_work
+            self._seat_limit.measure(len(held), connection.peer.usage())
+            seconds_left -= connection.peer.last_call.used
+            self.practice_seconds.append(connection.peer.last_work)
+            self.start_seconds += connection.peer.last_work
         self._drop(connection, held)
         if self._has_printed:
             self._say("That was practice, at start-up. Real matches follow.")

@@ -29,6 +29,7 @@ from nanaref.runner.updates import FaultMonitor, RunnerUpdate
 class Dispatcher:
     def __init__(self, workers: Workers, note: OnNote) -> None:
         self.queue = MatchQueue()
+        self.keeps_order = False
         self.costs: dict[Snapshot, BotCosts] = {}
         self._workers = workers
         self._note = note
@@ -148,7 +149,7 @@ class Dispatcher:
                     max_matches=min(MAX_IN_FLIGHT, math.ceil(share * (wanted + in_flight))),
                     seconds_left=seconds_left,
                     must_begin_one=not has_begun,
-                    keeps_order=may_stop_early or deadline < math.inf,
+                    keeps_order=self.keeps_order or may_stop_early or deadline < math.inf,
                 )
                 fresh = self._top_up(worker, admission)
                 if load.specs:
@@ -203,6 +204,8 @@ class Dispatcher:
             work = self._work(seats, share * matches / max(1, unfinished))
             cores, running = len(machine.workers), self._running_on(machine)
             wanted = policy.best_copies(work, share * matches, cores, machine.memory, running)
+            if any(bot.address for bot in self.costs):  # there is only one of such a bot
+                wanted = 1
             are_open = machine.workers[:wanted] if self.queue.count else []
             playing = [w for w in machine.workers if w in are_open or self._has_matches(w)]
             starting = [w for w in are_open[1:] if self._loads[w].is_starting]

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from nanaref.runner.limits import HASH_SEED
 from nanaref.runner.process.system import system
 
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
@@ -15,7 +14,7 @@ _FIXED_VARIABLES = {
     "PYTHONUTF8": "1",
     "PYTHONIOENCODING": "utf-8:backslashreplace",
     "PYTHONDONTWRITEBYTECODE": "1",
-    "PYTHONHASHSEED": HASH_SEED,
+    "PYTHONHASHSEED": "0",  # so that the iteration order of sets cannot change a seeded run
     "GRPC_VERBOSITY": "ERROR",
     "GRPC_ENABLE_FORK_SUPPORT": "0",  # its fork handlers hang a bot that forks during a call
     # A bot has one core, and a pool of threads for each core of the machine would break its limit.

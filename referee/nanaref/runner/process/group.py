@@ -27,6 +27,10 @@ _STACK_TIMEOUT = 0.2
 _INTERVAL_FACTOR = 100
 
 
+Pipes = tuple[int | None, int | None]
+"""A command's standard input and output, if they are not nothing and its log."""
+
+
 class ResourceLimits(NamedTuple):
     """The bytes of memory and of files that a command may use."""
 
@@ -41,8 +45,7 @@ class Command(NamedTuple):
     environment: Mapping[str, str]
     log: Callable[[bytes], None]
     resource_limits: ResourceLimits
-    pipes: tuple[int, int] | None = None
-    """Its standard input and output, for a stdio bot."""
+    pipes: Pipes = (None, None)
 
 
 @dataclass
@@ -66,8 +69,8 @@ class ProcessGroup:
     ) -> None:
         """Start the command. Its `sandbox_processes` do not count towards the process limit."""
         output, write_end = system.output_pipe()
-        stdin, stdout = command.pipes or (subprocess.DEVNULL, write_end)
-        streams = Streams(stdin, stdout, write_end, pass_fds)
+        stdin, stdout = command.pipes
+        streams = Streams(stdin or subprocess.DEVNULL, stdout or write_end, write_end, pass_fds)
         try:
             self._tree = system.start(command.argv, folder, command.environment, streams)
         except BaseException:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from nanaref.runner.process.group import Pipes
+
 
 class JobKind(Enum):
     """What a job runs, which decides its limits and whether it has a network."""
@@ -35,6 +37,6 @@ class Job:
     is_sdk_server: bool = False
     """Whether it is the SDK's server, on the bots' Python."""
     start_in: str = ""
-    pipes: tuple[int, int] | None = None
+    pipes: Pipes = (None, None)
     original: Path | None = None
     """The folder that its files were copied from, if it links to that folder's `node_modules`."""

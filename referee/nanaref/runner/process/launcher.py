@@ -1,7 +1,9 @@
 """Building bots and starting their processes, confined where that is possible."""
 
 import os
+import platform
 import shutil
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +14,7 @@ from nanaref.entries.snapshot import Snapshot
 from nanaref.files import locked, real_path
 from nanaref.progress import ignore
 from nanaref.runner.limits import BUILD_BYTES, BUILD_MEMORY, BUILD_SECONDS, SCRATCH_BYTES, Limits
+from nanaref.runner.process import build_cache
 from nanaref.runner.process.endpoint import Endpoint
 from nanaref.runner.process.environment import CERTIFICATES, environment_for
 from nanaref.runner.process.failure import (
@@ -20,7 +23,7 @@ from nanaref.runner.process.failure import (
     diagnose_failure,
     with_network_advice,
 )
-from nanaref.runner.process.group import Command, ProcessGroup, ResourceLimits
+from nanaref.runner.process.group import Command, Pipes, ProcessGroup, ResourceLimits
 from nanaref.runner.process.job import Job, JobKind
 from nanaref.runner.process.packages import hook
 from nanaref.runner.process.packages.installer import Installer
@@ -87,9 +90,7 @@ class Launcher:
         self._workspace = workspace
         self.python = find_python(Path(limits.python) if limits.python else None)
 
-    def launch(
-        self, bot: Snapshot, log: LogSink, pipes: tuple[int, int] | None = None
-    ) -> LaunchedProcess:
+    def launch(self, bot: Snapshot, log: LogSink, pipes: Pipes = (None, None)) -> LaunchedProcess:
         """Start a bot in a fresh copy of its files, built if need be. Raises `StartFailure`."""
         packages = self.packages(bot)
         code = self._workspace.snapshots / bot.files_hash
@@ -99,6 +100,7 @@ class Launcher:
             )
         script = os.path.relpath(code / (bot.python_file or ""), code / bot.start_in)
         variables = {"NANAREF_FOLDER": bot.folder_name, **bot.environment}
+        variables.update(bot.debug_variables)
         if bot.notebook:
             variables[START_TIME_VARIABLE] = str(self.limits.start_time)
         job = Job(
@@ -155,20 +157,38 @@ class Launcher:
 
     def _build_once(self, job: Job, code: Path, log: LogSink) -> Path:
         """Return a built copy of `code`. The build runs once for all the workers of a machine."""
-        built = self._workspace.artifact_path(code.name, "built")
+        command = zlib.crc32(ascii(job.argv).encode())  # `debug` may build it in a second way
+        built = self._workspace.artifact_path(code.name, f"built{command:x}")
         done = built.with_suffix(".done")
         with locked(built.with_suffix(".lock")):
             if done.exists():
                 return built
             remove_tree(built)
-            shutil.copytree(code, built, symlinks=True)
-            build, ending = self._run_to_completion(job, built, BUILD_SECONDS, log)
-            if build.group.status != 0 or build.group.breach:
-                failure = build.failure(f"its build {ending}")
-                is_offline = self._is_confined and not self.limits.online_builds
-                raise with_network_advice(failure) if is_offline else failure
+            key = self._build_key(job, code)
+            if not build_cache.restore(key, built):
+                self._build(job, code, built, log)
+                build_cache.store(key, built, depends_on_its_path=not self._is_confined)
             done.touch()
         return built
+
+    def _build(self, job: Job, code: Path, built: Path, log: LogSink) -> None:
+        shutil.copytree(code, built, symlinks=True)
+        build, ending = self._run_to_completion(job, built, BUILD_SECONDS, log)
+        if build.group.status != 0 or build.group.breach:
+            failure = build.failure(f"its build {ending}")
+            is_offline = self._is_confined and not self.limits.online_builds
+            raise with_network_advice(failure) if is_offline else failure
+
+    def _build_key(self, job: Job, code: Path) -> str:
+        """A build that could reach more than this one may is never used in its place."""
+        limits = self.limits
+        reach = (self.sandbox.name, limits.online_builds, limits.share, limits.packages)
+        search = _SYSTEM_PATH if self._is_confined else os.get_exec_path()
+        tools = list(installed_programs(job.argv[0]).values())
+        tools += [folder for folder in map(Path, search) if folder.is_absolute()]
+        tools += [Path(folder, "bin") for folder in limits.share]
+        recipe = (job.argv, reach, self.python.version, platform.node())
+        return build_cache.key_for(code, recipe, tools)
 
     def _run_install(self, job: Job, folder: Path, seconds: float | None) -> tuple[int, str]:
         """Return an install job's exit status and output. Raises `StartFailure` past a limit."""

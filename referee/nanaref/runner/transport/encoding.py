@@ -42,7 +42,11 @@ _DECISIONS = pb.DecideRequest.DECISIONS_FIELD_NUMBER
 
 
 def encode_decision(
-    row: tuple[Any, ...], plays: Iterable[int], history: bytes, move_time: float
+    row: tuple[Any, ...],
+    plays: Iterable[int],
+    history: bytes,
+    bank_left: int | None,
+    move_time: float,
 ) -> bytes:
     """An encoded Decision, from a packed row and its plays. `history` is encoded already."""
     (
@@ -67,6 +71,7 @@ def encode_decision(
             *map(_legal_play_field, plays),
             _header(_HISTORY, len(history)),
             history,
+            _bank_field(bank_left),
         )
     )
 
@@ -119,6 +124,11 @@ def _score_fields(score: bytes, move_time: float) -> bytes:
         highest_wins=highest_wins,
         move_time_millis=round(move_time * 1000),
     ).SerializeToString()
+
+
+@lru_cache(maxsize=1 << 12)
+def _bank_field(millis: int | None) -> bytes:
+    return pb.Decision(bank_left_millis=millis).SerializeToString()
 
 
 @cache

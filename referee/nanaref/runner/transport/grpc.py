@@ -1,4 +1,4 @@
-"""The gRPC transport.
+"""The gRPC transport, to a process that the referee has started.
 
 Calls have no deadline. One cannot be extended for a bot that the machine kept waiting, so the
 referee's own clock decides when to interrupt a call.
@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from hmac import compare_digest
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import grpc
 
@@ -23,11 +23,11 @@ from nanaref.text import size
 from nanaref_sdk.serving import wire
 from nanaref_sdk.serving.listening import KEY_HEADER
 
-_CHANNEL_OPTIONS = (
+CHANNEL_OPTIONS = (
     *wire.TRANSPORT_OPTIONS,
-    ("grpc.default_authority", "localhost"),  # Rust and C# servers refuse a socket's path
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
+    ("grpc.client_idle_timeout_ms", 2**31 - 1),  # never: a bot may keep its matches by connection
     ("grpc.use_local_subchannel_pool", 1),  # one address can mean another bot later
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 100),
@@ -36,6 +36,7 @@ _CHANNEL_OPTIONS = (
     ("grpc.max_metadata_size", REPLY_BYTES),
     ("grpc.absolute_max_metadata_size", REPLY_BYTES),
 )
+_AUTHORITY = ("grpc.default_authority", "localhost")  # Rust and C# servers refuse a socket's path
 _POLL = 0.004
 _TOO_LARGE = "Received message larger than max"
 _NO_KEY = (
@@ -99,16 +100,10 @@ class GrpcTransport:
         except (grpc.RpcError, ValueError) as error:  # a closed channel raises the second
             if self._is_interrupted.is_set() or not isinstance(error, grpc.RpcError):
                 raise Disconnected from None
-            code = error.code()
+            if error.code() is not grpc.StatusCode.UNAVAILABLE:
+                raise failure_of(error) from None
             self._last_details = error.details() or ""
-        if code is grpc.StatusCode.UNAVAILABLE:
             return None
-        if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in self._last_details:
-            raise CallFailure(FaultKind.ILLEGAL, f"sent a reply of over {size(REPLY_BYTES)}")
-        failure = Unimplemented if code is grpc.StatusCode.UNIMPLEMENTED else CallFailure
-        raise failure(
-            FaultKind.ERROR, f"answered with the gRPC status {code.name}", self._last_details
-        )
 
     def _open(self) -> bool:
         """Make the channel, if the bot has said where it listens. Returns whether there is one."""
@@ -119,9 +114,8 @@ class GrpcTransport:
             address = self._loopback_address() if keys else self._socket_address()
             if not address:
                 return False
-            self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
-            for name in ("Hello", "Decide", "EndMatches"):
-                method: _Rpc = self._channel.unary_unary(f"/{wire.SERVICE}/{name}")
+            self._channel = grpc.insecure_channel(address, (*CHANNEL_OPTIONS, _AUTHORITY))
+            for name, method in methods_of(self._channel).items():
                 self._methods[name] = partial(_call_with_keys, method, keys) if keys else method
         return True
 
@@ -145,6 +139,19 @@ class GrpcTransport:
             reason = f"put something other than a socket at {wire.ADDRESS_VARIABLE}"
             raise CallFailure(FaultKind.CRASH, reason)
         return f"unix:/proc/self/fd/{self._handle}"
+
+
+def methods_of(channel: grpc.Channel) -> dict[Method, _Rpc]:
+    return {name: channel.unary_unary(f"/{wire.SERVICE}/{name}") for name in get_args(Method)}
+
+
+def failure_of(error: grpc.RpcError) -> CallFailure:
+    """For a call that the bot answered with a status."""
+    code, details = error.code(), error.details() or ""
+    if code is grpc.StatusCode.RESOURCE_EXHAUSTED and _TOO_LARGE in details:
+        return CallFailure(FaultKind.ILLEGAL, f"sent a reply of over {size(REPLY_BYTES)}")
+    failure = Unimplemented if code is grpc.StatusCode.UNIMPLEMENTED else CallFailure
+    return failure(FaultKind.ERROR, f"answered with the gRPC status {code.name}", details)
 
 
 def _call_with_keys(method: _Rpc, keys: Keys, request: bytes) -> bytes:

@@ -44,14 +44,19 @@ class Batch:
         views: Views,
         events: NDArray[np.uint16],
         placing_seeds: bytes,
+        banks_left: list[int],
         move_time: float,
         wants_notes: bool,
     ) -> None:
-        """With `placing_seeds`, a bot may place the cards that it beats in the same call."""
+        """With `placing_seeds`, a bot may place the cards that it beats in the same call.
+
+        `banks_left` is in milliseconds, and is empty if there is no time bank.
+        """
         self._views = views
         self.rows = views.rows.view(np.uint8).data
         self.events = Codes(events, views.rows["new_events"])
         self.placing_seeds = placing_seeds
+        self.banks_left = banks_left
         self.move_time = move_time
         self.wants_notes = wants_notes
 
@@ -72,6 +77,10 @@ class Questions(NamedTuple):
     def rows(self) -> memoryview:
         return self.batch.rows[self.start * packed.ROW.size : self.stop * packed.ROW.size]
 
+    @property
+    def banks_left(self) -> list[int]:
+        return self.batch.banks_left[self.start : self.stop]
+
 
 class Ending(NamedTuple):
     """A finished match, to be told to one of its seats."""
@@ -80,6 +89,7 @@ class Ending(NamedTuple):
     outcome: Outcome
     events: bytes
     """The whole match's, as packed codes."""
+    bank_left: float
 
 
 class NoMove(NamedTuple):

@@ -59,6 +59,7 @@ class PackedCall:
             plays=plays,
             events=events,
             placing_seeds=seeds,
+            banks_left=array("I", batch.banks_left[start:stop]).tobytes(),
             ended=ended.encode(),
             move_time_millis=round(batch.move_time * 1000),
         )
@@ -96,6 +97,7 @@ class PlainDecision(NamedTuple):
     row: tuple[Any, ...]
     plays: memoryview
     history: bytes
+    bank_left: int | None
 
 
 class PlainCall:
@@ -119,14 +121,15 @@ class PlainCall:
         self._asked: list[tuple[bytes, bytes, bytes]] = []
         decisions: list[PlainDecision] = []
         size = 0
-        for row, legal, new_events in zip(rows, plays, events, strict=True):
+        banks: Sequence[int | None] = questions.banks_left or [None] * (stop - start)
+        for row, legal, new_events, bank in zip(rows, plays, events, banks, strict=True):
             token, first_event, hand = row[0], row[2], row[-2]
             history = self._extend_history(histories[token] if first_event else b"", new_events)
             size += len(history) * 4 // 3 + _BYTES_BESIDE_A_HISTORY  # JSON has it in base64
             if decisions and size > _MAX_REQUEST_BYTES:
                 break
             self._asked.append((token, hand, history))
-            decisions.append(PlainDecision(row, legal, history))
+            decisions.append(PlainDecision(row, legal, history, bank))
         self.request = self._encode_request(decisions, time_slice)
 
     def read(self, encoded: bytes) -> Answers:

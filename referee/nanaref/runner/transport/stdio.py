@@ -53,6 +53,7 @@ class _JsonDecision(msgspec.Struct, rename="camel", kw_only=True, omit_defaults=
     mode: str
     highest_wins: bool
     move_time_millis: int
+    bank_left_millis: int | None = None
 
 
 def hello_line(hello: pb.HelloRequest) -> bytes:
@@ -99,8 +100,10 @@ class JsonCall(PlainCall):
     def _encode_request(self, decisions: list[PlainDecision], time_slice: float) -> bytes:
         request = {
             "decisions": [
-                _json_decision(row, plays, *self._history_and_events(history), self._move_time)
-                for row, plays, history in decisions
+                _json_decision(
+                    row, plays, *self._history_and_events(history), bank, self._move_time
+                )
+                for row, plays, history, bank in decisions
             ],
             "timeSliceMicros": round(time_slice * 1e6),
             "wantsNotes": self._wants_notes,
@@ -146,7 +149,12 @@ def _cached_answer(text: bytes) -> tuple[Answer, str]:
 
 
 def _json_decision(
-    row: tuple[Any, ...], plays: memoryview, history: bytes, events: msgspec.Raw, move_time: float
+    row: tuple[Any, ...],
+    plays: memoryview,
+    history: bytes,
+    events: msgspec.Raw,
+    bank_left: int | None,
+    move_time: float,
 ) -> _JsonDecision:
     (
         token, seed, _, _, _, seat, table, offered, pile_size, drawn, table_seat, passes, score,
@@ -177,6 +185,7 @@ def _json_decision(
         mode=f"MODE_{mode.upper()}",
         highest_wins=highest_wins,
         move_time_millis=round(move_time * 1000),
+        bank_left_millis=bank_left,
     )
 
 

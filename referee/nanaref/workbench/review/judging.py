@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,16 @@ from numpy.typing import NDArray
 
 from nanaref.results.record import MatchRecord
 from nanaref.results.replay import own_decisions
-from nanaref.workbench.series import Z95
+from nanaref.runner.parallel import Map
+from nanaref.workbench.intervals import Z95
 from nanaref_sdk.arrays import Policy, playouts_at, shrewdest
+from nanaref_sdk.arrays.playouts import Position
 from nanaref_sdk.rules import DISCARD, PASS, Choice, Game, Mode, Play, View, hand_after, hand_with
 
 _GUESSES_TO_FIND, _GUESSES_TO_MEASURE, _GUESSES_TO_CONFIRM = 24, 64, 400
 _MAX_CONFIRMED = 24
 _SUSPECT_THRESHOLD = 1.0  # in standard errors
-_PLAYOUTS_PER_PROGRESS_UPDATE = 20_000
+_PLAYOUTS_IN_A_PART = 9_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +115,13 @@ class Evaluator:
         rng: random.Random,
         on_progress: Callable[[str, int, int], object],
         policy: Policy = shrewdest,
+        map_: Map = map,
     ) -> None:
         """`on_progress` is called with a task's name, the decisions done, and their total."""
         self._rng = rng
         self._on_progress = on_progress
         self._policy = policy
+        self._map = map_
 
     def judge(self, decisions: Sequence[ReviewedDecision]) -> Judgement:
         suspects = self._measure("Measuring", self._find_suspects(decisions), _GUESSES_TO_MEASURE)
@@ -157,20 +162,31 @@ class Evaluator:
 
         A score is the points won or, in basic mode, 1 if no penguin is lost.
         """
-        tables: list[NDArray[np.int64]] = []
-        pending: list[tuple[View, list[Choice]]] = []
-        playouts = 0
+        parts: list[list[Position]] = []
+        playouts = math.inf
         for decision, alternatives in zip(decisions, choices, strict=True):
-            pending.append((decision.view, alternatives))
+            if playouts >= _PLAYOUTS_IN_A_PART:
+                parts.append([])
+                playouts = 0
+            parts[-1].append((decision.view, alternatives))
             playouts += guesses * len(alternatives)
-            if playouts >= _PLAYOUTS_PER_PROGRESS_UPDATE or decision is decisions[-1]:
-                tables += playouts_at(pending, guesses, self._rng, self._policy)
-                pending, playouts = [], 0
-                self._on_progress(task, len(tables), len(decisions))
+        # Each part has its own seed, so the number of jobs changes nothing.
+        seeded = [(part, self._rng.getrandbits(64)) for part in parts]
+        tables: list[NDArray[np.int64]] = []
+        for played in self._map(partial(_play_part, guesses, self._policy), seeded):
+            tables += played
+            self._on_progress(task, len(tables), len(decisions))
         return [
             np.sign(points) if decision.record.rules.mode is Mode.BASIC else points
             for decision, points in zip(decisions, tables, strict=True)
         ]
+
+
+def _play_part(
+    guesses: int, policy: Policy, seeded: tuple[list[Position], int]
+) -> list[NDArray[np.int64]]:
+    positions, seed = seeded
+    return playouts_at(positions, guesses, random.Random(seed), policy)
 
 
 def _estimate(differences: NDArray[np.int64]) -> Estimate:

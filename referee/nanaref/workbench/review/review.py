@@ -2,65 +2,36 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from nanaref.entries.discovery import find_one_bot
 from nanaref.errors import BadInput, api_function
-from nanaref.files import AtomicWriter
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
 from nanaref.report.faults import replay_command
-from nanaref.report.pages import check_replay_target, replay_page
-from nanaref.report.wording import describe_move
 from nanaref.results.database import FILE_NAME
 from nanaref.results.record import MatchRecord, score_name
-from nanaref.results.replay import marked_hand
+from nanaref.runner.parallel import parallel_map
 from nanaref.settings.declarations import FOR_A_MATCH, Settings
 from nanaref.settings.forms import PathLike, as_path
+from nanaref.settings.keywords import ReviewKeywords
 from nanaref.text import listing
 from nanaref.tournament.comparison import read_results
 from nanaref.tournament.results import open_results
 from nanaref.workbench.contest import settings_for
 from nanaref.workbench.forfeits import DEFAULT_FOLDER, retracing_command, save_match
-from nanaref.workbench.naming import Bots, OneBot, bot_path
-from nanaref.workbench.review.habits import Habit, classify_mistake, costly_habits
-from nanaref.workbench.review.judging import Evaluator, Finding, ReviewedDecision, decisions_of
+from nanaref.workbench.naming import Bots, OneBot, bot_path, find_one_bot
+from nanaref.workbench.review.habits import Habit, costly_habits
+from nanaref.workbench.review.judging import Evaluator, ReviewedDecision, decisions_of
+from nanaref.workbench.review.mistakes import Mistake, describe_mistake
+from nanaref.workbench.review.pages import check_folder, write_pages
 from nanaref.workbench.series import find_opponents, open_series, with_distinct_name
 from nanaref_sdk.dealing import make_secret
-from nanaref_sdk.rules import PASS, Choice, Game, Move
 
 _FOR_A_REVIEW = (*FOR_A_MATCH, "matches", "jobs")
 _DEFAULT_MATCHES, _MAX_MATCHES = 16, 1000
 _MAX_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class Option:
-    """A choice, described for the reader."""
-
-    words: str
-    hand: str
-    """The hand, with the cards that are played or kept in brackets."""
-
-
-@dataclass(frozen=True)
-class Mistake:
-    match: int
-    move: int
-    made: Move
-    better: Move
-    cost: float
-    interval: list[float]
-    habit: str
-    position: str
-    """What the seat could see, apart from its hand."""
-    made_in_words: Option
-    better_in_words: Option
-    note: str
-    """The bot's own note on its move."""
-    command: str
 
 
 @dataclass(frozen=True)
@@ -97,16 +68,16 @@ def review(
     html: PathLike | None = None,
     progress: OnProgress | None = None,
     note: OnNote | None = None,
-    **flags: Any,
+    **flags: Unpack[ReviewKeywords],
 ) -> Review:
     """Find a bot's costliest decisions. `source` is the bot, or results in which `bot` played.
 
-    With `html`, that folder gets a replay of each match that has such a decision.
+    With `html`, that folder gets an index of them, and a replay of each match that has one.
     """
     path, note, progress = bot_path(source), note or ignore, progress or ignore
     folder = None if html is None else as_path(html, "--html")
-    if folder and folder.is_file():
-        raise BadInput(f"{folder} is a file. --html takes a folder, for a page for each match.")
+    if folder:
+        check_folder(folder)
     if bot is not None or (path / FILE_NAME).exists():
         settings = _settings_for_stored(flags, against)
         played = _load_stored(path, bot, _match_count(settings))
@@ -116,17 +87,20 @@ def review(
 
     decisions = [each for record, seat in played.seats for each in decisions_of(record, [seat])]
     rng = random.Random(make_secret(settings.seed))
-    judgement = Evaluator(rng, lambda *update: progress(Progress(*update))).judge(decisions)
+    with parallel_map(settings.jobs) as map_:
+        evaluator = Evaluator(rng, lambda *update: progress(Progress(*update)), map_=map_)
+        judgement = evaluator.judge(decisions)
     worst = judgement.mistakes[:_MAX_SHOWN]
     unit = score_name(played.seats[0][0].rules)
+    matches = len({record.id for record, _ in played.seats})
     return Review(
         bot=played.bot,
-        matches=len({record.id for record, _ in played.seats}),
+        matches=matches,
         decisions=len(decisions),
         unit=unit,
         habits=costly_habits(judgement.suspects, [(r.id, seat) for r, seat in played.seats]),
-        mistakes=[_mistake(each, played.command_for(each.decision)) for each in worst],
-        pages=_write_pages(judgement.mistakes, unit, folder) if folder else [],
+        mistakes=[describe_mistake(each, played.command_for(each.decision)) for each in worst],
+        pages=write_pages(judgement.mistakes, played.bot, matches, unit, folder) if folder else [],
         forfeits=played.forfeits,
     )
 
@@ -158,12 +132,12 @@ def _play(
     return _MatchesToReview(found.typed_path, seats, command_for, series.forfeits())
 
 
-def _settings_for_stored(flags: dict[str, Any], against: Bots | None) -> Settings:
+def _settings_for_stored(flags: Mapping[str, Any], against: Bots | None) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
-    if against or given.keys() - {"matches", "seed"}:
+    if against or given.keys() - {"matches", "seed", "jobs"}:
         raise BadInput(
             "Stored matches have their opponents and rules already. With --bot, give only "
-            "--matches, --seed, --html or --format."
+            "--matches, --seed, --jobs, --html or --format."
         )
     return Settings.read(given)
 
@@ -189,64 +163,3 @@ def _load_stored(folder: Path, name: str | None, max_matches: int) -> _MatchesTo
 
     played = [(record, seat) for record in records for seat in sorted(seats[record.id])]
     return _MatchesToReview(name, played, command_for, [])
-
-
-def _mistake(finding: Finding, command: str) -> Mistake:
-    decision, better, cost = finding
-    game = decision.game
-    return Mistake(
-        match=decision.record.id,
-        move=decision.move,
-        made=_as_move(game, decision.made),
-        better=_as_move(game, better),
-        cost=cost.mean,
-        interval=cost.interval,
-        habit=classify_mistake(decision.view, decision.made, better),
-        position=_describe_position(game),
-        made_in_words=_describe_choice(game, decision.made),
-        better_in_words=_describe_choice(game, better),
-        note=decision.record.notes.get(decision.move, ""),
-        command=command,
-    )
-
-
-def _as_move(game: Game, choice: Choice) -> Move:
-    after = game.copy()
-    after.deal = lambda _: game.deal(game.round)  # the record may have no next round
-    after.apply(choice)
-    return after.moves[-1]
-
-
-def _describe_choice(game: Game, choice: Choice) -> Option:
-    # The card that a pass would have drawn is not the seat's to know.
-    words = describe_move(game, choice, in_private=choice is not PASS)
-    return Option(words, marked_hand(game, choice))
-
-
-def _describe_position(game: Game) -> str:
-    facing = f"table {game.table or 'empty'}"
-    if game.offered:
-        facing = f"{'drew' if game.drawn else 'beat'} {game.offered}, {facing}"
-    rivals_hands = game.hands[game.turn + 1 :] + game.hands[: game.turn]
-    sizes = " ".join(str(len(hand)) for hand in rivals_hands)
-    return f"{facing}, rivals hold {sizes}, pile {len(game.pile)}"
-
-
-def _write_pages(mistakes: list[Finding], unit: str, folder: Path) -> list[str]:
-    """A replay for each match with a mistake, that of the costliest first."""
-    by_match: dict[int, list[Finding]] = defaultdict(list)
-    for finding in mistakes:
-        by_match[finding.decision.record.id].append(finding)
-    pages = []
-    with AtomicWriter() as writer:
-        for match_id, findings in by_match.items():
-            marks = {
-                decision.move: f"Costs about {cost.mean:.1f} {unit}. "
-                f"Better: it {_describe_choice(decision.game, better).words}."
-                for decision, better, cost in findings
-            }
-            worst, page = findings[0].decision, folder / f"match-{match_id}.html"
-            check_replay_target(page)
-            writer.write(page, replay_page(worst.record, None, worst.game.turn, marks=marks))
-            pages.append(str(page))
-    return pages

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import psutil
 
@@ -195,7 +195,3 @@ class System(ABC):
     @abstractmethod
     def link_folder(self, link: Path, folder: Path) -> None:
         """Make what is in `folder` readable at `link`."""
-
-    @abstractmethod
-    def replace_process(self, argv: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-        """Replace this process with another command, on the same terminal."""

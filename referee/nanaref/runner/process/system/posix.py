@@ -9,7 +9,6 @@ import signal
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
 
 import psutil
 
@@ -199,9 +198,6 @@ class Posix(System):
 
     def link_folder(self, link: Path, folder: Path) -> None:
         link.symlink_to(folder)
-
-    def replace_process(self, argv: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-        os.execve(argv[0], list(argv), environment)
 
 
 def _in_session(leader: int) -> list[psutil.Process]:

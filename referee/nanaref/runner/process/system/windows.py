@@ -4,14 +4,13 @@ import contextlib
 import msvcrt
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Collection, Mapping, Sequence
 from concurrent import futures
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import psutil
 import pywintypes
@@ -227,7 +226,9 @@ class Windows(System):
         )
 
     def become_worker(self) -> None:
-        self._join_own_job()
+        """Whatever this process starts from now on ends when it does."""
+        self._own_job = _new_job()
+        win32job.AssignProcessToJobObject(self._own_job, win32api.GetCurrentProcess())
 
     def descendants(self) -> list[psutil.Process]:
         return _processes(set(_pids_in(self._own_job)) - {os.getpid()})
@@ -237,17 +238,6 @@ class Windows(System):
 
     def link_folder(self, link: Path, folder: Path) -> None:
         shutil.copytree(folder, link)  # a symbolic link needs a privilege
-
-    def replace_process(self, argv: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-        """Windows has no exec, so wait for the command as a child that ends with this process."""
-        self._join_own_job()
-        signal.signal(signal.SIGINT, lambda number, frame: None)  # the child gets Ctrl-C too
-        os._exit(subprocess.call(argv, env=environment))
-
-    def _join_own_job(self) -> None:
-        """Whatever this process starts from now on ends when it does."""
-        self._own_job = _new_job()
-        win32job.AssignProcessToJobObject(self._own_job, win32api.GetCurrentProcess())
 
 
 def _find_program(name: str, folder: Path, search_path: str) -> str | None:

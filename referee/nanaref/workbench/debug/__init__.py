@@ -1,0 +1,1 @@
+"""`nanaref debug`: taking a bot through a recorded seat's decisions."""
