@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import os
+import pty
 import shutil
 import sqlite3
 import subprocess
@@ -272,3 +273,19 @@ def event_code(event):
 
 def lazy_history(events):
     return packed.LazyHistory(b"".join(event_code(each).to_bytes(2, "little") for each in events))
+
+
+def on_a_terminal(typed, *arguments):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed)
+    with subprocess.Popen(
+        [*NANAREF, *arguments], stdin=terminal, stdout=terminal, stderr=terminal
+    ) as run:
+        os.close(terminal)
+        shown = b""
+        with pytest.raises((OSError, EOFError)):  # how the end of a terminal's output is told
+            while chunk := os.read(keyboard, 4096):
+                shown += chunk
+            raise EOFError
+    os.close(keyboard)
+    return run.returncode, shown.decode()

@@ -4,6 +4,7 @@ runner/test_interface.py holds it and the real runner to the same tests.
 """
 
 import contextlib
+import dataclasses
 import itertools
 import math
 import os
@@ -36,7 +37,7 @@ from nanaref.runner.process_runner import ProcessRunner
 from nanaref.runner.updates import Activity, RunnerUpdate
 from nanaref.settings.declarations import SandboxPolicy
 from nanaref.tournament import config, run, wave_loop
-from nanaref.workbench import series
+from nanaref.workbench import bench, series
 from nanaref_sdk.dealing import decision_seed
 from nanaref_sdk.rules import PASS, Game, IllegalMove, autopilot
 from nanaref_sdk.serving.loading import format_failure
@@ -67,6 +68,7 @@ class InProcessRunner(Runner):
 
     def __init__(self, settings, snapshots, clock, note):
         self._snapshots, self._clock, self._move_time = snapshots, clock, settings.move_time
+        self._time_bank = settings.time_bank
         self._host = Host("none" if settings.sandbox is SandboxPolicy.OFF else "bubblewrap", True)
         self._queues = defaultdict(list)
         self.classes = {}
@@ -106,7 +108,7 @@ class InProcessRunner(Runner):
     def submit(self, specs, count, priority=0):
         self._queues[priority].extend(specs)
 
-    def results(self, monitor, deadline=math.inf, may_stop_early=False):
+    def results(self, monitor, deadline=math.inf):
         while any(self._queues.values()):
             update = RunnerUpdate()
             while len(update.finished) < _MATCHES_PER_UPDATE and (spec := self._next_spec()):
@@ -126,7 +128,7 @@ class InProcessRunner(Runner):
     def _play(self, spec, monitor, update):
         match = _Match(spec, self.classes, monitor.disqualified, self._move_time)
         with mock.patch.object(os, "_exit", side_effect=_Exited):
-            record = match.play(self._host)
+            record = dataclasses.replace(match.play(self._host), time_bank=self._time_bank)
         for seat, bot in enumerate(spec.lineup):
             if bot and record.timings[seat].decisions:
                 has_crashed = getattr(record.fault_of(seat), "kind", None) is FaultKind.CRASH
@@ -209,12 +211,12 @@ def bots_in_process():
     clock = Clock()
 
     @contextlib.contextmanager
-    def open_runner(settings, bots=(), note=print, *unused):
+    def open_runner(settings, bots=(), note=print, *unused, hidden=()):
         with tempfile.TemporaryDirectory() as snapshots:
             yield InProcessRunner(settings, Path(snapshots), clock, note)
 
     with pytest.MonkeyPatch.context() as patch:
-        for module in (run, series):
+        for module in (run, series, bench):
             patch.setattr(module, "open_runner", open_runner)
         for module in (config, wave_loop, loop, series):
             patch.setattr(module, "time", clock)

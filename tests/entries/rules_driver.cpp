@@ -26,6 +26,25 @@ void show(const rules::Game& game) {
               << game.drawn << ',' << game.can_pass() << "]\n";
 }
 
+// Of a view: every field that a Decision has, and its last events.
+void show(const View& view) {
+    std::cout << '[';
+    for (const auto& list : {view.hand, view.hand_sizes, view.discards, view.points, view.penguins, view.out}) show(list, list.size());
+    show(view.table);
+    show(view.offered);
+    for (Play play : view.legal_plays) show(std::array{play.start, play.count, play.value}, 3);
+    for (size_t at = std::max<size_t>(view.events.size(), 5) - 5; at < view.events.size(); ++at) {
+        std::cout << '"' << view.events[at].kind << "\"," << view.events[at].seat << ',';
+        show(view.events[at].cards);
+    }
+    std::cout << view.events.size() << ',' << view.seat << ',' << view.pile_size << ',' << view.table_seat.value_or(-1) << ','
+              << view.passes << ',' << view.round << ',' << view.drawn << ',' << view.can_pass << ',' << view.basic_mode << ','
+              << view.highest_wins << "]\n";
+}
+
+Answer strongest(const View& view) { return time_left() > 0 ? view.legal_plays.back() : DISCARD; }
+Answer discard(const View&, Cards) { return DISCARD; }
+
 int read() {
     int number;
     std::cin >> number;
@@ -33,17 +52,24 @@ int read() {
 }
 
 int main() {
-    rules::Game game(3);
+    rules::Match match{rules::Game(3)};
+    const rules::Game& game = match.game;
     rules::Random random{1};
     for (std::string command; std::cin >> command;) {
         try {
             if (command == "new") {
-                game = rules::Game{read(), read() != 0, read() != 0};
+                match = {rules::Game{read(), read() != 0, read() != 0}};
+                continue;
+            } else if (command == "view") {
+                show(match.view());
+                continue;
+            } else if (command == "match") {
+                show(rules::play_match(game, std::vector<rules::Player>(game.seats, {strongest, discard}), random));
                 continue;
             } else if (command == "deal") {
                 rules::Row deck;
                 while (deck.size() < rules::DECK_SIZE) deck.add(read());
-                game.deal(deck);
+                match.deal(deck);
             } else if (command == "guess") {
                 std::string json;
                 std::cin >> json;
@@ -52,10 +78,10 @@ int main() {
                 show(rules::guess(view, random));
                 continue;
             }
-            if (command == "play") game.apply(Play{read(), read(), 0});
-            if (command == "pass") game.apply(PASS);
-            if (command == "keep") game.apply(keep(read()));
-            if (command == "discard") game.apply(DISCARD);
+            if (command == "play") match.apply(Play{read(), read(), 0});
+            if (command == "pass") match.apply(PASS);
+            if (command == "keep") match.apply(keep(read()));
+            if (command == "discard") match.apply(DISCARD);
             if (game.is_over() || !game.is_round_over()) show(game);
         } catch (const std::invalid_argument&) {
             std::cout << "\"illegal\"\n";

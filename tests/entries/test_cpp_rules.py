@@ -87,6 +87,32 @@ def test_each_move_has_the_same_outcome_or_is_refused_by_both(drive, rules):
     assert drive([command for commands, _, _ in played for command in commands]) == expected
 
 
+def fields_of(view):
+    lists = [view.hand, view.hand_sizes, view.discards, view.points, view.penguins, view.out]
+    fields = list(map(list, [*lists, view.table or (), view.offered or (), *view.legal_plays]))
+    for event in view.history[-5:]:
+        fields += [f"EVENT_KIND_{event.kind.name}", event.seat, list(event.cards or ())]
+    table_seat = -1 if view.table_seat is None else view.table_seat
+    fields += [len(view.history), view.seat, view.pile_size, table_seat, view.passes, view.round]
+    return [*fields, view.drawn, view.can_pass, view.mode == "basic", view.highest_wins]
+
+
+@pytest.mark.parametrize("rules", ALL_RULES, ids=str)
+def test_a_match_gives_the_views_and_the_events_that_the_referee_does(drive, rules):
+    commands, expected = [], []
+    for step, _, game in steps(rules, random.Random(str(rules))):
+        commands += [*step, "view"]
+        expected.append(fields_of(game.view()))
+    assert drive(commands)[1::2] == expected
+
+
+def test_whole_matches_are_played_in_process(drive):
+    first, second = drive(["new 4 0 0", "match", "match"])
+    points, winners = first[9], first[11]
+    assert winners and winners == [seat for seat in range(4) if points[seat] >= 10]
+    assert first != second
+
+
 def as_decision(view):
     def cards(name, value):
         return {name: value._asdict()} if value else {}

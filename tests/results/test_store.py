@@ -31,7 +31,12 @@ from nanaref.results.opening import read_store, write_store
 
 @pytest.mark.parametrize(
     ("name", "matches", "faulty"),
-    [("format-1", 24, "raises"), ("format-2", 28, "Pied Crow"), ("format-3", 26, "Pied Crow")],
+    [
+        ("format-1", 24, "raises"),
+        ("format-2", 28, "Pied Crow"),
+        ("format-3", 26, "Pied Crow"),
+        ("format-4", 4, "raises"),
+    ],
 )
 def test_a_store_of_each_format_opens_whole(name, matches, faulty):
     fixture = FIXTURES / name

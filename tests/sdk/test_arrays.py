@@ -113,13 +113,13 @@ def test_playouts_at_many_positions_are_those_at_each(monkeypatch):
 def test_a_bot_class_as_the_policy_scores_as_its_twin_in_arrays(sample):
     twin = load("sample/vector").bot_class.play_batch
     expected = playouts_at(some_positions(), 5, random.Random(1), twin)
-    found = playouts_at(some_positions(), 5, random.Random(1), load(sample).bot_class)
+    found = playouts_at(some_positions(), 5, random.Random(1), sample)
     assert [points.tolist() for points in found] == [points.tolist() for points in expected]
     assert {0, 2, 4} == {*np.concatenate([points.ravel() for points in found])}
 
 
 def test_a_policy_that_is_no_class_is_explained():
-    with pytest.raises(TypeError, match="a Bot class or a function"):
+    with pytest.raises(TypeError, match="a Bot class, a name like"):
         playouts(make_view("1"), [Play(0, 1, 1)], 1, random.Random(1), Bot())
 
 

@@ -34,7 +34,7 @@ def clock(monkeypatch):
     return now
 
 
-def ask(service, rows, wants_notes=False, ended=b""):
+def ask(service, rows, wants_notes=False, ended=b"", banks=()):
     """The reply to a call with the first decision of so many matches."""
     views = Games(Rules(), rows, deal=1).views()
     views.rows["token"] = [b"%16d" % row for row in range(rows)]
@@ -42,6 +42,7 @@ def ask(service, rows, wants_notes=False, ended=b""):
     batch = pb.PackedDecisions(
         rows=views.rows.tobytes(), plays=plays, move_time_millis=500, ended=ended
     )
+    batch.banks_left = array("I", banks).tobytes()
     request = pb.DecideRequest(packed=batch, time_slice_micros=20_000, wants_notes=wants_notes)
     return pb.DecideResponse.FromString(service.decide(request.SerializeToString(), None))
 
@@ -123,6 +124,33 @@ def test_each_decision_of_a_batch_has_the_whole_move_time_and_none_starts_after_
 
     ask(server._Service(Thinker), 5)
     assert np.allclose(left, [(0.5, 0.492)] * 3)
+
+
+def test_each_decision_has_its_own_bank_which_drains_only_after_the_move_time(clock):
+    left, pauses = [], iter([0.001, 0.7])
+
+    class Thinker(Lowest):
+        def play(self, view):
+            before = self.bank_left()
+            clock[0] += next(pauses)
+            left.append((before, self.time_left(), self.bank_left()))
+            return super().play(view)
+
+    ask(server._Service(Thinker), 3, banks=[0, 1500, 2000])
+    assert np.allclose(left, [(0, 0.499, 0), (1.5, 0, 1.3)])
+
+
+def test_a_bank_lasts_for_one_seat_of_play_match(clock):
+    left = []
+
+    class Slow(Lowest):
+        def play(self, view):
+            left.append(self.bank_left())
+            clock[0] += 1.25
+            return super().play(view)
+
+    play_match([Slow, Lowest, Lowest], seed=1, time_bank=1)
+    assert np.allclose(left[:6], [1, 0.75, 0.5, 0.25, 0, 0])
 
 
 def test_time_runs_in_play_match_and_from_make_view(clock):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import PATIENT, export, nanaref, stdout_of, write_bot
+from helpers import PATIENT, export, nanaref, stdout_of, write_bot, write_files
 from nanaref import BadInput
 from nanaref.results.record import Host, MatchRecord
 from nanaref.workbench.review.habits import ADVICE, classify_mistake
@@ -81,7 +81,7 @@ def test_what_only_looked_bad_is_left_out():
     # Its other play leaves the same hand, mirrored, so that is no better.
     judgement = judged(*[(game_with("767", Cards(1, 6)), Play(0, 1, 7))] * 30, policy=at_random)
     mirrored = [each for each in judgement.suspects if each.better == Play(2, 1, 7)]
-    assert len(mirrored) >= 3 and not judgement.mistakes
+    assert len(mirrored) >= 4 and len(judgement.mistakes) <= 1  # one in 40 passes by luck
 
 
 def test_in_basic_mode_only_a_lost_round_costs():
@@ -112,13 +112,23 @@ def test_a_planted_habit_comes_first_with_its_notes_commands_and_pages(page):
     assert (worst["habit"], worst["note"]) == ("passing when it could play", "<b>not yet</b>")
     again = nanaref(*shlex.split(worst["command"])[1:]).stdout
     assert re.search(rf'Move {worst["move"]}: .*\n  PASS  "<b>not yet</b>"\n\n', again)
-    page.goto(Path(result["pages"][0]).absolute().as_uri())
-    assert f"Costs about {worst['cost']:.1f} points" in page.locator("body").text_content()
+    page.goto(Path("pages/index.html").absolute().as_uri())
+    page.get_by_role("link").first.click()
+    assert page.url.startswith(Path(result["pages"][0]).absolute().as_uri())
+    mark = page.locator("#sentence .mistake").text_content()
+    assert f"Costs about {worst['cost']:.1f} points" in mark
+    assert worst["better_in_words"]["hand"] in mark and "[" in mark
 
 
+@pytest.mark.every_core
 @pytest.mark.usefixtures("own_process")
 def test_stored_matches_are_reviewed_with_no_bot_at_hand(stored):
-    result = review(stored, bot="dice", matches=1, seed=1)
+    kept = write_files("pages", {"match-98.html": "mine"}) / "match-98.html"
+    result = review(stored, bot="dice", matches=1, seed=1, html="pages", jobs=1)
+    Path(result.pages[0]).rename("pages/match-99.html")
+    assert review(stored, bot="dice", matches=1, seed=1, html="pages", jobs=2) == result
+    assert {*Path("pages").iterdir()} == {kept, Path(result.pages[0]), Path("pages/index.html")}
+    write_files("site", {"index.html": "mine"})
     match = next(m for m in export(stored) if "dice" in m["bots"])
     moves = [move for round_ in match["rounds"] for move in round_["moves"]]
     assert result.mistakes and result.matches == 1
@@ -126,6 +136,7 @@ def test_stored_matches_are_reviewed_with_no_bot_at_hand(stored):
         assert (mistake.match, list(mistake.made)) == (match["id"], moves[mistake.move - 1])
     assert "dice" in stdout_of(*shlex.split(result.mistakes[0].command)[1:])
     for keywords, said in (
+        ({"bot": "dice", "html": "site"}, "is not a review's"),
         ({}, "with --bot NAME"),
         ({"bot": "nobody"}, "There is no bot nobody"),
         ({"bot": "dice", "seats": 3}, "rules already"),

@@ -57,6 +57,7 @@ def test_a_variant_is_a_bot_of_its_own_in_results_resuming_and_debug():
     assert "its bot.toml has no parameters" in refused("check", "sample/node:a=1")
 
 
+@pytest.mark.slow
 def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
     Path("mine.py").write_text(MINE + "print('mine is here')")
     against = ("--against", "sample/dice", "sample/lowest", "sample/dice")
@@ -74,7 +75,7 @@ def test_bench_plays_exactly_the_matches_and_opponents_asked_for():
     assert "mine is here" in log.read_text()
     assert "holds results already" in refused(*command, "--out", "out")
 
-    shown = nanaref(*command).stdout
+    shown = nanaref(*command, "--out", "again").stdout
     assert f"Wins    {wins / 40:.1%}" in shown
     score, replay = re.search(r"Worst losses:\n *(\d+) to \d+  nanaref (.*)", shown).groups()
     assert f"mine:keeps=1 {score}" in stdout_of(*shlex.split(replay)).rpartition("Points:")[2]

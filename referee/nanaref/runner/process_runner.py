@@ -48,6 +48,8 @@ class ProcessRunner(Runner):
     """Made by `open_runner`. The methods that `Runner` lacks are for an author's commands."""
 
     def __init__(self, limits: Limits, files: BotFiles, workers: Workers, note: OnNote) -> None:
+        self.seconds_to_risk = math.inf
+        """For a caller that may stop early: how much play may be begun all at once."""
         self._limits = limits
         self._files = files
         self._workers = workers
@@ -156,15 +158,8 @@ class ProcessRunner(Runner):
             )
         self._dispatcher.queue.submit(specs, count, priority)
 
-    def keep_order(self) -> None:
-        """From now on, begin matches in the order of their submission, even if a slow bot waits."""
-        self._dispatcher.keeps_order = True
-
-    def results(
-        self, monitor: FaultMonitor, deadline: float = math.inf, may_stop_early: bool = False
-    ) -> Iterator[RunnerUpdate]:
-        """With `may_stop_early` it begins with few matches, since the caller may need no more."""
-        return self._dispatcher.play(monitor, deadline, may_stop_early)
+    def results(self, monitor: FaultMonitor, deadline: float = math.inf) -> Iterator[RunnerUpdate]:
+        return self._dispatcher.play(monitor, deadline, self.seconds_to_risk)
 
     def play_synchronously(
         self, specs: Sequence[MatchSpec], batch_size: int | None = None

@@ -35,6 +35,7 @@ from nanaref.workbench.series import (
 from nanaref_sdk.rules.scoring import FIRST_OUT_POINTS
 
 _DEFAULT_MATCHES, _MAX_EXAMPLES = 2000, 3
+_SECONDS_LOST_TO_CTRL_C = 12.0
 _Heap: TypeAlias = list[tuple[int, int, MatchRecord]]
 
 
@@ -107,13 +108,14 @@ def bench(
             runner = stack.enter_context(
                 open_runner(config.settings, [measured, *opponents], note, hidden=[folder])
             )
+            runner.seconds_to_risk = _SECONDS_LOST_TO_CTRL_C
             series = Series(runner, settings, [measured], opponents)
             records = _play_and_store(Tournament(config, runner), series, total, deadline)
         else:
             series = stack.enter_context(open_series(settings, [measured], opponents, note))
+            series.runner.seconds_to_risk = _SECONDS_LOST_TO_CTRL_C
             specs = (series.spec(deal + 1, series.bots[0], deal) for deal in range(total))
             records = series.play(specs, range(1, total + 1), deadline)
-        series.runner.keep_order()  # so that few finished matches are lost to Ctrl-C
         for played, record in enumerate(records, 1):
             tally.add(series, record)
             (progress or ignore)(Progress("Playing", played, total, deadline=deadline))

@@ -34,6 +34,7 @@ _LOCATION = re.compile(r'File "(?P<py>.{1,500}?)", line (\d{1,9})|([^\s():]{1,50
 _PRACTICE_LOG_LINE = re.compile(
     r"^\[nanaref\] .*(?:practice|Running cell|has run).*\n?", re.MULTILINE
 )
+_LITTLE_ROOM = "That leaves little room on a slower machine."
 _BATCH_ADVICE = """\
 It answered each of these positions alone, so there is no move to debug.
 Look at how it handles several decisions in one call, and at any state
@@ -138,9 +139,23 @@ class Checkup:
         yield from self._match_steps()
 
         slowest, limit = self._slowest_micros / 1e6, self._settings.move_time
-        is_close = slowest > _SLOW_MOVE_SHARE * limit
-        advice = "That leaves little room on a slower machine." if is_close else ""
-        yield Step(f"slowest move {duration(slowest)}, of {duration(limit)} allowed", True, advice)
+        name = f"slowest move {duration(slowest)}, of {duration(limit)} allowed"
+        if bank := self._settings.time_bank:
+            name += f" and a bank of {duration(bank)}"
+            if slowest > limit:
+                yield self._bank_step()
+        is_close = slowest > _SLOW_MOVE_SHARE * (limit + bank)
+        yield Step(name, True, _LITTLE_ROOM if is_close else "")
+
+    def _bank_step(self) -> Step:
+        """Only a whole match shows whether the bank lasts."""
+        [record], activity = self._play([self._spec_from_start(0, MatchSpec.max_decisions)], 1)
+        if record.faults:
+            return self._step_for("its time bank lasts a match", [record])
+        self._whole_match = record
+        drawn, bank = activity.seconds_drawn, self._settings.time_bank
+        name = f"a whole match drew {duration(drawn)} from its bank of {duration(bank)}"
+        return Step(name, True, _LITTLE_ROOM if drawn > _SLOW_MOVE_SHARE * bank else "")
 
     def _batch_step(self) -> Step:
         # A tournament sends no more than fits the time slice, so a slow bot never sees a batch.

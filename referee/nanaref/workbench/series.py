@@ -79,14 +79,10 @@ class Series:
         return MatchSpec(match_id, self.rules, tuple(drawn), Deal(self.secret, deal + 1), heat)
 
     def play(
-        self,
-        specs: Iterable[MatchSpec],
-        ids: range,
-        deadline: float = math.inf,
-        may_stop_early: bool = False,
+        self, specs: Iterable[MatchSpec], ids: range, deadline: float = math.inf
     ) -> Iterator[MatchRecord]:
         self.runner.submit(specs, len(ids))
-        updates = self.runner.results(self.disqualifier, deadline, may_stop_early=may_stop_early)
+        updates = self.runner.results(self.disqualifier, deadline)
         return self.records_in_order(updates, ids.start)
 
     def records_in_order(
@@ -117,7 +113,8 @@ class Series:
         """The seat, and the two bots' matches, for each deal."""
         ids = range(first_id, first_id + 2 * len(deals))
         specs = (self.spec(id_, (new, old)[n % 2], deals[n // 2]) for n, id_ in enumerate(ids))
-        records = self.play(specs, ids, deadline, may_stop_early=True)
+        self.runner.seconds_to_risk = 0
+        records = self.play(specs, ids, deadline)
         return zip(map(self.seat, deals), records, records, strict=False)
 
     def forfeits(self, limit: int = 12) -> list[str]:

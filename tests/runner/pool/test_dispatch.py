@@ -123,7 +123,7 @@ def test_how_many_matches_are_in_flight(pool, bots, seconds, footprint, most):
 @pytest.mark.parametrize(("seconds", "most"), [(0.1, 40), (0.001, 96)])
 def test_a_run_that_may_stop_early_begins_with_matches_that_cost_little(pool, seconds, most):
     dispatcher, [worker], specs = pool(matches=1000, seconds_per_seat=seconds)
-    for update in updates_of(dispatcher, specs, may_stop_early=True):
+    for update in updates_of(dispatcher, specs, seconds_to_risk=0):
         if update.finished:
             break
     assert worker.most == pytest.approx(most, abs=1)

@@ -1,13 +1,10 @@
 """Where there is no sandbox, other people's bots run only if the user agrees."""
 
-import os
-import pty
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from helpers import NANAREF, field, nanaref, patch_referee, refused, write_bot
+from helpers import field, nanaref, on_a_terminal, patch_referee, refused, write_bot
 
 NO_SANDBOX = """
 import sys
@@ -28,27 +25,24 @@ def has_run(monkeypatch):
     return mark
 
 
-def on_a_terminal(typed, *arguments):
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, typed)
-    with subprocess.Popen(
-        [*NANAREF, *arguments], stdin=terminal, stdout=terminal, stderr=terminal
-    ) as run:
-        os.close(terminal)
-        shown = b""
-        with pytest.raises((OSError, EOFError)):  # how the end of a terminal's output is told
-            while chunk := os.read(keyboard, 4096):
-                shown += chunk
-            raise EOFError
-    os.close(keyboard)
-    return run.returncode, shown.decode()
-
-
 def test_with_no_terminal_a_folder_of_entries_is_refused_until_sandbox_off(has_run):
     assert "give --sandbox off" in refused("tournament", "bots", *SHORT, input="y\n")
     assert "give --sandbox off" in refused("check", "bots")
     assert not has_run.exists()
     nanaref("tournament", "bots", *SHORT, "--sandbox", "off")
+    assert has_run.exists()
+
+
+@pytest.mark.slow
+def test_debug_needs_consent_for_a_contests_entry_but_not_for_an_authors_own_bot(has_run, stored):
+    debug = ("debug", stored, 1, "--seat", 0, "--move", 5, "--bot")
+    assert "give --sandbox off" in refused(*debug, "bots/ada.py")
+    assert "there is no sandbox" in refused(
+        *debug, "bots/ada.py", "--sandbox", "require", exit_code=1
+    )
+    assert not has_run.exists()
+    nanaref(*debug, write_bot("mine.py"))
+    nanaref(*debug, "bots/ada.py", "--sandbox", "off")
     assert has_run.exists()
 
 

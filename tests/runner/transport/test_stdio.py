@@ -93,20 +93,22 @@ def test_each_kit_reads_its_parameter_and_its_time_and_says_any_text():
     says = {
         "cpp/bot.cpp": (
             "const View& view) {",
-            f'if (parameter("n") == 2 && time_left() > 1) say({text} + std::string(300, *"x"));',
+            'if (parameter("n") == bank_left() && time_left() > 1) '
+            f'say({text} + std::string(300, *"x"));',
         ),
         "rust/bot.rs": (
             "&View) -> Answer {",
-            'if nanaref::parameter("n") == 2.0 && nanaref::time_left() > 1.0 {'
+            'if nanaref::parameter("n") == nanaref::bank_left() && nanaref::time_left() > 1.0 {'
             f'nanaref::say({text}.to_owned() + &"x".repeat(300)); }}',
         ),
         "java/Bot.java": (
             "View view) {",
-            f'if (parameter("n") == 2 && timeLeft() > 1) say({text} + "x".repeat(300));',
+            f'if (parameter("n") == bankLeft() && timeLeft() > 1) say({text} + "x".repeat(300));',
         ),
         "node/bot.js": (
             "play(view) {",
-            f'if (parameter("n") === 2 && timeLeft() > 1) say({text} + "x".repeat(300));',
+            'if (parameter("n") === require("./nanaref.js").bankLeft() && timeLeft() > 1) '
+            f'say({text} + "x".repeat(300));',
         ),
     }
     for name, (start, line) in says.items():
@@ -121,7 +123,7 @@ def test_each_kit_reads_its_parameter_and_its_time_and_says_any_text():
     write_files("searcher", {"bot.cpp": searcher, "bot.toml": manifest})
 
     bots = find_bots([*(Path(f"{language}:n=2") for language in PROGRAMS), Path("searcher")], print)
-    with open_runner(Settings(jobs=1, move_time=20), bots, print) as runner:
+    with open_runner(Settings(jobs=1, move_time=20, time_bank=2), bots, print) as runner:
         lineup = tuple(added.snapshot for added in runner.add_all(bots))
         spec = MatchSpec(1, Rules(5), lineup, Deal(make_secret(1), 1), keeps_notes=True)
         [record] = runner.play_synchronously([spec]).records

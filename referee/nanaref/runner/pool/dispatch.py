@@ -29,7 +29,6 @@ from nanaref.runner.updates import FaultMonitor, RunnerUpdate
 class Dispatcher:
     def __init__(self, workers: Workers, note: OnNote) -> None:
         self.queue = MatchQueue()
-        self.keeps_order = False
         self.costs: dict[Snapshot, BotCosts] = {}
         self._workers = workers
         self._note = note
@@ -120,12 +119,13 @@ class Dispatcher:
                     yield bot, trial
 
     def play(
-        self, monitor: FaultMonitor, deadline: float = math.inf, may_stop_early: bool = False
+        self, monitor: FaultMonitor, deadline: float = math.inf, seconds_to_risk: float = math.inf
     ) -> Iterator[RunnerUpdate]:
         """Play the queue's matches, with an update several times a second.
 
         After the first, no match is begun that is not expected to end by `deadline`, a
-        `time.monotonic()`.
+        `time.monotonic()`. While over `seconds_to_risk` of play is queued, matches begin in order
+        and a few at a time, so that an early stop wastes little. That is slower.
         """
         update, finished, copies, has_begun = RunnerUpdate(), 0, 1, False
         while True:
@@ -133,6 +133,10 @@ class Dispatcher:
             disqualified = set(monitor.disqualified)
             in_flight = sum(len(load.specs) for load in self._loads.values())
             wanted = self.queue.count
+            may_stop_early = (
+                seconds_to_risk < math.inf
+                and self.seconds_to_play(self.queue.seats(), wanted) > seconds_to_risk
+            )
             if may_stop_early:
                 at_first = policy.matches_to_risk(self._work(self.queue.seats(), 1), wanted)
                 wanted = min(wanted, max(0, at_first + finished - in_flight))
@@ -149,7 +153,7 @@ class Dispatcher:
                     max_matches=min(MAX_IN_FLIGHT, math.ceil(share * (wanted + in_flight))),
                     seconds_left=seconds_left,
                     must_begin_one=not has_begun,
-                    keeps_order=self.keeps_order or may_stop_early or deadline < math.inf,
+                    keeps_order=may_stop_early or deadline < math.inf,
                 )
                 fresh = self._top_up(worker, admission)
                 if load.specs:

@@ -21,7 +21,7 @@ from nanaref.results.database import FILE_NAME, is_store
 from nanaref.results.opening import read_store
 from nanaref.results.record import FaultKind, MatchRecord
 from nanaref.runner.debugging import DebuggedBot
-from nanaref.runner.process_runner import open_runner, why_no_sandbox
+from nanaref.runner.process_runner import open_runner
 from nanaref.settings.contest import CONTEST_FILE, authors_settings
 from nanaref.settings.declarations import FOR_A_BOT, Settings
 from nanaref.text import duration, quote_path, quoted
@@ -59,7 +59,7 @@ def debug(
     if seat is None:
         seat = _seat_of(record, bot.name if bot.name in record.bots else found.name)
     recorded = RecordedSeat(record, seat, move)
-    needs_consent = bool(why_no_sandbox(settings.sandbox)) and _is_an_entry(found, source)
+    needs_consent = _is_an_entry(found, source)
 
     with contextlib.ExitStack() as stack:
         runner = stack.enter_context(open_runner(settings, [found], note, [source], needs_consent))
