@@ -49,7 +49,7 @@ def test_it_follows_its_folder_and_keeps_nothing_of_what_has_retired(temp_folder
                 patch.setattr(store, "plan", counted_plan)
                 tournament.update_field(entries_in(bots, store.folder))
                 tournament.play()
-            assert [file.read_text() for file in temp_folder.rglob("built-*/lib/*")] == [version]
+            assert [file.read_text() for file in temp_folder.rglob("built*/lib/*")] == [version]
             assert {file.read_text() for file in temp_folder.rglob("note.txt")} == {version}
 
             played = list(store.plan(State.PLAYED))

@@ -35,7 +35,7 @@ def test_ending_a_worker_ends_a_hanging_build_and_nothing_of_it_stays(how):
         worker = LocalWorker(Limits(), workspace.path)
 
         def end_it():
-            wait_until(lambda: any(workspace.path.glob("built-*/begun")))
+            wait_until(lambda: any(workspace.path.glob("built*/begun")))
             worker.dismiss() if how == "dismissed" else worker._process.kill()
 
         threading.Thread(target=end_it, daemon=True).start()
