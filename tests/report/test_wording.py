@@ -8,7 +8,7 @@ from nanaref.report import wording
 from nanaref.report.names import short_names
 from nanaref.report.story import narrate_match
 from nanaref.tournament.results import load_match
-from nanaref_sdk import PASS, Cards, Game, Play, Rules
+from nanaref_sdk import DISCARD, PASS, Cards, Game, Play, Rules
 from nanaref_sdk.rules import DECK
 
 NAMES = ("Ada", "Ben", "Cy")
@@ -45,6 +45,20 @@ def test_sentences_read_as_a_player_would_say_them():
 )
 def test_a_move_is_explained_by_its_rule(table, choice, why):
     assert wording.explain_move(position(table=table), choice, in_private=True).endswith(why)
+
+
+@pytest.mark.parametrize(
+    ("hand", "said"),
+    [
+        ((7, 1), "Nobody beats the 7, so Ada leads the next trick."),
+        ((7,), "Nobody beats the 7, but Ada is out, so the next seat still in leads: Ben."),
+    ],
+)
+def test_the_end_of_a_trick_says_who_leads_and_why(hand, said):
+    game = position(hands=[hand, (1,), (2,)])
+    for choice in (Play(0, 1, 7), PASS, DISCARD, PASS, DISCARD):
+        game.apply(choice)
+    assert list(wording.consequences(game, 0, NAMES))[-1] == said
 
 
 def test_other_seats_cannot_tell_a_forced_pass_from_a_chosen_one():

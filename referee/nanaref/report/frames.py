@@ -70,8 +70,8 @@ def _captions_and_states(
                 captions["then"] = " ".join(wording.consequences(after, events_before, names))
             if after is not game or game.over:
                 state["turn"] = None
-                totals = wording.scoreline(after, names, forfeited)
-                captions["scored"] = f"{wording.explain_scores(after, names)} {totals}"
+                captions["scored"] = wording.explain_scores(after, names)
+                captions["totals"] = wording.scoreline(after, names, forfeited)
             yield captions, state
 
 

@@ -99,11 +99,19 @@ def _what_beats(table: Cards) -> str:
 
 def consequences(game: Game, events_before: int, names: Sequence[str]) -> Iterator[str]:
     """Describe what the last move led to: a seat going out, or the end of a trick or round."""
-    for kind, seat, cards in game.history[events_before:]:
+    for index, (kind, seat, cards) in enumerate(game.history[events_before:], events_before):
         if kind is EventKind.OUT:
             yield f"{names[seat]} has no cards left, and is out."
         elif kind is EventKind.TRICK_END and cards:
-            yield f"Nobody beats {in_words(cards, 'the')}, so {names[seat]} leads the next trick."
+            unbeaten = f"Nobody beats {in_words(cards, 'the')}"
+            winner = next(e.seat for e in game.history[index::-1] if e.kind is EventKind.PLAY)
+            if winner == seat:
+                yield f"{unbeaten}, so {names[seat]} leads the next trick."
+            else:
+                yield (
+                    f"{unbeaten}, but {names[winner]} is out, "
+                    f"so the next seat still in leads: {names[seat]}."
+                )
         elif kind is EventKind.ROUND_END:
             yield f"Only {names[seat]} still holds cards, and so loses the round."
 

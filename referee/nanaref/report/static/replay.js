@@ -2,6 +2,8 @@
 "use strict";
 
 const MILLISECONDS_PER_MOVE = 900;
+const MILLISECONDS_PER_ROUND_END = 5000;
+const MIN_CAPTION_PIXELS = 11;
 const byId = (id) => document.getElementById(id);
 const match = JSON.parse(byId("match").textContent);
 const NO_MOVE = { by: null, privately: "", whyPrivately: "", left: null, landed: null, forfeit: null, then: "", scored: "" };
@@ -20,11 +22,15 @@ for (const changes of match.frames) {
   frames.push(frame);
 }
 const last = frames.length - 1;
-const roundButtons = [...byId("rounds").querySelectorAll("button")];
+const roundButtons = [...byId("rounds").querySelectorAll("[data-hidden-until]")];
+const isMistake = (frame) => frame.by !== null && frame.move in match.marks;
 
 let at = 0;
+// The furthest frame that the viewer has been to or asked for. Nothing shown depends on a later one.
+let reached = 0;
 let viewer = null;
 let timer = null;
+let isDragging = false;
 
 function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -104,9 +110,28 @@ const spaced = (parts) => parts.filter(Boolean).flatMap((part) => [part, " "]);
 function drawSentence(frame) {
   const said = element("b", "", sentenceOf(frame, frame.by));
   const why = element("span", "quiet", (canSee(frame.by) && frame.whyPrivately) || frame.why);
-  const parts = [forfeitOf(frame), said, why, ...asides(frame), frame.then, frame.scored];
-  if (at === last) parts.unshift(element("b", "", match.verdict), match.ending, element("br", ""));
+  const move = [forfeitOf(frame), said, !frame.scored && why, ...asides(frame)];
+  const parts = at === last ? [element("b", "", match.verdict), element("br", ""), ...move] : [...move, frame.then, frame.scored];
   byId("sentence").replaceChildren(...spaced(parts));
+  fitSentence();
+}
+
+// A caption that would run off the bottom of the window is set in smaller type.
+function fitSentence() {
+  const caption = byId("sentence");
+  caption.style.fontSize = "";
+  let pixels = parseFloat(getComputedStyle(caption).fontSize);
+  while (pixels > MIN_CAPTION_PIXELS && caption.getBoundingClientRect().bottom + scrollY > innerHeight) {
+    pixels = Math.max(MIN_CAPTION_PIXELS, pixels - 1);
+    caption.style.fontSize = `${pixels}px`;
+  }
+}
+
+function drawResult() {
+  byId("reveal").textContent = reached === last ? "Hide the result" : "Show the result";
+  for (const part of document.querySelectorAll("[data-hidden-until]")) {
+    part.hidden = readAddress(part.dataset.hiddenUntil).index > reached;
+  }
 }
 
 function listedMove(frame, index) {
@@ -125,15 +150,17 @@ function listedMove(frame, index) {
   return line;
 }
 
+// Adds the moves that have been reached since the list was last drawn.
 function drawMoves() {
   const lines = [];
-  frames.forEach((frame, index) => {
+  for (let index = byId("moves").querySelectorAll("a").length; index <= reached; index++) {
+    const frame = frames[index];
     const startsTrick = frame.by !== null && frame.trick !== frames[index - 1].trick;
     if (startsTrick) lines.push(element("h3", "", `Trick ${frame.trick}`));
     lines.push(listedMove(frame, index));
-    if (frame.scored) lines.push(element("p", "scored", frame.scored));
-  });
-  byId("moves").replaceChildren(...lines);
+    if (frame.scored) lines.push(element("p", "scored", `${frame.scored} ${frame.totals}`));
+  }
+  byId("moves").append(...lines);
 }
 
 // Only the current move is a tab stop, and it takes the focus if the list has it.
@@ -147,23 +174,40 @@ function markCurrentMove(isFocused) {
   line.setAttribute("aria-current", "true");
   line.tabIndex = 0;
   if (isFocused) line.focus({ preventScroll: true });
-  reveal(line.nextElementSibling?.matches(".scored") ? line.nextElementSibling : line, byId("moves"));
+  scrollToItem(line.nextElementSibling?.matches(".scored") ? line.nextElementSibling : line, byId("moves"));
 }
 
-function drawMarks() {
-  frames.forEach((frame, index) => {
-    const isMistake = frame.by !== null && frame.move in match.marks;
-    const kinds = [frame.scored && "round", frame.forfeit && "forfeit", isMistake && "costly"];
-    for (const kind of kinds.filter(Boolean)) {
+// A slider of the true length would tell which round is the last, and so often who wins it.
+function sliderLength() {
+  if (reached === last) return last;
+  const usual = 20 * match.names.length ** 2; // a little more than most matches have
+  const furthest = Math.max(reached, frames.findLastIndex(isMistake));
+  return Math.max(usual, Math.ceil(furthest * 1.1));
+}
+
+function drawSlider() {
+  const slider = byId("scrub");
+  if (!isDragging) slider.max = sliderLength();
+  slider.value = at;
+  slider.setAttribute("aria-valuetext", byId("link").textContent);
+  const marks = frames.flatMap((frame, index) => {
+    const events = index <= reached ? [frame.scored && "round", frame.forfeit && "forfeit"] : [];
+    return [...events, isMistake(frame) && "costly"].filter(Boolean).map((kind) => {
       const mark = element("span", `mark ${kind}`);
-      mark.style.left = `${(100 * index) / last}%`;
-      byId("marks").append(mark);
-    }
+      mark.style.left = `${(100 * index) / slider.max}%`;
+      return mark;
+    });
   });
+  byId("marks").replaceChildren(...marks);
+}
+
+function setDragging(isHeld) {
+  isDragging = isHeld;
+  drawSlider();
 }
 
 // Unlike scrollIntoView, this leaves the page where it is.
-function reveal(item, list) {
+function scrollToItem(item, list) {
   const inner = item.getBoundingClientRect();
   const outer = list.getBoundingClientRect();
   if (inner.top < outer.top) list.scrollTop -= outer.top - inner.top + 1;
@@ -187,28 +231,31 @@ function readAddress(address) {
   }
   const key = wanted.has("round") ? "round" : "move";
   const index = frames.findIndex((frame) => String(frame[key]) === (wanted.get(key) ?? "0"));
-  if (index < 0) problems.push(`There is no ${key} ${wanted.get(key)}: the last is ${frames[last][key]}.`);
+  if (index < 0) problems.push(`There is no ${key} ${wanted.get(key)} in this match, so this is its start.`);
   return { index: Math.max(0, index), seat: seat === "all" ? null : Number(seat), problems };
 }
 
-// All that is shown follows from an address.
+// All that is shown follows from an address, and from what has been reached.
 function show(address) {
   const { index, seat, problems } = readAddress(address);
-  const isNewView = seat !== viewer || !byId("moves").firstChild;
   const isListFocused = byId("moves").contains(document.activeElement);
+  if (seat !== viewer) byId("moves").replaceChildren();
   at = index;
+  reached = Math.max(reached, at);
   viewer = seat;
   const frame = frames[at];
   byId("problem").textContent = problems.join(" ");
   byId("problem").hidden = !problems.length;
   [...byId("seats").children].forEach((row, number) => drawSeat(row, frame, number));
+  byId("seats").classList.toggle("round-over", Boolean(frame.scored));
   drawCentre(frame);
   drawSentence(frame);
-  if (isNewView) drawMoves();
-  byId("scrub").value = at;
+  drawResult();
+  drawMoves();
   byId("viewer").value = viewer ?? "all";
-  byId("link").textContent = `Move ${frame.move} of ${frames[last].move}`;
+  byId("link").textContent = `Move ${frame.move}${reached === last ? ` of ${frames[last].move}` : ""}`;
   byId("link").href = addressOf(at, viewer);
+  drawSlider();
   for (const link of document.querySelectorAll("a[data-move]")) link.href = addressOfMove(link);
   roundButtons.forEach((button, n) => button.setAttribute("aria-current", n + 1 === frame.round));
   markCurrentMove(isListFocused);
@@ -247,9 +294,15 @@ function followAddress() {
 }
 
 function setPlaying(isPlaying) {
-  clearInterval(timer);
-  timer = isPlaying ? setInterval(() => go(at + 1), MILLISECONDS_PER_MOVE / byId("speed").value) : null;
+  clearTimeout(timer);
+  const stay = frames[at].scored ? MILLISECONDS_PER_ROUND_END : MILLISECONDS_PER_MOVE;
+  timer = isPlaying ? setTimeout(playNextMove, stay / byId("speed").value) : null;
   byId("play").textContent = isPlaying ? "Pause" : "Play";
+}
+
+function playNextMove() {
+  go(at + 1);
+  setPlaying(at < last);
 }
 
 function stopAt(index) {
@@ -260,6 +313,22 @@ function stopAt(index) {
 function togglePlaying() {
   if (timer === null && at === last) go(0);
   setPlaying(timer === null);
+}
+
+function toggleResult() {
+  if (reached < last) {
+    reached = last;
+    go(at);
+    return;
+  }
+  reached = 0;
+  byId("moves").replaceChildren();
+  go(at === last ? 0 : at);
+}
+
+function goToRound(round) {
+  const deal = frames.findIndex((frame) => frame.round === round);
+  stopAt(deal < 0 ? last : deal);
 }
 
 function viewNextSeat() {
@@ -276,21 +345,25 @@ const KEYS = {
   v: viewNextSeat,
 };
 roundButtons.forEach((button, n) => {
-  button.onclick = KEYS[n + 1] = () => stopAt(frames.findIndex((frame) => frame.round === n + 1));
+  button.onclick = KEYS[n + 1] = () => goToRound(n + 1);
 });
 
 const KEYS_OF_THE_LIST = { ArrowUp: KEYS.ArrowLeft, ArrowDown: KEYS.ArrowRight };
 
-// A focused control keeps the keys that it has a use for.
-function belongsTo(control, key) {
-  if (control.closest("select, dialog")) return true;
-  if (control.matches("input")) return /^(Arrow|Home|End)/.test(key);
-  return key === " " && control.matches("button, summary");
+// A control that was clicked, or whose choice is made, has the focus only as a leftover.
+let usedControl = null;
+for (const use of ["pointerdown", "change"]) document.addEventListener(use, ({ target }) => (usedControl = target));
+
+// Controls work with Enter, ↑ and ↓. Of the page's keys they need only Space, to be pressed or opened.
+function isNeededBy(control, key) {
+  if (control.closest("dialog")) return true;
+  return key === " " && control.matches("button, select, summary") && !control.contains(usedControl);
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (event.altKey || event.ctrlKey || event.metaKey || belongsTo(target, key)) return;
+  if (key === "Tab") usedControl = null;
+  if (event.altKey || event.ctrlKey || event.metaKey || isNeededBy(target, key)) return;
   const keys = target.closest("#moves") ? { ...KEYS, ...KEYS_OF_THE_LIST } : KEYS;
   const action = keys[key] ?? keys[key.toLowerCase()];
   if (!action) return;
@@ -301,15 +374,22 @@ byId("back").onclick = KEYS.ArrowLeft;
 byId("forward").onclick = KEYS.ArrowRight;
 byId("end").onclick = KEYS.End;
 byId("play").onclick = togglePlaying;
-byId("scrub").max = last;
+byId("reveal").onclick = toggleResult;
+byId("next-round").onclick = () => goToRound(frames[at].round + 1);
+// The slider keeps its length while it is held, or the thumb would slip from under the pointer.
+byId("scrub").onpointerdown = () => setDragging(true);
+for (const release of ["pointerup", "pointercancel"]) window.addEventListener(release, () => setDragging(false));
 byId("scrub").oninput = (event) => stopAt(Number(event.target.value));
 byId("speed").onchange = () => setPlaying(timer !== null);
 byId("viewer").onchange = ({ target }) => go(at, target.value === "all" ? null : Number(target.value));
 // On a phone the list is under the table, which a chosen move should bring back into view.
 document.querySelector(".side").addEventListener("click", ({ target }) => {
-  if (target.closest("a[href^='#'], button")) scrollTo(0, 0);
+  if (target.closest("a[href^='#'], #rounds button")) scrollTo(0, 0);
 });
 for (const change of ["hashchange", "pageshow"]) window.addEventListener(change, followAddress);
-byId("show-rules").onclick = () => byId("rules").showModal();
-drawMarks();
+window.addEventListener("resize", fitSentence);
+byId("show-rules").onclick = () => {
+  setPlaying(false);
+  byId("rules").showModal();
+};
 followAddress();
