@@ -20,9 +20,8 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     """Play one match and tell it move by move.
 
     Name a bot several times to give it several seats. Sample bots fill the rest.
+    A contest's entries are shown by their public names, and FOLDER/NAME names one.
     """
-    from nanaref.workbench.contest import settings_for
-    from nanaref.workbench.naming import find_bots
     from nanaref.workbench.single import single_match
 
     is_random_seed = flags["seed"] is None
@@ -30,15 +29,14 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
         # A short seed is easy to type again and easy to guess, which is harmless in a lone match.
         flags["seed"] = secrets.randbelow(10**9)
     _check_html_target(html)
-    settings = settings_for(bots, flags, FOR_A_MATCH, note)
-    with single_match(find_bots(bots, note), settings, note) as played:
+    with single_match(bots, flags, note) as played:
         assert played.record
     _show(played.record, None, html)
-    for name, printed in played.output.items():
+    for name, printed in played.output().items():
         if printed.strip():
             from nanaref.report.faults import excerpt
 
-            note(f"\n{name} printed:\n{excerpt(printed.decode(errors='replace'), 200)}")
+            note(f"\n{name} printed:\n{excerpt(printed, 200)}")
     for forfeit in played.forfeits():
         say(f"\n{forfeit}")
     if is_random_seed:

@@ -31,14 +31,9 @@ def play(
     from nanaref.report.names import seat_names
     from nanaref.report.story import Narrator, verdict
     from nanaref.results.replay import choice_of
-    from nanaref.workbench.contest import settings_for
-    from nanaref.workbench.naming import find_bots
     from nanaref.workbench.single import single_match
 
-    named = find_bots(bots, note) if bots else []
-    with single_match(
-        [None, *named], settings_for(bots or [], flags, FOR_A_MATCH, note), note
-    ) as match:
+    with single_match(bots or [], flags, note, has_person=True) as match:
         spec = match.spec
         names = seat_names([bot.name if bot else "Player" for bot in spec.lineup])
         game = Game(spec.rules, spec.deal.deck)

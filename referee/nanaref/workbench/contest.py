@@ -11,6 +11,7 @@ from nanaref.progress import OnNote, ignore
 from nanaref.settings.contest import CONTEST_FILE, authors_settings
 from nanaref.settings.declarations import Settings
 from nanaref.tournament.field import find_contest_file
+from nanaref.workbench.public_names import resolve_public_name
 
 
 def settings_for(
@@ -22,8 +23,9 @@ def settings_for(
 
 def _contest_file_of(bots: Sequence[Path]) -> Path:
     """The one that a tournament would use. Otherwise the one beside the bot, or the one here."""
-    for path in bots:
+    for typed in bots:
         with contextlib.suppress(BadInput):  # the command itself says what is wrong with a path
+            path = resolve_public_name(typed)
             if file := find_contest_file([path], find_entries([path], ignore)):
                 return file
             for home in homes_of([path]):

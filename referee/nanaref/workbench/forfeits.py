@@ -12,10 +12,14 @@ DEFAULT_FOLDER = Path("results")
 MATCH_FILES = "match-*.json"
 
 
-def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str) -> str:
-    """Save the match, and describe the fault with the command that retraces it."""
+def explain_forfeit(record: MatchRecord, fault: Fault, bot_path: str, name: str = "") -> str:
+    """Save the match, and describe the fault with the command that retraces it.
+
+    The bot is called `name`, or else by its path.
+    """
     file = save_match(record, DEFAULT_FOLDER / "faults")
-    return describe_fault(bot_path, fault, retracing_command(file, record, fault.seat, bot_path))
+    command = retracing_command(file, record, fault.seat, bot_path)
+    return describe_fault(name or bot_path, fault, command)
 
 
 def retracing_command(file: Path, record: MatchRecord, seat: int, bot_path: str) -> str:

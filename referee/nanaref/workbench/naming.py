@@ -1,4 +1,4 @@
-"""Naming a bot by its class, its address or a git revision, as well as by its path."""
+"""Naming a bot by its class, public name, address or git revision, as well as by its path."""
 
 import inspect
 import io
@@ -18,6 +18,7 @@ from nanaref.errors import BadInput
 from nanaref.progress import OnNote
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.workbench.forfeits import DEFAULT_FOLDER, make_cache_folder
+from nanaref.workbench.public_names import resolve_public_name
 from nanaref_sdk import Bot
 
 OneBot: TypeAlias = PathLike | type[Bot]
@@ -58,16 +59,23 @@ def find_bots(
     note: OnNote,
     on_disk: Callable[[Sequence[Path], OnNote], list[BotSource]] = discovery.find_bots,
 ) -> list[BotSource]:
-    """The bots that an author has named. `on_disk` finds those that are not at an address."""
+    """The bots that an author has named. `on_disk` finds those that are named by a path."""
     bots: list[BotSource] = []
-    for are_addresses, group in groupby(paths, is_an_address):
+    for are_paths, group in groupby(paths, _is_a_path):
         alike = list(group)
-        bots += map(_at_address, alike) if are_addresses else on_disk(alike, note)
+        bots += on_disk(alike, note) if are_paths else [find_one_bot(each, note) for each in alike]
     return bots if paths else on_disk(paths, note)
 
 
+def _is_a_path(path: Path) -> bool:
+    """Whether it is neither an address nor a public name, each of which stands for one bot."""
+    return not is_an_address(path) and resolve_public_name(path) == path
+
+
 def find_one_bot(path: Path, note: OnNote) -> BotSource:
-    return _at_address(path) if is_an_address(path) else discovery.find_one_bot(path, note)
+    if is_an_address(path):
+        return _at_address(path)
+    return discovery.find_one_bot(resolve_public_name(path), note)
 
 
 def as_typed(path: Path) -> str:
