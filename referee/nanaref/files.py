@@ -46,7 +46,7 @@ def real_path(path: Path) -> Path:
 @contextlib.contextmanager
 def locked(file: Path, timeout: float = -1) -> Iterator[None]:
     """Hold this lock file, and then remove it. Raises `TimeoutError` after `timeout` seconds."""
-    from filelock import FileLock  # `debug` imports this module on a bot's Python, which lacks it
+    from filelock import FileLock  # it is slow to import
 
     lock = FileLock(file, timeout=timeout, thread_local=False)
     try:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from nanaref.errors import BadInput
-from nanaref.files import open_text, read_text, write_atomically
+from nanaref.files import open_text, read_text
 from nanaref.text import normalize_spaces, size
 
 Cell: TypeAlias = str | int | float | bool | None
@@ -50,17 +50,29 @@ class Sheet:
     def headings(self) -> list[str]:
         return self.heading.cells
 
-    def write_filled(self, output: Path, column: int, cells: Mapping[int, str]) -> None:
-        """Write a copy with `cells`, keyed by line, in `column`. No other byte changes."""
+    def edited(
+        self, cells: Mapping[int, Mapping[int, str]], new_rows: Iterable[Sequence[str]] = ()
+    ) -> bytes:
+        """The file with `cells`, keyed by line and column, and more rows. No other byte changes."""
         with open_text(self.path) as file:
             assert isinstance(file, io.TextIOWrapper)
             file.reconfigure(newline="")
             lines, encoding = file.readlines(), file.encoding
-        for record in reversed(self.records):
-            if record.line in cells:
-                span = slice(record.line - 1, record.last_line)
-                lines[span] = [self._with_cell("".join(lines[span]), column, cells[record.line])]
-        write_atomically(output, "".join(lines).encode(encoding), is_sensitive=True)
+        records = [self.heading, *self.records]
+        last = records[-1].last_line - 1
+        line_end = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
+        if added := [self.delimiter.join(map(self._as_cell, row)) + line_end for row in new_rows]:
+            lines[last : last + 1] = [lines[last].rstrip("\r\n\x1a") + line_end, *added]
+        for record in reversed(records):
+            span = slice(record.line - 1, record.last_line)
+            row = "".join(lines[span])
+            for column, text in cells.get(record.line, {}).items():
+                row = self._with_cell(row, column, text)
+            lines[span] = [row]
+        return "".join(lines).encode(encoding)
+
+    def _as_cell(self, text: str) -> str:
+        return csv_line([text], self.delimiter) if text else ""
 
     def _with_cell(self, row: str, column: int, text: str) -> str:
         body = row.rstrip("\r\n")
@@ -71,7 +83,7 @@ class Sheet:
         spans = [found.span(1) for found in re.finditer(one_cell, plain + self.delimiter)]
         cells = [body[start:end] for start, end in spans]
         cells += [""] * (column + 1 - len(cells))
-        cells[column] = f'"{text}"' if self.delimiter in text else text
+        cells[column] = self._as_cell(text)
         return self.delimiter.join(cells) + row[len(body) :]
 
 
@@ -102,9 +114,9 @@ def normalized(text: str) -> str:
     return unicodedata.normalize("NFC", normalize_spaces(text))
 
 
-def csv_line(row: Iterable[Cell]) -> str:
+def csv_line(row: Iterable[Cell], delimiter: str = ",") -> str:
     line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(map(_escape_cell, row))
+    csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(map(_escape_cell, row))
     return line.getvalue().removesuffix("\n")
 
 

@@ -82,6 +82,11 @@ def count(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {plural or singular + 's'}"
 
 
+def ordinal(number: int) -> str:
+    endings = {} if number % 100 // 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
+
+
 def listing(names: Sequence[str], limit: int = 6) -> str:
     """Join names as "a, b and c", or as "a, b and 9 more" if there are over `limit`."""
     if len(names) > limit:

@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import write_files
+from nanaref.ladder.editor import opening_file, starter
 from nanaref.ladder.entrant_page import chart
 from nanaref.ladder.links import Links, links
 from nanaref.ladder.uploads import Upload, Uploads
@@ -36,6 +39,25 @@ def test_an_older_upload_is_never_checked_again():
     restarted = Uploads(OUT)
     assert [upload.name for upload in restarted.unchecked()] == ["only.py"]
     assert [upload.state for upload in restarted.by_entrant["ada"]] == ["failed", "passed"]
+
+
+@given(st.lists(st.tuples(st.sampled_from([".py", ".js", ".zip"]), st.booleans()), max_size=6))
+def test_every_upload_is_kept_and_the_editor_holds_the_bot_or_a_later_try(tmp_path_factory, tries):
+    home = tmp_path_factory.mktemp("uploads")
+    uploads, bots, playing = Uploads(home), write_files(home / "bots", {"roster.csv": "id"}), None
+    for number, (suffix, has_passed) in enumerate(tries, 1):
+        upload = uploads.accept("ada", f"a{suffix}", suffix, str(number).encode())
+        if has_passed:
+            uploads.enter(playing := upload, bots)
+        uploads.settle(upload, has_passed)
+        assert upload.counts_towards_the_limit == has_passed
+    own = uploads.by_entrant["ada"]
+    assert [uploads.file_of(each).read_text() for each in own] == [str(u.number) for u in own]
+
+    opened = opening_file(uploads, "ada", next(bots.glob("ada*"), None))
+    assert opened.upload >= (playing.number if playing else 0)
+    assert opened.name.endswith(".js" if playing and playing.suffix == ".js" else ".py")
+    assert opened == starter() if not opened.upload else opened.code in ("", str(opened.upload))
 
 
 def test_only_the_organisers_own_copy_is_kept_a_second_time():

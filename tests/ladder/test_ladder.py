@@ -1,13 +1,11 @@
 """A real ladder on the loopback address, with real uploads."""
 
-import csv
 import http.client
 import io
 import json
 import re
 import shutil
 import socket
-import sys
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -28,7 +26,6 @@ from helpers import (
     needs_sandbox,
     ranking,
     refused,
-    start,
     stdout_of,
     wait_until,
     write_bot,
@@ -37,68 +34,7 @@ from helpers import (
 )
 from nanaref.ladder.uploads import Uploads
 from nanaref.settings.contest import read_contest
-
-OUT = "results/bots"
-WITH_SHORT_TIMERS = """
-from nanaref.__main__ import main
-from nanaref.ladder import checking, loop
-
-loop._SECONDS_BETWEEN_SCANS = loop._SECONDS_BETWEEN_TABLES = checking._MAX_BLOCKING_SECONDS = 0.5
-main()
-"""
-
-
-class Server:
-    def __init__(self, *flags):
-        program = [sys.executable, "-c", WITH_SHORT_TIMERS]
-        self.process = start("serve", "bots", "--port", 0, "--matches", 24, *flags, program=program)
-        self.said = ""
-        self.read_until("secret link")
-        self.address = re.search(r"ladder is at (\S+)/", self.said)[1]
-        self.links = links()
-
-    def read_until(self, words):
-        while words not in self.said:
-            line = self.process.stderr.readline()
-            assert line, self.said
-            self.said += line
-
-    def bots(self):
-        return {bot["name"]: bot for bot in json.loads(get(f"{self.address}/api/ranking"))["bots"]}
-
-    def wait_for(self, name, matches=24):
-        wait_until(lambda: self.bots()[name]["matches"] >= matches, self.process)
-
-    def stop(self, how="terminate"):
-        getattr(self.process, how)()
-        return self.said + "".join(self.process.communicate())
-
-
-@pytest.fixture
-def serve():
-    roster = "id,name,role,email\ns101,Ada,,ada@example.org\ns102,Bo,,\ns103,Cy,baseline,\n"
-    write_files(field("bots", "s102=dice", "s103=lowest"), {"roster.csv": roster})
-    started = []
-    yield lambda *flags: started.append(Server(*flags)) or started[-1]
-    for server in started:
-        server.process.kill()
-        server.process.wait()
-
-
-def links(*flags):
-    return {
-        row["id"]: row["link"]
-        for row in csv.DictReader(stdout_of("links", OUT, *flags).splitlines())
-    }
-
-
-def get(address, content=None):
-    try:
-        with urllib.request.urlopen(address, content) as answer:
-            assert answer.headers["Referrer-Policy"] == "no-referrer"
-            return answer.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code
+from real_ladder import OUT, get, links
 
 
 @pytest.mark.slow

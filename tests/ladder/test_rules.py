@@ -1,20 +1,38 @@
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import pytest
 
-from nanaref.ladder.rules import MAX_BYTES, Refusal, check_timing, suffix_for
+from nanaref.ladder.rules import (
+    MAX_BYTES,
+    Refusal,
+    check_open,
+    check_rate,
+    suffix_for,
+    uploads_left,
+)
 
 
-def test_uploads_are_limited_in_rate_and_end_at_the_close():
-    check_timing(1000, None, [400] * 10, is_busy=False)
-    check_timing(999, None, [900] * 9, is_busy=False)
-    for arguments, why in (
-        ((970, None, [400] * 10, False), "Try again in 30 s"),
-        ((0, None, [], True), "still being checked"),
-        ((60, datetime.fromtimestamp(60, UTC), [], False), "closed at 1970-01-01 00:01 UTC"),
-    ):
-        with pytest.raises(Refusal, match=why):
-            check_timing(*arguments)
+def test_uploads_end_at_the_close():
+    check_open(59, closes := datetime.fromtimestamp(60, UTC))
+    with pytest.raises(Refusal, match="closed at 1970-01-01 00:01 UTC"):
+        check_open(60, closes)
+
+
+@pytest.mark.parametrize(
+    ("now", "counted", "tries", "left", "why"),
+    [
+        (1000, [400] * 10, [], 10, None),
+        (999, [900] * 9, [900] * 30, 1, None),
+        (999, [], [900] * 58, 2, None),
+        (970, [400] * 10, [], 0, "10 uploads in 10 min. Try again in 30 s"),
+        (970, [], [400] * 60, 0, "60 tries"),
+    ],
+)
+def test_an_upload_is_refused_when_none_is_shown_as_left(now, counted, tries, left, why):
+    assert uploads_left(now, counted, tries) == left
+    with pytest.raises(Refusal, match=why) if why else nullcontext():
+        check_rate(now, counted, tries)
 
 
 @pytest.mark.parametrize(

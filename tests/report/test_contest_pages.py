@@ -18,7 +18,6 @@ from nanaref.rating.standings import Standing
 from nanaref.report.content import LadderState, SitePages
 from nanaref.report.faults import by_cause
 from nanaref.report.leaderboard import among_baselines, ranking_table
-from nanaref.report.pages import not_found_page
 from nanaref.report.rulings import TracedRuling
 from nanaref.results.model import Status
 from nanaref.results.record import Fault, FaultKind
@@ -221,7 +220,6 @@ def test_a_ladders_pages_say_what_is_true_of_it(out, days):
             assert "No upload" in html and not re.search("(?i)did not start|out of the run", html)
         for in_private, file in ((True, "--bot 'my bot.py'"), (False, "--bot YOUR_BOT")):
             assert file in content.causes(bots["Auk"], in_private)[0].command
-    assert 'href="/index.html"' in not_found_page()
 
 
 def test_kept_highlights_are_those_of_a_fresh_reading_even_for_a_bot_that_comes_back(out):

@@ -40,9 +40,11 @@ def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
     command = ("tournament", bots, "--matches", 8, "--finals", 3, "--final-matches", 400)
     command += ("--seed", 1, *PATIENT)
     said = nanaref(*command, "--out", "whole").stdout
-    assert "Place 1 is decided: counter." in said and "Places 2 and 3 are shared by" in said
+    assert "Place 1 is decided: counter." in said and "Place 3 goes by rating: " in said
     finals = table("whole")["finals"]
     assert (finals["places"], finals["decided"]) == (3, 1) and 0 < finals["matches"] < 400
+    assert [place["decided"] for place in finals["podium"]] == [True, False, False]
+    assert {place["name"] for place in finals["podium"]} == {"counter", "a", "b"}
     assert "Place 1 is decided: counter." in Path("whole/report/index.html").read_text()
 
     while stored_count("killed") <= 10:  # the round-robin

@@ -32,6 +32,13 @@ def serve(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Results. [default: results/FOLDER]")
     ] = None,
+    join: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Let visitors sign up, to N entrants.")
+    ] = None,
+    invite: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", envvar="NANAREF_INVITE", help="A code that they must give."),
+    ] = None,
     host: Annotated[str, typer.Option(help="Any other needs a sandbox.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N")] = 8000,
     **flags: Any,
@@ -39,7 +46,7 @@ def serve(
     """Run a live ladder, to which entrants upload."""
     from nanaref.ladder.serve import serve
 
-    serve(bots, out=out, host=host, port=port, note=note, **flags)
+    serve(bots, out=out, host=host, port=port, join=join, invite=invite, note=note, **flags)
 
 
 def links(

@@ -10,6 +10,7 @@ from nanaref.course.marks import format_mark
 from nanaref.course.sheet_numbers import decimal_sign, maximum_cell, number_in
 from nanaref.entries.roster import refuse_rounded_id, resolve_ids
 from nanaref.errors import BadInput
+from nanaref.files import write_atomically
 from nanaref.outputs import check_output
 from nanaref.sheets import Record, Sheet, normalized, read_sheet
 from nanaref.text import listing, one_line
@@ -135,7 +136,8 @@ def fill(
             f"the roster has {listing(list(marks), 3)}. Give the gradebook of the assignment that "
             "was imported, or tie its ids to entries with the roster's entry column."
         )
-    sheet.write_filled(output, column, cells)
+    content = sheet.edited({line: {column: text} for line, text in cells.items()})
+    write_atomically(output, content, is_sensitive=True)
     return filled
 
 

@@ -42,6 +42,8 @@ class BotSource:
     """The file in its folder, such as bot.py, that the user typed to name it. That file plays."""
     is_known_by_its_folder: bool = field(default=False, compare=False)
     """Whether `typed_path` leaves that file out."""
+    fills_a_seat: bool = field(default=False, compare=False)
+    """Whether it is a sample that plays only because the field is too small."""
     address: str = ""
     """HOST:PORT, for a bot that is running already. Only `workbench/naming.py` gives one."""
 

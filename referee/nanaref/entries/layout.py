@@ -18,6 +18,7 @@ DEEPEST = 100
 _DEEPEST_BESIDE_A_VENV = 3
 SKIP_MARK = ".nanaref-skip"
 ROSTER = "roster.csv"
+ABOUT = "about.md"
 IMPORT_HISTORY = ".imported"
 CODE_SUFFIXES = (".py", ".py.txt", ".ipynb", MANIFEST, ".cpp", ".rs", ".java", ".js", ".zip")
 
@@ -84,7 +85,7 @@ def is_ignored(path: Path) -> bool:
         return True
     name = path.name.lower()
     is_readme = name.split(".")[0] == "readme" and not name.endswith(CODE_SUFFIXES)
-    return (is_readme or name in (ROSTER, CONTEST_FILE)) and path.is_file()
+    return (is_readme or name in (ROSTER, CONTEST_FILE, ABOUT)) and path.is_file()
 
 
 def all_in(folder: Path) -> list[Path]:

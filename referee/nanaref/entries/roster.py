@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +21,7 @@ from nanaref.entries.discovery import (
 from nanaref.errors import BadInput
 from nanaref.files import real_path
 from nanaref.progress import OnNote
-from nanaref.sheets import Record, read_sheet
+from nanaref.sheets import Record, csv_line, read_sheet
 from nanaref.text import listing, one_line
 
 BASELINE, EXCLUDED = "baseline", "excluded"
@@ -280,6 +280,24 @@ def read_roster(path: Path) -> Roster:
     roster = Roster(tuple(filter(None, columns)), people, _shared_entries(people))
     _refuse_conflicts(path, roster, by_line)
     return _with_imported_names(roster, path.parent)
+
+
+def roster_with(path: Path, rows: Sequence[Row], names: Mapping[str, str]) -> bytes:
+    """A roster's file with more rows, and with any column that they need.
+
+    `names` is by id. It fills the name column of the other rows, if that column is new.
+    """
+    sheet = read_sheet(path, _find_heading) if path.exists() else None
+    had = list(map(_column_name, sheet.headings)) if sheet else []
+    wanted = [*(had or ("id", "name", "role")), *(column for row in rows for column in row)]
+    columns = had + [column for column in dict.fromkeys(wanted) if column not in had]
+    new_rows = [[row.get(column, "") for column in columns] for row in rows]
+    if not sheet:
+        return "".join(f"{csv_line(row)}\n" for row in [columns, *new_rows]).encode()
+    cells = {sheet.heading.line: dict(enumerate(columns[len(had) :], len(had)))}
+    for record in [] if "name" in had else sheet.records:
+        cells[record.line] = {columns.index("name"): names.get(record.cell(had.index("id")), "")}
+    return sheet.edited(cells, new_rows)
 
 
 def refuse_rounded_id(path: Path, line: int, id_: str) -> None:

@@ -2,57 +2,79 @@
 
 import contextlib
 import threading
-from queue import SimpleQueue
+from collections.abc import Collection
 
 from nanaref.entries.discovery import BotSource, Shape
 from nanaref.errors import Error, os_errors_explained
 from nanaref.files import write_atomically
 from nanaref.ladder.loop import Ladder
+from nanaref.ladder.rules import SUFFIXES
 from nanaref.ladder.uploads import Upload, Uploads
 from nanaref.progress import OnNote
 from nanaref.results.matchfile import match_file_text
-from nanaref.runner.process_runner import ProcessRunner, usable_cores
+from nanaref.runner.limits import BUILD_MEMORY
+from nanaref.runner.process_runner import ProcessRunner, memory_for_bots, usable_cores
 from nanaref.text import printable
 from nanaref.workbench.checkup import Checkup
 
-_MAX_BLOCKING_SECONDS = 5
+_MIN_CHECKS, _CHECKS_PER_CORE = 4, 2  # more than the cores, since a hung bot may need none
+_WITHOUT_A_BUILD = (".py", ".py.txt")
+
+
+def checks_at_once(cores: int, memory: float, memory_limit: int) -> int:
+    """As many as fit beside the check that builds nothing, if each reaches its limit."""
+    fit = int((memory - memory_limit) // max(memory_limit, BUILD_MEMORY))
+    return max(1, min(fit, max(_MIN_CHECKS, _CHECKS_PER_CORE * cores)))
 
 
 class Checker:
-    """Checks a few uploads at a time. A slow check goes on, but stops blocking the queue."""
+    """Checks a few uploads at a time, in the order in which they came.
+
+    One more check is kept for uploads that have no build, since a build may hang for minutes.
+    """
 
     def __init__(
         self, uploads: Uploads, ladder: Ladder, runner: ProcessRunner, note: OnNote
     ) -> None:
         self._uploads, self._ladder, self._note = uploads, ladder, note
         self._runner = runner
-        self._waiting: SimpleQueue[Upload] = SimpleQueue()
+        self._waiting = uploads.unchecked()
+        self._has_work = threading.Condition()
         self._is_closing = False
-        for upload in uploads.unchecked():
-            self.add(upload)
 
     def start(self) -> None:
-        for _ in range(max(2, usable_cores() // 2)):
-            threading.Thread(target=self._begin_checks, daemon=True).start()
+        limit = self._ladder.config.settings.memory
+        general = [SUFFIXES] * checks_at_once(usable_cores(), memory_for_bots(), limit)
+        for suffixes in [*general, _WITHOUT_A_BUILD]:
+            threading.Thread(target=self._check_in_turn, args=[suffixes], daemon=True).start()
 
     def add(self, upload: Upload) -> None:
-        self._waiting.put(upload)
+        with self._has_work:
+            self._waiting.append(upload)
+            self._has_work.notify_all()
+
+    def place_in_queue(self, upload: Upload) -> int | None:
+        """From 1, or None if it is not waiting."""
+        with self._has_work:
+            return next((n for n, each in enumerate(self._waiting, 1) if each is upload), None)
 
     def close(self) -> None:
         """From now on, leave an interrupted check unsettled, so that the next start repeats it."""
         self._is_closing = True
 
-    def _begin_checks(self) -> None:
-        while True:
-            upload = self._waiting.get()
-            check = threading.Thread(
-                target=self._check_and_report_errors, args=[upload], daemon=True
-            )
-            check.start()
-            check.join(_MAX_BLOCKING_SECONDS)
+    def _check_in_turn(self, suffixes: Collection[str]) -> None:
+        def next_upload() -> Upload | None:
+            return next((each for each in self._waiting if each.suffix in suffixes), None)
+
+        while not self._is_closing:
+            with self._has_work:
+                upload = self._has_work.wait_for(next_upload)
+                assert upload
+                self._waiting.remove(upload)
+                upload.state = "checking"
+            self._check_and_report_errors(upload)
 
     def _check_and_report_errors(self, upload: Upload) -> None:
-        upload.state = "checking"
         try:
             with os_errors_explained():
                 self._check(upload)

@@ -1,20 +1,18 @@
 """The page behind an entrant's link."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from nanaref.entries.supplied import PYTHON_STARTER
-from nanaref.files import open_text
 from nanaref.ladder import rules
-from nanaref.ladder.uploads import Upload, Uploads
+from nanaref.ladder.editor import is_editable, opening_file, starter
+from nanaref.ladder.uploads import MAX_REPORTS_SHOWN, Uploads
 from nanaref.ladder.versions import Version, Versions, outcome_of, predecessor
-from nanaref.rating.standings import Standing
 from nanaref.report.content import SitePages
 from nanaref.report.rendering import render
 
 _MAX_CHART_POINTS = 12
-_MAX_EDITOR_BYTES = 200_000
 _MIN_SPAN = 2.0  # of ratings, so that noise does not fill the chart
 
 
@@ -27,16 +25,22 @@ class ChartPoint(NamedTuple):
     bottom: float
 
 
-def entrant_page(
-    content: SitePages,
-    bot: Standing,
-    uploads: Uploads,
-    versions: Versions,
-    revision: str,
-    token: str,
-) -> str:
-    playing = content.entrants[bot.id]
-    owner = playing.entry
+class Visit(NamedTuple):
+    """Whose page it is, and what of it is not in the table."""
+
+    owner: str
+    name: Callable[[], str]
+    token: str
+    revision: str
+    place_in_queue: int | None
+    uploads_left: int
+
+
+def entrant_page(content: SitePages, uploads: Uploads, versions: Versions, visit: Visit) -> str:
+    """Someone who has only just joined is in no table yet."""
+    owner = visit.owner
+    bot = next((b for b in content.standings.bots if content.entrants[b.id].entry == owner), None)
+    playing = content.entrants[bot.id] if bot else None
     own_versions = versions.of(owner, list(content.entrants.values()), content.standings)
     last_passed = uploads.passed(owner)[-1:]
     shown = [
@@ -45,23 +49,29 @@ def entrant_page(
             "outcome": outcome_of(upload, playing, is_latest=upload in last_passed),
             "received": datetime.fromtimestamp(upload.received, UTC),
             "has_match": uploads.match_of(upload).exists(),
+            "has_file": uploads.file_of(upload).exists(),
+            "is_editable": is_editable(uploads.file_of(upload)),
         }
-        for upload in uploads.latest(owner)
+        for upload in reversed(uploads.by_entrant[owner])
     ]
+    entry = next(iter(versions.in_folder(owner)), None)
+    about_the_bot = content.private_values(bot) if bot else content.common_values | {"bot": None}
     return render(
         "entrant.html",
         root="../",
-        mark=revision,
-        token=token,
+        visit=visit,
+        # Drafts are kept under this, so that they outlast the link.
+        owner_key=hashlib.sha256(owner.encode()).hexdigest()[:16],
         uploads=shown,
-        limits=rules.LIMITS,
-        suffixes=rules.SUFFIXES,
-        editor=_editor_values(uploads, owner),
+        reports_shown=MAX_REPORTS_SHOWN,
+        rules=rules,
+        editor=opening_file(uploads, owner, entry),
+        starter=starter(),
         versions=own_versions,
         current=next((version for version in own_versions if not version.entrant.retired), None),
         predecessor=predecessor(own_versions),
         chart=chart(own_versions),
-        **content.private_values(bot),
+        **about_the_bot,
     )
 
 
@@ -80,16 +90,3 @@ def chart(versions: Sequence[Version]) -> list[ChartPoint]:
         ChartPoint(version, height(mu + version.margin), height(mu), height(mu - version.margin))
         for version, mu in rated
     ]
-
-
-def _editor_values(uploads: Uploads, owner: str) -> dict[str, Any]:
-    """What the editor opens with: the owner's last single-file upload, or else the starter."""
-    last: Upload | None = None
-    file = PYTHON_STARTER
-    for upload in uploads.by_entrant[owner]:
-        stored = uploads.file_of(upload)
-        if upload.is_one_file and stored.exists() and stored.stat().st_size <= _MAX_EDITOR_BYTES:
-            last, file = upload, stored
-    with open_text(file) as text:
-        code = text.read()
-    return {"code": code, "name": last.name if last else "bot.py", "number": last and last.number}

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import urllib.parse
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import partial
@@ -17,7 +18,8 @@ from starlette.routing import Route
 
 from nanaref.ladder import rules
 from nanaref.ladder.checking import Checker
-from nanaref.ladder.entrant_page import entrant_page
+from nanaref.ladder.editor import file_of_upload
+from nanaref.ladder.entrant_page import Visit, entrant_page
 from nanaref.ladder.links import Links
 from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.rules import Refusal
@@ -38,16 +40,19 @@ class EntrantRoutes:
         uploads: Uploads,
         versions: Versions,
         checker: Checker,
+        name_of: Callable[[str], str],
     ) -> None:
-        self._renderer, self._links = renderer, links
+        self._renderer, self._links, self._name_of = renderer, links, name_of
         self._uploads, self._versions, self._checker = uploads, versions, checker
         self._receiving: set[str] = set()
-        self._attempts: dict[str, list[float]] = {}
+        self._tries: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=rules.MAX_TRIES))
         self.routes = [
             Route("/u/{token}", self._page),
             Route("/u/{token}/edition", self._revision),
             Route("/u/{token}/uploads", self._list),
             Route("/u/{token}/uploads", self._upload, methods=["POST"]),
+            Route("/u/{token}/uploads/{number:int}/file", self._uploaded_file),
+            Route("/u/{token}/uploads/{number:int}/code", self._code_to_edit),
             Route("/u/{token}/uploads/{number:int}/watch.html", self._watch),
             Route("/u/{token}/uploads/{number:int}/{name}", self._fault_file),
             Route("/u/{token}/versions/{number:int}", self._download),
@@ -55,33 +60,25 @@ class EntrantRoutes:
         ]
 
     async def _page(self, request: Request) -> Response:
-        owner = self._owner(request)
-        revision = await self._page_revision(owner)
+        visit = await self._visit(request)
         content = (await self._renderer.current_pages()).content
-        for bot in content.standings.bots:
-            if content.entrants[bot.id].entry == owner:
-                page = partial(
-                    entrant_page,
-                    content,
-                    bot,
-                    self._uploads,
-                    self._versions,
-                    revision,
-                    request.path_params["token"],
-                )
-                return HTMLResponse(await self._renderer.render(page))
-        raise Refusal(503, "This page will be ready in a moment. Reload it.")
+        page = partial(entrant_page, content, self._uploads, self._versions, visit)
+        return HTMLResponse(await self._renderer.render(page))
 
     async def _revision(self, request: Request) -> Response:
-        return JSONResponse(await self._page_revision(self._owner(request)))
+        return JSONResponse((await self._visit(request)).revision)
 
-    async def _page_revision(self, owner: str) -> str:
-        """A string that changes whenever the entrant's page does, wherever an upload came from."""
-        revision = (await self._renderer.current_pages()).revision
+    async def _visit(self, request: Request) -> Visit:
+        """Its revision changes whenever the entrant's page does, wherever an upload came from."""
+        owner, place = self._owner(request), None
+        left = rules.uploads_left(time.time(), *self._upload_times(owner))
+        revision = f"{(await self._renderer.current_pages()).revision} {left}"
         for upload in self._uploads.by_entrant[owner][-1:]:
             has_match = self._uploads.match_of(upload).exists()
-            revision += f" {upload.number} {upload.state} {len(upload.report)} {has_match}"
-        return revision
+            place = self._checker.place_in_queue(upload)
+            revision += f" {upload.number} {upload.state} {place} {len(upload.report)} {has_match}"
+        token = request.path_params["token"]
+        return Visit(owner, partial(self._name_of, owner), token, revision, place, left)
 
     async def _list(self, request: Request) -> Response:
         owner, refusal = self._owner(request), None
@@ -89,11 +86,12 @@ class EntrantRoutes:
             self._check_timing(owner)
         except Refusal as error:
             refusal = str(error)
-        uploads = [_upload_json(upload) for upload in self._uploads.latest(owner)]
+        uploads = [self._upload_json(upload) for upload in self._uploads.latest(owner)]
         return JSONResponse(
             {
                 "uploads": uploads,
                 "most_bytes": rules.MAX_BYTES,
+                "uploads_left": rules.uploads_left(time.time(), *self._upload_times(owner)),
                 "refusal": refusal,
                 "is_receiving": owner in self._receiving,
             }
@@ -125,11 +123,11 @@ class EntrantRoutes:
         self, owner: str, name: str, suffix: str, body: Callable[[], Awaitable[bytes]]
     ) -> Response:
         self._receiving.add(owner)
-        self._attempts[owner] = [*self._upload_times(owner)[-rules.MAX_UPLOADS :], time.time()]
+        self._tries[owner].append(time.time())
         try:
             async with asyncio.timeout(_BODY_TIMEOUT_SECONDS):
                 content = await body()
-            rules.check_timing(time.time(), self._renderer.state.closes, (), is_busy=False)
+            rules.check_open(time.time(), self._renderer.state.closes)
             upload = await run_in_threadpool(self._uploads.accept, owner, name, suffix, content)
         except (TimeoutError, ClientDisconnect):
             raise Refusal(408, "The upload did not arrive whole. Try again.") from None
@@ -138,7 +136,7 @@ class EntrantRoutes:
         finally:
             self._receiving.remove(owner)
         self._checker.add(upload)
-        return JSONResponse(_upload_json(upload), 202)
+        return JSONResponse(self._upload_json(upload), 202)
 
     async def _version(self, request: Request) -> tuple[str, bytes]:
         """The name and the content of one of the entrant's own versions."""
@@ -153,6 +151,18 @@ class EntrantRoutes:
             raise Refusal(404, "That version's files are no longer here.")
         name, content = await run_in_threadpool(pack_entry, file)
         return self._versions.file_name(entrant) or name, content
+
+    async def _uploaded_file(self, request: Request) -> Response:
+        upload = self._requested_upload(request)
+        if not (file := self._uploads.file_of(upload)).exists():
+            raise HTTPException(404)
+        return attachment(upload.name, await run_in_threadpool(file.read_bytes))
+
+    async def _code_to_edit(self, request: Request) -> Response:
+        upload = self._requested_upload(request)
+        return JSONResponse(
+            (await run_in_threadpool(file_of_upload, self._uploads, upload))._asdict()
+        )
 
     async def _watch(self, request: Request) -> Response:
         file = self._uploads.match_of(self._requested_upload(request))
@@ -181,16 +191,23 @@ class EntrantRoutes:
             raise Refusal(404, "That link is not in use. Ask the organiser for yours.")
         return owner
 
-    def _upload_times(self, owner: str) -> list[float]:
-        received = [upload.received for upload in self._uploads.by_entrant[owner]]
-        return self._attempts.get(owner) or received
+    def _upload_times(self, owner: str) -> tuple[list[float], list[float]]:
+        """Those of the uploads that count towards the limit, and those of all tries."""
+        own = self._uploads.by_entrant[owner]
+        return [u.received for u in own if u.counts_towards_the_limit], list(self._tries[owner])
 
     def _check_timing(self, owner: str) -> None:
+        rules.check_open(time.time(), self._renderer.state.closes)
         is_unchecked = not all(upload.is_settled for upload in self._uploads.by_entrant[owner][-1:])
-        is_busy = owner in self._receiving or is_unchecked
-        rules.check_timing(
-            time.time(), self._renderer.state.closes, self._upload_times(owner), is_busy
-        )
+        if owner in self._receiving or is_unchecked:
+            raise Refusal(429, "Your last upload is still being checked. Wait for it to finish.")
+        rules.check_rate(time.time(), *self._upload_times(owner))
+
+    def _upload_json(self, upload: Upload) -> dict[str, Any]:
+        return msgspec.structs.asdict(upload) | {
+            "received": rules.format_time(datetime.fromtimestamp(upload.received, UTC)),
+            "place_in_queue": self._checker.place_in_queue(upload),
+        }
 
 
 def attachment(name: str, content: bytes) -> Response:
@@ -198,8 +215,3 @@ def attachment(name: str, content: bytes) -> Response:
     return Response(
         content, headers={"Content-Disposition": disposition}, media_type="application/octet-stream"
     )
-
-
-def _upload_json(upload: Upload) -> dict[str, Any]:
-    received = rules.format_time(datetime.fromtimestamp(upload.received, UTC))
-    return msgspec.structs.asdict(upload) | {"received": received}

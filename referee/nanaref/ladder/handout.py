@@ -1,4 +1,4 @@
-"""What an entrant needs at home, as one zip. It is made from the settings alone."""
+"""What an entrant needs at home, as one zip. It holds nothing private."""
 
 import base64
 import hashlib
@@ -10,26 +10,30 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import nanaref_sdk
+from nanaref.entries.about import read_about
 from nanaref.entries.layout import is_plain_bot
 from nanaref.entries.supplied import PYTHON_STARTER
 from nanaref.errors import BadInput
 from nanaref.files import real_path, write_atomically
+from nanaref.ladder.manual import docs_folder, manual_markdown
+from nanaref.ladder.rules import format_time
 from nanaref.progress import OnNote
-from nanaref.report.rules import rules_markdown, rules_page
+from nanaref.report.rules import rules_page
 from nanaref.settings.contest import CONTEST_FILE
 from nanaref.settings.contest_writer import contest_text
 from nanaref.settings.declarations import FOR_A_CONTEST_FILE, Settings
+from nanaref.settings.forms import closing_time
 from nanaref.tournament.request import RunRequest
 from nanaref_sdk.serving.loading import samples_folder
 
 _INSTALLED = importlib.metadata.distribution("nanaref")
 _WHEEL = f"nanaref-{_INSTALLED.version}-py3-none-any.whl"
-_LINK_OUTSIDE_DOCS = re.compile(r"\[([^][]*)\]\(\.\./[^)]*\)")
+_START_OF_A_TAG = re.compile(r"<(?![\w.+-]+[:@][^\s<>]*>)(?=[A-Za-z/!?])")  # but for <a link>
 _ZIP_COMMENT = b"nanaref handout"
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: nanaref\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _README = """\
 # {title}
-
+{deadline}
 Write a bot that plays the card game Nana Toridori. You need Python 3.11 or later.
 Open a terminal in this folder, install nanaref, and check the starter.
 
@@ -54,7 +58,7 @@ py -m venv .venv; .venv\\Scripts\\pip install -q .\\{wheel}
 | [docs/tutorial.md](docs/tutorial.md) | From the starter to a better bot. |
 | `contest.toml` | This contest's rules. nanaref follows them when you run it in this folder. |
 | `{wheel}` | The very nanaref that runs the contest. |
-"""
+{about}"""
 
 
 def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote) -> None:
@@ -68,11 +72,17 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
         raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
     request = RunRequest.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
     note(request.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
-    write_atomically(out, handout(request.initial_settings.with_fixed_seats()))
+    write_atomically(out, handout(request.initial_settings.with_fixed_seats(), read_about(bots)))
 
 
-def handout(settings: Settings) -> bytes:
-    readme = _README.format(title=settings.title or "A Nana Toridori contest", wheel=_WHEEL)
+def handout(settings: Settings, about: str) -> bytes:
+    closes = settings.closes and format_time(closing_time("--closes", settings.closes))
+    readme = _README.format(
+        title=settings.title or "A Nana Toridori contest",
+        deadline=f"\n**The deadline is {closes}.**\n" if closes else "",
+        wheel=_WHEEL,
+        about=f"\n---\n\n{_START_OF_A_TAG.sub('&lt;', about)}\n" if about else "",
+    )
     files: dict[str, str | bytes] = {
         "README.md": readme,
         "bot.py": PYTHON_STARTER.read_bytes(),
@@ -80,15 +90,8 @@ def handout(settings: Settings) -> bytes:
         "rules.html": rules_page(settings),
         _WHEEL: _wheel(),
     }
-    for page in _docs_folder().glob("*.md"):
-        files[f"docs/{page.name}"] = _LINK_OUTSIDE_DOCS.sub(r"\1", page.read_text("utf-8"))
-    files["docs/rules.md"] = rules_markdown(settings)
+    files |= {f"docs/{name}.md": text for name, text in manual_markdown(settings).items()}
     return _zipped(files, _ZIP_COMMENT)
-
-
-def _docs_folder() -> Path:
-    """The docs lie beside the samples, in an installed package and in a checkout."""
-    return samples_folder().with_name("docs")
 
 
 def _wheel() -> bytes:
@@ -114,7 +117,7 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
             inside = file.relative_to(folder)
             if file.is_file() and "__pycache__" not in inside.parts:
                 yield f"{name}/{inside.as_posix()}", file.read_bytes()
-    for page in _docs_folder().glob("*.md"):
+    for page in docs_folder().glob("*.md"):
         yield f"nanaref/docs/{page.name}", page.read_bytes()
 
 

@@ -67,13 +67,18 @@ class Links:
             if saved != before:
                 write_atomically(self._file, msgspec.json.encode(saved), is_sensitive=True)
 
-    def replace(self, id_: str) -> None:
+    def add(self, id_: str) -> str:
+        """Make a link, in place of any that this entrant has, and return its token."""
         with locked(self._file.with_suffix(".lock")):
             saved = self.read()
-            if id_ not in saved.tokens:
-                raise BadInput(f"{id_} has no link. These have: {listing(list(saved.tokens), 12)}.")
             saved.tokens[id_] = _new_token()
             write_atomically(self._file, msgspec.json.encode(saved), is_sensitive=True)
+        return saved.tokens[id_]
+
+    def replace(self, id_: str) -> None:
+        if id_ not in (tokens := self.read().tokens):
+            raise BadInput(f"{id_} has no link. These have: {listing(list(tokens), 12)}.")
+        self.add(id_)
 
 
 def links(folder: Path, url: str | None = None, replace: str | None = None) -> dict[str, str]:

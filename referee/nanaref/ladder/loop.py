@@ -5,12 +5,14 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from queue import SimpleQueue
 
 from nanaref.entries import discovery
+from nanaref.entries.about import read_about
 from nanaref.entries.discovery import BotSource
-from nanaref.entries.layout import listed
+from nanaref.entries.layout import ROSTER, listed
 from nanaref.entries.roster import find_roster
 from nanaref.errors import BadInput, Error, os_errors_explained
 from nanaref.ladder.waves import FIRST_MATCHES, next_ladder_wave
@@ -19,6 +21,8 @@ from nanaref.rating.fit import NotConverged
 from nanaref.rating.standings import Standings
 from nanaref.results.logs import log_path
 from nanaref.runner.interface import Runner
+from nanaref.settings.contest import CONTEST_FILE
+from nanaref.settings.forms import closing_time
 from nanaref.tournament.config import TournamentConfig
 from nanaref.tournament.field import fingerprint
 from nanaref.tournament.tournament import Tournament
@@ -37,10 +41,12 @@ class _FolderChanged(Exception):
 
 class Ladder:
     def __init__(self, bots: Path, config: TournamentConfig) -> None:
-        self.bots, self.config, self._note = bots, config, config.note
+        self.bots, self.config, self.tell = bots, config, config.note
         config.note = self._note_once
         self.folder_lock = threading.Lock()
-        """To be held while an entry is being replaced."""
+        """To be held while an entry is being replaced, or someone is being entered."""
+        self.newcomers: dict[str, str] = {}
+        """The names, by id, of those who have joined since the roster was last read."""
         self._woken = threading.Event()
         self._waiters: SimpleQueue[threading.Event] = SimpleQueue()
         self._is_closing = False
@@ -65,7 +71,26 @@ class Ladder:
             ids = [source.name for source in self.sources]
         else:
             ids = [id_ for id_, row in rows.items() if not row["role"]]
-        return [id_ for id_ in ids if _is_valid_entry_name(id_)]
+        return [id_ for id_ in dict.fromkeys([*ids, *self.newcomers]) if _is_valid_entry_name(id_)]
+
+    @property
+    def roster_file(self) -> Path:
+        """It may not exist yet."""
+        return Path(self.config.settings.roster or find_roster([self.bots]) or self.bots / ROSTER)
+
+    @property
+    def _contest_file(self) -> Path:
+        return self.config.request.file or self.bots / CONTEST_FILE
+
+    @property
+    def closes(self) -> datetime | None:
+        closes = self.config.settings.closes
+        return closing_time("--closes", closes) if closes else None
+
+    def name_of(self, id_: str) -> str:
+        """The public name of someone who is not in a table yet."""
+        assert self.config.roster
+        return self.newcomers.get(id_) or self.config.roster.by_id.get(id_, {}).get("name", "")
 
     def wake(self) -> threading.Event:
         """Request a scan of the folder. The event is set once the field has been updated."""
@@ -94,7 +119,7 @@ class Ladder:
     def _update_field(self) -> None:
         self._woken.clear()
         waiters = [self._waiters.get() for _ in range(self._waiters.qsize())]
-        self._fingerprints = self._fingerprint_files()
+        notices_before, self._fingerprints = self._fingerprints[:2], self._fingerprint_files()
         self._previous_notes, self._notes = self._notes, set()
         store = self.config.store
         before = store.entrants()
@@ -106,7 +131,7 @@ class Ladder:
         for was, now in zip(before, after, strict=False):
             if now.retired and not was.retired:
                 log_path(store.folder, now).unlink(missing_ok=True)
-        if not self._has_published:
+        if not self._has_published or notices_before != self._fingerprints[:2]:
             self._publish()
         elif after != before:
             # Wait a little: a newcomer's first wave may take less time than a table without it.
@@ -146,7 +171,7 @@ class Ladder:
             with contextlib.suppress(_FolderChanged):
                 tournament.finish(between_pages=self._raise_if_changed)
                 self._publish()
-                self._note("Every bot has its matches. Waiting for uploads.")
+                self.tell("Every bot has its matches. Waiting for uploads.")
                 self._is_idle = True
         while not self._has_changed():
             self._woken.wait(_SECONDS_BETWEEN_SCANS)
@@ -171,7 +196,15 @@ class Ladder:
             self._note_once(f"{error}\nThe ladder goes on with the field that it had.")
             return False
         try:
+            with os_errors_explained():
+                self.config.follow_contest_file(self._contest_file, "closes")
+        except Error as error:
+            self._note_once(f"{error}\nThe ladder goes on with the closing time that it had.")
+        try:
+            joined = list(self.newcomers)
             self.sources = self._enrol(entries)
+            for id_ in joined:
+                del self.newcomers[id_]
         except BadInput as error:
             self._note_once(f"{error}\nThe ladder goes on with the roster that it had.")
             self.sources = self.config.enrol_by_last_roster(entries)
@@ -186,20 +219,20 @@ class Ladder:
         return self.config.enrol(entries, find_roster([self.bots]))
 
     def _fingerprint_files(self) -> list[object]:
+        """The first two are of the files that change only what the pages say."""
         results = self.config.store.folder.absolute()
         try:
             paths = [p for p in listed(self.bots) if not results.is_relative_to(p.absolute())]
-            roster = self.config.settings.roster or find_roster([self.bots])
+            paths.append(self.roster_file)
+            about = read_about(self.bots)
         except OSError:
             return []
-        if roster:
-            paths.append(Path(roster))
-        return [fingerprint(path) for path in paths]
+        return [about, *map(fingerprint, [self._contest_file, *paths])]
 
     def _note_once(self, text: str) -> None:
         """Print the note, unless the previous scan printed it too."""
         if text not in self._previous_notes:
-            self._note(text)
+            self.tell(text)
         self._notes.add(text)
 
     def _publish_if_due(self, progress: Progress | None = None) -> None:

@@ -1,5 +1,6 @@
 """The rules for refusing an upload. They are applied before its body is read."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,10 +9,13 @@ from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.text import duration, size
 
 MAX_BYTES = 20 << 20
-MAX_UPLOADS, RATE_WINDOW_SECONDS = 10, 600
-LIMITS = f"At most {size(MAX_BYTES)}, and {MAX_UPLOADS} uploads in {duration(RATE_WINDOW_SECONDS)}."
+SMALL_BYTES = 200_000
+"""So much fits in the editor. An upload of this size does not count if it fails its check."""
+MAX_UPLOADS, MAX_TRIES, RATE_WINDOW_SECONDS = 10, 60, 600
+RATE_LIMIT = f"You may make {MAX_UPLOADS} uploads in {duration(RATE_WINDOW_SECONDS)}."
+ONE_FILE_SUFFIXES = (".py", ".py.txt", *SOURCE_SUFFIXES)
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-SUFFIXES = (".py", ".py.txt", ".ipynb", *_ARCHIVES, *SOURCE_SUFFIXES)
+SUFFIXES = (*ONE_FILE_SUFFIXES, ".ipynb", *_ARCHIVES)
 
 
 class Refusal(Exception):
@@ -22,21 +26,32 @@ class Refusal(Exception):
         self.status = status
 
 
-def check_timing(
-    now: float, closes: datetime | None, upload_times: Sequence[float], is_busy: bool
-) -> None:
-    """Raise `Refusal` if the entrant may not upload now. `upload_times` is oldest first."""
+def check_open(now: float, closes: datetime | None) -> None:
     if closes and now >= closes.timestamp():
         raise Refusal(403, f"Uploads closed at {format_time(closes)}.")
-    if is_busy:
-        raise Refusal(429, "Your last upload is still being checked. Wait for it to finish.")
-    wait = (
-        upload_times[-MAX_UPLOADS] + RATE_WINDOW_SECONDS - now
-        if len(upload_times) >= MAX_UPLOADS
-        else 0
-    )
-    if wait > 0:
-        raise Refusal(429, f"{LIMITS} Try again in {duration(max(1, round(wait)))}.")
+
+
+def check_rate(now: float, counted: Sequence[float], tries: Sequence[float]) -> None:
+    """Raise `Refusal` if the entrant must wait. Both are times, oldest first.
+
+    `tries` has every upload that was begun, and `counted` those that count towards the limit.
+    """
+    if wait := wait_for_room(now, counted, MAX_UPLOADS, RATE_WINDOW_SECONDS):
+        raise Refusal(429, f"{RATE_LIMIT} Try again in {duration(wait)}.")
+    if wait := wait_for_room(now, tries, MAX_TRIES, RATE_WINDOW_SECONDS):
+        raise Refusal(429, f"That was {MAX_TRIES} tries in a row. Try again in {duration(wait)}.")
+
+
+def uploads_left(now: float, counted: Sequence[float], tries: Sequence[float]) -> int:
+    def room(times: Sequence[float], limit: int) -> int:
+        return limit - sum(time > now - RATE_WINDOW_SECONDS for time in times)
+
+    return max(0, min(room(counted, MAX_UPLOADS), room(tries, MAX_TRIES)))
+
+
+def wait_for_room(now: float, times: Sequence[float], limit: int, window: float) -> int:
+    """The seconds until the window holds fewer than `limit` of `times`, oldest first."""
+    return max(0, math.ceil(times[-limit] + window - now)) if len(times) >= limit else 0
 
 
 def suffix_for(name: str, length: str | None) -> str:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.entries.layout import ROSTER, is_plain_bot
-from nanaref.errors import BadInput, Error, api_function
+from nanaref.errors import BadInput, Error, api_function, refuse_blank
 from nanaref.files import real_path
 from nanaref.ladder.legacy import with_stored_closing_time
 from nanaref.ladder.links import Links
 from nanaref.ladder.loop import Ladder
+from nanaref.ladder.signups import Signups
 from nanaref.progress import OnNote
 from nanaref.runner.process_runner import open_runner, why_no_sandbox
 from nanaref.settings.contest import CONTEST_FILE
@@ -25,9 +26,20 @@ from nanaref.tournament.totals import PlanCounter
 
 @api_function
 def serve(
-    bots: Path, *, out: Path | None, host: str, port: int, note: OnNote, **flags: Any
+    bots: Path,
+    *,
+    out: Path | None,
+    host: str,
+    port: int,
+    join: int | None,
+    invite: str | None,
+    note: OnNote,
+    **flags: Any,
 ) -> None:
-    """Run a ladder until it is interrupted."""
+    """Run a ladder until it is interrupted. With `join`, visitors may enter, up to so many."""
+    refuse_blank("--invite", invite)
+    if invite and not join:
+        raise BadInput("--invite is a code for those who join. Give --join N too.")
     if not (importlib.util.find_spec("starlette") and importlib.util.find_spec("uvicorn")):
         raise BadInput("serve needs nanaref's extra for it: pip install '.[serve]' in its folder.")
     from nanaref.ladder.server import Server
@@ -45,8 +57,12 @@ def serve(
             settings = _with_sandbox_required(settings, host)
         config.settings = settings
         ladder = Ladder(bots, config)
-        if not ladder.entrants:
-            raise BadInput(f"Nobody could upload. List the entrants' ids in {bots / ROSTER}.")
+        if not (ladder.entrants or join):
+            raise BadInput(
+                f"Nobody could upload. List the entrants' ids in {bots / ROSTER}, or let visitors "
+                "sign up with --join N."
+            )
+        signups = Signups(ladder, Links(folder), join, invite) if join else None
         _write_rules_to(request.file or bots / CONTEST_FILE, request, settings, note)
         config.request = RunRequest.read(
             flags, FOR_A_LADDER, bots / CONTEST_FILE, [bots], is_ladder=True
@@ -57,7 +73,7 @@ def serve(
             open_runner(
                 settings, ladder.sources, note, [bots, folder], has_untrusted_bots=True
             ) as runner,
-            contextlib.closing(Server(ladder, runner, listener, address, note)) as server,
+            contextlib.closing(Server(ladder, runner, signups, listener, address)) as server,
         ):
             ladder.run(runner, server.on_table)
     raise Error("The web server has stopped. Run the same command to go on.")

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+from dataclasses import replace
 
 import uvicorn
 
@@ -10,18 +11,18 @@ from nanaref.ladder import rules
 from nanaref.ladder.checking import Checker
 from nanaref.ladder.connections import IdleTimeoutProtocol
 from nanaref.ladder.entrant_routes import EntrantRoutes
+from nanaref.ladder.join_routes import JoinRoutes
 from nanaref.ladder.links import Links
 from nanaref.ladder.loop import Ladder
 from nanaref.ladder.page_cache import PageRenderer
+from nanaref.ladder.signups import Signups
 from nanaref.ladder.uploads import Uploads
 from nanaref.ladder.versions import Versions
 from nanaref.ladder.web import HEADERS, WebApp
-from nanaref.progress import OnNote
 from nanaref.rating.standings import Standings
 from nanaref.report.content import LadderState
 from nanaref.results.opening import live_store
 from nanaref.runner.process_runner import ProcessRunner
-from nanaref.settings.forms import closing_time
 from nanaref.text import quote_path
 
 _SHUTDOWN_SECONDS = 3
@@ -32,12 +33,12 @@ class Server:
         self,
         ladder: Ladder,
         runner: ProcessRunner,
+        signups: Signups | None,
         listener: socket.socket,
         address: str,
-        note: OnNote,
     ) -> None:
-        self._ladder, self._listener, self._address, self._note = ladder, listener, address, note
-        self._runner = runner
+        self._ladder, self._runner, self._signups = ladder, runner, signups
+        self._listener, self._address, self._note = listener, address, ladder.tell
         self._folder = ladder.config.store.folder
         self._links = Links(self._folder)
         self._uploads = Uploads(self._folder)
@@ -45,8 +46,10 @@ class Server:
         self._renderer: PageRenderer | None = None
 
     def on_table(self, standings: Standings) -> None:
-        self._links.keep(self._ladder.entrants, self._address)
+        with self._ladder.folder_lock:  # or a link that is made meanwhile would be paused
+            self._links.keep(self._ladder.entrants, self._address)
         if self._renderer:
+            self._renderer.state = replace(self._renderer.state, closes=self._ladder.closes)
             self._renderer.publish(standings)
         else:
             self._open(standings)
@@ -55,23 +58,32 @@ class Server:
         self._stack.close()
 
     def _open(self, standings: Standings) -> None:
-        settings = self._ladder.config.settings
-        closes = closing_time("--closes", settings.closes) if settings.closes else None
+        closes, signups = self._ladder.closes, self._signups
         versions = Versions(self._uploads, self._ladder.bots)
         reader = self._stack.enter_context(live_store(self._ladder.config.store.file))
-        self._renderer = PageRenderer(reader, LadderState(closes, versions.file_name))
+        state = LadderState(
+            closes, versions.file_name, bool(signups), bool(signups and signups.invite)
+        )
+        self._renderer = PageRenderer(reader, state)
         self._renderer.publish(standings)
 
         checker = Checker(self._uploads, self._ladder, self._runner, self._note)
         self._stack.callback(checker.close)
         checker.start()
         entrant_routes = EntrantRoutes(
-            self._renderer, self._links, self._uploads, versions, checker
+            self._renderer, self._links, self._uploads, versions, checker, self._ladder.name_of
         )
-        self._serve(WebApp(self._renderer, entrant_routes, settings))
+        join_routes = JoinRoutes(self._renderer, signups, self._note)
+        routes = [*entrant_routes.routes, *join_routes.routes]
+        self._serve(WebApp(self._renderer, routes, self._ladder.config.settings))
 
         until = f" Uploads close at {rules.format_time(closes)}." if closes else ""
         self._note(f"The ladder is at {self._address}/{until}")
+        if signups:
+            file = self._ladder.roster_file
+            self._note(
+                f"Visitors can join there, to {signups.places:,} entrants. They go in {file}."
+            )
         self._note(f"Each entrant's secret link: nanaref links {quote_path(self._folder)}")
 
     def _serve(self, web: WebApp) -> None:
@@ -79,6 +91,7 @@ class Server:
             web.app,
             http=IdleTimeoutProtocol,
             headers=HEADERS,
+            forwarded_allow_ips=["127.0.0.1", "::1"],  # a proxy's word on who a visitor is
             access_log=False,  # the URLs contain the secret tokens
             log_level="error",
             lifespan="off",

@@ -3,6 +3,7 @@
 import http.client
 import io
 import json
+import math
 import re
 import time
 import urllib.error
@@ -17,10 +18,11 @@ from nanaref.entries.manifest import UnusableBot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real_path, write_atomically
 from nanaref.progress import OnNote
-from nanaref.text import quote_path, size
+from nanaref.text import count, quote_path, size
 
 _LINK = re.compile(r"https?://[^\s?#]+/u/[0-9a-f]+")
-_POLL_SECONDS, _RETRY_SECONDS = 0.3, 60
+_POLL_SECONDS, _QUEUE_POLL_SECONDS, _RETRY_SECONDS = 0.3, 1.5, 60
+_FEW_UPLOADS = 4
 _NOT_A_LADDER = "What answers at that link is not a nanaref ladder. Check --to."
 
 
@@ -52,14 +54,20 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
         )
     upload = _send(address, name, content, before["uploads"])
     say(f"Upload {upload['number']} is in, and will be checked.")
-    reported = 0
+    if (left := before.get("uploads_left", math.inf) - 1) < _FEW_UPLOADS:
+        say(f"If it passes, you have {count(left, 'upload')} left for the next few minutes.")
+    reported, told_place = 0, math.inf
     while True:
+        place = upload.get("place_in_queue")
+        if place and 1 < place <= told_place / 2:
+            say(f"It is number {place} in the queue.")
+            told_place = place
         if new_text := upload["report"][reported:].removesuffix("\n"):
             say(new_text.replace(f"--bot {quote_path(name)}", f"--bot {quote_path(path)}"))
         reported = len(upload["report"])
         if upload["state"] in ("passed", "failed"):
             break
-        time.sleep(_POLL_SECONDS)
+        time.sleep(_POLL_SECONDS if (place or 0) < 2 else _QUEUE_POLL_SECONDS)
         latest = _fetch_uploads(address, _RETRY_SECONDS)["uploads"]
         upload = next(each for each in latest if each["number"] == upload["number"])
     for file in upload["files"]:

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import msgspec
 
-from nanaref.entries.kits import SOURCE_SUFFIXES
 from nanaref.entries.layout import entry_id, listed
 from nanaref.errors import Error
 from nanaref.files import write_atomically
 from nanaref.ladder.links import FOLDER
+from nanaref.ladder.rules import ONE_FILE_SUFFIXES, SMALL_BYTES
 from nanaref.results.awaited import await_entry, awaited_keys, stop_awaiting
 from nanaref.text import one_line
 
 _RECORD, _REPLACED, _MATCH_TO_WATCH = "upload.json", "replaced", "watch.json"
-_MAX_NAME_LENGTH, _MAX_SHOWN = 100, 20
+_MAX_NAME_LENGTH, MAX_REPORTS_SHOWN = 100, 20
 
 
 class Upload(msgspec.Struct):
@@ -37,6 +37,7 @@ class Upload(msgspec.Struct):
     """Where its check failed, if it is one file."""
     files_hash: str = ""
     """The hash that identifies its version, once that is known."""
+    size: int = 0
 
     @property
     def is_settled(self) -> bool:
@@ -44,7 +45,12 @@ class Upload(msgspec.Struct):
 
     @property
     def is_one_file(self) -> bool:
-        return self.suffix in (".py", ".py.txt", *SOURCE_SUFFIXES)
+        return self.suffix in ONE_FILE_SUFFIXES
+
+    @property
+    def counts_towards_the_limit(self) -> bool:
+        """A typo does not. It costs little to check and to keep."""
+        return self.state != "failed" or self.size > SMALL_BYTES
 
 
 class Uploads:
@@ -71,11 +77,13 @@ class Uploads:
             await_entry(results, key)
 
     def unchecked(self) -> list[Upload]:
-        return [own[-1] for own in self.by_entrant.values() if own and not own[-1].is_settled]
+        """Oldest first."""
+        last = [own[-1] for own in self.by_entrant.values() if own and not own[-1].is_settled]
+        return sorted(last, key=lambda upload: upload.received)
 
     def latest(self, entrant: str) -> list[Upload]:
         """Newest first."""
-        return self.by_entrant[entrant][::-1][:_MAX_SHOWN]
+        return self.by_entrant[entrant][::-1][:MAX_REPORTS_SHOWN]
 
     def passed(self, entrant: str) -> list[Upload]:
         return [upload for upload in self.by_entrant[entrant] if upload.state == "passed"]
@@ -83,7 +91,14 @@ class Uploads:
     def accept(self, entrant: str, name: str, suffix: str, content: bytes) -> Upload:
         earlier = self.by_entrant[entrant]
         number = earlier[-1].number + 1 if earlier else 1
-        upload = Upload(entrant, number, one_line(name)[-_MAX_NAME_LENGTH:], suffix, time.time())
+        upload = Upload(
+            entrant,
+            number,
+            one_line(name)[-_MAX_NAME_LENGTH:],
+            suffix,
+            time.time(),
+            size=len(content),
+        )
         try:
             await_entry(self._results, self._key(upload))
             shutil.rmtree(self.folder_of(upload), ignore_errors=True)
@@ -106,7 +121,8 @@ class Uploads:
         self.save(msgspec.structs.replace(upload, state=state))
         stop_awaiting(self._results, self._key(upload))
         upload.state = state
-        self._prune(upload.entrant)
+        for earlier in self.passed(upload.entrant)[:-1]:
+            self.match_of(earlier).unlink(missing_ok=True)
 
     def enter(self, upload: Upload, bots: Path) -> None:
         """Make the upload its author's entry. Back up the old entry, unless it was uploaded."""
@@ -146,14 +162,6 @@ class Uploads:
 
     def _key(self, upload: Upload) -> str:
         return "-".join(self.folder_of(upload).parts[-2:])
-
-    def _prune(self, entrant: str) -> None:
-        """Delete files that no page shows any more. The last failure stays, for the editor."""
-        for upload in self.by_entrant[entrant][:-1]:
-            if upload.state == "failed":
-                self.file_of(upload).unlink(missing_ok=True)
-        for upload in self.passed(entrant)[:-1]:
-            self.match_of(upload).unlink(missing_ok=True)
 
 
 def _has_copy_among(path: Path, files: list[Path]) -> bool:

@@ -64,11 +64,15 @@ class Versions:
         """The file or folder that this version came from, or None if the organiser removed it."""
         if uploads := self._uploads_of(entrant):
             return self._uploads.file_of(uploads[-1])
-        in_folder = [path for path in listed(self._bots) if entry_id(path) == entrant.entry]
-        for path in in_folder + self._uploads.replaced(entrant.entry):
+        for path in self.in_folder(entrant.entry) + self._uploads.replaced(entrant.entry):
             if _hash_of(entrant.entry, path) == entrant.files_hash:
                 return path
         return None
+
+    def in_folder(self, owner: str) -> list[Path]:
+        """The owner's entry in the folder of bots. It is one path, unless the organiser erred."""
+        paths = listed(self._bots) if self._bots.is_dir() else []
+        return [path for path in paths if entry_id(path) == owner]
 
     def _uploads_of(self, entrant: Entrant) -> list[Upload]:
         passed = self._uploads.passed(entrant.entry)
@@ -84,11 +88,11 @@ def predecessor(versions: Sequence[Version]) -> Version | None:
     return max(earlier, key=_last_played, default=None)
 
 
-def outcome_of(upload: Upload, playing: Entrant, is_latest: bool) -> str:
+def outcome_of(upload: Upload, playing: Entrant | None, is_latest: bool) -> str:
     """What has become of an upload, in a few words."""
     if upload.state != "passed" or not is_latest:
         return upload.state
-    if upload.files_hash != playing.files_hash:
+    if not playing or upload.files_hash != playing.files_hash:
         return "passed"
     return {
         Status.OK: "passed, and plays",

@@ -1,6 +1,7 @@
 """The public routes. The pages are the report's."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -11,8 +12,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from nanaref.errors import BadInput
-from nanaref.ladder.entrant_routes import EntrantRoutes, attachment
+from nanaref.ladder.entrant_routes import attachment
 from nanaref.ladder.handout import handout
+from nanaref.ladder.manual import manual_markdown, manual_page
 from nanaref.ladder.page_cache import PageRenderer
 from nanaref.ladder.rules import Refusal
 from nanaref.report.pages import not_found_page
@@ -34,11 +36,15 @@ HEADERS = [
 
 class WebApp:
     def __init__(
-        self, renderer: PageRenderer, entrant_routes: EntrantRoutes, settings: Settings
+        self, renderer: PageRenderer, more_routes: Sequence[Route], settings: Settings
     ) -> None:
         self._renderer = renderer
         self._rules = rules_page(settings, root="")
-        self._zipped_handout = cache(lambda: handout(settings))
+        self._manual = manual_markdown(settings)
+        self._manual_page = cache(manual_page)
+        self._zipped_handout = lru_cache(1)(
+            lambda closes, about: handout(settings.changed(closes=closes), about)
+        )
         self.app = Starlette(
             routes=[
                 Route("/", self._leaderboard),
@@ -51,7 +57,8 @@ class WebApp:
                 Route("/bots/{number:int}.html", self._bot),
                 Route("/replays/{match:int}.html", self._replay),
                 Route("/replays/match-{match:int}.json", self._match_file),
-                *entrant_routes.routes,
+                Route("/manual/{name}.html", self._manual_page_at),
+                *more_routes,
                 Mount("/static", StaticFiles(directory=STATIC)),
             ],
             exception_handlers={Refusal: _refused, BadInput: _no_such_match, 404: _no_such_page},
@@ -64,7 +71,14 @@ class WebApp:
         return HTMLResponse(self._rules)
 
     async def _handout(self, request: Request) -> Response:
-        return attachment("handout.zip", await run_in_threadpool(self._zipped_handout))
+        pages = (await self._renderer.current_pages()).content
+        zipped = await run_in_threadpool(self._zipped_handout, pages.settings.closes, pages.about)
+        return attachment("handout.zip", zipped)
+
+    async def _manual_page_at(self, request: Request) -> Response:
+        if not (markdown := self._manual.get(request.path_params["name"])):
+            raise HTTPException(404)
+        return HTMLResponse(await run_in_threadpool(self._manual_page, markdown))
 
     async def _ranking(self, request: Request) -> Response:
         return Response(
@@ -107,7 +121,8 @@ def _error_response(request: Request, status: int, message: str) -> Response:
     """A page for a browser, and a line of text for a program."""
     if "text/html" in request.headers.get("accept", ""):
         heading = "Not found" if status == 404 else "Not now"
-        return HTMLResponse(not_found_page(message, heading), status)
+        root = "../" * (request.scope["raw_path"].count(b"/") - 1)  # a proxy may add a sub-path
+        return HTMLResponse(not_found_page(root, message, heading), status)
     return Response(f"{message}\n", status, media_type="text/plain")
 
 

@@ -13,11 +13,12 @@ from typing import Any
 from nanaref.entries.discovery import SAMPLE_PREFIX
 from nanaref.entries.roster import NO_SUBMISSION
 from nanaref.files import real_path
+from nanaref.rating.podium import podium
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report import leaderboard
 from nanaref.report.axis import Axis
 from nanaref.report.faults import by_cause, debug_command
-from nanaref.report.highlights import HighlightsCache
+from nanaref.report.highlights import HighlightsCache, good_matches
 from nanaref.report.names import short_names
 from nanaref.report.pages import ReplayLinks, replay_page
 from nanaref.report.rendering import render
@@ -44,6 +45,8 @@ class LadderState:
     closes: datetime | None = None
     uploaded_name_of: Callable[[Entrant], str | None] | None = None
     """Returns the file name under which a version was uploaded."""
+    takes_signups: bool = False
+    needs_code: bool = False
     highlights_cache: HighlightsCache = field(default_factory=HighlightsCache)
 
     @property
@@ -86,6 +89,7 @@ class SitePages:
         """The number of each version's page, which is that of its entrant's first version."""
         self.is_closed = bool(ladder and ladder.is_closed)
         """Fixed when these pages are made. A ladder makes new ones when it closes."""
+        self.about = store.presentation.about if store.presentation else ""
         self._store = store
         self._ladder = ladder
         self._provisional = store.provisional
@@ -96,7 +100,7 @@ class SitePages:
         self._replaced_by = {match.replacement: match for match in self._void.values()}
         self._highlights_cache = ladder.highlights_cache if ladder else HighlightsCache()
         self.highlights = self._highlights_cache.catch_up(store, [bot.id for bot in standings.bots])
-        self._common_values: dict[str, Any] = {
+        self.common_values: dict[str, Any] = {
             "title": title or self.settings.title or _default_title(store),
             "standings": standings,
             "settings": self.settings,
@@ -104,6 +108,7 @@ class SitePages:
             "entrants": self.entrants,
             "addresses": self.addresses,
             "warnings": self._status_notices() + leaderboard.sandbox_warning(standings),
+            "about": self.about,
             "ladder": ladder,
             "is_closed": self.is_closed,
             "awaited": {bot.id for bot in standings.bots if self.awaits_upload(bot)},
@@ -129,12 +134,23 @@ class SitePages:
             shares=leaderboard.head_to_head_shares(standings, len(in_heat_map)),
             short_names=short_names([bot.name for bot in in_heat_map]),
             finals=leaderboard.finals_in_words(standings),
+            cautions=leaderboard.uneven_opponents(standings),
             rulings=self._rulings,
             runs=self._store.runs(),
             digest=None if self._provisional else self._store.digest,
             exclusions=exclusions(self._store),
-            **self._common_values,
+            **self.common_values,
         )
+
+    def podium_page(self) -> tuple[str, set[int]]:
+        """Render podium.html. Also returns the matches that it links to."""
+        places = podium(self.standings)
+        lineups = {
+            result.id: [self.entrants[bot].shown for bot in result.lineup]
+            for result in good_matches(self._store.results(), [each.bot.id for each in places])
+        }
+        values = {"places": places, "good_matches": lineups.items()}
+        return render("podium.html", root="", **values, **self.common_values), set(lineups)
 
     def ranking_sheet(self) -> str:
         sheet = leaderboard.ranking_sheet(self.standings, self._provisional)
@@ -155,7 +171,7 @@ class SitePages:
         return render(
             "moved.html",
             root="../",
-            title=self._common_values["title"],
+            title=self.common_values["title"],
             name=self.entrants[number].shown,
             address=address if bot else None,
         )
@@ -173,7 +189,7 @@ class SitePages:
         rivals = [b for b in self.standings.rated if b.status == Status.OK and b is not bot]
         leaders = rivals[:_LEADER_COUNT]
         versions = {id_ for id_, page in self.addresses.items() if page == self.addresses[bot.id]}
-        return self._common_values | {
+        return self.common_values | {
             "bot": bot,
             "opponents": leaderboard.opponents(self.standings, bot),
             "causes": causes,

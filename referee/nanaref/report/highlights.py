@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -41,6 +41,21 @@ class Highlights:
     latest: list[PlayedSeat]
     first_wins: list[PlayedSeat]
     worst_losses: list[Loss]
+
+
+def good_matches(results: Iterable[Result], leaders: Sequence[int]) -> list[Result]:
+    """Clean, close matches among the leaders. If it can be, each of the first few wins one."""
+    best_won_by: dict[int, tuple[tuple[int, int, int], Result]] = {}
+    for result in results:
+        if result.faults or len(result.winners) != 1:
+            continue
+        if (winner := result.lineup[result.winners[0]]) in leaders:
+            first, second, *_ = sorted(result.scores, reverse=True)
+            merit = sum(bot in leaders for bot in result.lineup), second - first, result.id
+            if winner not in best_won_by or merit > best_won_by[winner][0]:
+                best_won_by[winner] = merit, result
+    chosen = [best_won_by[bot][1] for bot in leaders if bot in best_won_by][:_MAX_LINKED]
+    return sorted(chosen, key=lambda result: result.id)  # so that the order names no winner
 
 
 @dataclass

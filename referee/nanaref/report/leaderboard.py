@@ -4,20 +4,19 @@ People are shown places, which leave baselines out. Programs also get `rank`, wh
 """
 
 from dataclasses import asdict, dataclass, fields
-from itertools import groupby
 from typing import Any, NamedTuple
 
+from nanaref.rating.podium import Place, podium
 from nanaref.rating.standings import Standing, Standings
 from nanaref.report.tables import Table
 from nanaref.results.model import Provisional, Status
 from nanaref.results.record import score_name
 from nanaref.settings.declarations import Settings
 from nanaref.sheets import Cell
-from nanaref.text import count, duration, listing, matches
+from nanaref.text import count, duration, listing, matches, ordinal
 
 _BASELINE_MARK = "B"
 _RETIRED = "Retired versions"
-_MAX_CANDIDATES_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -117,6 +116,7 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
         f"{matches(standings.matches)}, {settings.describe()}.",
         "Rating is TrueSkill with a 95% interval. Ranks are those that a bot could hold.",
     ]
+    notes += uneven_opponents(standings)
     if standings.retired:
         notes.append(f"{count(standings.retired, 'retired version')} in the ratings, not shown.")
     if baselines := [bot.name for bot in standings.bots if bot.role]:
@@ -134,6 +134,14 @@ def footnotes(standings: Standings, settings: Settings) -> list[str]:
     return notes + sandbox_warning(standings)
 
 
+def uneven_opponents(standings: Standings) -> list[str]:
+    """A caution about win rates, unless every bot has had its part in one round-robin."""
+    played = [bot.matches for bot in standings.rated]
+    if not standings.retired and max(played, default=0) - min(played, default=0) <= 1:
+        return []
+    return ["These bots met different opponents, so compare their ratings and not their wins."]
+
+
 def later_forfeits(bot: Standing) -> str:
     """A sentence to append about the seats that a bot forfeited after its disqualification."""
     if not bot.seats_after_disqualification:
@@ -143,23 +151,27 @@ def later_forfeits(bot: Standing) -> str:
 
 
 def finals_in_words(standings: Standings) -> list[str]:
-    """A summary of any finals, and then a line for each place or group of shared places."""
+    """A summary of any finals, and then a line for each place."""
     finals = standings.finals
     if not finals:
         return []
-    names = {bot.id: bot.name for bot in standings.bots}
     places = count(finals.places, "place")
     lines = [f"Finals: {finals.decided} of {places} decided, after {matches(finals.matches)}."]
-    for bots, group in groupby(enumerate(finals.candidates, 1), key=lambda each: each[1]):
-        held = [str(number) for number, _ in group]
-        subject = f"Place {held[0]} is"
-        if len(held) > 1:
-            subject = f"Places {listing(held, len(held))} are"
-        who = listing([names[bot] for bot in bots], _MAX_CANDIDATES_NAMED)
-        lines.append(
-            f"{subject} decided: {who}." if len(bots) == 1 else f"{subject} shared by {who}."
-        )
+    for each in podium(standings):
+        if each.is_decided:
+            lines.append(f"Place {each.number} is decided: {each.bot.name}.")
+        else:
+            lines.append(f"Place {each.number} goes by rating: {each.bot.name}, {_odds(each)}.")
     return lines
+
+
+def how_sure(place: Place) -> str:
+    return "Decided" if place.is_decided else f"Goes by rating: {_odds(place)}"
+
+
+def _odds(place: Place) -> str:
+    chance = "over 99%" if place.chance > 0.99 else f"{place.chance:.0%}"
+    return f"{chance} likely to be the true {ordinal(place.number)}"
 
 
 def among_baselines(standings: Standings, bot: Standing) -> str:
@@ -223,6 +235,10 @@ def ranking_json(standings: Standings, settings: Settings) -> dict[str, Any]:
             "decided": finals.decided,
             "matches": finals.matches,
             "candidates": [[names[bot] for bot in bots] for bots in finals.candidates],
+            "podium": [
+                {"name": each.bot.name, "decided": each.is_decided, "chance": round(each.chance, 3)}
+                for each in podium(standings)
+            ],
         }
     return ranking
 

@@ -16,9 +16,9 @@ from nanaref.results.record import MatchRecord, score_name
 _GENERATOR_TAG = b'<meta name="generator" content="nanaref'
 
 
-def not_found_page(why: str = "There is no such page.", heading: str = "Not found") -> str:
+def not_found_page(root: str, why: str, heading: str) -> str:
     """The page that a server returns for an unknown address."""
-    return render("not-found.html", root="/", heading=heading, why=why)
+    return render("not-found.html", root=root, heading=heading, why=why)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from nanaref import text
 from nanaref.report import leaderboard
+from nanaref.report.markup import as_section
 
 STATIC = Path(__file__).with_name("static")
 
@@ -47,6 +48,8 @@ def _environment() -> Environment:
         "rating": leaderboard.rating,
         "place": leaderboard.place,
         "place_range": leaderboard.place_range,
+        "how_sure": leaderboard.how_sure,
+        "markdown": as_section,
         "later_forfeits": leaderboard.later_forfeits,
         "duration": text.duration,
         "size": text.size,

@@ -3,9 +3,9 @@
 import re
 from functools import cache
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from nanaref.report.markup import as_html
 from nanaref.report.rendering import render
 from nanaref.settings.declarations import Settings
 from nanaref_sdk.rules import Rules, scoring
@@ -45,8 +45,7 @@ def _rules(settings: Settings | None, with_code: bool) -> str:
 
 
 def _as_html(markdown: str) -> Markup:
-    html = MarkdownIt("commonmark").enable("table").render(markdown)
-    return Markup(_CARD_NOTATION.sub(lambda code: _draw_cards(code[1]), html))
+    return Markup(_CARD_NOTATION.sub(lambda code: _draw_cards(code[1]), str(as_html(markdown))))
 
 
 def _draw_cards(code: str) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nanaref.errors import BadInput
 from nanaref.files import write_atomically
 from nanaref.rating.standings import Standings
 from nanaref.report.content import SitePages, match_file
@@ -17,7 +18,8 @@ from nanaref.report.rendering import STATIC
 from nanaref.report.rules import rules_page
 from nanaref.results.store import Store
 
-_LADDER_ONLY_FILES = ("ladder.css", "ladder-editor.js", "live.js", "upload.js")
+_LADDER_ONLY_FILES = ("ladder.css", "drafts.js", "ladder-editor.js", "live.js", "upload.js")
+_PODIUM = "podium.html"
 _PUBLIC_FILES = ("bots/[0-9]*.html", "replays/[0-9]*.html", "replays/match-[0-9]*.json")
 
 
@@ -30,7 +32,12 @@ def write_site(store: Store, standings: Standings, folder: Path, title: str | No
     # Someone may have a link to a replay that is there already.
     linked = {int(page.stem) for page in folder.glob("replays/*.html") if page.stem.isdecimal()}
     kept = {record.id for record in store.records(linked)}
-    replace_files(folder, _public_files(content, kept), files_matching(folder, _PUBLIC_FILES))
+    earlier = files_matching(folder, _PUBLIC_FILES)
+    if is_our_page(folder / _PODIUM, "podium"):
+        earlier.append(folder / _PODIUM)
+    elif standings.finals and (folder / _PODIUM).exists():
+        raise BadInput(f"{folder / _PODIUM} is not a page of nanaref's. Rename it, or remove it.")
+    replace_files(folder, _public_files(content, kept), earlier)
     rules = folder / "rules.html"
     if is_our_page(rules, "rules") or not rules.exists():  # the organiser may have their own
         write_atomically(rules, rules_page(content.settings, root=""))
@@ -40,6 +47,10 @@ def write_site(store: Store, standings: Standings, folder: Path, title: str | No
 
 def _public_files(content: SitePages, replays: set[int]) -> Files:
     yield "index.html", content.leaderboard_page()
+    if content.standings.finals:
+        page, good_matches = content.podium_page()
+        replays |= good_matches
+        yield _PODIUM, page
     for bot in content.standings.bots:
         causes = content.causes(bot, in_private=False)
         replays |= content.replays_of(bot, causes)

@@ -30,6 +30,8 @@ class Presentation:
     names: Mapping[int, str]
     """The public names that differ from the stored ones, by entrant's id."""
     provisional: Provisional
+    about: str = ""
+    """The organiser's own words, in Markdown. They are not stored."""
 
     def applied_to(self, settings: Settings) -> Settings:
         values = {"title": self.title, "marks": self.marks}

@@ -21,7 +21,7 @@ from nanaref.runner.match.loop import MatchLoop
 from nanaref.runner.pool.bot_files import BotFiles
 from nanaref.runner.pool.dispatch import Dispatcher
 from nanaref.runner.pool.few_starts import in_order_of_few_starts
-from nanaref.runner.pool.machine import usable_cores
+from nanaref.runner.pool.machine import memory_for_bots, usable_cores
 from nanaref.runner.pool.worker import Worker
 from nanaref.runner.pool.workers import LocalWorkers, Workers
 from nanaref.runner.process.failure import StartFailure
@@ -37,6 +37,7 @@ from nanaref_sdk.serving.variants import BAD_VARIANT_PREFIX
 
 __all__ = [
     "ProcessRunner",
+    "memory_for_bots",
     "open_runner",
     "usable_cores",
     "why_no_sandbox",

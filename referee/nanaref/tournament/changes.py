@@ -79,7 +79,7 @@ def changes(
 
     While it `is_playing`, only the matches of bots that have left are cancelled.
     """
-    entrants = updated_entrants(stored.entrants, added_bots, roster)
+    entrants = updated_entrants(stored.entrants, added_bots, roster, bool(settings.finals))
     unchanged = set(stored.entrants)
     yield from (Save(entrant) for entrant in entrants if entrant not in unchanged)
     yield from map(Note, retirement_notes(stored.entrants, entrants))

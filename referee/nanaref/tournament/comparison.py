@@ -135,7 +135,7 @@ def _compare(store: Store) -> Comparison:
     settings, contest = _shown_settings(store, folder.contest)
     names = {entrant.id: entrant.shown for entrant in renamed}
     provisional = why_provisional(store, folder, now, names)
-    shown = Presentation(settings.title, settings.marks, roster, names, provisional)
+    shown = Presentation(settings.title, settings.marks, roster, names, provisional, folder.about)
     changes = list(_describe_changes(store, shown))
     to_store = None
     if is_surely_same_contest(store, folder):

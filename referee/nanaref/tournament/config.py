@@ -18,7 +18,7 @@ from nanaref.results.logs import LOGS
 from nanaref.results.model import SourceFiles
 from nanaref.results.opening import write_store
 from nanaref.results.store import Store
-from nanaref.settings.contest import problem_with_marks
+from nanaref.settings.contest import problem_with_marks, read_contest
 from nanaref.settings.declarations import Settings
 from nanaref.tournament import validation
 from nanaref.tournament.request import RunRequest, inherited_flags, resumed_settings
@@ -46,7 +46,8 @@ class TournamentConfig:
             roster = roster.with_details_of(self.store.roster())
         else:
             roster = self.store.roster()
-            if roster:  # dropping the stored roster would make its ids public
+            # Dropping the stored roster would make its ids public.
+            if roster and not all(id_.startswith(SAMPLE_PREFIX) for id_ in roster.by_id):
                 self.note("There is no roster now, so the last one still holds.")
         roster = completed_roster(roster, sources, self.request.is_ladder)
         if roster:
@@ -66,6 +67,15 @@ class TournamentConfig:
             return sources
         self.roster = self.roster.with_ids({source.name for source in sources})
         return enrol(sources, self.roster, self.note)
+
+    def follow_contest_file(self, file: Path, name: str) -> None:
+        """Apply an edit to one setting in the contest file, which is later than any flag."""
+        request = self.request
+        in_file = read_contest(file).chosen([name]) if file.exists() else request.from_file
+        if in_file.get(name) != request.from_file.get(name):
+            others = {each: value for each, value in request.from_file.items() if each != name}
+            self.request = dataclasses.replace(request, file=file, from_file=others | in_file)
+            self.settings = self.settings.without([name]).changed(**in_file)
 
     def save(self, fingerprints: dict[str, str]) -> None:
         """Store the settings and the roster. Call it inside a transaction."""

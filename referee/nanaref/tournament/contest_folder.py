@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nanaref.entries import discovery
+from nanaref.entries.about import read_about
 from nanaref.entries.discovery import SAMPLE_PREFIX, BotSource
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.roster import BASELINE, DECISION_COLUMNS, Roster, Row, find_roster, read_roster
@@ -42,6 +43,7 @@ class ContestFolder:
     """The contest file, if a run would not find it without --contest."""
     contest: dict[str, Any] | None = None
     """The settings in the contest file, if there is one."""
+    about: str = ""
     unreadable: dict[str, Error] = field(default_factory=dict)
     """By what could not be read, in words that may be published."""
 
@@ -59,6 +61,8 @@ def read_contest_folder(store: Store) -> ContestFolder:
             for entry in folder.entries
             if not _is_unchanged(entry, in_play.get(entry.name), files.fingerprints)
         }
+        homes = [p for p in folder.paths if p.is_dir() and not discovery.is_one_entry(p)]
+        folder.about = read_about(homes[0]) if homes else ""
     with _noting_errors(folder, "The roster"):
         file = _located(store, files.roster_file) if files.roster_file else None
         if not store.settings.roster:

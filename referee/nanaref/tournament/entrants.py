@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from nanaref.entries.discovery import SAMPLE_PREFIX
-from nanaref.entries.roster import Roster
+from nanaref.entries.roster import BASELINE, Roster
 from nanaref.results.model import Entrant, Status
 from nanaref.runner.interface import AddedBot
 from nanaref.text import listing, printable
@@ -16,7 +16,10 @@ _MAX_FILES_LISTED = 300
 
 
 def updated_entrants(
-    stored: Sequence[Entrant], added_bots: Sequence[AddedBot], roster: Roster | None
+    stored: Sequence[Entrant],
+    added_bots: Sequence[AddedBot],
+    roster: Roster | None,
+    has_finals: bool = False,
 ) -> list[Entrant]:
     """Every version of every bot: this run's field in planning order, and then the retired."""
     known = {(entrant.entry, entrant.files_hash): entrant for entrant in stored}
@@ -32,7 +35,18 @@ def updated_entrants(
             next_id += 1
         field.append(_with_start_result(before, added))
     retired = [dataclasses.replace(entrant, retired=True) for entrant in known.values()]
-    return [names.update(entrant) for entrant in field + retired]
+    entrants = [names.update(entrant) for entrant in field + retired]
+    unplaced = _samples_nobody_entered(stored, added_bots, roster) if has_finals else set()
+    return [dataclasses.replace(e, role=BASELINE) if e.entry in unplaced else e for e in entrants]
+
+
+def _samples_nobody_entered(
+    stored: Sequence[Entrant], added_bots: Sequence[AddedBot], roster: Roster | None
+) -> set[str]:
+    """Those that fill seats, or that a ladder added as its baselines. They must win no prize."""
+    fillers = {added.source.name for added in added_bots if added.source.fills_a_seat}
+    baselines = {e.entry for e in stored if e.role and e.entry.startswith(SAMPLE_PREFIX)}
+    return (fillers | baselines).difference(roster.by_id if roster else ())
 
 
 def renamed_entrants(stored: Sequence[Entrant], roster: Roster) -> list[Entrant]:

@@ -60,6 +60,8 @@ def _field_differences(
 
     new_role = {id_ for id_, e in in_play.items() if rows.get(id_, {}).get("role", "") != e.role}
     fillers = {id_ for id_ in in_play if id_.startswith(SAMPLE_PREFIX)}
+    if store.settings.finals:  # in which these are baselines without being on the roster
+        new_role -= fillers - rows.keys()
     gone = ((in_play.keys() - field - fillers) | (absent & in_play.keys() - was_absent)) - new_role
     arrived = folder.changed & field
     groups = {

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from nanaref.entries.discovery import BotSource, sample_bots
@@ -213,7 +214,8 @@ class Tournament:
 
     def _fill_seats(self, empty: int, field: Sequence[BotSource]) -> list[AddedBot]:
         present = {source.name for source in field}
-        samples = [bot for bot in sample_bots() if bot.name not in present][: max(0, empty)]
+        spare = [bot for bot in sample_bots() if bot.name not in present]
+        samples = [replace(bot, fills_a_seat=True) for bot in spare[: max(0, empty)]]
         if samples:
             names = ", ".join(bot.name for bot in samples)
             self._note(

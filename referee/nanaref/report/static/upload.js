@@ -3,7 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 const uploadsAddress = `${location.pathname}/uploads`;
-const editor = byId("editor") && new Editor(byId("editor"));
+const drafts = new Drafts(byId("drafts"));
+const editor = byId("editor") && new Editor(byId("editor"), drafts);
 const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 let refreshing = Promise.resolve();
 let awaitedUpload = null; // the number of one from this page, until its check is over
@@ -13,17 +14,21 @@ async function fetchJson(address) {
 }
 
 async function showNews() {
-  if ((await fetchJson(`${location.pathname}/edition`)) === byId("state").dataset.mark) return;
+  const edition = await fetch(`${location.pathname}/edition`);
+  byId("dead").hidden = edition.status !== 404;
+  if ((await edition.json()) === byId("state").dataset.mark) return;
   const html = await (await fetch(location.pathname)).text();
   const fresh = new DOMParser().parseFromString(html, "text/html");
-  if (fresh.getElementById("state").dataset.closed !== byId("state").dataset.closed) return location.reload();
+  const freshEditor = fresh.getElementById("editor"); // a page that is opened after the close has none
+  if (freshEditor && !editor) return location.reload();
   for (const part of document.querySelectorAll("[data-live]")) replaceContent(part, fresh.getElementById(part.id));
-  editor?.follow(fresh.getElementById("editor"));
+  for (const button of document.querySelectorAll("#upload .main")) button.hidden = !freshEditor;
+  if (freshEditor) editor.follow(freshEditor);
   const settled = byId(`upload-${awaitedUpload}-failed`) ?? byId(`upload-${awaitedUpload}-passed`);
   if (!settled) return;
   awaitedUpload = null;
   if (editor?.hasDraft) return; // they are typing again
-  if (settled.dataset.line) editor?.changed(Number(settled.dataset.line));
+  if (settled.dataset.line && settled.id === `upload-${editor?.file.upload}-failed`) editor.numberLines(Number(settled.dataset.line));
   settled.scrollIntoView({ block: "nearest" });
 }
 
@@ -64,11 +69,12 @@ async function post(address, body) {
   return answer.json().catch(() => findUploadAfter(lastNumber));
 }
 
-async function send(button, address, body) {
+async function send(button, address, body, onArrival) {
   button.disabled = true;
   tell("");
   try {
     awaitedUpload = (await post(address, body)).number;
+    onArrival?.(awaitedUpload);
     tell("");
     await refresh();
     byId("uploads")?.scrollIntoView({ block: "nearest" });
@@ -82,19 +88,36 @@ async function send(button, address, body) {
 document.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
-  const file = form === editor.form ? new File([editor.area.value], form.dataset.name) : form.querySelector("input").files[0];
-  send(form.querySelector(".main"), `${uploadsAddress}?name=${encodeURIComponent(file.name)}`, file);
+  const [name, code] = [editor.name.value.trim(), editor.area.value];
+  const file = form === editor.form ? new File([code], name) : form.querySelector("input").files[0];
+  send(form.querySelector(".main"), `${uploadsAddress}?name=${encodeURIComponent(file.name)}`, file, (upload) => {
+    if (form === editor.form) editor.submitted({ name, code, origin: `your upload ${upload}`, upload });
+  });
 });
 
+async function edit(upload, line) {
+  const holdsIt = editor.origin === `your upload ${upload}` && (line || !editor.hasDraft);
+  if (!holdsIt) editor.openIfSafe(await fetchJson(`${uploadsAddress}/${upload}/code`));
+  if (line) editor.showLine(line);
+  editor.form.scrollIntoView({ block: "nearest" });
+}
+
 document.addEventListener("click", ({ target }) => {
-  if (target.dataset.return) send(target, target.dataset.return);
-  if (target.dataset.showLine) editor.showLine(Number(target.dataset.showLine));
+  const { return: version, edit: upload, line } = target.dataset;
+  if (version) send(target, version);
+  if (upload) edit(upload, Number(line)).catch(() => tell("The ladder does not answer. Try again."));
+});
+
+const ownLink = Object.assign(byId("own-link"), { value: location.origin + location.pathname });
+ownLink.addEventListener("focus", () => ownLink.select());
+byId("copy").addEventListener("click", ({ target }) => {
+  ownLink.select();
+  if (document.execCommand("copy")) target.textContent = "Copied"; // navigator.clipboard needs TLS
 });
 
 (async () => {
   for (;;) {
-    const isChecking = document.querySelector("article[id$=waiting], article[id$=checking]");
-    await pause(isChecking ? 0.4 : 1.5);
+    await pause(document.querySelector("article[id$=checking]") ? 0.4 : 1.5);
     if (!document.hidden) await refresh();
   }
 })();

@@ -1,0 +1,43 @@
+"""The manual: as Markdown for the handout, and as pages for a ladder."""
+
+import re
+from pathlib import Path
+
+from markupsafe import Markup
+
+from nanaref.report.markup import as_html
+from nanaref.report.rendering import render
+from nanaref.report.rules import rules_markdown
+from nanaref.settings.declarations import Settings
+from nanaref_sdk.serving.loading import samples_folder
+
+_LINK_OUTSIDE_DOCS = re.compile(r"!?\[([^][]*)\]\((?:\.\.|images)/[^)]*\)")
+_LINK_TO_A_PAGE = re.compile(r'(<a href="[\w-]+)\.md\b')
+_HEADING = re.compile(r"<(h[1-6])>(.*?)</\1>")
+
+
+def docs_folder() -> Path:
+    """The docs lie beside the samples, in an installed package and in a checkout."""
+    return samples_folder().with_name("docs")
+
+
+def manual_markdown(settings: Settings) -> dict[str, str]:
+    """Each page by its name, such as "sdk". The rules are those of this contest."""
+    pages = {
+        page.stem: _LINK_OUTSIDE_DOCS.sub(r"\1", page.read_text("utf-8"))
+        for page in docs_folder().glob("*.md")
+    }
+    return pages | {"rules": rules_markdown(settings)}
+
+
+def manual_page(markdown: str) -> str:
+    html = _LINK_TO_A_PAGE.sub(r"\1.html", str(as_html(markdown)))
+    title = markdown.partition("\n")[0].lstrip("# ")
+    text = Markup(_HEADING.sub(_with_anchor, html))
+    return render("manual.html", root="../", title=title, text=text)
+
+
+def _with_anchor(heading: re.Match[str]) -> str:
+    """The docs link to a heading as GitHub names it."""
+    words = re.sub(r"[^\w -]", "", Markup(heading[2]).striptags())
+    return f'<{heading[1]} id="{words.lower().replace(" ", "-")}">{heading[2]}</{heading[1]}>'

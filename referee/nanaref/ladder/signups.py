@@ -1,0 +1,168 @@
+"""Signing up. A sign-up is a row in the roster, and a link."""
+
+import hmac
+import re
+import secrets
+import tempfile
+import threading
+import time
+import unicodedata
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from nanaref.entries.discovery import SAMPLE_PREFIX, sample_bots
+from nanaref.entries.roster import Roster, Row, read_roster, roster_with
+from nanaref.errors import BadInput
+from nanaref.files import write_atomically
+from nanaref.ladder.links import Links
+from nanaref.ladder.loop import Ladder
+from nanaref.ladder.rules import Refusal, format_time, wait_for_room
+from nanaref.sheets import normalized
+from nanaref.text import duration
+
+MAX_NAME_LENGTH, MAX_CONTACT_LENGTH = 40, 200
+# A proxy may hide or misreport the address, so all addresses together have a limit too.
+_MAX_FROM_ONE_ADDRESS, _MAX_FROM_ALL, _WINDOW_SECONDS = 30, 150, 300
+_LOOKALIKE_ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}
+_RESERVED = re.compile(r".*baseline.*|entry\d+")
+_MAX_MARKS_IN_A_ROW = 3
+
+
+class Signups:
+    def __init__(self, ladder: Ladder, links: Links, places: int, invite: str | None) -> None:
+        self._ladder, self._links = ladder, links
+        self.places, self.invite = places, invite
+        self._lock = threading.Lock()
+        self._recent: deque[tuple[float, str]] = deque(maxlen=_MAX_FROM_ALL)
+        """When and from where the latest sign-ups and wrong codes came."""
+
+    def check_open(self) -> None:
+        """Raise `Refusal` if nobody can join now."""
+        self._check_open(self._read_roster())
+
+    def join(self, name: str, contact: str, code: str, address: str) -> str:
+        """Enter a visitor, and return their link's token. Raises `Refusal`."""
+        with self._lock:
+            self._check_rate(address)
+            roster = self._read_roster()
+            self._check_open(roster)
+            if self.invite and not hmac.compare_digest(_as_code(code), _as_code(self.invite)):
+                self._recent.append((time.time(), address))
+                raise Refusal(403, "That is not the invite code. Ask the organiser for it.")
+            name, contact = _tidied(name), _tidied(contact)
+            _check_text("A name", name, MAX_NAME_LENGTH)
+            _check_text("A contact", contact, MAX_CONTACT_LENGTH)
+            check_name(name, [p.get("name") or self._unnamed(p) for p in roster.people])
+            token = self._enter(roster, name, contact)
+            self._recent.append((time.time(), address))
+            return token
+
+    def _check_open(self, roster: Roster) -> None:
+        closes = self._ladder.closes
+        if closes and time.time() >= closes.timestamp():
+            raise Refusal(403, f"This contest closed at {format_time(closes)}.")
+        if sum(not row["role"] for row in roster.rows) >= self.places:
+            raise Refusal(403, "This contest is full. Ask the organiser for a place.")
+
+    def _check_rate(self, address: str) -> None:
+        now = time.time()
+        from_all = [when for when, _ in self._recent]
+        from_there = [when for when, source in self._recent if source == address]
+        wait = max(
+            wait_for_room(now, from_all, _MAX_FROM_ALL, _WINDOW_SECONDS),
+            wait_for_room(now, from_there, _MAX_FROM_ONE_ADDRESS, _WINDOW_SECONDS),
+        )
+        if wait:
+            raise Refusal(429, f"Too many have tried just now. Try again in {duration(wait)}.")
+
+    def _read_roster(self) -> Roster:
+        """The roster's file or, if that lists nobody, the rows that it is to begin with."""
+        file = self._ladder.roster_file
+        if file.exists() and (roster := read_roster(file)).people:
+            return roster
+        assert self._ladder.config.roster
+        people = [p for p in self._ladder.config.roster.people if not _is_a_sample(p)]
+        return Roster((), tuple(people or ({"id": id_} for id_ in self._ladder.entrants)))
+
+    def _unnamed(self, person: Row) -> str:
+        """The public name of a row that has none in the file. A name column must not change it."""
+        last = self._ladder.config.roster
+        if last and "name" in last.columns:
+            return last.by_id.get(person["id"], {}).get("name", "")
+        return "" if _is_a_sample(person) else person.get("entry") or person["id"]
+
+    def _enter(self, roster: Roster, name: str, contact: str) -> str:
+        file, id_ = self._ladder.roster_file, f"entrant-{secrets.token_hex(4)}"
+        rows = [{"id": id_, "name": name} | ({"contact": contact} if contact else {})]
+        names = {
+            person["id"]: person.get("name") or self._unnamed(person) for person in roster.people
+        }
+        if not roster.columns:
+            rows[:0] = [person | {"name": names[person["id"]]} for person in roster.people]
+        content = roster_with(file, rows, names)
+        if not _reads_back(content, id_, name):
+            raise Refusal(400, "The roster cannot hold that name. Pick another.")
+        with self._ladder.folder_lock:
+            write_atomically(file, content, is_sensitive=True)
+            self._ladder.newcomers[id_] = name
+            token = self._links.add(id_)
+        self._ladder.wake()
+        self._ladder.tell(f"{name} has joined, as {id_}.")
+        return token
+
+
+def check_name(name: str, taken: Iterable[str]) -> None:
+    """Raise `Refusal` if a reader could take this name for another, or for a baseline's."""
+    key, folded = _skeleton(name), unicodedata.normalize("NFKC", name).casefold()
+    if not key:
+        raise Refusal(400, "A name needs a letter or a digit.")
+    for word in re.findall(r"[^\W\d_]+", folded):
+        if len({unicodedata.name(c, "").split(" ")[0] for c in word} & _LOOKALIKE_ALPHABETS) > 1:
+            raise Refusal(400, "Write each word of a name in one alphabet.")
+    samples = {_skeleton(bot.name) for bot in sample_bots()}
+    if (
+        key in samples
+        or folded.replace(" ", "").startswith(SAMPLE_PREFIX)
+        or _RESERVED.fullmatch(key)
+    ):
+        raise Refusal(409, "That looks like the name of one of the contest's bots. Pick another.")
+    if key in map(_skeleton, taken):
+        raise Refusal(409, "That name, or one that looks like it, is taken. Pick another.")
+
+
+def _skeleton(name: str) -> str:
+    """What is left without case, accents, spaces and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def _check_text(what: str, text: str, max_length: int) -> None:
+    if len(text) > max_length:
+        raise Refusal(400, f"{what} has at most {max_length} characters.")
+    marks = "".join("m" if unicodedata.category(c).startswith("M") else " " for c in text)
+    if not text.isprintable() or "m" * (_MAX_MARKS_IN_A_ROW + 1) in marks:
+        raise Refusal(400, f"{what} may have only characters that can be read.")
+
+
+def _tidied(text: str) -> str:
+    return " ".join(normalized(text).split())
+
+
+def _as_code(text: str) -> bytes:
+    """A phone adds a capital letter or a space by itself."""
+    return _tidied(text).casefold().encode(errors="replace")
+
+
+def _is_a_sample(person: Row) -> bool:
+    return person["id"].startswith(SAMPLE_PREFIX)
+
+
+def _reads_back(content: bytes, id_: str, name: str) -> bool:
+    """Whether a roster's reader finds this row. It takes some text for a comment or a total."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "roster.csv")
+        file.write_bytes(content)
+        try:
+            return read_roster(file).by_id.get(id_, {}).get("name") == name
+        except BadInput:
+            return False
