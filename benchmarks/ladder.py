@@ -1,8 +1,9 @@
-"""A ladder under load, on loopback. Run: python benchmarks/ladder.py [load] [slow] [versions]"""
+"""A ladder under load, on loopback. Run: python benchmarks/ladder.py [load|rush|slow|versions]"""
 
 import contextlib
 import json
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -73,8 +74,8 @@ def ladder(program=sys.executable, *flags):
         server = subprocess.Popen(command, stderr=log)
     try:
         wait_for(lambda: "secret link" in Path("log").read_text())
-        own = list(links(OUT).values())
-        yield own[0].partition("/u/")[0], own, server
+        address = re.search(r"ladder is at (\S+)/", Path("log").read_text())[1]
+        yield address, list(links(OUT).values()), server
     finally:
         server.terminate()
         server.wait()
@@ -134,6 +135,62 @@ def load():
             f"{sum(bot['faults'] for bot in table(address))} faults. "
             f"{nanaref.verify(OUT).matches:,} matches verify.",
             flush=True,
+        )
+
+
+def rush():
+    """100 visitors join and upload in a minute, and keep their pages open. Every tenth hangs."""
+    hangs = [
+        f"import time; time.sleep(9999)\n{QUICK[0]}",
+        f"while True: pass\n{QUICK[0]}",
+        f"{QUICK[0]}\nclass Stuck(Greedy):\n    def play(self, view):\n        while True: pass\n",
+    ]
+    waits, places, done = [], [], threading.Event()
+
+    def timed(address, content=None, headers=()):
+        asked = time.monotonic()
+        with urllib.request.urlopen(urllib.request.Request(address, content, dict(headers))) as got:
+            answer = got.url, got.read()
+        waits.append(time.monotonic() - asked)
+        return answer
+
+    def visit(number):
+        time.sleep(0.6 * number)
+        timed(address)
+        visitor = {"X-Forwarded-For": f"192.0.2.{number}"}
+        link, _ = timed(f"{address}/join", f"name=Visitor+{number}".encode(), visitor)
+        bot = hangs[number // 10 % 3] + f"# {number}" if number % 10 == 0 else code(number)
+        upload = json.loads(timed(f"{link}/uploads?name=bot.py", bot.encode())[1])
+        places.append(upload["place_in_queue"] or 0)
+        sent, shown, page = time.monotonic(), None, b""
+        while not re.search(rb'id="upload-1-(passed|failed)', page):  # as upload.js does
+            time.sleep(0.4 if b"upload-1-checking" in page else 1.5)
+            if (edition := timed(f"{link}/edition")[1]) != shown:
+                shown, page = edition, timed(link)[1]
+        return b"upload-1-passed" in page, time.monotonic() - sent
+
+    def count_workers():
+        most = 0
+        while not done.wait(0.5):
+            most = max(most, len(psutil.Process(server.pid).children()))
+        return most
+
+    with (
+        contest(0),
+        ladder(sys.executable, "--join", "200") as (address, _, server),
+        ThreadPoolExecutor(101) as threads,
+    ):
+        started, workers = time.monotonic(), threads.submit(count_workers)
+        try:
+            passed, seconds = zip(*threads.map(visit, range(100)), strict=True)
+        finally:
+            done.set()
+        print(
+            f"{sum(passed)} of 100 passed. All were settled after {time.monotonic() - started:.0f}"
+            f" s, and the longest wait was {max(seconds):.0f} s, from place {max(places)}. At most "
+            f"{workers.result()} workers. {len(waits):,} requests: median "
+            f"{1000 * statistics.median(waits):.0f} ms, 99th percentile "
+            f"{1000 * statistics.quantiles(waits, n=100)[-1]:.0f} ms, slowest {max(waits):.2f} s."
         )
 
 
@@ -226,5 +283,5 @@ def first_rating(link, number):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("load", "slow", "versions"):
-        {"load": load, "slow": slow, "versions": versions}[part]()
+    for part in sys.argv[1:] or ("load", "rush", "slow", "versions"):
+        {"load": load, "rush": rush, "slow": slow, "versions": versions}[part]()
