@@ -66,17 +66,22 @@ class EntrantRoutes:
         return HTMLResponse(await self._renderer.render(page))
 
     async def _revision(self, request: Request) -> Response:
-        return JSONResponse((await self._visit(request)).revision)
+        visit = await self._visit(request)
+        return JSONResponse(
+            visit.revision, headers={"Place-In-Queue": f"{visit.place_in_queue or ''}"}
+        )
 
     async def _visit(self, request: Request) -> Visit:
         """Its revision changes whenever the entrant's page does, wherever an upload came from."""
         owner, place = self._owner(request), None
         left = rules.uploads_left(time.time(), *self._upload_times(owner))
-        revision = f"{(await self._renderer.current_pages()).revision} {left}"
+        table, revision = (await self._renderer.current_pages()).revision, str(left)
         for upload in self._uploads.by_entrant[owner][-1:]:
             has_match = self._uploads.match_of(upload).exists()
             place = self._checker.place_in_queue(upload)
-            revision += f" {upload.number} {upload.state} {place} {len(upload.report)} {has_match}"
+            revision += f" {upload.number} {upload.state} {len(upload.report)} {has_match}"
+        if not place:  # a long queue must not ask for all its pages again with every table
+            revision += f" {table}"
         token = request.path_params["token"]
         return Visit(owner, partial(self._name_of, owner), token, revision, place, left)
 

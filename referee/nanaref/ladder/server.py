@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import sys
 import threading
 from dataclasses import replace
 
@@ -26,6 +27,8 @@ from nanaref.runner.process_runner import ProcessRunner
 from nanaref.text import quote_path
 
 _SHUTDOWN_SECONDS = 3
+# After each system call, the server waits so long for a thread that is making a table or a page.
+_SWITCH_INTERVAL = 0.0005
 
 
 class Server:
@@ -98,6 +101,7 @@ class Server:
             timeout_graceful_shutdown=1,
         )
         server = uvicorn.Server(config)
+        sys.setswitchinterval(_SWITCH_INTERVAL)
 
         def run() -> None:
             try:

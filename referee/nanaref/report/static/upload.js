@@ -16,6 +16,8 @@ async function fetchJson(address) {
 async function showNews() {
   const edition = await fetch(`${location.pathname}/edition`);
   byId("dead").hidden = edition.status !== 404;
+  const place = edition.headers.get("Place-In-Queue");
+  if (place && byId("queue")) byId("queue").querySelector("b").textContent = place;
   if ((await edition.json()) === byId("state").dataset.mark) return;
   const html = await (await fetch(location.pathname)).text();
   const fresh = new DOMParser().parseFromString(html, "text/html");
