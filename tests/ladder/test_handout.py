@@ -42,6 +42,15 @@ def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
     assert "of 7 s allowed" in done.stdout and done.returncode == 0
 
 
+def test_the_readme_has_the_deadline_and_the_organisers_words_with_html_as_text():
+    about = "<b>Cake</b> for `submit <file>`: <club@example.org>"
+    write_files("bots", {"about.md": about, "contest.toml": 'closes = "2099-07-01 17:00 UTC"'})
+    stdout_of("handout", "bots")
+    readme = zipfile.Path("handout.zip", "README.md").read_text()
+    assert "The deadline is 2099-07-01 17:00 UTC" in readme
+    assert "&lt;b>Cake&lt;/b> for `submit <file>`: <club@example.org>" in readme
+
+
 def test_a_handout_replaces_only_a_handout():
     write_files(".", {"bots/a.py": BOT, "mine.zip": "precious"})
     assert "is not a handout" in refused("handout", "bots", "--out", "mine.zip")

@@ -76,7 +76,8 @@ def submit(page, code, number, outcome):
 def test_from_the_front_page_to_a_ranked_bot_behind_a_proxy(serve, context, proxy):
     shutil.rmtree("bots")
     write_files("bots", {"about.md": "# Prizes\n\nA **cake** <script>alert(1)</script>"})
-    server = serve("--join", 2, "--invite", "owl", "--closes", "2099-07-01 17:00 UTC", *PATIENT)
+    flags = ("--join", 2, "--invite", "owl", "--closes", "2099-07-01 17:00 UTC", *PATIENT)
+    server = serve(*flags)
     page, front = context.new_page(), proxy(server.address)
     page.goto(f"{front}/no/such%2Fpage/at/all")
     page.get_by_role("link", name="Go to the leaderboard").click()
@@ -119,9 +120,14 @@ def test_from_the_front_page_to_a_ranked_bot_behind_a_proxy(serve, context, prox
     roster = Path("bots/roster.csv")
     roster.write_text(roster.read_text().replace("Bo,", "Bob,"))
     expect(page.locator("#unranked")).to_contain_text("Bob")
+    expect(page.get_by_text("This contest is full")).to_be_visible()
     Path("bots/about.md").write_text("A pie")
     expect(page.locator("#about")).to_have_text("A pie")
+    rules = Path("bots/contest.toml")
+    rules.write_text(rules.read_text().replace("2099", "2098"))
+    expect(page.locator("#closing")).to_contain_text("2098")
     assert "Traceback" not in server.stop()
+    assert "Uploads close at 2098" in serve(*flags).said
 
 
 def test_nothing_that_was_typed_or_submitted_is_lost(serve, context):
@@ -145,7 +151,12 @@ def test_nothing_that_was_typed_or_submitted_is_lost(serve, context):
     expect(code_of(page)).to_have_value(typo)
     expect(holds).to_have_text("This is your upload 2.")
 
-    code_of(page).fill("first tab")
+    def lose_it_while_another_arrives(route):
+        get(f"{link}/uploads?name=bot.py", b"other one")
+        route.abort()
+
+    page.route("**/uploads?name=*", lose_it_while_another_arrives, times=1)
+    submit(page, "first tab", 4, "failed")
     second = context.new_page()
     second.goto(link)
     expect(code_of(second)).to_have_value("first tab")

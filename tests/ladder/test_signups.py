@@ -78,12 +78,24 @@ def test_the_organisers_roster_keeps_its_form(before, after, encoding):
     assert ROSTER.read_bytes() == f"{heading}\n{rest.replace('ID', id_)}".encode(encoding)
 
 
-def test_entries_that_had_no_roster_keep_their_names():
+@pytest.mark.parametrize("samples", [{}, {"sample/dice": "Tin"}])
+def test_entries_that_were_on_no_roster_keep_their_links(samples):
     field("bots", "ada=greedy")
+    ROSTER.write_text("id,name,role\nsample/dice,Tin,baseline" if samples else "id")
     with signups() as join:
-        assert join("ADA") == 409
         bo = join("Bo")
-    assert names() == {"ada": "ada", bo: "Bo"}
+    assert names() == samples | {"ada": "" if samples else "ada", bo: "Bo"}
+
+
+def test_a_roster_that_was_deleted_is_written_again_whole():
+    write_files(
+        "bots", {"roster.csv": "id,name,role,Contact\ns1,Ada,,a\nsample/dice,Tin,baseline,"}
+    )
+    with signups() as join:
+        ROSTER.unlink()
+        bo = join("Bo", "b")
+    rows = ["id,name,role,contact", "s1,Ada,,a", "sample/dice,Tin,baseline,", f"{bo},Bo,,b"]
+    assert ROSTER.read_text().splitlines() == rows
 
 
 @settings(max_examples=60)
@@ -107,7 +119,8 @@ def test_a_name_is_refused_or_reads_back_as_text(tmp_path_factory, name, contact
 @pytest.mark.parametrize(
     "name",
     [
-        *("bronze", "B r o n z e", "Brônze!", "\uff22ronze", "Br\u043enze"),
+        *("bronze", "B r o n z e", "Brônze!", "\uff22ronze", "Br\u043enze", "Bronze\u3164"),
+        *("\u3164", "\u0422\u0456\u043f"),
         *(
             "sample/greedy",
             "Sample / mine",
@@ -122,7 +135,7 @@ def test_a_name_cannot_pass_for_another(name):
     for honest in ("Bronze 2", "Sampler", "\u0411\u043e\u0442 Bot", "\u9ce5"):
         check_name(honest, ["Bronze"])
     with pytest.raises(Refusal):
-        check_name(name, ["Bronze"])
+        check_name(name, ["Bronze", "Tin"])
 
 
 def test_the_cap_counts_those_who_compete():

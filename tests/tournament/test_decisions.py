@@ -44,6 +44,7 @@ def test_finals_decide_what_they_can_resume_after_a_kill_and_verify():
     finals = table("whole")["finals"]
     assert (finals["places"], finals["decided"]) == (3, 1) and 0 < finals["matches"] < 400
     assert [place["decided"] for place in finals["podium"]] == [True, False, False]
+    assert [place["chance"] for place in finals["podium"][1:]] == [pytest.approx(0.5, abs=0.02)] * 2
     assert {place["name"] for place in finals["podium"]} == {"counter", "a", "b"}
     assert "Place 1 is decided: counter." in Path("whole/report/index.html").read_text()
 

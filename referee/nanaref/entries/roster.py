@@ -288,7 +288,8 @@ def roster_with(path: Path, rows: Sequence[Row], names: Mapping[str, str]) -> by
     `names` is by id. It fills the name column of the other rows, if that column is new.
     """
     sheet = read_sheet(path, _find_heading) if path.exists() else None
-    had = list(map(_column_name, sheet.headings)) if sheet else []
+    had = [_column_name(heading).lower() for heading in sheet.headings] if sheet else []
+    rows = [{column.lower(): cell for column, cell in row.items()} for row in rows]
     wanted = [*(had or ("id", "name", "role")), *(column for row in rows for column in row)]
     columns = had + [column for column in dict.fromkeys(wanted) if column not in had]
     new_rows = [[row.get(column, "") for column in columns] for row in rows]

@@ -28,7 +28,10 @@ from nanaref_sdk.serving.loading import samples_folder
 
 _INSTALLED = importlib.metadata.distribution("nanaref")
 _WHEEL = f"nanaref-{_INSTALLED.version}-py3-none-any.whl"
-_START_OF_A_TAG = re.compile(r"<(?![\w.+-]+[:@][^\s<>]*>)(?=[A-Za-z/!?])")  # but for <a link>
+# Code, and a link such as <https://example.org>, are no HTML.
+_CODE_OR_A_TAG = re.compile(
+    r"(^```.*?^```|`[^`\n]+`|<[\w.+-]+[:@][^\s<>]*>)|<(?=[A-Za-z/!?])", re.MULTILINE | re.DOTALL
+)
 _ZIP_COMMENT = b"nanaref handout"
 _WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: nanaref\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _README = """\
@@ -77,11 +80,12 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
 
 def handout(settings: Settings, about: str) -> bytes:
     closes = settings.closes and format_time(closing_time("--closes", settings.closes))
+    about = _CODE_OR_A_TAG.sub(lambda found: found[1] or "&lt;", about)
     readme = _README.format(
         title=settings.title or "A Nana Toridori contest",
         deadline=f"\n**The deadline is {closes}.**\n" if closes else "",
         wheel=_WHEEL,
-        about=f"\n---\n\n{_START_OF_A_TAG.sub('&lt;', about)}\n" if about else "",
+        about=f"\n---\n\n{about}\n" if about else "",
     )
     files: dict[str, str | bytes] = {
         "README.md": readme,

@@ -25,6 +25,8 @@ class LinksFile(msgspec.Struct):
     """Those who are off the roster now, so that their links do not work."""
     closes: str | None = None
     """Where release 0.2 kept the closing time. The first start moves it to the settings."""
+    closes_flag: str | None = None
+    """The --closes of the last start. A restart that repeats it must not undo a later edit."""
 
     @property
     def in_use(self) -> dict[str, str]:
@@ -54,7 +56,7 @@ class Links:
                 return id_
         return None
 
-    def keep(self, ids: Collection[str], address: str) -> None:
+    def keep(self, ids: Collection[str], address: str, closes_flag: str | None = None) -> None:
         """Make a link for each of `ids` that has none, and pause all others."""
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         with locked(self._file.with_suffix(".lock")):
@@ -63,7 +65,8 @@ class Links:
             respelt = resolve_ids(before.tokens, ids)
             kept = {respelt.get(id_, id_): token for id_, token in before.tokens.items()}
             tokens = {id_: _new_token() for id_ in ids} | kept
-            saved = LinksFile(tokens, address, paused=sorted(tokens.keys() - set(ids)))
+            paused = sorted(tokens.keys() - set(ids))
+            saved = LinksFile(tokens, address, paused, closes_flag=closes_flag)
             if saved != before:
                 write_atomically(self._file, msgspec.json.encode(saved), is_sensitive=True)
 

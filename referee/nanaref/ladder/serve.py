@@ -49,6 +49,9 @@ def serve(
     folder = out or Path("results", real_path(bots).name)
     # Never inherit --online-builds: it was given for entries that the organiser saw, not uploads.
     flags["online_builds"] = bool(flags.get("online_builds"))
+    closes_flag = flags.get("closes")
+    if closes_flag and closes_flag == Links(folder).read().closes_flag:
+        flags["closes"] = None
     request = RunRequest.read(flags, FOR_A_LADDER, bots / CONTEST_FILE, [bots], is_ladder=True)
     with _listen(host, port) as listener, open_config(folder, request, note) as config:
         _refuse_decided_contest(config)
@@ -73,7 +76,9 @@ def serve(
             open_runner(
                 settings, ladder.sources, note, [bots, folder], has_untrusted_bots=True
             ) as runner,
-            contextlib.closing(Server(ladder, runner, signups, listener, address)) as server,
+            contextlib.closing(
+                Server(ladder, runner, signups, listener, address, closes_flag)
+            ) as server,
         ):
             ladder.run(runner, server.on_table)
     raise Error("The web server has stopped. Run the same command to go on.")
@@ -91,7 +96,7 @@ def _write_rules_to(file: Path, request: RunRequest, settings: Settings, note: O
     """Write the ladder's rules to the contest file, so that the final and entrants use them too."""
     written = Settings().changed(**request.from_file)
     missing = {}
-    for name in names_of(RULE):
+    for name in (*names_of(RULE), "closes"):
         is_only_in_flags = name in request.flags.given and name not in written.given
         if is_only_in_flags or getattr(settings, name) != getattr(written, name):
             missing[name] = getattr(settings, name)

@@ -39,9 +39,11 @@ class Server:
         signups: Signups | None,
         listener: socket.socket,
         address: str,
+        closes_flag: str | None,
     ) -> None:
         self._ladder, self._runner, self._signups = ladder, runner, signups
         self._listener, self._address, self._note = listener, address, ladder.tell
+        self._closes_flag = closes_flag
         self._folder = ladder.config.store.folder
         self._links = Links(self._folder)
         self._uploads = Uploads(self._folder)
@@ -50,9 +52,9 @@ class Server:
 
     def on_table(self, standings: Standings) -> None:
         with self._ladder.folder_lock:  # or a link that is made meanwhile would be paused
-            self._links.keep(self._ladder.entrants, self._address)
+            self._links.keep(self._ladder.entrants, self._address, self._closes_flag)
         if self._renderer:
-            self._renderer.state = replace(self._renderer.state, closes=self._ladder.closes)
+            self._renderer.state = self._as_it_is_now(self._renderer.state)
             self._renderer.publish(standings)
         else:
             self._open(standings)
@@ -60,14 +62,18 @@ class Server:
     def close(self) -> None:
         self._stack.close()
 
+    def _as_it_is_now(self, state: LadderState) -> LadderState:
+        ladder, signups = self._ladder, self._signups
+        places_left = max(0, signups.places - len(ladder.entrants)) if signups else None
+        return replace(state, closes=ladder.closes, places_left=places_left)
+
     def _open(self, standings: Standings) -> None:
         closes, signups = self._ladder.closes, self._signups
         versions = Versions(self._uploads, self._ladder.bots)
         reader = self._stack.enter_context(live_store(self._ladder.config.store.file))
-        state = LadderState(
-            closes, versions.file_name, bool(signups), bool(signups and signups.invite)
-        )
-        self._renderer = PageRenderer(reader, state)
+        needs_code = bool(signups and signups.invite)
+        state = LadderState(uploaded_name_of=versions.file_name, needs_code=needs_code)
+        self._renderer = PageRenderer(reader, self._as_it_is_now(state))
         self._renderer.publish(standings)
 
         checker = Checker(self._uploads, self._ladder, self._runner, self._note)

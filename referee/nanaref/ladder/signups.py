@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nanaref.entries.discovery import SAMPLE_PREFIX, sample_bots
-from nanaref.entries.roster import Roster, Row, read_roster, roster_with
+from nanaref.entries.roster import BASELINE, Roster, Row, read_roster, roster_with
 from nanaref.errors import BadInput
 from nanaref.files import write_atomically
 from nanaref.ladder.links import Links
@@ -20,11 +20,14 @@ from nanaref.ladder.loop import Ladder
 from nanaref.ladder.rules import Refusal, format_time, wait_for_room
 from nanaref.sheets import normalized
 from nanaref.text import duration
+from nanaref.tournament.config import LADDER_BASELINES
 
 MAX_NAME_LENGTH, MAX_CONTACT_LENGTH = 40, 200
 # A proxy may hide or misreport the address, so all addresses together have a limit too.
 _MAX_FROM_ONE_ADDRESS, _MAX_FROM_ALL, _WINDOW_SECONDS = 30, 150, 300
 _LOOKALIKE_ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}
+_LOOKALIKE_LETTERS = str.maketrans("авсенјкмопрѕтухіαβεζηικμορτχ", "abcehjkmonpstyxiabezhikmoptx")
+_ADDED_BASELINES = [{"id": id_, "role": BASELINE} for id_ in LADDER_BASELINES]
 _RESERVED = re.compile(r".*baseline.*|entry\d+")
 _MAX_MARKS_IN_A_ROW = 3
 
@@ -39,13 +42,13 @@ class Signups:
 
     def check_open(self) -> None:
         """Raise `Refusal` if nobody can join now."""
-        self._check_open(self._read_roster())
+        self._check_open(self._read_roster()[0])
 
     def join(self, name: str, contact: str, code: str, address: str) -> str:
         """Enter a visitor, and return their link's token. Raises `Refusal`."""
         with self._lock:
             self._check_rate(address)
-            roster = self._read_roster()
+            roster, unlisted = self._read_roster()
             self._check_open(roster)
             if self.invite and not hmac.compare_digest(_as_code(code), _as_code(self.invite)):
                 self._recent.append((time.time(), address))
@@ -53,8 +56,9 @@ class Signups:
             name, contact = _tidied(name), _tidied(contact)
             _check_text("A name", name, MAX_NAME_LENGTH)
             _check_text("A contact", contact, MAX_CONTACT_LENGTH)
-            check_name(name, [p.get("name") or self._unnamed(p) for p in roster.people])
-            token = self._enter(roster, name, contact)
+            names = {person["id"]: self._public_name(person) for person in roster.people}
+            check_name(name, names.values())
+            token = self._enter(name, contact, unlisted, names)
             self._recent.append((time.time(), address))
             return token
 
@@ -76,30 +80,34 @@ class Signups:
         if wait:
             raise Refusal(429, f"Too many have tried just now. Try again in {duration(wait)}.")
 
-    def _read_roster(self) -> Roster:
-        """The roster's file or, if that lists nobody, the rows that it is to begin with."""
-        file = self._ladder.roster_file
-        if file.exists() and (roster := read_roster(file)).people:
-            return roster
-        assert self._ladder.config.roster
-        people = [p for p in self._ladder.config.roster.people if not _is_a_sample(p)]
-        return Roster((), tuple(people or ({"id": id_} for id_ in self._ladder.entrants)))
+    def _read_roster(self) -> tuple[Roster, list[Row]]:
+        """Everyone who is entered, and those of them whom the roster's file does not list.
 
-    def _unnamed(self, person: Row) -> str:
-        """The public name of a row that has none in the file. A name column must not change it."""
+        While it lists nobody, the last roster holds. While it lists only samples, the entries in
+        the folder are the entrants. A new row would end both, so those people need rows too.
+        """
+        file, last = self._ladder.roster_file, self._ladder.config.roster
+        assert last
+        listed = read_roster(file) if file.exists() else Roster((), ())
+        if not all(map(_is_a_sample, listed.people)):
+            return listed, []
+        unlisted = [] if listed.people else [p for p in last.people if p not in _ADDED_BASELINES]
+        if all(map(_is_a_sample, unlisted)):
+            unlisted += [{"id": id_} for id_ in self._ladder.entrants]
+        return Roster(listed.columns, (*listed.people, *unlisted)), unlisted
+
+    def _public_name(self, person: Row) -> str:
+        """A new name column must not change it."""
         last = self._ladder.config.roster
-        if last and "name" in last.columns:
-            return last.by_id.get(person["id"], {}).get("name", "")
+        assert last
+        if person.get("name") or "name" in last.columns:
+            return person.get("name") or last.by_id.get(person["id"], {}).get("name", "")
         return "" if _is_a_sample(person) else person.get("entry") or person["id"]
 
-    def _enter(self, roster: Roster, name: str, contact: str) -> str:
+    def _enter(self, name: str, contact: str, unlisted: list[Row], names: dict[str, str]) -> str:
         file, id_ = self._ladder.roster_file, f"entrant-{secrets.token_hex(4)}"
-        rows = [{"id": id_, "name": name} | ({"contact": contact} if contact else {})]
-        names = {
-            person["id"]: person.get("name") or self._unnamed(person) for person in roster.people
-        }
-        if not roster.columns:
-            rows[:0] = [person | {"name": names[person["id"]]} for person in roster.people]
+        rows = [person | {"name": names[person["id"]]} for person in unlisted]
+        rows.append({"id": id_, "name": name} | ({"contact": contact} if contact else {}))
         content = roster_with(file, rows, names)
         if not _reads_back(content, id_, name):
             raise Refusal(400, "The roster cannot hold that name. Pick another.")
@@ -132,8 +140,9 @@ def check_name(name: str, taken: Iterable[str]) -> None:
 
 
 def _skeleton(name: str) -> str:
-    """What is left without case, accents, spaces and punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+    """What is left without case, accents, spaces, punctuation and Hangul's invisible fillers."""
+    plain = unicodedata.normalize("NFKD", name).casefold().translate(_LOOKALIKE_LETTERS)
+    return "".join(c for c in plain if c.isalnum() and "FILLER" not in unicodedata.name(c, ""))
 
 
 def _check_text(what: str, text: str, max_length: int) -> None:

@@ -23,25 +23,31 @@ def podium(standings: Standings) -> list[Place]:
     """First place first. It is empty if there were no finals."""
     candidates = standings.finals.candidates if standings.finals else []
     field = [bot for bot in standings.bots if bot.place and bot.status == Status.OK]
+    strengths = _strengths(field, standings.same_code) if candidates else {}
     return [
-        Place(number, bot, could_hold_it == [bot.id], _chance_of_place(number, bot, field))
+        Place(number, bot, could_hold_it == [bot.id], _chance_of_place(number, bot.id, strengths))
         for number, (bot, could_hold_it) in enumerate(zip(field, candidates, strict=False), 1)
     ]
 
 
-def _chance_of_place(place: int, bot: Standing, field: Sequence[Standing]) -> float:
+def _strengths(field: Sequence[Standing], same_code: list[list[int]]) -> dict[int, NormalDist]:
+    """What is known of each bot's true rating. Copies pool theirs, and so get equal odds."""
+    strengths = {bot.id: NormalDist(bot.mu or 0, bot.sigma or 0) for bot in field}
+    for group in same_code:
+        if copies := [strengths[id_] for id_ in group if id_ in strengths]:
+            pooled = sum(copies[1:], copies[0]) / len(copies)
+            strengths |= dict.fromkeys(strengths.keys() & group, pooled)
+    return strengths
+
+
+def _chance_of_place(place: int, bot: int, strengths: dict[int, NormalDist]) -> float:
     """The ratings' errors count as independent."""
-    own = _strength(bot)
-    rivals = [_strength(rival) for rival in field if rival is not bot]
+    own = strengths[bot]
+    rivals = [strength for id_, strength in strengths.items() if id_ != bot]
     return fmean(
         _chance_of_exactly(place - 1, [1 - rival.cdf(own.mean + z * own.stdev) for rival in rivals])
         for z in _QUANTILES
     )
-
-
-def _strength(bot: Standing) -> NormalDist:
-    assert bot.mu is not None and bot.sigma
-    return NormalDist(bot.mu, bot.sigma)
 
 
 def _chance_of_exactly(number: int, chances: Sequence[float]) -> float:

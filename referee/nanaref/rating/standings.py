@@ -10,7 +10,7 @@ from nanaref.results.store import Store
 
 NEWEST_METHOD = 3
 """A tournament keeps the method that it began with, so that its published tables verify."""
-LAYOUT_VERSION = 2
+LAYOUT_VERSION = 3
 """Raise this when `Standings` or `Standing` gains a field, so that saved tables are made again."""
 RATING_TOLERANCE = 1e-3
 """Ratings that differ by less than this count as equal."""
@@ -157,6 +157,8 @@ class Standings:
     """The matches that were played for finals or grades."""
     void: int = 0
     retired_versions: list[RetiredVersion] = field(default_factory=list)
+    same_code: list[list[int]] = field(default_factory=list)
+    """After finals, the ids of each group of bots that are copies. It is private."""
     is_pinned: bool = False
     """Whether it is the baselines that are centred on 25, and not the field."""
     is_estimate: bool = False

@@ -1,5 +1,6 @@
 """Making the table from a tally and its fit."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -80,6 +81,7 @@ class StandingsBuilder:
             finals=finals,
             further=tally.further,
             retired_versions=versions,
+            same_code=self._same_code() if finals else [],
             is_pinned=bool(self._baselines),
             layout=LAYOUT_VERSION,
         )
@@ -172,6 +174,12 @@ class StandingsBuilder:
             for place in range(1, min(self.places, len(ranges)) + 1)
         ]
         return Finals(self.places, self.tally.further, candidates)
+
+    def _same_code(self) -> list[list[int]]:
+        groups, firsts = defaultdict(list), first_with_same_code(self.entrants)
+        for row in self._field:
+            groups[firsts[row]].append(self.entrants[row].id)
+        return [group for group in groups.values() if len(group) > 1]
 
     def _clearly_above(self, rows: list[int]) -> Bools:
         """Matches that were chosen for being close need a stricter test than the round-robin's."""

@@ -45,7 +45,8 @@ class LadderState:
     closes: datetime | None = None
     uploaded_name_of: Callable[[Entrant], str | None] | None = None
     """Returns the file name under which a version was uploaded."""
-    takes_signups: bool = False
+    places_left: int | None = None
+    """None unless visitors may join."""
     needs_code: bool = False
     highlights_cache: HighlightsCache = field(default_factory=HighlightsCache)
 

@@ -155,7 +155,7 @@ def finals_in_words(standings: Standings) -> list[str]:
     finals = standings.finals
     if not finals:
         return []
-    places = count(finals.places, "place")
+    places = count(len(finals.candidates), "place")
     lines = [f"Finals: {finals.decided} of {places} decided, after {matches(finals.matches)}."]
     for each in podium(standings):
         if each.is_decided:

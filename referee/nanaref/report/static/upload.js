@@ -45,11 +45,12 @@ function tell(problem) {
 }
 
 // The answer to an upload was lost, which does not say whether the upload was.
-async function findUploadAfter(number) {
+async function findUploadAfter(number, body) {
   tell("The connection was lost. Waiting to hear whether it arrived…");
   for (;;) {
     const listed = await fetchJson(uploadsAddress).catch(() => null);
-    if (listed?.uploads[0]?.number > number) return listed.uploads[0];
+    const arrived = listed?.uploads.find((upload) => upload.number > number && (!body || upload.size === body.size));
+    if (arrived) return arrived;
     if (listed && !listed.is_receiving) throw new Error("The connection was lost. Try again.");
     await pause(2);
   }
@@ -66,9 +67,9 @@ async function post(address, body) {
   const lastNumber = before.uploads[0]?.number ?? 0;
   const answer = await fetch(address, { method: "POST", body }).catch(() => null);
   const isFromAProxy = [502, 504].includes(answer?.status);
-  if (!answer || isFromAProxy) return findUploadAfter(lastNumber);
+  if (!answer || isFromAProxy) return findUploadAfter(lastNumber, body);
   if (!answer.ok) throw new Error(await answer.text());
-  return answer.json().catch(() => findUploadAfter(lastNumber));
+  return answer.json().catch(() => findUploadAfter(lastNumber, body));
 }
 
 async function send(button, address, body, onArrival) {
@@ -76,7 +77,7 @@ async function send(button, address, body, onArrival) {
   tell("");
   try {
     awaitedUpload = (await post(address, body)).number;
-    onArrival?.(awaitedUpload);
+    await onArrival?.(awaitedUpload).catch(() => {});
     tell("");
     await refresh();
     byId("uploads")?.scrollIntoView({ block: "nearest" });
@@ -92,8 +93,10 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   const [name, code] = [editor.name.value.trim(), editor.area.value];
   const file = form === editor.form ? new File([code], name) : form.querySelector("input").files[0];
-  send(form.querySelector(".main"), `${uploadsAddress}?name=${encodeURIComponent(file.name)}`, file, (upload) => {
-    if (form === editor.form) editor.submitted({ name, code, origin: `your upload ${upload}`, upload });
+  send(form.querySelector(".main"), `${uploadsAddress}?name=${encodeURIComponent(file.name)}`, file, async (upload) => {
+    // A draft goes only once the server has shown that it holds that very code.
+    const stored = form === editor.form && (await fetchJson(`${uploadsAddress}/${upload}/code`));
+    if (stored.code === code) editor.submitted(stored);
   });
 });
 
