@@ -86,7 +86,7 @@ if __name__ == "__main__":
         policies()
         learning()
         imitation()
-        for bot, matches in (("counter", 2000), ("expert", 2000), ("montecarlo", 200)):
+        for bot, matches in (("counter", 2000), ("expert", 2000), ("montecarlo", 1000)):
             against_counters(f"sample/{bot}", matches)
         against_counters("sample/montecarlo", 200, move_time=0.1)
         against_counters("learner", 2000)
