@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from helpers import field, write_files
 from nanaref.entries.roster import read_roster
 from nanaref.ladder.links import Links
+from nanaref.ladder.lookalikes import check_name
 from nanaref.ladder.loop import Ladder
 from nanaref.ladder.rules import Refusal
-from nanaref.ladder.signups import Signups, check_name
+from nanaref.ladder.signups import Signups
 from nanaref.progress import ignore
 from nanaref.settings.declarations import Settings
 from nanaref.tournament.config import open_config

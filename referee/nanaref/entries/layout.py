@@ -155,6 +155,11 @@ def entry_id(path: Path) -> str:
     return one_line(unicodedata.normalize("NFC", name))
 
 
+def paths_of_entry(folder: Path, id_: str) -> list[Path]:
+    """What a folder of entries holds under this id. It is one path, unless the organiser erred."""
+    return [path for path in listed(folder) if entry_id(path) == id_]
+
+
 def relative_link(link: Path) -> str:
     """Where a link leads, from its own folder."""
     return way_to(link, link)

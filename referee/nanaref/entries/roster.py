@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +21,7 @@ from nanaref.entries.discovery import (
 from nanaref.errors import BadInput
 from nanaref.files import real_path
 from nanaref.progress import OnNote
-from nanaref.sheets import Record, csv_line, read_sheet
+from nanaref.sheets import Record, read_sheet
 from nanaref.text import listing, one_line
 
 BASELINE, EXCLUDED = "baseline", "excluded"
@@ -262,10 +262,10 @@ def no_such_entry(people: Sequence[str], entry: str) -> str:
 def read_roster(path: Path) -> Roster:
     if not path.is_file():
         raise BadInput(f"There is no roster {path}. Check --roster.")
-    sheet = read_sheet(path, _find_heading)
+    sheet = read_sheet(path, find_heading)
     if not sheet:
         raise BadInput(f"{path} has no column called id. Its first row should be: id,name,role")
-    columns = list(map(_column_name, sheet.headings))
+    columns = list(map(column_name, sheet.headings))
     if duplicates := [name for name in columns if name and columns.count(name) > 1]:
         raise BadInput(f"{path} has two columns called {duplicates[0]}. Rename one.")
     by_line = {}
@@ -282,25 +282,6 @@ def read_roster(path: Path) -> Roster:
     return _with_imported_names(roster, path.parent)
 
 
-def roster_with(path: Path, rows: Sequence[Row], names: Mapping[str, str]) -> bytes:
-    """A roster's file with more rows, and with any column that they need.
-
-    `names` is by id. It fills the name column of the other rows, if that column is new.
-    """
-    sheet = read_sheet(path, _find_heading) if path.exists() else None
-    had = [_column_name(heading).lower() for heading in sheet.headings] if sheet else []
-    rows = [{column.lower(): cell for column, cell in row.items()} for row in rows]
-    wanted = [*(had or ("id", "name", "role")), *(column for row in rows for column in row)]
-    columns = had + [column for column in dict.fromkeys(wanted) if column not in had]
-    new_rows = [[row.get(column, "") for column in columns] for row in rows]
-    if not sheet:
-        return "".join(f"{csv_line(row)}\n" for row in [columns, *new_rows]).encode()
-    cells = {sheet.heading.line: dict(enumerate(columns[len(had) :], len(had)))}
-    for record in [] if "name" in had else sheet.records:
-        cells[record.line] = {columns.index("name"): names.get(record.cell(had.index("id")), "")}
-    return sheet.edited(cells, new_rows)
-
-
 def refuse_rounded_id(path: Path, line: int, id_: str) -> None:
     if re.fullmatch(r"\d[.,]\d+E\+\d+", id_):
         raise BadInput(
@@ -309,14 +290,14 @@ def refuse_rounded_id(path: Path, line: int, id_: str) -> None:
         )
 
 
-def _find_heading(records: Sequence[Record]) -> int | None:
+def find_heading(records: Sequence[Record]) -> int | None:
     for index, record in enumerate(records):
         if "id" in map(str.lower, record.cells):
             return index
     return None
 
 
-def _column_name(heading: str) -> str:
+def column_name(heading: str) -> str:
     known = re.sub(r"[ -]", "_", heading.lower())
     return known if known in _KNOWN_COLUMNS else heading
 

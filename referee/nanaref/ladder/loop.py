@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from nanaref.entries import discovery
 from nanaref.entries.about import read_about
@@ -39,6 +40,14 @@ class _FolderChanged(Exception):
     """Interrupts the computation of the digest when the entries or the roster change."""
 
 
+class _Fingerprints(NamedTuple):
+    """These differ whenever the folder of bots has changed."""
+
+    notices: object = None
+    """Of the files that change only what the pages say."""
+    field: object = None
+
+
 class Ladder:
     def __init__(self, bots: Path, config: TournamentConfig) -> None:
         self.bots, self.config, self.tell = bots, config, config.note
@@ -58,7 +67,7 @@ class Ladder:
         self._previous_notes: set[str] = set()
         self._scan_due = self._plan_due = 0.0
         self._unrated: set[int] = set()
-        self._fingerprints: list[object] = []
+        self._fingerprints = _Fingerprints()
         self.sources = self._enrol(self._entries())
 
     @property
@@ -119,7 +128,7 @@ class Ladder:
     def _update_field(self) -> None:
         self._woken.clear()
         waiters = [self._waiters.get() for _ in range(self._waiters.qsize())]
-        notices_before, self._fingerprints = self._fingerprints[:2], self._fingerprint_files()
+        notices_before, self._fingerprints = self._fingerprints.notices, self._fingerprint_files()
         self._previous_notes, self._notes = self._notes, set()
         store = self.config.store
         before = store.entrants()
@@ -131,7 +140,7 @@ class Ladder:
         for was, now in zip(before, after, strict=False):
             if now.retired and not was.retired:
                 log_path(store.folder, now).unlink(missing_ok=True)
-        if not self._has_published or notices_before != self._fingerprints[:2]:
+        if not self._has_published or notices_before != self._fingerprints.notices:
             self._publish()
         elif after != before:
             # Wait a little: a newcomer's first wave may take less time than a table without it.
@@ -218,16 +227,16 @@ class Ladder:
     def _enrol(self, entries: list[BotSource]) -> list[BotSource]:
         return self.config.enrol(entries, find_roster([self.bots]))
 
-    def _fingerprint_files(self) -> list[object]:
-        """The first two are of the files that change only what the pages say."""
+    def _fingerprint_files(self) -> _Fingerprints:
         results = self.config.store.folder.absolute()
         try:
             paths = [p for p in listed(self.bots) if not results.is_relative_to(p.absolute())]
             paths.append(self.roster_file)
             about = read_about(self.bots)
         except OSError:
-            return []
-        return [about, *map(fingerprint, [self._contest_file, *paths])]
+            return _Fingerprints()
+        notices = about, fingerprint(self._contest_file)
+        return _Fingerprints(notices, list(map(fingerprint, paths)))
 
     def _note_once(self, text: str) -> None:
         """Print the note, unless the previous scan printed it too."""

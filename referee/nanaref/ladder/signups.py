@@ -1,21 +1,21 @@
 """Signing up. A sign-up is a row in the roster, and a link."""
 
 import hmac
-import re
 import secrets
 import tempfile
 import threading
 import time
 import unicodedata
 from collections import deque
-from collections.abc import Iterable
 from pathlib import Path
 
-from nanaref.entries.discovery import SAMPLE_PREFIX, sample_bots
-from nanaref.entries.roster import BASELINE, Roster, Row, read_roster, roster_with
+from nanaref.entries.discovery import SAMPLE_PREFIX
+from nanaref.entries.roster import BASELINE, Roster, Row, read_roster
+from nanaref.entries.roster_writer import roster_with
 from nanaref.errors import BadInput
 from nanaref.files import write_atomically
 from nanaref.ladder.links import Links
+from nanaref.ladder.lookalikes import check_name
 from nanaref.ladder.loop import Ladder
 from nanaref.ladder.rules import Refusal, format_time, wait_for_room
 from nanaref.sheets import normalized
@@ -25,10 +25,7 @@ from nanaref.tournament.config import LADDER_BASELINES
 MAX_NAME_LENGTH, MAX_CONTACT_LENGTH = 40, 200
 # A proxy may hide or misreport the address, so all addresses together have a limit too.
 _MAX_FROM_ONE_ADDRESS, _MAX_FROM_ALL, _WINDOW_SECONDS = 30, 150, 300
-_LOOKALIKE_ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}
-_LOOKALIKE_LETTERS = str.maketrans("авсенјкмопрѕтухіαβεζηικμορτχ", "abcehjkmonpstyxiabezhikmoptx")
 _ADDED_BASELINES = [{"id": id_, "role": BASELINE} for id_ in LADDER_BASELINES]
-_RESERVED = re.compile(r".*baseline.*|entry\d+")
 _MAX_MARKS_IN_A_ROW = 3
 
 
@@ -118,31 +115,6 @@ class Signups:
         self._ladder.wake()
         self._ladder.tell(f"{name} has joined, as {id_}.")
         return token
-
-
-def check_name(name: str, taken: Iterable[str]) -> None:
-    """Raise `Refusal` if a reader could take this name for another, or for a baseline's."""
-    key, folded = _skeleton(name), unicodedata.normalize("NFKC", name).casefold()
-    if not key:
-        raise Refusal(400, "A name needs a letter or a digit.")
-    for word in re.findall(r"[^\W\d_]+", folded):
-        if len({unicodedata.name(c, "").split(" ")[0] for c in word} & _LOOKALIKE_ALPHABETS) > 1:
-            raise Refusal(400, "Write each word of a name in one alphabet.")
-    samples = {_skeleton(bot.name) for bot in sample_bots()}
-    if (
-        key in samples
-        or folded.replace(" ", "").startswith(SAMPLE_PREFIX)
-        or _RESERVED.fullmatch(key)
-    ):
-        raise Refusal(409, "That looks like the name of one of the contest's bots. Pick another.")
-    if key in map(_skeleton, taken):
-        raise Refusal(409, "That name, or one that looks like it, is taken. Pick another.")
-
-
-def _skeleton(name: str) -> str:
-    """What is left without case, accents, spaces, punctuation and Hangul's invisible fillers."""
-    plain = unicodedata.normalize("NFKD", name).casefold().translate(_LOOKALIKE_LETTERS)
-    return "".join(c for c in plain if c.isalnum() and "FILLER" not in unicodedata.name(c, ""))
 
 
 def _check_text(what: str, text: str, max_length: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from nanaref.entries.layout import entry_id, listed
+from nanaref.entries.layout import paths_of_entry
 from nanaref.errors import Error
 from nanaref.files import write_atomically
 from nanaref.ladder.links import FOLDER
@@ -129,7 +129,7 @@ class Uploads:
         file = self.file_of(upload)
         target, replaced = bots / file.name, self.folder_of(upload) / _REPLACED
         uploaded = [file, *map(self.file_of, self.passed(upload.entrant))]
-        earlier = [path for path in listed(bots) if entry_id(path) == upload.entrant]
+        earlier = paths_of_entry(bots, upload.entrant)
         to_back_up = [path for path in earlier if not _has_copy_among(path, uploaded)]
         if to_back_up:
             replaced.mkdir(exist_ok=True)

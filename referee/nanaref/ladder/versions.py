@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanaref.entries.discovery import BotSource, Shape
-from nanaref.entries.layout import entry_id, listed
+from nanaref.entries.layout import paths_of_entry
 from nanaref.entries.manifest import UnusableBot
 from nanaref.entries.snapshot import take_snapshot
 from nanaref.ladder.uploads import Upload, Uploads
@@ -70,9 +70,7 @@ class Versions:
         return None
 
     def in_folder(self, owner: str) -> list[Path]:
-        """The owner's entry in the folder of bots. It is one path, unless the organiser erred."""
-        paths = listed(self._bots) if self._bots.is_dir() else []
-        return [path for path in paths if entry_id(path) == owner]
+        return paths_of_entry(self._bots, owner) if self._bots.is_dir() else []
 
     def _uploads_of(self, entrant: Entrant) -> list[Upload]:
         passed = self._uploads.passed(entrant.entry)

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nanaref.entries import layout
@@ -37,6 +38,7 @@ class _Contest:
     names: dict[str, str]
     """The public names, by id. Some entries have none."""
 
+    @cached_property
     def shown_names(self) -> dict[str, str]:
         """`names`, and a number for each other entry. The numbers do not follow the ids' order."""
         unnamed = {entry.name for entry in self.entries} - self.names.keys()
@@ -55,7 +57,7 @@ class _Contest:
         if real_path(path.parent.parent) == folder and is_one_entry(path.parent):
             path = path.parent
         id_ = layout.entry_id(path)
-        return id_ if real_path(path.parent) == folder and id_ in self.shown_names() else None
+        return id_ if real_path(path.parent) == folder and id_ in self.shown_names else None
 
     def paths_named(self, name: str) -> list[Path]:
         """The entries with this name or, if there are none, with another spelling of it."""
@@ -158,7 +160,7 @@ class PublicNames:
         if not (found := self._entry_of(bot)):
             return bot.name
         contest, id_ = found
-        return contest.shown_names()[id_] + _variant_suffix(bot)
+        return contest.shown_names[id_] + _variant_suffix(bot)
 
     def path_of(self, bot: BotSource) -> str:
         """What to type to name the bot again, or a placeholder if only its id would do."""
@@ -176,7 +178,7 @@ class PublicNames:
         """Replace the ids in a message, a traceback or a bot's output with public names."""
         shown: dict[str, str] = {}
         for contest in self._contests:
-            shown |= contest.shown_names()
+            shown |= contest.shown_names
         if not shown:
             return text
         # A name stands for itself, so that an id inside it is left alone.

@@ -89,8 +89,10 @@ class Editor {
       if (!this.key) this.useKey(this.drafts.newKey());
       this.isAtRisk = !this.drafts.save(this.key, { name: this.name.value, code: this.area.value, origin: this.origin });
     } else {
-      if (this.key) this.drafts.remove(this.key);
-      if (this.key) this.useKey(null);
+      if (this.key) {
+        this.drafts.remove(this.key);
+        this.useKey(null);
+      }
       [this.isAtRisk, this.origin] = [false, this.file.origin];
     }
     const start = this.origin ? `, begun from ${this.origin}` : "";
