@@ -1,4 +1,4 @@
-# A nanaref contest. Save this as .github/workflows/contest.yml, and see nanaref's docs/hosting.md.
+# A nanaref contest. Save this as .github/workflows/contest.yml, and see nanaref's docs/organisers/hosting.md.
 name: Contest
 
 on:

@@ -10,12 +10,14 @@ import pytest
 from helpers import ROOT, nanaref
 from manual import blocks
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if "python" in dict(blocks(p))], ids=lambda p: p.name
-)
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if "python" in dict(blocks(p))], ids=name_of)
 @pytest.mark.slow
 def test_python_examples(page):
     code = "\n".join(text for label, text in blocks(page) if label == "python")
@@ -26,12 +28,14 @@ def test_python_examples(page):
 def test_the_bots_in_the_readme_and_the_protocol_guide_pass_check():
     Path("bots/raw").mkdir(parents=True)
     Path("bots/readme.py").write_text(dict(blocks(ROOT / "README.md"))["python"])
-    Path("bots/raw/bot.py").write_text(dict(blocks(ROOT / "docs/protocol.md"))["python bot"])
+    Path("bots/raw/bot.py").write_text(
+        dict(blocks(ROOT / "docs/authors/protocol.md"))["python bot"]
+    )
     Path("bots/raw/bot.toml").write_text('run = "python bot.py"')
     assert "All 2 bots passed" in nanaref("check", "bots").stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?ms)^```.*?^```$", "", page.read_text("utf-8"))
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
@@ -43,7 +47,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_architecture_page_names_real_files_and_functions():
-    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    text = (ROOT / "docs/development/architecture.md").read_text("utf-8")
     sources = [
         *ROOT.glob("referee/**/*.py"),
         *ROOT.glob("sdk/**/*.py"),

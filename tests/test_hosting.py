@@ -1,4 +1,4 @@
-"""The recipes of docs/hosting.md: their files' own commands run, without systemd or GitHub."""
+"""The recipes of hosting.md: their files' own commands run, without systemd or GitHub."""
 
 import configparser
 import csv
@@ -75,7 +75,7 @@ def test_systemd_finds_no_fault_in_the_unit():
 @pytest.mark.slow
 def test_the_units_command_serves_a_new_folder_and_stops_as_the_unit_expects(temp_folder):
     needs_sandbox("require")
-    setup, _ = (text for _, text in blocks(ROOT / "docs/hosting.md"))
+    setup, _ = (text for _, text in blocks(ROOT / "docs/organisers/hosting.md"))
     init = re.search(rf"{INSTALLED}/(nanaref init .*)", setup)[1]
     output_of(init.replace(service()["WorkingDirectory"], "."), ".")
     command = shlex.split(service()["ExecStart"].replace(INSTALLED, str(PROGRAMS)))
@@ -103,7 +103,7 @@ def contest(tmp_path_factory):
     needs(bash("((BASH_VERSINFO >= 5))", ROOT).returncode == 0, "bash 5")
     needs(sys.platform == "linux", "Linux")
     folder = tmp_path_factory.mktemp("contest")
-    _, setup = (text for _, text in blocks(ROOT / "docs/hosting.md"))
+    _, setup = (text for _, text in blocks(ROOT / "docs/organisers/hosting.md"))
     output_of(setup.replace("--matches 400", "--matches 8"), folder, NANAREF=str(ROOT))
     write_files(folder, {"bots/bob/bot.py": BOT, "bots/bob/notes.txt": "Bob's notes"})
     output_of("git init -q -b main; git add -A; git commit -q -m Start", folder)

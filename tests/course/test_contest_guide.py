@@ -10,7 +10,7 @@ from manual import follow
 pytestmark = pytest.mark.slow
 
 
-GUIDE = ROOT / "docs/contest.md"
+GUIDE = ROOT / "docs/organisers/contest.md"
 GRADEBOOK = "Student,ID,Section,Essay (76),Bot contest (77)\n    Points Possible,,,10,100\n"
 GRADEBOOK += "".join(f'"Student, No. {n}",100{n},A,{n}.50,\n' for n in range(1, 8))
 

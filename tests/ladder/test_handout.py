@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from helpers import BOT, refused, stdout_of, write_files
+from helpers import BOT, ROOT, refused, stdout_of, write_files
 
 CONTEST = '# ask s101 about this\ntitle = "Cup"\nseats = 5\nmove-time = "7s"\n'
 
@@ -49,6 +49,14 @@ def test_the_readme_has_the_deadline_and_the_organisers_words_with_html_as_text(
     readme = zipfile.Path("handout.zip", "README.md").read_text()
     assert "The deadline is 2099-07-01 17:00 UTC" in readme
     assert "&lt;b>Cake&lt;/b> for `submit <file>`: <club@example.org>" in readme
+
+
+def test_a_handout_has_the_authors_pages_and_no_others():
+    Path("bots").mkdir()
+    stdout_of("handout", "bots")
+    pages = {page.name for page in zipfile.Path("handout.zip", "docs/").iterdir()}
+    assert pages == {page.name for page in (ROOT / "docs/authors").iterdir()}
+    assert "tutorial.md" in pages and "contest.md" not in pages
 
 
 def test_a_handout_replaces_only_a_handout():

@@ -13,4 +13,4 @@ def test_every_link_of_the_served_manual_leads_to_a_page_and_a_heading():
             linked = pages[target.removesuffix(".html") or name]
             assert not anchor or f'id="{anchor}"' in linked, (name, target, anchor)
             followed += 1
-    assert followed > 100
+    assert followed > 30

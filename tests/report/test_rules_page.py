@@ -18,7 +18,7 @@ SCORINGS = {
 
 def test_the_manual_has_the_rules_as_they_are_generated():
     """If not, run scripts/generate_rules.py."""
-    assert (ROOT / "docs/rules.md").read_text("utf-8") == rules_markdown()
+    assert (ROOT / "docs/authors/rules.md").read_text("utf-8") == rules_markdown()
 
 
 @pytest.mark.parametrize("own", SCORINGS)

@@ -13,7 +13,7 @@ from nanaref_sdk.dealing import Deal
 
 def names_under(heading):
     """The fields in the first column of the first table that has this heading."""
-    page = (ROOT / "docs/sdk.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/authors/sdk.md").read_text(encoding="utf-8")
     rows = re.search(rf"^\| {heading}.*\n.*\n((?:\|.*\n)+)", page, re.MULTILINE)[1]
     return {name for row in rows.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1])}
 

@@ -1,4 +1,4 @@
-"""Each rule of docs/rules.md, by name."""
+"""Each rule of docs/authors/rules.md, by name."""
 
 import pytest
 

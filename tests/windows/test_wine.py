@@ -105,7 +105,7 @@ def test_the_tutorial(windows, tmp_path, monkeypatch):
     command.write_text(f'#!/bin/sh\n{one_opponent}\nexec {shlex.join(windows.program)} "$@"\n')
     command.chmod(0o755)
     monkeypatch.setattr(manual, "sys", SimpleNamespace(executable=command))
-    assert "Verdict: better" in manual.follow(ROOT / "docs/tutorial.md")
+    assert "Verdict: better" in manual.follow(ROOT / "docs/authors/tutorial.md")
 
 
 def test_each_bad_bot_is_blamed_alone(windows):

@@ -7,4 +7,4 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_tutorial():
-    assert "Verdict: better" in follow(ROOT / "docs/tutorial.md")
+    assert "Verdict: better" in follow(ROOT / "docs/authors/tutorial.md")

@@ -12,6 +12,11 @@ PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
 _LARGEST = 64 << 10
 
 
+def manual_folder() -> Path:
+    """The authors' pages lie beside the samples, in an installed package and in a checkout."""
+    return samples_folder().with_name("docs") / "authors"
+
+
 def is_untouched(source: Path) -> bool:
     """Whether a file is ours, but for its layout and, in Python, its comments and imports."""
     return source.stat().st_size < _LARGEST and _code_of(source) in _supplied_code()

@@ -12,10 +12,10 @@ from pathlib import Path
 import nanaref_sdk
 from nanaref.entries.about import read_about
 from nanaref.entries.layout import is_plain_bot
-from nanaref.entries.supplied import PYTHON_STARTER
+from nanaref.entries.supplied import PYTHON_STARTER, manual_folder
 from nanaref.errors import BadInput
 from nanaref.files import real_path, write_atomically
-from nanaref.ladder.manual import docs_folder, manual_markdown
+from nanaref.ladder.manual import manual_markdown
 from nanaref.ladder.rules import format_time
 from nanaref.progress import OnNote
 from nanaref.report.rules import rules_page
@@ -115,14 +115,13 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
         "nanaref": Path(__file__).parents[1],
         "nanaref_sdk": Path(nanaref_sdk.__file__).parent,
         "nanaref/sample_bots": samples_folder(),
+        "nanaref/docs/authors": manual_folder(),
     }
     for name, folder in folders.items():
         for file in sorted(folder.rglob("*")):
             inside = file.relative_to(folder)
             if file.is_file() and "__pycache__" not in inside.parts:
                 yield f"{name}/{inside.as_posix()}", file.read_bytes()
-    for page in docs_folder().glob("*.md"):
-        yield f"nanaref/docs/{page.name}", page.read_bytes()
 
 
 def _hash(content: bytes) -> str:

@@ -1,31 +1,25 @@
-"""The manual: as Markdown for the handout, and as pages for a ladder."""
+"""The authors' manual: as Markdown for the handout, and as pages for a ladder."""
 
 import re
-from pathlib import Path
 
 from markupsafe import Markup
 
+from nanaref.entries.supplied import manual_folder
 from nanaref.report.markup import as_html
 from nanaref.report.rendering import render
 from nanaref.report.rules import rules_markdown
 from nanaref.settings.declarations import Settings
-from nanaref_sdk.serving.loading import samples_folder
 
-_LINK_OUTSIDE_DOCS = re.compile(r"!?\[([^][]*)\]\((?:\.\.|images)/[^)]*\)")
+_LINK_TO_ANOTHER_FOLDER = re.compile(r"!?\[([^][]*)\]\(\.\./[^)]*\)")
 _LINK_TO_A_PAGE = re.compile(r'(<a href="[\w-]+)\.md\b')
 _HEADING = re.compile(r"<(h[1-6])>(.*?)</\1>")
-
-
-def docs_folder() -> Path:
-    """The docs lie beside the samples, in an installed package and in a checkout."""
-    return samples_folder().with_name("docs")
 
 
 def manual_markdown(settings: Settings) -> dict[str, str]:
     """Each page by its name, such as "sdk". The rules are those of this contest."""
     pages = {
-        page.stem: _LINK_OUTSIDE_DOCS.sub(r"\1", page.read_text("utf-8"))
-        for page in docs_folder().glob("*.md")
+        page.stem: _LINK_TO_ANOTHER_FOLDER.sub(r"\1", page.read_text("utf-8"))
+        for page in manual_folder().glob("*.md")
     }
     return pages | {"rules": rules_markdown(settings)}
 

@@ -118,7 +118,7 @@ def test_each_kit_reads_its_parameter_and_its_time_and_says_any_text():
         source.write_text(source.read_text("utf-8").replace(start, start + line), "utf-8")
         with source.with_name("bot.toml").open("a") as manifest:
             manifest.write("n = 1\n")
-    searcher = dict(blocks(ROOT / "docs/languages.md"))["cpp"]
+    searcher = dict(blocks(ROOT / "docs/authors/languages.md"))["cpp"]
     manifest = Path("cpp/bot.toml").read_text().replace("-O2", "-O0") + "guesses = 1"
     write_files("searcher", {"bot.cpp": searcher, "bot.toml": manifest})
 

@@ -31,7 +31,7 @@ class Endpoint:
         return cls(folder / f"{name}.port", Keys(secrets.token_hex(), secrets.token_hex()))
 
     def variables(self) -> dict[str, str]:
-        """The environment variables that tell the bot where to listen. See docs/protocol.md."""
+        """The environment variables that tell the bot where to listen. See protocol.md."""
         if not self.keys:
             return {"NANAREF_ADDRESS": f"unix:{self.file}"}
         return {

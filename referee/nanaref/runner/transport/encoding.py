@@ -1,7 +1,7 @@
 """Encoding plain `Decision` messages, for a gRPC bot that does not read packed rows.
 
 Protobuf reads joined messages as one, so a message is sent as its fields' encodings end to end.
-Most of those recur and are cached. docs/performance.md has what that saves.
+Most of those recur and are cached. docs/reference/performance.md has what that saves.
 """
 
 from collections.abc import Iterable
