@@ -7,10 +7,13 @@ A bot is a gRPC server. It listens, without TLS, on the address in the environme
 NANAREF_ADDRESS ("unix:/some/path"), and the referee calls it, one call at a time. Standard
 output and standard error are only logs. With `protocol = "stdio"` in its bot.toml, a bot instead
 reads and writes these same messages as lines of JSON. An author may also start a server
-themselves, and name it to a command as grpc://HOST:PORT.
+themselves, and give it to a command as grpc://HOST:PORT. See protocol.md in the manual.
+
+To write a plain bot, skip every field and message that is marked "SDK only". The Python SDK
+uses them, mostly for speed, and no other bot needs them.
 
 Seats and positions count from 0. A card is its value, 1 to 7. Later releases may add fields
-and event kinds to this version: ignore those that you do not know.
+and event kinds to this version: ignore any that you do not know.
 """
 
 from collections import abc as _abc
@@ -68,7 +71,7 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_PASS: _EventKind.ValueType  # 3
     """`seat` passed, by choice or not."""
     EVENT_KIND_KEEP: _EventKind.ValueType  # 4
-    """`seat` kept the `cards` that it beat or, with no `cards`, the card that it drew."""
+    """`seat` kept the `cards` that it beat. If `cards` is not set, it kept the card that it drew."""
     EVENT_KIND_DISCARD: _EventKind.ValueType  # 5
     """`seat` discarded `cards`, beaten or drawn."""
     EVENT_KIND_OUT: _EventKind.ValueType  # 6
@@ -90,7 +93,7 @@ EVENT_KIND_PLAY: EventKind.ValueType  # 2
 EVENT_KIND_PASS: EventKind.ValueType  # 3
 """`seat` passed, by choice or not."""
 EVENT_KIND_KEEP: EventKind.ValueType  # 4
-"""`seat` kept the `cards` that it beat or, with no `cards`, the card that it drew."""
+"""`seat` kept the `cards` that it beat. If `cards` is not set, it kept the card that it drew."""
 EVENT_KIND_DISCARD: EventKind.ValueType  # 5
 """`seat` discarded `cards`, beaten or drawn."""
 EVENT_KIND_OUT: EventKind.ValueType  # 6
@@ -112,7 +115,7 @@ class HelloRequest(_message.Message):
     protocol_version: _builtins.int
     """The version that the referee speaks: 1."""
     packed_version: _builtins.int
-    """The newest layout of PackedDecisions that the referee can send: 1, or 0 for none."""
+    """SDK only. The newest layout of PackedDecisions that the referee can send: 1, or 0 for none."""
     def __init__(
         self,
         *,
@@ -164,24 +167,31 @@ class HelloResponse(_message.Message):
     protocol_version: _builtins.int
     """The version that the bot speaks: answer 1."""
     wants_events: _builtins.bool
-    """Over stdio only: send `events` in place of `history`, for a bot that has no protobuf library."""
+    """Over stdio only: asks for `events` in place of `history`, which needs a protobuf library."""
     packed_version: _builtins.int
-    """Answer 1, if that was offered, to get `packed` in place of `decisions`. It is only quicker."""
+    """SDK only. Answer 1, if the referee offered 1, to get `packed` in place of `decisions`.
+    Packed decisions are faster, and change no move.
+    """
     answers_whole_batches: _builtins.bool
-    """The bot answers all of a batch in one go, so batches may take longer than the time slice.
-    It finds the legal plays itself, and gets no `plays`.
+    """SDK only. The bot answers all the decisions of a call at once, so a call may take longer than
+    the time slice. The bot finds the legal plays itself, so PackedDecisions has no `plays`.
     """
     ignores_ends: _builtins.bool
-    """The bot reads packed decisions, and needs to know only that a match is over, and not how."""
+    """SDK only. The bot does not need the results of its matches. If it reads packed decisions, the
+    referee lists finished matches in `ended`, and does not call EndMatches.
+    """
     class_name: _builtins.str
-    """Only the Python SDK sends this: the class that plays."""
+    """SDK only. The name of the class that plays."""
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The numbers that `nanaref tune` may set, each with its present value, such as "3" or "0.5"."""
+        """SDK only. The Bot class's numbers that `nanaref tune` may set, each with its present value,
+        such as "3" or "0.5". It is ignored for a bot that has a bot.toml: `tune` reads that bot's
+        parameters from [parameters] in bot.toml.
+        """
 
     @_builtins.property
     def remarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Only the Python SDK sends these: a sentence for each notebook cell that did not run to its end."""
+        """SDK only. A sentence for each notebook cell that did not run to its end."""
 
     def __init__(
         self,
@@ -205,7 +215,9 @@ Global___HelloResponse: _TypeAlias = HelloResponse  # noqa: Y015
 
 @_typing.final
 class DecideRequest(_message.Message):
-    """The decisions that wait for this bot. The whole call has one move time, however many it holds."""
+    """The decisions that are waiting for this bot. The time limit of the whole call is the move time,
+    plus the time slice, plus 15 ms, however many decisions the call carries.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -214,12 +226,12 @@ class DecideRequest(_message.Message):
     PACKED_FIELD_NUMBER: _builtins.int
     WANTS_NOTES_FIELD_NUMBER: _builtins.int
     time_slice_micros: _builtins.int
-    """Start no further decision once this much time has passed in this call: reply with the
-    answers so far. A bot that does so can use the full move time on any decision.
+    """Once this much time has passed in this call, start no further decision, and reply with the
+    answers so far. A bot that follows this rule can use the full move time on any decision.
     """
     wants_notes: _builtins.bool
-    """The bot's author will read the `note` of each answer. Otherwise notes are dropped, so a bot
-    need not write them.
+    """Whether the bot's author will see the `note` of each answer. If not, notes are dropped, so the
+    bot need not write them.
     """
     @_builtins.property
     def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Decision]:
@@ -227,7 +239,7 @@ class DecideRequest(_message.Message):
 
     @_builtins.property
     def packed(self) -> Global___PackedDecisions:
-        """In place of `decisions`, for a bot that asked for it."""
+        """SDK only. Replaces `decisions` for a bot that answered Hello with `packed_version`."""
 
     def __init__(
         self,
@@ -247,19 +259,20 @@ Global___DecideRequest: _TypeAlias = DecideRequest  # noqa: Y015
 
 @_typing.final
 class PackedDecisions(_message.Message):
-    """Decisions as rows of 196 bytes. Numbers are little-endian. The fields are those of Decision.
+    """SDK only. Decisions as rows of 196 bytes, with the fields of Decision. Numbers are little-endian.
 
       bytes  field
       16     match_token, in ASCII
       4      seed
-      4      how many events of this match came before this row's: keep that many, and add these
-      4      how many of `events` are this row's
-      2      how many of `plays` are this row's
+      4      how many events of this match came earlier: cut your stored history to that length,
+             and then append this row's events
+      4      how many of `events` belong to this row
+      2      how many of `plays` belong to this row
       1 each seat, table, offered, pile_size, drawn, table_seat, passes, round, whether the mode is
              basic, highest_wins. Cards are count * 8 + value, or 0 for none.
       7 each points, penguins, out, hand_sizes: a length, and then that many values
-      64     hand, likewise
-      64     discards, likewise
+      64     hand: a length, and then that many values
+      64     discards: a length, and then that many values
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -274,21 +287,23 @@ class PackedDecisions(_message.Message):
     rows: _builtins.bytes
     """Oldest match first."""
     events: _builtins.bytes
-    """Two bytes each: (kind - 1) << 10 | seat << 7 | cards. A row's follow those of the row before."""
+    """The events of every row, in row order. Two bytes each: (kind - 1) << 10 | seat << 7 | cards."""
     plays: _builtins.bytes
-    """The legal plays, likewise: count << 9 | value << 6 | start."""
+    """The legal plays of every row, in row order. Two bytes each: count << 9 | value << 6 | start."""
     move_time_millis: _builtins.int
     """As in Decision."""
     ended: _builtins.bytes
-    """The tokens of matches that EndMatches will not tell of, 16 bytes each: practice, abandoned
-    matches, and all that are over if the bot said `ignores_ends`. Some may be unknown to the bot.
+    """The tokens of matches that EndMatches will not report, 16 bytes each. They are practice
+    matches, abandoned matches and, if the bot set `ignores_ends`, all finished matches. The bot
+    may not have seen some of these tokens.
     """
     placing_seeds: _builtins.bytes
-    """Four bytes for each row, or none. If a row's play beats cards and leaves the seat some, the next
-    decision is where those cards go. With this seed, the bot may make it at once, within the slice.
+    """Four bytes for each row, or empty. If a seat's play beats cards and does not empty its hand,
+    the seat next decides where to place the beaten cards. This is the seed for that decision. The
+    bot may make it at once, within the time slice, and send it in `placings`.
     """
     banks_left: _builtins.bytes
-    """Four bytes for each row: its `bank_left_millis`. None if there is no time bank."""
+    """Four bytes for each row: its `bank_left_millis`. Empty if there is no time bank."""
     def __init__(
         self,
         *,
@@ -318,20 +333,20 @@ class DecideResponse(_message.Message):
     ACTIONS_FIELD_NUMBER: _builtins.int
     PLACINGS_FIELD_NUMBER: _builtins.int
     actions: _builtins.bytes
-    """The answers to packed decisions, two bytes each: start * 9 + count - 1 to play, 567 to pass,
-    568 to discard, or 569 + position to keep. 65535 stands for the next of `answers`,
-    which is how to send an error, or a move with a note.
+    """SDK only. The answers to packed decisions, two bytes each: start * 9 + count - 1 to play,
+    567 to pass, 568 to discard, or 569 + position to keep. 65535 means "take the next item of
+    `answers`". Use it to send an error, or a move with a note.
     """
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
         """Answers to the first decisions, in order: at least one, and no more than were asked.
-        The rest are asked again. The reply must be under 1 MiB.
+        The referee asks for the rest again. The reply must be under 1 MiB.
         """
 
     @_builtins.property
     def placings(self) -> Global___DecideResponse:
-        """The decisions made with `placing_seeds`, if any. It has an action for each of `actions`, which
-        is 0 where no such decision was made.
+        """SDK only. The decisions that were made with `placing_seeds`, if any. Its `actions` has one item
+        for each item of this message's `actions`. An item is 0 where no such decision was made.
         """
 
     def __init__(
@@ -383,19 +398,19 @@ class Decision(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     BANK_LEFT_MILLIS_FIELD_NUMBER: _builtins.int
     match_token: _builtins.str
-    """Opaque. The same for every decision of one seat in one match, and for no other."""
+    """An opaque id of one seat in one match. Store any state for that seat under this token."""
     seed: _builtins.int
-    """Seed your randomness with this, and a seeded run repeats exactly."""
+    """Seed your random numbers with this, so that a command with the same --seed repeats exactly."""
     seat: _builtins.int
     """The seat that decides."""
     can_pass: _builtins.bool
-    """Whether `pass` is a legal answer. It is not on an empty table."""
+    """Whether `pass` is a legal answer. A seat cannot pass when the table is empty."""
     drawn: _builtins.bool
     """Whether the offered card came from the pile."""
     pile_size: _builtins.int
     """How many cards are left to draw."""
     history: _builtins.bytes
-    """An encoded History message. It is left as bytes so that only bots that read it pay for it."""
+    """An encoded History message. It is sent as bytes so that a bot can skip decoding it."""
     table_seat: _builtins.int
     """The seat that played the cards on the table. Not set when the table is empty."""
     passes: _builtins.int
@@ -405,12 +420,12 @@ class Decision(_message.Message):
     mode: Global___Mode.ValueType
     """How the match is scored."""
     highest_wins: _builtins.bool
-    """In advanced mode: only the highest score wins, and not every seat on 10 or more."""
+    """In advanced mode: if true, only the highest score wins. If false, all seats on 10 or more win."""
     move_time_millis: _builtins.int
-    """The time allowed for a call."""
+    """The time allowed for one decision. See also `time_slice_micros` in DecideRequest."""
     bank_left_millis: _builtins.int
-    """What this seat has left of its time bank for the match. Time past `move_time_millis` is taken
-    from it, and the seat forfeits only once it is empty. Not set if there is no time bank.
+    """What this seat has left of its time bank for the match. A decision may take this much longer
+    than `move_time_millis`, and the extra is taken from the bank. Not set if there is no bank.
     """
     @_builtins.property
     def hand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -422,13 +437,13 @@ class Decision(_message.Message):
 
     @_builtins.property
     def legal_plays(self) -> _containers.RepeatedCompositeFieldContainer[Global___Play]:
-        """Every legal play, weakest first. Empty exactly when cards are offered: a seat with no legal
-        play is passed without being asked.
+        """Every legal play, weakest first. It is empty only when cards are offered, because the referee
+        passes for a seat that has no legal play, without asking it.
         """
 
     @_builtins.property
     def offered(self) -> Global___Cards:
-        """The cards to keep or discard: those that the seat has just beaten, or the one it drew."""
+        """The cards to keep or discard: the cards that the seat just beat, or the card that it drew."""
 
     @_builtins.property
     def hand_sizes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -452,7 +467,7 @@ class Decision(_message.Message):
 
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
-        """The history, decoded. Only a bot that said `wants_events` gets it."""
+        """The history, decoded. Only a stdio bot that set `wants_events` gets it."""
 
     def __init__(
         self,
@@ -567,14 +582,14 @@ class Answer(_message.Message):
     INVALID_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     error: _builtins.str
-    """The bot's code failed: its stack trace, for its author. Forfeits with the fault "error"."""
+    """The stack trace, if the bot's code failed. The seat forfeits with the fault "error"."""
     invalid: _builtins.str
-    """The bot's code returned something that is no move: what that was, for its author.
-    Forfeits with the fault "illegal".
+    """For SDKs and kits: a description of what the author's code returned, if it was not a move.
+    The seat forfeits with the fault "illegal".
     """
     note: _builtins.str
-    """Why, for the bot's author, if the call has `wants_notes`. The first 200 characters are shown
-    beside the move. It is never public, and changes nothing in the match.
+    """A comment for the bot's author. If the call has `wants_notes`, the first 200 characters are
+    shown beside the move. A note is never public, and changes nothing in the match.
     """
     @_builtins.property
     def play(self) -> Global___Play:
@@ -633,7 +648,9 @@ class Keep(_message.Message):
 
     POSITION_FIELD_NUMBER: _builtins.int
     position: _builtins.int
-    """They go before the card now at this position. The hand's length puts them last."""
+    """The cards go before the card that is now at this position. To put them last, give the length
+    of the hand.
+    """
     def __init__(
         self,
         *,
@@ -690,7 +707,7 @@ Global___History: _TypeAlias = History  # noqa: Y015
 
 @_typing.final
 class Event(_message.Message):
-    """One public happening."""
+    """One thing that happened in a match, and that every seat saw."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -722,7 +739,7 @@ Global___Event: _TypeAlias = Event  # noqa: Y015
 
 @_typing.final
 class EndMatchesRequest(_message.Message):
-    """Matches that this bot made a decision in and that are over. The call has one move time."""
+    """Finished matches in which this bot made a decision. The call has the same time limit as Decide."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -750,16 +767,16 @@ Global___EndMatchesRequest: _TypeAlias = EndMatchesRequest  # noqa: Y015
 
 @_typing.final
 class EndMatchesResponse(_message.Message):
-    """The bot's receipt."""
+    """The bot's reply to EndMatches. It may be empty."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     UNREAD_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     unread: _builtins.int
-    """How many of the last ends were left unread for lack of time. They are sent again."""
+    """How many items at the end of `ends` the bot had no time to read. The referee sends them again."""
     error: _builtins.str
-    """What went wrong while reading them, if anything. It is logged, and costs the bot nothing."""
+    """Any error that the bot met while reading `ends`. It is logged, and forfeits nothing."""
     def __init__(
         self,
         *,
@@ -776,7 +793,7 @@ Global___EndMatchesResponse: _TypeAlias = EndMatchesResponse  # noqa: Y015
 
 @_typing.final
 class MatchEnd(_message.Message):
-    """How one match ended, by the rules."""
+    """The result of one match, as the game's rules score it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

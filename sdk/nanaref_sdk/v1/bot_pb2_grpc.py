@@ -71,7 +71,7 @@ class BotServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EndMatches(self, request, context):
-        """Tells of matches that are over. Optional: a bot with no state can leave it unimplemented.
+        """Reports matches that are over. A gRPC bot may leave it unimplemented. A stdio bot must reply.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

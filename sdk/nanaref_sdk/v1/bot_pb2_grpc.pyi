@@ -7,10 +7,13 @@ A bot is a gRPC server. It listens, without TLS, on the address in the environme
 NANAREF_ADDRESS ("unix:/some/path"), and the referee calls it, one call at a time. Standard
 output and standard error are only logs. With `protocol = "stdio"` in its bot.toml, a bot instead
 reads and writes these same messages as lines of JSON. An author may also start a server
-themselves, and name it to a command as grpc://HOST:PORT.
+themselves, and give it to a command as grpc://HOST:PORT. See protocol.md in the manual.
+
+To write a plain bot, skip every field and message that is marked "SDK only". The Python SDK
+uses them, mostly for speed, and no other bot needs them.
 
 Seats and positions count from 0. A card is its value, 1 to 7. Later releases may add fields
-and event kinds to this version: ignore those that you do not know.
+and event kinds to this version: ignore any that you do not know.
 """
 
 from collections import abc as _abc
@@ -48,7 +51,7 @@ class BotServiceStub:
     Decide: _grpc.UnaryUnaryMultiCallable[_bot_pb2.DecideRequest, _bot_pb2.DecideResponse]
     """Asks for one or more decisions, each from a different seat or match."""
     EndMatches: _grpc.UnaryUnaryMultiCallable[_bot_pb2.EndMatchesRequest, _bot_pb2.EndMatchesResponse]
-    """Tells of matches that are over. Optional: a bot with no state can leave it unimplemented."""
+    """Reports matches that are over. A gRPC bot may leave it unimplemented. A stdio bot must reply."""
 
 @_typing.type_check_only
 class BotServiceAsyncStub(BotServiceStub):
@@ -60,7 +63,7 @@ class BotServiceAsyncStub(BotServiceStub):
     Decide: _aio.UnaryUnaryMultiCallable[_bot_pb2.DecideRequest, _bot_pb2.DecideResponse]  # type: ignore[assignment]
     """Asks for one or more decisions, each from a different seat or match."""
     EndMatches: _aio.UnaryUnaryMultiCallable[_bot_pb2.EndMatchesRequest, _bot_pb2.EndMatchesResponse]  # type: ignore[assignment]
-    """Tells of matches that are over. Optional: a bot with no state can leave it unimplemented."""
+    """Reports matches that are over. A gRPC bot may leave it unimplemented. A stdio bot must reply."""
 
 class BotServiceServicer(metaclass=_abc_1.ABCMeta):
     """What a bot serves."""
@@ -87,6 +90,6 @@ class BotServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _bot_pb2.EndMatchesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_bot_pb2.EndMatchesResponse, _abc.Awaitable[_bot_pb2.EndMatchesResponse]]:
-        """Tells of matches that are over. Optional: a bot with no state can leave it unimplemented."""
+        """Reports matches that are over. A gRPC bot may leave it unimplemented. A stdio bot must reply."""
 
 def add_BotServiceServicer_to_server(servicer: BotServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
