@@ -1,4 +1,4 @@
-"""Each field in the tables of sdk.md holds what the manual says, all through a match."""
+"""Each field in the tables of the SDK's pages holds what the manual says, all through a match."""
 
 import random
 import re
@@ -11,9 +11,9 @@ from nanaref_sdk.arrays import Views
 from nanaref_sdk.dealing import Deal
 
 
-def names_under(heading):
+def names_under(heading, file):
     """The fields in the first column of the first table that has this heading."""
-    page = (ROOT / "docs/authors/sdk.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/authors" / file).read_text(encoding="utf-8")
     rows = re.search(rf"^\| {heading}.*\n.*\n((?:\|.*\n)+)", page, re.MULTILINE)[1]
     return {name for row in rows.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1])}
 
@@ -29,8 +29,9 @@ def positions():
 
 
 def test_a_view_is_its_game_less_the_hidden_cards(positions):
-    shared = names_under("Field") & names_under("`Game`")
-    assert names_under("Field") == set(View._fields) and len(shared) > 5
+    fields = names_under("Field", "sdk.md")
+    shared = fields & names_under("`Game`", "search.md")
+    assert fields == set(View._fields) and len(shared) > 5
     for game in positions:
         view = game.view()
         for name in shared:
@@ -58,4 +59,4 @@ def test_views_hold_what_each_view_does(positions):
         fewest, most = views.fewest_playable[row], views.most_playable[row]
         assert all(fewest[start] <= count <= most[start] for start, count, _ in view.legal_plays)
     others = {"hand", "discards", "table_seat", "fewest_playable", "most_playable", "seed"}
-    assert names_under("`Views`") == expected.keys() | others
+    assert names_under("`Views`", "arrays.md") == expected.keys() | others
