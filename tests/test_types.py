@@ -18,6 +18,7 @@ from nanaref_sdk.testing import ViewFields
     ("typed", "accepted"),
     [
         (keywords.BotKeywords, declarations.FOR_A_CHECK),
+        (keywords.SimilarityKeywords, declarations.FOR_SIMILARITY),
         (keywords.ReviewKeywords, _FOR_A_REVIEW),
         (keywords.SeriesKeywords, declarations.FOR_A_SERIES),
         (keywords.TournamentKeywords, declarations.FOR_A_TOURNAMENT),

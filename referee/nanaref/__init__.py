@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nanaref.course.grading import grade
     from nanaref.errors import BadInput, Error
     from nanaref.progress import Progress
+    from nanaref.similarity.similar import similar
     from nanaref.tournament.results import Results, open_results
     from nanaref.workbench.bench import bench
     from nanaref.workbench.check import check
@@ -35,6 +36,7 @@ __all__ = [
     "open_results",
     "review",
     "run_tournament",
+    "similar",
     "tune",
     "verify",
 ]
@@ -55,6 +57,7 @@ _MODULES = {
     "open_results": "tournament.results",
     "review": "workbench.review.review",
     "run_tournament": "api",
+    "similar": "similarity.similar",
     "verify": "audit.verify",
 }
 

@@ -21,6 +21,7 @@ _BEGINNINGS = {
     "check": (r'\{\n  "passed": ', r"name,path,passed,failed_step,", r"(.*\n)? *(ok|note|FAIL)  "),
     "debug": (r'\{"hello":',),
     "links": (r"id,link$",),
+    "similar": (r'\{\n  "pairs": ', r"a,b,same_code,", r"Bot +Is like ", r"No pair is "),
     "grade": (
         r'\{\n  "confidence": ',
         r" *Id  .*  Status\b",

@@ -53,6 +53,13 @@ def quote_path(path: Path | str) -> str:
     return quoted(text)
 
 
+def quote_paths(paths: Sequence[Path]) -> str:
+    """Quote each path, from the working folder if it lies there."""
+    here = Path.cwd()
+    short = [path.relative_to(here) if path.is_relative_to(here) else path for path in paths]
+    return " ".join(map(quote_path, short))
+
+
 def quoted(text: str) -> str:
     """Quote text as one word of a command, in a form that both sh and PowerShell accept."""
     if _NEEDS_NO_QUOTES.fullmatch(text):

@@ -28,6 +28,7 @@ from nanaref.cli import (
     report,
     results,
     review,
+    similar,
     tournament,
     tune,
 )
@@ -53,6 +54,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         ladder.handout,
         importing.import_,
         tournament.tournament,
+        similar.similar,
         grade.grade,
         appeal.appeal,
         ladder.serve,
@@ -77,6 +79,7 @@ _STARTS_BOTS = {
     "bench",
     "tune",
     "tournament",
+    "similar",
 }
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MIN_LINE_INTERVAL, _MAX_LINE_INTERVAL = 5, 300  # in seconds
-_PRIVATE_OUTPUTS = ("grade", "links")
+_PRIVATE_OUTPUTS = ("grade", "links", "similar")
 _FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json", ".md": "markdown"}
 
 

@@ -30,6 +30,7 @@ from nanaref.settings.contest import problem_with_marks, read_contest
 from nanaref.settings.forms import PathLike, as_path
 from nanaref.text import count, listing
 from nanaref.tournament.comparison import read_for_handing_out
+from nanaref.tournament.copies import note_copies
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ def grade(
     must_be_final = into is not None and not provisional
     with read_for_handing_out(as_path(folder), note, must_be_final) as store:
         book = gradebook_of(store, roster_file, contest_file, note)
+        note_copies(store, note)
     if not (book.baselines or book.has_marks):
         raise BadInput(
             f"There is no baseline to grade against. {HOW_TO_NAME_A_BASELINE}\n"

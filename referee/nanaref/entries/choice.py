@@ -10,14 +10,12 @@ from functools import cached_property
 from pathlib import Path
 
 from nanaref.entries import kits, supplied
-from nanaref.entries.layout import is_in_the_main_part
+from nanaref.entries.layout import NOT_ITS_OWN, is_in_the_main_part
 from nanaref.entries.manifest import MANIFEST, UnusableBot, read_manifest
 from nanaref.entries.notebooks import Notebook, is_notebook, needs_ipython, read_notebook
 from nanaref.entries.scripts import MAX_SOURCE_BYTES, Effort, Script, mark_bot_classes, read_script
 from nanaref.text import size
 from nanaref_sdk.serving.loading import source_of
-
-_NOT_ITS_OWN = {"nanaref", "nanaref_sdk", "node_modules", "site-packages"}
 
 
 class Kind(Enum):
@@ -78,7 +76,7 @@ class Reader:
 
     def candidates(self, files: Iterable[Path], root: Path) -> list[Candidate]:
         """Those among `files` that hold a bot, the shallowest first. `root` is the bot's top."""
-        own = [f for f in files if _NOT_ITS_OWN.isdisjoint(f.relative_to(self._root).parts)]
+        own = [f for f in files if NOT_ITS_OWN.isdisjoint(f.relative_to(self._root).parts)]
         own = sorted(filter(Path.is_file, own), key=lambda file: (len(file.parts), file.parts))
         found = self._in_python(own, root)
         found += [Candidate(file, Kind.KIT_SOURCE) for file in own if kits.is_a_main_file(file)]

@@ -74,6 +74,11 @@ def sample_bots() -> list[BotSource]:
     return [BotSource(SAMPLE_PREFIX + n, samples_folder() / f"{n}.py") for n in _QUICK_SAMPLES]
 
 
+def all_sample_bots() -> list[BotSource]:
+    extras = layout.listed(samples_folder() / "extras")
+    return sample_bots() + [BotSource(SAMPLE_PREFIX + path.stem, path) for path in extras]
+
+
 def find_entries(
     paths: Sequence[Path], note: OnNote, results: Path | None = None
 ) -> list[BotSource]:
@@ -235,8 +240,7 @@ def _split(path: Path) -> tuple[Path, Variant]:
 def _named_samples(path: Path) -> list[BotSource]:
     if path == Path(SAMPLE_PREFIX):
         return sample_bots()
-    extras = layout.listed(samples_folder() / "extras")
-    named = sample_bots() + [BotSource(SAMPLE_PREFIX + p.stem, p) for p in extras]
+    named = all_sample_bots()
     for bot in named:
         if path.as_posix() == bot.name:
             return [bot]

@@ -21,6 +21,8 @@ ROSTER = "roster.csv"
 ABOUT = "about.md"
 IMPORT_HISTORY = ".imported"
 CODE_SUFFIXES = (".py", ".py.txt", ".ipynb", MANIFEST, ".cpp", ".rs", ".java", ".js", ".zip")
+NOT_ITS_OWN = {"nanaref", "nanaref_sdk", "node_modules", "site-packages"}
+"""Folders in an entry that hold libraries."""
 
 _CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".cache"}
 _OF_TOOLS = {".ipynb_checkpoints", ".tox", ".nox", ".venv", ".idea", ".vscode"}

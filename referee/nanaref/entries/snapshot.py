@@ -7,7 +7,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -94,6 +94,8 @@ class Contents:
     """The same for entries that differ only in their names, line ends and paperwork."""
     remarks: tuple[str, ...] = ()
     """Sentences on which file plays, and how."""
+    folder: Path | None = None
+    """Where `files` are, for as long as a runner has the bot."""
 
 
 def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Contents]:
@@ -117,7 +119,7 @@ def take_snapshot(source: BotSource, snapshots: Path) -> tuple[Snapshot, Content
             raise UnusableBot(f"{error.filename} cannot be read: {error.strerror}.") from None
         if not (snapshots / snapshot.files_hash).exists():
             copy.rename(snapshots / snapshot.files_hash)
-    return snapshot, contents
+    return snapshot, replace(contents, folder=snapshots / snapshot.files_hash)
 
 
 def _copy_bot(source: BotSource, found: Found, copy: Path) -> tuple[Snapshot, Contents]:

@@ -1,6 +1,7 @@
-"""The starters and samples that nanaref supplies, and telling an untouched copy of one."""
+"""The starters, samples and examples that nanaref supplies, and telling an untouched copy."""
 
 import ast
+import re
 from functools import cache
 from pathlib import Path
 
@@ -10,11 +11,17 @@ from nanaref_sdk.serving.loading import samples_folder, source_of
 
 PYTHON_STARTER = Path(__file__).with_name("starter_bot.py")
 _LARGEST = 64 << 10
+_EXAMPLE = re.compile(r"^```(python|cpp)\b.*\n((?s:.*?))^```", re.MULTILINE)
 
 
 def manual_folder() -> Path:
     """The authors' pages lie beside the samples, in an installed package and in a checkout."""
     return samples_folder().with_name("docs") / "authors"
+
+
+def examples_in(page: Path) -> list[tuple[str, str]]:
+    """The language and the code of each example on a page of the manual."""
+    return _EXAMPLE.findall(page.read_text("utf-8"))
 
 
 def is_untouched(source: Path) -> bool:

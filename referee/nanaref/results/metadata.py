@@ -195,6 +195,13 @@ class Metadata:
     def save_main_files(self, main_files: Mapping[int, str]) -> None:
         self._set_fact("main", self.main_files() | dict(main_files))
 
+    def copies(self) -> tuple[str, int]:
+        """A hash of the field that was last searched, and its pairs with the same code. Private."""
+        return self._fact("copies", tuple[str, int]) or ("", 0)
+
+    def save_copies(self, field_hash: str, pairs: int) -> None:
+        self._set_fact("copies", (field_hash, pairs))
+
     def restarts(self) -> dict[int, tuple[int, str]]:
         """For each entrant, how many failures cost it no match, and the reason for the first."""
         stored = self._fact("restarts", dict[str, tuple[int, str]]) or {}

@@ -4,8 +4,11 @@ import contextlib
 import dataclasses
 import math
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
+from typing import TypeVar
 
 from nanaref.entries.discovery import BotSource
 from nanaref.entries.hints import advice_on_siblings
@@ -38,11 +41,14 @@ from nanaref_sdk.serving.variants import BAD_VARIANT_PREFIX
 __all__ = [
     "ProcessRunner",
     "memory_for_bots",
+    "one_bot_on_each_core",
     "open_runner",
     "usable_cores",
     "why_no_sandbox",
     "without_sdk_frames",
 ]
+
+T = TypeVar("T")
 
 
 class ProcessRunner(Runner):
@@ -248,6 +254,34 @@ def open_runner(
             for address in addresses:
                 note(f"{address} is not confined, and is timed by the wall clock.")
             yield runner
+
+
+@contextlib.contextmanager
+def one_bot_on_each_core(
+    runner: ProcessRunner,
+    visit: Callable[[ProcessRunner, BotSource], T],
+    sources: Sequence[BotSource],
+    jobs: int | None,
+) -> Iterator[Iterator[T]]:
+    """Call `visit` for each bot, with a runner that nobody else is using. Results are in order."""
+    jobs = min(len(sources), usable_cores(), jobs or len(sources))
+    idle: SimpleQueue[ProcessRunner] = SimpleQueue()
+
+    def visit_on_an_idle_runner(source: BotSource) -> T:
+        borrowed = idle.get()
+        try:
+            return visit(borrowed, source)
+        finally:
+            idle.put(borrowed)
+
+    with contextlib.ExitStack() as stack:
+        idle.put(runner)
+        for _ in range(jobs - 1):
+            idle.put(stack.enter_context(runner.open_sibling()))
+        threads = ThreadPoolExecutor(jobs)
+        # After Ctrl-C, a visit under way ends when its runner is closed.
+        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+        yield threads.map(visit_on_an_idle_runner, sources)
 
 
 def why_no_sandbox(policy: SandboxPolicy) -> str:

@@ -21,6 +21,8 @@ class MatchSpec:
     """Moves that are made before any bot is asked."""
     max_decisions: int = sys.maxsize
     """After a bot has made this many, the autopilot takes over. That does not count as a fault."""
+    stops_early: bool = False
+    """Whether the match is left unfinished, and recorded so, once the autopilot would move."""
     manual_seats: tuple[int, ...] = ()
     """The match waits for its caller to move for these."""
     retried: tuple[Snapshot, ...] = ()

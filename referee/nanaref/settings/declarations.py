@@ -272,6 +272,7 @@ def names_of(*traits: SettingKind | Persistence) -> tuple[str, ...]:
 
 FOR_A_BOT = names_of(RULE, HOST)
 FOR_A_CHECK = (*FOR_A_BOT, "jobs")
+FOR_SIMILARITY = (*FOR_A_CHECK, "roster")
 FOR_A_MATCH = (*FOR_A_BOT, "seed")
 FOR_A_SERIES = (*FOR_A_MATCH, "matches", "budget", "jobs", "scheduler")
 FOR_A_TOURNAMENT = tuple(name for name in DECLARED if name != "closes")

@@ -27,6 +27,10 @@ class BotKeywords(TypedDict, total=False):
     share: Paths | None
 
 
+class SimilarityKeywords(BotKeywords, total=False):
+    roster: PathLike | None
+
+
 class ReviewKeywords(BotKeywords, total=False):
     matches: int | None
     seed: str | int | None

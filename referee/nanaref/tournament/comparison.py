@@ -5,7 +5,7 @@ A change to how results are shown applies at once. One that needs play makes the
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from nanaref.results.metadata import Presentation
 from nanaref.results.opening import read_store, write_store
 from nanaref.results.store import Store
 from nanaref.settings.declarations import FIXED, Settings, key, names_of
-from nanaref.text import listing, quote_path
+from nanaref.text import listing, quote_path, quote_paths
 from nanaref.tournament.config import completed_roster
 from nanaref.tournament.contest_folder import (
     ContestFolder,
@@ -124,7 +124,7 @@ def _compare(store: Store) -> Comparison:
     folder, notes = read_contest_folder(store), []
     if is_another_contest(store, folder):
         if folder.roster or any(not entry.is_sample for entry in folder.entries):
-            where = _typed(folder.paths) or "The roster"
+            where = quote_paths(folder.paths) or "The roster"
             notes.append(f"{where} now holds another contest, which is ignored.")
         folder = ContestFolder([])
     notes += map(str, folder.unreadable.values())
@@ -150,11 +150,10 @@ def _compare(store: Store) -> Comparison:
             to_store = dataclasses.replace(shown, title=stored.title, marks=stored.marks)
     notes += [*changes, *_changed_rules(store, folder.contest or {})]
 
-    command = (
-        f"{provisional.command} {_typed(folder.paths) or 'BOTS'} --out {quote_path(store.folder)}"
-    )
+    bots = quote_paths(folder.paths) or "BOTS"
+    command = f"{provisional.command} {bots} --out {quote_path(store.folder)}"
     if folder.contest_flag:
-        command += f" --contest {_typed([folder.contest_flag])}"
+        command += f" --contest {quote_paths([folder.contest_flag])}"
     return Comparison(
         presentation=shown,
         notes=notes,
@@ -177,12 +176,6 @@ def _roster_of_a_further_run(store: Store, folder: ContestFolder) -> Roster | No
     roster = completed_roster(roster, folder.entries, is_ladder(store))
     ids = {entry.name for entry in folder.entries} | {each.entry for each in store.entrants()}
     return roster and roster.with_ids(ids)
-
-
-def _typed(paths: Sequence[Path]) -> str:
-    here = Path.cwd()
-    short = [path.relative_to(here) if path.is_relative_to(here) else path for path in paths]
-    return " ".join(map(quote_path, short))
 
 
 def _with_lost_rows(now: Roster | None, stored: Roster | None) -> Roster | None:

@@ -17,6 +17,7 @@ from nanaref.settings.keywords import TournamentKeywords
 from nanaref.text import unescaped
 from nanaref.tournament import validation
 from nanaref.tournament.config import open_config
+from nanaref.tournament.copies import count_copies, note_copies
 from nanaref.tournament.field import find_contest_file
 from nanaref.tournament.request import RunRequest
 from nanaref.tournament.results import InterimSite, Results, publish, save_standings
@@ -60,9 +61,11 @@ def run_tournament(
                 tournament = Tournament(
                     config, runner, InterimSite(folder, progress or ignore, note)
                 )
-                tournament.update_field(sources)
+                field = tournament.update_field(sources)
                 tournament.play()
                 tournament.finish()
+                count_copies(store, field)
+                note_copies(store, note)
         except KeyboardInterrupt:
             if not store.planned:
                 raise

@@ -71,7 +71,7 @@ class Tournament:
 
     def update_field(
         self, sources: Sequence[BotSource], is_accepting_entries: bool = False
-    ) -> None:
+    ) -> list[AddedBot]:
         """Make these the field: start those that are new or changed, and retire the rest.
 
         While a contest `is_accepting_entries`, an entrant who has no entry yet is not reported.
@@ -97,6 +97,7 @@ class Tournament:
         bots += self._fill_seats(self.settings.seats - started, sources)
         self._field.retire_all_but(bots)
         self.store_field(bots)
+        return bots
 
     def store_field(self, bots: Sequence[AddedBot]) -> None:
         """Store the settings, and these bots as the field. The runner must have them already."""

@@ -1,16 +1,14 @@
 """Checking bots, several at once."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
-from queue import SimpleQueue
+from functools import partial
 from typing import TypeAlias, Unpack
 
 from nanaref.entries.discovery import BotSource, find_entries
 from nanaref.errors import api_function
 from nanaref.progress import OnNote, OnProgress, Progress, ignore
-from nanaref.runner.process_runner import ProcessRunner, open_runner, usable_cores
+from nanaref.runner.process_runner import ProcessRunner, one_bot_on_each_core, open_runner
 from nanaref.settings.declarations import FOR_A_CHECK, Settings
 from nanaref.settings.keywords import BotKeywords
 from nanaref.workbench.checkup import Checkup, Step
@@ -58,7 +56,8 @@ def check(
             checked.append(_check_one(runner, sources[0], settings, on_step))
             (progress or ignore)(Progress("Checking", 1, 1))
             return checked
-        with _check_in_parallel(runner, sources, settings) as outcomes:
+        check_one = partial(_check_one, settings=settings)
+        with one_bot_on_each_core(runner, check_one, sources, settings.jobs) as outcomes:
             for bot in outcomes:
                 checked.append(bot)
                 (on_bot or ignore)(bot)
@@ -80,28 +79,3 @@ def _check_one(
             on_step(source.typed_path, step)
     runner.remove_bot(added.snapshot)
     return CheckedBot(source.name, source.typed_path, steps[-1].passed, added.found, steps)
-
-
-@contextlib.contextmanager
-def _check_in_parallel(
-    runner: ProcessRunner, sources: Sequence[BotSource], settings: Settings
-) -> Iterator[Iterator[CheckedBot]]:
-    """Check a bot on each core, and give the outcomes in order."""
-    jobs = min(len(sources), usable_cores(), settings.jobs or len(sources))
-    idle: SimpleQueue[ProcessRunner] = SimpleQueue()
-
-    def check_on_an_idle_runner(source: BotSource) -> CheckedBot:
-        borrowed = idle.get()
-        try:
-            return _check_one(borrowed, source, settings)
-        finally:
-            idle.put(borrowed)
-
-    with contextlib.ExitStack() as stack:
-        idle.put(runner)
-        for _ in range(jobs - 1):
-            idle.put(stack.enter_context(runner.open_sibling()))
-        threads = ThreadPoolExecutor(jobs)
-        # After Ctrl-C, a check under way ends when its runner is closed.
-        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        yield threads.map(check_on_an_idle_runner, sources)

@@ -1,13 +1,14 @@
-"""Awkward positions for `check`. Each is reached by legal moves, so its history makes sense."""
+"""Positions to try a bot in. Each is reached by legal moves, so its history makes sense."""
 
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
 from nanaref.results.record import scores_of
+from nanaref_sdk import runs
 from nanaref_sdk.dealing import Deal, make_secret
 from nanaref_sdk.rules import DECK, PASS, Choice, Game, Mode, Rules, autopilot
 from nanaref_sdk.rules.cards import HAND_SIZE
@@ -17,6 +18,8 @@ SetupPolicy: TypeAlias = Callable[[Game, random.Random], Choice]
 """How every seat plays on the way to a position."""
 
 _MATCH_POINT = WINNING_POINTS - LATER_OUT_POINTS
+_EARLY_MOVES_PER_SEAT = 12  # later in a round, hands are too small to offer much choice
+_ONE_DRAW_IN = 16  # most bots do the same with a drawn card
 
 
 def _keep_matching_cards(game: Game, rng: random.Random) -> Choice:
@@ -160,3 +163,20 @@ def positions_under(rules: Rules | None) -> list[Position]:
     if rules is None:
         return [*_UNDER_ANY_RULES, *_OTHER_RULES]
     return [replace(position, rules=rules) for position in _UNDER_ANY_RULES]
+
+
+def ordinary_positions(rules: Rules, how_many: int) -> list[Position]:
+    """Positions with a real choice, in a match's first round. Any first few are a fair sample."""
+    return [
+        Position(f"ordinary {number}", partial(_is_ordinary, number), rules=rules)
+        for number in range(how_many)
+    ]
+
+
+def _is_ordinary(number: int, game: Game) -> bool:
+    # Setting a position up costs time for each move, so these are all in the first round.
+    if game.round or len(game.moves) < number * 7 % (_EARLY_MOVES_PER_SEAT * game.rules.seats):
+        return False
+    if (number + 1) % _ONE_DRAW_IN == 0:
+        return game.drawn
+    return len(set(game.legal_plays()).intersection(runs(game.hands[game.turn]))) > 1

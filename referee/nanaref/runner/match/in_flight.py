@@ -58,6 +58,7 @@ class InFlight:
         self._waits_for = np.zeros(most, np.int64)
         self._max_decisions = np.zeros(most, np.int64)
         self._keeps_notes = np.zeros(most, bool)
+        self._stops_early = np.zeros(most, bool)
         self._has_moved = np.zeros(most, bool)
 
         # By row and seat. A seat's player changes when the autopilot takes over.
@@ -87,6 +88,7 @@ class InFlight:
             self._ids[rows] = [spec.id for spec in alike]
             self._max_decisions[rows] = [spec.max_decisions for spec in alike]
             self._keeps_notes[rows] = [spec.keeps_notes for spec in alike]
+            self._stops_early[rows] = [spec.stops_early for spec in alike]
             self._seeds[rows, : rules.seats] = [builder.seeds for builder in builders]
             self._tokens[rows, : rules.seats] = [builder.tokens for builder in builders]
             self._first_players[rows, : rules.seats] = [
@@ -120,8 +122,9 @@ class InFlight:
             return []
         self._has_moved[rows] = False
         games.pass_while_forced(rows)
-        is_over = games.over[rows]
-        players = np.where(is_over, _NOBODY, self._players.take(self._slots(rows)))
+        players = self._players.take(self._slots(rows))
+        is_over = games.over[rows] | (self._stops_early[rows] & (players == _AUTOPILOT))
+        players[is_over] = _NOBODY
         self._waits_for[rows] = players
         piloted = rows[players == _AUTOPILOT]
         if len(piloted):

@@ -219,8 +219,9 @@ class MatchLoop:
     def _advance(self) -> None:
         for row in self._matches.advance():
             self._finished.append(self._matches.record(row, self._host))
+            stops_early = self._matches.builders[row].spec.stops_early
             for queue, seat, has_decided in self._seated_in(row):
-                queue.leave(row, seat, has_decided)
+                (queue.abandon if stops_early else queue.leave)(row, seat, has_decided)
             self._matches.remove(row)
 
     def _seated_in(self, row: int) -> list[tuple[BotQueue, int, bool]]:

@@ -88,6 +88,7 @@ class RecordBuilder:
         rounds = [
             Round(deck, moves[0] & _SEAT_BITS, moves)
             for deck, moves in zip(self._decks, moves_by_round, strict=False)
+            if moves  # a match that stops early may just have been dealt
         ]
         return MatchRecord(
             id=spec.id,

@@ -1,0 +1,1 @@
+"""`nanaref similar`: finding bots that look copied, by their code and by their moves."""
