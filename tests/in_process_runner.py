@@ -211,7 +211,7 @@ def bots_in_process():
     clock = Clock()
 
     @contextlib.contextmanager
-    def open_runner(settings, bots=(), note=print, *unused, hidden=()):
+    def open_runner(settings, bots=(), note=print, *unused, **unused_too):
         with tempfile.TemporaryDirectory() as snapshots:
             yield InProcessRunner(settings, Path(snapshots), clock, note)
 

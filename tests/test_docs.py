@@ -26,13 +26,15 @@ def test_python_examples(page):
 
 
 def test_the_bots_in_the_readme_and_the_protocol_guide_pass_check():
+    protocol = dict(blocks(ROOT / "docs/authors/protocol.md"))
     Path("bots/raw").mkdir(parents=True)
     Path("bots/readme.py").write_text(dict(blocks(ROOT / "README.md"))["python"])
-    Path("bots/raw/bot.py").write_text(
-        dict(blocks(ROOT / "docs/authors/protocol.md"))["python bot"]
-    )
+    Path("bots/raw/bot.py").write_text(protocol["python bot"])
     Path("bots/raw/bot.toml").write_text('run = "python bot.py"')
-    assert "All 2 bots passed" in nanaref("check", "bots").stdout
+    Path("bots/stdio").mkdir()
+    Path("bots/stdio/bot.py").write_text(protocol["python stdio"])
+    Path("bots/stdio/bot.toml").write_text(protocol["toml"])
+    assert "All 3 bots passed" in nanaref("check", "bots").stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

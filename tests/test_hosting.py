@@ -281,7 +281,7 @@ def test_a_good_entry_is_checked_in_the_sandbox_by_the_newest_rules(contest, ven
     commit = github.open_pull_request(ADD)
     github.push("echo 'seats = 5' > bots/contest.toml")
     passed, log = github.run("pull_request", "Ada", commit)
-    assert passed and "Sandbox on" in log and "--seats 5" in log, log
+    assert passed and "Sandbox off" not in log and "--seats 5" in log, log
 
 
 @pytest.mark.slow

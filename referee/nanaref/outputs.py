@@ -18,7 +18,11 @@ _BEGINNINGS = {
         r'\{\n  "name": .*\n  "rank": ',
     ),
     "export": (r'\{"id": ?\d+, ?"mode":', r"match,seat,bot,\w+,won,rank,"),
-    "check": (r'\{\n  "passed": ', r"name,path,passed,failed_step,", r"(.*\n)? *(ok|note|FAIL)  "),
+    "check": (
+        r'\{\n  "passed": ',
+        r"name,path,passed,failed_step,",
+        r"(.*\n)? *(ok|note|FAIL)  |Passed: ",
+    ),
     "debug": (r'\{"hello":',),
     "links": (r"id,link$",),
     "similar": (r'\{\n  "pairs": ', r"a,b,same_code,", r"Bot +Is like ", r"No pair is "),

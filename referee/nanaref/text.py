@@ -117,7 +117,14 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
+def over_limit(byte_count: int, limit: int) -> str:
+    """The excess is given, since a size that is just over would round to the limit."""
+    return f"{size(byte_count - limit)} over the limit of {size(limit)}"
+
+
 def size(byte_count: int) -> str:
+    if byte_count < 1 << 20:
+        return count(byte_count, "byte") if byte_count < 1024 else f"{byte_count >> 10:,} KB"
     megabytes = byte_count / (1 << 20)
     is_rounder_in_megabytes = megabytes.is_integer() and megabytes % 512 and megabytes < 10_000
     if megabytes < 1024 or is_rounder_in_megabytes:

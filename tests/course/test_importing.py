@@ -190,7 +190,9 @@ def test_a_class_goes_from_its_download_to_a_table_that_shows_no_id():
     public = [path for path in Path("results/bots/report").rglob("*") if path.is_file()]
     for text in (json.dumps(table), *(f"{path}{path.read_text()}" for path in public)):
         assert not any(private in text for private in (*ids, "7700197", "7700198", "surname"))
-    pages = map(Path, nanaref("report", "results/bots", "--private").stdout.splitlines())
+    said = nanaref("report", "results/bots", "--private").stdout
+    assert said == "Wrote results/bots/private, with a page for 9 people.\n"
+    pages = Path("results/bots/private").glob("*/index.html")
     private = {page.parent.name[:7]: page.read_text() for page in pages}
     assert "leads out" in private["7700106"] and "only essay.pdf" in private["7700107"]
     assert not any("7700101" in page for id_, page in private.items() if id_ != "7700101")

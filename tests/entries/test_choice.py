@@ -123,7 +123,9 @@ def test_import_check_the_run_and_the_private_page_agree_on_what_plays():
     write_files(".", {"class.zip": zipped({"ada_11_500_final.zip": entry})})
     said = [stdout_of("import", "class.zip", "--to", "bots"), stdout_of("check", "bots", *PATIENT)]
     said.append(nanaref("tournament", "bots", "--matches", 1, *PATIENT).stderr)
-    said.append(Path(stdout_of("report", "results/bots", "--private").strip()).read_text())
+    stdout_of("report", "results/bots", "--private")
+    [page] = Path("results/bots/private").glob("*/index.html")
+    said.append(page.read_text())
     for text in said:
         assert "my_bot.py plays, and " in text and "tests/rival.py do not." in text
     assert "found class Mine in my_bot.py" in said[1]

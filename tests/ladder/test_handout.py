@@ -27,6 +27,7 @@ def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
         assert (home / linked).is_file()
 
     [wheel] = home.glob("*.whl")
+    assert zipfile.Path(wheel, "nanaref_sdk/v1/bot.proto").exists()
     assert f"pip install -q ./{wheel.name}" in readme
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / ".venv"], check=True)
     install = [find_uv_bin(), "pip", "install", "--no-deps", "--offline", "--python", ".venv"]

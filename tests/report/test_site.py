@@ -108,10 +108,8 @@ def test_a_fault_links_to_its_move_and_only_the_private_page_has_the_traceback(p
     ]
     assert "did not start: ModuleNotFoundError." in public
 
-    pages = {
-        Path(line).parent.name: Path(line)
-        for line in stdout_of("report", out, "--private").splitlines()
-    }
+    stdout_of("report", out, "--private")
+    pages = {file.parent.name: file for file in Path(out).glob("private/*/index.html")}
     assert "no_such_package" in pages["missing_import"].read_text()
     page.goto(Path(shutil.copy(pages["raises"], "alone.html")).absolute().as_uri())
     expect(page.locator("#faults")).to_contain_text("IndexError")

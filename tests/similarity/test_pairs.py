@@ -47,7 +47,7 @@ def findings(*bots):
         (ONE.replace("hand", "cards_held"), moves(1), "the same code with other names"),
         (ONE + "# mine", moves(2), "the same code, but it moves differently"),
         (ONE + "# mine", moves(2, answered=0), "the same code"),
-        (ONE[: len(ONE) * 3 // 5] + OTHER, moves(2), "much of the same code"),
+        (ONE[: len(ONE) // 2] + OTHER, moves(2), "much of the same code"),
         (OTHER, moves(1), "the same moves from different code"),
         ("from somewhere import Bot", moves(1), "the same moves from different code"),
         ("", moves(1), "the same moves"),

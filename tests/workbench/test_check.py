@@ -17,17 +17,21 @@ from workbench.commands import suggested
 
 def test_a_new_bot_passes_every_step_of_check():
     assert "Next: nanaref check 'my bot'" in nanaref("new", "my bot").stdout
-    shown = nanaref("check", "my bot").stdout
+    done = nanaref("check", "my bot")
+    passed, advice = done.stdout.splitlines()
+    assert re.fullmatch(r"Passed: class MyBot in bot.py. Its slowest move took .* allowed.", passed)
+    assert advice == "Watch it play: nanaref match 'my bot'" and "Sandbox on" not in done.stderr
+    shown = nanaref("check", "my bot", "--format", "json").stdout
     steps = ("one card left", "a huge hand", "an empty pile", "a forced lead", "3 seats", "6 seats")
     for step in (*steps, "basic mode", "a batch", "4 matches", "repeats itself", "slowest move"):
-        assert f"  ok    {step}" in shown
+        assert f'"name": "{step}' in shown
 
 
 def test_check_shows_a_failure_at_the_end_of_a_match():
     bot = write_bot("ada.py")
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): outcome.score\n")
     shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  the end of a match\n(?s:.*)AttributeError", shown)
+    assert re.search(r"FAIL  ada.py: the end of a match\n(?s:.*)AttributeError", shown)
     again = nanaref(*suggested(shown), exit_code=1).stdout
     assert re.search(r"The match ends.\n(?s:.*)AttributeError", again)
     assert "The match ends" not in nanaref(*suggested(shown), "--move", 20).stdout
@@ -51,10 +55,12 @@ def test_check_asks_for_a_play_before_it_asks_where_the_beaten_cards_go():
     bot = write_bot("ada.py", "self.plan = 0\nreturn view.legal_plays[0]")
     place = "    def place(self, view, cards): return DISCARD if view.drawn else self.plan\n"
     bot.write_text(bot.read_text() + place)
-    assert "ok    beating several cards" in nanaref("check", bot).stdout
+    assert "Passed" in nanaref("check", bot).stdout
     bot.write_text(bot.read_text().replace("self.plan = 0", "pass"))
     shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  beating several cards(?s:.*)beat  (\d) \1(?s:.*)new instance", shown)
+    assert re.search(
+        r"FAIL  ada.py: beating several cards(?s:.*)beat  (\d) \1(?s:.*)new instance", shown
+    )
 
 
 @pytest.mark.every_core
@@ -82,10 +88,10 @@ def test_a_folder_gets_a_line_for_each_bot_and_details_only_for_failures():
 
 def test_it_tries_only_the_contests_rules_where_there_are_any():
     write_bot("four.py", "a, b, c, d = view.hand_sizes\nreturn view.legal_plays[0]")
-    assert "FAIL  3 seats" in nanaref("check", "four.py", exit_code=1).stdout
+    assert "FAIL  four.py: 3 seats" in nanaref("check", "four.py", exit_code=1).stdout
     Path("contest.toml").write_text("seats = 4")
-    assert "Passed." in nanaref("check", "four.py").stdout
-    assert "FAIL  a forced lead" in nanaref("check", "four.py", "--seats", 5, exit_code=1).stdout
+    assert "Passed" in nanaref("check", "four.py").stdout
+    assert "four.py: a forced lead" in nanaref("check", "four.py", "--seats", 5, exit_code=1).stdout
 
 
 @pytest.mark.parametrize("seats", [3, 4, 5, 6])
@@ -155,5 +161,5 @@ def test_a_bot_whose_matches_disturb_each_other_is_shown_a_position():
     )
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): OPEN.discard(self)\n")
     shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  .*\n\nada.py raised.*\n  hand  \d (?s:.*)AssertionError", shown)
+    assert re.search(r"FAIL  .*\n\n +ada.py raised.*\n +hand  \d (?s:.*)AssertionError", shown)
     assert "its other matches" in nanaref(*suggested(shown)).stdout

@@ -32,6 +32,7 @@ from nanaref.cli import (
     tournament,
     tune,
 )
+from nanaref.cli.help import CommandWithHeadings
 from nanaref.cli.terminal import note
 from nanaref.errors import BadInput, Error, NeedsConsent, os_errors_explained, refuse_blank
 from nanaref.text import unescaped
@@ -115,7 +116,7 @@ _typer = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in chain.from_iterable(_COMMANDS.values()):
-    _typer.command(_name_of(_command))(_command)
+    _typer.command(_name_of(_command), cls=CommandWithHeadings)(_command)
 
 
 def _show_version(is_requested: bool) -> None:

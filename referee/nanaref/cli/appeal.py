@@ -11,12 +11,15 @@ from nanaref.cli.terminal import note, say
 
 def appeal(
     folder: options.ResultsFolder,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is public.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="The reason, which is published.")],
     void: Annotated[
         list[int] | None, typer.Option(metavar="MATCH", help="A match to play again. Repeatable.")
     ] = None,
     reinstate: Annotated[
-        str | None, typer.Option(metavar="BOT", help="Also voids its time-outs and crashes.")
+        str | None,
+        typer.Option(
+            metavar="BOT", help="Undo its disqualification, and replay what it lost by that."
+        ),
     ] = None,
     replay: Annotated[
         str | None, typer.Option(metavar="BOT", help="Void all its matches, to play them again.")

@@ -21,7 +21,9 @@ def bench(
     bot: Annotated[Path, typer.Argument(help="The bot to measure.")],
     more_opponents: options.MoreOpponents = None,
     against: options.Against = None,
-    matches: Annotated[int | None, typer.Option(metavar="N", help="[default: 2000]")] = None,
+    matches: Annotated[
+        int | None, typer.Option(metavar="N", help="How many to play. [default: 2000]")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keep every match and log, and list the worst matches."),

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import textwrap
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -11,72 +11,65 @@ import nanaref
 from nanaref.cli import options
 from nanaref.cli.terminal import emit, format_for, note, say
 from nanaref.outputs import check_output
+from nanaref.progress import Progress
 from nanaref.settings.declarations import FOR_A_CHECK
-from nanaref.text import count, quote_path
+from nanaref.text import quote_path
 
 if TYPE_CHECKING:
     from nanaref.workbench.check import CheckedBot
     from nanaref.workbench.checkup import Step
 
+_INDENT = " " * 6
+
 
 @options.with_flags(FOR_A_CHECK)
 def check(
     bots: options.Bots,
-    format_: Annotated[
-        Literal["table", "json", "csv"] | None, typer.Option("--format", help="[default: table]")
-    ] = None,
+    format_: options.TableJsonOrCsv = None,
     output: options.Output = None,
     **flags: Any,
 ) -> None:
-    """Start bots and try them in awkward positions."""
+    """Test that bots start, and can play in awkward positions."""
     check_output("check", output)
     form = format_for(output, format_)
     is_live = form not in ("json", "csv") and not output
-    callbacks = _printing_callbacks() if is_live else {}
-    checked = nanaref.check(bots, note=note, **callbacks, **flags)
+    total = 0.0
+
+    def count_bots(progress: Progress) -> None:
+        nonlocal total
+        total = progress.total
+
+    def show(bot: "CheckedBot") -> None:
+        if is_live:
+            say(_result(bot, is_alone=total == 1))
+
+    checked = nanaref.check(bots, note=note, progress=count_bots, on_bot=show, **flags)
     passed = all(bot.passed for bot in checked)
     if form == "json":
         fields = {"passed": passed, "bots": [dataclasses.asdict(bot) for bot in checked]}
         lines = [json.dumps(fields, indent=2)]
     elif form == "csv":
         lines = [_as_csv(checked)]
-    elif is_live:
-        lines = [_summary(checked)]
-    elif len(checked) == 1:
-        lines = [checked[0].path, *map(str, checked[0].steps), _summary(checked)]
     else:
-        lines = [*map(_brief_result, checked), _summary(checked)]
+        lines = [] if is_live else [_result(bot, is_alone=total == 1) for bot in checked]
+        lines += _summary(checked)
     emit("check", lines, output, form)
     if not passed:
         raise typer.Exit(1)
 
 
-def _printing_callbacks() -> dict[str, Any]:
-    """Callbacks that print a line for each of several bots, or else each step of a lone bot."""
-    seen_paths: set[str] = set()
-    has_several = False
-
-    def on_bot(bot: "CheckedBot") -> None:
-        nonlocal has_several
-        has_several = True
-        say(_brief_result(bot))
-
-    def on_step(path: str, step: "Step") -> None:
-        if not has_several:
-            say(str(step) if path in seen_paths else f"{path}\n{step}")
-            seen_paths.add(path)
-
-    return {"on_bot": on_bot, "on_step": on_step}
-
-
-def _brief_result(bot: "CheckedBot") -> str:
-    if bot.passed:
-        remarks = "; ".join(_remark(step) for step in bot.steps if step.message)
-        return f"note  {bot.path}: {remarks}" if remarks else f"ok    {bot.path}"
-    failed = bot.steps[-1]
-    found = [step.message for step in bot.steps[:-1] if step.name.startswith("found ")]
-    message = "\n".join(filter(None, [failed.message, *found]))
-    return f"FAIL  {bot.path}: {failed.name}\n\n{textwrap.indent(message, ' ' * 6)}\n"
+def _result(bot: "CheckedBot", is_alone: bool) -> str:
+    """One line for a bot that passed among several. A failure, or a lone bot, gets details."""
+    remarks, last = [step for step in bot.steps if step.passed and step.message], bot.steps[-1]
+    if not bot.passed:
+        message = textwrap.indent("\n".join(step.message for step in [last, *remarks]), _INDENT)
+        return f"FAIL  {bot.path}: {last.name}\n\n{message}" + ("" if is_alone else "\n")
+    if is_alone:
+        notes = [f"note  {s.name}\n{textwrap.indent(s.message, _INDENT)}\n" for s in remarks]
+        timing = last.name.replace("slowest move", "Its slowest move took")
+        return f"{''.join(notes)}Passed: {bot.found or bot.path}. {timing}."
+    in_brief = "; ".join(map(_remark, remarks))
+    return f"note  {bot.path}: {in_brief}" if remarks else f"ok    {bot.path}"
 
 
 def _remark(step: "Step") -> str:
@@ -86,12 +79,13 @@ def _remark(step: "Step") -> str:
     return step.message.splitlines()[0] if step.name == "starts" else step.name
 
 
-def _summary(checked: list["CheckedBot"]) -> str:
-    if failed := [bot.name for bot in checked if not bot.passed]:
-        return f"{len(failed)} of {count(len(checked), 'bot')} failed: {', '.join(failed)}"
-    if len(checked) > 1:
-        return f"\nAll {len(checked)} bots passed."
-    return f"\nPassed. Watch it play: nanaref match {quote_path(checked[0].path)}"
+def _summary(checked: list["CheckedBot"]) -> list[str]:
+    failed = [bot.name for bot in checked if not bot.passed]
+    if len(checked) == 1:
+        return [] if failed else [f"Watch it play: nanaref match {quote_path(checked[0].path)}"]
+    if failed:
+        return [f"{len(failed)} of {len(checked):,} bots failed: {', '.join(failed)}"]
+    return [f"\nAll {len(checked):,} bots passed."]
 
 
 def _as_csv(checked: list["CheckedBot"]) -> str:

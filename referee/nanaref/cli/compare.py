@@ -26,7 +26,7 @@ def compare(
         float, typer.Option(metavar="POINTS", help="The gap in win rate that counts as equal.")
     ] = 2.0,
     matches: Annotated[
-        int | None, typer.Option(metavar="N", help="The most for each version. [default: 20000]")
+        int | None, typer.Option(metavar="N", help="The most that each plays. [default: 20000]")
     ] = None,
     format_: options.TableOrJson = "table",
     **flags: Any,
@@ -50,7 +50,7 @@ def _text_lines(result: "Comparison", new: Path, old: Path) -> list[str]:
         (side, as_typed(path), f"{result.win_rates[side]:.1%}", result.faults[side])
         for side, path in (("new", new), ("old", old))
     ]
-    gap, low, high = (f"{100 * rate:+.1f}" for rate in (result.difference, *result.interval))
+    gap, low, high = (f"{100 * rate:+z.1f}" for rate in (result.difference, *result.interval))
     remarks = {
         "equal": f" (within {100 * result.margin:g} points)",
         "undecided": " (allow more --matches or --budget, or a wider --margin)",

@@ -16,26 +16,26 @@ def debug(
     source: options.MatchSource,
     bot: Annotated[Path, typer.Option(metavar="PATH", help="The bot to ask.")],
     number: options.MatchNumber = None,
-    seat: Annotated[int | None, typer.Option(help="Its seat, where that is unclear.")] = None,
+    seat: Annotated[
+        int | None, typer.Option(metavar="N", help="Its seat, if that is unclear.")
+    ] = None,
     move: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after this move of the match.")
     ] = None,
     pdb: Annotated[
         bool | None,
-        typer.Option(
-            "--pdb/--no-pdb", help="Post-mortem on an exception. [default: on a terminal]"
-        ),
+        typer.Option("--pdb/--no-pdb", help="Open pdb on an exception. [default: on a terminal]"),
     ] = None,
     requests: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save what a stdio bot is sent, to run it on in gdb."),
+        typer.Option(metavar="FILE", help="Save what a stdio bot is sent, to use with gdb."),
     ] = None,
     **flags: Any,
 ) -> None:
-    """Retrace a seat's decisions with a bot.
+    """Put a bot through a stored match again, to find a bug.
 
-    The bot runs in the sandbox, and is never cut short. Its output is shown, and breakpoint()
-    works. It stops at the seat's fault. Exit 1 if the bot fails or is too slow.
+    The bot runs in the sandbox, with no time limit. Its output is shown, and breakpoint()
+    works. The match stops where the seat forfeited. Exit 1 if the bot fails or is too slow.
     """
     from nanaref.workbench.debug.debug import debug
 

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,18 +28,16 @@ def grade(
         str | None, typer.Option(metavar="HEADING", help="The gradebook's column to fill in.")
     ] = None,
     output: options.Output = None,
-    format_: Annotated[
-        Literal["table", "csv", "json"] | None, typer.Option("--format", help="[default: table]")
-    ] = None,
+    format_: options.TableJsonOrCsv = None,
     roster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="[default: that of the last run]")
+        Path | None, typer.Option(metavar="FILE", help="Another roster. [default: the last run's]")
     ] = None,
     contest: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Has the marks. [default: the last run's]")
+        Path | None, typer.Option(metavar="FILE", help="A contest.toml with other marks.")
     ] = None,
     provisional: options.Provisional = False,
 ) -> None:
-    """Grade and mark each entrant against the roster's baselines."""
+    """Give each entrant a mark, by the baselines that it beats."""
     if into and format_ not in (None, "csv"):
         raise BadInput("--into writes the gradebook's own format. Leave --format out.")
     book = nanaref.grade(

@@ -27,10 +27,11 @@ def import_(
         typer.Option(metavar="TEXT", help='For another platform: "Cup_{id}_{order}_{file}".'),
     ] = None,
     roster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="To add to. [default: BOTS/roster.csv]")
+        Path | None,
+        typer.Option(metavar="FILE", help="The roster to add to. [default: BOTS/roster.csv]"),
     ] = None,
 ) -> None:
-    """Make bots of a class's download.
+    """Turn a class's download into a folder of bots.
 
     It reads those of Canvas, Moodle, Blackboard, Brightspace, Gradescope and GitHub Classroom.
     Run it again on a newer download: it says what changed, and keeps what it replaces.

@@ -18,7 +18,7 @@ def handout(
 ) -> None:
     """Zip what an entrant needs at home.
 
-    That is the rules, a starter, the manual, contest.toml, and this very nanaref.
+    That is the rules, a starter, the manual, contest.toml, and this version of nanaref.
     """
     from nanaref.ladder.handout import write_handout
 
@@ -30,16 +30,18 @@ def handout(
 def serve(
     bots: Annotated[Path, typer.Argument(help="The folder of bots, with its roster.csv.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Results. [default: results/FOLDER]")
+        Path | None, typer.Option(metavar="DIR", help="Where results go. [default: results/FOLDER]")
     ] = None,
     join: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Let visitors sign up, to N entrants.")
+        int | None, typer.Option(min=1, metavar="N", help="Let up to N visitors sign up.")
     ] = None,
     invite: Annotated[
         str | None,
-        typer.Option(metavar="CODE", envvar="NANAREF_INVITE", help="A code that they must give."),
+        typer.Option(
+            metavar="CODE", envvar="NANAREF_INVITE", help="A code that they need to sign up."
+        ),
     ] = None,
-    host: Annotated[str, typer.Option(help="Any other needs a sandbox.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N")] = 8000,
     **flags: Any,
 ) -> None:
@@ -55,7 +57,7 @@ def links(
         str | None, typer.Option(metavar="BASE", help="The ladder's public address.")
     ] = None,
     replace: Annotated[
-        str | None, typer.Option(metavar="ID", help="End this entrant's link, and make another.")
+        str | None, typer.Option(metavar="ID", help="Cancel this entrant's link, and make another.")
     ] = None,
     output: options.Output = None,
 ) -> None:

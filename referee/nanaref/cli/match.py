@@ -20,7 +20,7 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
     """Play one match and tell it move by move.
 
     Name a bot several times to give it several seats. Sample bots fill the rest.
-    A contest's entries are shown by their public names, and FOLDER/NAME names one.
+    A contest's entries are shown by their public names. To name one so, type FOLDER/NAME.
     """
     from nanaref.workbench.single import single_match
 
@@ -46,7 +46,9 @@ def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
 def replay(
     source: options.MatchSource,
     number: options.MatchNumber = None,
-    seat: Annotated[int | None, typer.Option(help="Show only what this seat saw.")] = None,
+    seat: Annotated[
+        int | None, typer.Option(metavar="N", help="Show only what this seat saw.")
+    ] = None,
     html: options.Html = None,
 ) -> None:
     """Tell a stored match move by move."""

@@ -8,10 +8,14 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
+from nanaref.cli.help import MACHINE, RULES, USUAL
 from nanaref.errors import BadInput
-from nanaref.settings.declarations import DECLARED, flag
+from nanaref.settings.declarations import AIM, DECLARED, RULE, flag
 
 CommandT = TypeVar("CommandT", bound=Callable[..., None])
+
+_HEADINGS = {"matches": USUAL, "budget": USUAL, "seed": USUAL, "roster": RULES}
+"""For the settings whose heading in `--help` does not follow from their kind."""
 
 
 class Format(StrEnum):
@@ -24,7 +28,7 @@ class Format(StrEnum):
 Bots = Annotated[
     list[Path],
     typer.Argument(
-        metavar="BOTS...", help="Bots, or folders of bots. sample/ is the bundled ones."
+        metavar="BOTS...", help="Bots, or folders of bots. sample/ names the sample bots."
     ),
 ]
 Provisional = Annotated[
@@ -35,21 +39,33 @@ MatchSource = Annotated[
     Path, typer.Argument(metavar="DIR", help="A tournament's results, or a match file.")
 ]
 MatchNumber = Annotated[
-    int | None, typer.Argument(metavar="[MATCH]", help="Its number. A one-match file needs none.")
+    int | None,
+    typer.Argument(metavar="[MATCH]", help="The match's number, unless DIR is a match file."),
 ]
 Output = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write to a file. Excel reads its CSV."),
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="Write to a file, such as a .csv for Excel."
+    ),
 ]
 Contest = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The rules, if not in the usual contest.toml.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Read the rules from this contest.toml.", rich_help_panel=RULES
+    ),
 ]
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a self-contained replay page instead.")
 ]
-TableOrJson = Annotated[Literal["table", "json"], typer.Option("--format")]
+TableOrJson = Annotated[
+    Literal["table", "json"], typer.Option("--format", metavar="FORM", help="table or json.")
+]
+TableJsonOrCsv = Annotated[
+    Literal["table", "json", "csv"] | None,
+    typer.Option("--format", metavar="FORM", help="table, json or csv. [default: table]"),
+]
 Against = Annotated[
-    list[Path] | None, typer.Option(metavar="BOTS", help="Opponents. [default: samples]")
+    list[Path] | None, typer.Option(metavar="BOTS", help="The opponents. [default: sample bots]")
 ]
 MoreOpponents = Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")]
 
@@ -70,7 +86,10 @@ def _option(name: str) -> Any:
     help_ = declared.help
     if declared.default:
         help_ += f" [default: {declared.form.show(declared.default)}]"
-    option = typer.Option(spelling, metavar=declared.form.metavar, help=help_)
+    heading = _HEADINGS.get(name, RULES if declared.kind in (RULE, AIM) else MACHINE)
+    option = typer.Option(
+        spelling, metavar=declared.form.metavar, help=help_, rich_help_panel=heading
+    )
     return Annotated[declared.form.flag_type | None, option]
 
 

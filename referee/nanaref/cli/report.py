@@ -8,21 +8,22 @@ import typer
 from nanaref.cli import options
 from nanaref.cli.terminal import note, say
 from nanaref.files import real_path
+from nanaref.text import count
 
 
 def report(
     folder: options.ResultsFolder,
     out: Annotated[
-        Path | None, typer.Option(metavar="SITE", help="[default: DIR/report, or DIR/private]")
+        Path | None, typer.Option(metavar="SITE", help="Where to write. [default: in DIR]")
     ] = None,
     private: Annotated[
         bool,
         typer.Option(
-            "--private", help="A page for each author instead. To zip them: --out FILE.zip"
+            "--private", help="Write a page for each author instead. --out FILE.zip zips them."
         ),
     ] = False,
     title: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="[default: the tournament's]")
+        str | None, typer.Option(metavar="TEXT", help="A new heading for the site.")
     ] = None,
     provisional: options.Provisional = False,
 ) -> None:
@@ -39,9 +40,10 @@ def report(
         standings = current_standings(store)
         if private:
             target = out or store.folder / PRIVATE
-            for page in write_private_pages(store, standings, recipients(store), target, title):
-                say(str(page))
-            note("These pages can expose a bot's code. Hand each to its author alone.")
+            people = recipients(store)
+            write_private_pages(store, standings, people, target, title)
+            say(f"Wrote {target}, with a page for {count(len(people), 'person', 'people')}.")
+            note("A page can expose its bot's code, so hand each to its author alone.")
         else:
             index = write_site(store, standings, out or store.folder / SITE, title)
             if real_path(index.parent) == real_path(store.folder / SITE):

@@ -21,7 +21,10 @@ _MAX_PROBLEMS_SHOWN = 20
 
 def ranking(
     folder: options.ResultsFolder,
-    format_: Annotated[Format | None, typer.Option("--format", help="[default: table]")] = None,
+    format_: Annotated[
+        Format | None,
+        typer.Option("--format", metavar="FORM", help="table, json, csv or markdown."),
+    ] = None,
     output: options.Output = None,
     head_to_head: Annotated[
         bool,
@@ -29,7 +32,8 @@ def ranking(
     ] = False,
     bot: Annotated[str | None, typer.Option(metavar="NAME", help="One bot in detail.")] = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="Rate the matches now, if the stored fit is stale.")
+        bool,
+        typer.Option("--refit", help="Rate the matches afresh, if more have been played since."),
     ] = False,
 ) -> None:
     """Show a tournament's table."""
@@ -68,11 +72,15 @@ def export(
         int | None, typer.Option(metavar="N", help="Only this match, for `debug` and `replay`.")
     ] = None,
     audit: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write what `verify FILE` needs instead.")
+        Path | None, typer.Option(metavar="FILE", help="Write an audit file instead, for `verify`.")
     ] = None,
     format_: Annotated[
         Literal["json", "csv"] | None,
-        typer.Option("--format", help="A line a match (the default), or a row a seat."),
+        typer.Option(
+            "--format",
+            metavar="FORM",
+            help="json has a line for each match, csv a row for each seat.",
+        ),
     ] = None,
     output: options.Output = None,
 ) -> None:

@@ -30,9 +30,11 @@ def review(
     ],
     more_opponents: options.MoreOpponents = None,
     against: options.Against = None,
-    matches: Annotated[int | None, typer.Option(metavar="N", help="[default: 16]")] = None,
+    matches: Annotated[
+        int | None, typer.Option(metavar="N", help="How many to review. [default: 16]")
+    ] = None,
     bot: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose stored matches to review.")
+        str | None, typer.Option(metavar="NAME", help="Review this bot's matches in those results.")
     ] = None,
     html: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the mistakes as pages, with replays.")

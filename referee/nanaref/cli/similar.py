@@ -5,9 +5,7 @@ import json
 import math
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 import nanaref
 from nanaref.cli import options
@@ -29,9 +27,7 @@ This is evidence, and no verdict: read both entries, and talk to their authors."
 @options.with_flags(FOR_SIMILARITY)
 def similar(
     bots: options.Bots,
-    format_: Annotated[
-        Literal["table", "json", "csv"] | None, typer.Option("--format", help="[default: table]")
-    ] = None,
+    format_: options.TableJsonOrCsv = None,
     output: options.Output = None,
     **flags: Any,
 ) -> None:

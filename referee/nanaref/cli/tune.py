@@ -20,15 +20,17 @@ if TYPE_CHECKING:
 @options.with_flags(FOR_A_SERIES)
 def tune(
     bot: Annotated[
-        Path, typer.Argument(help="Its parameters are its class attributes, or in its bot.toml.")
+        Path, typer.Argument(help="A bot with parameters in its class or its bot.toml.")
     ],
     words: Annotated[
         list[str] | None, typer.Argument(metavar="NAME=LOW..HIGH NAME=A,B,C ...")
     ] = None,
     against: options.Against = None,
-    budget: Annotated[str | None, typer.Option(metavar="TIME", help="[default: 10m]")] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long to search. [default: 10m]")
+    ] = None,
     matches: Annotated[
-        int | None, typer.Option(metavar="N", help="A budget of matches, which --seed repeats.")
+        int | None, typer.Option(metavar="N", help="Search for this many matches instead.")
     ] = None,
     ranges: Annotated[
         Path | None, typer.Option(metavar="FILE", help="More ranges, one on each line.")
@@ -57,7 +59,7 @@ def _text_lines(result: "Tuning") -> list[str]:
     tried = f"{text.count(result.candidates, 'candidate')} in {text.matches(result.matches)}"
     lines = [f"The best of {tried}:", *(f"    {n} = {v!r}" for n, v in result.best.items())]
     if result.confirmation_matches:
-        gap, low, high = (f"{100 * rate:+.1f}" for rate in (result.difference, *result.interval))
+        gap, low, high = (f"{100 * rate:+z.1f}" for rate in (result.difference, *result.interval))
         lines += [
             f"\nOn {result.confirmation_matches:,} fresh deals it wins "
             f"{result.win_rates['best']:.1%}, and the defaults {result.win_rates['defaults']:.1%}.",

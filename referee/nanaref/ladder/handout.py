@@ -74,7 +74,7 @@ def write_handout(bots: Path, out: Path, flags: dict[str, object], note: OnNote)
     if out.exists() and not (out.is_file() and out.read_bytes().endswith(_ZIP_COMMENT)):
         raise BadInput(f"{out} exists, and is not a handout. Give --out another name.")
     request = RunRequest.read(flags, FOR_A_CONTEST_FILE, bots / CONTEST_FILE)
-    note(request.describe() or f"There is no {bots / CONTEST_FILE}, so it has the usual rules.")
+    note(request.describe() or "It has the usual rules, since no contest.toml changes any.")
     write_atomically(out, handout(request.initial_settings.with_fixed_seats(), read_about(bots)))
 
 
@@ -111,13 +111,14 @@ def _wheel() -> bytes:
 
 
 def _package_files() -> Iterator[tuple[str, bytes]]:
-    folders = {
-        "nanaref": Path(__file__).parents[1],
-        "nanaref_sdk": Path(nanaref_sdk.__file__).parent,
-        "nanaref/sample_bots": samples_folder(),
-        "nanaref/docs/authors": manual_folder(),
-    }
-    for name, folder in folders.items():
+    folders = [
+        ("nanaref", Path(__file__).parents[1]),
+        ("nanaref_sdk", Path(nanaref_sdk.__file__).parent),
+        ("nanaref_sdk", samples_folder().with_name("proto") / "nanaref_sdk"),  # only in a checkout
+        ("nanaref/sample_bots", samples_folder()),
+        ("nanaref/docs/authors", manual_folder()),
+    ]
+    for name, folder in folders:
         for file in sorted(folder.rglob("*")):
             inside = file.relative_to(folder)
             if file.is_file() and "__pycache__" not in inside.parts:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from nanaref.entries.kits import SOURCE_SUFFIXES
-from nanaref.text import duration, size
+from nanaref.text import duration, over_limit
 
 MAX_BYTES = 20 << 20
 SMALL_BYTES = 200_000
@@ -59,7 +59,7 @@ def suffix_for(name: str, length: str | None) -> str:
     if not (length and re.fullmatch(r"[0-9]{1,18}", length)):
         raise Refusal(411, "An upload must say its length, in Content-Length.")
     if int(length) > MAX_BYTES:
-        raise Refusal(413, f"That is {size(int(length))}, and the limit is {size(MAX_BYTES)}.")
+        raise Refusal(413, f"That is {over_limit(int(length), MAX_BYTES)}.")
     if not int(length):
         raise Refusal(400, "That file is empty.")
     suffix = next((ending for ending in SUFFIXES if name.lower().endswith(ending)), None)

@@ -74,7 +74,12 @@ def serve(
         address = f"http://{url_host}:{listener.getsockname()[1]}"
         with (
             open_runner(
-                settings, ladder.sources, note, [bots, folder], has_untrusted_bots=True
+                settings,
+                ladder.sources,
+                note,
+                [bots, folder],
+                has_untrusted_bots=True,
+                is_a_contest=True,
             ) as runner,
             contextlib.closing(
                 Server(ladder, runner, signups, listener, address, closes_flag)

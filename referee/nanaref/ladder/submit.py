@@ -18,9 +18,10 @@ from nanaref.entries.manifest import UnusableBot
 from nanaref.errors import BadInput, Error
 from nanaref.files import real_path, write_atomically
 from nanaref.progress import OnNote
-from nanaref.text import count, quote_path, size
+from nanaref.text import count, over_limit, quote_path
 
 _LINK = re.compile(r"https?://[^\s?#]+/u/[0-9a-f]+")
+_STEP_THAT_PASSED = re.compile(r"^  ok    .*\n", re.MULTILINE)
 _POLL_SECONDS, _QUEUE_POLL_SECONDS, _RETRY_SECONDS = 0.3, 1.5, 60
 _FEW_UPLOADS = 4
 _NOT_A_LADDER = "What answers at that link is not a nanaref ladder. Check --to."
@@ -38,7 +39,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def submit(path: Path, link: str, say: OnNote) -> bool:
-    """Upload a bot, print its check's report as it arrives, and return whether it passed."""
+    """Upload a bot, print its check's remarks and failure, and return whether it passed."""
     found = _LINK.fullmatch(link.strip().strip("<>").rstrip("/"))
     if not found:
         raise BadInput("--to takes the whole link that you were given: https://.../u/...")
@@ -49,7 +50,7 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
         raise Error(str(before["refusal"]))
     if len(content) > before["most_bytes"]:
         raise BadInput(
-            f"{path} is {size(len(content))}, and the ladder takes {size(before['most_bytes'])}. "
+            f"{path} is {over_limit(len(content), before['most_bytes'])}. "
             "Remove what the bot does not need."
         )
     upload = _send(address, name, content, before["uploads"])
@@ -62,7 +63,7 @@ def submit(path: Path, link: str, say: OnNote) -> bool:
         if place and 1 < place <= told_place / 2:
             say(f"It is number {place} in the queue.")
             told_place = place
-        if new_text := upload["report"][reported:].removesuffix("\n"):
+        if new_text := _STEP_THAT_PASSED.sub("", upload["report"][reported:]).rstrip("\n"):
             say(new_text.replace(f"--bot {quote_path(name)}", f"--bot {quote_path(path)}"))
         reported = len(upload["report"])
         if upload["state"] in ("passed", "failed"):

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 
 from nanaref.rating.standings import Standing, Standings
@@ -12,7 +12,7 @@ from nanaref.results.logs import log_path
 from nanaref.results.model import Entrant, Status
 from nanaref.results.record import Fault, FaultKind
 from nanaref.results.store import Store
-from nanaref.text import count, duration, quote_path
+from nanaref.text import count, duration, listing, quote_path, quoted
 
 Faults = list[tuple[int, Fault]]
 """Pairs of a match's id and a fault."""
@@ -20,6 +20,7 @@ Faults = list[tuple[int, Fault]]
 _MAX_LINE_LENGTH = 300
 _MAX_CAUSES = 10
 _MAX_VALUES = 5
+_RESTART = "restart"
 _MIN_FORGIVEN_SHARE = 0.05
 # A traceback's last frame, and the name of the exception.
 _LAST_FRAME = re.compile(
@@ -137,38 +138,66 @@ def _fault_counts_line(bot: Standing) -> str:
     return f"{bot.name}: {faults} ({', '.join(kinds)}).{later_forfeits(bot)}"
 
 
+def known_troubles(store: Store) -> set[tuple[int, str]]:
+    """Each entrant's id, with each cause for which `fault_summaries` could report it now."""
+    in_play = [entrant for entrant in store.entrants() if not entrant.retired]
+    restarts = store.restarts()
+    return {(e.id, cause) for e in in_play for cause in _troubles(store, e, restarts)}
+
+
 def fault_summaries(
-    store: Store, standings: Standings, only: Standing | None = None
+    store: Store,
+    standings: Standings,
+    only: Standing | None = None,
+    known: Container[tuple[int, str]] = (),
 ) -> Iterator[str]:
     """Yield a paragraph for each bot that failed to start, forfeited or had to be restarted.
 
-    Each shows the bot's first fault. If `only` names a bot, show its first fault of each cause.
+    Each shows one fault. If `only` names a bot, it shows a fault of each cause. Bots whose
+    troubles are all `known` are only named.
     """
     entrants = {entrant.id: entrant for entrant in store.entrants()}
-    restarts = store.restarts()
+    restarts, as_before = store.restarts(), []
     for bot in [only] if only else standings.bots:
         entrant = entrants[bot.id]
-        if entrant.status is Status.DID_NOT_START:
-            heading = f"{entrant.path or entrant.entry} did not start: {entrant.reason}."
-            yield "\n".join(filter(None, (heading, excerpt(entrant.detail))))
-        lines = []
-        if bot.own_faults:
-            lines.append(_fault_counts_line(bot))
-            faults = store.faults(bot.id)
-            firsts = [group[0] for group in by_cause(faults, in_private=True).values()]
-            for match, fault in firsts[:_MAX_CAUSES] if only else faults[:1]:
-                command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
-                lines.append(describe_fault(f"In match {match}, {entrant.path}", fault, command))
-        if bot.id in restarts:
-            times, reason = restarts[bot.id]
-            lines.append(
-                f"{bot.name} was restarted {count(times, 'time')} with no move to blame, so no "
-                f"forfeit.\n  The first time, it {reason}."
-            )
-        if lines:
-            yield "\n".join(lines + _log_line(store.folder, entrant))
+        troubles = _troubles(store, entrant, restarts)
+        new = {cause: text for cause, text in troubles.items() if (bot.id, cause) not in known}
+        if troubles and not new:
+            as_before.append(bot.name)
+        if start_failure := new.pop(entrant.reason, ""):
+            yield start_failure
+        restart = new.pop(_RESTART, "")
+        faults = list(new.values())[: _MAX_CAUSES if only else 1]
+        if faults or restart:
+            counts = _fault_counts_line(bot) if bot.own_faults else ""
+            yield "\n".join(filter(None, [counts, *faults, restart, _log_line(store, entrant)]))
+    if as_before:
+        yield (
+            f"The same trouble as before: {listing(as_before)}. To see it: "
+            f"nanaref ranking {quote_path(store.folder)} --bot {quoted(as_before[0])}"
+        )
 
 
-def _log_line(folder: Path, entrant: Entrant) -> list[str]:
-    log = log_path(folder, entrant)
-    return [f"  Its output: {log}"] if log.exists() else []
+def _troubles(
+    store: Store, entrant: Entrant, restarts: Mapping[int, tuple[int, str]]
+) -> dict[str, str]:
+    """By cause, an account of each way in which a bot has gone wrong."""
+    troubles = {}
+    if entrant.status is Status.DID_NOT_START:
+        heading = f"{entrant.path or entrant.entry} did not start: {entrant.reason}."
+        troubles[entrant.reason] = "\n".join(filter(None, (heading, excerpt(entrant.detail))))
+    for cause, [(match, fault), *_] in by_cause(store.faults(entrant.id), in_private=True).items():
+        command = debug_command(store.folder, match, entrant.path, fault.seat, entrant.name)
+        troubles[cause] = describe_fault(f"In match {match}, {entrant.path}", fault, command)
+    if entrant.id in restarts:
+        times, reason = restarts[entrant.id]
+        troubles[_RESTART] = (
+            f"{entrant.shown} was restarted {count(times, 'time')} with no move to blame, so no "
+            f"forfeit.\n  The first time, it {reason}."
+        )
+    return troubles
+
+
+def _log_line(store: Store, entrant: Entrant) -> str:
+    log = log_path(store.folder, entrant)
+    return f"  Its output: {log}" if log.exists() else ""

@@ -72,7 +72,7 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 def rating(bot: Standing) -> str:
-    return "-" if bot.mu is None else f"{bot.mu:.1f} ± {bot.margin:.1f}"
+    return "-" if bot.mu is None else f"{bot.mu:z.1f} ± {bot.margin:.1f}"
 
 
 def place(bot: Standing) -> str:
@@ -205,7 +205,8 @@ def bot_json(bot: Standing) -> dict[str, Any]:
 
 def _values(bot: Standing, names: list[str]) -> dict[str, Any]:
     values = {name: getattr(bot, name) for name in names}
-    return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
+    # Adding 0 turns -0.0 into 0.0.
+    return {k: round(v, 6) + 0.0 if isinstance(v, float) else v for k, v in values.items()}
 
 
 def ranked(bot: Standing) -> RankedBot:

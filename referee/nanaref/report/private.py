@@ -52,11 +52,8 @@ def write_private_pages(
     recipients: Sequence[Recipient],
     target: Path,
     title: str | None = None,
-) -> list[Path]:
-    """Write a folder for each person, named by their id. A target that ends in .zip holds them all.
-
-    Returns the files to hand out: each person's index.html, or the zip.
-    """
+) -> None:
+    """Write a folder for each person, named by their id. A .zip target holds them all."""
     for ancestor in (real_path(target), *real_path(target).parents):
         if ancestor == real_path(store.folder / SITE) or is_our_page(
             ancestor / "index.html", "leaderboard"
@@ -67,12 +64,12 @@ def write_private_pages(
     files = _private_files(SitePages(store, standings, title), recipients)
     if target.suffix.lower() == ".zip":
         _write_zip(target, files)
-        return [target]
+        return
     ours = authors_folders(target)
     for name in visible_entries(target):
         if target / name not in ours:
             raise not_empty_error(target, name)
-    return [path for path in _write_authors_folders(target, files) if path.name == "index.html"]
+    _write_authors_folders(target, files)
 
 
 def rewrite_private_pages(
@@ -124,11 +121,11 @@ def authors_folders(folder: Path) -> list[Path]:
     return [page.parent for page in folder.glob("*/index.html") if is_our_page(page, "bot")]
 
 
-def _write_authors_folders(folder: Path, files: Files) -> list[Path]:
+def _write_authors_folders(folder: Path, files: Files) -> None:
     ours = authors_folders(folder)
     earlier = [old for own in ours for old in files_matching(own, _AUTHOR_FILE_PATTERNS)]
     folder.mkdir(PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
-    return replace_files(folder, files, earlier, is_private=True)
+    replace_files(folder, files, earlier, is_private=True)
 
 
 def _write_zip(target: Path, files: Files) -> None:

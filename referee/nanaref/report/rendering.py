@@ -55,6 +55,7 @@ def _environment() -> Environment:
         "size": text.size,
         "matches": text.matches,
         "count_of": text.count,
+        "tenths": "{:z.1f}".format,
         "number": "{:,}".format,
         "local_time": local_time,
     }

@@ -28,7 +28,7 @@ from nanaref.runner.pool.machine import memory_for_bots, usable_cores
 from nanaref.runner.pool.worker import Worker
 from nanaref.runner.pool.workers import LocalWorkers, Workers
 from nanaref.runner.process.failure import StartFailure
-from nanaref.runner.process.sandbox.choice import choose_sandbox
+from nanaref.runner.process.sandbox.choice import choose_sandbox, is_a_warning
 from nanaref.runner.process.stack import without_sdk_frames
 from nanaref.runner.process.workspace import Workspace
 from nanaref.runner.spec import MatchSpec
@@ -231,11 +231,12 @@ def open_runner(
     note: OnNote,
     hidden: Iterable[Path] = (),
     has_untrusted_bots: bool = False,
+    is_a_contest: bool = False,
 ) -> Iterator[ProcessRunner]:
     """Get ready to run `bots`. No bot can see another, or the folders that are `hidden`.
 
     Where there is no sandbox, strangers' bots raise `NeedsConsent`. Any bot that was found in a
-    folder of entries is a stranger's.
+    folder of entries is a stranger's. Only a contest is told of a sandbox that works as usual.
     """
     has_untrusted_bots |= any(bot.is_listed and not bot.is_sample for bot in bots)
     addresses = list(dict.fromkeys(bot.typed_path for bot in bots if bot.address))
@@ -250,7 +251,9 @@ def open_runner(
         with contextlib.closing(workers):
             runner = ProcessRunner(limits, BotFiles(workspace), workers, note)
             if workers.is_one_machine:  # each machine of a cluster says it for itself
-                note(runner.sandbox_line())
+                line = runner.sandbox_line()
+                if is_a_contest or is_a_warning(line):
+                    note(line)
             for address in addresses:
                 note(f"{address} is not confined, and is timed by the wall clock.")
             yield runner

@@ -60,19 +60,20 @@ def authors_settings(
     if not file:
         return settings
     rules = read_contest(file).chosen(names_of(RULE))
-    note(describe_contest(file, rules, settings))
+    if line := describe_contest(file, rules, settings):
+        note(line)
     return Settings().changed(**rules | settings.chosen())
 
 
 def describe_contest(file: Path, from_file: Mapping[str, Any], flags: Settings) -> str:
-    """One line that says which rules the file has set."""
+    """One line that says which rules the file has set, or nothing if it sets none."""
     rules = {
         name: value
         for name, value in from_file.items()
         if DECLARED[name].kind is RULE and name not in flags.given
     }
     typed = as_flags(rules)
-    return f"Rules from {file}: {typed}" if typed else f"Read {file}, which changes no rule."
+    return f"Rules from {file}: {typed}" if typed else ""
 
 
 def problem_with_marks(marks: Mapping[str, float] | None, baselines: Collection[str]) -> str | None:

@@ -82,26 +82,41 @@ class Settings:
     """The value of every setting. Fields are in the order of `--help`, the common ones first."""
 
     matches: int | None = setting(
-        None, AIM, PER_RUN, forms.integer_from(1), "For each bot: 400 unless given.", example=400
+        None,
+        AIM,
+        PER_RUN,
+        forms.integer_from(1),
+        "How many matches each bot plays: 400 unless given.",
+        example=400,
     )
-    budget: float | None = setting(None, RUN, PER_RUN, forms.BUDGET, "Play what fits, such as 30m.")
+    budget: float | None = setting(
+        None, RUN, PER_RUN, forms.BUDGET, "Stop after this long, such as 30m."
+    )
     title: str | None = setting(
-        None, AIM, STORED, forms.TITLE, "The site's heading.", example="Spring cup"
+        None, AIM, STORED, forms.TITLE, "The heading of the results' site.", example="Spring cup"
     )
     seats: int = setting(
-        4, RULE, FIXED, forms.SEATS, "3 to 6. Unless it is given, three bots play with 3."
+        4,
+        RULE,
+        FIXED,
+        forms.SEATS,
+        "Players in a match, from 3 to 6. Three bots alone play with 3.",
     )
-    move_time: float = setting(1.0, RULE, FIXED, forms.TIME_LIMIT, "For each move.")
+    move_time: float = setting(
+        1.0, RULE, FIXED, forms.TIME_LIMIT, "The time allowed for each move."
+    )
     time_bank: float = setting(
         0.0,
         RULE,
         FIXED,
         forms.TIME_BANK,
-        "For each seat and match: a move that passes the move time draws on it.",
+        "Extra time in each match, which slow moves may use.",
         example=2.0,
     )
-    memory: int = setting(1 << 30, RULE, FIXED, forms.MEMORY, "For each bot.")
-    start_time: float = setting(30.0, RULE, STORED, forms.TIME_LIMIT, "For a bot to start.")
+    memory: int = setting(1 << 30, RULE, FIXED, forms.MEMORY, "The memory allowed to each bot.")
+    start_time: float = setting(
+        30.0, RULE, STORED, forms.TIME_LIMIT, "The time allowed for a bot to start."
+    )
     mode: Mode = setting(
         Mode.ADVANCED, RULE, FIXED, forms.one_of(Mode, "MODE"), "The scoring: advanced or basic."
     )
@@ -110,7 +125,7 @@ class Settings:
         RULE,
         FIXED,
         forms.SWITCH,
-        "Only the highest score wins, not all on 10 or more.",
+        "Only the top score wins, and not everyone who reaches 10.",
         opposite="no_highest_wins",
     )
     packages: tuple[str, ...] = setting(
@@ -118,7 +133,7 @@ class Settings:
         RULE,
         STORED,
         forms.PACKAGES,
-        "Installed for every Python bot.",
+        "A package to install for every Python bot.",
         example=["scikit-learn"],
     )
     finals: int = setting(
@@ -126,7 +141,7 @@ class Settings:
         AIM,
         STORED,
         forms.integer_from(0, "PLACES"),
-        "Play on until so many top places are decided.",
+        "Play extra matches to decide this many top places.",
         example=3,
     )
     grades: bool = setting(
@@ -134,7 +149,7 @@ class Settings:
         AIM,
         STORED,
         forms.SWITCH,
-        "Play on until the grades are decided.",
+        "Play extra matches to decide who is above each baseline.",
         opposite="no_grades",
     )
     final_matches: int | None = setting(
@@ -142,7 +157,7 @@ class Settings:
         AIM,
         STORED,
         forms.integer_from(1),
-        "The most for finals and grades: as many as before them, unless given.",
+        "The most extra matches: as many as the round-robin had, unless given.",
         example=5000,
     )
     closes: str | None = setting(
@@ -158,17 +173,17 @@ class Settings:
         AIM,
         STORED,
         forms.MARKS,
-        "An entrant gets the highest that it reaches: plays, or a baseline's public name.",
+        "A mark for playing, and for beating each baseline. The highest earned counts.",
         example={"plays": 40, "Pass": 60},
     )
     seed: str | None = setting(
-        None, RUN, FIXED, forms.text("S"), "Repeatable deals, for experiments and not contests."
+        None, RUN, FIXED, forms.text("S"), "Deal the same cards again. Do not use it in a contest."
     )
     roster: str | None = setting(
         None, RUN, STORED, forms.FILE, "Public names and roles, if not in BOTS/roster.csv."
     )
     jobs: int | None = setting(
-        None, RUN, PER_RUN, forms.integer_from(1), "Bots thinking at once, if not one on each core."
+        None, RUN, PER_RUN, forms.integer_from(1), "How many cores to use: all unless given."
     )
     sandbox: SandboxPolicy = setting(
         SandboxPolicy.AUTO,
@@ -182,14 +197,14 @@ class Settings:
         HOST,
         STORED,
         forms.SWITCH,
-        "Give entries' builds a network, and so sight of this machine's own ports.",
+        "Let entries' builds use the network, this machine's ports included.",
         opposite="offline_builds",
     )
     python: str | None = setting(
         None, HOST, STORED, forms.PYTHON, "The Python, or the venv, that bots run on."
     )
     share: tuple[str, ...] = setting(
-        (), HOST, STORED, forms.FOLDERS, "Let bots read this too, such as a toolchain."
+        (), HOST, STORED, forms.FOLDERS, "A folder that bots may read, such as a compiler's."
     )
     scheduler: str | None = setting(
         None, RUN, PER_RUN, forms.text("ADDRESS"), "Play on a Dask cluster: tcp://HOST:8786."

@@ -144,8 +144,8 @@ def _settings_for(request: RunRequest, store: Store, note: OnNote) -> Settings:
         if "matches" in request.from_file and store.goal.matches:
             stored = stored.changed(matches=store.goal.matches)
         settings = resumed_settings(request, stored, store.source_files.contest, store.folder)
-    if request.file:
-        note(request.describe(settings))
+    if line := request.describe(settings):
+        note(line)
     if inherited := inherited_flags(request, settings):
         note(f"As before: {inherited}")
     return settings

@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from nanaref.entries.discovery import SAMPLE_PREFIX
-from nanaref.entries.roster import BASELINE, Roster
+from nanaref.entries.roster import BASELINE, NO_SUBMISSION, Roster
 from nanaref.results.model import Entrant, Status
 from nanaref.runner.interface import AddedBot
 from nanaref.text import listing, printable
@@ -62,6 +62,8 @@ def retirement_notes(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> 
     for entrant in stored:
         successor = present.get(entrant.entry)
         if entrant.retired or (successor and successor.id == entrant.id):
+            continue
+        if successor and entrant.reason_to_publish == NO_SUBMISSION:  # this is its first version
             continue
         if not successor:
             why = "is no longer in the field, so it retires from the table"

@@ -53,7 +53,7 @@ class RunRequest:
         return Settings().changed(**self.from_file | self.flags.chosen())
 
     def describe(self, settings: Settings | None = None) -> str:
-        """One line on the file's rules that apply in `settings`, or "" if there is no file."""
+        """One line on the file's rules that apply in `settings`, or "" if there are none."""
         if not self.file:
             return ""
         settings = settings or self.initial_settings

@@ -42,7 +42,7 @@ def run_tournament(
 ) -> Results:
     """Play what the tournament in `out` still needs, rate the bots and write the site."""
     paths, note = as_paths(bots), note or ignore
-    folder = _results_folder(paths, out)
+    folder = results_folder(paths, out)
     sources = discovery.distinct_bots(discovery.find_entries(paths, note, folder), note)
     request = RunRequest.read(flags, FOR_A_TOURNAMENT, find_contest_file(paths, sources), paths)
     validation.check_size(request.initial_settings, len(sources))
@@ -56,7 +56,7 @@ def run_tournament(
         has_untrusted_bots = not all(bot.is_sample for bot in sources)
         try:
             with open_runner(
-                config.settings, sources, note, [folder], has_untrusted_bots
+                config.settings, sources, note, [folder], has_untrusted_bots, is_a_contest=True
             ) as runner:
                 tournament = Tournament(
                     config, runner, InterimSite(folder, progress or ignore, note)
@@ -74,7 +74,7 @@ def run_tournament(
         return publish(store)
 
 
-def _results_folder(paths: list[Path], out: PathLike | None) -> Path:
+def results_folder(paths: list[Path], out: PathLike | None) -> Path:
     if out is None:
         return Path("results", real_path(discovery.home_of(paths)).name or "bots")
     folder = as_path(out, "--out")

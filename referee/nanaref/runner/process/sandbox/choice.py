@@ -15,6 +15,7 @@ from nanaref.runner.process.sandbox.landlock import (
 from nanaref.runner.process.system import system
 from nanaref.settings.declarations import SandboxPolicy
 
+_ALL_IS_WELL = "no network, and no sight of rivals or your files."
 _RISK = "Bots can read your files and the deals."
 _SIGNALS_WARNING = "before Linux 6.12, Landlock lets bots send signals to your other processes."
 
@@ -38,7 +39,7 @@ def choose_sandbox(
                 "To run these entries all the same, give --sandbox off."
             )
         return Sandbox(), f"Sandbox off, because {found} {_RISK}"
-    line = f"Sandbox on ({found.name}): no network, and no sight of rivals or your files."
+    line = f"Sandbox on ({found.name}): {_ALL_IS_WELL}"
     if isinstance(found, Landlock):
         if exposed := find_exposed_path(shared, hidden):
             raise BadInput(
@@ -48,6 +49,10 @@ def choose_sandbox(
         if found.abi < ABI_FOR_SIGNALS:
             line += f"\nBut {_SIGNALS_WARNING}"
     return found, line
+
+
+def is_a_warning(sandbox_line: str) -> bool:
+    return not sandbox_line.endswith(_ALL_IS_WELL)
 
 
 def _find(policy: SandboxPolicy) -> Sandbox | str:
