@@ -95,7 +95,7 @@ def find_planted_mistakes():
 
 
 def follow_the_advice():
-    """The tutorial mends the starter by the advice of `review` alone."""
+    """The tutorial improves the starter by the advice of `review` alone."""
     tutorial = (ROOT / "docs/authors/tutorial.md").read_text("utf-8")
     versions = {"starter.py": PYTHON_STARTER.read_text()}
     versions |= dict(re.findall(r"^```python (\S+)\n(.*?)^```", tutorial, re.MULTILINE | re.DOTALL))

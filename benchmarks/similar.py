@@ -79,6 +79,14 @@ def quick_field(size):
     return folder
 
 
+def seconds_for_similar(folder):
+    """In all, and after the last bot has answered."""
+    times = [time.perf_counter()]
+    nanaref.similar(folder, progress=lambda _: times.append(time.perf_counter()))
+    ended = time.perf_counter()
+    return ended - times[0], ended - times[-1]
+
+
 def seconds_to_start(folder):
     def start(runner, source):
         [added] = runner.add_bots([source])
@@ -96,9 +104,12 @@ def seconds_to_start(folder):
 def speed(sizes=(60, 1000)):
     for size in sizes:
         folder = quick_field(size)
-        whole = timed(*OURS, "similar", folder).seconds
-        starting = seconds_to_start(folder)
-        print(f"{size} bots: {whole:.1f} s. Only starting them takes {starting:.1f} s.", flush=True)
+        whole, comparing = seconds_for_similar(folder)
+        print(
+            f"{size} bots: {whole:.1f} s, of which {comparing:.1f} s is comparing every pair. "
+            f"Only starting them takes {seconds_to_start(folder):.1f} s.",
+            flush=True,
+        )
 
 
 def note():

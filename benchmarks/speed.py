@@ -4,9 +4,9 @@
     python benchmarks/speed.py six sixty            only these
     python benchmarks/speed.py six --against PATH   in turns with another nanaref executable
 
-A tournament is held against its floor: what its decisions cost the bots and the array engine
-alone, in one process, spread over the cores. Timings drift on shared machines, so the floor is
-measured in turns with the runs, and medians are given.
+Each tournament is compared with its theoretical minimum: what its decisions cost the bots and the
+array engine alone, divided among the cores. Timings drift on shared machines, so that cost is
+measured between the runs, and medians are given.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Timing a whole command from outside, and the floor that it is held against."""
+"""Timing a whole command from outside, and comparing it with its theoretical minimum."""
 
 import contextlib
 import hashlib
@@ -129,13 +129,13 @@ def in_turns(label, options, measure, bots_alone=None):
 
     `bots_alone()` gives the seconds that a decision costs the bots themselves.
     """
-    ours, theirs, floors = [], [], []
+    ours, theirs, costs = [], [], []
     for _ in range(options.repeats):
         if options.against:
             theirs.append(measure([options.against]))
         ours.append(measure(OURS))
         if bots_alone:
-            floors.append((bots_alone(), engine_alone()))
+            costs.append((bots_alone(), engine_alone()))
     if len({run.digest for run in ours + theirs}) > 1:
         sys.exit(f"{label}: the runs played different moves.")
 
@@ -145,11 +145,11 @@ def in_turns(label, options, measure, bots_alone=None):
         print(f"  {decisions / seconds:,.0f} decisions/s; {memory_of(ours)}")
     if any(starts := max((run.starts for run in ours), key=sum)):
         print(f"  {sum(starts)} starts, and at most {max(starts)} of one bot")
-    if floors:
-        bots, engine = map(median, zip(*floors, strict=True))
-        floor = decisions * (bots + engine) / usable_cores()
+    if costs:
+        bots, engine = map(median, zip(*costs, strict=True))
+        minimum = decisions * (bots + engine) / usable_cores()
         print(
-            f"  {seconds / floor:.2f} times its floor of {floor:.2f} s: a decision costs the bots "
+            f"  {seconds / minimum:.2f} times its minimum of {minimum:.2f} s: a decision costs the bots "
             f"{bots * 1e6:,.1f} us and the engine {engine * 1e6:.1f} us"
         )
     if theirs:
