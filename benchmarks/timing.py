@@ -149,8 +149,8 @@ def in_turns(label, options, measure, bots_alone=None):
         bots, engine = map(median, zip(*costs, strict=True))
         minimum = decisions * (bots + engine) / usable_cores()
         print(
-            f"  {seconds / minimum:.2f} times its minimum of {minimum:.2f} s: a decision costs the bots "
-            f"{bots * 1e6:,.1f} us and the engine {engine * 1e6:.1f} us"
+            f"  {seconds / minimum:.2f} times its minimum of {minimum:.2f} s: a decision costs "
+            f"the bots {bots * 1e6:,.1f} us and the engine {engine * 1e6:.1f} us"
         )
     if theirs:
         ratios = [old.seconds / new.seconds for old, new in zip(theirs, ours, strict=True)]

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import pty
+import resource
 import shutil
 import sqlite3
 import subprocess
@@ -87,6 +88,15 @@ def refused(*arguments, exit_code=2, **options):
     done = nanaref(*arguments, exit_code=exit_code, **options)
     assert "Traceback" not in done.stderr
     return done.stderr
+
+
+def refused_on_a_small_disk(*arguments, max_bytes=10_000):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, max_bytes))
+
+    # Python would leave a cut-off .pyc in the checkout, and every later import of it would fail.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    return refused(*arguments, exit_code=1, preexec_fn=limit_files, env=env)
 
 
 def start(*arguments, program=NANAREF, **options):

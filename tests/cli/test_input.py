@@ -2,14 +2,13 @@
 
 import os
 import re
-import resource
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from helpers import FORMAT_1, NANAREF, field, nanaref, refused
+from helpers import FORMAT_1, NANAREF, field, nanaref, refused, refused_on_a_small_disk
 from nanaref import BadInput
 from nanaref.settings.declarations import Settings
 
@@ -110,14 +109,11 @@ def test_a_failed_write_leaves_the_last_good_output(stored):
     def files():
         return {path: path.read_bytes() for path in stored.rglob("*") if path.is_file()}
 
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-
     for words in commands:
         nanaref(*words)
     before = files()
     for words in commands:
-        assert "disk is full" in refused(*words, preexec_fn=small_disk, exit_code=1)
+        assert "disk is full" in refused_on_a_small_disk(*words)
     assert files() == before
 
 

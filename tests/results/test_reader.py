@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import nanaref
-from helpers import FIXTURES, FORMAT_1, query, refused, stdout_of
+from helpers import FIXTURES, FORMAT_1, query, refused_on_a_small_disk, stdout_of
 from nanaref.results import reader as reader_module
 from nanaref.results.model import State
 from nanaref.results.new_results import NewResults
@@ -88,12 +88,7 @@ def test_a_reader_needs_no_temporary_folder(name, stored, monkeypatch):
 
 
 def test_a_full_temporary_disk_is_named_and_the_store_is_not_blamed(temp_folder):
-    resource = pytest.importorskip("resource")
-
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-
-    message = refused("export", FORMAT_1, preexec_fn=small_disk, exit_code=1)
+    message = refused_on_a_small_disk("export", FORMAT_1)
     assert re.search(f"The disk of {temp_folder} is too full", message)
     assert list(temp_folder.iterdir()) == []
 

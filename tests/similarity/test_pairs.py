@@ -44,6 +44,7 @@ def findings(*bots):
     [
         (ONE, moves(1), "identical files"),
         (ONE + "# mine", moves(1), "the same code"),
+        (ONE + "extra = 1", moves(1), "the same code"),
         (ONE.replace("hand", "cards_held"), moves(1), "the same code with other names"),
         (ONE + "# mine", moves(2), "the same code, but it moves differently"),
         (ONE + "# mine", moves(2, answered=0), "the same code"),
@@ -54,7 +55,7 @@ def findings(*bots):
         (OTHER, moves(1, answered=20), None),
         (OTHER, moves(2), None),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_a_pair_shows(text, answers, finding):
     found = findings(bot("a", ONE, moves(1)), bot("b", text, answers))

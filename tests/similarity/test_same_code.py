@@ -116,3 +116,8 @@ def test_a_practice_opponent_and_a_kit_are_not_read():
     cpp = {"bot.cpp": (CLASS / "own06.cpp").read_text(), "nanaref.hpp": "int of_an_old_release;"}
     write_files("b", cpp)
     assert len(code_in("b")) == 1
+
+
+def test_an_empty_file_has_no_code():
+    write_files(".", {"a.py": "\n"})
+    assert code_in("a.py") == []

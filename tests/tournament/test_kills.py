@@ -2,7 +2,6 @@
 
 import json
 import re
-import resource
 import signal
 import sys
 from pathlib import Path
@@ -19,6 +18,7 @@ from helpers import (
     query,
     ranking,
     refused,
+    refused_on_a_small_disk,
     start,
     stdout_of,
     stored_count,
@@ -79,11 +79,7 @@ def test_during_a_run_edits_change_nothing_ranking_works_and_a_second_run_is_ref
 @pytest.mark.slow
 def test_a_full_disk_is_explained_and_the_run_resumes():
     arguments = ("tournament", field("bots", "a=lowest", "b=lowest", "c=lowest"), "--matches", 60)
-
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
-
-    message = refused(*arguments, "--sandbox", "off", preexec_fn=small_disk, exit_code=1)
+    message = refused_on_a_small_disk(*arguments, "--sandbox", "off", max_bytes=80_000)
     assert re.search("disk is full.*same command", message)
     nanaref(*arguments)
     assert "Verified 60 matches" in stdout_of("verify", "results/bots")

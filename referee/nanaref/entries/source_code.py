@@ -90,7 +90,7 @@ def _read_code(root: Path, files: Sequence[Path], main: Path | None) -> list[Sou
             words = set(re.findall(r"\w+", sources[-1].text))
             to_read += [file for file in unread if _module_name(file) in words]
             unread = [file for file in unread if _module_name(file) not in words]
-    return sources
+    return [source for source in sources if source.text]
 
 
 @cache

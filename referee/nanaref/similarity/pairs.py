@@ -125,7 +125,9 @@ class Comparison:
             return "identical files"
         if self._moves.common[a, b] >= _MIN_POSITIONS and not self._move_alike[a, b]:
             return "the same code, but it moves differently"
-        return "the same code" + " with other names" * (code.names[a] != code.names[b])
+        # Code that was only added to has new names too, but lacks none.
+        is_renamed = code.names[a] - code.names[b] and code.names[b] - code.names[a]
+        return "the same code with other names" if is_renamed else "the same code"
 
 
 def _has_few_answers(bot: Examined) -> bool:

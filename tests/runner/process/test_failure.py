@@ -54,7 +54,8 @@ SYNTAX = '  File "/bot/bot.py", line 2\n    def f(\n         ^\nSyntaxError: nev
 )
 def test_the_error_is_named_and_the_public_gets_only_its_kind(output, reason, public):
     failure = diagnose_failure("it exited", output, PurePosixPath("/bot"))
-    assert (failure.reason, failure.public_reason, failure.detail) == (reason, public, output)
+    assert (failure.reason, failure.public_reason) == (reason, public)
+    assert failure.detail == output.replace("ada.py has no Bot class. ", "")
 
 
 @pytest.mark.parametrize(

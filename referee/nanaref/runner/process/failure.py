@@ -55,7 +55,8 @@ def diagnose_failure(symptom: str, output: str, code: PurePath) -> StartFailure:
 
     last_line = output.rpartition("\n")[2]
     if found := _UNUSABLE_CLASS.match(last_line):
-        return StartFailure(found[1], output, "it has no Bot class that can be used")
+        advice = output.replace(f"{found[1]}. ", "")  # the reason is shown above it
+        return StartFailure(found[1], advice, "it has no Bot class that can be used")
     frames = list(_FRAME.finditer(output))
     if frames and (error := _PYTHON_ERROR.search(output, frames[-1].end())):
         own_locations = [where for frame in frames if (where := location(*frame.groups()))]
