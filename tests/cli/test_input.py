@@ -90,6 +90,7 @@ main()"""
     assert (run.returncode, run.stderr.strip()) == (130, b"")
 
 
+@pytest.mark.slow
 def test_the_printed_debug_command_finds_a_bot_whose_name_is_not_utf_8():
     bots = field("bots", os.fsdecode(b"caf\xe9=raises"), "dice", "lowest")
     shown = nanaref("tournament", bots, "--matches", 1).stdout

@@ -29,6 +29,7 @@ from nanaref.entries.snapshot import take_snapshot
 from nanaref.report.tables import Table
 
 
+@pytest.mark.slow
 def test_a_messy_folder_plays(tmp_path, monkeypatch):
     deep = tmp_path / ("long" * 30) / ("longer" * 20)
     (deep / "temp").mkdir(parents=True)

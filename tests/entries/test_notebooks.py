@@ -143,6 +143,7 @@ def test_a_written_bot_has_what_the_other_cells_make():
     ]
 
 
+@pytest.mark.slow
 def test_once_time_is_short_and_there_is_a_bot_the_rest_is_interrupted_and_named():
     slow_start = "import time\ntime.sleep(0.3)\nx = 1"
     notebooks = [(slow_start, bot("x"), "time.sleep(99)", "", "x = 2", "x = 3")]
@@ -156,6 +157,7 @@ def test_once_time_is_short_and_there_is_a_bot_the_rest_is_interrupted_and_named
     ]
 
 
+@pytest.mark.slow
 def test_a_long_cell_does_not_keep_the_last_class_or_the_choice_from_running():
     slow, other = "while True: pass", DRAFT + "x = 1"
     notebooks = [

@@ -87,6 +87,7 @@ def test_leaving_a_sibling_ends_a_build_that_hangs(runner):
     assert psutil.Process().children() == before and not builds()
 
 
+@pytest.mark.slow
 def test_a_quick_newcomer_plays_while_a_slow_bots_matches_go_on(runner):
     slow = add_bot(runner, write_bot("slow.py", "time.sleep(0.15)\nreturn view.legal_plays[0]"))
     runner.submit([spec(1, slow, max_decisions=24)], 1)

@@ -50,6 +50,7 @@ def test_a_seeded_run_that_is_killed_ends_as_an_uninterrupted_one():
     assert export("killed") == export("whole")
 
 
+@pytest.mark.slow
 def test_during_a_run_edits_change_nothing_ranking_works_and_a_second_run_is_refused():
     # Its crashes make the referee start it afresh.
     write_bot(

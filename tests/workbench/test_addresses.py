@@ -68,6 +68,7 @@ def test_no_file_and_no_tournament_names_an_address():
     assert not find_one_bot(Path(address), ignore).address
 
 
+@pytest.mark.slow
 def test_a_listening_bot_plays_as_its_file_does_and_is_said_to_be_unconfined(listen):
     address = listen(SAMPLES / "counter.py")
     flags = ("--against", "sample/dice", "--matches", 6, "--seed", 1, "--format", "json", *PATIENT)

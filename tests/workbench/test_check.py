@@ -27,6 +27,7 @@ def test_a_new_bot_passes_every_step_of_check():
         assert f'"name": "{step}' in shown
 
 
+@pytest.mark.slow
 def test_check_shows_a_failure_at_the_end_of_a_match():
     bot = write_bot("ada.py")
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): outcome.score\n")
@@ -86,6 +87,7 @@ def test_a_folder_gets_a_line_for_each_bot_and_details_only_for_failures():
     assert re.search(r"hand 18\n(?s:.*)AssertionError", again)
 
 
+@pytest.mark.slow
 def test_it_tries_only_the_contests_rules_where_there_are_any():
     write_bot("four.py", "a, b, c, d = view.hand_sizes\nreturn view.legal_plays[0]")
     assert "FAIL  four.py: 3 seats" in nanaref("check", "four.py", exit_code=1).stdout

@@ -140,6 +140,7 @@ def test_ids_are_replaced_in_text_but_ordinary_numbers_are_not(bots, text, redac
     assert PublicNames([bots]).redact(text) == redacted
 
 
+@pytest.mark.slow
 def test_match_shows_no_id_and_its_debug_commands_work(bots):
     write_bot(bots / "s1001.py", "print(__file__)\nraise ValueError('oh')")
     write_bot(bots / "s1003.py", "raise ValueError('no')")

@@ -122,6 +122,7 @@ def test_a_planted_habit_comes_first_with_its_notes_commands_and_pages(page):
 
 @pytest.mark.every_core
 @pytest.mark.usefixtures("own_process")
+@pytest.mark.slow
 def test_stored_matches_are_reviewed_with_no_bot_at_hand(stored):
     kept = write_files("pages", {"match-98.html": "mine"}) / "match-98.html"
     result = review(stored, bot="dice", matches=1, seed=1, html="pages", jobs=1)

@@ -80,6 +80,7 @@ def test_there_is_no_verdict_without_evidence(only_new, only_old, alike, verdict
     assert verdict_of(PairedTest(0.02, only_new, only_old, both=alike)) == verdict
 
 
+@pytest.mark.slow
 def test_too_short_a_budget_is_refused_with_one_that_would_do():
     write_bot("slow.py", "time.sleep(0.02)\nreturn view.legal_plays[0]", top="Bot.x = 0.5")
     said = refused("tune", "slow.py", "x=0..1", "--against", "sample/lowest", "--budget", "10s")
@@ -101,6 +102,7 @@ def test_any_budget_that_is_accepted_pays_for_several_generations(costs, times_t
 
 
 @pytest.mark.usefixtures("own_process")
+@pytest.mark.slow
 def test_a_made_up_parameter_is_refused_in_any_language():
     against = ("--against", "sample/lowest")
     assert "There are: idle, keeps." in refused("tune", "mine.py", "keep=0..1", *against)

@@ -112,6 +112,7 @@ def compare(*arguments, against="sample/collector"):
 
 
 @pytest.mark.usefixtures("no_processes")
+@pytest.mark.slow
 def test_compare_tells_two_versions_with_one_name_apart():
     new, old = field("new", "ada=builder") / "ada.py", field("old", "ada=lowest") / "ada.py"
     better, worse = compare(new, old), compare(old, new)

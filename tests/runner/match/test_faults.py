@@ -101,6 +101,7 @@ def test_every_misbehaving_bot_is_in_that_tournament():
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.slow
 def test_a_fault_has_the_right_kind_and_its_author_learns_why(rogues, name):
     kind, explanation = FAULTS[name]
     bot = rogues["table"][name]
@@ -115,6 +116,7 @@ def test_a_fault_has_the_right_kind_and_its_author_learns_why(rogues, name):
 
 
 @pytest.mark.parametrize("name", CANNOT_START)
+@pytest.mark.slow
 def test_a_bot_that_cannot_start_is_left_out_with_the_reason(rogues, name):
     assert (rogues["table"][name]["status"], rogues["table"][name]["matches"]) == (
         "did_not_start",
@@ -123,6 +125,7 @@ def test_a_bot_that_cannot_start_is_left_out_with_the_reason(rogues, name):
     assert CANNOT_START[name] in paragraph(rogues["run"], f"bots/{name}")
 
 
+@pytest.mark.slow
 def test_no_harmless_bot_is_blamed_and_nothing_is_left(rogues):
     assert {
         name for name, bot in rogues["table"].items() if bot["matches"] and not bot["faults"]
@@ -132,12 +135,14 @@ def test_no_harmless_bot_is_blamed_and_nothing_is_left(rogues):
     assert "Verified" in nanaref("verify", rogues["out"]).stdout
 
 
+@pytest.mark.slow
 def test_a_failure_at_the_end_of_a_match_is_noted_once(rogues):
     noted = re.findall(r"(\S+) failed when told of a match's end", rogues["run"].stderr)
     assert noted.count("hangs_at_match_end") == 1
     assert not {"greedy", "lowest"} & set(noted)
 
 
+@pytest.mark.slow
 def test_a_log_is_capped_and_safe_to_print(rogues):
     [path] = (rogues["out"] / "logs").glob("noisy-*.log")
     log = path.read_text()

@@ -144,6 +144,7 @@ def canaries(tmp_path, temp_folder, monkeypatch):
         yield Canaries(tmp_path, temp_folder, stack)
 
 
+@pytest.mark.slow
 def test_unconfined_the_spy_finds_everything_and_the_results_say_so(canaries):
     write_bot("bots/spy.py", top=canaries.spy)
     run, found = canaries.found("--sandbox", "off")

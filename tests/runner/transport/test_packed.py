@@ -62,6 +62,7 @@ def test_a_bot_that_answers_in_arrays_plays_as_its_twin(runner):
     assert one.rounds == many.rounds and not many.faults
 
 
+@pytest.mark.slow
 def test_a_bot_that_answers_in_arrays_can_be_checked_and_debugged():
     shutil.copy(SAMPLES / VECTOR, field("bots", "dice", "lowest") / "a.py")
     with bots_in_process():
@@ -70,6 +71,7 @@ def test_a_bot_that_answers_in_arrays_can_be_checked_and_debugged():
     assert "as in the record" in nanaref("debug", "results/bots", 1, "--bot", "bots/a.py").stdout
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_batch_of_arrays_costs_only_its_own_match(runner):
     faults = (
         "assert not doomed.any()",

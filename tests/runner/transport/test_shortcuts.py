@@ -48,6 +48,7 @@ server.time = type("Stopped", (), {"perf_counter": int})  # so it leaves out non
         ("os._exit(1)", "crash"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_in_an_early_placing_is_blamed_as_if_it_had_been_asked_alone(runner, fault, kind):
     alone = play(runner, BOT % (PLAIN_ONLY, fault), 12)
     early = play(runner, BOT % (SAYS_WHEN_IT_PLACES_EARLY, fault), 12)
