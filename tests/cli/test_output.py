@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from helpers import BOT, field, nanaref, stdout_of, write_bot, write_files
 from nanaref.cli import app
 from nanaref.cli.help import MACHINE, RULES, USUAL
+from nanaref.cli.terminal import difference_in_words
+from nanaref.entries.hints import advice_on_siblings
 from nanaref.report.leaderboard import rating
 from nanaref.text import over_limit
 
@@ -42,7 +44,7 @@ def test_a_repeated_run_shows_only_its_own_troubles_and_secret(no_processes):
 
 
 def test_a_contest_file_gets_a_line_only_if_it_changes_a_rule(no_processes):
-    write_files("bots", {"a.py": BOT, "b.py": BOT, "contest.toml": 'title = "Cup"'})
+    write_files("bots", {"a.py": BOT, "b.py": BOT, "contest.toml": 'title = "Cup"\nseats = 4'})
     bench = ("bench", "bots/a.py", "--matches", 1)
     assert "contest.toml" not in nanaref("tournament", "bots", "--matches", 1).stderr
     assert "contest.toml" not in nanaref(*bench).stderr
@@ -56,6 +58,24 @@ def test_a_first_entry_has_not_changed(no_processes):
     write_files("bots", {"late.py": BOT, "a.py": BOT + "# better"})
     said = nanaref("tournament", "bots").stderr
     assert re.findall(r"(\w+) has changed", said) == ["a"]
+
+
+def test_an_absentee_is_not_said_to_be_left_out(no_processes):
+    write_files("bots", {"a.py": BOT, "b.py": BOT, "roster.csv": "id\na\nb\naway\n"})
+    run = nanaref("tournament", "bots", "--matches", 1)
+    assert "away" not in run.stderr and "away did not start: it handed in nothing" in run.stdout
+
+
+def test_a_zip_is_not_told_that_it_is_one_file():
+    folder = write_files("bots", dict.fromkeys(("a.py", "b.zip", "helper.py"), ""))
+    assert advice_on_siblings(folder / "a.py", "No module named 'helper'")
+    assert not advice_on_siblings(folder / "b.zip", "No module named 'helper'")
+
+
+@given(st.floats(1e-6, 0.01), st.sampled_from([1, -1]))
+def test_a_bound_that_decides_a_verdict_never_looks_like_zero(size, sign):
+    low = re.search(r"95%: (\S+)", difference_in_words(0.5, [sign * size, 1]))[1]
+    assert sign * float(low) > 0
 
 
 @given(st.floats(-0.049, 0))

@@ -71,7 +71,7 @@ def test_the_bot_is_found(files, expected):
 
 
 @shapes(
-    ({"a.zip": zipped({"v1.py": BOT, "v2.py": BOT})}, "any of v1.py and v2.py. Name the one"),
+    ({"a.zip": zipped({"v1.py": BOT, "v2.py": BOT})}, "any of v1.py and v2.py. Rename the one"),
     ({"a.zip": zipped({"bot.py": BOT}), "a.ipynb": notebook(BOT)}, "a.ipynb or bots/a.zip"),
     ({"a.zip": zipped({"Bot.java": ""})}, "only Bot.java.\nA bot in another language"),
     ({"a.zip": zipped({"../evil.py": BOT})}, "leads out"),

@@ -37,9 +37,7 @@ def test_the_handout_installs_and_checks_its_starter_under_the_contests_rules():
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     command = [home / ".venv/bin/nanaref", "check", "bot.py"]
     done = subprocess.run(command, cwd=home, capture_output=True, text=True)
-    assert "Rules from contest.toml: --seats 5 --move-time 7s --mode advanced" in done.stderr, (
-        done.stderr
-    )
+    assert "Rules from contest.toml: --seats 5 --move-time 7s\n" in done.stderr, done.stderr
     assert "of 7 s allowed" in done.stdout and done.returncode == 0
 
 

@@ -37,7 +37,7 @@ def test_a_fresh_plan_is_balanced(seats, spare_bots, matches):
 
 def test_a_cycle_has_every_lineup_in_every_rotation_and_cycles_vary_the_order():
     schedule = make_schedule([6 * 40] * 6, 4, seed=1)
-    assert (schedule.cycles, schedule.balanced) == (6, 0)
+    assert len(schedule.lineups) == 6 * 60
     first = set(map(tuple, schedule.lineups[:60].tolist()))
     assert Counter(map(frozenset, first)) == dict.fromkeys(
         map(frozenset, combinations(range(6), 4)), 4
@@ -87,7 +87,6 @@ def test_an_uneven_top_up_of_a_large_field_plays_in_heats_too():
 
 def test_a_bot_that_is_behind_catches_up_before_the_whole_cycles():
     schedule = make_schedule([120] + [60] * 5, 4, seed=1)
-    assert schedule.cycles == 1
     assert (schedule.lineups[:60] == 0).any(axis=1).mean() > 0.9
 
 

@@ -268,7 +268,7 @@ def test_an_adjusted_mark_replaces_the_computed_one_in_the_gradebook_and_on_the_
     assert "s1001 changed from none to 62.5" in said and "s1001 (40 to 62.5)" in said
     nanaref("report", OUT, "--private")
     assert "set the mark to 62.5, in place of 40" in (OUT / "private/s1001/index.html").read_text()
-    assert re.search(r"s1001 +Ada Byron +Kite +\d +ok", stdout_of("grade", OUT))
+    assert re.search(r"s1001 +Ada Byron +Kite +\d +ok.* adjusted 62.5", stdout_of("grade", OUT))
     sheet = stdout_of("grade", OUT, "--format", "csv")
     assert re.match(r"id,student,name,place,.*\ns1001,Ada Byron,Kite,\d,", sheet)
     edit("roster.csv", '"62,5"', "B+")

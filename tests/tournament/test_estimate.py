@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("no_processes")
 
 def test_the_plan_says_how_long_and_for_a_long_run_who_is_slow_and_what_would_help():
     bots = field("bots", "dice", "lowest", "greedy", "builder")
-    assert "for 400 each. It should take under a minute.\n" in run_until_killed("tournament", bots)
+    assert "each bot. It should take under a minute.\n" in run_until_killed("tournament", bots)
     write_bot(bots / "slow.py", top="class Bot(Bot): seconds_per_match = 36")
     said = run_until_killed("tournament", bots, "--out", "long")
     assert "It should take about 4.0 h." in said and "Most of that is for slow (36 s a" in said

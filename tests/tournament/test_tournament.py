@@ -48,7 +48,7 @@ def test_the_samples_rank_in_their_order_of_strength(samples):
         r"# +Bot +Rating +Ranks +Matches +Wins +Points +Faults +Move\n1 +counter", run.stdout
     )
     assert max(map(len, run.stdout.splitlines())) <= 80
-    assert "5 whole cycles" in run.stderr
+    assert "a balanced round-robin of 300 matches, 200 for each bot" in run.stderr
     assert not re.search("Warning|grpc|\x1b", run.stderr)
 
 
@@ -238,6 +238,6 @@ def test_the_site_is_written_though_nobody_reads_the_table():
 
 
 def test_a_table_closes_its_gaps_before_it_folds_a_name():
-    table = Table(["Bot", "Wins"], [["sample/collector", 100]])
-    assert table.as_text(21).splitlines()[1] == "sample/collector  100"
-    assert len(table.as_text(20).splitlines()) == 3
+    table = Table(["Bot", "Wins"], [["sample/montecarlo", 100]])
+    assert table.as_text(22).splitlines()[1] == "sample/montecarlo  100"
+    assert len(table.as_text(21).splitlines()) == 3

@@ -63,7 +63,7 @@ def test_no_file_and_no_tournament_names_an_address():
     assert "takes no bot at an address" in refused("tournament", address, "sample/")
     field("bots", "lowest", "greedy", "dice")
     Path("bots/roster.csv").write_text(f"id,role\nlowest,\ngreedy,\ndice,\n{address},baseline")
-    assert ":1 did not start" in nanaref("tournament", "bots", "--matches", 1).stderr
+    assert ":1 did not start" in nanaref("tournament", "bots", "--matches", 1).stdout
     write_bot(address.replace("//", "/") + "/bot.py")
     assert not find_one_bot(Path(address), ignore).address
 

@@ -32,7 +32,7 @@ def test_check_shows_a_failure_at_the_end_of_a_match():
     bot = write_bot("ada.py")
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): outcome.score\n")
     shown = nanaref("check", bot, exit_code=1).stdout
-    assert re.search(r"FAIL  ada.py: the end of a match\n(?s:.*)AttributeError", shown)
+    assert re.search(r"FAIL  ada.py, .*the end of a match.\n(?s:.*)AttributeError", shown)
     again = nanaref(*suggested(shown), exit_code=1).stdout
     assert re.search(r"The match ends.\n(?s:.*)AttributeError", again)
     assert "The match ends" not in nanaref(*suggested(shown), "--move", 20).stdout
@@ -60,7 +60,7 @@ def test_check_asks_for_a_play_before_it_asks_where_the_beaten_cards_go():
     bot.write_text(bot.read_text().replace("self.plan = 0", "pass"))
     shown = nanaref("check", bot, exit_code=1).stdout
     assert re.search(
-        r"FAIL  ada.py: beating several cards(?s:.*)beat  (\d) \1(?s:.*)new instance", shown
+        r"FAIL  ada.py, .*beating several cards(?s:.*)beat  (\d) \1(?s:.*)new instance", shown
     )
 
 
@@ -74,11 +74,11 @@ def test_a_folder_gets_a_line_for_each_bot_and_details_only_for_failures():
     )
     shown = nanaref("check", bots, *PATIENT, exit_code=1).stdout
     assert re.findall(r"^\S.*", shown, re.M) == [
-        "FAIL  bots/fails_on_batches.py: a batch of 10",
+        'FAIL  bots/fails_on_batches.py, in the test "a batch of 10"',
         "note  bots/fickle.py: does not repeat itself under a seed",
         "ok    bots/lowest.py",
-        "FAIL  bots/no_bot_class.py: starts",
-        "FAIL  bots/small.py: a huge hand",
+        "FAIL  bots/no_bot_class.py",
+        'FAIL  bots/small.py, in the test "a huge hand"',
         "3 of 5 bots failed: fails_on_batches, no_bot_class, small",
     ]
     assert "no move to debug" in shown and "  ok " not in shown
@@ -90,7 +90,7 @@ def test_a_folder_gets_a_line_for_each_bot_and_details_only_for_failures():
 @pytest.mark.slow
 def test_it_tries_only_the_contests_rules_where_there_are_any():
     write_bot("four.py", "a, b, c, d = view.hand_sizes\nreturn view.legal_plays[0]")
-    assert "FAIL  four.py: 3 seats" in nanaref("check", "four.py", exit_code=1).stdout
+    assert 'FAIL  four.py, in the test "3 seats"' in nanaref("check", "four.py", exit_code=1).stdout
     Path("contest.toml").write_text("seats = 4")
     assert "Passed" in nanaref("check", "four.py").stdout
     assert "four.py: a forced lead" in nanaref("check", "four.py", "--seats", 5, exit_code=1).stdout
@@ -164,4 +164,4 @@ def test_a_bot_whose_matches_disturb_each_other_is_shown_a_position():
     bot.write_text(bot.read_text() + "    def on_match_end(self, outcome): OPEN.discard(self)\n")
     shown = nanaref("check", bot, exit_code=1).stdout
     assert re.search(r"FAIL  .*\n\n +ada.py raised.*\n +hand  \d (?s:.*)AssertionError", shown)
-    assert "its other matches" in nanaref(*suggested(shown)).stdout
+    assert "state that its matches share" in nanaref(*suggested(shown)).stdout

@@ -50,7 +50,7 @@ def test_debug_gives_a_bot_the_surroundings_that_it_had_in_the_match():
 def test_debug_retraces_a_random_bot_and_says_where_other_code_departs(stored):
     match = next(m for m in export(stored) if "dice" in m["bots"] and not m["faults"])
     debug = ("debug", stored, match["id"], "--bot")
-    assert "as in the record" in nanaref(*debug, SAMPLES / "dice.py").stdout
+    assert "as in the saved match" in nanaref(*debug, SAMPLES / "dice.py").stdout
     other = write_bot("other.py", "print('asked')\nreturn view.legal_plays[0]")
     assert "with --seat" in refused(*debug, other)
     shown = nanaref(*debug, other, "--seat", match["bots"].index("dice"), "--move", 40).stdout
@@ -65,7 +65,7 @@ def test_debug_stops_at_the_fault_where_breakpoints_and_post_mortems_work(stored
     run = nanaref(
         *debug, BAD_BOTS / "raises.py", "--pdb", input="p view.seat + 100\nq\n", exit_code=1
     )
-    assert "Here it forfeited (error" in run.stdout
+    assert "Here it forfeited in the saved match (error" in run.stdout
     assert f"(Pdb) {match['bots'].index('raises') + 100}" in run.stdout
     fixed = write_bot("fixed.py", "breakpoint()\nreturn view.legal_plays[0]")
     stopped = nanaref(*debug, fixed, input="p view.move_time\nc\n").stdout
@@ -84,7 +84,7 @@ def test_debug_fails_a_decision_that_takes_longer_than_the_move_time():
     write_bot("slow.py", "time.sleep(0.5 * (view.round == 1))\nreturn view.legal_plays[0]")
     told = nanaref("match", "slow.py", "--move-time", "300ms", "--seed", 1).stdout
     again = nanaref(*suggested(told), exit_code=1).stdout
-    assert re.search(r"Here it forfeited \(timeout.*\n.*of 300 ms\n(?s:.*)a time-out.\n$", again)
+    assert re.search(r"Here it forfeited .* \(timeout.*\n.*of 300 ms\n(?s:.*)a time-out.\n$", again)
     write_bot("slow.py", "view.round and breakpoint()\nreturn view.legal_plays[0]")
     paused = nanaref(*suggested(told), input="!time.sleep(0.5)\nc\n").stdout
     assert "It did not fail this time" in paused

@@ -51,7 +51,7 @@ def test_a_variant_is_a_bot_of_its_own_in_results_resuming_and_debug():
     assert next(iter(ranking("out"))) == "mine:idle=4,keeps=1"
     bots[2] = "mine.py:idle=4,keeps=1"
     assert "Every bot has its 30 matches" in nanaref("tournament", *bots, *flags).stderr
-    assert "as in the record" in nanaref("debug", "out", 1, "--bot", bots[2]).stdout
+    assert "as in the saved match" in nanaref("debug", "out", 1, "--bot", bots[2]).stdout
     assert "There are: idle, keeps." in refused("tournament", "mine.py:keep=1", "sample/dice")
     assert "There are: Careful, Mine." in refused("match", "mine.py:Carful")
     assert "its bot.toml has no parameters" in refused("check", "sample/node:a=1")

@@ -18,7 +18,7 @@ def appeal(
     reinstate: Annotated[
         str | None,
         typer.Option(
-            metavar="BOT", help="Undo its disqualification, and replay what it lost by that."
+            metavar="BOT", help="Let a disqualified bot back in, and replay its lost matches."
         ),
     ] = None,
     replay: Annotated[

@@ -63,11 +63,13 @@ def _result(bot: "CheckedBot", is_alone: bool) -> str:
     remarks, last = [step for step in bot.steps if step.passed and step.message], bot.steps[-1]
     if not bot.passed:
         message = textwrap.indent("\n".join(step.message for step in [last, *remarks]), _INDENT)
-        return f"FAIL  {bot.path}: {last.name}\n\n{message}" + ("" if is_alone else "\n")
+        test = "" if last.name == "starts" else f', in the test "{last.name}"'
+        return f"FAIL  {bot.path}{test}\n\n{message}" + ("" if is_alone else "\n")
     if is_alone:
         notes = [f"note  {s.name}\n{textwrap.indent(s.message, _INDENT)}\n" for s in remarks]
         timing = last.name.replace("slowest move", "Its slowest move took")
-        return f"{''.join(notes)}Passed: {bot.found or bot.path}. {timing}."
+        what = bot.found if bot.found.startswith("class ") else bot.path
+        return f"{''.join(notes)}Passed: {what}. {timing}."
     in_brief = "; ".join(map(_remark, remarks))
     return f"note  {bot.path}: {in_brief}" if remarks else f"ok    {bot.path}"
 

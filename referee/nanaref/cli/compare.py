@@ -8,7 +8,7 @@ import typer
 
 import nanaref
 from nanaref.cli import options
-from nanaref.cli.terminal import measure_and_show
+from nanaref.cli.terminal import difference_in_words, measure_and_show
 from nanaref.settings.declarations import FOR_A_SERIES
 from nanaref.text import matches as count_matches
 
@@ -50,14 +50,13 @@ def _text_lines(result: "Comparison", new: Path, old: Path) -> list[str]:
         (side, as_typed(path), f"{result.win_rates[side]:.1%}", result.faults[side])
         for side, path in (("new", new), ("old", old))
     ]
-    gap, low, high = (f"{100 * rate:+z.1f}" for rate in (result.difference, *result.interval))
     remarks = {
         "equal": f" (within {100 * result.margin:g} points)",
         "undecided": " (allow more --matches or --budget, or a wider --margin)",
     }
     lines = [
         Table(["", "Bot", "Wins", "Faults"], rows, left=(1, 0)).as_text(),
-        f"\nDifference: {gap} points of win rate (95%: {low} to {high}), "
+        f"\n{difference_in_words(result.difference, result.interval)}, "
         f"over {count_matches(result.matches)} each.",
         f"Verdict: {result.verdict}{remarks.get(result.verdict, '')}",
     ]

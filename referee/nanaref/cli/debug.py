@@ -17,7 +17,7 @@ def debug(
     bot: Annotated[Path, typer.Option(metavar="PATH", help="The bot to ask.")],
     number: options.MatchNumber = None,
     seat: Annotated[
-        int | None, typer.Option(metavar="N", help="Its seat, if that is unclear.")
+        int | None, typer.Option(metavar="N", help="The seat to replay. [default: the bot's own]")
     ] = None,
     move: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after this move of the match.")

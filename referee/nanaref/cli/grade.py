@@ -64,6 +64,7 @@ def grade(
 
 def _as_table(book: "Gradebook") -> str:
     from nanaref.course.marks import format_mark
+    from nanaref.entries.roster import ADJUSTED_MARK
     from nanaref.report.tables import Table
     from nanaref.results.model import Provisional
 
@@ -82,9 +83,8 @@ def _as_table(book: "Gradebook") -> str:
         row: list[Cell] = [each.id, each.student] if has_students else [each.id]
         row += [each.name, each.place, status, *map(each.in_words, book.baselines)]
         if book.has_marks:
-            row.append(
-                f"close {format_mark(each.mark)}" if each.close else format_mark(each.mark) or None
-            )
+            flag = "close " if each.close else "adjusted " * bool(each.roster.get(ADJUSTED_MARK))
+            row.append(flag + format_mark(each.mark) or None)
         rows.append(row)
     public_name, status_column = headings.index("Name"), headings.index("Status")
     left = (public_name, *range(public_name), status_column)
@@ -92,10 +92,10 @@ def _as_table(book: "Gradebook") -> str:
     if any("undecided" in each.baselines.values() for each in book.entrants):
         text += (
             f"\n\nProbably and perhaps mean undecided: too close to call at {book.confidence:.0%}."
-            "\nTo settle them, run the tournament with --grades and more --final-matches."
+            "\nMore matches may decide them: run the tournament with --grades --final-matches N."
         )
     if any(each.close for each in book.entrants):
-        text += "\nA close mark rests on such a grade, and goes by the side that the rating is on."
+        text += "\nA close mark depends on an undecided grade, so the bot's rating decided it."
     for notice in Provisional(tuple(book.provisional), book.settled_by or "").notices:
         text += f"\n\n{textwrap.fill(notice, width())}"
     return text

@@ -55,7 +55,7 @@ def import_(
     _show_left_out(imported)
     for remark in imported.remarks:
         say(remark)
-    say(f"The roster is {imported.roster}. Its names are public, and yours to change.")
+    say(f"The roster is {imported.roster}. Its `name` column is public, and you may edit it.")
     option = f" --roster {quote_path(roster)}" if roster else ""
     say(f"Next: nanaref tournament {quote_path(to)}{option}")
 

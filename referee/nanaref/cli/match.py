@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 @options.with_flags(FOR_A_MATCH)
 def match(bots: options.Bots, html: options.Html = None, **flags: Any) -> None:
-    """Play one match and tell it move by move.
+    """Play one match and print every move.
 
     Name a bot several times to give it several seats. Sample bots fill the rest.
-    A contest's entries are shown by their public names. To name one so, type FOLDER/NAME.
+    To choose a contest's entry by its public name, type FOLDER/NAME.
     """
     from nanaref.workbench.single import single_match
 
@@ -51,7 +51,7 @@ def replay(
     ] = None,
     html: options.Html = None,
 ) -> None:
-    """Tell a stored match move by move."""
+    """Print every move of a stored match."""
     from nanaref.tournament.results import is_void, load_match
 
     _check_html_target(html)

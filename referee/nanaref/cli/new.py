@@ -21,7 +21,7 @@ class Language(StrEnum):
 def new(
     path: Annotated[Path, typer.Argument(help="NAME.py for a one-file bot, or a folder.")],
     lang: Annotated[
-        Language, typer.Option(help="Any but python is a folder, and needs only its own tools.")
+        Language, typer.Option(help="Other languages than Python get a folder.")
     ] = Language.PYTHON,
 ) -> None:
     """Write a working bot to start from."""

@@ -36,11 +36,11 @@ Provisional = Annotated[
 ]
 ResultsFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A tournament's results.")]
 MatchSource = Annotated[
-    Path, typer.Argument(metavar="DIR", help="A tournament's results, or a match file.")
+    Path, typer.Argument(metavar="DIR", help="A tournament's results, or a saved match.")
 ]
 MatchNumber = Annotated[
     int | None,
-    typer.Argument(metavar="[MATCH]", help="The match's number, unless DIR is a match file."),
+    typer.Argument(metavar="[MATCH]", help="The match's number in that tournament."),
 ]
 Output = Annotated[
     Path | None,

@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from nanaref.workbench.review.review import Review
 
 _ESTIMATES_CAVEAT = """\
-Costs are estimates: each round is played out on guesses of the hidden cards,
-with the policy `shrewdest` in every seat. Test a change with `nanaref compare`."""
+Costs are estimates: nanaref guesses the hidden cards, and finishes the round
+with a built-in strategy. Test a change with `nanaref compare`."""
 
 
 @options.with_flags((*FOR_A_MATCH, "jobs"))
 def review(
     source: Annotated[
-        Path, typer.Argument(metavar="BOT", help="The bot, or with --bot a tournament's results.")
+        Path, typer.Argument(metavar="BOT", help="The bot. If you give --bot, a results folder.")
     ],
     more_opponents: options.MoreOpponents = None,
     against: options.Against = None,

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _MAX_ROWS = 100
 _LEGEND = """\
 Code is the share of one bot's code that is in the other, apart from names and numbers.
-Moves is how often they chose alike where bots differ, with a 95% interval.
-This is evidence, and no verdict: read both entries, and talk to their authors."""
+Moves is how often the two made the same move, with a 95% interval.
+This does not prove copying: read both entries, and talk to their authors."""
 
 
 @options.with_flags(FOR_SIMILARITY)
@@ -57,10 +57,12 @@ def _as_text(found: "Similarity") -> str:
         if more := found.pairs[_MAX_ROWS:]:
             parts[0] += f"\n... and {len(more):,} more. --format csv has them all."
         parts.append(textwrap.fill(_LEGEND, width()))
+    no_moves, no_code = found.without_moves, found.without_code
     groups = {
         "Little more than the starter or the tutorial": found.starters,
-        "Did not start, or gave too few moves to compare": found.without_moves,
-        "No source code was found in": found.without_code,
+        "Compared by code alone, for lack of moves": [b for b in no_moves if b not in no_code],
+        "Compared by moves alone, for lack of code": [b for b in no_code if b not in no_moves],
+        "Not compared, for lack of code and moves": [b for b in no_code if b in no_moves],
     }
     lines = [f"{label}: {listing(ids, len(ids))}." for label, ids in groups.items() if ids]
     return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))

@@ -6,7 +6,7 @@ import json
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -63,6 +63,15 @@ def emit(command: str, lines: Iterable[str], output: Path | None, format_: str) 
     ):
         file.writelines(f"{printable(line)}\n" for line in lines)
     note(f"Wrote {output}")
+
+
+def difference_in_words(difference: float, interval: Sequence[float]) -> str:
+    """Of two win rates. A bound near 0 keeps a digit, since its sign is the verdict."""
+    gap, low, high = (
+        format(100 * rate, "+.1g" if 0 < abs(rate) < 0.0005 else "+z.1f")
+        for rate in (difference, *interval)
+    )
+    return f"Difference: {gap} percentage points (95%: {low} to {high})"
 
 
 def measure_and_show(

@@ -10,7 +10,7 @@ import typer
 import nanaref
 from nanaref import text
 from nanaref.cli import options
-from nanaref.cli.terminal import measure_and_show
+from nanaref.cli.terminal import difference_in_words, measure_and_show
 from nanaref.settings.declarations import FOR_A_SERIES
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def tune(
         int | None, typer.Option(metavar="N", help="Search for this many matches instead.")
     ] = None,
     ranges: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="More ranges, one on each line.")
+        Path | None, typer.Option(metavar="FILE", help="Read more ranges from this file.")
     ] = None,
     format_: options.TableOrJson = "table",
     **flags: Any,
@@ -56,18 +56,19 @@ def tune(
 def _text_lines(result: "Tuning") -> list[str]:
     if not result.candidates:
         return ["No candidate was judged yet.", f"Verdict: {result.verdict}"]
-    tried = f"{text.count(result.candidates, 'candidate')} in {text.matches(result.matches)}"
-    lines = [f"The best of {tried}:", *(f"    {n} = {v!r}" for n, v in result.best.items())]
+    lines = [
+        f"The best after {text.matches(result.matches)}:",
+        *(f"    {n} = {v!r}" for n, v in result.best.items()),
+    ]
     if result.confirmation_matches:
-        gap, low, high = (f"{100 * rate:+z.1f}" for rate in (result.difference, *result.interval))
         lines += [
             f"\nOn {result.confirmation_matches:,} fresh deals it wins "
             f"{result.win_rates['best']:.1%}, and the defaults {result.win_rates['defaults']:.1%}.",
-            f"Difference: {gap} points of win rate (95%: {low} to {high}).",
+            f"{difference_in_words(result.difference, result.interval)}.",
         ]
     advice = {
         "better": f"Make those the defaults, or name it as: {text.quote_path(result.bot)}",
         "no better": "Keep the defaults, or try other ranges or a longer --budget.",
-        "unconfirmed": f"Test it with `nanaref compare`, as: {text.quote_path(result.bot)}",
+        "unconfirmed": f"To be sure, give this to `nanaref compare`: {text.quote_path(result.bot)}",
     }
     return [*lines, f"Verdict: {result.verdict}", advice[result.verdict]]

@@ -229,7 +229,9 @@ def _fill_in(book: Gradebook, into: Path, column: str, output: Path, note: OnNot
     placed = filled.matched | {each.entry for each in matched}
     unplaced = [each for each in book.entrants if each.id not in placed]
     groups = {
-        "Close, so marked by the side that the rating is on": [e.id for e in matched if e.close],
+        "Too close to a baseline to be sure, so marked by rating": [
+            e.id for e in matched if e.close
+        ],
         "Changed from an earlier mark": filled.changed,
         "No mark": [each.id for each in matched if each.mark is None],
         "Left as they were": filled.kept,

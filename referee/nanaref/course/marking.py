@@ -57,4 +57,5 @@ def with_adjustment(computed: Mark, number: float) -> Mark:
     why = f"The organiser has set the mark to {format_mark(number)}"
     if computed.number is not None:
         why += f", in place of {format_mark(computed.number)}"
-    return Mark(number, f"{why}. {computed.why}".strip())
+    about_the_bot = computed.why and f" As for the bot: {computed.why}"
+    return Mark(number, f"{why}.{about_the_bot}")

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from nanaref.entries.layout import listed
+from nanaref.entries.layout import is_archive, listed
 
 _NO_MODULE = re.compile(r"No module named '([^']{1,200})'")
 _NO_FILE = re.compile(
@@ -25,7 +25,7 @@ def hint(output: str, folder: Path) -> str:
 
 def advice_on_siblings(entry: Path, failure: str) -> str:
     """A line to add when a one-file bot's `failure` quotes a file or module that is beside it."""
-    if not entry.is_file():
+    if not entry.is_file() or is_archive(entry):
         return ""
     for sibling in listed(entry.parent):
         quoted = (f"'{sibling.name.removesuffix('.py')}'", f"/{sibling.name}'")
@@ -49,7 +49,8 @@ def _about_module(module: str, names: list[PurePosixPath]) -> str:
             f"{module} exists only on Windows. Remove it, or import it under `if __name__ == ...`."
         )
     return (
-        f"If {module} is a package, list it in a requirements.txt in the bot's folder.\n"
+        f"If {module} is your own file, it belongs in the bot's folder.\n"
+        "If it is a package, list it in a requirements.txt there.\n"
         "Or the organiser can give it to every bot, under `packages` in contest.toml."
     )
 

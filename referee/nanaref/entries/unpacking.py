@@ -251,7 +251,7 @@ class _Copy:
             return chosen[0]
         advice = "Remove all but one."
         if chosen[0].script:
-            advice = "Name the one that is the bot bot.py, and put it at the top of the entry."
+            advice = "Rename the one that should play to bot.py, and put it at the entry's top."
         if any(each.path == root / "bot.py" and each.is_untouched for each in candidates):
             advice = (
                 "Its bot.py, an untouched starter, makes it one entry. If these are rivals, remove "

@@ -86,7 +86,7 @@ def _clock_reading(fault: Fault) -> str:
         return ""
     return (
         f"  It used {duration(used)}. "
-        f"Another {duration(forgiven)} of waiting for the machine was not counted."
+        f"It also waited {duration(forgiven)} for a free core, which was not counted."
     )
 
 

@@ -114,11 +114,14 @@ def ranking_table(standings: Standings, settings: Settings) -> Table:
 def footnotes(standings: Standings, settings: Settings) -> list[str]:
     notes = [
         f"{matches(standings.matches)}, {settings.describe()}.",
-        "Rating is TrueSkill with a 95% interval. Ranks are those that a bot could hold.",
+        "Rating is TrueSkill with a 95% interval.",
+        "Ranks is the range of places that a bot could really hold.",
     ]
     notes += uneven_opponents(standings)
     if standings.retired:
-        notes.append(f"{count(standings.retired, 'retired version')} in the ratings, not shown.")
+        notes.append(
+            f"The ratings include the matches of {count(standings.retired, 'retired version')}."
+        )
     if baselines := [bot.name for bot in standings.bots if bot.role]:
         names = listing(baselines, len(baselines))
         notes.append(f"Baselines ({_BASELINE_MARK}), which take no place: {names}.")
@@ -146,8 +149,7 @@ def later_forfeits(bot: Standing) -> str:
     """A sentence to append about the seats that a bot forfeited after its disqualification."""
     if not bot.seats_after_disqualification:
         return ""
-    seats = count(bot.seats_after_disqualification, "more seat")
-    return f" Once disqualified, it forfeited {seats} without being asked."
+    return f" It then lost {matches(bot.seats_after_disqualification)} by disqualification."
 
 
 def finals_in_words(standings: Standings) -> list[str]:

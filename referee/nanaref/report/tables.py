@@ -8,7 +8,7 @@ from rich.cells import cell_len, chop_cells
 
 from nanaref.sheets import Cell, csv_line
 
-_MIN_WRAP_WIDTH = 12
+_MIN_WRAP_WIDTH = 16
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nanaref.results.record import FaultKind, Host, Timing
 from nanaref.text import listing, one_line
 
-_MAX_MATCHES_NAMED = 12
+_MAX_MATCHES_NAMED = 6
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from nanaref import text
 from nanaref.schedule.heats import MAX_HEAT_SIZE, choose_in_heats, grid_side, no_heats
 from nanaref.schedule.pairing import Floats, Ints, choose_lineups, repair
 from nanaref.schedule.seating import seat_lineups
@@ -17,19 +16,6 @@ from nanaref.schedule.seating import seat_lineups
 class Schedule:
     lineups: Ints
     heats: Ints
-    cycles: int
-    """Whole cycles: every lineup in every rotation."""
-    balanced: int
-    """How many matches there are besides, as a balanced round-robin of pairs."""
-
-    def describe(self) -> str:
-        parts = []
-        if self.cycles:
-            cycles = text.count(self.cycles, "whole cycle")
-            parts.append(f"{cycles} of every lineup in every rotation")
-        if self.balanced:
-            parts.append(f"{text.matches(self.balanced)} as a balanced round-robin of pairs")
-        return ", and ".join(parts)
 
 
 def make_schedule(
@@ -58,7 +44,7 @@ def make_schedule(
     else:
         lineups = np.vstack([whole, rest])
         heats = np.append(no_heats(whole), heats)
-    return Schedule(lineups, heats, cycles, len(rest))
+    return Schedule(lineups, heats)
 
 
 def _cycles(bots: int, seats: int, cycles: int, rng: np.random.RandomState) -> Iterator[list[int]]:

@@ -66,11 +66,12 @@ def authors_settings(
 
 
 def describe_contest(file: Path, from_file: Mapping[str, Any], flags: Settings) -> str:
-    """One line that says which rules the file has set, or nothing if it sets none."""
+    """One line that says which rules the file changes, or nothing if it changes none."""
     rules = {
         name: value
         for name, value in from_file.items()
         if DECLARED[name].kind is RULE and name not in flags.given
+        if value != DECLARED[name].default
     }
     typed = as_flags(rules)
     return f"Rules from {file}: {typed}" if typed else ""

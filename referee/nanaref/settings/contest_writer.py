@@ -11,8 +11,8 @@ from nanaref.settings.contest import read_contest_text
 from nanaref.settings.declarations import DECLARED, FOR_A_CONTEST_FILE, Settings, key
 
 _FILE_HEADER = """\
-# This contest's rules and aims. It holds nothing private, so hand it to your entrants.
-# A key is a flag's name, and a flag wins over it. To set one, remove the # before it.
+# This contest's settings. It holds nothing private, so hand it to your entrants.
+# To use a setting, remove the # before it. A flag of the same name overrides this file.
 """
 
 

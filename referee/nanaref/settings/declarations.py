@@ -100,7 +100,7 @@ class Settings:
         RULE,
         FIXED,
         forms.SEATS,
-        "Players in a match, from 3 to 6. Three bots alone play with 3.",
+        "Players in a match, from 3 to 6. With only three bots, it is 3.",
     )
     move_time: float = setting(
         1.0, RULE, FIXED, forms.TIME_LIMIT, "The time allowed for each move."
@@ -177,7 +177,7 @@ class Settings:
         example={"plays": 40, "Pass": 60},
     )
     seed: str | None = setting(
-        None, RUN, FIXED, forms.text("S"), "Deal the same cards again. Do not use it in a contest."
+        None, RUN, FIXED, forms.text("S"), "The same seed gives the same deals. Not for contests."
     )
     roster: str | None = setting(
         None, RUN, STORED, forms.FILE, "Public names and roles, if not in BOTS/roster.csv."
@@ -197,7 +197,7 @@ class Settings:
         HOST,
         STORED,
         forms.SWITCH,
-        "Let entries' builds use the network, this machine's ports included.",
+        "Let a bot's build use the network, including localhost.",
         opposite="offline_builds",
     )
     python: str | None = setting(

@@ -54,14 +54,16 @@ def similar(
     examined = []
     with tempfile.TemporaryDirectory() as folder:
         # The samples are first, so that the other cores have work while the slow one thinks.
-        sources = [*reversed(python_samples()), *_bots_of_the_manual(Path(folder)), *entries]
+        public = [*reversed(python_samples()), *_bots_of_the_manual(Path(folder))]
+        sources = [*public, *entries]
         with (
             open_runner(settings.changed(jobs=1), sources, note, (), bool(entries)) as runner,
             one_bot_on_each_core(runner, examine, sources, settings.jobs) as outcomes,
         ):
             for bot in outcomes:
                 examined.append(bot)
-                (progress or ignore)(Progress("Asking", len(examined), len(sources)))
+                if (done := len(examined) - len(public)) > 0:
+                    (progress or ignore)(Progress("Asking bots for moves", done, len(entries)))
     return Comparison(examined).result()
 
 

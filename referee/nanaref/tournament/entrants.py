@@ -66,7 +66,7 @@ def retirement_notes(stored: Sequence[Entrant], entrants: Sequence[Entrant]) -> 
         if successor and entrant.reason_to_publish == NO_SUBMISSION:  # this is its first version
             continue
         if not successor:
-            why = "is no longer in the field, so it retires from the table"
+            why = "is no longer in the field, so it is not ranked"
         elif successor.id <= len(stored):
             why = "is an earlier version again, which keeps its record"
         else:

@@ -74,14 +74,14 @@ class Tournament:
     ) -> list[AddedBot]:
         """Make these the field: start those that are new or changed, and retire the rest.
 
-        While a contest `is_accepting_entries`, an entrant who has no entry yet is not reported.
+        While a contest `is_accepting_entries`, it is no error if no bot starts.
         """
         bots = []
         self._progress(Progress("Starting bots", 0, len(sources)))
         for bot in self._field.add_bots(sources):
             bots.append(bot)
             self._progress(Progress("Starting bots", len(bots), len(sources)))
-            if bot.source.path.exists() or not is_accepting_entries:
+            if bot.source.path.exists():  # the table names those who handed in nothing
                 self._report_start(bot)
         started = sum(bot.failure is None for bot in bots)
         if not started and not is_accepting_entries:

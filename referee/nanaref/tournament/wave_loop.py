@@ -89,24 +89,26 @@ class WaveLoop:
             budget = duration(self._settings.budget or 0)
             announce(f"Plan: {field}; a balanced round-robin for {budget}.")
         elif wave := self._planner.extend(targets):
-            line = f"Plan: {field}; {matches(len(wave.lineups))}, for {goal.matches:,} each."
-            self._announce_with_estimate(line, wave.description)
+            size = f"{matches(len(wave.lineups))}, {goal.matches:,} for each bot"
+            self._announce_with_estimate(f"Plan: {field}; a balanced round-robin of {size}.")
         elif pending := store.count(State.PENDING):
             self._announce_with_estimate(f"Plan: {field}; {matches(pending)} to go.")
         elif not self._settings.plays_further:
             announce(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
 
-    def _announce_with_estimate(self, line: str, *details: str) -> None:
+    def _announce_with_estimate(self, line: str) -> None:
+        details: list[str] = []
         if not self._settings.budget:
             forecast = self._executor.forecast()
             line += f" {forecast.sentence()}"
-            details += tuple(forecast.advice(self._settings.move_time))
+            details += list(forecast.advice(self._settings.move_time))
         self._announce(line)
         for detail in details:
             self._announce(f"  {detail}")
 
     def _play_waves(self, targets: Targets, deadline: float) -> None:
         is_further = bool(targets.places or targets.grades)
+        is_announced = False
         while True:
             self._play_pending(deadline)
             is_out_of_time = self._played and time.monotonic() > deadline
@@ -114,13 +116,14 @@ class WaveLoop:
                 return
             disqualified = self._executor.disqualified
             if is_further and not self._planner.exclude(disqualified):
-                self._announce("Too few bots are in good standing for any further wave.")
+                self._announce("Too few bots are in good standing for any extra matches.")
                 return
             wave = self._planner.extend(targets)
             if not wave:
                 return
-            if wave.is_further:
-                self._announce(f"A wave of {matches(len(wave.lineups))}: {wave.description}.")
+            if wave.is_further and not is_announced:
+                is_announced = True
+                self._announce(f"Playing extra matches: {wave.undecided_bots} bots are too close.")
 
     def _play_pending(self, deadline: float) -> None:
         pending = self._store.count(State.PENDING)
@@ -128,7 +131,7 @@ class WaveLoop:
             return
         self._announce_commitments()
         is_further = all(planned.wave for planned in self._store.plan(State.PENDING))
-        task = "Playing a wave" if is_further else "Playing"
+        task = "Playing extra matches" if is_further else "Playing"
         forecast = self._executor.forecast()
         bots = {e.name: self._executor.bots[e.id] for e in self._store.entrants() if not e.retired}
         seats_done: Counter[Snapshot] = Counter()

@@ -61,7 +61,7 @@ class Wave(NamedTuple):
     lineups: Ints
     heats: Ints
     is_further: bool
-    description: str
+    undecided_bots: int = 0
 
 
 def next_wave(state: PlanState, targets: Targets, seed: int) -> Wave | None:
@@ -79,7 +79,7 @@ def _round_robin_wave(state: PlanState, targets: Targets, seed: int) -> Wave | N
     if not needs.any():
         return None
     schedule = make_schedule(needs.tolist(), state.seats, seed, state.meetings, state.bots_at_once)
-    return Wave(schedule.lineups, schedule.heats, False, schedule.describe())
+    return Wave(schedule.lineups, schedule.heats, False)
 
 
 def _further_wave(state: PlanState, targets: Targets, seed: int) -> Wave | None:
@@ -112,7 +112,7 @@ def _further_wave(state: PlanState, targets: Targets, seed: int) -> Wave | None:
         math.ceil(max(_MIN_FURTHER_WAVE_SIZE, default_size)), targets.max_further - state.further
     )
     lineups = weighted_lineups(weights, int(size), state.seats, seed)
-    return Wave(lineups, np.zeros(len(lineups), np.int64), True, f"{undecided_bots} bots are open")
+    return Wave(lineups, np.zeros(len(lineups), np.int64), True, int(undecided_bots))
 
 
 def _uncertainty_weights(

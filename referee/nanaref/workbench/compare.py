@@ -52,7 +52,7 @@ def compare(
     note = note or ignore
     settings = settings_for([bot_path(new), bot_path(old)], flags, FOR_A_SERIES, note)
     if not 0 < margin < 100:
-        raise BadInput("--margin is in points of win rate, above 0 and below 100. Try 2.")
+        raise BadInput("--margin is in percentage points, above 0 and below 100. Try 2.")
     if (settings.matches or 0) > _MAX_PAIRS:
         raise BadInput(f"A comparison takes at most --matches {_MAX_PAIRS}.")
     # Versions often share a name, and a version may be an opponent too.

@@ -135,7 +135,7 @@ class Game:
         if self.offered or self.winners:
             raise self._wrong_phase("passed")
         if not self.table:
-            raise IllegalMove("passed, but the table is empty and the leader must play")
+            raise IllegalMove("chose to pass, but the table is empty and the leader must play")
         self.passes += 1
         self.moves.append(("pass", self.turn))
         self.history.append(_event("pass", self.turn))

@@ -101,7 +101,7 @@ def test_a_killed_worker_loses_nothing_and_a_late_one_is_used(cluster, tmp_path)
     run.send_signal(signal.SIGCONT)
     _, stderr = run.communicate()
     assert run.returncode == 0, stderr
-    assert "Lost the worker" in stderr and "A wave of" in stderr
+    assert "Lost the worker" in stderr and "Playing extra matches" in stderr
     assert "Traceback" not in stderr
     nanaref("tournament", *arguments, "--out", "local")
     assert export("remote") == export("local")

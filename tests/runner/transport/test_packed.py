@@ -68,7 +68,9 @@ def test_a_bot_that_answers_in_arrays_can_be_checked_and_debugged():
     with bots_in_process():
         nanaref("tournament", "bots", "--matches", 1, *PATIENT)
     assert "Passed" in nanaref("check", "bots/a.py").stdout
-    assert "as in the record" in nanaref("debug", "results/bots", 1, "--bot", "bots/a.py").stdout
+    assert (
+        "as in the saved match" in nanaref("debug", "results/bots", 1, "--bot", "bots/a.py").stdout
+    )
 
 
 @pytest.mark.slow

@@ -93,7 +93,7 @@ class Retracing:
             asked.append(move)
             self._say(f"Move {move}: {describe_position(game)}")
             if fault and move == fault.move:
-                self._say(f"  Here it forfeited ({fault.summary}).")
+                self._say(f"  Here it forfeited in the saved match ({fault.summary}).")
             call = self._ask(move)
             if call.fault:
                 self._show_fault(call.fault, call.detail)
@@ -170,10 +170,10 @@ class Retracing:
         if departed_at:
             comparison = f"first departing at move {departed_at}"
         else:
-            comparison = "as in the record" + (" up to its fault" if has_passed_its_fault else "")
+            comparison = "as in the saved match" + " up to its fault" * has_passed_its_fault
         self._say(f"\n{count(answers, 'legal answer')}, {comparison}.")
         if has_passed_its_fault:
             self._say(
-                "It did not fail this time. If its code is unchanged, the cause may be",
-                "what it had then and has not here: its other matches, or the machine as it was.",
+                "It did not fail this time. If you have not changed it, the failure may depend",
+                "on state that its matches share, or on the machine.",
             )

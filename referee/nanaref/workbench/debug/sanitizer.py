@@ -44,7 +44,10 @@ def locate_crash(
         if debugged.ask(spec).fault:
             move = len(spec.opening) + 1
             if error := _ERROR.search("".join(printed)[-_MAX_REPORT_LENGTH:]):
-                return [f"  It finds {error[1]} at move {move}:", *_own_frames(error[2], own_files)]
+                return [
+                    f"  It finds an error ({error[1]}) at move {move}, in:",
+                    *_own_frames(error[2], own_files),
+                ]
             break
     return ["  That build does not show where."]
 

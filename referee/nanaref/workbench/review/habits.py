@@ -10,13 +10,13 @@ from nanaref.workbench.review.judging import Estimate, Finding
 from nanaref_sdk.rules import DISCARD, PASS, Choice, Play, View, hand_after, runs
 
 ADVICE = {
-    "splitting runs": "Play a whole run. What is left of one costs another turn.",
+    "splitting runs": "Do not play part of a run. The rest of it costs another turn.",
     "passing when it could play": "Play when that leaves fewer runs in the hand.",
-    "playing when it should pass": "Until it is nearly out, spend three or more cards only to "
-    "join two runs, or to pick up cards that it can use. Otherwise pass, and draw.",
+    "playing when it should pass": "Pass rather than play three or more cards, unless that joins "
+    "two runs, picks up useful cards, or the hand is nearly empty.",
     "missing a join": "Play the run that lies between two of one value, so that they join.",
     "spending strong cards": "Play the weaker run, and keep the strong one to win a later trick.",
-    "playing too weakly": "Play the stronger run when it can win the trick, and so the lead.",
+    "playing too weakly": "Play the stronger run if nobody is likely to beat it.",
     "keeping": "Discard cards that join nothing. Each new run costs a turn.",
     "discarding": "Keep cards that make a run longer, or that are strong enough to win a trick.",
     "where it puts what it keeps": "Put cards beside their equals, and never inside another run.",

@@ -73,5 +73,5 @@ def _describe_position(game: Game) -> str:
     if game.offered:
         facing = f"{'drew' if game.drawn else 'beat'} {game.offered}, {facing}"
     rivals_hands = game.hands[game.turn + 1 :] + game.hands[: game.turn]
-    sizes = " ".join(str(len(hand)) for hand in rivals_hands)
-    return f"{facing}, rivals hold {sizes}, pile {len(game.pile)}"
+    sizes = "/".join(str(len(hand)) for hand in rivals_hands)
+    return f"{facing}, rivals have {sizes} cards, pile {len(game.pile)}"

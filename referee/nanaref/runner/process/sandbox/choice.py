@@ -15,7 +15,7 @@ from nanaref.runner.process.sandbox.landlock import (
 from nanaref.runner.process.system import system
 from nanaref.settings.declarations import SandboxPolicy
 
-_ALL_IS_WELL = "no network, and no sight of rivals or your files."
+_ALL_IS_WELL = "no network, and no access to other bots or your files."
 _RISK = "Bots can read your files and the deals."
 _SIGNALS_WARNING = "before Linux 6.12, Landlock lets bots send signals to your other processes."
 
