@@ -183,7 +183,7 @@ def test_a_disqualified_bot_has_one_count_of_faults(page, out):
         assert row[-2] == 11
         assert 'data-value="11">11<' in content.leaderboard_page()
         for html in (content.leaderboard_page(), content.bot_page_at(auk.id)):
-            assert "forfeited 29 more seats" in html and "40 faults" not in html
+            assert "lost 29 matches by disqualification" in html and "40 faults" not in html
         sheet = {
             row["own_faults"]: row for row in csv.DictReader(content.ranking_sheet().splitlines())
         }

@@ -39,6 +39,7 @@ def test_check_and_debug_follow_a_bank_through_a_whole_match():
     assert " ms from its bank of 2 s" in nanaref("check", "once.py", *flags).stdout
     write_bot("always.py", sleeps.format("view.round"))
     shown = nanaref("check", "always.py", *flags, exit_code=1).stdout
-    assert "always.py: its time bank lasts a match" in shown and "was left in its bank" in shown
+    assert 'always.py, in the test "its time bank lasts a match"' in shown
+    assert "was left in its bank" in shown
     again = nanaref("debug", "results/faults", "--bot", "always.py", exit_code=1).stdout
     assert "and the 2 s in its bank" in again and "100 ms and its bank: a time-out." in again

@@ -93,7 +93,8 @@ def test_it_tries_only_the_contests_rules_where_there_are_any():
     assert 'FAIL  four.py, in the test "3 seats"' in nanaref("check", "four.py", exit_code=1).stdout
     Path("contest.toml").write_text("seats = 4")
     assert "Passed" in nanaref("check", "four.py").stdout
-    assert "four.py: a forced lead" in nanaref("check", "four.py", "--seats", 5, exit_code=1).stdout
+    shown = nanaref("check", "four.py", "--seats", 5, exit_code=1).stdout
+    assert 'four.py, in the test "a forced lead"' in shown
 
 
 @pytest.mark.parametrize("seats", [3, 4, 5, 6])

@@ -63,7 +63,7 @@ def test_tune_finds_a_real_gain():
 def test_tune_claims_nothing_for_a_parameter_that_does_nothing():
     command = ("tune", "mine.py", "idle=1..2", "--against", "sample/lowest", "--seed", 1)
     shown = nanaref(*command, "--matches", 1600, *PATIENT).stdout
-    assert "Difference: +0.0 points" in shown and "Verdict: better" not in shown
+    assert "Difference: +0.0 percentage points" in shown and "Verdict: better" not in shown
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from rich.cells import cell_len, chop_cells
 
 from nanaref.sheets import Cell, csv_line
 
-_MIN_WRAP_WIDTH = 16
+_MIN_WRAP_WIDTH = 13  # the longest made-up name
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ _PRACTICE_LOG_LINE = re.compile(
     r"^\[nanaref\] .*(?:practice|Running cell|has run).*\n?", re.MULTILINE
 )
 _LITTLE_ROOM = "That leaves little room on a slower machine."
+_BANK_ADVICE = "A move may take longer than the move time only while the bank lasts."
 _BATCH_ADVICE = """\
 It answered each of these positions alone, so there is no move to debug.
 Look at how it handles several decisions in one call, and at any state
@@ -155,7 +156,7 @@ class Checkup:
         self._whole_match = record
         drawn, bank = activity.seconds_drawn, self._settings.time_bank
         name = f"a whole match drew {duration(drawn)} from its bank of {duration(bank)}"
-        return Step(name, True, _LITTLE_ROOM if drawn > _SLOW_MOVE_SHARE * bank else "")
+        return Step(name, True, _LITTLE_ROOM if drawn > _SLOW_MOVE_SHARE * bank else _BANK_ADVICE)
 
     def _batch_step(self) -> Step:
         # A tournament sends no more than fits the time slice, so a slow bot never sees a batch.
