@@ -5,7 +5,7 @@ import sys
 import time
 import weakref
 
-_COLLECTION_INTERVAL_FACTOR = 10  # a multiple of the time that the last collection took
+_COLLECTION_INTERVAL_FACTOR = 10  # a multiple of the time that a walk of the live objects takes
 _SECONDS_PER_OBJECT = 1e-7
 _MAX_SHARE_OF_MOVE_TIME = 0.25
 
@@ -33,10 +33,14 @@ class InstanceCollector:
         if not self._dropped or time.process_time() < self._next_collection:
             return
         self._dropped.clear()
-        objects = sys.getallocatedblocks() - self._blocks_at_start
-        if objects * _SECONDS_PER_OBJECT > _MAX_SHARE_OF_MOVE_TIME * move_time:
+        if self._seconds_to_walk() > _MAX_SHARE_OF_MOVE_TIME * move_time:
             return
         started = time.process_time()
         gc.collect()
         ended = time.process_time()
-        self._next_collection = ended + _COLLECTION_INTERVAL_FACTOR * (ended - started)
+        # If the time spent freeing counted, more garbage would make a longer wait, and so on.
+        seconds = min(ended - started, self._seconds_to_walk())
+        self._next_collection = ended + _COLLECTION_INTERVAL_FACTOR * seconds
+
+    def _seconds_to_walk(self) -> float:
+        return (sys.getallocatedblocks() - self._blocks_at_start) * _SECONDS_PER_OBJECT
