@@ -64,7 +64,7 @@ def grade(
 
 def _as_table(book: "Gradebook") -> str:
     from nanaref.course.marks import format_mark
-    from nanaref.entries.roster import ADJUSTED_MARK
+    from nanaref.entries.roster import adjusted_mark
     from nanaref.report.tables import Table
     from nanaref.results.model import Provisional
 
@@ -83,8 +83,12 @@ def _as_table(book: "Gradebook") -> str:
         row: list[Cell] = [each.id, each.student] if has_students else [each.id]
         row += [each.name, each.place, status, *map(each.in_words, book.baselines)]
         if book.has_marks:
-            flag = "close " if each.close else "adjusted " * bool(each.roster.get(ADJUSTED_MARK))
-            row.append(flag + format_mark(each.mark) or None)
+            mark = format_mark(each.mark)
+            if each.close:
+                mark = f"close {mark}"
+            elif adjusted_mark(each.roster) is not None:
+                mark = f"adjusted {mark}"
+            row.append(mark or None)
         rows.append(row)
     public_name, status_column = headings.index("Name"), headings.index("Status")
     left = (public_name, *range(public_name), status_column)

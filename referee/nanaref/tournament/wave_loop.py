@@ -97,14 +97,13 @@ class WaveLoop:
             announce(f"Every bot has its {matches(goal.matches)}. To play more, raise --matches.")
 
     def _announce_with_estimate(self, line: str) -> None:
-        details: list[str] = []
-        if not self._settings.budget:
-            forecast = self._executor.forecast()
-            line += f" {forecast.sentence()}"
-            details += list(forecast.advice(self._settings.move_time))
-        self._announce(line)
-        for detail in details:
-            self._announce(f"  {detail}")
+        if self._settings.budget:
+            self._announce(line)
+            return
+        forecast = self._executor.forecast()
+        self._announce(f"{line} {forecast.sentence()}")
+        for advice in forecast.advice(self._settings.move_time):
+            self._announce(f"  {advice}")
 
     def _play_waves(self, targets: Targets, deadline: float) -> None:
         is_further = bool(targets.places or targets.grades)

@@ -169,8 +169,10 @@ class Retracing:
         has_passed_its_fault = bool(fault and fault.move <= self._recorded.last_move)
         if departed_at:
             comparison = f"first departing at move {departed_at}"
+        elif has_passed_its_fault:
+            comparison = "as in the saved match up to its fault"
         else:
-            comparison = "as in the saved match" + " up to its fault" * has_passed_its_fault
+            comparison = "as in the saved match"
         self._say(f"\n{count(answers, 'legal answer')}, {comparison}.")
         if has_passed_its_fault:
             self._say(
