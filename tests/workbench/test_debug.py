@@ -187,7 +187,8 @@ def test_a_slow_first_move_is_no_time_out_if_warming_up_would_absorb_it(stored):
 
 @pytest.mark.slow
 def test_ctrl_c_shows_where_a_bot_is_stuck(stored):
-    write_bot("stuck.py", "print('in')\nwhile True: pass")
+    # One line prints and loops, since Ctrl-C may come before the print has returned.
+    write_bot("stuck.py", "from itertools import repeat\nfor _ in repeat(print('in')): pass")
     run = start("debug", stored, 1, "--seat", 0, "--bot", "stuck.py")
     while run.stdout.readline() != "  in\n":
         assert run.poll() is None
